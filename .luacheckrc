@@ -1,0 +1,6 @@
+std = "luajit"
+max_line_length = 120
+self = false
+exclude_files = { "build" }
+files["**/*_spec.lua"] = { std = "+busted" }
+files["tests/support"] = { std = "+busted" }

@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.18)
+project(xperf VERSION 0.1.0 DESCRIPTION "A Lua-scriptable profiling engine for Linux" LANGUAGES C)
+
+option(XPERF_WERROR "Treat compiler warnings as errors" OFF)
+set(XPERF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
+  luajit libelf libdw libtraceevent libtracefs yaml-0.1 libzstd zlib liblzma libxxhash ncursesw)
+find_library(IBERTY iberty REQUIRED)
+
+# The public headers are also the FFI declarations.
+file(GLOB public_headers CONFIGURE_DEPENDS engine/include/xperf/*.h)
+add_custom_command(OUTPUT declarations.c
+  COMMAND ${CMAKE_COMMAND} -DINCLUDE=${PROJECT_SOURCE_DIR}/engine/include -DOUTPUT=declarations.c
+          -P ${PROJECT_SOURCE_DIR}/cmake/declarations.cmake
+  DEPENDS ${public_headers} cmake/declarations.cmake)
+
+# An object library, because an archive would drop the functions that only Lua calls.
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS engine/*.c)
+list(FILTER engine_sources EXCLUDE REGEX "/host/main\\.c$")
+add_library(engine OBJECT ${engine_sources} declarations.c)
+target_include_directories(engine PUBLIC engine engine/include)
+target_compile_definitions(engine PUBLIC _GNU_SOURCE XP_VERSION="${PROJECT_VERSION}")
+target_compile_options(engine PUBLIC -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral
+  -Wstrict-prototypes -fno-strict-aliasing $<$<BOOL:${XPERF_WERROR}>:-Werror>)
+target_link_libraries(engine PUBLIC PkgConfig::LIBS ${IBERTY} Threads::Threads m)
+if(XPERF_SANITIZE)
+  target_compile_options(engine PUBLIC -fsanitize=${XPERF_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer -O1)
+  target_link_options(engine PUBLIC -fsanitize=${XPERF_SANITIZE})
+endif()
+
+add_executable(xperf engine/host/main.c)
+target_link_libraries(xperf PRIVATE engine)
+set_target_properties(xperf PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY bin)
+
+# The build folder is laid out like an installation, so one rule finds the shipped files in both.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/xperf)
+file(RELATIVE_PATH source_from_share ${PROJECT_BINARY_DIR}/share/xperf ${PROJECT_SOURCE_DIR})
+foreach(folder lua metrics)
+  file(CREATE_LINK ${source_from_share}/${folder} ${PROJECT_BINARY_DIR}/share/xperf/${folder} SYMBOLIC)
+endforeach()
+file(CREATE_LINK bin/xperf ${PROJECT_BINARY_DIR}/xperf SYMBOLIC)

@@ -1,0 +1,109 @@
+#include "xperf/destination.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+enum { MAX_LINKS = 40 };
+
+static char *folder_of(const char *path) {
+    XP_AUTOFREE char *copy = xp_strdup(path);
+    return xp_strdup(dirname(copy));
+}
+
+// Replaces `*path` by what its links lead to, stopping at the magic links of /proc.
+static xp_error *follow_links(char **path, bool *in_proc) {
+    for (int i = 0; i < MAX_LINKS; i++) {
+        struct stat link, proc;
+        char target[PATH_MAX] = "";
+        if (lstat(*path, &link) < 0 || !S_ISLNK(link.st_mode))
+            return NULL;
+        if (link.st_uid != 0 && link.st_uid != geteuid())
+            return xp_error_new("%s is a symbolic link that another user made; remove it or "
+                                "write elsewhere",
+                                *path);
+        *in_proc = stat("/proc/self", &proc) == 0 && proc.st_dev == link.st_dev;
+        if (*in_proc || readlink(*path, target, sizeof target - 1) < 0)
+            return NULL;
+        XP_AUTOFREE char *folder = folder_of(*path);
+        free(*path);
+        *path = target[0] == '/' ? xp_strdup(target) : xp_format("%s/%s", folder, target);
+    }
+    return xp_error_system(ELOOP, "cannot write %s", *path);
+}
+
+static char *temporary_name(const char *path) {
+    unsigned long long random = 0;
+    (void)!getrandom(&random, sizeof random, GRND_NONBLOCK);
+    XP_AUTOFREE char *folder = folder_of(path);
+    return xp_format("%s/.xperf-%d-%llx", folder, getpid(), random);
+}
+
+static void create_replacement(xp_destination *destination, unsigned mode) {
+    // A file with no name leaves nothing behind after a crash, but not every file system has them.
+    XP_AUTOFREE char *folder = folder_of(destination->path);
+    destination->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+    if (destination->fd >= 0)
+        return;
+    destination->temporary = temporary_name(destination->path);
+    destination->fd = open(destination->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+}
+
+xp_error *xp_destination_open(xp_destination *destination, const char *path, unsigned mode,
+                              bool append) {
+    *destination = (xp_destination){.fd = -1};
+    XP_AUTOFREE char *target = xp_strdup(path);
+    bool in_proc = false;
+    xp_error *error = follow_links(&target, &in_proc);
+    if (error)
+        return error;
+    struct stat earlier;
+    bool exists = stat(target, &earlier) == 0;
+    if (append || in_proc || (exists && !S_ISREG(earlier.st_mode))) {
+        int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC;
+        destination->fd = open(target, in_proc ? flags : flags | O_NOFOLLOW, mode);
+    } else {
+        destination->path = xp_strdup(target);
+        create_replacement(destination, exists ? mode & earlier.st_mode : mode);
+    }
+    if (destination->fd < 0) {
+        error = xp_error_system(errno, "cannot write %s", path);
+        xp_destination_close(destination);
+    }
+    return error;
+}
+
+xp_error *xp_destination_commit(xp_destination *destination) {
+    if (!destination->path)
+        return NULL;
+    if (!destination->temporary) {
+        XP_AUTOFREE char *unnamed = xp_format("/proc/self/fd/%d", destination->fd);
+        destination->temporary = temporary_name(destination->path);
+        if (linkat(AT_FDCWD, unnamed, AT_FDCWD, destination->temporary, AT_SYMLINK_FOLLOW) < 0)
+            return xp_error_system(errno, "cannot write %s", destination->path);
+    }
+    if (rename(destination->temporary, destination->path) < 0)
+        return xp_error_system(errno, "cannot write %s", destination->path);
+    free(destination->temporary);
+    free(destination->path);
+    destination->temporary = destination->path = NULL;
+    return NULL;
+}
+
+void xp_destination_close(xp_destination *destination) {
+    if (destination->fd >= 0)
+        close(destination->fd);
+    if (destination->temporary)
+        unlink(destination->temporary);
+    free(destination->temporary);
+    free(destination->path);
+    *destination = (xp_destination){.fd = -1};
+}

@@ -1,0 +1,35 @@
+#pragma once
+// Allocation that never returns NULL: running out of memory ends the program with a message.
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#define XP_LENGTH(array) (sizeof(array) / sizeof *(array))
+#define XP_CLEANUP(function) __attribute__((cleanup(function)))
+#define XP_AUTOFREE XP_CLEANUP(xp_free_indirect)
+
+// Zero-filled.
+void *xp_alloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+void *xp_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+char *xp_strdup(const char *text);
+char *xp_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+char *xp_vformat(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
+
+// Returns `items` with room for `needed` of them; the added room is not initialised.
+static inline void *xp_reserve(void *items, size_t *capacity, size_t needed, size_t size) {
+    if (needed <= *capacity)
+        return items;
+    *capacity = needed > *capacity * 2 + 4 ? needed : *capacity * 2 + 4;
+    return xp_resize(items, *capacity, size);
+}
+
+// The address of a new last element of a struct with `items`, `count` and `capacity`.
+#define XP_APPEND(list)                                                                            \
+    ((list).items =                                                                                \
+         xp_reserve((list).items, &(list).capacity, (list).count + 1, sizeof *(list).items),       \
+     &(list).items[(list).count++])
+
+static inline void xp_free_indirect(void *pointer) {
+    free(*(void **)pointer);
+}

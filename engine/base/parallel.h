@@ -1,0 +1,25 @@
+#pragma once
+// Work on several cores.
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { XP_MAX_WORKERS = 16 };
+
+// XPERF_THREADS if it is set, else the CPUs this process may use; at most XP_MAX_WORKERS.
+unsigned xp_worker_count(void);
+
+// Runs jobs 0 to count-1 and returns when all are done. The caller is worker 0.
+void xp_parallel_for(size_t count, unsigned workers,
+                     void (*run)(void *context, size_t job, unsigned worker), void *context);
+
+// A function running beside the caller. Where no thread can be had it runs at once instead.
+typedef struct xp_background {
+    pthread_t thread;
+    bool running;
+} xp_background;
+
+void xp_background_start(xp_background *job, void *(*run)(void *context), void *context);
+// Does nothing if the job is not running.
+void xp_background_wait(xp_background *job);

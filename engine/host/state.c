@@ -1,0 +1,52 @@
+#include "host/state.h"
+
+#include <lauxlib.h>
+#include <lualib.h>
+
+#include "base/memory.h"
+#include "base/output.h"
+#include "host/yaml.h"
+
+extern const char xp_declarations[];
+
+// Relative entries would load code from the current directory.
+static void set_search_path(lua_State *state, const char *field, const char *first) {
+    XP_CLEANUP(xp_output_deinit) xp_output path;
+    xp_output_init(&path, -1);
+    xp_put_string(&path, first);
+    lua_getglobal(state, "package");
+    lua_getfield(state, -1, field);
+    XP_AUTOFREE char *entries = xp_strdup(lua_tostring(state, -1));
+    for (char *rest = entries, *entry; (entry = strsep(&rest, ";"));)
+        if (entry[0] == '/')
+            xp_put_format(&path, "%s%s", path.size ? ";" : "", entry);
+    lua_pushlstring(state, path.bytes, path.size);
+    lua_setfield(state, -3, field);
+    lua_pop(state, 2);
+}
+
+static void set_string(lua_State *state, const char *name, const char *value) {
+    lua_pushstring(state, value);
+    lua_setfield(state, -2, name);
+}
+
+lua_State *xp_lua_new(const char *home) {
+    lua_State *state = luaL_newstate();
+    if (!state)
+        return NULL;
+    luaL_openlibs(state);
+    XP_AUTOFREE char *library = xp_format("%s/lua/?.lua;%s/lua/?/init.lua", home, home);
+    set_search_path(state, "path", library);
+    set_search_path(state, "cpath", "");
+
+    lua_getfield(state, LUA_REGISTRYINDEX, "_LOADED");
+    lua_newtable(state);
+    set_string(state, "home", home);
+    set_string(state, "version", XP_VERSION);
+    set_string(state, "declarations", xp_declarations);
+    lua_pushcfunction(state, xp_lua_yaml_events);
+    lua_setfield(state, -2, "yaml_events");
+    lua_setfield(state, -2, "xperf.host");
+    lua_pop(state, 1);
+    return state;
+}

@@ -1,0 +1,18 @@
+#pragma once
+#include "xperf/error.h"
+#include <stdbool.h>
+
+// A named output that appears whole or not at all: an earlier file stays until the commit. Devices
+// and pipes are written directly. A symbolic link is followed only if the caller or root made it.
+typedef struct xp_destination {
+    int fd;
+    char *path;      // NULL when writing directly
+    char *temporary; // NULL while the file has no name
+} xp_destination;
+
+xp_error *xp_destination_open(xp_destination *destination, const char *path, unsigned mode,
+                              bool append);
+// Puts the file in place. The descriptor stays open and writable.
+xp_error *xp_destination_commit(xp_destination *destination);
+// Discards what was not committed.
+void xp_destination_close(xp_destination *destination);

@@ -1,0 +1,12 @@
+#pragma once
+#include <stdbool.h>
+
+// From now on `number` sets a flag and interrupts the main thread's waits instead of ending xperf.
+void xp_signal_catch(int number);
+// Whether the signal arrived since the last call.
+bool xp_signal_take(int number);
+
+// Catches SIGINT, SIGTERM and SIGHUP, for commands that have something to finish.
+void xp_catch_interrupts(void);
+// The number of such a signal that has arrived, or 0. It stays set.
+int xp_interrupted(void);

@@ -1,0 +1,20 @@
+#pragma once
+
+// Running statistics with a distribution in bounded memory.
+typedef struct xp_stats xp_stats;
+
+xp_stats *xp_stats_new(void);
+void xp_stats_free(xp_stats *stats);
+void xp_stats_add(xp_stats *stats, double value);
+// The result does not depend on the order or grouping of merges.
+void xp_stats_merge(xp_stats *stats, const xp_stats *other);
+// Scales every value's weight, which leaves the mean and the quantiles as they were.
+void xp_stats_decay(xp_stats *stats, double factor);
+// Within 1% of the true value; NaN when empty.
+double xp_stats_quantile(const xp_stats *stats, double q);
+
+typedef struct xp_summary {
+    double n, sum, mean, min, max, stddev, last; // NaN where there are too few values
+} xp_summary;
+
+void xp_stats_summarise(const xp_stats *stats, xp_summary *summary);

@@ -1,0 +1,88 @@
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// The objects (programs, libraries, the kernel, JIT code) of one recording, and their names.
+//
+// A place in an object is an `offset`: the file offset for files and the vDSO, the offset from the
+// start for kernel modules, and the recorded address itself for the kernel and for anonymous code.
+// Objects load on first use. Calls on different objects may run on different threads at once.
+typedef struct xp_symbols xp_symbols;
+
+typedef struct xp_build_id {
+    uint8_t bytes[20], size; // size 0 when unknown
+} xp_build_id;
+
+// The strings are copied.
+typedef struct xp_symbol_options {
+    const char *symfs, *kallsyms, *vmlinux; // NULL for the default
+    const char *arch;                       // the recording's `uname -m`, or NULL
+    const char *kernel_release;             // the recording's `uname -r`, or NULL
+    uint32_t recording_owner;
+    bool force, live, keep_mangled;
+} xp_symbol_options;
+
+typedef enum xp_dso_kind {
+    XP_DSO_UNKNOWN, // no mapping covers the address
+    XP_DSO_FILE,
+    XP_DSO_VDSO,
+    XP_DSO_ANONYMOUS, // executable memory with no file: named by the process's perf map
+    XP_DSO_JITDUMP,
+    XP_DSO_DATA, // heap, stack and other memory with no file and no code
+    XP_DSO_KERNEL,
+    XP_DSO_MODULE,
+    XP_DSO_BPF,
+    XP_DSO_GUEST, // a guest's kernel
+} xp_dso_kind;
+
+typedef struct xp_dso_identity {
+    xp_dso_kind kind;
+    const char *path;     // as perf prints it: /usr/bin/ls, [kernel.kallsyms], /tmp/perf-12.map
+    const char *name;     // the short form: ls, [ext4], [JIT] tid 12
+    xp_build_id build_id; // from the mapping record or the file's table
+    uint64_t device, inode;
+    int32_t pid; // the first process seen to map it
+    // The kernel: a symbol and its recorded address, which undo address randomisation.
+    const char *reference_symbol;
+    uint64_t reference_address;
+} xp_dso_identity;
+
+// The part of an object that others read; the rest follows it in memory.
+typedef struct xp_dso {
+    uint32_t id; // dense, from 0
+    xp_dso_identity identity;
+} xp_dso;
+
+typedef struct xp_symbol {
+    uint64_t start, end; // offsets
+    const char *raw_name;
+} xp_symbol;
+
+typedef struct xp_source_frame {
+    const char *function; // demangled; equal names within an object have equal pointers
+    const char *file;     // normalised, or NULL
+    uint32_t line;
+} xp_source_frame;
+
+xp_symbols *xp_symbols_new(const xp_symbol_options *options);
+void xp_symbols_free(xp_symbols *symbols);
+// The one object with this kind, path and build-id (or, with no build-id, device and inode).
+xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity);
+// Names a range that has no file behind it, as KSYMBOL records do.
+void xp_dso_add_symbol(xp_dso *dso, uint64_t start, uint64_t size, const char *name);
+
+// Starts loading in the background; a lookup waits for it.
+void xp_dso_prefetch(xp_dso *dso);
+// NULL if no symbol covers the offset. The pointer is the symbol's identity.
+const xp_symbol *xp_dso_find_symbol(xp_dso *dso, uint64_t offset);
+// Demangled on first use.
+const char *xp_dso_symbol_name(xp_dso *dso, const xp_symbol *symbol);
+// Text that tells this symbol from others of its name in the object, such as its source file.
+const char *xp_dso_symbol_origin(xp_dso *dso, const xp_symbol *symbol);
+// The address that the linker, addr2line and a disassembler use for an offset.
+uint64_t xp_dso_link_address(xp_dso *dso, uint64_t offset);
+// The source position, innermost inlined function first. Returns the count, 0 with no debug info.
+size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity);
+// Why names may be missing, with the cure; NULL if nothing is known to be wrong.
+const char *xp_dso_problem(xp_dso *dso);
