@@ -1,0 +1,66 @@
+---Runs one command line and returns the exit status.
+local fail = require("xperf.fail")
+local options = require("xperf.command.options")
+local registry = require("xperf.command.registry")
+
+local USAGE_STATUS = 2
+
+---@param text string
+---@return integer
+local function say(text)
+  local output = require("xperf.core.sink").descriptor(1)
+  output:write(text)
+  output:close()
+  return 0
+end
+
+---@return string
+local function overview()
+  local lines = { "xperf: a Lua-scriptable profiler for Linux\n", "Usage: xperf COMMAND [OPTIONS]\n" }
+  for _, name in ipairs(registry.names()) do
+    lines[#lines + 1] = ("  %-10s%s"):format(name, assert(registry.find(name)).about)
+  end
+  return table.concat(lines, "\n") .. "\n\n'xperf COMMAND --help' lists a command's options.\n"
+end
+
+---@param arguments string[]
+---@param outcome {name: string?, status: integer} Says who failed, and with what status, if this raises.
+---@return integer
+local function dispatch(arguments, outcome)
+  local name = table.remove(arguments, 1)
+  if name == "help" and arguments[1] then name, arguments = arguments[1], { "--help" } end
+  if not name or name == "help" or name == "--help" or name == "-h" then return say(overview()) end
+  if name == "--version" or name == "-v" or name == "version" then
+    return say(("xperf version %s\n"):format(require("xperf.host").version))
+  end
+  local command = registry.find(name)
+    or fail("%s", require("xperf.suggest").unknown("command", name, registry.names()))
+  outcome.name = name
+  local values, words = options.parse(command, arguments)
+  if values.help and not (command.helps_itself and command.helps_itself(values)) then
+    return say(require("xperf.command.help").text(name, command))
+  end
+  outcome.status = command.failure_status or 1
+  local status = command.run(values, words) or 0
+  require("xperf.core.sink").check(io.stdout:flush())
+  return status
+end
+
+---@param arguments string[]
+---@return integer
+return function(arguments)
+  -- Scripts and wide layouts make more traces than LuaJIT's defaults hold.
+  jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=256")
+  if os.getenv("XPERF_JIT") == "off" then jit.off() end
+  local outcome = { status = USAGE_STATUS }
+  local ok, result = xpcall(dispatch, function(problem)
+    return require("xperf.command.traceback")(problem)
+  end, arguments, outcome)
+  if ok then return result end
+  if result == require("xperf.core.sink").CLOSED then return 0 end
+  local message = tostring(result):gsub("[^\n\t]+", require("xperf.core.text").inert)
+  -- A message that starts with file:line stays at the start, where editors look for it.
+  local speaker = outcome.name and "xperf " .. outcome.name or "xperf"
+  io.stderr:write(message:find("^[^\n:]+:%d+: ") and "" or speaker .. ": ", message, "\n")
+  return outcome.status
+end

@@ -1,0 +1,164 @@
+---Parses a command line by the command's option table.
+local fail = require("xperf.fail")
+local getopt = require("xperf.core.getopt")
+
+---@class xperf.Option
+---@field name string The long flag. Its value is stored under this name with `_` for `-`.
+---@field short? string
+---@field aliases? string[] Other long flags with the same meaning.
+---@field about string
+---@field value? string What help calls the argument. Without it the option is a switch, with a `--no-` form.
+---@field type? "integer"|"count"|"number"|"duration"|"size" A string otherwise; a count is 0 or more.
+---@field choices? string[]
+---@field default? any
+---@field bare? any Makes the argument optional: the value when there is none.
+---@field accepts? fun(word: string): boolean Whether the next word is the optional argument.
+---@field repeats? boolean The value is a list, with an item for each use.
+---@field list? boolean The value is a list, from commas and from repeats.
+---@field complete? string For shells: "file", "folder", "event" or a kind of module.
+
+---@class xperf.Command
+---@field about string
+---@field usage string[] Each without the leading "xperf NAME".
+---@field options (xperf.Option|xperf.Option[])[] Lists are shared groups of options.
+---@field lacks? string perf's long flags that xperf refuses, between spaces.
+---@field runs_command? boolean Flags end at the first ordinary word.
+---@field keeps_unknown? boolean Unknown long flags are passed on among the words.
+---@field helps_itself? fun(options: table<string, any>): boolean Whether `run` answers `--help`.
+---@field examples? string[]
+---@field failure_status? integer
+---@field run fun(options: table<string, any>, words: string[]): integer?
+
+local options = {}
+
+local HELP = { name = "help", short = "h", about = "Show this help" }
+local EXPECTED = {
+  integer = "a whole number", count = "a whole number, 0 or more", number = "a number",
+  duration = "a duration such as 10ms", size = "a size such as 64K",
+}
+
+---@param command {options: table}
+---@return xperf.Option[]
+function options.all(command)
+  local all = {}
+  for _, entry in ipairs(command.options) do
+    for _, option in ipairs(entry.name and { entry } or entry) do all[#all + 1] = option end
+  end
+  all[#all + 1] = HELP
+  return all
+end
+
+---@param option xperf.Option
+---@return string
+local function key_of(option)
+  return (option.name:gsub("%-", "_"))
+end
+
+---@param option xperf.Option
+---@param word string
+---@return any
+function options.convert(option, word)
+  if option.choices then
+    for _, choice in ipairs(option.choices) do
+      if choice:lower() == word:lower() then return choice end
+    end
+    fail("--%s: %s", option.name, require("xperf.suggest").unknown("value", word, option.choices))
+  end
+  if not option.type then return word end
+  local counts = option.type == "count"
+  local value = require("xperf.units")["parse_" .. (counts and "integer" or option.type)](word)
+  if not value or counts and value < 0 then
+    fail("--%s needs %s, not '%s'", option.name, EXPECTED[option.type], word)
+  end
+  return value
+end
+
+---@param command xperf.Command
+---@return table[] flags
+local function flags_of(command)
+  local flags = {}
+  for _, option in ipairs(options.all(command)) do
+    local argument = not option.value and "none" or option.bare ~= nil and "optional" or "required"
+    flags[#flags + 1] = { name = option.name, short = option.short, argument = argument, option = option }
+    for _, alias in ipairs(option.aliases or {}) do
+      flags[#flags + 1] = { name = alias, argument = argument, option = option }
+    end
+    if argument == "none" then
+      local opposite = option.name:match("^no%-(.*)") or "no-" .. option.name
+      flags[#flags + 1] = { name = opposite, argument = argument, option = option, negated = true }
+    end
+  end
+  -- Listed so that none is taken for the abbreviation of a flag that means something else.
+  for name in (command.lacks or ""):gmatch("%S+") do
+    flags[#flags + 1] = { name = name, argument = "optional" }
+  end
+  return flags
+end
+
+---@param values table<string, any>
+---@param option xperf.Option
+---@param word? string
+local function store(values, option, word)
+  local key = key_of(option)
+  if not word then
+    values[key] = option.bare
+  elseif option.list or option.repeats then
+    values[key] = values[key] or {}
+    for item in word:gmatch(option.list and "[^,]+" or ".+") do
+      table.insert(values[key], options.convert(option, option.list and item:match("^%s*(.-)%s*$") or item))
+    end
+  else
+    values[key] = options.convert(option, word)
+  end
+end
+
+---@param flags table[]
+---@param flag? table
+---@param typed string
+---@param problem string
+local function refuse(flags, flag, typed, problem)
+  if problem == "incomplete" then fail("%s needs a value", typed) end
+  if flag then fail("%s takes no value", typed) end
+  local known = {}
+  for _, other in ipairs(flags) do
+    if other.option then known[#known + 1] = "--" .. other.name end
+  end
+  local nearest = #typed > 2 and require("xperf.suggest").nearest(typed, known)
+  fail("unknown option %s; %s", typed, nearest and "did you mean " .. nearest .. "?" or "see --help")
+end
+
+---@param command xperf.Command|{options: table}
+---@param arguments string[]
+---@return table<string, any> values With `after_dashes`, the index of the first word after `--`.
+---@return string[] words What was not an option.
+function options.parse(command, arguments)
+  local flags = flags_of(command)
+  local parser, values, words = getopt(flags, arguments), {}, {}
+  while true do
+    local flag, word, problem = parser:next()
+    local option = flag and flag.option
+    if problem == "unknown" and not flag and command.keeps_unknown and #word > 2 then
+      words[#words + 1] = parser:last()
+    elseif problem then
+      refuse(flags, flag, word --[[@as string]], problem)
+    elseif not flag then
+      if word == "--" then values.after_dashes = #words + 1 end
+      if not word or word == "--" or command.runs_command then break end
+      words[#words + 1] = parser:take()
+    elseif not option then
+      fail("perf's --%s is not supported; see --help for what is", flag.name)
+    elseif not option.value then
+      values[key_of(option)] = not flag.negated
+    else
+      local following = not word and option.accepts and parser:peek()
+      store(values, option, following and option.accepts(following) and parser:take() or word)
+    end
+  end
+  for word in parser.take, parser do words[#words + 1] = word end
+  for _, option in ipairs(options.all(command)) do
+    if values[key_of(option)] == nil then values[key_of(option)] = option.default end
+  end
+  return values, words
+end
+
+return options

@@ -1,0 +1,34 @@
+---Describes an error by the user's own frames, leaving ours out.
+local LIBRARY = "@" .. require("xperf.host").home .. "/lua/xperf/"
+local MOST_FRAMES = 20
+
+---@param source string
+---@return boolean
+local function is_users(source)
+  if source:sub(1, 1) ~= "@" then return false end
+  return source:sub(1, #LIBRARY) ~= LIBRARY or source:find("scripts/", #LIBRARY, true) ~= nil
+end
+
+---An `xpcall` handler. XPERF_DEBUG=1 keeps every frame.
+---@param problem any
+---@return string
+return function(problem)
+  local message = tostring(problem)
+  if message == require("xperf.core.sink").CLOSED then return message end
+  if os.getenv("XPERF_DEBUG") then return debug.traceback(message, 2) end
+  local frames = {}
+  for level = 2, math.huge do
+    local frame = debug.getinfo(level, "Sln")
+    if not frame or #frames == MOST_FRAMES then break end
+    if is_users(frame.source) then
+      local place = ("%s:%d:"):format(frame.source:sub(2), frame.currentline)
+      -- Lua shortens long paths in the position that it puts before a message.
+      local shortened = ("%s:%d:"):format(frame.short_src, frame.currentline)
+      if message:sub(1, #shortened) == shortened then message = place .. message:sub(#shortened + 1) end
+      if #frames == 0 and not message:find("^[^\n]-:%d+: ") then message = place .. " " .. message end
+      local name = frame.what == "main" and "the main chunk" or "a function from line " .. frame.linedefined
+      frames[#frames + 1] = ("\n  %s in %s"):format(place, name)
+    end
+  end
+  return #frames > 0 and message .. "\nstack traceback:" .. table.concat(frames) or message
+end

@@ -1,0 +1,125 @@
+---Where output goes: a standard stream, a pager, or a file that appears whole when it is closed.
+local engine = require("xperf.core.engine")
+local system = require("xperf.core.system")
+local ffi = require("ffi")
+local C = engine.C
+
+ffi.cdef("int fileno(void *stream);")
+
+local EPIPE = 32
+
+---@class xperf.Sink
+---@field buffer any The `xp_output`, for C writers.
+---@field columns? integer The terminal's width, if a person is reading.
+---@field colour boolean
+---@field name string
+---@field package destination any
+---@field package pager? file*
+local Sink = {}
+Sink.__index = Sink
+
+local sink = {}
+
+---Raised when the reader has gone away, which ends a command quietly.
+sink.CLOSED = "the output was closed"
+
+---Raises the failure of a call on `io.stdout`, given its results.
+---@param ok any
+---@param message? string
+---@param code? integer
+function sink.check(ok, message, code)
+  if not ok then error(code == EPIPE and sink.CLOSED or "standard output: " .. message, 0) end
+end
+
+---@param fd integer
+---@param name string
+---@param columns? integer
+---@return xperf.Sink
+local function over(fd, name, columns)
+  local plain = (os.getenv("NO_COLOR") or "") ~= "" or os.getenv("TERM") == "dumb"
+  return setmetatable({
+    buffer = ffi.gc(engine.new("xp_output", { fd = fd }), C.xp_output_deinit),
+    name = name,
+    columns = columns,
+    colour = columns ~= nil and not plain,
+  }, Sink)
+end
+
+---@param fd integer
+---@return xperf.Sink
+function sink.descriptor(fd)
+  local name = ({ "standard output", "standard error" })[fd] or "descriptor " .. fd
+  return over(fd, name, (system.terminal_size(fd)))
+end
+
+---Standard output, through the user's pager if it is a terminal.
+---@return xperf.Sink
+function sink.paged()
+  local columns = system.terminal_size(1)
+  local command = os.getenv("PAGER") or system.status("/usr/bin/less") and "less" or ""
+  if not columns or command == "" or command == "cat" then return sink.descriptor(1) end
+  local pager = assert(io.popen("LESS=${LESS-FRSX} " .. command, "w"))
+  local self = over(C.fileno(pager), "the pager", columns)
+  self.pager = pager
+  return self
+end
+
+---@param path string "-" is standard output.
+---@param options? {append: boolean?}
+---@return xperf.Sink
+function sink.file(path, options)
+  if path == "-" then return sink.descriptor(1) end
+  local destination = ffi.gc(engine.new("xp_destination", { fd = -1 }), C.xp_destination_close) --[[@as any]]
+  local append = options and options.append or false
+  engine.check(C.xp_destination_open(destination, path, tonumber("666", 8), append))
+  local self = over(destination.fd, path, (system.terminal_size(destination.fd)))
+  self.destination = destination
+  return self
+end
+
+---Collects what is written, for `contents`.
+---@return xperf.Sink
+function sink.memory()
+  return over(-1, "memory")
+end
+
+---@return string
+function Sink:contents()
+  return self.buffer.size > 0 and ffi.string(self.buffer.bytes, self.buffer.size) or ""
+end
+
+---@param bytes string
+function Sink:write(bytes)
+  C.xp_output_write(self.buffer, bytes, #bytes)
+  if self.buffer.error ~= nil then self:flush() end
+end
+
+function Sink:flush()
+  if self.buffer.fd == 1 then sink.check(io.stdout:flush()) end -- what a script printed comes first
+  local message, code = engine.consume(C.xp_output_flush(self.buffer))
+  if code == EPIPE then
+    self:wait_for_pager()
+    error(sink.CLOSED, 0)
+  end
+  if message then error(("%s: %s"):format(self.name, message), 0) end
+end
+
+---Puts a file in place now, for output that people follow while it grows.
+function Sink:publish()
+  self:flush()
+  if self.destination then engine.check(C.xp_destination_commit(self.destination)) end
+end
+
+---@private
+function Sink:wait_for_pager()
+  if self.pager then self.pager:close() end
+  self.pager = nil
+end
+
+function Sink:close()
+  self:publish()
+  if self.destination then C.xp_destination_close(self.destination) end
+  self:wait_for_pager()
+end
+
+return sink

@@ -1,0 +1,121 @@
+---Files, the terminal, the clock and signals.
+local engine = require("xperf.core.engine")
+local ffi = require("ffi")
+local C = engine.C
+
+ffi.cdef([[
+  int isatty(int fd);
+  int ioctl(int fd, unsigned long request, ...);
+  int close(int fd);
+  unsigned geteuid(void);
+  char *strerror(int code);
+  char *realpath(const char *path, char *resolved);
+  int fnmatch(const char *pattern, const char *name, int flags);
+  int clock_gettime(int clock, long *seconds_and_nanoseconds);
+]])
+
+local CLOCK_MONOTONIC, TIOCGWINSZ = 1, 0x5413
+
+local system = {}
+
+---@param text ffi.cdata*
+---@param size? integer
+---@return string?
+local function take_string(text, size)
+  if text == nil then return nil end
+  local copy = size and ffi.string(text, size) or ffi.string(text)
+  C.xp_free(text)
+  return copy
+end
+
+---The whole of a regular file, /proc and /sys included.
+---@param path string
+---@return string? contents
+---@return string? problem
+function system.read_file(path)
+  local fd = C.xp_open_regular(path)
+  if fd < 0 then return nil, ffi.string(C.strerror(ffi.errno())) end
+  local bytes, size = engine.new("char *[1]"), engine.new("size_t[1]")
+  local problem = engine.consume(C.xp_read_all(fd, bytes, size))
+  C.close(fd)
+  if problem then return nil, problem end
+  return take_string(bytes[0], tonumber(size[0]))
+end
+
+---The names in a folder, in natural order; none if it cannot be read.
+---@param path string
+---@return string[]
+function system.list_folder(path)
+  local names = {}
+  for name in (take_string(C.xp_list_folder(path)) or ""):gmatch("[^/]+") do names[#names + 1] = name end
+  return names
+end
+
+---@class xperf.FileStatus
+---@field regular boolean
+---@field directory boolean
+---@field mode integer
+---@field owner integer
+---@field group integer
+---@field size number
+
+---@param path string
+---@return xperf.FileStatus?
+function system.status(path)
+  local status = engine.new("xp_file_status")
+  if not C.xp_file_status_of(path, status) then return nil end
+  return {
+    regular = status.regular, directory = status.directory, mode = status.mode,
+    owner = status.owner, group = status.group, size = tonumber(status.size) --[[@as number]],
+  }
+end
+
+---@param path string
+---@return string?
+function system.real_path(path)
+  return take_string(C.realpath(path, nil))
+end
+
+---Shell-style matching.
+---@param pattern string
+---@param name string
+---@return boolean
+function system.glob_matches(pattern, name)
+  return C.fnmatch(pattern, name, 0) == 0
+end
+
+---@return integer
+function system.user_id()
+  return C.geteuid()
+end
+
+---@param fd integer
+---@return integer? columns Nothing unless `fd` is a terminal.
+---@return integer? lines
+function system.terminal_size(fd)
+  if C.isatty(fd) == 0 then return nil end
+  local size = engine.new("uint16_t[4]")
+  C.ioctl(fd, TIOCGWINSZ, size)
+  return size[1] > 0 and size[1] or 80, size[0] > 0 and size[0] or 24
+end
+
+local clock = engine.new("long[2]")
+
+---@return number nanoseconds On the monotonic clock.
+function system.now()
+  C.clock_gettime(CLOCK_MONOTONIC, clock)
+  return tonumber(clock[0]) * 1e9 + tonumber(clock[1])
+end
+
+---From now on Ctrl-C and SIGTERM set `interrupted` instead of ending the program.
+function system.catch_interrupts()
+  C.xp_catch_interrupts()
+end
+
+---@return integer? signal
+function system.interrupted()
+  local number = C.xp_interrupted()
+  return number ~= 0 and number or nil
+end
+
+return system

@@ -1,0 +1,52 @@
+---Keeps names inert, and measures them for a terminal.
+local engine = require("xperf.core.engine")
+local ffi = require("ffi")
+local C = engine.C
+
+local text = {}
+
+local scratch = ffi.gc(engine.new("xp_output", { fd = -1 }), C.xp_output_deinit) --[[@as any]]
+local columns = engine.new("size_t[1]")
+
+---@return string
+local function take_scratch()
+  local size = scratch.size
+  scratch.size = 0
+  return ffi.string(scratch.bytes, size)
+end
+
+---Control characters and invalid UTF-8 become \xNN.
+---@param name string
+---@return string
+function text.inert(name)
+  if C.xp_text_is_plain(name, #name) then return name end
+  C.xp_text_put_inert(scratch, name, #name)
+  return take_scratch()
+end
+
+---@param name string
+---@return string quoted
+function text.json(name)
+  C.xp_text_put_json(scratch, name, #name)
+  return take_scratch()
+end
+
+---The longest start of inert text that fits in `limit` columns, and its width.
+---@param name string
+---@param limit integer
+---@return string
+---@return integer
+function text.fit(name, limit)
+  columns[0] = math.max(limit, 0)
+  local size = tonumber(C.xp_text_fit(name, #name, columns))
+  return name:sub(1, size), tonumber(columns[0]) --[[@as integer]]
+end
+
+---@param name string Inert text.
+---@return integer columns
+function text.width(name)
+  if C.xp_text_is_plain(name, #name) then return #name end
+  return (select(2, text.fit(name, 2 * #name)))
+end
+
+return text

@@ -1,0 +1,6 @@
+---Raises an error meant for the user: the cause, then the cure, with no source position of ours.
+---@param format string
+---@param ... any
+return function(format, ...)
+  error(format:format(...), 0)
+end

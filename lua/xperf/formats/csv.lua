@@ -1,0 +1,56 @@
+---CSV by RFC 4180. Several tables become one, with a leading `table` column and every table's columns.
+local cells = require("xperf.table.cells")
+local text = require("xperf.core.text")
+
+---@class xperf.CsvFormat: xperf.Format
+local csv = {}
+
+---One field. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+---@param value any
+---@param separator? string
+---@return string
+function csv.field(value, separator)
+  if value == nil then return "" end
+  if type(value) == "number" then return cells.exact(value) or "" end
+  local field = text.inert(tostring(value))
+  if type(value) == "string" and field:find("^%s*[=+@-].") then field = "'" .. field end
+  if field:find('"', 1, true) or field:find(separator or ",", 1, true) then
+    return '"' .. field:gsub('"', '""') .. '"'
+  end
+  return field
+end
+
+---@param tables xperf.Table[]
+---@param always_reason? boolean
+---@return string[]
+local function column_names(tables, always_reason)
+  local names, seen, has_reason = {}, {}, always_reason
+  for _, tbl in ipairs(tables) do
+    for _, column in ipairs(tbl.columns) do
+      if not column.nested and not seen[column.name] then names[#names + 1] = column.name end
+      seen[column.name] = true
+    end
+    for _, row in ipairs(tbl.rows) do has_reason = has_reason or row.reason ~= nil end
+  end
+  if has_reason and not seen.reason then names[#names + 1] = "reason" end
+  return names
+end
+
+---With the `streaming` option the columns do not depend on the rows, and `continued` leaves the header out.
+function csv.write(document, output, options)
+  local names, several = column_names(document.tables, options.streaming), #document.tables > 1
+  local fields = {}
+  for i, name in ipairs(names) do fields[i] = csv.field(name) end
+  if not options.continued and #names > 0 then
+    output:write((several and "table," or "") .. table.concat(fields, ",") .. "\n")
+  end
+  for _, tbl in ipairs(document.tables) do
+    local prefix = several and csv.field(tbl.name) .. "," or ""
+    for _, row in ipairs(tbl.rows) do
+      for i, name in ipairs(names) do fields[i] = csv.field(row[name]) end
+      output:write(prefix .. table.concat(fields, ",") .. "\n")
+    end
+  end
+end
+
+return csv

@@ -1,0 +1,114 @@
+---Aligned tables for people. On a terminal long names are shortened to fit; elsewhere nothing is cut.
+local cells = require("xperf.table.cells")
+local text = require("xperf.core.text")
+
+local GAP, NARROWEST, WIDEST_PADDING = 2, 12, 80
+local BOLD, RED, GREEN, RESET = "\27[1m", "\27[31m", "\27[32m", "\27[0m"
+
+---@class xperf.TextColumn
+---@field column xperf.Column
+---@field texts string[] The title is at 0.
+---@field width integer
+---@field numeric boolean
+
+---@param column xperf.Column
+---@param rows table[]
+---@return xperf.TextColumn
+local function measure(column, rows)
+  local texts = { [0] = text.inert(column.title or column.name) }
+  local width = text.width(texts[0])
+  for i = 1, #rows do
+    texts[i] = cells.shown(column, rows[i])
+    width = math.max(width, text.width(texts[i]))
+  end
+  return { column = column, texts = texts, width = width, numeric = cells.is_numeric(column, rows) }
+end
+
+---Narrows the widest text columns until the table fits.
+---@param measured xperf.TextColumn[]
+---@param available integer
+local function narrow(measured, available)
+  local total = GAP * (#measured - 1)
+  for _, entry in ipairs(measured) do
+    entry.width = math.min(entry.width, math.max(available, NARROWEST))
+    total = total + entry.width
+  end
+  for _ = available, total - 1 do
+    local widest, widest_score = nil, 0
+    for _, entry in ipairs(measured) do
+      -- A column that knows how to shorten its names holds the subject of the table, and keeps more.
+      local score = entry.numeric and 0 or entry.width * (entry.column.shorten and 1 or 2)
+      if entry.width > NARROWEST and score > widest_score then widest, widest_score = entry, score end
+    end
+    if not widest then return end
+    widest.width = widest.width - 1
+  end
+end
+
+---@param entry xperf.TextColumn
+---@param index integer
+---@param cut boolean
+---@return string cell
+---@return string padding
+local function fitted(entry, index, cut)
+  local cell = entry.texts[index]
+  if cut and text.width(cell) > entry.width then
+    cell = entry.column.shorten and entry.column.shorten(cell, entry.width) or cell
+    if text.width(cell) > entry.width then cell = text.fit(cell, entry.width - 1) .. "…" end
+  end
+  return cell, (" "):rep(math.min(entry.width, cut and math.huge or WIDEST_PADDING) - text.width(cell))
+end
+
+---@param entry xperf.TextColumn
+---@param row? table
+---@return string?
+local function colour_of(entry, row)
+  if not row then return BOLD end
+  local share = entry.column.format == "percent" and row[entry.column.name]
+  if type(share) ~= "number" then return nil end
+  return share >= 5 and RED or math.abs(share) >= 0.5 and GREEN or nil
+end
+
+---@param measured xperf.TextColumn[]
+---@param index integer
+---@param row? table
+---@param output xperf.Sink
+local function write_line(measured, index, row, output)
+  local last = #measured
+  while last > 1 and measured[last].texts[index] == "" do last = last - 1 end
+  for i = 1, last do
+    local entry = measured[i]
+    local cell, padding = fitted(entry, index, output.columns ~= nil)
+    local colour = output.colour and colour_of(entry, row)
+    if colour then cell = colour .. cell .. RESET end
+    if i == last then
+      output:write(entry.numeric and padding .. cell .. "\n" or cell .. "\n")
+    else
+      output:write(entry.numeric and padding .. cell .. "  " or cell .. padding .. "  ")
+    end
+  end
+end
+
+---@param tbl xperf.Table
+---@param output xperf.Sink
+local function write_table(tbl, output)
+  local rows, measured = cells.rows_of(tbl), {}
+  for i, column in ipairs(cells.visible_columns(tbl)) do measured[i] = measure(column, rows) end
+  if output.columns then narrow(measured, output.columns) end
+  if tbl.title then output:write("# " .. text.inert(tbl.title) .. "\n") end
+  write_line(measured, 0, nil, output)
+  for i = 1, #rows do
+    write_line(measured, i, rows[i], output)
+    if tbl.detail and rows[i] ~= tbl.totals then tbl.detail(rows[i], output) end
+  end
+end
+
+---@type xperf.Format
+return {
+  write = function(document, output)
+    for i, tbl in ipairs(document.tables) do
+      if i > 1 then output:write("\n") end
+      write_table(tbl, output)
+    end
+  end,
+}

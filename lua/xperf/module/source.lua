@@ -1,0 +1,40 @@
+---Reads the files that people type.
+local fail = require("xperf.fail")
+local system = require("xperf.core.system")
+
+local source = {}
+
+local LARGEST = 16 * 2 ^ 20
+
+---The file's text with LF line ends and no byte order mark.
+---@param path string
+---@return string
+function source.read(path)
+  local status = system.status(path)
+  if status and status.directory then fail("%s is a folder; name a file", path) end
+  -- The user named this path, so it may be a pipe, as with <(...).
+  local file, problem = io.open(path, "rb")
+  if not file then fail("cannot read %s", problem) end
+  ---@cast file file*
+  local size = status and status.regular and math.min(status.size, LARGEST) or LARGEST
+  local text = file:read(size + 1) or ""
+  file:close()
+  if #text > LARGEST then fail("%s is larger than the limit of 16 MiB; split it", path) end
+  if text:find("^\255\254") or text:find("^\254\255") or text:find("\0", 1, true) then
+    fail("%s:1: the file is UTF-16 or binary; save it as UTF-8", path)
+  end
+  if text:find("^\239\187\191") then text = text:sub(4) end
+  return text:find("\r", 1, true) and text:gsub("\r\n?", "\n") or text
+end
+
+---@param path string
+---@return function chunk
+---@return string text
+function source.compile(path)
+  local text = source.read(path)
+  local chunk, problem = load(text, "@" .. path, "t")
+  if not chunk then fail("%s:%s", path, tostring(problem):match(":(%d+: .*)") or "1: " .. problem) end
+  return chunk --[[@as function]], text
+end
+
+return source

@@ -1,0 +1,132 @@
+---The table model that every command yields, and the text of its cells.
+local text = require("xperf.core.text")
+local units = require("xperf.units")
+
+---@class xperf.Column
+---@field name string The key in each row.
+---@field title? string
+---@field format? xperf.CellFormat By default "text", or "number" for numbers.
+---@field digits? integer Decimals of a percent or a number.
+---@field signed? boolean Show a plus sign.
+---@field render? fun(value: any, row: table): string? The cell for people; nil leaves it to `format`.
+---@field shorten? fun(name: string, width: integer): string How to fit a narrow terminal.
+---@field hidden? boolean Only for programs: in CSV and JSON.
+---@field nested? boolean Holds lists or maps: only in JSON.
+
+---@alias xperf.CellFormat "text"|"id"|"count"|"number"|"percent"|"duration"|"size"|"short"
+
+---A row maps column names to text, numbers and exact integers. Where a value is missing, `reason` says why.
+---@class xperf.Table
+---@field name string
+---@field title? string
+---@field columns xperf.Column[]
+---@field rows table[]
+---@field totals? table One more row.
+---@field detail? fun(row: table, sink: xperf.Sink) Writes lines under a row, in text.
+
+---Why a number may mislead.
+---@class xperf.Note
+---@field kind string
+---@field message string
+
+---@class xperf.Document
+---@field tables xperf.Table[]
+---@field quality xperf.Note[]
+
+local cells = {}
+
+local REASON = { name = "reason", title = "", render = function(reason) return reason or "" end }
+
+---Every digit that a program needs to get the number back; nothing for nan and inf.
+---@param value number
+---@return string?
+function cells.exact(value)
+  if value - value ~= 0 then return nil end
+  if value % 1 == 0 and math.abs(value) < 2 ^ 63 then return ("%d"):format(value) end
+  local short = ("%.15g"):format(value)
+  return tonumber(short) == value and short or ("%.17g"):format(value)
+end
+
+---Whether this is an integer beyond 2^53, which prints as its decimal digits.
+---@param value any
+---@return boolean
+function cells.is_exact_integer(value)
+  return type(value) == "table" and getmetatable(value) == "integer"
+end
+
+---@param value number
+---@param digits integer
+---@return string
+local function fixed(value, digits)
+  return ("%." .. digits .. "f"):format(value)
+end
+
+---@type table<string, fun(value: number, digits: integer?): string?>
+local FORMATS = {
+  text = cells.exact,
+  id = cells.exact,
+  duration = units.duration,
+  size = units.size,
+  short = units.short,
+  count = function(value) return units.grouped(fixed(value, 0)) end,
+  percent = function(value, digits) return fixed(value, digits or 2) .. "%" end,
+  number = function(value, digits)
+    if not digits and value ~= 0 and math.abs(value) < 0.1 then return ("%.3g"):format(value) end
+    return units.grouped(fixed(value, digits or value % 1 == 0 and 0 or 2))
+  end,
+}
+
+cells.formats = { "text", "id", "count", "number", "percent", "duration", "size", "short" }
+
+---A cell for people, as inert text.
+---@param column xperf.Column
+---@param row table
+---@return string
+function cells.shown(column, row)
+  local value = row[column.name]
+  local rendered = column.render and column.render(value, row)
+  if rendered then return text.inert(tostring(rendered)) end
+  if value == nil or value ~= value then return "-" end
+  if type(value) ~= "number" then
+    return column.format == "count" and units.grouped(tostring(value)) or text.inert(tostring(value))
+  end
+  local digits = FORMATS[column.format or "number"](value, column.digits) or tostring(value)
+  return column.signed and value > 0 and "+" .. digits or digits
+end
+
+---@param column xperf.Column
+---@param rows table[]
+---@return boolean
+function cells.is_numeric(column, rows)
+  if column.format then return column.format ~= "text" end
+  return rows[1] ~= nil and type(rows[1][column.name]) == "number"
+end
+
+---The table's rows, with its totals last.
+---@param tbl xperf.Table
+---@return table[]
+function cells.rows_of(tbl)
+  if not tbl.totals then return tbl.rows end
+  local rows = table.move(tbl.rows, 1, #tbl.rows, 1, {})
+  rows[#rows + 1] = tbl.totals
+  return rows
+end
+
+---The columns that people see, with one for reasons if any row has one.
+---@param tbl xperf.Table
+---@return xperf.Column[]
+function cells.visible_columns(tbl)
+  local columns = {}
+  for _, column in ipairs(tbl.columns) do
+    if not column.hidden and not column.nested then columns[#columns + 1] = column end
+  end
+  for _, row in ipairs(tbl.rows) do
+    if row.reason then
+      columns[#columns + 1] = REASON
+      break
+    end
+  end
+  return columns
+end
+
+return cells

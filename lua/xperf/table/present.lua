@@ -1,0 +1,53 @@
+---Prints a document in the format that the user chose.
+local fail = require("xperf.fail")
+local sink = require("xperf.core.sink")
+
+local present = {}
+
+---@class xperf.Format
+---@field write fun(document: xperf.Document, output: xperf.Sink, options: table<string, any>)
+---@field holds_notes? boolean The quality notes are in the output, so they need not go to stderr.
+
+---The `--format` and `--strict` options.
+---@param ... string Formats beyond those that every command has.
+---@return xperf.Option[]
+function present.options(...)
+  return {
+    { name = "format", value = "FORMAT", about = "How to print", default = "text",
+      choices = { "text", "csv", "json", "markdown", ... } },
+    { name = "strict", about = "Fail if there is any note on the quality of the result" },
+  }
+end
+
+---@param name? string
+---@return xperf.Format
+function present.format(name)
+  return require("xperf.formats." .. (name or "text"))
+end
+
+---Prints notes on stderr unless the format holds them, and applies `--strict`.
+---@param notes xperf.Note[]
+---@param options {format: string?, strict: boolean?, quiet: boolean?}
+function present.notes(notes, options)
+  if #notes == 0 then return end
+  if options.strict or not present.format(options.format).holds_notes then
+    local inert = require("xperf.core.text").inert
+    for _, note in ipairs(notes) do io.stderr:write("note: ", inert(note.message), "\n") end
+  end
+  if options.strict then fail("failing because of --strict and the notes above") end
+end
+
+---Writes the document and closes the output.
+---@param document xperf.Document
+---@param options table<string, any> The command's.
+---@param output? xperf.Sink By default the `output` option's file, else standard output.
+function present.document(document, options, output)
+  local is_text = (options.format or "text") == "text"
+  output = output or options.output and sink.file(options.output)
+    or is_text and sink.paged() or sink.descriptor(1)
+  present.format(options.format).write(document, output, options)
+  output:close()
+  present.notes(document.quality, options)
+end
+
+return present

@@ -1,0 +1,164 @@
+-- What most tests need: scratch folders, running programs, building workloads, and reasons to skip.
+local cjson = require("cjson")
+local system = require("xperf.core.system")
+
+local support = {}
+
+support.root = assert(os.getenv("XPERF_TEST_ROOT"), "run the tests through tests/run")
+support.program = system.real_path("/proc/self/exe")
+local scratch = assert(os.getenv("XPERF_TEST_SCRATCH"))
+
+function support.quote(word)
+  return "'" .. tostring(word):gsub("'", "'\\''") .. "'"
+end
+
+function support.read(path)
+  local file = assert(io.open(path, "rb"))
+  local contents = file:read("*a")
+  file:close()
+  return contents
+end
+
+local made = 0
+
+-- A fresh path that is removed with the rest when the run ends.
+function support.path(name)
+  made = made + 1
+  return ("%s/%d-%s"):format(scratch, made, name or "file")
+end
+
+function support.write(path, contents)
+  local folder = path:match("^(.*)/")
+  if not system.status(folder) then os.execute("mkdir -p " .. support.quote(folder)) end
+  local file = assert(io.open(path, "wb"))
+  file:write(contents)
+  file:close()
+  return path
+end
+
+-- A new folder holding `files`, a table of contents by relative path.
+function support.folder(files)
+  local folder = support.path("folder")
+  os.execute("mkdir " .. support.quote(folder))
+  for name, contents in pairs(files or {}) do support.write(folder .. "/" .. name, contents) end
+  return folder
+end
+
+function support.file(name, contents)
+  return support.folder({ [name] = contents }) .. "/" .. name
+end
+
+-- Runs a list of words, or a shell command, under a time limit. Returns { status, stdout, stderr }.
+-- Options: env (a table), cwd, stdin (a path), seconds, unprivileged (as nobody when we are root).
+function support.run(command, options)
+  options = options or {}
+  local words = { "timeout", "-k", "2", options.seconds or 60, "env" }
+  for name, value in pairs(options.env or {}) do words[#words + 1] = name .. "=" .. value end
+  if options.unprivileged and system.user_id() == 0 then
+    for word in ("setpriv --reuid 65534 --regid 65534 --clear-groups"):gmatch("%S+") do
+      words[#words + 1] = word
+    end
+  end
+  if type(command) == "string" then command = { "bash", "-o", "pipefail", "-c", command } end
+  for _, word in ipairs(command) do words[#words + 1] = word end
+  for i, word in ipairs(words) do words[i] = support.quote(word) end
+  local out, err = support.path("stdout"), support.path("stderr")
+  local shell = assert(io.popen(("cd %s && %s <%s >%s 2>%s; echo $?"):format(
+    support.quote(options.cwd or scratch), table.concat(words, " "),
+    support.quote(options.stdin or "/dev/null"), support.quote(out), support.quote(err))))
+  local status = tonumber(shell:read("*a"))
+  local result = { status = status, stdout = support.read(out), stderr = support.read(err) }
+  shell:close()
+  os.remove(out)
+  os.remove(err)
+  assert(not result.stderr:find("Sanitizer") and not result.stderr:find("runtime error:"), result.stderr)
+  return result
+end
+
+-- Like `run`, for a command that has to succeed.
+function support.must(command, options)
+  local result = support.run(command, options)
+  assert(result.status == 0, ("exit status %s: %s"):format(result.status, result.stderr))
+  return result
+end
+
+local function with_program(program, arguments)
+  return { program, unpack(arguments) }
+end
+
+function support.xperf(arguments, options)
+  return support.run(with_program(support.program, arguments), options)
+end
+
+-- Like `xperf`, for a command that has to succeed.
+function support.ok(arguments, options)
+  return support.must(with_program(support.program, arguments), options)
+end
+
+-- The decoded document of a command, run with `--format json`.
+function support.json(arguments, options)
+  local words = { arguments[1], "--format", "json", unpack(arguments, 2) }
+  return cjson.decode(support.ok(words, options).stdout)
+end
+
+local built = {}
+
+-- Builds tests/workloads/NAME once per set of flags, and returns the program's path.
+function support.workload(name, flags, compiler)
+  compiler = compiler or (name:find("%.cc$") and "g++" or "gcc")
+  local command = ("%s %s %s"):format(compiler, support.quote(support.root .. "/tests/workloads/" .. name),
+    flags or "-O1 -g -fno-omit-frame-pointer -pthread")
+  if not built[command] then
+    local program = support.folder() .. "/" .. name:match("([^/]*)%.%a+$")
+    support.must(command .. " -o " .. support.quote(program))
+    built[command] = program
+  end
+  return built[command]
+end
+
+-- Ends the current test as skipped.
+function support.skip(reason)
+  error(setmetatable({ message = reason }, { __type = "pending", __tostring = function() return reason end }))
+end
+
+-- The path of a file in the shared material beside the repository, or a skip.
+function support.shared(path)
+  local full = support.root .. "/../shared/" .. path
+  if not system.status(full) then support.skip("needs ../shared/" .. path) end
+  return full
+end
+
+function support.need_root()
+  if system.user_id() ~= 0 then support.skip("needs root") end
+end
+
+local answers = {}
+
+local function need(probe, reason)
+  if answers[probe] == nil then answers[probe] = support.run(probe).status == 0 end
+  if not answers[probe] then support.skip(reason) end
+end
+
+function support.need_program(name)
+  need("command -v " .. name, "needs " .. name)
+end
+
+-- perf is the oracle for what this kernel allows.
+function support.need_events()
+  need("perf stat -e task-clock true", "needs perf, and a kernel that allows perf events")
+end
+
+function support.need_tracepoints()
+  support.need_root()
+  need("perf stat -e sched:sched_switch true", "needs tracefs")
+end
+
+-- The perf programs to compare with: the system's, then any in XPERF_TEST_PEERS (colon-separated).
+function support.perfs()
+  support.need_program("perf")
+  local programs = { "perf" }
+  for path in (os.getenv("XPERF_TEST_PEERS") or ""):gmatch("[^:]+") do programs[#programs + 1] = path end
+  return programs
+end
+
+return support

@@ -1,0 +1,9 @@
+-- Runs busted inside xperf. The engine loads first, because busted wraps the FFI to survive reloading.
+local system = require("xperf.core.system")
+local root = os.getenv("XPERF_TEST_ROOT")
+for _, file in ipairs(system.list_folder(root .. "/lua/xperf/core")) do
+  require("xperf.core." .. file:gsub("%.lua$", ""))
+end
+package.path = ("%s/tests/?.lua;%s/tests/?/init.lua;%s"):format(root, root, package.path)
+require("support")
+require("busted.runner")({ standalone = false })
