@@ -1,0 +1,82 @@
+#pragma once
+// The layout of perf.data, beyond what linux/perf_event.h defines.
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#define XP_FILE_MAGIC 0x32454c4946524550ULL // "PERFILE2" in the writer's byte order
+
+typedef struct xp_file_section {
+    uint64_t offset, size;
+} xp_file_section;
+
+// A pipe has only the first two fields.
+typedef struct xp_file_header {
+    uint64_t magic, size;
+    uint64_t attr_size; // of one attr and the section of its ids
+    xp_file_section attrs, data, event_types;
+    uint64_t features[4]; // a section for each set bit follows the data
+} xp_file_header;
+
+enum { XP_PIPE_HEADER_SIZE = 16, XP_FEATURE_COUNT = 256 };
+
+// Records that the recorder adds to the kernel's. They carry no sample id.
+enum {
+    XP_RECORD_ATTR = 64,
+    XP_RECORD_EVENT_TYPE,
+    XP_RECORD_TRACING_DATA,
+    XP_RECORD_BUILD_ID,
+    XP_RECORD_FINISHED_ROUND,
+    XP_RECORD_ID_INDEX,
+    XP_RECORD_AUXTRACE_INFO,
+    XP_RECORD_AUXTRACE,
+    XP_RECORD_AUXTRACE_ERROR,
+    XP_RECORD_THREAD_MAP,
+    XP_RECORD_CPU_MAP,
+    XP_RECORD_STAT_CONFIG,
+    XP_RECORD_STAT,
+    XP_RECORD_STAT_ROUND,
+    XP_RECORD_EVENT_UPDATE,
+    XP_RECORD_TIME_CONV,
+    XP_RECORD_FEATURE,
+    XP_RECORD_COMPRESSED,
+    XP_RECORD_FINISHED_INIT,
+    XP_RECORD_COMPRESSED2,
+};
+
+enum {
+    XP_FEATURE_TRACING_DATA = 1,
+    XP_FEATURE_BUILD_ID,
+    XP_FEATURE_HOSTNAME,
+    XP_FEATURE_OSRELEASE,
+    XP_FEATURE_VERSION,
+    XP_FEATURE_ARCH,
+    XP_FEATURE_NRCPUS,
+    XP_FEATURE_CPUDESC,
+    XP_FEATURE_CPUID,
+    XP_FEATURE_TOTAL_MEM,
+    XP_FEATURE_CMDLINE,
+    XP_FEATURE_EVENT_DESC,
+    XP_FEATURE_CPU_TOPOLOGY,
+    XP_FEATURE_NUMA_TOPOLOGY,
+    XP_FEATURE_BRANCH_STACK,
+    XP_FEATURE_PMU_MAPPINGS,
+    XP_FEATURE_GROUP_DESC,
+    XP_FEATURE_AUXTRACE,
+    XP_FEATURE_STAT,
+    XP_FEATURE_CACHE,
+    XP_FEATURE_SAMPLE_TIME,
+    XP_FEATURE_MEM_TOPOLOGY,
+    XP_FEATURE_CLOCKID,
+    XP_FEATURE_DIR_FORMAT,
+    XP_FEATURE_BPF_PROG_INFO,
+    XP_FEATURE_BPF_BTF,
+    XP_FEATURE_COMPRESSED,
+    XP_FEATURE_CPU_PMU_CAPS,
+    XP_FEATURE_CLOCK_DATA,
+    XP_FEATURE_HYBRID_TOPOLOGY,
+    XP_FEATURE_PMU_CAPS,
+};
+
+// In a build-id entry's `misc`: the byte after the id holds its length.
+enum { XP_MISC_BUILD_ID_SIZE = 1 << 15 };
