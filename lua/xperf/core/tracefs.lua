@@ -1,0 +1,142 @@
+---This kernel's tracepoints, from tracefs. A name is "system:event".
+local engine = require("xperf.core.engine")
+local fail = require("xperf.fail")
+local system = require("xperf.core.system")
+local ffi = require("ffi")
+local C = engine.C
+
+ffi.cdef([[
+  int tracefs_tracing_dir_is_mounted(bool mount, const char **path);
+  int getpagesize(void);
+]])
+
+local tracefs = {}
+
+local folder
+---@type table<integer, string>
+local names_by_id = {}
+
+---Where tracefs is. Root gets it mounted on demand.
+---@return string? path
+---@return string? problem With the cure.
+function tracefs.find()
+  if folder then return folder end
+  local found = engine.new("const char *[1]")
+  if C.tracefs_tracing_dir_is_mounted(system.user_id() == 0, found) < 0 or found[0] == nil then
+    return nil, "tracepoints need tracefs, which is not mounted; as root: mount -t tracefs nodev /sys/kernel/tracing"
+  end
+  local path = ffi.string(found[0])
+  local readable, problem = system.read_file(path .. "/events/header_page")
+  if not readable then
+    return nil, ("cannot read the tracepoints in %s: %s; run as root, or: sudo mount -o remount,mode=750,gid=$(id -g) %s")
+      :format(path, problem, path)
+  end
+  folder = path
+  return folder
+end
+
+---Like `find`, but raises the problem.
+---@return string
+function tracefs.path()
+  local path, problem = tracefs.find()
+  return path or fail("%s", problem)
+end
+
+---@param name string
+---@param file string
+---@return string?
+local function read_event_file(name, file)
+  local group, event = name:match("^([^:/.][^:/]*):([^:/.][^:/]*)$")
+  return group and (system.read_file(("%s/events/%s/%s/%s"):format(tracefs.path(), group, event, file)))
+end
+
+---@param name string
+---@return integer? id Nothing if this kernel has no such tracepoint.
+function tracefs.id(name)
+  local id = tonumber(read_event_file(name, "id") or "") --[[@as integer?]]
+  if id then names_by_id[id] = name end
+  return id
+end
+
+---@param name string
+---@return string? text The kernel's description of the fields and of how to print them.
+function tracefs.format(name)
+  return read_event_file(name, "format")
+end
+
+---@param pattern? string A glob such as "sched:*"; everything by default.
+---@return string[] names In order.
+function tracefs.list(pattern)
+  local group_pattern, event_pattern = (pattern or "*"):match("^([^:]*):?(.*)$")
+  local events, names = tracefs.path() .. "/events/", {}
+  for _, group in ipairs(system.list_folder(events)) do
+    for _, event in ipairs(system.glob_matches(group_pattern, group) and system.list_folder(events .. group) or {}) do
+      if (event_pattern == "" or system.glob_matches(event_pattern, event))
+        and system.status(("%s%s/%s/id"):format(events, group, event)) then
+        names[#names + 1] = group .. ":" .. event
+      end
+    end
+  end
+  return names
+end
+
+---@param id integer
+---@return string? name
+function tracefs.name(id)
+  for _, name in ipairs(names_by_id[id] and {} or tracefs.list()) do
+    if tracefs.id(name) == id then break end
+  end
+  return names_by_id[id]
+end
+
+---@param ctype string
+---@param value integer
+---@return string
+local function native(ctype, value)
+  local box = engine.new(ctype .. "[1]", value)
+  return ffi.string(box, ffi.sizeof(box))
+end
+
+---@param ctype string
+---@param text? string
+---@return string
+local function sized(ctype, text)
+  return native(ctype, #(text or "")) .. (text or "")
+end
+
+---@param formats string[]
+---@return string
+local function counted(formats)
+  return native("uint32_t", #formats) .. table.concat(formats)
+end
+
+---The TRACING_DATA section of a recording of these tracepoints, unpadded.
+---@param ids integer[] Repeats are allowed.
+---@return string
+function tracefs.tracing_data(ids)
+  local seen, formats, groups = {}, {}, {}
+  for _, id in ipairs(ids) do
+    if not seen[id] then
+      seen[id] = true
+      local name = tracefs.name(id) or fail("this kernel has no tracepoint with id %d; see `xperf list`", id)
+      local group = name:match("^[^:]*")
+      if not formats[group] and group ~= "ftrace" then groups[#groups + 1] = group end
+      formats[group] = formats[group] or {}
+      table.insert(formats[group], sized("uint64_t", tracefs.format(name)))
+    end
+  end
+  for i, group in ipairs(groups) do groups[i] = group .. "\0" .. counted(formats[group]) end
+  local function file(name) return (system.read_file(tracefs.path() .. "/" .. name)) end
+  return table.concat({
+    "\23\8\68tracing0.6\0", string.char(ffi.abi("be") and 1 or 0, ffi.sizeof("long")),
+    native("uint32_t", C.getpagesize()),
+    "header_page\0", sized("uint64_t", file("events/header_page")),
+    "header_event\0", sized("uint64_t", file("events/header_event")),
+    counted(formats.ftrace or {}), counted(groups),
+    sized("uint32_t"), -- kallsyms
+    sized("uint32_t", file("printk_formats")),
+    sized("uint64_t"), -- the names of other people's recent processes, which no reader needs
+  })
+end
+
+return tracefs
