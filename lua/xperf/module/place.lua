@@ -59,7 +59,7 @@ end
 
 ---@return integer
 function Place:line()
-  local path, step = {}, self
+  local path, step = {}, self --[[@as any]]
   while step.parent do
     table.insert(path, 1, step.key)
     step = step.parent
