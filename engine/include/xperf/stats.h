@@ -1,10 +1,12 @@
 #pragma once
+#include <stddef.h>
 
 // Running statistics with a distribution in bounded memory.
 typedef struct xp_stats xp_stats;
 
 xp_stats *xp_stats_new(void);
 void xp_stats_free(xp_stats *stats);
+// Ignores NaN and infinities.
 void xp_stats_add(xp_stats *stats, double value);
 // The result does not depend on the order or grouping of merges.
 void xp_stats_merge(xp_stats *stats, const xp_stats *other);
@@ -18,3 +20,11 @@ typedef struct xp_summary {
 } xp_summary;
 
 void xp_stats_summarise(const xp_stats *stats, xp_summary *summary);
+
+// Values from `low` to `high`; the end nearer zero is included. A power of two spans 128 buckets.
+typedef struct xp_bucket {
+    double low, high, n;
+} xp_bucket;
+
+// The buckets that hold anything, in ascending order. Free them with xp_free.
+xp_bucket *xp_stats_buckets(const xp_stats *stats, size_t *count);

@@ -1,0 +1,115 @@
+---The formula language of metrics and layouts: text to tree, and tree to Lua function.
+---Truth is a number: comparisons give 1 or 0, and anything but 0 is true.
+local formula = {}
+
+---Gives the value, or nothing, the reason, and the operand that was missing.
+---@alias xperf.Evaluator fun(values: table<string, any>): number?, string?, string?
+
+---@param text string
+---@param dialect? xperf.FormulaDialect
+---@return xperf.Formula? tree
+---@return string? problem Includes the column.
+---@return integer? column
+function formula.parse(text, dialect)
+  return require("xperf.metric.parser").parse(text, dialect)
+end
+
+---Parses a module's formula; a mistake is raised as `file:line: what is wrong`.
+---@param text string
+---@param place xperf.Place
+---@return xperf.Formula
+function formula.parse_at(text, place)
+  local tree, problem = formula.parse(text)
+  if not tree then place:fail("%s", problem) end
+  return tree --[[@as xperf.Formula]]
+end
+
+---The operands' names, each once, in the order of the tree.
+---@param tree xperf.Formula
+---@return string[]
+function formula.names(tree)
+  local names, seen = {}, {}
+  local function visit(node)
+    if node.op == "name" and not seen[node.name] then names[#names + 1], seen[node.name] = node.name, true end
+    for _, child in ipairs(node) do visit(child) end
+  end
+  visit(tree)
+  return names
+end
+
+local DIVISOR = 'if $2 == 0 then return nil, "division by zero" end '
+
+---What each operator does to its operands $1 and $2, leaving the result in $1.
+local STATEMENTS = {
+  ["+"] = "$1 = $1 + $2", ["-"] = "$1 = $1 - $2", ["*"] = "$1 = $1 * $2",
+  ["/"] = DIVISOR .. "$1 = $1 / $2", ["%"] = DIVISOR .. "$1 = math.fmod($1, $2)",
+  ["<"] = "$1 = $1 < $2 and 1 or 0", ["<="] = "$1 = $1 <= $2 and 1 or 0",
+  [">"] = "$1 = $1 > $2 and 1 or 0", [">="] = "$1 = $1 >= $2 and 1 or 0",
+  ["=="] = "$1 = $1 == $2 and 1 or 0", ["!="] = "$1 = $1 ~= $2 and 1 or 0",
+  xor = "$1 = ($1 ~= 0) ~= ($2 ~= 0) and 1 or 0", ["not"] = "$1 = $1 == 0 and 1 or 0", neg = "$1 = 0 - $1",
+  min = "$1 = math.min($1, $2)", max = "$1 = math.max($1, $2)", d_ratio = "$1 = $2 == 0 and 0 or $1 / $2",
+  abs = "$1 = math.abs($1)", sqrt = "$1 = math.sqrt($1)", floor = "$1 = math.floor($1)",
+}
+local OPERAND = '$1 = values[%q] if type($1) ~= "number" then return nil, %q, %q end'
+
+---Straight-line Lua over registers, so that long formulas do not nest. Names enter only as quoted strings.
+---@param tree xperf.Formula
+---@return string
+local function source_of(tree)
+  local lines, registers = {}, {}
+  local function put(template, slot, ...)
+    registers[slot], registers[slot + 1] = "r" .. slot, "r" .. slot + 1
+    local line = template:gsub("%$1", registers[slot]):gsub("%$2", registers[slot + 1])
+    lines[#lines + 1] = line:format(...)
+  end
+  local function emit(node, slot)
+    local op = node.op
+    if op == "number" then return put(node.value == math.huge and "$1 = 1 / 0" or "$1 = %.17g", slot, node.value) end
+    if op == "name" then return put(OPERAND, slot, node.name, "no value for " .. node.name, node.name) end
+    emit(node[1], slot)
+    if op == "if" then
+      put("if $1 ~= 0 then", slot)
+      emit(node[2], slot)
+      put("else", slot)
+      emit(node[3], slot)
+      return put("end", slot)
+    end
+    if op == "and" or op == "or" then
+      put(op == "and" and "if $1 ~= 0 then" or "if $1 == 0 then", slot)
+      emit(node[2], slot)
+      return put("end $1 = $1 ~= 0 and 1 or 0", slot)
+    end
+    local statement = assert(STATEMENTS[op == "call" and node.name or op], "unknown operator")
+    if not statement:find("$2", 1, true) then return put(statement, slot) end
+    for i = 2, #node do
+      emit(node[i], slot + 1)
+      put(statement, slot)
+    end
+  end
+  emit(tree, 1)
+  return ("local math, type = ... return function(values) local %s\n%s\n"):format(
+    table.concat(registers, ", "), table.concat(lines, "\n"))
+    .. 'if r1 - r1 ~= 0 then return nil, "the result is not a finite number" end return r1 end'
+end
+
+---An operand that is not a number counts as missing. Branches that are not taken need no operands.
+---@param tree xperf.Formula
+---@return xperf.Evaluator
+function formula.compile(tree)
+  local chunk = load(source_of(tree), "=formula", "t", {})
+  return chunk and chunk(math, type) or function() return nil, "the formula is too long; split it" end
+end
+
+---Drops the branches that constant conditions rule out, so that their events need not be counted.
+---@param tree xperf.Formula
+---@param constants table<string, number>
+---@return xperf.Formula
+function formula.prune(tree, constants)
+  if not tree[1] then return tree end
+  local copy = { op = tree.op, name = tree.name }
+  for i, child in ipairs(tree) do copy[i] = formula.prune(child, constants) end
+  local condition = tree.op == "if" and formula.compile(copy[1])(constants)
+  return condition and copy[condition ~= 0 and 2 or 3] or copy
+end
+
+return formula
