@@ -12,7 +12,7 @@ ffi.cdef([[
 
 local tracefs = {}
 
-local folder
+local library, folder
 ---@type table<integer, string>
 local names_by_id = {}
 
@@ -22,14 +22,15 @@ local names_by_id = {}
 function tracefs.find()
   if folder then return folder end
   local found = engine.new("const char *[1]")
-  if C.tracefs_tracing_dir_is_mounted(system.user_id() == 0, found) < 0 or found[0] == nil then
+  library = library or ffi.load("libtracefs.so.1")
+  if library.tracefs_tracing_dir_is_mounted(system.user_id() == 0, found) < 0 or found[0] == nil then
     return nil, "tracepoints need tracefs, which is not mounted; as root: mount -t tracefs nodev /sys/kernel/tracing"
   end
   local path = ffi.string(found[0])
   local readable, problem = system.read_file(path .. "/events/header_page")
   if not readable then
-    return nil, ("cannot read the tracepoints in %s: %s; run as root, or: sudo mount -o remount,mode=750,gid=$(id -g) %s")
-      :format(path, problem, path)
+    local cure = "run as root, or: sudo mount -o remount,mode=750,gid=$(id -g) " .. path
+    return nil, ("cannot read the tracepoints in %s: %s; %s"):format(path, problem, cure)
   end
   folder = path
   return folder
