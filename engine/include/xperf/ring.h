@@ -1,0 +1,39 @@
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "xperf/error.h"
+
+// The buffer in which the kernel leaves a counter's records. A zeroed ring is not mapped.
+typedef struct xp_ring {
+    int fd; // stays the caller's
+    void *control;
+    uint8_t *data;
+    uint64_t size;     // of the data; a power of two
+    uint64_t position; // of the first byte not yet handed out
+    uint8_t *joined;   // a copy of the record that wraps around the end
+} xp_ring;
+
+// Whole records, in at most two pieces.
+typedef struct xp_ring_span {
+    const uint8_t *bytes[2];
+    size_t sizes[2];
+} xp_ring_span;
+
+// `pages` is a power of two. With `overwrite`, for `write_backward` counters, the kernel never
+// waits for the reader.
+xp_error *xp_ring_map(xp_ring *ring, int fd, size_t pages, bool overwrite);
+void xp_ring_unmap(xp_ring *ring);
+
+// The next record, from its perf_event_header on, valid until the next call; NULL if there is none.
+const void *xp_ring_next(xp_ring *ring);
+
+// Every record waiting, valid until the release.
+xp_ring_span xp_ring_take(xp_ring *ring);
+void xp_ring_release(xp_ring *ring);
+
+// For an overwritten ring: stops the kernel's writes, and gives the records that it has not given
+// before, newest first, valid until the ring resumes.
+xp_ring_span xp_ring_pause(xp_ring *ring);
+void xp_ring_resume(xp_ring *ring);

@@ -1,0 +1,162 @@
+---Events as people type them, turned into one plain table per counter.
+local fail = require("xperf.fail")
+local resolve = require("xperf.event.resolve")
+local syntax = require("xperf.event.syntax")
+
+---@class xperf.EventGroup
+---@field members xperf.Event[] The leader first.
+---@field name? string
+---@field weak? boolean `:W`: its members may be opened apart if they do not fit together.
+
+---@class xperf.Event
+---@field name string As typed, or from `name=`; for a tracepoint glob, the tracepoint's.
+---@field base string The usual spelling, with no PMU, terms or modifiers.
+---@field qualified string Tells it from the others of its request, such as "cpu_atom/cycles/u".
+---@field request integer Equal for the counters that one typed event expanded to, and for no others.
+---@field expanded boolean The request became counters on several PMUs.
+---@field hybrid? boolean Those PMUs are kinds of core.
+---@field argument integer The index of the text that it came from.
+---@field pmu string
+---@field core? boolean It needs the CPU's PMU.
+---@field cpus? integer[] The only CPUs on which it opens.
+---@field system_wide? boolean It cannot follow a task.
+---@field attr xperf.Attr
+---@field modifiers string Its own, then its group's.
+---@field settings table<string, any> Terms such as `period`, `freq` and `call-graph`.
+---@field group? xperf.EventGroup
+---@field leader? xperf.Event The first of its group, which may be itself.
+---@field scale number
+---@field unit string
+---@field per_pkg? boolean
+---@field snapshot? boolean
+---@field alias? xperf.Alias What sysfs or the vendor says of it.
+---@field clock? boolean cpu-clock or task-clock.
+---@field tool? string duration_time, user_time or system_time: there is no counter to open.
+---@field tracepoint? string "system:name".
+---@field probe? string The file or kernel function that it probes.
+---@field most_precise? boolean `:P`
+---@field sample_read? boolean `:S`
+---@field retire_latency? boolean `:R`
+---@field filter? string For the kernel.
+---@field cgroup? string
+---@field restricted? boolean Set on opening: the kernel allowed only user mode.
+---@field opened? boolean Set on opening.
+
+local event = {}
+
+local requests = 0
+
+local LEVELS = { u = "exclude_user", k = "exclude_kernel", h = "exclude_hv" }
+local MACHINES = { G = "exclude_guest", H = "exclude_host" }
+local FLAGS = { P = "most_precise", S = "sample_read", R = "retire_latency" }
+
+---Naming some of a set of modifiers excludes the rest.
+---@param attr xperf.Attr
+---@param modifiers string
+---@param set table<string, string>
+local function exclude_others(attr, modifiers, set)
+  local named = false
+  for letter in pairs(set) do named = named or modifiers:find(letter) ~= nil end
+  for letter, field in pairs(named and set or {}) do attr[field] = not modifiers:find(letter) or nil end
+end
+
+---@param counter xperf.Event
+local function apply_modifiers(counter)
+  local attr, modifiers = counter.attr, counter.modifiers
+  if modifiers == "" then return end
+  local unknown = modifiers:match("[^ukhIGHpPSDWeRX]")
+  if unknown == "b" then fail("perf's modifier 'b' (counting through BPF) is not supported") end
+  if unknown then fail("unknown modifier '%s' on %s; choose from u k h I G H p P S D W e R", unknown, counter.name) end
+  exclude_others(attr, modifiers, LEVELS)
+  exclude_others(attr, modifiers, MACHINES)
+  for letter, field in pairs(FLAGS) do counter[field] = modifiers:find(letter) and true end
+  local precision = #modifiers:gsub("[^p]", "")
+  if precision > 3 then fail("%s: the highest precision is ppp", counter.name) end
+  attr.precise_ip, attr.exclude_idle = precision > 0 and precision or nil, modifiers:find("I") and true
+  if (counter.leader or counter) == counter then
+    attr.pinned, attr.exclusive = modifiers:find("D") and true, modifiers:find("e") and true
+  end
+end
+
+---@param counter xperf.Event
+local function apply_cpu_term(counter)
+  local cpus = require("xperf.event.cpus")
+  local list = cpus.parse(counter.settings.cpu) or fail("cpu=%s is not a CPU or a range", counter.settings.cpu)
+  counter.cpus = cpus.intersect(list, counter.cpus)
+end
+
+---@param node xperf.EventNode
+---@param group_modifiers? string
+---@return xperf.Event[]
+local function expand(node, group_modifiers)
+  local ok, counters = pcall(resolve, node)
+  if not ok then fail("%s: %s", node.text, counters) end
+  if #counters == 0 then fail("%s", require("xperf.event.listing").unknown(node)) end
+  local own = node.modifiers or ""
+  for i, counter in ipairs(counters) do
+    local distinct = counter.tracepoint ~= nil -- a glob stands for several requests
+    if i == 1 or distinct then requests = requests + 1 end
+    counter.request, counter.expanded = requests, #counters > 1 and not distinct
+    counter.hybrid = counter.expanded and counter.core or nil
+    counter.name = counter.settings.name or distinct and counter.base .. (own ~= "" and ":" .. own or "") or node.text
+    counter.qualified = counter.expanded
+      and ("%s/%s/%s"):format(counter.pmu, counter.settings.name or counter.base, own) or counter.name
+    counter.modifiers = own .. (group_modifiers or "")
+    if counter.settings.cpu then apply_cpu_term(counter) end
+  end
+  return counters
+end
+
+---A group cannot span PMUs, so one whose members expanded becomes a group for each.
+---@param node xperf.EventNode
+---@return xperf.Event[]
+local function expand_group(node)
+  local members, splits = {}, false
+  for _, member in ipairs(node.members) do
+    for _, counter in ipairs(expand(member, node.modifiers)) do
+      members[#members + 1], splits = counter, splits or counter.expanded
+    end
+  end
+  local groups, by_pmu, ordered = {}, {}, {}
+  for _, counter in ipairs(members) do
+    local bound = splits and not counter.tool and counter.pmu ~= "software" and counter.pmu ~= "tracepoint"
+    local key = counter.tool and counter or bound and counter.pmu or members[1].pmu
+    if not by_pmu[key] then
+      by_pmu[key] = { name = node.name, members = {} }
+      groups[#groups + 1] = by_pmu[key]
+    end
+    table.insert(by_pmu[key].members, counter)
+  end
+  for _, group in ipairs(groups) do
+    for _, counter in ipairs(group.members) do
+      if not counter.tool then counter.group, counter.leader = group, group.members[1] end
+      group.weak = group.weak or counter.modifiers:find("W") and true
+      ordered[#ordered + 1] = counter
+    end
+  end
+  return ordered
+end
+
+---@param texts string|string[] Each as `-e` takes it.
+---@return xperf.Event[] counters In order; a group's members are together.
+function event.parse(texts)
+  local counters = {}
+  for argument, text in ipairs(type(texts) == "table" and texts or { texts }) do
+    for _, node in ipairs(syntax.parse(text)) do
+      for _, counter in ipairs(node.members and expand_group(node) or expand(node)) do
+        counter.argument = argument
+        apply_modifiers(counter)
+        counters[#counters + 1] = counter
+      end
+    end
+  end
+  return counters
+end
+
+---Every event that this machine can name.
+---@return xperf.ListedEvent[]
+function event.list()
+  return require("xperf.event.listing").all()
+end
+
+return event

@@ -1,0 +1,159 @@
+---Opens an event as far as the kernel allows, and otherwise says why not and what would help.
+local counter = require("xperf.core.counter")
+
+local EPERM, ENOENT, ESRCH, ENXIO, E2BIG, EACCES, EBUSY, ENODEV = 1, 2, 3, 6, 7, 13, 16, 19
+local EINVAL, EMFILE, ENOSPC, ENOSYS, EOVERFLOW, EOPNOTSUPP = 22, 24, 28, 38, 75, 95
+
+---@class xperf.OpenFailure
+---@field kind "unsupported"|"denied"|"gone"|"limit" `gone`: the thread has ended.
+---@field code integer The errno.
+---@field reason string The cause and the cure.
+---@field message string The same, with the event's name.
+
+local open = {}
+
+-- These only ever fire in the kernel, so in user mode they would count a false 0.
+local KERNEL_ONLY = { ["context-switches"] = true, ["cpu-migrations"] = true, ["cgroup-switches"] = true }
+
+---@param name string
+---@return number?
+local function setting(name)
+  return require("xperf.event.sysfs").kernel_setting(name)
+end
+
+---@param event xperf.Event
+---@return boolean
+local function fires_in_user_mode(event)
+  -- System call tracepoints carry the user's registers.
+  if event.tracepoint then return event.tracepoint:find("^syscalls:") ~= nil end
+  return not (event.pmu == "software" and KERNEL_ONLY[event.base] or event.probe)
+end
+
+---@param event xperf.Event
+---@param place xperf.Place
+---@param attr xperf.Attr
+---@return string
+local function denial(event, place, attr)
+  if event.probe then return "probes need root (CAP_SYS_ADMIN); use sudo" end
+  local level = setting("perf_event_paranoid") or 2
+  local samples_fields = event.tracepoint and attr.sample_type and not fires_in_user_mode(event)
+  local needed = samples_fields and -1 or not place.pid and 0 or not attr.exclude_kernel and 1 or 2
+  local system = require("xperf.core.system")
+  local task = (place.pid or 0) > 0 and system.status("/proc/" .. place.pid .. "/stat")
+  if task and system.user_id() ~= 0 and task.owner ~= system.user_id() then
+    return ("thread %d belongs to another user; run as that user or use sudo"):format(place.pid)
+  end
+  if level > needed and system.user_id() ~= 0 then
+    return ("kernel.perf_event_paranoid is %d; use sudo, or run 'sudo sysctl kernel.perf_event_paranoid=%d'")
+      :format(level, needed)
+  end
+  return ("the kernel forbids it (kernel.perf_event_paranoid is %d); in a container, add CAP_PERFMON and allow "
+    .. "perf_event_open in its seccomp profile, as 'docker run --cap-add PERFMON' does"):format(level)
+end
+
+---@param event xperf.Event
+---@param place xperf.Place
+---@param attr xperf.Attr
+---@param code integer
+---@return string
+local function lack(event, place, attr, code)
+  if code == ENOSYS then return "this kernel was built without perf events (CONFIG_PERF_EVENTS)" end
+  if event.core and #require("xperf.event.pmu").cores() == 0 then
+    return "this machine has no hardware counters (a virtual machine needs a virtual PMU); software events such "
+      .. "as cpu-clock work"
+  end
+  if code == ENOENT or code == ENXIO or code == ENODEV then return "this machine does not have that event" end
+  if code == E2BIG then return "its group is too large, or this kernel is too old for one of its terms" end
+  if event.pmu == "breakpoint" then
+    return "the CPU cannot watch that: align the address to a length of 1, 2, 4 or 8, and use w, rw or x"
+  end
+  if attr.branch_sample_type then return "branch stacks take a hardware event and a CPU with LBR or BRBE" end
+  if attr.precise_ip then return "it cannot be sampled that precisely; use fewer p modifiers, or P" end
+  if place.group then return "it does not fit in its group; split the group, or add :W to it" end
+  return ("the %s PMU refuses it (%s)%s"):format(event.pmu, counter.error_text(code),
+    (attr.sample_period or attr.sample_freq) and "; it may only count, as in 'xperf stat'"
+    or event.modifiers ~= "" and "; try it without modifiers" or "")
+end
+
+local LIMITS = {
+  [EMFILE] = "too many open files; raise ulimit -n, or ask for fewer events, threads or CPUs",
+  [EBUSY] = "another program has the PMU to itself; stop that profiler",
+  [ENOSPC] = "the CPU has no free slot for it; ask for fewer breakpoints",
+  [EOVERFLOW] = "max-stack is too deep; lower it, or raise the sysctl kernel.perf_event_max_stack",
+}
+
+---@param event xperf.Event
+---@param place xperf.Place
+---@param attr xperf.Attr
+---@param code integer
+---@return xperf.OpenFailure
+local function explain(event, place, attr, code)
+  local kind = code == ESRCH and "gone" or (code == EACCES or code == EPERM) and "denied"
+    or LIMITS[code] and "limit" or "unsupported"
+  local reason = kind == "gone" and ("there is no thread %d"):format(place.pid or -1)
+    or kind == "denied" and denial(event, place, attr) or LIMITS[code] or lack(event, place, attr, code)
+  return { kind = kind, code = code, reason = reason, message = ("cannot open %s: %s"):format(event.name, reason) }
+end
+
+---Changes the attr to the next thing to try after a failure, if there is one.
+---@param event xperf.Event
+---@param place xperf.Place
+---@param attr xperf.Attr
+---@param code integer
+---@return boolean
+local function adapt(event, place, attr, code)
+  if code == EMFILE then return counter.raise_file_limit() end
+  if code == EACCES or code == EPERM then
+    if attr.exclude_kernel or event.modifiers:find("[ukh]") or not place.pid or not fires_in_user_mode(event) then
+      return false
+    end
+    attr.exclude_kernel, attr.exclude_hv = true, true
+  elseif event.most_precise and attr.precise_ip and code ~= ESRCH then
+    attr.precise_ip = attr.precise_ip > 1 and attr.precise_ip - 1 or nil
+  elseif code == EOPNOTSUPP and event.core and not attr.exclude_guest and not event.modifiers:find("G") then
+    attr.exclude_guest = true -- some PMUs cannot count guests
+  else
+    return false
+  end
+  return true
+end
+
+---Opens one counter. What had to be given up stays in `event.attr` for the next; `event.restricted` says that
+---only user mode was allowed.
+---@param event xperf.Event
+---@param place xperf.Place
+---@param extra? xperf.Attr Fields beyond the event's own, such as `disabled` and `read_format`.
+---@return integer? fd
+---@return xperf.OpenFailure? failure
+function open.counter(event, place, extra)
+  local attr = { precise_ip = event.most_precise and not event.opened and 3 or nil }
+  for name, value in pairs(event.attr) do attr[name] = value end
+  for name, value in pairs(extra or {}) do attr[name] = value end
+  local whole = not attr.exclude_kernel
+  local fd, code = counter.open(attr, place, event.probe)
+  while code and adapt(event, place, attr, code) do fd, code = counter.open(attr, place, event.probe) end
+  local restricted = whole and attr.exclude_kernel
+  if code == EINVAL and restricted and not event.core then -- this PMU cannot leave the kernel out
+    code, attr.exclude_kernel = EACCES, nil
+  end
+  if not fd then return nil, explain(event, place, attr, assert(code)) end
+  for _, name in ipairs({ "exclude_kernel", "exclude_hv", "exclude_guest", "precise_ip" }) do
+    event.attr[name] = attr[name]
+  end
+  event.opened, event.restricted = true, event.restricted or restricted or nil
+  if event.filter and not counter.filter(fd, event.filter) then
+    counter.close(fd)
+    require("xperf.fail")("the kernel refuses the filter '%s' on %s; %s", event.filter, event.name,
+      event.tracepoint and "it may compare the tracepoint's fields, as in 'fd == 1 && count > 10'"
+      or "only tracepoints take filters")
+  end
+  return fd
+end
+
+---@return string # The note for events that `restricted` marks.
+function open.restriction()
+  return ("only user mode was measured, because kernel.perf_event_paranoid is %d; to include the kernel use sudo, "
+    .. "or run 'sudo sysctl kernel.perf_event_paranoid=1'"):format(setting("perf_event_paranoid") or 2)
+end
+
+return open

@@ -1,0 +1,148 @@
+---The PMUs that sysfs describes: their named events, and where their terms go in an attr.
+local bit = require("bit")
+local cpus = require("xperf.event.cpus")
+local exact = require("xperf.core.exact")
+local fail = require("xperf.fail")
+local sysfs = require("xperf.event.sysfs")
+local system = require("xperf.core.system")
+
+local FOLDER = "bus/event_source/devices/"
+
+---@class xperf.Alias
+---@field name string
+---@field terms string Such as "event=0x3c,umask=1".
+---@field scale? number
+---@field unit? string
+---@field per_pkg? boolean
+---@field snapshot? boolean
+---@field about? string
+
+---@class xperf.Pmu
+---@field name string
+---@field type integer
+---@field core boolean It counts on CPU cores, and takes the generic events.
+---@field cpus? integer[] The only CPUs on which its events open.
+---@field system_wide boolean It cannot follow a task.
+---@field package files? table<string, string> Its events folder, by lower-case name.
+---@field package formats table<string, string|false>
+local Pmu = {}
+Pmu.__index = Pmu
+
+local pmus = {}
+
+---@type table<string, xperf.Pmu[]>
+local by_folder = {}
+
+---@return xperf.Pmu[]
+function pmus.all()
+  local folder = sysfs.path(FOLDER)
+  if by_folder[folder] then return by_folder[folder] end
+  local all = {}
+  for _, name in ipairs(sysfs.list(FOLDER)) do
+    local pmu = setmetatable({ name = name, formats = {} }, Pmu)
+    local own, mask = cpus.read(FOLDER .. name .. "/cpus"), cpus.read(FOLDER .. name .. "/cpumask")
+    pmu.type, pmu.cpus = tonumber(pmu:read("type") or "") --[[@as integer]], own or mask
+    pmu.core, pmu.system_wide = name == "cpu" or own ~= nil, mask ~= nil and not own
+    if pmu.type then all[#all + 1] = pmu end
+  end
+  -- perf lists the big cores first.
+  for i, pmu in ipairs(all) do
+    if pmu.name == "cpu_core" then table.insert(all, 1, table.remove(all, i)) end
+  end
+  by_folder[folder] = all
+  return all
+end
+
+---@param wanted fun(pmu: xperf.Pmu): any
+---@return xperf.Pmu[]
+function pmus.where(wanted)
+  local found = {}
+  for _, pmu in ipairs(pmus.all()) do found[#found + 1] = wanted(pmu) and pmu or nil end
+  return found
+end
+
+---@return xperf.Pmu[]
+function pmus.cores()
+  return pmus.where(function(pmu) return pmu.core end)
+end
+
+---The PMU of this name, else those that the name fits as a glob or without `uncore_` and `_N`.
+---@param pattern string
+---@return xperf.Pmu[]
+function pmus.matching(pattern)
+  local named = pmus.where(function(pmu) return pmu.name == pattern end)
+  if #named > 0 then return named end
+  return pmus.where(function(pmu)
+    for _, name in ipairs({ pmu.name, (pmu.name:gsub("^uncore_", "")) }) do
+      local stem = name:match("^(.-)_?%d+$") or name:match("^(.*)_%x%x%x+$") or name
+      if system.glob_matches(pattern, name) or system.glob_matches(pattern, stem) then return true end
+    end
+  end)
+end
+
+---@param path string Within the PMU's folder.
+---@return string?
+function Pmu:read(path)
+  return sysfs.read(FOLDER .. self.name .. "/" .. path)
+end
+
+---@param folder string Within the PMU's folder.
+---@return string[]
+function Pmu:list(folder)
+  return sysfs.list(FOLDER .. self.name .. "/" .. folder)
+end
+
+local PROPERTIES = { scale = true, unit = true, ["per-pkg"] = true, snapshot = true }
+
+---@return string[] names Of the events in sysfs.
+function Pmu:alias_names()
+  local names = {}
+  for _, name in ipairs(self:list("events")) do
+    if not PROPERTIES[name:match("%.([^.]*)$")] then names[#names + 1] = name end
+  end
+  return names
+end
+
+---@param name string In any letter case.
+---@return xperf.Alias?
+function Pmu:alias(name)
+  if not self.files then
+    self.files = {}
+    for _, file in ipairs(self:alias_names()) do self.files[file:lower()] = file end
+  end
+  local file = self.files[name:lower()]
+  if not file then return nil end
+  local function property(suffix) return self:read("events/" .. file .. suffix) end
+  return {
+    name = file, terms = property("") or "", scale = tonumber(property(".scale") or ""), unit = property(".unit"),
+    per_pkg = (property(".per-pkg") or "0") ~= "0", snapshot = (property(".snapshot") or "0") ~= "0",
+  }
+end
+
+---@param term string
+---@return string? format Such as "config:0-7,32-35".
+function Pmu:format(term)
+  if self.formats[term] == nil then self.formats[term] = self:read("format/" .. term) or false end
+  return self.formats[term] or nil
+end
+
+---Puts a term's value in the bits that the PMU's format gives it.
+---@param attr xperf.Attr
+---@param term string One that has a format.
+---@param value number|xperf.Exact
+function Pmu:encode(attr, term, value)
+  local field, ranges = assert(self:format(term)):match("^(config[123]?):(.*)$")
+  local positions = field and cpus.parse(ranges) or fail("cannot read the format of %s/%s/ in sysfs", self.name, term)
+  local word, rest = exact.bits(attr[field] --[[@as number]] or 0), exact.bits(value)
+  for _, position in ipairs(positions) do
+    local mask = bit.lshift(exact.bits(1), position)
+    word = bit.band(rest, 1) ~= 0 and bit.bor(word, mask) or bit.band(word, bit.bnot(mask))
+    rest = bit.rshift(rest, 1)
+  end
+  if rest ~= 0 then
+    fail("%s=%s does not fit: %s has %d bits for it", term, tostring(value), self.name, #positions)
+  end
+  attr[field] = exact.unsigned(word)
+end
+
+return pmus

@@ -1,0 +1,180 @@
+---From one parsed event to the counters that it stands for.
+local fail = require("xperf.fail")
+local generic = require("xperf.event.generic")
+local terms = require("xperf.event.terms")
+
+local TYPE = generic.TYPE
+
+---@param name string
+---@param pmu string
+---@param attr xperf.Attr
+---@return xperf.Event
+local function new_event(name, pmu, attr)
+  return { base = name, pmu = pmu, attr = attr, settings = {}, scale = 1, unit = "" } --[[@as xperf.Event]]
+end
+
+---@param pmu xperf.Pmu
+---@param name string
+---@return xperf.Event
+local function on_pmu(pmu, name)
+  local event = new_event(name, pmu.name, { type = pmu.type, config = 0 })
+  event.cpus, event.system_wide, event.core = pmu.cpus, pmu.system_wide, pmu.core
+  return event
+end
+
+---@param pmu xperf.Pmu
+---@param name string
+---@return xperf.Alias?
+local function alias_of(pmu, name)
+  return pmu:alias(name) or require("xperf.event.vendor").alias(pmu, name)
+end
+
+---@param pmu xperf.Pmu
+---@param alias xperf.Alias
+---@param typed xperf.Term[]
+---@return xperf.Event
+local function from_alias(pmu, alias, typed)
+  local event, list = on_pmu(pmu, alias.name), require("xperf.event.syntax").terms(alias.terms)
+  event.alias, event.scale, event.unit = alias, alias.scale or 1, alias.unit or ""
+  event.per_pkg, event.snapshot = alias.per_pkg, alias.snapshot
+  for _, term in ipairs(typed) do list[#list + 1] = term end
+  terms.apply(event, list, pmu)
+  -- An alias's period is only a suggestion, which -F and -c override.
+  event.settings.period = nil
+  terms.apply(event, typed, pmu)
+  return event
+end
+
+---@param known xperf.Generic A hardware or cache event.
+---@param pmu? xperf.Pmu
+---@param typed xperf.Term[]
+---@return xperf.Event
+local function from_hardware(known, pmu, typed)
+  local event = pmu and on_pmu(pmu, known.name) or new_event(known.name, "cpu", {})
+  local hybrid = pmu and #require("xperf.event.pmu").cores() > 1
+  event.core, event.attr.type = true, TYPE[known.kind]
+  event.attr.config = known.config + (hybrid and assert(pmu).type * 2 ^ 32 or 0)
+  terms.apply(event, typed, pmu)
+  return event
+end
+
+---@param known xperf.Generic
+---@param typed xperf.Term[]
+---@return xperf.Event[]
+local function from_generic(known, typed)
+  if known.kind == "software" or known.kind == "tool" then
+    local event = new_event(known.name, known.kind, { type = TYPE.software, config = known.config })
+    if known.kind == "tool" then event.tool, event.unit, event.attr = known.name, "ns", {} end
+    if known.name:find("%-clock$") then event.clock, event.scale, event.unit = true, 1e-6, "msec" end
+    terms.apply(event, typed)
+    return { event }
+  end
+  local events = {}
+  for i, pmu in ipairs(require("xperf.event.pmu").cores()) do events[i] = from_hardware(known, pmu, typed) end
+  return #events > 0 and events or { from_hardware(known, nil, typed) }
+end
+
+---The event that `pmu/terms/` means on one PMU.
+---@param pmu xperf.Pmu
+---@param node xperf.EventNode
+---@return xperf.Event
+local function from_terms(pmu, node)
+  local typed = assert(node.terms)
+  for i, term in ipairs(typed) do
+    local name = term.name == "event" and term.value and not terms.integer(term.value) and term.value
+      or not term.value and not pmu:format(term.name) and not terms.is_common(term.name) and term.name
+    if name then
+      local others = { unpack(typed) }
+      table.remove(others, i)
+      local alias, known = alias_of(pmu, name), generic.find(name)
+      if alias then return from_alias(pmu, alias, others) end
+      if known and pmu.core and (known.kind == "hardware" or known.kind == "cache") then
+        return from_hardware(known, pmu, others)
+      end
+      if known and known.kind == pmu.name then return from_generic(known, others)[1] end
+    end
+  end
+  local event = on_pmu(pmu, node.text:match("/(.*)/"))
+  terms.apply(event, typed, pmu)
+  return event
+end
+
+---@param node xperf.EventNode
+---@return xperf.Event[]
+local function from_name(node)
+  local name, typed = assert(node.name), node.terms or {}
+  local known = generic.find(name)
+  if known and not (node.terms and name == "node") then return from_generic(known, typed) end
+  local pmus, events, problem = require("xperf.event.pmu"), {}, nil
+  for _, pmu in ipairs(node.terms and pmus.matching(name) or {}) do
+    -- Of the PMUs that a pattern fits, some may lack the event.
+    local ok, result = pcall(from_terms, pmu, node)
+    if ok then events[#events + 1] = result else problem = problem or result end
+  end
+  if #events > 0 then return events end
+  if problem then error(problem, 0) end
+  for _, pmu in ipairs(pmus.all()) do
+    local alias = alias_of(pmu, name)
+    events[#events + 1] = alias and from_alias(pmu, alias, typed)
+  end
+  if #events > 0 or not name:find("^r0?x?%x+$") then return events end
+  local raw = { { name = "config", value = "0x" .. name:gsub("^r0x", "r"):sub(2) }, unpack(typed) }
+  for i, pmu in ipairs(pmus.cores()) do
+    events[i] = on_pmu(pmu, name)
+    terms.apply(events[i], raw, pmu)
+  end
+  if #events == 0 then
+    events[1] = new_event(name, "cpu", { type = TYPE.raw })
+    events[1].core = true
+    terms.apply(events[1], raw)
+  end
+  return events
+end
+
+---@param node xperf.EventNode
+---@return xperf.Event[]
+local function from_tracepoint(node)
+  local tracefs, pattern, events = require("xperf.core.tracefs"), node.name .. ":" .. node.tracepoint, {}
+  for i, name in ipairs(tracefs.id(pattern) and { pattern } or tracefs.list(pattern)) do
+    events[i] = new_event(name, "tracepoint", { type = TYPE.tracepoint, config = tracefs.id(name) })
+    events[i].tracepoint = name
+    terms.apply(events[i], node.terms or {})
+  end
+  return events
+end
+
+---@param node xperf.EventNode
+---@return xperf.Event[]
+local function from_breakpoint(node)
+  local access, kind = node.access or "rw", 0
+  for letter, flag in pairs({ r = 1, w = 2, x = 4 }) do kind = kind + (access:find(letter) and flag or 0) end
+  local event = new_event(node.text, "breakpoint", {
+    type = TYPE.breakpoint, config = 0, bp_type = kind,
+    config1 = terms.integer(node.breakpoint) or fail("'%s' is not an address", node.breakpoint),
+    config2 = terms.integer(node.length or (kind == 4 and "8" or "4")) or fail("'%s' is not a length", node.length),
+  })
+  terms.apply(event, node.terms or {})
+  return { event }
+end
+
+---@param node xperf.EventNode
+---@return xperf.Event[]
+local function from_probe(node)
+  local kind = node.probe:gsub("ret", "")
+  local pmu = require("xperf.event.pmu").matching(kind)[1]
+    or fail("this kernel has no %ss (CONFIG_%s_EVENTS)", kind, kind:upper())
+  local event = on_pmu(pmu, node.text)
+  event.probe = node.symbol
+  if kind ~= node.probe then pmu:encode(event.attr, "retprobe", 1) end
+  if node.path then event.probe, event.attr.config2 = require("xperf.event.uprobe").locate(node.path, node.symbol) end
+  terms.apply(event, node.terms or {}, pmu)
+  return { event }
+end
+
+---@param node xperf.EventNode
+---@return xperf.Event[] events None if the name is unknown.
+return function(node)
+  local resolve = node.tracepoint and from_tracepoint or node.breakpoint and from_breakpoint
+    or node.probe and from_probe or from_name
+  return resolve(node)
+end

@@ -1,0 +1,80 @@
+---What the terms between an event's slashes do to it.
+local fail = require("xperf.fail")
+
+local terms = {}
+
+local CONFIGS = { config = true, config1 = true, config2 = true, config3 = true }
+
+-- Terms that any event takes, with the kind of value. The recorder and `stat` find them in `settings`.
+local SETTINGS = {
+  name = "text", ["metric-id"] = "text", ["call-graph"] = "text", branch_type = "text", cpu = "text",
+  period = "number", freq = "number", time = "number", ["stack-size"] = "number", ["max-stack"] = "number",
+  inherit = "number", ["no-inherit"] = "number", percore = "number",
+}
+
+---Decimal or hexadecimal, up to 64 bits.
+---@param text string
+---@return number|xperf.Exact|nil
+function terms.integer(text)
+  local hex = text:match("^0[xX](%x+)$")
+  if not hex and not text:find("^%d+$") then return nil end
+  if #text <= 13 then return tonumber(text) end
+  local exact, base = require("xperf.core.exact"), hex and 16 or 10
+  local value = exact.bits(0)
+  for digit in (hex or text):gmatch(".") do
+    local longer = value * base + tonumber(digit, base)
+    if longer / base ~= value then return nil end
+    value = longer
+  end
+  return exact.unsigned(value)
+end
+
+---@param term xperf.Term
+---@return number|xperf.Exact
+local function number_of(term)
+  return terms.integer(term.value or "1")
+    or fail("the term '%s' needs a whole number of at most 64 bits, not '%s'", term.name, term.value)
+end
+
+---@param name string
+---@return boolean
+function terms.is_common(name)
+  return SETTINGS[name] ~= nil or CONFIGS[name] ~= nil
+end
+
+---@param term xperf.Term
+---@param pmu? xperf.Pmu
+local function refuse(term, pmu)
+  local known = pmu and pmu:list("format") or {}
+  for _, name in ipairs(pmu and pmu:alias_names() or {}) do known[#known + 1] = name end
+  for name in pairs(SETTINGS) do known[#known + 1] = name end
+  fail("%s", require("xperf.suggest").unknown(pmu and pmu.name .. " term" or "term", term.name, known))
+end
+
+---Later terms override earlier ones.
+---@param event xperf.Event
+---@param list xperf.Term[]
+---@param pmu? xperf.Pmu
+function terms.apply(event, list, pmu)
+  local open = {} -- an alias's parameters, which later terms have to give
+  for _, term in ipairs(list) do
+    local name = term.name
+    open[name] = term.value == "?" or nil
+    if open[name] then term = { name = name, value = "0" } end
+    if pmu and pmu:format(name) then
+      pmu:encode(event.attr, name, number_of(term))
+    elseif CONFIGS[name] then
+      event.attr[name] = number_of(term)
+    elseif SETTINGS[name] then
+      event.settings[name] = SETTINGS[name] == "number" and number_of(term) or term.value
+        or fail("the term '%s' needs a value", name)
+    elseif pmu and not term.value and name:find("^r0?x?%x+$") then
+      event.attr.config = number_of({ name = name, value = "0x" .. name:gsub("^r0x", "r"):sub(2) })
+    else
+      refuse(term, pmu)
+    end
+  end
+  if next(open) then fail("it needs a value for the term '%s'", next(open)) end
+end
+
+return terms
