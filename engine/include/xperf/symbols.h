@@ -21,6 +21,8 @@ typedef struct xp_symbol_options {
     const char *kernel_release;             // the recording's `uname -r`, or NULL
     uint32_t recording_owner;
     bool force, live, keep_mangled;
+    bool offline;         // ask no debuginfod server, whatever the environment says
+    uint64_t recorded_at; // when the recording was last written, in ns since 1970; 0 if unknown
 } xp_symbol_options;
 
 typedef enum xp_dso_kind {
@@ -38,11 +40,11 @@ typedef enum xp_dso_kind {
 
 typedef struct xp_dso_identity {
     xp_dso_kind kind;
-    const char *path;     // as perf prints it: /usr/bin/ls, [kernel.kallsyms], /tmp/perf-12.map
-    const char *name;     // the short form: ls, [ext4], [JIT] tid 12
-    xp_build_id build_id; // from the mapping record or the file's table
-    uint64_t device, inode;
-    int32_t pid; // the first process seen to map it
+    const char *path;       // as perf prints it: /usr/bin/ls, [kernel.kallsyms], /tmp/perf-12.map
+    const char *name;       // the short form: ls, [ext4], [JIT] tid 12
+    xp_build_id build_id;   // from the mapping record or the file's table
+    uint64_t device, inode; // the device as makedev() gives it
+    int32_t pid;            // the first process seen to map it
     // The kernel: a symbol and its recorded address, which undo address randomisation.
     const char *reference_symbol;
     uint64_t reference_address;

@@ -1,0 +1,18 @@
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "xperf/error.h"
+#include "xperf/symbols.h"
+
+// Facts about the binaries of this machine. Each build-id call returns false, and a size of 0,
+// where there is none.
+bool xp_build_id_of_file(const char *path, xp_build_id *id);
+bool xp_build_id_of_kernel(xp_build_id *id);
+// `name` as in /proc/modules.
+bool xp_build_id_of_module(const char *name, xp_build_id *id);
+bool xp_build_id_of_vdso(xp_build_id *id);
+bool xp_build_id_equal(const xp_build_id *a, const xp_build_id *b);
+
+// The file offset of a function, by its raw or demangled name, as a uprobe needs it.
+xp_error *xp_function_offset(const char *path, const char *function, uint64_t *offset);

@@ -1,0 +1,72 @@
+#include "symbols/build_id.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "symbols/elf_file.h"
+#include "xperf/file.h"
+
+xp_build_id_text xp_build_id_format(const xp_build_id *id) {
+    xp_build_id_text text = {{0}};
+    for (size_t i = 0; i < id->size && i < sizeof id->bytes; i++)
+        snprintf(text.digits + 2 * i, 3, "%02x", id->bytes[i]);
+    return text;
+}
+
+bool xp_build_id_equal(const xp_build_id *a, const xp_build_id *b) {
+    // Older recordings pad a short id with zeros and do not give its size.
+    for (size_t i = 0; i < sizeof a->bytes; i++)
+        if ((i < a->size ? a->bytes[i] : 0) != (i < b->size ? b->bytes[i] : 0))
+            return false;
+    return a->size && b->size;
+}
+
+static bool take_from(xp_elf *elf, xp_build_id *id) {
+    *id = elf ? elf->build_id : (xp_build_id){0};
+    xp_elf_close(elf);
+    return id->size;
+}
+
+bool xp_build_id_of_file(const char *path, xp_build_id *id) {
+    return take_from(xp_elf_open(path), id);
+}
+
+bool xp_build_id_of_vdso(xp_build_id *id) {
+    return take_from(xp_elf_of_vdso(), id);
+}
+
+static bool read_notes(const char *path, xp_build_id *id) {
+    *id = (xp_build_id){0};
+    int fd = xp_open_regular(path);
+    if (fd < 0)
+        return false;
+    XP_AUTOFREE char *bytes = NULL;
+    size_t size = 0;
+    xp_error_free(xp_read_all(fd, &bytes, &size));
+    close(fd);
+    for (xp_cursor notes = xp_cursor_over(bytes ? bytes : "", size, false);
+         xp_cursor_left(&notes);) {
+        uint64_t name_size = xp_cursor_u32(&notes), id_size = xp_cursor_u32(&notes);
+        uint32_t type = xp_cursor_u32(&notes);
+        const char *name = xp_cursor_take(&notes, (name_size + 3) & ~3ULL);
+        const void *contents = xp_cursor_take(&notes, (id_size + 3) & ~3ULL);
+        if (name && contents && type == NT_GNU_BUILD_ID && name_size == 4 &&
+            memcmp(name, "GNU", 4) == 0) {
+            id->size = id_size < sizeof id->bytes ? id_size : sizeof id->bytes;
+            memcpy(id->bytes, contents, id->size);
+            break;
+        }
+    }
+    return id->size;
+}
+
+bool xp_build_id_of_kernel(xp_build_id *id) {
+    return read_notes("/sys/kernel/notes", id);
+}
+
+bool xp_build_id_of_module(const char *name, xp_build_id *id) {
+    XP_AUTOFREE char *path = xp_format("/sys/module/%s/notes/.note.gnu.build-id", name);
+    return read_notes(path, id);
+}

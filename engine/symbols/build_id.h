@@ -1,0 +1,8 @@
+#pragma once
+#include "xperf/binary.h"
+
+typedef struct xp_build_id_text {
+    char digits[41];
+} xp_build_id_text;
+
+xp_build_id_text xp_build_id_format(const xp_build_id *id);

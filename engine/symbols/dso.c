@@ -1,0 +1,139 @@
+// Loads an object's symbols and answers questions about them.
+#include <string.h>
+
+#include "symbols/demangle.h"
+#include "symbols/elf_symbols.h"
+#include "symbols/object.h"
+
+void xp_object_complain(xp_object *object, const char *format, ...) {
+    if (object->problem)
+        return;
+    va_list args;
+    va_start(args, format);
+    XP_AUTOFREE char *text = xp_vformat(format, args);
+    va_end(args);
+    object->problem = xp_intern_string(&object->strings, text);
+}
+
+void xp_object_load_elf(xp_object *object) {
+    xp_object_open(object);
+    xp_symbol_table *table = &object->table;
+    const xp_segments *segments = &object->segments;
+    object->source_files = xp_elf_add_symbols(table, object->binary, SHT_SYMTAB, segments);
+    if (!object->source_files)
+        object->source_files =
+            xp_elf_add_symbols(table, xp_object_debug_file(object), SHT_SYMTAB, segments);
+    if (!object->source_files && object->binary) {
+        object->debugdata = xp_elf_of_debugdata(object->binary);
+        object->source_files = xp_elf_add_symbols(table, object->debugdata, SHT_SYMTAB, segments);
+    }
+    if (!object->source_files && object->binary)
+        xp_object_complain(object,
+                           "it is stripped; install its debug symbols or set DEBUGINFOD_URLS");
+    xp_elf_add_symbols(table, object->binary, SHT_DYNSYM, segments);
+    xp_table_finish(table);
+    if (object->binary)
+        xp_elf_add_stubs(&object->stubs, object->binary, table, segments, &object->strings.arena);
+    xp_table_finish(&object->stubs);
+}
+
+static void load(xp_object *object) {
+    if (object->loaded)
+        return;
+    XP_HOLD(&object->lock);
+    if (object->loaded)
+        return;
+    switch (object->dso.identity.kind) {
+    case XP_DSO_FILE:
+    case XP_DSO_VDSO:
+        xp_object_load_elf(object);
+        break;
+    case XP_DSO_KERNEL:
+        xp_object_load_kernel(object);
+        break;
+    case XP_DSO_MODULE:
+        xp_object_load_module(object);
+        break;
+    case XP_DSO_ANONYMOUS:
+        xp_object_read_perf_map(object);
+        break;
+    default:
+        break;
+    }
+    object->loaded = true;
+}
+
+static void *load_in_background(void *object) {
+    load(object);
+    return NULL;
+}
+
+void xp_dso_prefetch(xp_dso *dso) {
+    xp_object *object = (xp_object *)dso;
+    if (!object->loaded && !atomic_exchange(&object->prefetched, true))
+        xp_background_start(&object->prefetch, load_in_background, object);
+}
+
+void xp_dso_add_symbol(xp_dso *dso, uint64_t start, uint64_t size, const char *name) {
+    xp_object *object = (xp_object *)dso;
+    XP_HOLD(&object->lock);
+    if (!object->ranges)
+        object->ranges = xp_alloc(1, sizeof *object->ranges);
+    xp_ranges_add(object->ranges, start, size, name);
+}
+
+static const xp_symbol *find_range(const xp_object *object, uint64_t offset) {
+    const xp_range *range =
+        object->ranges ? xp_ranges_find(object->ranges, offset, UINT64_MAX) : NULL;
+    return range ? &range->symbol : NULL;
+}
+
+const xp_symbol *xp_dso_find_symbol(xp_dso *dso, uint64_t offset) {
+    xp_object *object = (xp_object *)dso;
+    load(object);
+    const xp_symbol *symbol = xp_table_find(&object->stubs, offset);
+    if (!symbol)
+        symbol = xp_table_find(&object->table, offset);
+    if (symbol)
+        return symbol;
+    XP_HOLD(&object->lock);
+    if (dso->identity.kind == XP_DSO_ANONYMOUS && object->owner->options.live)
+        xp_object_read_perf_map(object);
+    return find_range(object, offset);
+}
+
+const char *xp_object_demangle(xp_object *object, const char *raw_name) {
+    XP_AUTOFREE char *plain =
+        object->owner->options.keep_mangled ? NULL : xp_demangle(raw_name, false);
+    return plain ? xp_intern_string(&object->strings, plain) : raw_name;
+}
+
+const char *xp_dso_symbol_name(xp_dso *dso, const xp_symbol *symbol) {
+    if (symbol->raw_name[0] != '_')
+        return symbol->raw_name;
+    xp_object *object = (xp_object *)dso;
+    XP_HOLD(&object->lock);
+    xp_map_entry *known = xp_map_ensure(&object->names, (uintptr_t)symbol);
+    if (!known->pointer)
+        known->pointer = (void *)xp_object_demangle(object, symbol->raw_name);
+    return known->pointer;
+}
+
+uint64_t xp_dso_link_address(xp_dso *dso, uint64_t offset) {
+    xp_object *object = (xp_object *)dso;
+    XP_HOLD(&object->lock);
+    xp_object_open(object);
+    return xp_segments_address(&object->segments, offset);
+}
+
+const char *xp_dso_problem(xp_dso *dso) {
+    xp_object *object = (xp_object *)dso;
+    load(object);
+    XP_HOLD(&object->lock);
+    return object->problem;
+}
+
+size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity) {
+    (void)dso, (void)offset, (void)frames, (void)capacity;
+    return 0;
+}

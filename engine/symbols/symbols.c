@@ -1,0 +1,103 @@
+// The set of objects of one recording.
+#include <string.h>
+#include <unistd.h>
+
+#include "symbols/object.h"
+#include "xperf/binary.h"
+
+static const char *keep(xp_symbols *symbols, const char *text) {
+    return text ? xp_intern_string(&symbols->strings, text) : NULL;
+}
+
+xp_symbols *xp_symbols_new(const xp_symbol_options *options) {
+    xp_symbols *symbols = xp_alloc(1, sizeof *symbols);
+    pthread_mutex_init(&symbols->lock, NULL);
+    pthread_mutex_init(&symbols->modules_lock, NULL);
+    symbols->options = *options;
+    symbols->options.symfs = keep(symbols, options->symfs ? options->symfs : "");
+    symbols->options.kallsyms = keep(symbols, options->kallsyms);
+    symbols->options.vmlinux = keep(symbols, options->vmlinux);
+    symbols->options.arch = keep(symbols, options->arch);
+    symbols->options.kernel_release = keep(symbols, options->kernel_release);
+
+    const char *chosen = getenv("PERF_BUILDID_DIR");
+    const char *home = *symbols->options.symfs ? symbols->options.symfs : getenv("HOME");
+    XP_AUTOFREE char *usual = xp_format("%s/.debug", home ? home : "");
+    symbols->cache = keep(symbols, chosen ? chosen : usual);
+    return symbols;
+}
+
+static void free_object(xp_object *object) {
+    xp_elf_close(object->binary);
+    xp_elf_close(object->debug);
+    xp_elf_close(object->debugdata);
+    free(object->segments.items);
+    xp_table_deinit(&object->table);
+    xp_table_deinit(&object->stubs);
+    free(object->text);
+    if (object->ranges)
+        xp_ranges_deinit(object->ranges);
+    free(object->ranges);
+    if (object->map_fd >= 0)
+        close(object->map_fd);
+    xp_map_deinit(&object->names);
+    xp_map_deinit(&object->origins);
+    xp_index_deinit(&object->namesakes);
+    xp_interner_deinit(&object->strings);
+    xp_interner_deinit(&object->labels);
+    free(object);
+}
+
+void xp_symbols_free(xp_symbols *symbols) {
+    if (!symbols)
+        return;
+    symbols->closing = true; // makes a prefetch give up
+    for (size_t i = 0; i < symbols->objects.count; i++)
+        xp_background_wait(&symbols->objects.items[i]->prefetch);
+    for (size_t i = 0; i < symbols->objects.count; i++)
+        free_object(symbols->objects.items[i]);
+    free(symbols->objects.items);
+    free(symbols->module_listing);
+    xp_index_deinit(&symbols->index);
+    xp_interner_deinit(&symbols->strings);
+    free(symbols);
+}
+
+static bool same_identity(const xp_dso_identity *a, const xp_dso_identity *b) {
+    if (a->kind != b->kind || strcmp(a->path, b->path) != 0)
+        return false;
+    if (a->build_id.size || b->build_id.size)
+        return xp_build_id_equal(&a->build_id, &b->build_id);
+    return a->device == b->device && a->inode == b->inode;
+}
+
+static uint64_t hash_identity(const xp_dso_identity *identity) {
+    uint64_t version = identity->build_id.size ? identity->build_id.bytes[0] : identity->inode;
+    return xp_hash_mix(xp_hash_bytes(identity->path, strlen(identity->path)), version);
+}
+
+xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity) {
+    XP_HOLD(&symbols->lock);
+    uint64_t hash = hash_identity(identity);
+    uint32_t id;
+    for (xp_probe probe = xp_index_probe(&symbols->index, hash); xp_probe_next(&probe, &id);)
+        if (same_identity(&symbols->objects.items[id]->dso.identity, identity))
+            return &symbols->objects.items[id]->dso;
+
+    xp_object *object = xp_alloc(1, sizeof *object);
+    object->dso = (xp_dso){symbols->objects.count, *identity};
+    object->dso.identity.path = keep(symbols, identity->path);
+    object->dso.identity.name = keep(symbols, identity->name);
+    object->dso.identity.reference_symbol = keep(symbols, identity->reference_symbol);
+    object->owner = symbols;
+    object->map_fd = -1;
+    pthread_mutexattr_t recursive;
+    pthread_mutexattr_init(&recursive);
+    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(&object->lock, &recursive);
+    if (identity->kind == XP_DSO_KERNEL)
+        symbols->kernel = object;
+    *XP_APPEND(symbols->objects) = object;
+    xp_index_insert(&symbols->index, hash, object->dso.id);
+    return &object->dso;
+}
