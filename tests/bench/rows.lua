@@ -1,0 +1,107 @@
+--[[ The rows of the benchmark. `{name}` in a command is a file or folder from inputs.lua.
+
+name          for --only and --skip
+job           xperf's arguments, which are timed
+peer          the rivals' arguments, if they differ
+against       "perf" (the default), "samply", or "xperf" for a comparison with itself
+target        the least ratio of the fastest rival's time to xperf's
+memory        the most that xperf's peak memory may be, as a share of the smallest rival's
+times_itself  the job prints the seconds that count
+check         tally: from tallies.lua; peer_tally, if the rivals' output differs; job and peer: arguments whose
+              output is tallied, if not the timed ones; share: how much must agree, if not all
+]]
+local support = require("support")
+local system = require("xperf.core.system")
+local tallies = require("bench.tallies")
+
+-- Where two names share an address, as aliases do, either is right.
+local ALIASES = 0.99
+
+local function rows_by(fields, rest, share)
+  return { job = ("report --stdio -g none -t '|' -F %s %s"):format(fields, rest), tally = tallies.rows, share = share }
+end
+
+local function symbols(input)
+  return rows_by("sample,comm,dso,sym", "--no-children -i " .. input, ALIASES)
+end
+
+local function callers(input, share)
+  return rows_by("overhead_children,sym", "--children --no-inline -s sym -i " .. input, share)
+end
+
+local function hook(name, input)
+  return ("script -s {bench}/hooks/%s -i %s"):format(name, input)
+end
+
+local RECORD_WORK =
+  "record -e cpu-clock -F 25000 -g -o {scratch}/work.data -- python3.11-dbg {bench}/programs/compile.py fixed"
+
+local rows = {
+  { name = "report-flat", job = "report --stdio -i {flat.data}", target = 8, check = symbols("{flat.data}") },
+  { name = "report-jit", job = "report --stdio -i {jit.data}", target = 30, memory = 0.25,
+    check = callers("{jit.data}", 0.98) },
+  { name = "report-build", job = "report --stdio -i {build.data}", target = 20, memory = 0.25,
+    check = callers("{build.data}", 0.98) },
+  { name = "report-dwarf", job = "report --stdio --no-inline -i {dwarf.data}", target = 20, memory = 0.25,
+    check = callers("{dwarf.data}", 0.98) },
+  { name = "report-srcline", job = "report --stdio -s srcline -i {flat.data}", target = 4,
+    check = rows_by("sample,srcline", "-s srcline --dsos python3.11d -i {flat.data}", ALIASES) },
+
+  { name = "script-jit", job = "script -i {jit.data}", target = 10, check = { tally = tallies.text, share = ALIASES } },
+  { name = "script-trace", job = "script -i {trace.data}", target = 5, check = { tally = tallies.text } },
+  { name = "script-dwarf", job = "script -i {dwarf.data}", target = 10,
+    check = { tally = tallies.text, share = 0.98 } },
+
+  { name = "hook-samples", job = hook("period.lua", "{flat.data}"), peer = hook("period.py", "{flat.data}"),
+    target = 30, check = { tally = tallies.weighed, share = ALIASES } },
+  { name = "hook-tracepoints", job = hook("latency.lua", "{trace.data}"), peer = hook("latency.py", "{trace.data}"),
+    target = 15, check = { tally = tallies.weighed } },
+
+  { name = "folded", job = "report --format folded -i {jit.data}", peer = "script -i {jit.data}", target = 30,
+    check = { tally = tallies.folded, peer_tally = tallies.leaves, share = ALIASES } },
+
+  { name = "stat-true", job = "stat -e task-clock true", target = 2,
+    check = { job = "stat -x, -e task-clock true 2>&1", tally = tallies.count("^[%d.]+,msec,task%-clock") } },
+  { name = "record-true", job = "record -e cpu-clock -o {scratch}/true.data true", target = 10,
+    check = { job = "record -e cpu-clock -o {scratch}/true.data true && perf evlist -i {scratch}/true.data",
+      tally = tallies.count("^cpu%-clock") } },
+  -- The workload's own time under each recorder, within 3% for noise; both must lose nothing, or both something.
+  { name = "record-overhead", job = RECORD_WORK,
+    target = 0.97, times_itself = true, check = { tally = tallies.text,
+      job = RECORD_WORK .. " >/dev/null && perf report --stats -i {scratch}/work.data"
+        .. " | grep -oE '(LOST|SAMPLE) events' | sort -u" } },
+
+  { name = "growth-samples", job = "report --stdio -i {flat.data}", peer = "report --stdio -i {flat-tenth.data}",
+    against = "xperf", target = 0.1, memory = 1.5,
+    check = { tally = tallies.count("^[^#].*_PyEval_EvalFrameDefault") } },
+  { name = "growth-metrics", job = "stat -o - -M {metrics.yaml} true", peer = "stat -o - -M {metrics-tenth.yaml} true",
+    against = "xperf", target = 1 / 12,
+    check = { tally = tallies.count("%sm%d+"), peer_tally = tallies.count("%sm%d+", 10) } },
+}
+
+for _, input in ipairs({ "jit", "dwarf" }) do
+  local import = ("import -s -o {scratch}/profile.json {%s.data}"):format(input)
+  rows[#rows + 1] = {
+    name = "firefox-" .. input, job = ("report --format firefox -i {%s.data}"):format(input), peer = import,
+    against = "samply", target = 3,
+    check = { peer = import .. " >/dev/null && cat {scratch}/profile.json", tally = tallies.firefox, share = 0.99 },
+  }
+end
+
+for _, thing in ipairs({ "threads", "mappings", "events" }) do
+  local job, row = "report --stdio -t '|' -F sample,comm,dso -i {%s.data}", "^%s*20%s*|"
+  rows[#rows + 1] = {
+    name = "growth-" .. thing, job = job:format(thing), peer = job:format(thing .. "-tenth"), against = "xperf",
+    target = 1 / 12, check = { tally = tallies.count(row), peer_tally = tallies.count(row, 10) },
+  }
+end
+
+for _, file in ipairs(system.list_folder(support.root .. "/../shared/corpus")) do
+  local input = "-f --symfs {scratch} --kallsyms /dev/null -i {root}/../shared/corpus/" .. file
+  rows[#rows + 1] = file:find("%.data$") and {
+    name = "corpus-" .. file:sub(1, -6), job = "report --stdio " .. input, target = 1,
+    check = rows_by("sample,period,comm,dso", "--no-children --no-branch-stack --no-group " .. input),
+  } or nil
+end
+
+return rows

@@ -1,0 +1,73 @@
+-- Each of these reads a program's output and returns weights by key, so that two outputs can be compared.
+local cjson = require("cjson")
+local support = require("support")
+
+local tallies = {}
+
+-- `parse(line)` returns a key and its weight (1 by default), or nothing.
+function tallies.by_line(parse)
+  return function(path)
+    local tally = {}
+    for line in io.lines(path) do
+      local key, weight = parse(line)
+      if key then tally[key] = (tally[key] or 0) + (tonumber(weight) or 1) end
+    end
+    return tally
+  end
+end
+
+-- Programs spell an unresolved name in their own ways.
+local function name_of(text)
+  text = text:match("^%s*(.-)%s*$"):gsub("^%[.%] ", "")
+  return (text:find("^0x%x+$") or text:find("^0+$") or text:find("^%[.*%]$")) and "?" or text
+end
+
+-- Of `report -t '|'`, with a weight in the first column.
+tallies.rows = tallies.by_line(function(line)
+  local weight, rest = line:match("^%s*([%d.]+)%%?%s*|(.*)")
+  return weight and rest:gsub("[^|]+", name_of), weight
+end)
+
+-- Every line, whatever its spacing.
+tallies.text = tallies.by_line(function(line)
+  return line:find("%S") and line:gsub("%s+", " "):match("^ ?(.-) ?$")
+end)
+
+-- Of the hooks: a weight, then a key.
+tallies.weighed = tallies.by_line(function(line)
+  local weight, key = line:match("^(%d+) (.*)")
+  return key, weight
+end)
+
+-- Periods by the innermost function.
+tallies.folded = tallies.by_line(function(line)
+  local stack, period = line:match("^(.*) (%d+)$")
+  return stack and name_of(stack:match("^.*;(.*)") or stack):gsub("_%[%a%]$", ""), period
+end)
+
+-- The same, from `perf script`.
+function tallies.leaves(path)
+  local period
+  return tallies.by_line(function(line)
+    local leaf, weight = period and line:match("^\t%s*%x+ (.*) %(.-%)$"), period
+    period = line:match("^[^\t].-: +(%d+) ")
+    return leaf and name_of(leaf:gsub("%+0x%x+$", ""):gsub(";", ":")), weight
+  end)(path)
+end
+
+-- Samples by thread, in a Firefox profile.
+function tallies.firefox(path)
+  local tally = {}
+  for _, thread in ipairs(cjson.decode(support.read(path)).threads) do
+    local tid = tostring(thread.tid):match("%d+")
+    tally[tid] = (tally[tid] or 0) + thread.samples.length
+  end
+  return tally
+end
+
+-- `factor` times the number of lines that match.
+function tallies.count(pattern, factor)
+  return tallies.by_line(function(line) return line:find(pattern) and pattern, factor end)
+end
+
+return tallies
