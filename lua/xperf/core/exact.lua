@@ -40,6 +40,7 @@ local function interned_type(name, show)
     local key = ("%s%08x%08x"):format(bits < 0 and "-" or "", high, low)
     local value = known[key]
     if not value then
+      bits = bits + 0 -- sheds a const, which string.format refuses
       value = setmetatable({ bits = bits, number = tonumber(bits), hex = ("0x%x"):format(bits) }, metatable)
       known[key] = value
     end
