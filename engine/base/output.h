@@ -37,15 +37,27 @@ static inline void xp_put_repeated(xp_output *output, char byte, long count) {
     }
 }
 
+static inline int xp_decimal_length(uint64_t value) {
+    int length = 1;
+    for (; value >= 10000; value /= 10000)
+        length += 4;
+    return length + (value >= 10) + (value >= 100) + (value >= 1000);
+}
+
 // A number in base 10 or 16, padded on the left to `width`.
-static inline void xp_put_number(xp_output *output, uint64_t value, unsigned base, int width,
-                                 char pad) {
-    char digits[20], *end = digits + sizeof digits, *first = end;
+__attribute__((always_inline)) static inline void
+xp_put_number(xp_output *output, uint64_t value, unsigned base, int width, char pad) {
+    int length = base == 16 ? (67 - __builtin_clzll(value | 1)) / 4 : xp_decimal_length(value);
+    int size = width > length ? width : length;
+    char *first = xp_output_room(output, size), *at = first + size;
+    output->size += size;
+    if (size <= 16 && output->capacity - output->size >= 16) // a fixed size needs no call
+        memset(first, pad, 16);
+    else
+        memset(first, pad, size);
     do
-        *--first = "0123456789abcdef"[value % base];
+        *--at = "0123456789abcdef"[value % base];
     while (value /= base);
-    xp_put_repeated(output, pad, width - (end - first));
-    xp_put(output, first, end - first);
 }
 
 void xp_put_format(xp_output *output, const char *format, ...)
