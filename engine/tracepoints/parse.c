@@ -147,12 +147,21 @@ static void put_argument(xp_output *tree, const tep_argument *argument) {
     }
 }
 
+// Before its version 1.8, libtraceevent does not know the sizes of the kernel's own types.
+static void spell_out_sizes(char *text) {
+    static const char wide[] = "sizeof(u64)";
+    for (char *at = text; (at = strstr(at, wide));)
+        *(char *)memset(at, ' ', strlen(wide)) = '8';
+}
+
 static void put_format(xp_output *tree, const xp_trace_format *format) {
+    XP_AUTOFREE char *text = xp_strdup(format->text);
+    spell_out_sizes(text);
     tep_set_loglevel(TEP_LOG_NONE);
     struct tep_handle *parser = tep_alloc();
     struct tep_event *event;
     tep_set_long_size(parser, format->owner->long_size);
-    if (tep_parse_format(parser, &event, format->text, strlen(format->text), format->system) ||
+    if (tep_parse_format(parser, &event, text, strlen(text), format->system) ||
         event->flags & (TEP_EVENT_FL_FAILED | TEP_EVENT_FL_ISBPRINT))
         return;
     uint32_t count = 0;

@@ -111,10 +111,12 @@ static void put_array(const xp_print_run *run, const xp_print_node *node) {
     xp_cursor span = xp_trace_field_span(node->field, run->payload);
     uint64_t count = xp_print_evaluate(run, node->children);
     uint64_t size = xp_print_evaluate(run, node->children + 1);
+    xp_put_char(run->output, '{');
     for (uint64_t i = 0; size && i < count && i < xp_cursor_left(&span) / size; i++) {
-        xp_put_repeated(run->output, ' ', i > 0);
-        xp_put_number(run->output, xp_trace_read(span, i * size, size), 10, 0, ' ');
+        xp_put_repeated(run->output, ',', i > 0);
+        put_hex(run->output, xp_trace_read(span, i * size, size));
     }
+    xp_put_char(run->output, '}');
 }
 
 static void put_text(const xp_print_run *run, const xp_print_step *step,
