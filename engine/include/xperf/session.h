@@ -1,0 +1,123 @@
+#pragma once
+#include "xperf/error.h"
+#include "xperf/recording.h"
+#include "xperf/symbols.h"
+
+// One pass over a recording: a file, a folder made by --threads, a pipe, or a live recorder's pipe.
+// Read it in time order with xp_session_next, or in any order on all cores with xp_collect.
+typedef struct xp_session xp_session;
+
+// Lists of names end in NULL; an absent list lets everything through. Nothing is copied, so the
+// lists have to outlive the session.
+typedef struct xp_filter {
+    const char *const *comms, *const *dsos, *const *symbols;
+    const int32_t *pids, *tids, *cpus;
+    size_t pid_count, tid_count, cpu_count;
+    const uint64_t *times; // pairs of first and last
+    size_t time_count;
+} xp_filter;
+
+typedef struct xp_session_options {
+    xp_symbol_options symbols; // arch, kernel_release and recording_owner come from the file
+    uint32_t max_stack;        // 0 for no limit
+} xp_session_options;
+
+// `path` is opened if `fd` is negative; otherwise it only names the input, and `fd` stays the
+// caller's to close.
+xp_error *xp_session_open(const char *path, int fd, const xp_session_options *options,
+                          xp_session **session);
+void xp_session_close(xp_session *session);
+const xp_recording *xp_session_recording(const xp_session *session);
+xp_symbols *xp_session_symbols(xp_session *session);
+void xp_session_filter(xp_session *session, const xp_filter *filter);
+// Starts reading the kernel's symbols in the background, for callers that will show symbols.
+void xp_session_expect_symbols(xp_session *session);
+
+// In time order ---------------------------------------------------------------------------------
+
+// What xp_session_next delivers. At first: the samples of every event, and no other records.
+void xp_session_select_event(xp_session *session, uint32_t event, bool wanted);
+void xp_session_select_record(xp_session *session, uint32_t type, bool wanted);
+
+typedef struct xp_batch {
+    xp_sample *rows; // valid, with all they point to, until the next call
+    uint32_t count;  // 0 at the end, and when a live source has been idle for a moment
+    bool ended;
+} xp_batch;
+
+// A group read becomes one sample for each member that has counted, with the growth as its period.
+// Samples taken in a guest are left out, as perf leaves them out.
+xp_error *xp_session_next(xp_session *session, xp_batch *batch);
+
+// These resolve for a row of the current batch, as of its time.
+uint32_t xp_session_stack_of(xp_session *session, xp_sample *sample);
+uint32_t xp_session_thread_of(xp_session *session, const xp_sample *sample);
+// For branch ends and data addresses, whose privilege level is not recorded.
+uint32_t xp_session_locate(xp_session *session, const xp_sample *sample, uint64_t address);
+// The name, as a string id, that another thread had at this row's time.
+uint32_t xp_session_comm_of(xp_session *session, const xp_sample *sample, int32_t pid, int32_t tid);
+
+// Interned things --------------------------------------------------------------------------------
+// Ids are dense and last as long as the session. The pointers returned move when more is resolved.
+
+// A place in code. An inlined call is one too, at the offset of the place that it lies in.
+typedef struct xp_location {
+    xp_dso *dso;
+    uint64_t offset;
+    uint32_t function;  // set by xp_session_function_of
+    uint32_t innermost; // set by xp_session_expand_inlines: this, or the deepest call inlined here
+    uint32_t outer;     // for an inlined call, the location that it was inlined into; else 0
+    uint32_t line;      // `file` and `line` are set by xp_session_expand_inlines
+    const char *file;
+} xp_location;
+
+// A symbol, an inlined function, or all the unnamed code of one object.
+typedef struct xp_function {
+    xp_dso *dso;
+    const xp_symbol *symbol; // NULL for unnamed code and inlined functions
+    const char *inlined_name;
+} xp_function;
+
+typedef struct xp_stack {
+    uint32_t count;
+    uint32_t cut;         // non-zero if the outermost frames are known to be missing
+    uint32_t locations[]; // leaf first; empty if the sample has no call chain
+} xp_stack;
+
+typedef struct xp_thread_name {
+    int32_t pid, tid;
+    uint32_t comm; // the latest
+} xp_thread_name;
+
+// Location, function and stack ids start at 1.
+const xp_location *xp_session_location(const xp_session *session, uint32_t id);
+uint32_t xp_session_location_count(const xp_session *session);
+uint32_t xp_session_function_of(xp_session *session, uint32_t location);
+// Returns the location's `innermost`; follow `outer` from there to the location itself.
+uint32_t xp_session_expand_inlines(xp_session *session, uint32_t location);
+// Does either or both for every location so far, on all cores.
+void xp_session_symbolise(xp_session *session, bool with_source);
+const xp_function *xp_session_function(const xp_session *session, uint32_t id);
+// Demangled; NULL for unnamed code.
+const char *xp_session_function_name(xp_session *session, uint32_t id);
+const xp_stack *xp_session_stack(const xp_session *session, uint32_t id);
+const xp_thread_name *xp_session_thread(const xp_session *session, uint32_t id);
+const char *xp_session_string(const xp_session *session, uint32_t id);
+// The path of a cgroup id, or NULL.
+const char *xp_session_cgroup(const xp_session *session, uint64_t id);
+
+// What was read so far
+// -----------------------------------------------------------------------------
+
+typedef struct xp_session_totals {
+    uint64_t records[128]; // by type; the last counts all higher ones
+    uint64_t lost;         // samples or records that the kernel dropped
+    uint64_t guest_samples, unreadable_records, trace_bytes;
+    uint64_t stacks, cut_stacks;    // of the samples whose stacks were resolved
+    uint64_t first_time, last_time; // of samples
+    uint64_t start_time;            // of any record; final once the first row is delivered
+    const char *damage;             // why the input ended early, with the offset; or NULL
+    bool unfinished;                // the recorder never completed the file
+} xp_session_totals;
+
+const xp_session_totals *xp_session_totals_so_far(xp_session *session);
