@@ -85,6 +85,9 @@ static xp_error *add_event(xp_header *header, xp_cursor stored, xp_cursor ids) {
     header->offsets = xp_resize(header->offsets, header->event_capacity, sizeof *header->offsets);
     recording->events[index] = event;
     header->offsets[index] = offsets_of(&event);
+    header->times_align = (index == 0 || header->times_align) &&
+                          header->offsets[index].sample_time == header->offsets->sample_time &&
+                          header->offsets[index].other_time == header->offsets->other_time;
     recording->event_count++;
     return NULL;
 }

@@ -1,0 +1,175 @@
+#include "samples/catalog.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+
+enum { MAX_INLINE_DEPTH = 64 };
+
+void xp_catalog_init(xp_catalog *catalog) {
+    // Id 0 stands for none.
+    *catalog = (xp_catalog){.named_until = 1, .expanded_until = 1};
+    *XP_APPEND(catalog->locations) = (xp_location){0};
+    *XP_APPEND(catalog->functions) = (xp_function){0};
+    xp_intern(&catalog->stacks, "", 0);
+}
+
+void xp_catalog_deinit(xp_catalog *catalog) {
+    free(catalog->locations.items);
+    free(catalog->functions.items);
+    xp_index_deinit(&catalog->location_index);
+    xp_map_deinit(&catalog->function_by_identity);
+    xp_interner_deinit(&catalog->stacks);
+}
+
+uint32_t xp_catalog_location(xp_catalog *catalog, xp_dso *dso, uint64_t offset) {
+    uint64_t hash = xp_hash_mix((uintptr_t)dso << 16, offset);
+    uint32_t id;
+    for (xp_probe probe = xp_index_probe(&catalog->location_index, hash);
+         xp_probe_next(&probe, &id);)
+        if (catalog->locations.items[id].offset == offset &&
+            catalog->locations.items[id].dso == dso)
+            return id;
+    id = catalog->locations.count;
+    xp_index_insert(&catalog->location_index, hash, id);
+    *XP_APPEND(catalog->locations) = (xp_location){.dso = dso, .offset = offset};
+    return id;
+}
+
+static uint32_t intern_function(xp_catalog *catalog, xp_function function) {
+    uintptr_t identity = function.symbol         ? (uintptr_t)function.symbol
+                         : function.inlined_name ? (uintptr_t)function.inlined_name
+                                                 : (uintptr_t)function.dso;
+    xp_map_entry *entry = xp_map_ensure(&catalog->function_by_identity, identity);
+    if (!entry->number) {
+        entry->number = catalog->functions.count;
+        *XP_APPEND(catalog->functions) = function;
+    }
+    return entry->number;
+}
+
+static void set_symbol(xp_catalog *catalog, xp_location *location, const xp_symbol *symbol) {
+    location->function = intern_function(catalog, (xp_function){location->dso, symbol, NULL});
+}
+
+uint32_t xp_catalog_function_of(xp_catalog *catalog, uint32_t id) {
+    xp_location *location = &catalog->locations.items[id];
+    if (!location->function)
+        set_symbol(catalog, location, xp_dso_find_symbol(location->dso, location->offset));
+    return location->function;
+}
+
+// The last frame is the location's own function; each one before it was inlined into the next.
+static void set_source(xp_catalog *catalog, uint32_t id, const xp_source_frame *frames,
+                       size_t count) {
+    uint32_t innermost = id;
+    for (size_t i = count; i-- > 0;) {
+        if (i + 1 < count) {
+            xp_location call = catalog->locations.items[id];
+            const char *name = frames[i].function;
+            call.function = intern_function(catalog, (xp_function){call.dso, NULL, name});
+            call.outer = innermost;
+            call.innermost = innermost = catalog->locations.count;
+            *XP_APPEND(catalog->locations) = call;
+        }
+        catalog->locations.items[innermost].file = frames[i].file;
+        catalog->locations.items[innermost].line = frames[i].line;
+    }
+    catalog->locations.items[id].innermost = innermost;
+}
+
+uint32_t xp_catalog_expand_inlines(xp_catalog *catalog, uint32_t id) {
+    const xp_location *location = &catalog->locations.items[id];
+    if (!location->innermost) {
+        xp_source_frame frames[MAX_INLINE_DEPTH];
+        set_source(catalog, id, frames,
+                   xp_dso_find_source(location->dso, location->offset, frames, MAX_INLINE_DEPTH));
+    }
+    return catalog->locations.items[id].innermost;
+}
+
+typedef struct lookup {
+    uint32_t location, frame_count;
+    const xp_symbol *symbol;
+} lookup;
+
+// One object's share of the lookups. Objects load independently, so each is a job.
+typedef struct object_job {
+    struct {
+        lookup *items;
+        size_t count, capacity;
+    } lookups;
+    struct {
+        xp_source_frame *items;
+        size_t count, capacity;
+    } frames;
+} object_job;
+
+typedef struct symbolising {
+    const xp_location *locations;
+    object_job *items;
+    size_t count, capacity;
+    bool with_source;
+} symbolising;
+
+static void look_up(void *context, size_t index, unsigned worker) {
+    (void)worker;
+    const symbolising *work = context;
+    object_job *job = &work->items[index];
+    for (lookup *at = job->lookups.items; at < job->lookups.items + job->lookups.count; at++) {
+        const xp_location *location = &work->locations[at->location];
+        if (!location->function)
+            at->symbol = xp_dso_find_symbol(location->dso, location->offset);
+        if (work->with_source && !location->innermost) {
+            job->frames.items =
+                xp_reserve(job->frames.items, &job->frames.capacity,
+                           job->frames.count + MAX_INLINE_DEPTH, sizeof *job->frames.items);
+            at->frame_count =
+                xp_dso_find_source(location->dso, location->offset,
+                                   job->frames.items + job->frames.count, MAX_INLINE_DEPTH);
+            job->frames.count += at->frame_count;
+        }
+    }
+}
+
+static int busiest_first(const void *a, const void *b) {
+    size_t left = ((const object_job *)a)->lookups.count;
+    size_t right = ((const object_job *)b)->lookups.count;
+    return (left < right) - (left > right);
+}
+
+static void store_results(xp_catalog *catalog, object_job *job, bool with_source) {
+    size_t first_frame = 0;
+    for (lookup *at = job->lookups.items; at < job->lookups.items + job->lookups.count; at++) {
+        xp_location *location = &catalog->locations.items[at->location];
+        if (!location->function)
+            set_symbol(catalog, location, at->symbol);
+        if (with_source && !location->innermost)
+            set_source(catalog, at->location, job->frames.items + first_frame, at->frame_count);
+        first_frame += at->frame_count;
+    }
+    free(job->lookups.items);
+    free(job->frames.items);
+}
+
+void xp_catalog_symbolise(xp_catalog *catalog, bool with_source) {
+    symbolising work = {.locations = catalog->locations.items, .with_source = with_source};
+    XP_CLEANUP(xp_map_deinit) xp_map job_by_object = {0};
+    uint32_t first = with_source ? catalog->expanded_until : catalog->named_until;
+    for (uint32_t id = first; id < catalog->locations.count; id++) {
+        xp_map_entry *entry = xp_map_ensure(&job_by_object, work.locations[id].dso->id);
+        if (!entry->number) {
+            *XP_APPEND(work) = (object_job){0};
+            entry->number = work.count;
+        }
+        *XP_APPEND(work.items[entry->number - 1].lookups) = (lookup){.location = id};
+    }
+    if (work.count)
+        qsort(work.items, work.count, sizeof *work.items, busiest_first);
+    xp_parallel_for(work.count, xp_worker_count(), look_up, &work);
+    for (size_t i = 0; i < work.count; i++)
+        store_results(catalog, &work.items[i], with_source);
+    free(work.items);
+    catalog->named_until = catalog->locations.count;
+    if (with_source)
+        catalog->expanded_until = catalog->locations.count;
+}

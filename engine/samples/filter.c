@@ -1,0 +1,67 @@
+#include "samples/filter.h"
+
+#include <string.h>
+
+enum { UNDECIDED, WANTED, UNWANTED };
+
+void xp_sieve_set(xp_sieve *sieve, const xp_filter *filter, xp_interner *strings) {
+    xp_sieve_deinit(sieve);
+    sieve->filter = *filter;
+    for (const char *const *name = filter->comms; name && *name; name++)
+        xp_map_ensure(&sieve->comms, xp_intern(strings, *name, strlen(*name)));
+    sieve->by_task = filter->comms || filter->pid_count || filter->tid_count;
+    sieve->by_place = filter->dsos || filter->symbols;
+}
+
+void xp_sieve_deinit(xp_sieve *sieve) {
+    xp_map_deinit(&sieve->comms);
+    xp_map_deinit(&sieve->verdict_by_function);
+}
+
+static bool has_number(const int32_t *numbers, size_t count, int32_t number) {
+    for (size_t i = 0; i < count; i++)
+        if (numbers[i] == number)
+            return true;
+    return count == 0;
+}
+
+static bool has_name(const char *const *names, const char *name) {
+    for (const char *const *at = names; name && at && *at; at++)
+        if (strcmp(*at, name) == 0)
+            return true;
+    return !names;
+}
+
+bool xp_sieve_has_cpu(const xp_sieve *sieve, int32_t cpu) {
+    return has_number(sieve->filter.cpus, sieve->filter.cpu_count, cpu);
+}
+
+bool xp_sieve_has_time(const xp_sieve *sieve, uint64_t time) {
+    for (size_t i = 0; i < sieve->filter.time_count; i++)
+        if (sieve->filter.times[2 * i] <= time && time <= sieve->filter.times[2 * i + 1])
+            return true;
+    return false;
+}
+
+bool xp_sieve_has_task(const xp_sieve *sieve, const xp_sample *sample) {
+    const xp_filter *filter = &sieve->filter;
+    return (!filter->comms || xp_map_find(&sieve->comms, sample->comm)) &&
+           has_number(filter->pids, filter->pid_count, sample->pid) &&
+           has_number(filter->tids, filter->tid_count, sample->tid);
+}
+
+bool xp_sieve_has_place(xp_sieve *sieve, xp_catalog *catalog, uint32_t location) {
+    uint32_t id = xp_catalog_function_of(catalog, location);
+    xp_map_entry *verdict = xp_map_ensure(&sieve->verdict_by_function, id);
+    if (verdict->number == UNDECIDED) {
+        xp_function function = catalog->functions.items[id];
+        const xp_dso_identity *object = &function.dso->identity;
+        const char *name =
+            function.symbol ? xp_dso_symbol_name(function.dso, function.symbol) : NULL;
+        bool wanted =
+            has_name(sieve->filter.symbols, name) && (has_name(sieve->filter.dsos, object->name) ||
+                                                      has_name(sieve->filter.dsos, object->path));
+        verdict->number = wanted ? WANTED : UNWANTED;
+    }
+    return verdict->number == WANTED;
+}

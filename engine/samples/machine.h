@@ -1,0 +1,24 @@
+#pragma once
+// The recorded machine, rebuilt from the records that change it.
+
+#include "samples/threads.h"
+#include "xperf/recording.h"
+
+typedef struct xp_machine {
+    xp_threads threads;
+    xp_space *kernel;
+    xp_symbols *symbols;
+    xp_dso *unknown, *kernel_dso;
+    xp_interner strings;
+    xp_map build_ids;        // by the string id of a path: an xp_build_id in `arena`
+    const char *kernel_path; // as the table of build-ids has it, or NULL
+    xp_map cgroups;          // string ids of paths
+    xp_arena arena;
+    uint64_t version; // counts the changes
+} xp_machine;
+
+void xp_machine_init(xp_machine *machine, const xp_recording *recording,
+                     const xp_symbol_options *options);
+void xp_machine_deinit(xp_machine *machine);
+// Returns the thread that the record renamed, if it did.
+xp_thread *xp_machine_apply(xp_machine *machine, const uint8_t *record, uint64_t moment);

@@ -1,0 +1,201 @@
+#include "samples/mapping.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include "base/memory.h"
+#include "perfdata/decode.h"
+#include "perfdata/format.h"
+
+static const char kernel_name[] = "[kernel.kallsyms]";
+
+typedef struct mapping {
+    xp_task_ids task;
+    uint64_t start, size, file_offset, moment;
+    bool executable;
+    xp_dso_identity identity;
+} mapping;
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static const char *base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash && slash[1] ? slash + 1 : path;
+}
+
+// Where ".ko" starts in "ext4.ko" or "ext4.ko.xz"; NULL for other files.
+static const char *module_suffix(const char *path) {
+    const char *suffix = strstr(base_name(path), ".ko");
+    return suffix && (!suffix[3] || suffix[3] == '.') ? suffix : NULL;
+}
+
+static xp_build_id build_id_from(const uint8_t *bytes, size_t size) {
+    xp_build_id id = {.size = size < sizeof id.bytes ? size : sizeof id.bytes};
+    memcpy(id.bytes, bytes, id.size);
+    return id;
+}
+
+void xp_apply_build_id(xp_machine *machine, uint16_t misc, xp_cursor body) {
+    xp_cursor_u32(&body);
+    const uint8_t *bytes = xp_cursor_take(&body, 24);
+    const char *path = xp_cursor_string(&body);
+    unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (body.overrun || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+        mode == PERF_RECORD_MISC_GUEST_USER)
+        return;
+    xp_build_id *id = xp_arena_alloc(&machine->arena, sizeof *id);
+    *id = build_id_from(bytes, misc & XP_MISC_BUILD_ID_SIZE ? bytes[20] : 20);
+    uint32_t name = xp_intern(&machine->strings, path, strlen(path));
+    xp_map_ensure(&machine->build_ids, name)->pointer = id;
+    bool is_module = module_suffix(path) || (path[0] == '[' && !starts_with(path, kernel_name));
+    if (mode == PERF_RECORD_MISC_KERNEL && !is_module && !machine->kernel_path)
+        machine->kernel_path = machine->strings.items[name].bytes;
+}
+
+static void look_up_build_id(xp_machine *machine, const char *path, xp_build_id *id) {
+    if (id->size || !machine->build_ids.count)
+        return;
+    const xp_map_entry *entry =
+        xp_map_find(&machine->build_ids, xp_intern(&machine->strings, path, strlen(path)));
+    if (entry)
+        *id = *(const xp_build_id *)entry->pointer;
+}
+
+static void add_to(xp_machine *machine, xp_space *space, const mapping *map, xp_dso *dso,
+                   uint64_t offset) {
+    if (!map->size)
+        return;
+    uint64_t last = map->start + (map->size - 1);
+    xp_extent extent = {map->start,
+                        last < map->start ? UINT64_MAX : last,
+                        {map->moment, UINT64_MAX},
+                        dso,
+                        offset - map->start};
+    xp_space_map(space, extent, ++machine->threads.stamps);
+}
+
+static void map_kernel_image(xp_machine *machine, mapping *map) {
+    xp_dso_identity *identity = &map->identity;
+    const char *recorded = machine->kernel_path ? machine->kernel_path : kernel_name;
+    identity->kind = XP_DSO_KERNEL;
+    identity->reference_symbol = identity->path + strlen(kernel_name);
+    identity->reference_address = map->file_offset;
+    identity->path = recorded;
+    identity->name = strstr(recorded, "vmlinux") ? "[kernel.vmlinux]" : kernel_name;
+    look_up_build_id(machine, recorded, &identity->build_id);
+    // A recorder that was not allowed to see the kernel's addresses leaves them zero.
+    if (!map->start && !map->size)
+        map->size = UINT64_MAX;
+    machine->kernel_dso = xp_symbols_dso(machine->symbols, identity);
+    add_to(machine, machine->kernel, map, machine->kernel_dso, map->start);
+}
+
+static void map_module(xp_machine *machine, mapping *map) {
+    xp_dso_identity *identity = &map->identity;
+    const char *name = base_name(identity->path), *suffix = module_suffix(identity->path);
+    XP_AUTOFREE char *short_name =
+        suffix ? xp_format("[%.*s]", (int)(suffix - name), name) : xp_strdup(name);
+    for (char *dash = short_name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    identity->kind = XP_DSO_MODULE;
+    identity->name = short_name;
+    look_up_build_id(machine, identity->path, &identity->build_id);
+    add_to(machine, machine->kernel, map, xp_symbols_dso(machine->symbols, identity), 0);
+}
+
+static void map_in_kernel(xp_machine *machine, mapping *map) {
+    const char *path = map->identity.path;
+    if (starts_with(path, kernel_name))
+        map_kernel_image(machine, map);
+    else if (path[0] == '/' || path[0] == '[')
+        map_module(machine, map);
+    else if (machine->kernel_dso) // a second view of kernel code, such as an entry trampoline
+        add_to(machine, machine->kernel, map, machine->kernel_dso, map->file_offset);
+}
+
+static bool has_no_file(const char *path) {
+    static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "[stack",
+                                           "[heap]", "/SYSV",     "[anon:"};
+    for (size_t i = 0; i < XP_LENGTH(prefixes); i++)
+        if (starts_with(path, prefixes[i]))
+            return true;
+    return false;
+}
+
+static void map_in_process(xp_machine *machine, mapping *map) {
+    xp_thread *thread = xp_threads_find(&machine->threads, map->task.pid, map->task.tid, UINT64_MAX,
+                                        &(xp_validity){0});
+    xp_dso_identity *identity = &map->identity;
+    uint64_t offset = map->file_offset;
+    char path[32], name[32];
+    identity->name = base_name(identity->path);
+    if (!has_no_file(identity->path)) {
+        identity->kind = strcmp(identity->path, "[vdso]") == 0 ? XP_DSO_VDSO : XP_DSO_FILE;
+        offset = identity->kind == XP_DSO_VDSO ? 0 : offset;
+        look_up_build_id(machine, identity->path, &identity->build_id);
+    } else if (map->executable) {
+        snprintf(path, sizeof path, "/tmp/perf-%d.map", map->task.pid);
+        snprintf(name, sizeof name, "[JIT] tid %d", map->task.pid);
+        *identity = (xp_dso_identity){XP_DSO_ANONYMOUS, path, name, .pid = map->task.pid};
+        offset = map->start;
+    } else {
+        *identity = (xp_dso_identity){XP_DSO_DATA, identity->path, identity->name, .pid = -1};
+        offset = map->start;
+    }
+    add_to(machine, thread->space, map, xp_symbols_dso(machine->symbols, identity), offset);
+}
+
+static void read_file_identity(xp_cursor *body, uint16_t misc, mapping *map) {
+    xp_cursor file = xp_cursor_slice(body, 24);
+    map->executable = xp_cursor_u32(body) & PROT_EXEC;
+    xp_cursor_u32(body);
+    if (body->overrun)
+        return;
+    if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+        map->identity.build_id = build_id_from(file.at + 4, file.at[0]);
+    } else {
+        uint64_t major = xp_cursor_u32(&file);
+        map->identity.device = makedev(major, xp_cursor_u32(&file));
+        map->identity.inode = xp_cursor_u64(&file);
+    }
+}
+
+void xp_apply_mapping(xp_machine *machine, const uint8_t *record, uint64_t moment) {
+    xp_cursor body = xp_record_body(record);
+    uint16_t misc = xp_load16(record + 4);
+    mapping map = {.moment = moment, .executable = !(misc & PERF_RECORD_MISC_MMAP_DATA)};
+    map.identity.pid = map.task.pid = (int32_t)xp_cursor_u32(&body);
+    map.task.tid = (int32_t)xp_cursor_u32(&body);
+    map.start = xp_cursor_u64(&body);
+    map.size = xp_cursor_u64(&body);
+    map.file_offset = xp_cursor_u64(&body);
+    if (xp_record_type(record) == PERF_RECORD_MMAP2)
+        read_file_identity(&body, misc, &map);
+    map.identity.path = xp_cursor_string(&body);
+    unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (body.overrun || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
+        mode == PERF_RECORD_MISC_GUEST_USER)
+        return;
+    if (mode == PERF_RECORD_MISC_KERNEL)
+        map_in_kernel(machine, &map);
+    else
+        map_in_process(machine, &map);
+}
+
+void xp_apply_kernel_symbol(xp_machine *machine, xp_cursor body, uint64_t moment) {
+    mapping map = {.moment = moment};
+    map.start = xp_cursor_u64(&body);
+    map.size = xp_cursor_u32(&body);
+    xp_cursor_u16(&body);
+    bool removed = xp_cursor_u16(&body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+    const char *name = xp_cursor_string(&body);
+    if (body.overrun || removed)
+        return;
+    xp_dso *dso =
+        xp_symbols_dso(machine->symbols, &(xp_dso_identity){XP_DSO_BPF, name, name, .pid = -1});
+    xp_dso_add_symbol(dso, 0, map.size, name);
+    add_to(machine, machine->kernel, &map, dso, 0);
+}

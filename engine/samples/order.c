@@ -1,0 +1,206 @@
+// Delivers records in time order, by merging the runs that are in order already.
+
+#include "base/memory.h"
+#include "perfdata/format.h"
+#include "samples/session.h"
+
+enum { BATCH_ROWS = 128, RECORD_TYPES = 128 };
+
+typedef struct xp_order {
+    xp_runs waiting; // begun by the horizon but not yet reached by the merge, latest first
+    xp_runs heap;    // the runs that the merge has reached, earliest first
+    xp_runs spent;   // finished, but the current batch points into them
+    bool *skips_event;
+    bool wants_record[RECORD_TYPES];
+    xp_map counts;   // each counter's last reading
+    xp_sample group; // a sample whose members are being delivered
+    size_t next_member, member_count;
+    uint32_t count;
+    xp_sample rows[BATCH_ROWS];
+} order;
+
+static order *order_of(xp_session *session) {
+    if (!session->order) {
+        session->order = xp_alloc(1, sizeof(order));
+        session->order->skips_event =
+            xp_alloc(xp_session_recording(session)->event_count, sizeof(bool));
+        session->order->wants_record[PERF_RECORD_SAMPLE] = true;
+    }
+    return session->order;
+}
+
+void xp_order_free(order *self) {
+    if (!self)
+        return;
+    xp_runs_deinit(&self->waiting);
+    xp_runs_deinit(&self->heap);
+    xp_runs_deinit(&self->spent);
+    xp_map_deinit(&self->counts);
+    free(self->skips_event);
+    free(self);
+}
+
+void xp_session_select_event(xp_session *session, uint32_t event, bool wanted) {
+    if (event < xp_session_recording(session)->event_count)
+        order_of(session)->skips_event[event] = !wanted;
+}
+
+void xp_session_select_record(xp_session *session, uint32_t type, bool wanted) {
+    if (type < RECORD_TYPES)
+        order_of(session)->wants_record[type] = wanted;
+}
+
+static void heap_push(xp_runs *heap, xp_run run) {
+    size_t at = heap->count;
+    *XP_APPEND(*heap) = run;
+    for (; at > 0 && xp_run_precedes(&run, &heap->items[(at - 1) / 2]); at = (at - 1) / 2)
+        heap->items[at] = heap->items[(at - 1) / 2];
+    heap->items[at] = run;
+}
+
+static inline void heap_settle_first(xp_runs *heap) {
+    xp_run *runs = heap->items;
+    for (size_t at = 0, child; (child = 2 * at + 1) < heap->count; at = child) {
+        child += child + 1 < heap->count && xp_run_precedes(&runs[child + 1], &runs[child]);
+        if (!xp_run_precedes(&runs[child], &runs[at]))
+            return;
+        xp_run earlier = runs[child];
+        runs[child] = runs[at];
+        runs[at] = earlier;
+    }
+}
+
+// The run with the earliest record, if that is within the horizon.
+static inline xp_run *earliest(xp_session *session, order *self) {
+    xp_runs *waiting = &self->waiting;
+    while (waiting->count &&
+           (!self->heap.count ||
+            xp_run_precedes(&waiting->items[waiting->count - 1], self->heap.items)))
+        heap_push(&self->heap, waiting->items[--waiting->count]);
+    return self->heap.count && self->heap.items->first <= session->horizon ? self->heap.items
+                                                                           : NULL;
+}
+
+static inline void step(const xp_session *session, order *self, xp_run *run) {
+    run->at += xp_record_size(run->at);
+    if (run->at == run->end) {
+        *XP_APPEND(self->spent) = *run;
+        *run = self->heap.items[--self->heap.count];
+    } else if (run->timed) {
+        __builtin_prefetch(run->at + 1024);
+        run->first = xp_record_time(xp_session_header(session), run->at);
+    }
+    heap_settle_first(&self->heap);
+}
+
+// Resolves the next free row, and keeps it if the user wants it.
+static inline void offer_sample(xp_session *session, order *self, xp_resolver *resolver) {
+    xp_sample *sample = &self->rows[self->count];
+    xp_sieve *sieve = &session->sieve;
+    if (self->skips_event[sample->event] || !xp_sieve_in_bounds(sieve, sample))
+        return;
+    xp_resolve_thread(resolver, sample);
+    if (sieve->by_task && !session->keeps_unwanted && !xp_sieve_has_task(sieve, sample))
+        return;
+    xp_resolve_ip(resolver, sample);
+    if (!sieve->by_place || xp_sieve_has_place(sieve, &session->catalog, sample->location))
+        self->count++;
+}
+
+static void offer_member(xp_session *session, order *self, xp_resolver *resolver) {
+    const xp_header *header = xp_session_header(session);
+    const xp_recorded_event *leader = &header->recording.events[self->group.event];
+    size_t member = self->next_member++;
+    xp_read_value reading = xp_read_member(leader->read_format, self->group.read, member);
+    const xp_map_entry *known = xp_map_find(&header->event_by_id, reading.id);
+    if (!known && member > 0)
+        return;
+    // An inherited counter reads each thread's own count.
+    uint64_t counter =
+        leader->inherit ? xp_hash_mix(reading.id << 32, self->group.tid) : reading.id;
+    xp_map_entry *last = xp_map_ensure(&self->counts, counter);
+    xp_sample *sample = &self->rows[self->count];
+    *sample = self->group;
+    sample->event = known ? known->number : sample->event;
+    sample->id = reading.id;
+    // A count falls only when a new thread has taken over an old one's id.
+    sample->period = reading.value - (reading.value < last->number ? 0 : last->number);
+    last->number = reading.value;
+    if (sample->period)
+        offer_sample(session, self, resolver);
+}
+
+static inline void offer_record(xp_session *session, order *self, xp_resolver *resolver,
+                                const xp_run *run) {
+    xp_sample *row = &self->rows[self->count];
+    uint32_t type = xp_record_type(run->at);
+    if (type >= RECORD_TYPES || !self->wants_record[type] ||
+        !xp_session_decode(session, resolver, run, row))
+        return;
+    if (type != PERF_RECORD_SAMPLE) {
+        xp_resolve_thread(resolver, row);
+        self->count += row->cpu < 0 || xp_sieve_has_cpu(&session->sieve, row->cpu);
+    } else if (row->read) {
+        uint64_t format = xp_session_recording(session)->events[row->event].read_format;
+        self->group = *row;
+        self->next_member = 0;
+        self->member_count = xp_read_count(format, row->read);
+    } else {
+        offer_sample(session, self, resolver);
+    }
+}
+
+static int latest_first(const void *a, const void *b) {
+    return xp_run_precedes(a, b) - xp_run_precedes(b, a);
+}
+
+static void admit_runs(xp_session *session, order *self) {
+    xp_runs *runs = &session->runs;
+    size_t kept = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        if (runs->items[i].first <= session->horizon)
+            *XP_APPEND(self->waiting) = runs->items[i];
+        else
+            runs->items[kept++] = runs->items[i];
+    }
+    runs->count = kept;
+    if (self->waiting.count)
+        qsort(self->waiting.items, self->waiting.count, sizeof(xp_run), latest_first);
+}
+
+static void fill(xp_session *session, order *self) {
+    xp_resolver *resolver = xp_session_resolver(session, 0);
+    for (xp_run *run; self->count < BATCH_ROWS;) {
+        if (self->next_member < self->member_count) {
+            offer_member(session, self, resolver);
+        } else if ((run = earliest(session, self))) {
+            offer_record(session, self, resolver, run);
+            step(session, self, run);
+            // A long stretch of unwanted records must not pile up.
+            if (!self->count && self->next_member == self->member_count && self->spent.count)
+                xp_runs_drop(&self->spent, self->spent.count);
+        } else {
+            return;
+        }
+    }
+}
+
+xp_error *xp_session_next(xp_session *session, xp_batch *batch) {
+    order *self = order_of(session);
+    if (self->next_member == self->member_count)
+        xp_runs_drop(&self->spent, self->spent.count);
+    self->count = 0;
+    fill(session, self);
+    // A file is read on until there is something to deliver; a pipe may have gone quiet.
+    while (!self->count && session->horizon != UINT64_MAX) {
+        xp_session_advance(session);
+        xp_session_read_ahead(session);
+        admit_runs(session, self);
+        fill(session, self);
+        if (xp_session_is_stream(session))
+            break;
+    }
+    session->start_time_is_final |= self->count && session->totals.start_time;
+    *batch = (xp_batch){self->rows, self->count, !self->count && session->horizon == UINT64_MAX};
+    return NULL;
+}

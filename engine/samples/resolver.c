@@ -1,0 +1,29 @@
+#include "samples/resolver.h"
+
+void xp_resolver_fill_thread(xp_resolver *resolver, xp_thread_slot *slot, const xp_sample *sample) {
+    xp_machine *machine = resolver->machine;
+    *slot = (xp_thread_slot){machine->version, {0, UINT64_MAX}, .tid = sample->tid};
+    pthread_mutex_lock(resolver->lock);
+    slot->thread = xp_threads_find(&machine->threads, sample->pid, sample->tid, sample->moment,
+                                   &slot->validity);
+    slot->comm = xp_thread_comm(slot->thread, sample->moment, &slot->validity);
+    pthread_mutex_unlock(resolver->lock);
+}
+
+void xp_resolver_fill_location(xp_resolver *resolver, xp_location_slot *slot, xp_dso *dso,
+                               uint64_t offset) {
+    pthread_mutex_lock(resolver->lock);
+    *slot =
+        (xp_location_slot){offset, dso->id, xp_catalog_location(resolver->catalog, dso, offset)};
+    pthread_mutex_unlock(resolver->lock);
+}
+
+uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address) {
+    const xp_extent *extent =
+        xp_resolve_extent(resolver, sample->thread->space, address, sample->moment);
+    // Old recorders gave the kernel every address from 0, so it only gets those that look like its.
+    bool may_be_kernel = address >> 63 || address >> 31 == 1;
+    if (extent->dso == resolver->machine->unknown && may_be_kernel)
+        extent = xp_resolve_extent(resolver, resolver->machine->kernel, address, sample->moment);
+    return xp_resolve_offset(resolver, extent->dso, address + extent->bias);
+}

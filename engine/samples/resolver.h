@@ -1,0 +1,104 @@
+#pragma once
+// Turns a sample's raw ids and addresses into threads, locations and stacks. Each worker thread has
+// its own resolver, whose caches answer nearly everything without the session's lock.
+
+#include <linux/perf_event.h>
+#include <pthread.h>
+
+#include "samples/catalog.h"
+#include "samples/machine.h"
+
+enum { XP_THREAD_SLOTS = 1 << 10, XP_EXTENT_SLOTS = 1 << 10, XP_LOCATION_SLOTS = 1 << 16 };
+
+typedef struct xp_thread_slot {
+    uint64_t version;
+    xp_validity validity;
+    xp_thread *thread;
+    int32_t tid;
+    uint32_t comm;
+} xp_thread_slot;
+
+typedef struct xp_extent_slot {
+    uint64_t stamp;
+    xp_extent extent;
+} xp_extent_slot;
+
+typedef struct xp_location_slot {
+    uint64_t offset;
+    uint32_t dso, location;
+} xp_location_slot;
+
+typedef struct xp_resolver {
+    const xp_recording *recording;
+    xp_machine *machine;
+    xp_catalog *catalog;
+    pthread_mutex_t *lock; // over the catalog, and over adding threads
+    uint32_t max_stack;
+    uint64_t stacks, cut_stacks, guest_samples, unreadable_records;
+    struct xp_stack_builder *builder; // stack.c's, made on first use
+    xp_thread_slot threads[XP_THREAD_SLOTS];
+    xp_extent_slot extents[XP_EXTENT_SLOTS];
+    xp_location_slot locations[XP_LOCATION_SLOTS];
+} xp_resolver;
+
+void xp_resolver_fill_thread(xp_resolver *resolver, xp_thread_slot *slot, const xp_sample *sample);
+void xp_resolver_fill_location(xp_resolver *resolver, xp_location_slot *slot, xp_dso *dso,
+                               uint64_t offset);
+
+// Sets `thread` and `comm`.
+static inline void xp_resolve_thread(xp_resolver *resolver, xp_sample *sample) {
+    xp_thread_slot *slot = &resolver->threads[(uint32_t)sample->tid % XP_THREAD_SLOTS];
+    if (slot->version != resolver->machine->version || slot->tid != sample->tid || !slot->thread ||
+        !xp_valid_at(slot->validity, sample->moment))
+        xp_resolver_fill_thread(resolver, slot, sample);
+    sample->thread = slot->thread;
+    sample->comm = slot->comm;
+}
+
+// What the address meant at that moment. Its `dso` is never NULL. Valid until the next call.
+static inline const xp_extent *xp_resolve_extent(xp_resolver *resolver, const xp_space *space,
+                                                 uint64_t address, uint64_t moment) {
+    enum { REGION_BITS = 16 };
+    uint64_t hash = xp_hash_mix(space->stamp << 48, address >> REGION_BITS);
+    xp_extent_slot *slot = &resolver->extents[hash % XP_EXTENT_SLOTS];
+    if (slot->stamp != space->stamp || address < slot->extent.first ||
+        address > slot->extent.last || !xp_valid_at(slot->extent.validity, moment)) {
+        *slot = (xp_extent_slot){space->stamp, xp_space_find(space, address, moment)};
+        if (!slot->extent.dso)
+            slot->extent.dso = resolver->machine->unknown;
+    }
+    return &slot->extent;
+}
+
+static inline uint32_t xp_resolve_offset(xp_resolver *resolver, xp_dso *dso, uint64_t offset) {
+    uint64_t hash = xp_hash_mix((uint64_t)dso->id << 40, offset);
+    xp_location_slot *slot = &resolver->locations[hash % XP_LOCATION_SLOTS];
+    if (slot->offset != offset || slot->dso != dso->id || !slot->location)
+        xp_resolver_fill_location(resolver, slot, dso, offset);
+    return slot->location;
+}
+
+// The location of an address seen in the given PERF_RECORD_MISC_ mode. Narrows `validity`.
+static inline uint32_t xp_resolve_address(xp_resolver *resolver, const xp_sample *sample,
+                                          unsigned mode, uint64_t address, xp_validity *validity) {
+    if (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER)
+        return xp_resolve_offset(resolver, resolver->machine->unknown, address);
+    const xp_space *space =
+        mode == PERF_RECORD_MISC_KERNEL ? resolver->machine->kernel : sample->thread->space;
+    const xp_extent *extent = xp_resolve_extent(resolver, space, address, sample->moment);
+    xp_validity_narrow(validity, extent->validity);
+    return xp_resolve_offset(resolver, extent->dso, address + extent->bias);
+}
+
+static inline unsigned xp_sample_mode(const xp_sample *sample) {
+    return sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+// Sets `location`; the thread has to be resolved.
+static inline void xp_resolve_ip(xp_resolver *resolver, xp_sample *sample) {
+    sample->location =
+        xp_resolve_address(resolver, sample, xp_sample_mode(sample), sample->ip, &(xp_validity){0});
+}
+
+// For an address whose mode is not recorded.
+uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address);

@@ -1,0 +1,177 @@
+#include "samples/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "samples/stack.h"
+
+static xp_error *start_reading(xp_session *session, const char *path, int fd) {
+    struct stat status = {0};
+    bool is_folder = fd < 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    if (fd < 0) {
+        XP_AUTOFREE char *file = xp_format(is_folder ? "%s/data" : "%s", path);
+        fd = session->own_fd = open(file, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+        if (fd < 0)
+            return xp_error_system(errno,
+                                   is_folder ? "this folder has no data file" : "cannot open");
+    }
+    xp_reader *reader = &session->indexer.reader;
+    xp_error *error = xp_reader_init(reader, fd, is_folder ? path : NULL);
+    if (error)
+        return error;
+    reader->header.recording.owner = fstat(fd, &status) == 0 ? status.st_uid : geteuid();
+    if (!reader->sealed)
+        xp_index_window(&session->indexer);
+    if (reader->header.recording.event_count)
+        return NULL;
+    return xp_error_new("it describes no events%s%s; record again", reader->damage ? ": " : "",
+                        reader->damage ? reader->damage : "");
+}
+
+xp_error *xp_session_open(const char *path, int fd, const xp_session_options *options,
+                          xp_session **opened) {
+    xp_session *session = xp_alloc(1, sizeof *session);
+    session->own_fd = -1;
+    session->workers = xp_worker_count();
+    session->max_stack = options->max_stack;
+    // It is held for moments, so spinning briefly beats sleeping.
+    session->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    xp_catalog_init(&session->catalog);
+    xp_error *error = start_reading(session, path, fd);
+    if (error) {
+        xp_session_close(session);
+        return xp_error_wrap(error, "%s", path);
+    }
+    xp_machine_init(&session->machine, xp_session_recording(session), &options->symbols);
+    *opened = session;
+    return NULL;
+}
+
+void xp_session_close(xp_session *session) {
+    xp_background_wait(&session->read_ahead);
+    xp_order_free(session->order);
+    for (unsigned i = 0; i < XP_MAX_WORKERS; i++) {
+        if (session->resolvers[i])
+            xp_stack_builder_free(session->resolvers[i]->builder);
+        free(session->resolvers[i]);
+    }
+    xp_runs_deinit(&session->runs);
+    xp_runs_deinit(&session->changes);
+    xp_runs_deinit(&session->indexer.window.runs);
+    xp_runs_deinit(&session->indexer.window.changes);
+    xp_sieve_deinit(&session->sieve);
+    xp_catalog_deinit(&session->catalog);
+    xp_machine_deinit(&session->machine);
+    xp_reader_deinit(&session->indexer.reader);
+    if (session->own_fd >= 0)
+        close(session->own_fd);
+    free(session->thread_names.items);
+    free(session);
+}
+
+static void *index_next_window(void *indexer) {
+    xp_index_window(indexer);
+    return NULL;
+}
+
+void xp_session_read_ahead(xp_session *session) {
+    if (session->workers > 1 && session->horizon != UINT64_MAX) {
+        session->indexed = true;
+        xp_background_start(&session->read_ahead, index_next_window, &session->indexer);
+    }
+}
+
+static void move_runs(xp_runs *to, xp_runs *from) {
+    for (size_t i = 0; i < from->count; i++)
+        *XP_APPEND(*to) = from->items[i];
+    from->count = 0;
+}
+
+static int compare_runs(const void *a, const void *b) {
+    return xp_run_precedes(b, a) - xp_run_precedes(a, b);
+}
+
+static void apply_changes(xp_session *session) {
+    xp_runs *changes = &session->changes;
+    size_t due = xp_runs_partition(changes, session->horizon);
+    if (due)
+        qsort(changes->items, due, sizeof *changes->items, compare_runs);
+    for (const xp_run *change = changes->items; change < changes->items + due; change++) {
+        const xp_thread *renamed = xp_machine_apply(&session->machine, change->at, change->first);
+        if (renamed && renamed->listed)
+            session->thread_names.items[renamed->listed - 1].comm = renamed->comm->name;
+    }
+    xp_runs_drop(changes, due);
+}
+
+void xp_session_advance(xp_session *session) {
+    xp_indexer *indexer = &session->indexer;
+    uint64_t done_until = session->horizon;
+    for (size_t i = 0; i < session->runs.count; i++)
+        if (session->runs.items[i].first < done_until)
+            done_until = session->runs.items[i].first;
+    xp_background_wait(&session->read_ahead);
+    if (!session->indexed)
+        xp_index_window(indexer);
+    session->indexed = false;
+    move_runs(&session->runs, &indexer->window.runs);
+    move_runs(&session->changes, &indexer->window.changes);
+    session->horizon = indexer->window.horizon;
+    uint64_t start_time = session->totals.start_time;
+    session->totals = indexer->totals;
+    if (session->start_time_is_final)
+        session->totals.start_time = start_time;
+
+    if (xp_threads_forget(&session->machine.threads, done_until))
+        session->machine.version++;
+    apply_changes(session);
+    if (session->wants_kernel_symbols && session->machine.kernel_dso) {
+        xp_dso_prefetch(session->machine.kernel_dso);
+        session->wants_kernel_symbols = false;
+    }
+}
+
+xp_resolver *xp_session_resolver(xp_session *session, unsigned worker) {
+    xp_resolver *resolver = session->resolvers[worker];
+    if (!resolver) {
+        resolver = session->resolvers[worker] = xp_alloc(1, sizeof *resolver);
+        resolver->recording = xp_session_recording(session);
+        resolver->machine = &session->machine;
+        resolver->catalog = &session->catalog;
+        resolver->lock = &session->lock;
+        resolver->max_stack = session->max_stack;
+    }
+    return resolver;
+}
+
+const xp_recording *xp_session_recording(const xp_session *session) {
+    return &xp_session_header(session)->recording;
+}
+
+void xp_session_filter(xp_session *session, const xp_filter *filter) {
+    xp_sieve_set(&session->sieve, filter, &session->machine.strings);
+}
+
+void xp_session_expect_symbols(xp_session *session) {
+    const xp_recording *recording = xp_session_recording(session);
+    for (size_t i = 0; i < recording->event_count; i++)
+        session->wants_kernel_symbols |= !recording->events[i].exclude_kernel;
+}
+
+const xp_session_totals *xp_session_totals_so_far(xp_session *session) {
+    xp_session_totals *totals = &session->totals;
+    totals->stacks = totals->cut_stacks = totals->guest_samples = totals->unreadable_records = 0;
+    for (unsigned i = 0; i < XP_MAX_WORKERS; i++) {
+        const xp_resolver *resolver = session->resolvers[i];
+        if (resolver) {
+            totals->stacks += resolver->stacks;
+            totals->cut_stacks += resolver->cut_stacks;
+            totals->guest_samples += resolver->guest_samples;
+            totals->unreadable_records += resolver->unreadable_records;
+        }
+    }
+    return totals;
+}

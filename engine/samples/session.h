@@ -1,0 +1,67 @@
+#pragma once
+// The inside of a session, shared by its two kinds of reader.
+
+#include "base/parallel.h"
+#include "samples/filter.h"
+#include "samples/resolver.h"
+#include "samples/window.h"
+
+struct xp_session {
+    xp_indexer indexer; // belongs to `read_ahead` while that runs
+    xp_background read_ahead;
+    bool indexed; // the next window is ready, or on its way
+    bool wants_kernel_symbols, start_time_is_final;
+    bool keeps_unwanted; // other tasks' samples are delivered too, for a reader that totals them
+    int own_fd;
+    unsigned workers;
+
+    // Everything up to the horizon has been read, and the machine has seen its changes.
+    uint64_t horizon;
+    xp_runs runs, changes;
+    xp_session_totals totals;
+
+    xp_machine machine;
+    xp_catalog catalog;
+    struct {
+        xp_thread_name *items;
+        size_t count, capacity;
+    } thread_names;
+    pthread_mutex_t lock;
+    uint32_t max_stack;
+    xp_resolver *resolvers[XP_MAX_WORKERS];
+    xp_sieve sieve;
+    struct xp_order *order; // order.c's, made on first use
+};
+
+static inline const xp_header *xp_session_header(const xp_session *session) {
+    return &session->indexer.reader.header;
+}
+
+static inline bool xp_session_is_stream(const xp_session *session) {
+    return session->indexer.reader.input.stream >= 0;
+}
+
+static inline bool xp_is_guest(const xp_sample *sample) {
+    return xp_sample_mode(sample) == PERF_RECORD_MISC_GUEST_KERNEL ||
+           xp_sample_mode(sample) == PERF_RECORD_MISC_GUEST_USER;
+}
+
+// Decodes the record at the front of a run. False if it is damaged or from a guest.
+static inline bool xp_session_decode(const xp_session *session, xp_resolver *resolver,
+                                     const xp_run *run, xp_sample *sample) {
+    if (!xp_decode(xp_session_header(session), run->at, sample)) {
+        resolver->unreadable_records++;
+        return false;
+    }
+    sample->moment = run->timed ? sample->time : run->first;
+    bool from_guest = sample->type == PERF_RECORD_SAMPLE && xp_is_guest(sample);
+    resolver->guest_samples += from_guest;
+    return !from_guest;
+}
+
+// Takes in the next window: adds its runs, moves the horizon and brings the machine up to it.
+void xp_session_advance(xp_session *session);
+// Starts indexing the window after that on another thread.
+void xp_session_read_ahead(xp_session *session);
+xp_resolver *xp_session_resolver(xp_session *session, unsigned worker);
+void xp_order_free(struct xp_order *order);

@@ -1,0 +1,8 @@
+#pragma once
+// Builds a sample's stack from its call chain or its LBR call stack.
+
+#include "samples/resolver.h"
+
+// The stack's id. The sample's thread has to be resolved.
+uint32_t xp_resolve_stack(xp_resolver *resolver, const xp_sample *sample);
+void xp_stack_builder_free(struct xp_stack_builder *builder);

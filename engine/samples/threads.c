@@ -1,0 +1,158 @@
+#include "samples/threads.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+// A thread still runs, and is sampled, for a while after its exit record.
+static const uint64_t afterlife_ns = 2000000000;
+
+static xp_thread *newest(const xp_threads *threads, int32_t tid) {
+    const xp_map_entry *entry = xp_map_find(&threads->newest_by_tid, (uint32_t)tid);
+    return entry ? entry->pointer : NULL;
+}
+
+static void push_comm(xp_thread *thread, uint32_t name, uint64_t moment) {
+    xp_comm *comm = xp_alloc(1, sizeof *comm);
+    *comm = (xp_comm){moment, name, thread->comm};
+    thread->comm = comm;
+}
+
+// Takes over the caller's hold on `space`.
+static xp_thread *new_thread(xp_task_ids task, xp_space *space) {
+    xp_thread *thread = xp_alloc(1, sizeof *thread);
+    *thread = (xp_thread){.pid = task.pid, .tid = task.tid, .space = space};
+    return thread;
+}
+
+static void give_placeholder(xp_threads *threads, xp_thread *thread) {
+    char name[16];
+    int length = snprintf(name, sizeof name, ":%d", thread->tid);
+    push_comm(thread, xp_intern(threads->strings, name, length), 0);
+}
+
+static xp_space *space_of_process(xp_threads *threads, xp_task_ids task, uint64_t moment) {
+    if (task.pid == task.tid || task.pid == -1)
+        return xp_space_new(++threads->stamps, NULL, 0);
+    return xp_space_hold(
+        xp_threads_find(threads, task.pid, task.pid, moment, &(xp_validity){0})->space);
+}
+
+xp_thread *xp_threads_find(xp_threads *threads, int32_t pid, int32_t tid, uint64_t moment,
+                           xp_validity *validity) {
+    xp_thread *thread = newest(threads, tid), *newer = NULL;
+    for (; thread && thread->born > moment; newer = thread, thread = thread->older)
+        xp_validity_narrow(validity, (xp_validity){0, thread->born - 1});
+    if (!thread) {
+        xp_task_ids task = {pid, tid};
+        thread = new_thread(task, space_of_process(threads, task, moment));
+        give_placeholder(threads, thread);
+        if (newer)
+            newer->older = thread;
+        else
+            xp_map_ensure(&threads->newest_by_tid, (uint32_t)tid)->pointer = thread;
+    }
+    xp_validity_narrow(validity, (xp_validity){thread->born, UINT64_MAX});
+    return thread;
+}
+
+uint32_t xp_thread_comm(const xp_thread *thread, uint64_t moment, xp_validity *validity) {
+    const xp_comm *comm = thread->comm;
+    for (; comm->from > moment; comm = comm->older)
+        xp_validity_narrow(validity, (xp_validity){0, comm->from - 1});
+    xp_validity_narrow(validity, (xp_validity){comm->from, UINT64_MAX});
+    return comm->name;
+}
+
+static xp_thread *current(xp_threads *threads, xp_task_ids task) {
+    return xp_threads_find(threads, task.pid, task.tid, UINT64_MAX, &(xp_validity){0});
+}
+
+xp_thread *xp_threads_rename(xp_threads *threads, xp_task_ids task, const char *name,
+                             uint64_t moment) {
+    xp_thread *thread = current(threads, task);
+    bool backwards = !thread->named && threads->names_apply_backwards;
+    push_comm(thread, xp_intern(threads->strings, name, strlen(name)), backwards ? 0 : moment);
+    thread->named = true;
+    thread->exited = 0; // a thread that calls exec takes over its dead leader's id
+    return thread;
+}
+
+void xp_threads_fork(xp_threads *threads, xp_task_ids child, xp_task_ids parent, bool copy_mappings,
+                     uint64_t moment) {
+    xp_thread *creator = current(threads, parent);
+    xp_space *space;
+    if (child.pid == creator->pid)
+        space = xp_space_hold(creator->space);
+    else if (child.pid == child.tid)
+        space = xp_space_new(++threads->stamps, copy_mappings ? creator->space : NULL, moment);
+    else
+        space = space_of_process(threads, child, UINT64_MAX);
+    xp_thread *thread = new_thread(child, space);
+    thread->born = moment;
+    thread->named = creator->named;
+    if (creator->named)
+        push_comm(thread, creator->comm->name, 0);
+    else
+        give_placeholder(threads, thread);
+    thread->older = newest(threads, child.tid);
+    xp_map_ensure(&threads->newest_by_tid, (uint32_t)child.tid)->pointer = thread;
+}
+
+void xp_threads_exit(xp_threads *threads, xp_task_ids task, uint64_t moment) {
+    xp_thread *thread = newest(threads, task.tid);
+    if (thread)
+        thread->exited = moment;
+}
+
+static void free_comms(xp_comm *comm) {
+    for (xp_comm *older; comm; comm = older) {
+        older = comm->older;
+        free(comm);
+    }
+}
+
+static void free_threads(xp_thread *thread) {
+    for (xp_thread *older; thread; thread = older) {
+        older = thread->older;
+        free_comms(thread->comm);
+        xp_space_release(thread->space);
+        free(thread);
+    }
+}
+
+bool xp_threads_forget(xp_threads *threads, uint64_t moment) {
+    if (moment < afterlife_ns || moment - afterlife_ns < threads->forgotten_until + afterlife_ns)
+        return false;
+    uint64_t limit = threads->forgotten_until = moment - afterlife_ns;
+    for (size_t i = threads->newest_by_tid.count; i-- > 0;) {
+        xp_thread *thread = threads->newest_by_tid.items[i].pointer;
+        if (thread->exited && thread->exited < limit) {
+            xp_map_remove(&threads->newest_by_tid, (uint32_t)thread->tid);
+            free_threads(thread);
+            continue;
+        }
+        if (thread->born < limit) {
+            free_threads(thread->older);
+            thread->older = NULL;
+            thread->born = 0;
+        }
+        if (thread->comm->from < limit) {
+            free_comms(thread->comm->older);
+            *thread->comm = (xp_comm){.name = thread->comm->name};
+        }
+    }
+    return true;
+}
+
+void xp_threads_init(xp_threads *threads, xp_interner *strings) {
+    *threads = (xp_threads){.strings = strings};
+    xp_threads_rename(threads, (xp_task_ids){0, 0}, "swapper", 0);
+}
+
+void xp_threads_deinit(xp_threads *threads) {
+    for (size_t i = 0; i < threads->newest_by_tid.count; i++)
+        free_threads(threads->newest_by_tid.items[i].pointer);
+    xp_map_deinit(&threads->newest_by_tid);
+}

@@ -1,0 +1,54 @@
+#pragma once
+// Threads, their names and their address spaces through time.
+
+#include "base/intern.h"
+#include "base/map.h"
+#include "samples/space.h"
+
+typedef struct xp_comm {
+    uint64_t from;
+    uint32_t name; // a string id
+    struct xp_comm *older;
+} xp_comm;
+
+typedef struct xp_thread {
+    int32_t pid, tid;
+    uint64_t born, exited; // 0 when unknown
+    xp_comm *comm;
+    bool named;
+    uint32_t listed; // its xp_thread_name id plus one, once it has been asked for
+    xp_space *space;
+    struct xp_thread *older; // the one that had this tid before
+} xp_thread;
+
+typedef struct xp_threads {
+    xp_map newest_by_tid;
+    xp_interner *strings;
+    uint64_t stamps;
+    uint64_t forgotten_until;
+    // A thread that is first seen in a sample takes the first name that it gets later, as in perf
+    // report. Readers in time order cannot know that name yet.
+    bool names_apply_backwards;
+} xp_threads;
+
+void xp_threads_init(xp_threads *threads, xp_interner *strings);
+void xp_threads_deinit(xp_threads *threads);
+
+// The thread that had this id at that moment, made up if there was none. Narrows `validity`.
+xp_thread *xp_threads_find(xp_threads *threads, int32_t pid, int32_t tid, uint64_t moment,
+                           xp_validity *validity);
+uint32_t xp_thread_comm(const xp_thread *thread, uint64_t moment, xp_validity *validity);
+
+typedef struct xp_task_ids {
+    int32_t pid, tid;
+} xp_task_ids;
+
+// The changes come in time order.
+xp_thread *xp_threads_rename(xp_threads *threads, xp_task_ids task, const char *name,
+                             uint64_t moment);
+void xp_threads_fork(xp_threads *threads, xp_task_ids child, xp_task_ids parent, bool copy_mappings,
+                     uint64_t moment);
+void xp_threads_exit(xp_threads *threads, xp_task_ids task, uint64_t moment);
+// Frees what no record after `moment` can refer to, so that memory stays flat under churn.
+// Returns whether it looked, which it does only now and then.
+bool xp_threads_forget(xp_threads *threads, uint64_t moment);

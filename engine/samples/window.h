@@ -1,0 +1,64 @@
+#pragma once
+// Indexes a recording a window at a time. Records are neither copied nor sorted: the index holds
+// runs that are in order already, and the few records that change what addresses mean.
+
+#include "perfdata/decode.h"
+#include "perfdata/reader.h"
+#include "xperf/session.h"
+
+// Consecutive records whose moments never fall.
+typedef struct xp_run {
+    uint64_t first, sequence; // the moment of the record at `at`; the place in the file
+    uint64_t last;
+    const uint8_t *at, *end;
+    xp_block *block; // held
+    bool timed;      // else every record's moment is `first`
+} xp_run;
+
+typedef struct xp_runs {
+    xp_run *items;
+    size_t count, capacity;
+} xp_runs;
+
+typedef struct xp_window {
+    xp_runs runs;
+    xp_runs changes;  // one record each
+    uint64_t horizon; // no later window holds an earlier record; UINT64_MAX at the end
+} xp_window;
+
+typedef struct xp_indexer {
+    xp_reader reader;
+    xp_window window;
+    uint64_t sequence, latest, latest_at_last_round;
+    uint64_t lost_records, lost_samples;
+    xp_session_totals totals;
+} xp_indexer;
+
+// Adds to `window` until it is large enough, a pipe has been quiet for a moment, or the input ends.
+// Before the header is sealed it stops at the first sign that the header is complete.
+void xp_index_window(xp_indexer *indexer);
+
+// Moves the runs that end by `horizon` to the front, and returns how many they are.
+size_t xp_runs_partition(xp_runs *runs, uint64_t horizon);
+// Lets the first `count` go.
+void xp_runs_drop(xp_runs *runs, size_t count);
+void xp_runs_deinit(xp_runs *runs);
+
+static inline bool xp_run_precedes(const xp_run *a, const xp_run *b) {
+    return a->first != b->first ? a->first < b->first : a->sequence < b->sequence;
+}
+
+// A kernel record's time, or 0.
+static inline uint64_t xp_record_time(const xp_header *header, const uint8_t *record) {
+    size_t size = xp_record_size(record);
+    bool is_sample = xp_record_type(record) == PERF_RECORD_SAMPLE;
+    int event = header->times_align ? 0 : xp_header_event_of(header, record, size, is_sample);
+    if (event == XP_NO_EVENT)
+        return 0;
+    const xp_field_offsets *offsets = &header->offsets[event];
+    size_t offset = is_sample ? offsets->sample_time : offsets->other_time;
+    if (!offset || offset + 8 > size)
+        return 0;
+    uint64_t time = xp_load64(is_sample ? record + offset : record + size - offset);
+    return time == UINT64_MAX ? 0 : time;
+}
