@@ -14,6 +14,7 @@ local getopt = require("xperf.core.getopt")
 ---@field bare? any Makes the argument optional: the value when there is none.
 ---@field accepts? fun(word: string): boolean Whether the next word is the optional argument.
 ---@field repeats? boolean The value is a list, with an item for each use.
+---@field follows? string With `repeats`: items are `{ value, after }`, after that many uses of the named option.
 ---@field list? boolean The value is a list, from commas and from repeats.
 ---@field complete? string For shells: "file", "folder", "event" or a kind of module.
 
@@ -102,6 +103,9 @@ local function store(values, option, word)
   local key = key_of(option)
   if not word then
     values[key] = option.bare
+  elseif option.follows then
+    values[key] = values[key] or {}
+    table.insert(values[key], { value = options.convert(option, word), after = #(values[option.follows] or {}) })
   elseif option.list or option.repeats then
     values[key] = values[key] or {}
     for item in word:gmatch(option.list and "[^,]+" or ".+") do
