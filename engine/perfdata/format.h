@@ -18,6 +18,10 @@ typedef struct xp_file_header {
     uint64_t features[4]; // a section for each set bit follows the data
 } xp_file_header;
 
+// In xperf's files this follows the header, and then a bitmap and a table of the features known at
+// the start, so that an unfinished file still has its event names and tracepoint formats.
+#define XP_EARLY_FEATURES_MAGIC 0x5441454652455058ULL // "XPERFEAT"
+
 enum { XP_PIPE_HEADER_SIZE = 16, XP_FEATURE_COUNT = 256 };
 
 // Records that the recorder adds to the kernel's. They carry no sample id.

@@ -49,6 +49,15 @@ function counter.open(fields, place, probe)
   return fd
 end
 
+---@param path string
+---@param name string
+---@return number offset In the file, for a uprobe.
+function counter.function_offset(path, name)
+  local offset = engine.new("uint64_t[1]")
+  engine.check(C.xp_function_offset(path, name, offset))
+  return tonumber(offset[0]) --[[@as number]]
+end
+
 ---@param code integer
 ---@return string
 function counter.error_text(code)

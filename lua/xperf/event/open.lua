@@ -129,6 +129,10 @@ function open.counter(event, place, extra)
   local attr = { precise_ip = event.most_precise and not event.opened and 3 or nil }
   for name, value in pairs(event.attr) do attr[name] = value end
   for name, value in pairs(extra or {}) do attr[name] = value end
+  if event.probe and place.pid and attr.inherit then -- the kernel would make the task's forks fail
+    local reason = "a probe cannot follow a task's children; count it with -a or --no-inherit, or use 'xperf record'"
+    return nil, { kind = "unsupported", code = EOPNOTSUPP, reason = reason, message = event.name .. ": " .. reason }
+  end
   local whole = not attr.exclude_kernel
   local fd, code = counter.open(attr, place, event.probe)
   while code and adapt(event, place, attr, code) do fd, code = counter.open(attr, place, event.probe) end

@@ -39,6 +39,24 @@ local function process_of(tid)
   return tonumber(status:match("\nTgid:%s*(%d+)")), status:find("\nState:%s*[ZX]") ~= nil
 end
 
+---@param tid integer
+---@return boolean
+function Target.is_running(tid)
+  local pid, dead = process_of(tid)
+  return pid ~= nil and not dead
+end
+
+---@param tids integer[]
+---@return integer[] pids Of those that still exist, each once.
+function target.processes_of(tids)
+  local pids, seen = {}, {}
+  for _, tid in ipairs(tids) do
+    local pid = process_of(tid)
+    if pid and not seen[pid] then seen[pid], pids[#pids + 1] = true, pid end
+  end
+  return pids
+end
+
 ---@param text string
 ---@return integer[]
 local function chosen_cpus(text)
@@ -173,8 +191,7 @@ function Target:ended()
     end
   end
   for _, tid in ipairs(self.tids) do
-    local pid, dead = process_of(tid)
-    if pid and not dead then return false end
+    if self.is_running(tid) then return false end
   end
   return next(self.watched) == nil
 end

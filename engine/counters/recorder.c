@@ -1,0 +1,221 @@
+#include "counters/recorder.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "perfdata/format.h"
+#include "xperf/signals.h"
+
+enum { SWEEP_MS = 2000 };
+enum { POLL_REQUEST, POLL_DECISIVE, POLL_WATCHED, POLL_RINGS };
+
+xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **recorder) {
+    xp_recorder *made = xp_alloc(1, sizeof *made);
+    made->options = *options;
+    made->decisive_fd = -1;
+    made->request_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    made->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    xp_output_init(&made->round, -1);
+    if (made->ended_fd < 0) {
+        xp_error *error = xp_error_system(errno, "cannot start recording");
+        xp_recorder_free(made);
+        return error;
+    }
+    *recorder = made;
+    return NULL;
+}
+
+void xp_recorder_free(xp_recorder *recorder) {
+    bool over;
+    xp_recorder_abandon(recorder);
+    xp_error_free(xp_recorder_join(recorder, &over));
+    for (size_t i = 0; i < recorder->counters.count; i++)
+        close(recorder->counters.items[i].fd);
+    xp_recorder_drop_rings(recorder);
+    close(recorder->request_fd);
+    close(recorder->ended_fd);
+    xp_sieve_deinit(&recorder->sieve);
+    xp_output_deinit(&recorder->round);
+    free(recorder->rings.items);
+    free(recorder->counters.items);
+    free(recorder->watched.items);
+    free(recorder->polled);
+    free(recorder);
+}
+
+xp_error *xp_recorder_add_ring(xp_recorder *recorder, int fd, size_t pages, bool overwrite) {
+    xp_ring ring;
+    xp_error *error = xp_ring_map(&ring, fd, pages, overwrite);
+    if (!error)
+        *XP_APPEND(recorder->rings) = (xp_recorder_ring){ring, overwrite};
+    return error;
+}
+
+void xp_recorder_drop_rings(xp_recorder *recorder) {
+    while (recorder->rings.count)
+        xp_ring_unmap(&recorder->rings.items[--recorder->rings.count].ring);
+}
+
+void xp_recorder_add_counter(xp_recorder *recorder, const xp_recorded_counter *counter) {
+    *XP_APPEND(recorder->counters) = *counter;
+    xp_sieve_add_counter(&recorder->sieve, counter, recorder->options.collapses_ids);
+}
+
+void xp_recorder_follow(xp_recorder *recorder, int tid) {
+    xp_sieve_follow(&recorder->sieve, tid);
+}
+
+int *xp_recorder_followed(const xp_recorder *recorder, size_t *count) {
+    const xp_map *tasks = &recorder->sieve.tasks;
+    int *tids = xp_alloc(tasks->count + 1, sizeof *tids);
+    *count = 0;
+    for (size_t i = 0; i < tasks->count; i++)
+        if (xp_sieve_is_running(&tasks->items[i]))
+            tids[(*count)++] = (int)tasks->items[i].key;
+    return tids;
+}
+
+void xp_recorder_watch(xp_recorder *recorder, int fd, bool is_counter, bool decisive) {
+    if (decisive)
+        recorder->decisive_fd = fd;
+    else
+        *XP_APPEND(recorder->watched) =
+            (struct pollfd){.fd = fd, .events = is_counter ? 0 : POLLIN};
+}
+
+void xp_recorder_enable(xp_recorder *recorder, bool enabled) {
+    for (size_t i = 0; i < recorder->counters.count; i++) {
+        const xp_recorded_counter *counter = &recorder->counters.items[i];
+        if (counter->leads && !counter->tracks)
+            xp_counter_enable(counter->fd, enabled);
+    }
+}
+
+static uint64_t now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+// Waits for the next round. False if the thread is to end.
+static bool wait_for_round(xp_recorder *recorder) {
+    uint64_t now = now_ms(), timeout = recorder->options.round_ms;
+    if (recorder->enable_at_ms && recorder->enable_at_ms <= now) {
+        recorder->enable_at_ms = 0;
+        xp_recorder_enable(recorder, true);
+    } else if (recorder->enable_at_ms && recorder->enable_at_ms - now < timeout) {
+        timeout = recorder->enable_at_ms - now;
+    }
+    // All have to fire, so it is enough to wait for one at a time.
+    struct pollfd *polled = recorder->polled;
+    size_t *left = &recorder->watched.count;
+    polled[POLL_WATCHED] = *left ? recorder->watched.items[*left - 1] : (struct pollfd){.fd = -1};
+    if (poll(polled, POLL_RINGS + recorder->rings.count, (int)timeout) < 0)
+        return true;
+    bool all_fired = polled[POLL_WATCHED].revents && --*left == 0;
+    if (all_fired || polled[POLL_DECISIVE].revents || xp_interrupted())
+        recorder->final = true;
+    return !recorder->final && !polled[POLL_REQUEST].revents;
+}
+
+static xp_error *write_last_round(xp_recorder *recorder) {
+    bool final = recorder->final;
+    if (final)
+        xp_recorder_enable(recorder, false);
+    xp_error *error = xp_recorder_write_round(recorder, true);
+    if (error)
+        return error;
+    if (final)
+        xp_recorder_settle_losses(recorder);
+    if (recorder->sample_times[0])
+        xp_writer_set_feature(recorder->writer, XP_FEATURE_SAMPLE_TIME, recorder->sample_times,
+                              sizeof recorder->sample_times);
+    bool closes = final && xp_writer_is_pipe(recorder->writer);
+    return closes ? xp_writer_finish(recorder->writer) : xp_writer_flush(recorder->writer);
+}
+
+static void *record(void *context) {
+    xp_recorder *recorder = context;
+    xp_error *error = xp_writer_flush(recorder->writer);
+    for (uint64_t swept = now_ms(); !error && wait_for_round(recorder);) {
+        error = xp_recorder_write_round(recorder, false);
+        if (now_ms() - swept > SWEEP_MS) {
+            xp_sieve_sweep(&recorder->sieve);
+            swept = now_ms();
+        }
+    }
+    recorder->error = error ? error : write_last_round(recorder);
+    if (recorder->error) {
+        recorder->final = true;
+        xp_recorder_enable(recorder, false);
+    }
+    eventfd_write(recorder->ended_fd, 1);
+    return NULL;
+}
+
+static void prepare_poll(xp_recorder *recorder) {
+    struct pollfd *polled = xp_alloc(POLL_RINGS + recorder->rings.count, sizeof *polled);
+    polled[POLL_REQUEST] = (struct pollfd){.fd = recorder->request_fd, .events = POLLIN};
+    polled[POLL_DECISIVE] = (struct pollfd){.fd = recorder->decisive_fd, .events = POLLIN};
+    for (size_t i = 0; i < recorder->rings.count; i++) {
+        const xp_recorder_ring *ring = &recorder->rings.items[i];
+        polled[POLL_RINGS + i] =
+            (struct pollfd){.fd = ring->overwrite ? -1 : ring->ring.fd, .events = POLLIN};
+    }
+    recorder->polled = polled;
+    if (recorder->options.enable_after_ms)
+        recorder->enable_at_ms = now_ms() + recorder->options.enable_after_ms;
+}
+
+xp_error *xp_recorder_start(xp_recorder *recorder, xp_writer *writer) {
+    if (!recorder->polled)
+        prepare_poll(recorder);
+    if (writer != recorder->writer)
+        recorder->sample_times[0] = recorder->sample_times[1] = 0;
+    recorder->writer = writer;
+    eventfd_t earlier;
+    eventfd_read(recorder->request_fd, &earlier);
+    eventfd_read(recorder->ended_fd, &earlier);
+    // Signals are for the main thread.
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    int failure = pthread_create(&recorder->thread, NULL, record, recorder);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    recorder->running = !failure;
+    return failure ? xp_error_system(failure, "cannot start the recorder's thread") : NULL;
+}
+
+int xp_recorder_fd(const xp_recorder *recorder) {
+    return recorder->ended_fd;
+}
+
+xp_recorder_totals xp_recorder_totals_so_far(const xp_recorder *recorder) {
+    return recorder->totals;
+}
+
+void xp_recorder_stop(xp_recorder *recorder, bool final) {
+    if (final)
+        recorder->final = true;
+    eventfd_write(recorder->request_fd, 1);
+}
+
+void xp_recorder_abandon(xp_recorder *recorder) {
+    recorder->final = true;
+    if (recorder->running)
+        pthread_cancel(recorder->thread);
+}
+
+xp_error *xp_recorder_join(xp_recorder *recorder, bool *over) {
+    if (recorder->running)
+        pthread_join(recorder->thread, NULL);
+    xp_error *error = recorder->error;
+    recorder->running = false;
+    recorder->error = NULL;
+    *over = recorder->final;
+    return error;
+}

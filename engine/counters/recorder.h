@@ -1,0 +1,49 @@
+#pragma once
+// What the recorder's thread and its set-up share.
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/output.h"
+#include "counters/sieve.h"
+#include "xperf/recorder.h"
+#include "xperf/ring.h"
+
+typedef struct xp_recorder_ring {
+    xp_ring ring;
+    bool overwrite;
+} xp_recorder_ring;
+
+struct xp_recorder {
+    xp_recorder_options options;
+    struct {
+        xp_recorder_ring *items;
+        size_t count, capacity;
+    } rings;
+    struct {
+        xp_recorded_counter *items;
+        size_t count, capacity;
+    } counters;
+    struct { // those that all have to fire, and have not
+        struct pollfd *items;
+        size_t count, capacity;
+    } watched;
+    int decisive_fd, request_fd, ended_fd;
+    atomic_bool final;
+    bool running;
+    pthread_t thread;
+
+    xp_writer *writer;
+    xp_sieve sieve;
+    xp_output round; // the records taken from the rings
+    struct pollfd *polled;
+    uint64_t sample_times[2], enable_at_ms;
+    xp_recorder_totals totals;
+    xp_error *error;
+};
+
+// Writes out what the rings hold, and with `snapshot` what the overwritten ones do.
+xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot);
+// Adds a record for losses that the kernel had no later record to report with.
+void xp_recorder_settle_losses(xp_recorder *recorder);

@@ -1,0 +1,110 @@
+// One round of the recorder: from the rings, through the sieve, to the writer.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "counters/recorder.h"
+#include "counters/records.h"
+#include "perfdata/format.h"
+
+enum { MAX_READING_WORDS = 2048 };
+
+static void copy_span(xp_output *round, xp_ring_span span) {
+    xp_output_write(round, span.bytes[0], span.sizes[0]);
+    xp_output_write(round, span.bytes[1], span.sizes[1]);
+}
+
+// Puts the oldest record first, so that readers need not know of overwritten rings.
+static void take_snapshot(xp_ring *ring, xp_output *round) {
+    xp_output newest_first;
+    xp_output_init(&newest_first, -1);
+    copy_span(&newest_first, xp_ring_pause(ring));
+    xp_ring_resume(ring);
+    char *end = xp_output_room(round, newest_first.size) + newest_first.size;
+    for (size_t at = 0, size; at < newest_first.size; at += size) {
+        size = ((const struct perf_event_header *)(newest_first.bytes + at))->size;
+        memcpy(end -= size, newest_first.bytes + at, size);
+    }
+    round->size += newest_first.size;
+    xp_output_deinit(&newest_first);
+}
+
+static void note_mapping(xp_writer *writer, const struct perf_event_header *header) {
+    const xp_mapping_body *map = (const void *)(header + 1);
+    xp_build_id id = {0};
+    if (!(map->protection & PROT_EXEC) || xp_writer_is_pipe(writer))
+        return;
+    if (header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+        id.size = map->build_id.size;
+        memcpy(id.bytes, map->build_id.bytes, sizeof id.bytes);
+    } else if (map->inode) {
+        xp_build_id_of_inode(map->path, map->inode, &id);
+    }
+    xp_writer_add_build_id(writer, map->path, &id, false);
+}
+
+static void take_stock(xp_recorder *recorder) {
+    const xp_output *round = &recorder->round;
+    uint64_t first = recorder->sample_times[0], last = recorder->sample_times[1];
+    for (size_t at = 0; at < round->size;) {
+        const struct perf_event_header *header = (const void *)(round->bytes + at);
+        const uint64_t *body = (const uint64_t *)(header + 1);
+        at += header->size;
+        if (header->type == PERF_RECORD_SAMPLE) {
+            uint64_t time = ((const xp_sample_start *)(body + recorder->options.identified))->time;
+            first = !first || time < first ? time : first;
+            last = time > last ? time : last;
+            recorder->totals.samples++;
+        } else if (header->type == PERF_RECORD_MMAP2) {
+            note_mapping(recorder->writer, header);
+        } else if (header->type == PERF_RECORD_LOST) {
+            recorder->totals.lost += body[1];
+        } else if (header->type == PERF_RECORD_THROTTLE) {
+            recorder->totals.throttles++;
+        }
+    }
+    recorder->sample_times[0] = first;
+    recorder->sample_times[1] = last;
+}
+
+xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
+    // Copying first frees the rings at once, however long the write takes.
+    xp_output *round = &recorder->round;
+    round->size = 0;
+    for (size_t i = 0; i < recorder->rings.count; i++) {
+        xp_ring *ring = &recorder->rings.items[i].ring;
+        if (!recorder->rings.items[i].overwrite) {
+            copy_span(round, xp_ring_take(ring));
+            xp_ring_release(ring);
+        } else if (snapshot) {
+            take_snapshot(ring, round);
+        }
+    }
+    if (recorder->options.follows_tasks)
+        xp_sieve_track(&recorder->sieve, round->bytes, round->size);
+    round->size = xp_sieve_apply(&recorder->sieve, round->bytes, round->size);
+    take_stock(recorder);
+    xp_error *error = xp_writer_put_bulk(recorder->writer, round->bytes, round->size);
+    // A round would let readers pass the times of the samples that a snapshot has yet to bring.
+    bool marked = (round->size || recorder->options.marks_idle_rounds) &&
+                  (snapshot || !recorder->rings.items[0].overwrite);
+    if (error || !marked)
+        return error;
+    xp_writer_put(recorder->writer, XP_RECORD_FINISHED_ROUND, 0, NULL, 0);
+    return xp_writer_flush(recorder->writer);
+}
+
+void xp_recorder_settle_losses(xp_recorder *recorder) {
+    uint64_t lost = 0, id = 0, words[MAX_READING_WORDS];
+    for (size_t i = 0; i < recorder->counters.count; i++) {
+        const xp_recorded_counter *counter = &recorder->counters.items[i];
+        if (!counter->lost_index || read(counter->fd, words, sizeof words) <= 0)
+            continue;
+        lost += words[counter->lost_index];
+        id = words[counter->lost_index] ? counter->first_id : id;
+    }
+    if (lost <= recorder->totals.lost)
+        return;
+    uint64_t body[] = {id, lost - recorder->totals.lost};
+    xp_writer_put(recorder->writer, PERF_RECORD_LOST, 0, body, sizeof body);
+    recorder->totals.lost = lost;
+}

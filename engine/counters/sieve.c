@@ -1,0 +1,113 @@
+#include "counters/sieve.h"
+
+#include <string.h>
+
+#include "counters/records.h"
+
+// An entry's top bit says that it has been used since the last sweep.
+static const uint64_t FRESH = (uint64_t)1 << 63, RUNNING = UINT64_MAX;
+
+void xp_sieve_deinit(xp_sieve *sieve) {
+    xp_map_deinit(&sieve->first_ids);
+    xp_map_deinit(&sieve->followed_only);
+    xp_map_deinit(&sieve->streams);
+    xp_map_deinit(&sieve->tasks);
+}
+
+void xp_sieve_add_counter(xp_sieve *sieve, const xp_recorded_counter *counter, bool collapses) {
+    if (counter->followed_only)
+        xp_map_ensure(&sieve->followed_only, counter->id);
+    else if (collapses)
+        xp_map_ensure(&sieve->first_ids, counter->id)->number = counter->first_id;
+}
+
+void xp_sieve_follow(xp_sieve *sieve, uint32_t tid) {
+    xp_map_ensure(&sieve->tasks, tid)->number = RUNNING;
+}
+
+bool xp_sieve_is_running(const xp_map_entry *task) {
+    return task->number == RUNNING;
+}
+
+void xp_sieve_track(xp_sieve *sieve, const char *records, size_t size) {
+    for (size_t at = 0; at < size;) {
+        const struct perf_event_header *header = (const void *)(records + at);
+        const xp_task_body *task = (const void *)(header + 1);
+        at += header->size;
+        if (header->type == PERF_RECORD_EXIT) {
+            xp_map_ensure(&sieve->tasks, task->tid)->number = task->time | FRESH;
+        } else if (header->type == PERF_RECORD_FORK) {
+            // The exit may have come first, from another CPU's ring.
+            xp_map_entry *entry = xp_map_ensure(&sieve->tasks, task->tid);
+            if ((entry->number & ~FRESH) < task->time)
+                entry->number = RUNNING;
+        }
+    }
+}
+
+static bool is_followed(const xp_sieve *sieve, const xp_sample_start *sample) {
+    const xp_map_entry *task = xp_map_find(&sieve->tasks, sample->tid);
+    return task && sample->time <= (task->number & ~FRESH);
+}
+
+// The first of a thread's counters to speak is the one that is heard.
+static bool is_chosen_stream(xp_sieve *sieve, uint32_t tid, uint64_t *id) {
+    const xp_map_entry *first = xp_map_find(&sieve->first_ids, *id);
+    if (!first)
+        return true;
+    xp_map_entry *stream = xp_map_ensure(&sieve->streams, first->number << 22 ^ tid);
+    if (stream->number && (stream->number & ~FRESH) != *id)
+        return false;
+    stream->number = *id | FRESH;
+    *id = first->number;
+    return true;
+}
+
+static bool passes(xp_sieve *sieve, struct perf_event_header *header) {
+    uint64_t *words = (uint64_t *)header, *last = words + header->size / 8 - 1;
+    if (header->type == PERF_RECORD_SAMPLE) {
+        const xp_sample_start *sample = (const void *)&words[2];
+        return xp_map_find(&sieve->followed_only, words[1])
+                   ? is_followed(sieve, sample)
+                   : is_chosen_stream(sieve, sample->tid, &words[1]);
+    }
+    // With collapsed ids every event samples the CPU, so a record ends: thread, time, CPU, id.
+    if (!sieve->first_ids.count)
+        return true;
+    if (header->type != PERF_RECORD_LOST)
+        return is_chosen_stream(sieve, ((const uint32_t *)(last - 3))[1], last);
+    const xp_map_entry *first = xp_map_find(&sieve->first_ids, *last);
+    words[1] = *last = first ? first->number : *last;
+    return true;
+}
+
+size_t xp_sieve_apply(xp_sieve *sieve, char *records, size_t size) {
+    if (!sieve->first_ids.count && !sieve->followed_only.count)
+        return size;
+    size_t kept = 0;
+    for (size_t at = 0, length; at < size; at += length) {
+        struct perf_event_header *header = (void *)(records + at);
+        length = header->size;
+        if (!passes(sieve, header))
+            continue;
+        if (kept != at)
+            memmove(records + kept, header, length);
+        kept += length;
+    }
+    return kept;
+}
+
+static void sweep(xp_map *map) {
+    for (size_t i = map->count; i-- > 0;) {
+        xp_map_entry *entry = &map->items[i];
+        if (!(entry->number & FRESH))
+            xp_map_remove(map, entry->key);
+        else if (entry->number != RUNNING)
+            entry->number &= ~FRESH;
+    }
+}
+
+void xp_sieve_sweep(xp_sieve *sieve) {
+    sweep(&sieve->streams);
+    sweep(&sieve->tasks);
+}

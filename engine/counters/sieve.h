@@ -1,0 +1,27 @@
+#pragma once
+// Drops the records that the kernel cannot be asked to leave out: other tasks' samples of an event
+// that had to be opened on whole CPUs, and the copies made when a thread has an event twice.
+
+#include <linux/perf_event.h>
+
+#include "base/map.h"
+#include "xperf/recorder.h"
+
+// A zeroed sieve is empty.
+typedef struct xp_sieve {
+    xp_map first_ids;     // by id
+    xp_map followed_only; // ids
+    xp_map streams;       // by thread and first id: the id in use, and whether it was seen lately
+    xp_map tasks;         // followed threads: when each ended
+} xp_sieve;
+
+void xp_sieve_deinit(xp_sieve *sieve);
+void xp_sieve_add_counter(xp_sieve *sieve, const xp_recorded_counter *counter, bool collapses);
+void xp_sieve_follow(xp_sieve *sieve, uint32_t tid);
+bool xp_sieve_is_running(const xp_map_entry *task);
+// Notes the births and deaths among some records.
+void xp_sieve_track(xp_sieve *sieve, const char *records, size_t size);
+// Compacts records that carry identifiers, and returns their new size.
+size_t xp_sieve_apply(xp_sieve *sieve, char *records, size_t size);
+// Forgets what has been idle or dead since the last call, which should be seconds ago.
+void xp_sieve_sweep(xp_sieve *sieve);

@@ -1,0 +1,63 @@
+#pragma once
+#include "xperf/writer.h"
+
+// Moves records from the kernel's rings to a writer, on a thread of its own. Its events all sample
+// the ip, thread and time. Except for the last four, these calls are for when the thread is not
+// running.
+typedef struct xp_recorder xp_recorder;
+
+typedef struct xp_recorder_options {
+    bool identified;          // the events have PERF_SAMPLE_IDENTIFIER
+    bool marks_idle_rounds;   // so that a live reader can release what it holds
+    bool collapses_ids;       // see xp_recorded_counter
+    bool follows_tasks;       // see xp_recorder_follow
+    uint32_t round_ms;        // the longest that a record waits in a ring
+    uint32_t enable_after_ms; // from the first start; 0 for never
+} xp_recorder_options;
+
+typedef struct xp_recorded_counter {
+    int fd; // the recorder closes it
+    uint64_t id;
+    // The id of the first counter of this event on this CPU. A thread can have two of those, one
+    // inherited and one its own; `collapses_ids` keeps one stream for each, under this id.
+    uint64_t first_id;
+    uint8_t lost_index; // where its reading holds the number of lost records, or 0
+    bool leads;         // it is alone or leads a group
+    bool tracks;        // it only carries records about tasks and maps, and stays enabled
+    bool followed_only; // it is on a whole CPU, but only followed tasks' samples are wanted
+} xp_recorded_counter;
+
+typedef struct xp_recorder_totals {
+    uint64_t samples, lost, throttles;
+} xp_recorder_totals;
+
+xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **recorder);
+void xp_recorder_free(xp_recorder *recorder);
+// Maps the ring of a counter that outlives the recorder. Rings are read in this order.
+xp_error *xp_recorder_add_ring(xp_recorder *recorder, int fd, size_t pages, bool overwrite);
+void xp_recorder_drop_rings(xp_recorder *recorder);
+void xp_recorder_add_counter(xp_recorder *recorder, const xp_recorded_counter *counter);
+// Follows a thread, and from then on all that it starts.
+void xp_recorder_follow(xp_recorder *recorder, int tid);
+// The followed threads that have not ended. Free with xp_free.
+int *xp_recorder_followed(const xp_recorder *recorder, size_t *count);
+
+// The recording ends when a `decisive` descriptor fires, or when all the others have. A counter
+// fires when its tasks have ended, a process when it has.
+void xp_recorder_watch(xp_recorder *recorder, int fd, bool is_counter, bool decisive);
+
+// The thread also ends on an interrupt or a failed write. At the end it finishes a pipe.
+xp_error *xp_recorder_start(xp_recorder *recorder, xp_writer *writer);
+// Readable once the thread has ended.
+int xp_recorder_fd(const xp_recorder *recorder);
+xp_recorder_totals xp_recorder_totals_so_far(const xp_recorder *recorder);
+
+// Switches the counters on or off.
+void xp_recorder_enable(xp_recorder *recorder, bool enabled);
+// Has the thread write out all that the rings hold, overwritten ones too, and end. Unless `final`,
+// the counters run on and the recorder can be started again.
+void xp_recorder_stop(xp_recorder *recorder, bool final);
+// Ends a thread that is stuck on a pipe that nobody reads.
+void xp_recorder_abandon(xp_recorder *recorder);
+// Waits for the thread and hands over its failure. `over` says that it cannot be started again.
+xp_error *xp_recorder_join(xp_recorder *recorder, bool *over);

@@ -1,0 +1,149 @@
+#include "perfdata/writer.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "xperf/file.h"
+
+// Small enough that its compressed form always fits in one record.
+enum { COMPRESSED_CHUNK = 60 << 10, ZSTD_KIND = 1 };
+
+static xp_writer *new_writer(xp_destination destination) {
+    xp_writer *writer = xp_alloc(1, sizeof *writer);
+    writer->destination = destination;
+    writer->pipe = !destination.path;
+    xp_output_init(&writer->pending, -1);
+    return writer;
+}
+
+xp_error *xp_writer_open(const char *path, xp_writer **writer) {
+    xp_destination destination;
+    xp_error *error = xp_destination_open(&destination, path, 0600, false);
+    if (!error)
+        *writer = new_writer(destination);
+    return error;
+}
+
+xp_writer *xp_writer_over(int fd) {
+    return new_writer((xp_destination){.fd = fd});
+}
+
+void xp_writer_free(xp_writer *writer) {
+    xp_destination_close(&writer->destination);
+    xp_output_deinit(&writer->pending);
+    for (size_t i = 0; i < writer->events.count; i++) {
+        free(writer->events.items[i].name);
+        free(writer->events.items[i].ids);
+    }
+    free(writer->events.items);
+    for (size_t i = 0; i < XP_FEATURE_COUNT; i++)
+        xp_output_deinit(&writer->features[i]);
+    xp_interner_deinit(&writer->build_ids);
+    ZSTD_freeCCtx(writer->compressor);
+    free(writer);
+}
+
+bool xp_writer_is_pipe(const xp_writer *writer) {
+    return writer->pipe;
+}
+
+uint64_t xp_writer_size(const xp_writer *writer) {
+    return writer->written;
+}
+
+void xp_writer_compress(xp_writer *writer, int level) {
+    writer->compressor = ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, level);
+    // Version, kind, level, ratio, and the room that a reader needs for one record's contents.
+    uint32_t section[] = {0, ZSTD_KIND, level, 0, 2 * COMPRESSED_CHUNK};
+    xp_writer_set_feature(writer, XP_FEATURE_COMPRESSED, section, sizeof section);
+}
+
+xp_error *xp_writer_begin(xp_writer *writer) {
+    if (writer->pipe)
+        return xp_writer_put_pipe_start(writer);
+    xp_writer_put_file_start(writer);
+    return NULL;
+}
+
+// Readers take an id of 0 for the first event.
+static size_t sample_id_size(const xp_writer *writer) {
+    uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+    const xp_attr *attr = writer->events.count ? &writer->events.items[0].attr : NULL;
+    return attr && attr->sample_id_all ? 8 * __builtin_popcountll(attr->sample_type & fields) : 0;
+}
+
+void xp_writer_put(xp_writer *writer, uint32_t type, uint16_t misc, const void *body, size_t size) {
+    bool has_id = type < XP_RECORD_ATTR && type != PERF_RECORD_SAMPLE;
+    size_t blank = (-size & 7) + (has_id ? sample_id_size(writer) : 0);
+    struct perf_event_header header = {type, misc, sizeof header + size + blank};
+    xp_put(&writer->pending, &header, sizeof header);
+    xp_output_write(&writer->pending, body, size);
+    xp_put_repeated(&writer->pending, 0, blank);
+}
+
+static xp_error *write_out(xp_writer *writer, const void *bytes, size_t size) {
+    xp_error *error = xp_write_all(writer->destination.fd, bytes, size);
+    writer->written += error ? 0 : size;
+    return error;
+}
+
+xp_error *xp_writer_flush(xp_writer *writer) {
+    size_t size = writer->pending.size;
+    writer->pending.size = 0;
+    return write_out(writer, writer->pending.bytes, size);
+}
+
+static xp_error *put_compressed(xp_writer *writer, const void *bytes, size_t size) {
+    struct perf_event_header header = {.type = XP_RECORD_COMPRESSED};
+    char *record = xp_output_room(&writer->pending, XP_MAX_RECORD_SIZE);
+    ZSTD_inBuffer in = {bytes, size, 0};
+    ZSTD_outBuffer out = {record, XP_MAX_RECORD_SIZE, sizeof header};
+    size_t left = ZSTD_compressStream2(writer->compressor, &out, &in, ZSTD_e_flush);
+    if (left)
+        return xp_error_new("cannot compress: %s", ZSTD_getErrorName(left));
+    header.size = out.pos;
+    memcpy(record, &header, sizeof header);
+    writer->pending.size += out.pos;
+    return NULL;
+}
+
+xp_error *xp_writer_put_bulk(xp_writer *writer, const void *records, size_t size) {
+    xp_error *error = NULL;
+    for (size_t done = 0; writer->compressor && done < size && !error; done += COMPRESSED_CHUNK)
+        error = put_compressed(writer, (const char *)records + done,
+                               size - done < COMPRESSED_CHUNK ? size - done : COMPRESSED_CHUNK);
+    error = error ? error : xp_writer_flush(writer);
+    return error || writer->compressor ? error : write_out(writer, records, size);
+}
+
+xp_error *xp_writer_publish(xp_writer *writer) {
+    const char *path = writer->destination.path;
+    struct stat earlier;
+    if (path && stat(path, &earlier) == 0 && earlier.st_size > 0) {
+        XP_AUTOFREE char *old = xp_format("%s.old", path);
+        unlink(old); // renaming over a file would make ext4 write the whole recording out first
+        if (rename(path, old) < 0)
+            return xp_error_system(errno, "cannot move the earlier recording to %s", old);
+    }
+    return xp_destination_commit(&writer->destination);
+}
+
+xp_error *xp_writer_finish(xp_writer *writer) {
+    if (writer->destination.fd < 0)
+        return NULL;
+    if (!writer->pipe)
+        xp_writer_put_file_end(writer);
+    xp_error *error = xp_writer_flush(writer);
+    // The header comes last, so a file is either complete or plainly unfinished.
+    if (writer->pipe)
+        xp_destination_close(&writer->destination);
+    else if (!error &&
+             pwrite(writer->destination.fd, &writer->header, sizeof writer->header, 0) < 0)
+        error = xp_error_system(errno, "cannot write");
+    return error;
+}

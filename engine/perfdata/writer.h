@@ -1,0 +1,40 @@
+#pragma once
+// What the two halves of the writer share.
+
+#include <stdatomic.h>
+#include <zstd.h>
+
+#include "base/intern.h"
+#include "base/output.h"
+#include "perfdata/format.h"
+#include "xperf/destination.h"
+#include "xperf/writer.h"
+
+enum { XP_MAX_RECORD_SIZE = UINT16_MAX & ~7 };
+
+typedef struct xp_written_event {
+    xp_attr attr;
+    char *name;
+    uint64_t *ids;
+    size_t id_count;
+} xp_written_event;
+
+struct xp_writer {
+    xp_destination destination;
+    bool pipe;
+    xp_output pending;
+    _Atomic uint64_t written;
+    xp_file_header header;
+    struct {
+        xp_written_event *items;
+        size_t count, capacity;
+    } events;
+    xp_output features[XP_FEATURE_COUNT]; // present if `bytes` is set
+    xp_interner build_ids;                // entries of the section
+    ZSTD_CCtx *compressor;
+};
+
+// These append to `pending`.
+void xp_writer_put_file_start(xp_writer *writer);
+void xp_writer_put_file_end(xp_writer *writer);
+xp_error *xp_writer_put_pipe_start(xp_writer *writer);

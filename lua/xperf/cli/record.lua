@@ -1,0 +1,116 @@
+local control = require("xperf.event.control")
+local fail = require("xperf.fail")
+
+local SIGUSR2, EPIPE = 12, 32
+
+---Waits for the end, taking snapshots and switching files on the way.
+---@param recording xperf.Recording
+---@param files xperf.RecordedFiles
+---@param commands? xperf.Control
+---@return string? problem Why writing failed.
+---@return integer? errno
+local function supervise(recording, files, commands)
+  local core, descriptor = require("xperf.core.recorder"), require("xperf.core.descriptor")
+  local recorder, over, problem, code = recording.recorder, false, nil, nil
+  local function settle(final)
+    if over then return end
+    over, problem, code = recording:stop(final)
+    if over then return end
+    if files.switches then files:switch(recording) else recorder:start(recording.writer) end
+  end
+  local handlers = {
+    enable = function() recorder:enable(true) end,
+    disable = function() recorder:enable(false) end,
+    snapshot = function() settle(false) end,
+    stop = function() settle(true) end,
+  }
+  while not over do
+    -- The time limit catches a SIGUSR2 that came just before the wait.
+    local limit = math.min(files:due_in(recording.writer) or 1e9, 1e9)
+    local ready = descriptor.wait({ recorder.fd, commands and commands.fd }, limit, true)
+    if ready == recorder.fd or require("xperf.core.system").interrupted() then
+      settle(true)
+    elseif core.take_signal(SIGUSR2) or (files:due_in(recording.writer) or 1) <= 0 then
+      settle(false)
+    elseif commands then
+      commands:serve(handlers)
+    end
+  end
+  return problem, code
+end
+
+---@param recording xperf.Recording
+---@param files xperf.RecordedFiles
+---@param commands? xperf.Control
+---@return number? samples Nothing if the reader of the pipe has gone.
+local function record(recording, files, commands)
+  recording.writer:publish()
+  local problem, code = supervise(recording, files, commands)
+  local writer = recording.writer
+  if code == EPIPE then return nil end
+  if problem then
+    fail("%s: %s%s", writer.name, problem, writer.pipe and "" or "; the samples written until then can be read")
+  end
+  files:finish(writer)
+  return recording:assess()
+end
+
+---@param samples number
+---@param files xperf.RecordedFiles
+---@param outcome? xperf.Outcome
+local function summarise(samples, files, outcome)
+  local units, inert, names = require("xperf.units"), require("xperf.core.text").inert, files.names
+  -- Worth a line: a crash, or a command that would not stop.
+  if outcome and outcome.message and (outcome.signal ~= nil) ~= (outcome.stopped == true) then
+    io.stderr:write("xperf record: ", inert(outcome.message), "\n")
+  end
+  local place = #names == 1 and names[1] or ("%d files, %s to %s"):format(#names, names[1], names[#names])
+  io.stderr:write(("xperf record: wrote %s samples (%s) to %s\n"):format(units.grouped(("%.0f"):format(samples)),
+    units.size(files.bytes), inert(place)))
+end
+
+---@type xperf.Command
+return {
+  about = "Sample a command, running tasks or the whole system into perf.data",
+  usage = { "[OPTIONS] [--] COMMAND [ARGS...]", "[OPTIONS] -p PID | -t TID | -a [-- COMMAND]" },
+  runs_command = true,
+  options = {
+    require("xperf.record.options").all(),
+    { name = "output", short = "o", value = "FILE", default = "perf.data", complete = "file",
+      about = "Where to write; - is standard output" },
+    { name = "compression-level", short = "z", value = "LEVEL", type = "count", bare = 1,
+      about = "Compress with zstd, at level 1 to 22" },
+    { name = "overwrite", about = "Keep only the newest samples; write them on SIGUSR2 and at the end" },
+    { name = "switch-output", value = "signal|SIZE|TIME", bare = "signal",
+      about = "Start a new file on SIGUSR2, and at each size (100M) or time (30s)" },
+    { name = "switch-max-files", value = "N", type = "count", about = "Keep only the newest N of those files" },
+    control.option,
+    { name = "no-buildid-cache", short = "N", about = "Leave ~/.debug alone, as xperf always does" },
+    { name = "buildid-mmap", aliases = { "buildid-all" }, about = "Record all build-ids, which is always done" },
+    { name = "quiet", short = "q", about = "Print only errors" },
+    { name = "strict", about = "Fail if there is any note on the quality of the recording" },
+  },
+  lacks = [[affinity aio aux-sample clang-opt clang-path data-mmap debuginfod dry-run exclude-perf group intr-regs
+    kcore kernel-callchains latency max-size mmap-flush namespaces no-bpf-event no-buffering no-buildid no-samples
+    num-thread-synthesize off-cpu off-cpu-thresh per-thread proc-map-timeout realtime running-time sample-identifier
+    sample-mem-info setup-filter snapshot stat strict-freq switch-output-event synth tail-synthesize threads
+    timestamp-boundary timestamp-filename transaction uid user-callchains user-regs verbose vmlinux]],
+  examples = {
+    "xperf record -g ./server --port 8080", "xperf record --call-graph dwarf -p 1234 -- sleep 10",
+    "xperf record -e syscalls:sys_enter_write --filter 'count > 4096' -a -- sleep 5",
+  },
+  run = function(options, words)
+    if (options.compression_level or 0) > 22 then fail("-z takes a level from 1 to 22") end
+    local commands = control.open(options.control)
+    local files, writer = require("xperf.record.files").open(options)
+    if options.overwrite or options.switch_output then require("xperf.core.recorder").catch_signal(SIGUSR2) end
+    local recording = require("xperf.record").start(options, words, writer)
+    local ok, samples = pcall(record, recording, files, commands)
+    local status, outcome = recording:close()
+    if not ok then error(samples, 0) end
+    if not samples then return 0 end
+    if not options.quiet then summarise(samples, files, outcome) end
+    if options.strict or not options.quiet then require("xperf.table.present").notes(recording.notes, options) end
+    return status
+  end,
+}

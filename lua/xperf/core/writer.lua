@@ -1,0 +1,114 @@
+---Writes perf.data: `event`s and `feature`s, then `begin`, `record`s, `publish` and `finish`.
+local counter = require("xperf.core.counter")
+local engine = require("xperf.core.engine")
+local system = require("xperf.core.system")
+local ffi = require("ffi")
+local C = engine.C
+require("xperf.core.descriptor") -- declares fcntl
+
+ffi.cdef("int pipe2(int fds[2], int flags); int uname(char names[6][65]);")
+
+local O_CLOEXEC, F_DUPFD_CLOEXEC, F_SETPIPE_SZ = 0x80000, 1030, 1031
+
+---@class xperf.Writer
+---@field handle any The `xp_writer`.
+---@field name string
+---@field pipe boolean It writes the pipe format.
+local Writer = {}
+Writer.__index = Writer
+
+local writer = {}
+
+---@param handle any
+---@param name string
+---@return xperf.Writer
+local function wrap(handle, name)
+  return setmetatable({ handle = ffi.gc(handle, C.xp_writer_free), name = name, pipe = C.xp_writer_is_pipe(handle) },
+    Writer)
+end
+
+---@param path string "-" is standard output.
+---@return xperf.Writer
+function writer.open(path)
+  if path == "-" then
+    if system.terminal_size(1) then error("-o - writes binary data; pipe it into a program or a file", 0) end
+    return wrap(C.xp_writer_over(C.fcntl(1, F_DUPFD_CLOEXEC, engine.new("int", 3))), "standard output")
+  end
+  local handle = engine.new("xp_writer *[1]")
+  engine.check(C.xp_writer_open(path, handle))
+  return wrap(handle[0], path)
+end
+
+---@return xperf.Writer
+---@return integer fd The other end of its pipe, which the caller closes.
+function writer.piped()
+  local ends = engine.new("int[2]")
+  if C.pipe2(ends, O_CLOEXEC) < 0 then error("cannot make a pipe: " .. counter.error_text(ffi.errno()), 0) end
+  -- As large as this user may make it.
+  for _, size in ipairs({ 2 ^ 20, 2 ^ 24 }) do C.fcntl(ends[1], F_SETPIPE_SZ, engine.new("int", size)) end
+  return wrap(C.xp_writer_over(ends[1]), "the live pipe"), ends[0]
+end
+
+---@return {hostname: string, release: string, arch: string}
+function writer.machine()
+  local names = engine.new("char[6][65]")
+  C.uname(names)
+  return { hostname = ffi.string(names[1]), release = ffi.string(names[2]), arch = ffi.string(names[4]) }
+end
+
+---@param name string
+---@param attr xperf.Attr
+---@param ids integer[] What its records carry.
+function Writer:event(name, attr, ids)
+  C.xp_writer_add_event(self.handle, counter.attr(attr), name, engine.new("uint64_t[?]", #ids + 1, ids), #ids)
+end
+
+---@param number integer perf's number for the section.
+---@param bytes string
+function Writer:feature(number, bytes)
+  C.xp_writer_set_feature(self.handle, number, bytes, #bytes)
+end
+
+---@param level integer zstd's.
+function Writer:compress(level)
+  C.xp_writer_compress(self.handle, level)
+end
+
+function Writer:begin()
+  engine.check(C.xp_writer_begin(self.handle))
+end
+
+---@param type integer
+---@param body string
+---@param misc? integer
+function Writer:record(type, body, misc)
+  assert(#body < 65400, "a record of perf.data holds at most 64 KiB")
+  C.xp_writer_put(self.handle, type, misc or 0, body, #body)
+end
+
+---@private
+---@param failure ffi.cdata*
+function Writer:check(failure)
+  local message = engine.consume(failure)
+  if message then error(("%s: %s"):format(self.name, message), 0) end
+end
+
+function Writer:flush() self:check(C.xp_writer_flush(self.handle)) end
+
+---Gives a file its name; an earlier one becomes NAME.old.
+function Writer:publish() self:check(C.xp_writer_publish(self.handle)) end
+
+function Writer:finish() self:check(C.xp_writer_finish(self.handle)) end
+
+---@return number bytes
+function Writer:size()
+  return tonumber(C.xp_writer_size(self.handle)) --[[@as number]]
+end
+
+---A file that was not published is discarded.
+function Writer:close()
+  if self.handle then C.xp_writer_free(ffi.gc(self.handle, nil)) end
+  self.handle = nil
+end
+
+return writer

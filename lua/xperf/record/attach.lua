@@ -1,0 +1,152 @@
+---Opens a plan's events on every CPU and thread of the target.
+local bit = require("bit")
+local counter = require("xperf.core.counter")
+local cpus = require("xperf.event.cpus")
+local fail = require("xperf.fail")
+local open = require("xperf.event.open")
+local sampling = require("xperf.record.sampling")
+
+local READ = counter.READ
+
+---@alias xperf.Attached {fd: integer, event: xperf.Event, cpu: integer, tid: integer?}
+
+local attach = {}
+
+local EINVAL = 22
+
+-- A thread started by one that had no counters yet is found by the next pass; after a few, all have inherited them.
+local MOST_PASSES = 6
+
+---Maps that are made on another CPU still matter to the samples of the chosen ones.
+---@param target xperf.Target
+---@param event xperf.Event
+---@return integer[]
+local function cpus_of(target, event)
+  local list = event.carrier and cpus.online() or target:cpus(event)
+  return list[1] and list or fail("%s cannot count on any of the chosen CPUs", event.name)
+end
+
+---@param target xperf.Target
+---@param event xperf.Event
+---@return boolean
+local function is_on_cpus(target, event)
+  local leader = event.leader or event
+  return target.kind == "cpus" or leader.system_wide or leader.followed_only or false
+end
+
+---@param events xperf.Event[]
+---@param target xperf.Target
+---@param tid? integer Without it, the events that are on whole CPUs.
+---@param opened xperf.Attached[] Grows.
+---@param cpu_lists table<xperf.Event, integer[]>
+---@return xperf.OpenFailure? failure
+---@return xperf.Event? event
+local function open_on(events, target, tid, opened, cpu_lists)
+  local leaders = {}
+  for _, event in ipairs(events) do
+    local leader = event.leader or event
+    for _, cpu in ipairs(is_on_cpus(target, event) == (tid == nil) and cpu_lists[leader] or {}) do
+      local place = { pid = tid, cpu = cpu, cgroup = target:cgroup(leader.cgroup) }
+      place.group = leader ~= event and leaders[cpu] or nil
+      local fd, failure = open.counter(event, place)
+      if not fd then return failure, event end
+      opened[#opened + 1] = { fd = fd, event = event, cpu = cpu, tid = tid }
+      if leader == event then leaders[cpu] = fd end
+    end
+  end
+end
+
+---@param plan xperf.Plan
+---@param target xperf.Target
+---@param opened xperf.Attached[] Grows.
+---@return xperf.OpenFailure? failure
+---@return xperf.Event? event
+local function open_all(plan, target, opened)
+  local cpu_lists, seen = {}, {}
+  for _, event in ipairs(plan.events) do cpu_lists[event] = cpus_of(target, event) end
+  local failure, event = open_on(plan.events, target, nil, opened, cpu_lists)
+  if failure then return failure, event end
+  for _ = 1, plan.collapses_ids and MOST_PASSES or 1 do
+    local before = #opened
+    for _, task in ipairs(target:threads()) do
+      if not seen[task.tid] then
+        seen[task.tid], failure, event = true, open_on(plan.events, target, task.tid, opened, cpu_lists)
+        -- A thread that is ending refuses in several ways.
+        if failure and failure.kind ~= "gone" and target.is_running(task.tid) then return failure, event end
+      end
+    end
+    if #opened == before then break end
+  end
+end
+
+---@param events xperf.Event[]
+---@param change fun(attr: xperf.Attr): any Changes the attr, and says whether it did.
+---@return boolean
+local function changes_any(events, change)
+  local changed = false
+  for _, event in ipairs(events) do changed = change(event.attr) and true or changed end
+  return changed
+end
+
+-- What an older kernel may lack, newest first.
+local CONCESSIONS = {
+  function(attr)
+    local had = bit.band(attr.read_format, READ.lost) ~= 0
+    attr.read_format = bit.band(attr.read_format, bit.bnot(READ.lost))
+    return had
+  end,
+  function(attr)
+    local had = attr.build_id or sampling.has(attr, "weight_struct")
+    if sampling.has(attr, "weight_struct") then
+      attr.sample_type = attr.sample_type - counter.SAMPLE.weight_struct + counter.SAMPLE.weight
+    end
+    attr.build_id = nil
+    return had
+  end,
+}
+
+---Gives something up so that the next attempt may succeed.
+---@param plan xperf.Plan
+---@param failure xperf.OpenFailure
+---@param event xperf.Event
+---@param note fun(kind: string, message: string)
+---@return boolean
+local function concede(plan, failure, event, note)
+  local group = event.group
+  if failure.kind ~= "unsupported" then return false end
+  if failure.code ~= EINVAL then return require("xperf.record.plan").fall_back_to_clock(event, note) end
+  if group and group.weak and event.leader ~= event and not event.leader.sample_read then
+    for _, member in ipairs(group.members) do
+      member.attr.disabled, member.attr.enable_on_exec = true, group.members[1].attr.enable_on_exec
+      member.group, member.leader = nil, nil
+    end
+    return true
+  end
+  if event.attr.inherit and sampling.has(event.attr, "read") then
+    for _, member in ipairs(group and group.members or { event }) do member.attr.inherit = nil end
+    note("inherit", ("%s leaves out new threads and processes: with :S that takes Linux 6.12; -a has them")
+      :format(event.name))
+    return true
+  end
+  for _, concession in ipairs(CONCESSIONS) do
+    if changes_any(plan.events, concession) then return true end
+  end
+  return false
+end
+
+---@param plan xperf.Plan
+---@param target xperf.Target
+---@param note fun(kind: string, message: string)
+---@return xperf.Attached[] counters Disabled, and with no ring yet.
+function attach.open(plan, target, note)
+  while true do
+    local opened = {}
+    local ok, failure, event = pcall(open_all, plan, target, opened)
+    if ok and not failure then return opened[1] and opened or fail("the target has already ended") end
+    for _, entry in ipairs(opened) do counter.close(entry.fd) end
+    if not ok then error(failure, 0) end
+    if not concede(plan, assert(failure), assert(event), note) then fail("%s", assert(failure).message) end
+  end
+end
+
+return attach

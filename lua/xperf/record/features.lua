@@ -1,0 +1,118 @@
+---The sections that describe a recording's machine and events.
+local cpus = require("xperf.event.cpus")
+local pack = require("xperf.core.pack")
+local pmus = require("xperf.event.pmu")
+local sysfs = require("xperf.event.sysfs")
+local system = require("xperf.core.system")
+local writers = require("xperf.core.writer")
+
+local features = {}
+
+features.NUMBER = {
+  tracing_data = 1, hostname = 3, osrelease = 4, version = 5, arch = 6, nrcpus = 7, cpudesc = 8, cpuid = 9,
+  total_mem = 10, cmdline = 11, cpu_topology = 13, numa_topology = 14, branch_stack = 15, pmu_mappings = 16,
+  group_desc = 17, stat = 19, clockid = 23, cpu_pmu_caps = 28, clock_data = 29, hybrid_topology = 30,
+}
+
+---@return string model
+---@return string? id As perf writes it.
+local function identify_cpu()
+  local facts, file = {}, io.open("/proc/cpuinfo")
+  -- The first block is enough, and the rest is slow to read on a large machine.
+  for line in file and file:lines() or function() end do
+    local name, value = line:match("^(.-)%s*: ?(.*)$")
+    if not name then break end
+    facts[name] = value
+  end
+  if file then file:close() end
+  local x86 = facts.stepping
+    and table.concat({ facts.vendor_id, facts["cpu family"], facts.model, facts.stepping }, ",")
+  return facts["model name"] or "", x86 or sysfs.read("devices/system/cpu/cpu0/regs/identification/midr_el1")
+end
+
+---@param count integer CPUs, offline ones too.
+---@return string
+local function cpu_topology(count)
+  local function siblings(file)
+    local lists, seen = {}, {}
+    for _, cpu in ipairs(cpus.online()) do
+      local list = not seen[cpu] and cpus.topology_file(cpu, file)
+      lists[#lists + 1] = list or nil
+      for _, sibling in ipairs(list and cpus.parse(list) or {}) do seen[sibling] = true end
+    end
+    return pack.list(lists)
+  end
+  local places, cores, dies = cpus.topology(), {}, {}
+  for cpu = 0, count - 1 do
+    local place = places[cpu] or { core = 0, socket = 0, die = 0 }
+    cores[cpu + 1], dies[cpu + 1] = pack.u32(place.core, place.socket), pack.u32(place.die)
+  end
+  return siblings("core_siblings_list") .. siblings("thread_siblings_list") .. table.concat(cores)
+    .. siblings("die_cpus_list") .. table.concat(dies)
+end
+
+---@param text? string
+---@param name string
+---@return number
+local function kilobytes(text, name)
+  return tonumber((text or ""):match(name .. ":%s*(%d+)")) or 0
+end
+
+---@param node {id: integer, cpus: integer[]}
+---@return string
+local function numa_node(node)
+  local memory = sysfs.read(("devices/system/node/node%d/meminfo"):format(node.id))
+  return pack.u32(node.id) .. pack.u64(kilobytes(memory, "MemTotal"), kilobytes(memory, "MemFree"))
+    .. pack.text(cpus.format(node.cpus))
+end
+
+---@return table<string, string>
+local function machine()
+  local names, present, cores, words = writers.machine(), cpus.present(), pmus.cores(), {}
+  local count, model, id = present[#present] + 1, identify_cpu()
+  for word in (system.read_file("/proc/self/cmdline") or ""):gmatch("(%Z*)%z") do words[#words + 1] = word end
+  local caps = #cores == 1 and cores[1]:list("caps") or {}
+  return {
+    hostname = pack.text(names.hostname), osrelease = pack.text(names.release), arch = pack.text(names.arch),
+    version = pack.text("xperf " .. require("xperf.host").version), cmdline = pack.list(words),
+    nrcpus = pack.u32(count, #cpus.online()), cpudesc = pack.text(model), cpuid = id and pack.text(id),
+    total_mem = pack.u64(kilobytes(system.read_file("/proc/meminfo"), "MemTotal")),
+    cpu_topology = cpu_topology(count), numa_topology = pack.list(cpus.nodes(), numa_node),
+    pmu_mappings = pack.list(pmus.all(), function(pmu) return pack.u32(pmu.type) .. pack.text(pmu.name) end),
+    cpu_pmu_caps = caps[1] and pack.list(caps, function(cap)
+      return pack.text(cap) .. pack.text(cores[1]:read("caps/" .. cap) or "")
+    end),
+    hybrid_topology = cores[2] and pack.list(cores, function(pmu)
+      return pack.text(pmu.name) .. pack.text(cpus.format(pmu.cpus or {}))
+    end),
+  }
+end
+
+---@param events xperf.Event[]
+---@return table<string, string>
+local function of_events(events)
+  local groups, tracepoints, branches, clock = {}, {}, nil, nil
+  for i, event in ipairs(events) do
+    if event.leader == event and #event.group.members > 1 then
+      groups[#groups + 1] = pack.text(event.group.name or "{anon_group}") .. pack.u32(i - 1, #event.group.members)
+    end
+    tracepoints[#tracepoints + 1] = event.pmu == "tracepoint" and event.attr.config or nil
+    branches, clock = branches or event.attr.branch_sample_type and "", clock or event.attr.clockid
+  end
+  local time = require("xperf.core.recorder").clock_time
+  return {
+    group_desc = groups[1] and pack.list(groups, tostring), branch_stack = branches,
+    tracing_data = tracepoints[1] and require("xperf.core.tracefs").tracing_data(tracepoints),
+    clockid = clock and pack.u64(1), clock_data = clock and pack.u32(1, clock) .. pack.u64(time(0), time(clock)),
+  }
+end
+
+---@param writer xperf.Writer
+---@param events xperf.Event[] Those that the writer has, in its order.
+function features.describe(writer, events)
+  for _, sections in ipairs({ machine(), of_events(events) }) do
+    for name, bytes in pairs(sections) do writer:feature(features.NUMBER[name], bytes) end
+  end
+end
+
+return features

@@ -1,0 +1,232 @@
+---A recording in progress: its target, its counters, and the engine's thread that writes them out.
+local buffers = require("xperf.record.buffers")
+local core = require("xperf.core.recorder")
+local counter = require("xperf.core.counter")
+local descriptor = require("xperf.core.descriptor")
+local system = require("xperf.core.system")
+local targets = require("xperf.event.target")
+local bit = require("bit")
+
+---@class xperf.Recording
+---@field options table<string, any>
+---@field target xperf.Target
+---@field plan xperf.Plan
+---@field recorder xperf.Recorder
+---@field writer xperf.Writer
+---@field notes xperf.Note[]
+---@field package buffers xperf.Buffers
+---@field package ids table<xperf.Event, integer[]>
+---@field package early integer[] Counters to enable before the existing tasks are listed.
+---@field package late integer[] Those to enable once the recorder runs.
+local Recording = {}
+Recording.__index = Recording
+
+local recording = {}
+
+local FINISHED_INIT = 82
+local LIVE_ROUND_MS, FILE_ROUND_MS, STALL_NS = 25, 250, 1e9
+
+---Adds a quality note, once.
+---@param kind string
+---@param message string
+function Recording:note(kind, message)
+  for _, note in ipairs(self.notes) do
+    if note.message == message then return end
+  end
+  table.insert(self.notes, { kind = kind, message = message })
+end
+
+---Where a counter's reading has its own number of lost records.
+---@param event xperf.Event
+---@return integer
+local function lost_index(event)
+  local format = event.attr.read_format --[[@as integer]]
+  if bit.band(format, counter.READ.lost) == 0 or event.attr.write_backward then return 0 end
+  if bit.band(format, counter.READ.group) == 0 then return 2 end
+  return event.leader == event and 3 or 0
+end
+
+---Hands the counters to the recorder.
+---@private
+---@param opened xperf.Attached[]
+function Recording:adopt(opened)
+  local first_ids, unwatched = {}, {}
+  for _, tid in ipairs(self.target.tids) do unwatched[tid] = true end
+  for _, event in ipairs(self.plan.events) do self.ids[event], first_ids[event] = {}, {} end
+  for _, entry in ipairs(opened) do
+    local event, id = entry.event, counter.id(entry.fd)
+    local first = self.plan.collapses_ids and first_ids[event][entry.cpu] or id
+    first_ids[event][entry.cpu] = first
+    if first == id then table.insert(self.ids[event], id) end
+    self.recorder:add_counter({
+      fd = entry.fd, id = id, first_id = first, lost_index = lost_index(event), tracks = event.carrier or false,
+      leads = (event.leader or event) == event, followed_only = event.followed_only or false,
+    })
+    self.buffers:connect(entry.fd, event, entry.cpu)
+    if event.attr.disabled and not event.attr.enable_on_exec then
+      table.insert(event == self.plan.tracker and self.early or self.late, entry.fd)
+    end
+    if event == self.plan.tracker then
+      if entry.tid then self.recorder:follow(entry.tid) end
+      if unwatched[entry.tid or -1] then
+        unwatched[entry.tid] = nil
+        self.recorder:watch(entry.fd, "counter")
+      end
+    end
+  end
+end
+
+---@private
+---@param live? boolean
+function Recording:open(live)
+  local options, target = self.options, self.target
+  local function note(kind, message) self:note(kind, message) end
+  self.plan = require("xperf.record.plan").new(options, target, note)
+  self.recorder = core.new({
+    identified = self.plan.identified, collapses_ids = self.plan.collapses_ids, marks_idle_rounds = live or false,
+    follows_tasks = self.plan.sieves or options.switch_output ~= nil and target.kind ~= "cpus",
+    round_ms = live and LIVE_ROUND_MS or FILE_ROUND_MS,
+    enable_after_ms = math.min(math.max(options.delay or 0, 0), 2 ^ 31),
+  })
+  -- Raised before the counters take every descriptor, since /proc has yet to be read.
+  if target.kind ~= "command" then counter.raise_file_limit() end
+  local opened = require("xperf.record.attach").open(self.plan, target, note)
+  local cpus, seen = {}, {}
+  for _, entry in ipairs(opened) do
+    if not seen[entry.cpu] then seen[entry.cpu], cpus[#cpus + 1] = true, entry.cpu end
+  end
+  self.buffers = buffers.map(self.recorder, self.plan, options, cpus)
+  self:adopt(opened)
+  for _, fd in ipairs(target:descriptors()) do
+    self.recorder:watch(fd, target.workload and fd == target.workload.fd and "command" or "process")
+  end
+  for _, event in ipairs(self.plan.events) do
+    if event.restricted then
+      event.name = event.name .. (event.name:find("[:/]%a*$") and not event.tracepoint and "u" or ":u")
+      note("restricted", require("xperf.event.open").restriction())
+    end
+  end
+end
+
+---@private
+---@param first boolean Nothing has been recorded yet.
+---@return integer[] pids The processes that the recording's samples may come from.
+function Recording:processes(first)
+  local pids = {}
+  if self.target.kind ~= "cpus" then
+    return first and self.target.kind == "command" and pids or targets.processes_of(self.recorder:followed())
+  end
+  for _, name in ipairs(system.list_folder("/proc")) do pids[#pids + 1] = tonumber(name:match("^%d+$") or "") end
+  return pids
+end
+
+---Begins an output with the events, the machine, and all that is running now.
+---@param writer xperf.Writer
+function Recording:describe(writer)
+  local events, in_kernel, first = self.plan.events, false, not self.writer
+  for _, event in ipairs(events) do
+    local attr = {}
+    for name, value in pairs(event.attr) do attr[name] = name ~= "write_backward" and value or nil end
+    writer:event(event.name, attr, self.ids[event])
+    in_kernel = in_kernel or not attr.exclude_kernel
+  end
+  require("xperf.record.features").describe(writer, events)
+  core.synthesise_build_ids(writer, in_kernel)
+  if (self.options.compression_level or 0) > 0 then writer:compress(self.options.compression_level) end
+  writer:begin()
+  if in_kernel and not core.synthesise_kernel(writer) then
+    self:note("symbols", "kernel functions will have no names, because their addresses are hidden; use sudo, or run "
+      .. "'sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'")
+  end
+  for _, fd in ipairs(first and self.early or {}) do counter.enable(fd) end
+  if first and self.target.kind == "command" then
+    core.synthesise_name(writer, self.target.workload.pid, self.target.command[1]:match("[^/]*$"))
+  end
+  local hidden = core.synthesise_processes(writer, self:processes(first), self.plan.tracker.attr.mmap_data and true)
+  if hidden > 0 and system.user_id() ~= 0 then
+    self:note("symbols", "other users' processes will have no function names, because their maps are hidden; use sudo")
+  end
+  if self.options.all_cgroups then core.synthesise_cgroups(writer, targets.cgroup_root()) end
+  writer:record(FINISHED_INIT, "")
+  self.writer = writer
+end
+
+---@private
+---@param writer xperf.Writer
+---@param live? boolean
+function Recording:begin(writer, live)
+  self:open(live)
+  self:describe(writer)
+  if not writer.pipe then writer:flush() end -- a full disk shows before the command runs
+  self.recorder:start(writer)
+  if (self.options.delay or 0) == 0 then
+    for _, fd in ipairs(self.late) do counter.enable(fd) end
+  end
+  if system.interrupted() then error("interrupted before the recording began", 0) end
+  self.target:release()
+end
+
+---Opens the counters and lets the command run. The writer becomes the recording's.
+---@param options table<string, any> `record`'s.
+---@param words? string[]
+---@param writer xperf.Writer
+---@param live? boolean
+---@return xperf.Recording
+function recording.start(options, words, writer, live)
+  local self = setmetatable({ options = options, notes = {}, ids = {}, early = {}, late = {} }, Recording)
+  local ok, problem = pcall(function()
+    self.target = targets.new(options, words)
+    system.catch_interrupts()
+    -- With the recording on standard output, the command's own goes to standard error.
+    self.target:start({ stdout = options.output == "-" and not live and 2 or nil })
+    self:begin(writer, live)
+  end)
+  if ok then return self end
+  self:close()
+  writer:close()
+  error(problem, 0)
+end
+
+---Has the rings written out, and waits for that. Unless it is `over`, `recorder:start` goes on.
+---@param final boolean
+---@return boolean over
+---@return string? problem Why writing failed.
+---@return integer? errno
+function Recording:stop(final)
+  self.recorder:stop(final)
+  while not descriptor.wait({ self.recorder.fd }, STALL_NS) do
+    if system.interrupted() and self.writer.pipe and not descriptor.wait({ self.recorder.fd }, STALL_NS) then
+      self.recorder:abandon()
+      self.recorder:join()
+      return true, "its reader has stalled, so the end of the recording was dropped"
+    end
+  end
+  return self.recorder:join()
+end
+
+---Adds the notes on lost and throttled samples.
+---@return number samples
+function Recording:assess()
+  local totals = self.recorder:totals()
+  if totals.lost > 0 and not self.options.overwrite then
+    self:note("lost", ("%.1f%% of the records (%.0f) were lost; raise -m, or sample less often")
+      :format(100 * totals.lost / (totals.lost + totals.samples), totals.lost))
+  end
+  if totals.throttles > 0 then
+    self:note("throttled", ("the kernel throttled sampling %.0f times; lower -F, or raise -c"):format(totals.throttles))
+  end
+  return totals.samples
+end
+
+---Closes the counters, and ends the command if it still runs.
+---@return integer status What xperf should exit with.
+---@return xperf.Outcome? outcome
+function Recording:close()
+  if self.recorder then self.recorder:close() end
+  if self.buffers then self.buffers:close() end
+  local outcome = self.target and self.target:finish()
+  if not outcome or not outcome.stopped then return outcome and outcome.status or 0, outcome end
+  return system.interrupted() and 128 + system.interrupted() or 0, outcome
+end
+
+return recording

@@ -1,0 +1,176 @@
+---From the options to the events to open, with their attrs complete.
+local counter = require("xperf.core.counter")
+local fail = require("xperf.fail")
+local parse = require("xperf.event").parse
+local sampling = require("xperf.record.sampling")
+
+local READ = counter.READ
+
+---@class xperf.Event
+---@field carrier? boolean It takes no samples, and only carries the records about tasks and maps.
+---@field followed_only? boolean It is opened on whole CPUs, and other tasks' samples are dropped.
+
+---@class xperf.Plan
+---@field events xperf.Event[]
+---@field tracker xperf.Event The one that carries the records about tasks and maps.
+---@field identified boolean Records carry their event's id.
+---@field collapses_ids boolean
+---@field sieves boolean Some event is `followed_only`.
+---@field clock integer
+
+local plan = {}
+
+local CLOCKS = {
+  realtime = 0, real = 0, monotonic = 1, mono = 1, monotonic_raw = 4, raw = 4, boottime = 7, boot = 7, tai = 11,
+}
+local NO_PMU = "this machine has no hardware counters, so cpu-clock was sampled in place of cycles"
+
+---JITs stamp their dumps with the monotonic clock, so that is the default.
+---@param typed? string
+---@return integer
+local function clock_of(typed)
+  local name = (typed or "monotonic"):lower():gsub("^clock_", "")
+  for known, id in pairs(CLOCKS) do
+    if name == known or name == tostring(id) then return id end
+  end
+  return fail("-k: %s", require("xperf.suggest").unknown("clock", typed, CLOCKS))
+end
+
+---@param event xperf.Event
+---@param note fun(kind: string, message: string)
+---@return boolean replaced
+function plan.fall_back_to_clock(event, note)
+  if event.base ~= "cycles" or event.attr.branch_sample_type then return false end
+  local levels = event.modifiers:gsub("[^ukh]", "")
+  event.base, event.pmu, event.clock = "cpu-clock", "software", true
+  event.name = event.settings.name or "cpu-clock" .. (levels ~= "" and ":" .. levels or "")
+  event.attr.type, event.attr.config, event.attr.precise_ip, event.core, event.most_precise = 1, 0, nil, nil, nil
+  note("fallback", #require("xperf.event.pmu").cores() == 0 and NO_PMU
+    or "this machine cannot sample cycles, so cpu-clock was sampled instead")
+  return true
+end
+
+---@param events xperf.Event[]
+---@param filters? {value: string, after: integer}[]
+local function attach_filters(events, filters)
+  for _, filter in ipairs(filters or {}) do
+    local used = false
+    for _, event in ipairs(events) do
+      if event.argument == filter.after and event.pmu ~= "software" then
+        event.filter, used = event.filter and ("(%s) && (%s)"):format(event.filter, filter.value) or filter.value, true
+      end
+    end
+    if not used then fail("--filter '%s' has to follow an -e that names a tracepoint", filter.value) end
+  end
+end
+
+---@param options table<string, any>
+---@return xperf.Event[]
+local function chosen_events(options)
+  local events = options.events or parse(options.event or "cycles:P")
+  for _, event in ipairs(events) do
+    if event.tool then fail("%s cannot be sampled; 'xperf stat' measures it", event.name) end
+    if event.retire_latency then fail("%s: :R is for 'xperf stat'; here -W records latencies", event.name) end
+    if event.expanded then event.name = event.qualified end
+    if not event.modifiers:find("[ukh]") then
+      event.attr.exclude_kernel, event.attr.exclude_user = options.all_user or nil, options.all_kernel or nil
+    end
+  end
+  attach_filters(events, options.filter)
+  require("xperf.event.target").assign_cgroups(events, options.cgroup)
+  return events
+end
+
+---The first event carries the records about tasks and maps if it is on wherever and whenever they are needed.
+---@param events xperf.Event[]
+---@param options table<string, any>
+---@param target xperf.Target
+---@param sieves boolean
+---@return xperf.Event
+local function choose_tracker(events, options, target, sieves)
+  local first = events[1]
+  if not (target.kind == "cpus" or target.chosen_cpus or sieves or options.overwrite or options.control
+    or (options.delay or 0) ~= 0 or first.cpus or first.system_wide or first.core and first.group
+    or first.settings["no-inherit"] or first.settings.inherit or first.sample_read) then
+    return first
+  end
+  local carrier = parse("dummy:u")[1]
+  carrier.carrier, carrier.attr.sample_period = true, 1
+  events[#events + 1] = carrier
+  return carrier
+end
+
+---@param self xperf.Plan
+---@param options table<string, any>
+local function configure_tracker(self, options)
+  local attr = self.tracker.attr
+  for flag in ("mmap mmap2 build_id comm comm_exec task ksymbol"):gmatch("%S+") do attr[flag] = true end
+  attr.context_switch, attr.cgroup, attr.mmap_data = options.switch_events, options.all_cgroups, options.data
+  -- perf's unwinder finds a binary's tables through its data mappings.
+  for _, event in ipairs(self.events) do attr.mmap_data = attr.mmap_data or event.attr.sample_stack_user and true end
+end
+
+---@param event xperf.Event
+---@param options table<string, any>
+---@return boolean
+local function inherits(event, options)
+  local settings = event.settings
+  if settings.inherit then return settings.inherit ~= 0 end
+  return not (options.no_inherit or settings["no-inherit"] == 1)
+end
+
+---@param self xperf.Plan
+---@param event xperf.Event
+---@param options table<string, any>
+---@param target xperf.Target
+local function configure_collection(self, event, options, target)
+  local attr, leader = event.attr, event.leader or event
+  local on_tasks = target.kind ~= "cpus" and not event.system_wide and not event.followed_only
+  sampling.add(attr, "ip", "tid", "time")
+  if self.identified then sampling.add(attr, "identifier") end
+  if event.pmu == "tracepoint" or event.probe then sampling.add(attr, "cpu", event.probe and "cpu" or "raw") end
+  if not on_tasks or self.collapses_ids or target.chosen_cpus or options.switch_events or options.sample_cpu then
+    sampling.add(attr, "cpu")
+  end
+  if leader.sample_read then sampling.add(attr, "read") end
+  attr.read_format = READ.id + READ.lost + (leader.sample_read and event.group and READ.group or 0)
+  attr.sample_id_all, attr.use_clockid, attr.clockid = true, true, self.clock
+  attr.inherit = on_tasks and inherits(leader, options)
+  attr.write_backward = options.overwrite and not event.carrier
+  attr.disabled = leader == event
+  attr.enable_on_exec = attr.disabled and on_tasks and target.kind == "command"
+    and (event.carrier or (options.delay or 0) == 0)
+end
+
+---@param options table<string, any> `record`'s; `events`, already parsed, may stand in for `event`.
+---@param target xperf.Target
+---@param note fun(kind: string, message: string)
+---@return xperf.Plan
+function plan.new(options, target, note)
+  if options.freq and options.count then fail("-F and -c both set how often to sample; choose one") end
+  if options.all_user and options.all_kernel then fail("--all-user and --all-kernel leave nothing; choose one") end
+  local events, sieves, reads = chosen_events(options), false, false
+  for _, event in ipairs(events) do
+    -- A task cannot inherit a probe: its fork would fail.
+    for _, member in ipairs(event.probe and target.kind ~= "cpus" and (event.group or { members = { event } }).members
+      or {}) do
+      member.followed_only = inherits(event, options) or nil
+    end
+    local leader = event.leader or event
+    sieves, reads = sieves or event.followed_only or false, reads or leader.sample_read or false
+    if leader == event or not leader.sample_read then sampling.configure(event, options, note) end
+    -- perf parses a member's values by the member's own layout.
+    if leader ~= event and leader.sample_read then event.attr.sample_type = leader.attr.sample_type end
+  end
+  local tracker = choose_tracker(events, options, target, sieves)
+  local collapses = target.kind == "tasks" and not options.no_inherit and not reads
+  local self = {
+    events = events, tracker = tracker, sieves = sieves, collapses_ids = collapses,
+    identified = #events > 1 or collapses, clock = clock_of(options.clockid),
+  }
+  for _, event in ipairs(events) do configure_collection(self, event, options, target) end
+  configure_tracker(self, options)
+  return self
+end
+
+return plan

@@ -1,0 +1,135 @@
+---What one event's samples hold, and how often they are taken.
+local bit = require("bit")
+local fail = require("xperf.fail")
+local units = require("xperf.units")
+local SAMPLE = require("xperf.core.counter").SAMPLE
+
+local sampling = {}
+
+local DEFAULT_FREQUENCY, DEFAULT_STACK_BYTES, MOST_STACK_BYTES = 4000, 8192, 65528
+
+-- The general registers, by perf's numbers: x86's segment registers cannot be sampled.
+local UNWIND_REGISTERS = { x64 = 0xff0fff, arm64 = 2 ^ 33 - 1 }
+local ARM64_LINK_REGISTER = 2 ^ 30
+
+local BRANCH_BITS = {
+  u = 0, k = 1, hv = 2, any = 3, any_call = 4, any_ret = 5, ind_call = 6, abort_tx = 7, in_tx = 8, no_tx = 9, cond = 10,
+  stack = 11, ind_jmp = 12, call = 13, no_flags = 14, no_cycles = 15, save_type = 16, hw_index = 17, priv = 18,
+  counter = 19,
+}
+local BRANCH_KINDS = 0x3ff8
+
+local FIELD_OPTIONS = {
+  data = { "addr", "data_src" }, weight = { "weight_struct" }, raw_samples = { "raw", "cpu" }, sample_cpu = { "cpu" },
+  phys_data = { "phys_addr" }, data_page_size = { "data_page_size" }, code_page_size = { "code_page_size" },
+  all_cgroups = { "cgroup" },
+}
+
+---@param attr xperf.Attr
+---@param ... string Names in `SAMPLE`.
+function sampling.add(attr, ...)
+  for _, name in ipairs({ ... }) do
+    attr.sample_type = bit.bor(attr.sample_type --[[@as integer]] or 0, SAMPLE[name])
+  end
+end
+
+---@param attr xperf.Attr
+---@param name string
+---@return boolean
+function sampling.has(attr, name)
+  return bit.band(attr.sample_type --[[@as integer]] or 0, SAMPLE[name]) ~= 0
+end
+
+---@param attr xperf.Attr
+---@param kinds string Such as "any_call,u".
+local function add_branches(attr, kinds)
+  local mask = 0
+  for kind in kinds:lower():gmatch("[^,%s]+") do
+    local position = BRANCH_BITS[kind] or fail("%s", require("xperf.suggest").unknown("branch kind", kind, BRANCH_BITS))
+    mask = bit.bor(mask, 2 ^ position)
+  end
+  attr.branch_sample_type = bit.band(mask, BRANCH_KINDS) == 0 and mask + 2 ^ BRANCH_BITS.any or mask
+  sampling.add(attr, "branch_stack")
+end
+
+---@param event xperf.Event
+---@param text string Such as "dwarf,16384".
+local function add_stacks(event, text)
+  local attr, method, typed = event.attr, text:lower():match("^([^,]*),?(.*)$")
+  if method == "no" then return end
+  local amount = typed ~= "" and (units.parse_size(typed) or fail("--call-graph: '%s' is not a number", typed))
+  sampling.add(attr, "callchain")
+  attr.sample_max_stack = event.settings["max-stack"]
+  if method == "fp" then
+    attr.sample_max_stack = attr.sample_max_stack or amount and math.min(amount, 65535) or nil
+    -- On arm64 a leaf's caller may be known only to the link register.
+    attr.sample_regs_user = jit.arch == "arm64" and ARM64_LINK_REGISTER or nil
+  elseif method == "dwarf" then
+    local bytes = event.settings["stack-size"] or amount or DEFAULT_STACK_BYTES
+    if bytes < 8 or bytes > MOST_STACK_BYTES + 8 then fail("a stack dump holds 8 to %d bytes", MOST_STACK_BYTES) end
+    attr.sample_regs_user = UNWIND_REGISTERS[jit.arch] or fail("--call-graph dwarf needs x86-64 or arm64")
+    attr.sample_stack_user = math.min(math.ceil(bytes / 8) * 8, MOST_STACK_BYTES)
+    attr.exclude_callchain_user = true
+    sampling.add(attr, "stack_user")
+  elseif method == "lbr" then
+    if attr.branch_sample_type then fail("--call-graph lbr and branch stacks use the same hardware; choose one") end
+    add_branches(attr, "u,stack,no_cycles,no_flags,hw_index")
+  else
+    fail("--call-graph: %s", require("xperf.suggest").unknown("method", method, { "fp", "dwarf", "lbr" }))
+  end
+  if attr.sample_regs_user then sampling.add(attr, "regs_user") end
+end
+
+---@param typed string|number
+---@param note fun(kind: string, message: string)
+---@return number
+local function allowed_frequency(typed, note)
+  local most = require("xperf.event.sysfs").kernel_setting("perf_event_max_sample_rate") or math.huge
+  local wanted = typed == "max" and most or units.parse_integer(tostring(typed))
+  if not wanted or wanted < 1 then fail("-F needs a whole number of samples a second or 'max', not '%s'", typed) end
+  if wanted > most then
+    note("throttled", ("sampling at %d Hz, not %.0f: the sysctl kernel.perf_event_max_sample_rate allows no more")
+      :format(most, wanted))
+  end
+  return math.min(wanted, most)
+end
+
+---@param event xperf.Event
+---@param options table<string, any>
+---@param note fun(kind: string, message: string)
+local function set_rate(event, options, note)
+  local attr, settings = event.attr, event.settings
+  local period = settings.period or not settings.freq and options.count
+  local frequency = settings.freq or options.freq
+  if period and (type(period) ~= "number" or period < 1 or period > 2 ^ 53) then
+    fail("the period of %s has to be between 1 and 2^53", event.name)
+  end
+  if not period and not frequency and (event.pmu == "tracepoint" or event.pmu == "breakpoint" or event.probe) then
+    period = 1
+  end
+  if period then
+    attr.sample_period = period
+  else
+    attr.freq, attr.sample_freq = true, allowed_frequency(frequency or DEFAULT_FREQUENCY, note)
+  end
+  -- Asked for the period, the kernel samples every occurrence of a software event, whatever its period.
+  if not period or period == 1 or options.period and (event.core or event.clock) then sampling.add(attr, "period") end
+end
+
+---Fills in the attr of an event that takes samples.
+---@param event xperf.Event
+---@param options table<string, any>
+---@param note fun(kind: string, message: string)
+function sampling.configure(event, options, note)
+  local attr, settings = event.attr, event.settings
+  set_rate(event, options, note)
+  for option, fields in pairs(FIELD_OPTIONS) do
+    if options[option] then sampling.add(attr, unpack(fields)) end
+  end
+  local branches = settings.branch_type or options.branch_filter or options.branch_any and "any"
+  if branches and branches ~= "no" then add_branches(attr, branches) end
+  local stacks = settings["call-graph"] or options.call_graph or options.stacks and "fp"
+  if stacks then add_stacks(event, stacks) end
+end
+
+return sampling
