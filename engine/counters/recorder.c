@@ -38,7 +38,7 @@ void xp_recorder_free(xp_recorder *recorder) {
     xp_recorder_drop_rings(recorder);
     close(recorder->request_fd);
     close(recorder->ended_fd);
-    xp_sieve_deinit(&recorder->sieve);
+    xp_screen_deinit(&recorder->screen);
     xp_output_deinit(&recorder->round);
     free(recorder->rings.items);
     free(recorder->counters.items);
@@ -62,19 +62,19 @@ void xp_recorder_drop_rings(xp_recorder *recorder) {
 
 void xp_recorder_add_counter(xp_recorder *recorder, const xp_recorded_counter *counter) {
     *XP_APPEND(recorder->counters) = *counter;
-    xp_sieve_add_counter(&recorder->sieve, counter, recorder->options.collapses_ids);
+    xp_screen_add_counter(&recorder->screen, counter, recorder->options.collapses_ids);
 }
 
 void xp_recorder_follow(xp_recorder *recorder, int tid) {
-    xp_sieve_follow(&recorder->sieve, tid);
+    xp_screen_follow(&recorder->screen, tid);
 }
 
 int *xp_recorder_followed(const xp_recorder *recorder, size_t *count) {
-    const xp_map *tasks = &recorder->sieve.tasks;
+    const xp_map *tasks = &recorder->screen.tasks;
     int *tids = xp_alloc(tasks->count + 1, sizeof *tids);
     *count = 0;
     for (size_t i = 0; i < tasks->count; i++)
-        if (xp_sieve_is_running(&tasks->items[i]))
+        if (xp_screen_is_running(&tasks->items[i]))
             tids[(*count)++] = (int)tasks->items[i].key;
     return tids;
 }
@@ -144,7 +144,7 @@ static void *record(void *context) {
     for (uint64_t swept = now_ms(); !error && wait_for_round(recorder);) {
         error = xp_recorder_write_round(recorder, false);
         if (now_ms() - swept > SWEEP_MS) {
-            xp_sieve_sweep(&recorder->sieve);
+            xp_screen_sweep(&recorder->screen);
             swept = now_ms();
         }
     }

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/output.h"
-#include "counters/sieve.h"
+#include "counters/screen.h"
 #include "xperf/recorder.h"
 #include "xperf/ring.h"
 
@@ -35,7 +35,7 @@ struct xp_recorder {
     pthread_t thread;
 
     xp_writer *writer;
-    xp_sieve sieve;
+    xp_screen screen;
     xp_output round; // the records taken from the rings
     struct pollfd *polled;
     uint64_t sample_times[2], enable_at_ms;

@@ -1,4 +1,4 @@
-// One round of the recorder: from the rings, through the sieve, to the writer.
+// One round of the recorder: from the rings, through the screen, to the writer.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -80,8 +80,8 @@ xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
         }
     }
     if (recorder->options.follows_tasks)
-        xp_sieve_track(&recorder->sieve, round->bytes, round->size);
-    round->size = xp_sieve_apply(&recorder->sieve, round->bytes, round->size);
+        xp_screen_track(&recorder->screen, round->bytes, round->size);
+    round->size = xp_screen_apply(&recorder->screen, round->bytes, round->size);
     take_stock(recorder);
     xp_error *error = xp_writer_put_bulk(recorder->writer, round->bytes, round->size);
     // A round would let readers pass the times of the samples that a snapshot has yet to bring.

@@ -74,8 +74,8 @@ end
 ---@param cpus integer[]
 ---@return xperf.Buffers
 function buffers.map(recorder, plan, options, cpus)
-  -- The sieve needs a fork no later than the child's samples, and no map may be overwritten.
-  local kinds, rings = { "samples", (plan.sieves or options.overwrite) and "carrier" or nil }, {}
+  -- The screen needs a fork no later than the child's samples, and no map may be overwritten.
+  local kinds, rings = { "samples", (plan.screens or options.overwrite) and "carrier" or nil }, {}
   for _, kind in ipairs(kinds) do
     for _, cpu in ipairs(cpus) do
       rings[#rings + 1] = { kind = kind, cpu = cpu, attr = {

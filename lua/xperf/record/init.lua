@@ -84,7 +84,7 @@ function Recording:open(live)
   self.plan = require("xperf.record.plan").new(options, target, note)
   self.recorder = core.new({
     identified = self.plan.identified, collapses_ids = self.plan.collapses_ids, marks_idle_rounds = live or false,
-    follows_tasks = self.plan.sieves or options.switch_output ~= nil and target.kind ~= "cpus",
+    follows_tasks = self.plan.screens or options.switch_output ~= nil and target.kind ~= "cpus",
     round_ms = live and LIVE_ROUND_MS or FILE_ROUND_MS,
     enable_after_ms = math.min(math.max(options.delay or 0, 0), 2 ^ 31),
   })

@@ -15,7 +15,7 @@ local READ = counter.READ
 ---@field tracker xperf.Event The one that carries the records about tasks and maps.
 ---@field identified boolean Records carry their event's id.
 ---@field collapses_ids boolean
----@field sieves boolean Some event is `followed_only`.
+---@field screens boolean Some event is `followed_only`.
 ---@field clock integer
 
 local plan = {}
@@ -85,11 +85,11 @@ end
 ---@param events xperf.Event[]
 ---@param options table<string, any>
 ---@param target xperf.Target
----@param sieves boolean
+---@param screens boolean
 ---@return xperf.Event
-local function choose_tracker(events, options, target, sieves)
+local function choose_tracker(events, options, target, screens)
   local first = events[1]
-  if not (target.kind == "cpus" or target.chosen_cpus or sieves or options.overwrite or options.control
+  if not (target.kind == "cpus" or target.chosen_cpus or screens or options.overwrite or options.control
     or (options.delay or 0) ~= 0 or first.cpus or first.system_wide or first.core and first.group
     or first.settings["no-inherit"] or first.settings.inherit or first.sample_read) then
     return first
@@ -149,7 +149,7 @@ end
 function plan.new(options, target, note)
   if options.freq and options.count then fail("-F and -c both set how often to sample; choose one") end
   if options.all_user and options.all_kernel then fail("--all-user and --all-kernel leave nothing; choose one") end
-  local events, sieves, reads = chosen_events(options), false, false
+  local events, screens, reads = chosen_events(options), false, false
   for _, event in ipairs(events) do
     -- A task cannot inherit a probe: its fork would fail.
     for _, member in ipairs(event.probe and target.kind ~= "cpus" and (event.group or { members = { event } }).members
@@ -157,15 +157,15 @@ function plan.new(options, target, note)
       member.followed_only = inherits(event, options) or nil
     end
     local leader = event.leader or event
-    sieves, reads = sieves or event.followed_only or false, reads or leader.sample_read or false
+    screens, reads = screens or event.followed_only or false, reads or leader.sample_read or false
     if leader == event or not leader.sample_read then sampling.configure(event, options, note) end
     -- perf parses a member's values by the member's own layout.
     if leader ~= event and leader.sample_read then event.attr.sample_type = leader.attr.sample_type end
   end
-  local tracker = choose_tracker(events, options, target, sieves)
+  local tracker = choose_tracker(events, options, target, screens)
   local collapses = target.kind == "tasks" and not options.no_inherit and not reads
   local self = {
-    events = events, tracker = tracker, sieves = sieves, collapses_ids = collapses,
+    events = events, tracker = tracker, screens = screens, collapses_ids = collapses,
     identified = #events > 1 or collapses, clock = clock_of(options.clockid),
   }
   for _, event in ipairs(events) do configure_collection(self, event, options, target) end

@@ -7,21 +7,21 @@
 #include "base/map.h"
 #include "xperf/recorder.h"
 
-// A zeroed sieve is empty.
-typedef struct xp_sieve {
+// A zeroed screen is empty.
+typedef struct xp_screen {
     xp_map first_ids;     // by id
     xp_map followed_only; // ids
     xp_map streams;       // by thread and first id: the id in use, and whether it was seen lately
     xp_map tasks;         // followed threads: when each ended
-} xp_sieve;
+} xp_screen;
 
-void xp_sieve_deinit(xp_sieve *sieve);
-void xp_sieve_add_counter(xp_sieve *sieve, const xp_recorded_counter *counter, bool collapses);
-void xp_sieve_follow(xp_sieve *sieve, uint32_t tid);
-bool xp_sieve_is_running(const xp_map_entry *task);
+void xp_screen_deinit(xp_screen *screen);
+void xp_screen_add_counter(xp_screen *screen, const xp_recorded_counter *counter, bool collapses);
+void xp_screen_follow(xp_screen *screen, uint32_t tid);
+bool xp_screen_is_running(const xp_map_entry *task);
 // Notes the births and deaths among some records.
-void xp_sieve_track(xp_sieve *sieve, const char *records, size_t size);
+void xp_screen_track(xp_screen *screen, const char *records, size_t size);
 // Compacts records that carry identifiers, and returns their new size.
-size_t xp_sieve_apply(xp_sieve *sieve, char *records, size_t size);
+size_t xp_screen_apply(xp_screen *screen, char *records, size_t size);
 // Forgets what has been idle or dead since the last call, which should be seconds ago.
-void xp_sieve_sweep(xp_sieve *sieve);
+void xp_screen_sweep(xp_screen *screen);

@@ -1,4 +1,4 @@
-#include "counters/sieve.h"
+#include "counters/screen.h"
 
 #include <string.h>
 
@@ -7,55 +7,55 @@
 // An entry's top bit says that it has been used since the last sweep.
 static const uint64_t FRESH = (uint64_t)1 << 63, RUNNING = UINT64_MAX;
 
-void xp_sieve_deinit(xp_sieve *sieve) {
-    xp_map_deinit(&sieve->first_ids);
-    xp_map_deinit(&sieve->followed_only);
-    xp_map_deinit(&sieve->streams);
-    xp_map_deinit(&sieve->tasks);
+void xp_screen_deinit(xp_screen *screen) {
+    xp_map_deinit(&screen->first_ids);
+    xp_map_deinit(&screen->followed_only);
+    xp_map_deinit(&screen->streams);
+    xp_map_deinit(&screen->tasks);
 }
 
-void xp_sieve_add_counter(xp_sieve *sieve, const xp_recorded_counter *counter, bool collapses) {
+void xp_screen_add_counter(xp_screen *screen, const xp_recorded_counter *counter, bool collapses) {
     if (counter->followed_only)
-        xp_map_ensure(&sieve->followed_only, counter->id);
+        xp_map_ensure(&screen->followed_only, counter->id);
     else if (collapses)
-        xp_map_ensure(&sieve->first_ids, counter->id)->number = counter->first_id;
+        xp_map_ensure(&screen->first_ids, counter->id)->number = counter->first_id;
 }
 
-void xp_sieve_follow(xp_sieve *sieve, uint32_t tid) {
-    xp_map_ensure(&sieve->tasks, tid)->number = RUNNING;
+void xp_screen_follow(xp_screen *screen, uint32_t tid) {
+    xp_map_ensure(&screen->tasks, tid)->number = RUNNING;
 }
 
-bool xp_sieve_is_running(const xp_map_entry *task) {
+bool xp_screen_is_running(const xp_map_entry *task) {
     return task->number == RUNNING;
 }
 
-void xp_sieve_track(xp_sieve *sieve, const char *records, size_t size) {
+void xp_screen_track(xp_screen *screen, const char *records, size_t size) {
     for (size_t at = 0; at < size;) {
         const struct perf_event_header *header = (const void *)(records + at);
         const xp_task_body *task = (const void *)(header + 1);
         at += header->size;
         if (header->type == PERF_RECORD_EXIT) {
-            xp_map_ensure(&sieve->tasks, task->tid)->number = task->time | FRESH;
+            xp_map_ensure(&screen->tasks, task->tid)->number = task->time | FRESH;
         } else if (header->type == PERF_RECORD_FORK) {
             // The exit may have come first, from another CPU's ring.
-            xp_map_entry *entry = xp_map_ensure(&sieve->tasks, task->tid);
+            xp_map_entry *entry = xp_map_ensure(&screen->tasks, task->tid);
             if ((entry->number & ~FRESH) < task->time)
                 entry->number = RUNNING;
         }
     }
 }
 
-static bool is_followed(const xp_sieve *sieve, const xp_sample_start *sample) {
-    const xp_map_entry *task = xp_map_find(&sieve->tasks, sample->tid);
+static bool is_followed(const xp_screen *screen, const xp_sample_start *sample) {
+    const xp_map_entry *task = xp_map_find(&screen->tasks, sample->tid);
     return task && sample->time <= (task->number & ~FRESH);
 }
 
 // The first of a thread's counters to speak is the one that is heard.
-static bool is_chosen_stream(xp_sieve *sieve, uint32_t tid, uint64_t *id) {
-    const xp_map_entry *first = xp_map_find(&sieve->first_ids, *id);
+static bool is_chosen_stream(xp_screen *screen, uint32_t tid, uint64_t *id) {
+    const xp_map_entry *first = xp_map_find(&screen->first_ids, *id);
     if (!first)
         return true;
-    xp_map_entry *stream = xp_map_ensure(&sieve->streams, first->number << 22 ^ tid);
+    xp_map_entry *stream = xp_map_ensure(&screen->streams, first->number << 22 ^ tid);
     if (stream->number && (stream->number & ~FRESH) != *id)
         return false;
     stream->number = *id | FRESH;
@@ -63,32 +63,32 @@ static bool is_chosen_stream(xp_sieve *sieve, uint32_t tid, uint64_t *id) {
     return true;
 }
 
-static bool passes(xp_sieve *sieve, struct perf_event_header *header) {
+static bool passes(xp_screen *screen, struct perf_event_header *header) {
     uint64_t *words = (uint64_t *)header, *last = words + header->size / 8 - 1;
     if (header->type == PERF_RECORD_SAMPLE) {
         const xp_sample_start *sample = (const void *)&words[2];
-        return xp_map_find(&sieve->followed_only, words[1])
-                   ? is_followed(sieve, sample)
-                   : is_chosen_stream(sieve, sample->tid, &words[1]);
+        return xp_map_find(&screen->followed_only, words[1])
+                   ? is_followed(screen, sample)
+                   : is_chosen_stream(screen, sample->tid, &words[1]);
     }
     // With collapsed ids every event samples the CPU, so a record ends: thread, time, CPU, id.
-    if (!sieve->first_ids.count)
+    if (!screen->first_ids.count)
         return true;
     if (header->type != PERF_RECORD_LOST)
-        return is_chosen_stream(sieve, ((const uint32_t *)(last - 3))[1], last);
-    const xp_map_entry *first = xp_map_find(&sieve->first_ids, *last);
+        return is_chosen_stream(screen, ((const uint32_t *)(last - 3))[1], last);
+    const xp_map_entry *first = xp_map_find(&screen->first_ids, *last);
     words[1] = *last = first ? first->number : *last;
     return true;
 }
 
-size_t xp_sieve_apply(xp_sieve *sieve, char *records, size_t size) {
-    if (!sieve->first_ids.count && !sieve->followed_only.count)
+size_t xp_screen_apply(xp_screen *screen, char *records, size_t size) {
+    if (!screen->first_ids.count && !screen->followed_only.count)
         return size;
     size_t kept = 0;
     for (size_t at = 0, length; at < size; at += length) {
         struct perf_event_header *header = (void *)(records + at);
         length = header->size;
-        if (!passes(sieve, header))
+        if (!passes(screen, header))
             continue;
         if (kept != at)
             memmove(records + kept, header, length);
@@ -107,7 +107,7 @@ static void sweep(xp_map *map) {
     }
 }
 
-void xp_sieve_sweep(xp_sieve *sieve) {
-    sweep(&sieve->streams);
-    sweep(&sieve->tasks);
+void xp_screen_sweep(xp_screen *screen) {
+    sweep(&screen->streams);
+    sweep(&screen->tasks);
 }
