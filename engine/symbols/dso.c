@@ -3,7 +3,7 @@
 
 #include "symbols/demangle.h"
 #include "symbols/elf_symbols.h"
-#include "symbols/object.h"
+#include "symbols/jit_file.h"
 
 void xp_object_complain(xp_object *object, const char *format, ...) {
     if (object->problem)
@@ -37,7 +37,7 @@ void xp_object_load_elf(xp_object *object) {
     xp_table_finish(&object->stubs);
 }
 
-static void load(xp_object *object) {
+void xp_object_load(xp_object *object) {
     if (object->loaded)
         return;
     XP_HOLD(&object->lock);
@@ -57,6 +57,10 @@ static void load(xp_object *object) {
     case XP_DSO_ANONYMOUS:
         xp_object_read_perf_map(object);
         break;
+    case XP_DSO_JITDUMP:
+        if (!object->stored)
+            xp_object_read_jitdump(object);
+        break;
     default:
         break;
     }
@@ -64,13 +68,13 @@ static void load(xp_object *object) {
 }
 
 static void *load_in_background(void *object) {
-    load(object);
+    xp_object_load(object);
     return NULL;
 }
 
 void xp_dso_prefetch(xp_dso *dso) {
     xp_object *object = (xp_object *)dso;
-    if (!object->loaded && !atomic_exchange(&object->prefetched, true))
+    if (!object->stored && !object->loaded && !atomic_exchange(&object->prefetched, true))
         xp_background_start(&object->prefetch, load_in_background, object);
 }
 
@@ -82,16 +86,18 @@ void xp_dso_add_symbol(xp_dso *dso, uint64_t start, uint64_t size, const char *n
     xp_ranges_add(object->ranges, start, size, name);
 }
 
-static const xp_symbol *find_range(const xp_object *object, uint64_t offset) {
-    const xp_range *range =
-        object->ranges ? xp_ranges_find(object->ranges, offset, UINT64_MAX) : NULL;
+static const xp_symbol *find_range(const xp_ranges *ranges, uint64_t offset) {
+    const xp_range *range = ranges ? xp_ranges_find(ranges, offset, UINT64_MAX) : NULL;
     return range ? &range->symbol : NULL;
 }
 
 const xp_symbol *xp_dso_find_symbol(xp_dso *dso, uint64_t offset) {
     xp_object *object = (xp_object *)dso;
-    load(object);
-    const xp_symbol *symbol = xp_table_find(&object->stubs, offset);
+    const xp_symbol *symbol = object->stored ? find_range(&object->stored->symbols, offset) : NULL;
+    if (symbol)
+        return symbol;
+    xp_object_load(object);
+    symbol = xp_table_find(&object->stubs, offset);
     if (!symbol)
         symbol = xp_table_find(&object->table, offset);
     if (symbol)
@@ -99,7 +105,7 @@ const xp_symbol *xp_dso_find_symbol(xp_dso *dso, uint64_t offset) {
     XP_HOLD(&object->lock);
     if (dso->identity.kind == XP_DSO_ANONYMOUS && object->owner->options.live)
         xp_object_read_perf_map(object);
-    return find_range(object, offset);
+    return find_range(object->ranges, offset);
 }
 
 const char *xp_object_demangle(xp_object *object, const char *raw_name) {
@@ -121,6 +127,8 @@ const char *xp_dso_symbol_name(xp_dso *dso, const xp_symbol *symbol) {
 
 uint64_t xp_dso_link_address(xp_dso *dso, uint64_t offset) {
     xp_object *object = (xp_object *)dso;
+    if (object->stored && object->stored->segments.count)
+        return xp_segments_address(&object->stored->segments, offset);
     XP_HOLD(&object->lock);
     xp_object_open(object);
     return xp_segments_address(&object->segments, offset);
@@ -128,12 +136,9 @@ uint64_t xp_dso_link_address(xp_dso *dso, uint64_t offset) {
 
 const char *xp_dso_problem(xp_dso *dso) {
     xp_object *object = (xp_object *)dso;
-    load(object);
+    if (object->stored)
+        return object->stored->problem;
+    xp_object_load(object);
     XP_HOLD(&object->lock);
     return object->problem;
-}
-
-size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity) {
-    (void)dso, (void)offset, (void)frames, (void)capacity;
-    return 0;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "symbols/held.h"
 #include "xperf/file.h"
 
 int32_t xp_inner_pid(int32_t pid) {
@@ -43,14 +44,19 @@ static int open_under(xp_object *object, const char *root, const char *path) {
     xp_object_complain(object,
                        "%s belongs to user %u, who is not root, you or the recording's "
                        "owner; pass -f to use it",
-                       path, owner);
+                       object->dso.identity.path, owner);
     return -1;
 }
 
 int xp_open_jit_file(xp_object *object, const char *path, const char *path_inside) {
     const xp_symbol_options *options = &object->owner->options;
     XP_AUTOFREE char *root = xp_format("/proc/%d/root", object->dso.identity.pid);
-    int fd = *options->symfs ? open_under(object, options->symfs, path) : -1;
+    XP_AUTOFREE char *held = object->dso.identity.kind == XP_DSO_JITDUMP
+                                 ? xp_held_file(options->held, path, 0)
+                                 : xp_held_perf_map(options->held, object->dso.identity.pid);
+    int fd = held ? open_under(object, held, "") : -1;
+    if (fd < 0 && *options->symfs)
+        fd = open_under(object, options->symfs, path);
     if (fd < 0)
         fd = open_under(object, root, path_inside);
     return fd >= 0 ? fd : open_under(object, "", path);

@@ -7,10 +7,10 @@
 
 #include "symbols/build_id.h"
 #include "symbols/debuginfod.h"
+#include "symbols/held.h"
 #include "symbols/object.h"
 
-// Opens the path, which it frees, if the file there has this build-id.
-static xp_elf *open_build(char *path, const xp_build_id *id) {
+xp_elf *xp_open_build(char *path, const xp_build_id *id) {
     xp_elf *elf = path ? xp_elf_open(path) : NULL;
     free(path);
     if (elf && xp_build_id_equal(&elf->build_id, id))
@@ -54,8 +54,7 @@ static bool is_recorded_file(const xp_object *object, const xp_elf *elf) {
 }
 
 // Returns 0 or why the file will not do, with ESTALE for another build.
-static int try_binary(xp_object *object, const char *root) {
-    XP_AUTOFREE char *path = xp_format("%s%s", root, object->dso.identity.path);
+static int try_binary(xp_object *object, const char *path) {
     xp_elf *elf = xp_elf_open(path);
     if (!elf)
         return errno;
@@ -74,12 +73,21 @@ static char *process_root(const xp_object *object) {
 
 static int find_file(xp_object *object) {
     const xp_symbol_options *options = &object->owner->options;
-    XP_AUTOFREE char *root = process_root(object);
-    if (options->live && !*options->symfs && try_binary(object, root) == 0)
+    const char *path = object->dso.identity.path;
+    for (size_t version = 0;; version++) {
+        XP_AUTOFREE char *held = xp_held_file(options->held, path, version);
+        if (!held)
+            break;
+        if (try_binary(object, held) == 0)
+            return 0;
+    }
+    XP_AUTOFREE char *root = process_root(object), *inside = xp_format("%s%s", root, path);
+    XP_AUTOFREE char *here = xp_format("%s%s", options->symfs, path);
+    if (options->live && !*options->symfs && try_binary(object, inside) == 0)
         return 0;
-    int failure = try_binary(object, options->symfs);
+    int failure = try_binary(object, here);
     if (failure && object->dso.identity.build_id.size && !*options->symfs)
-        try_binary(object, root);
+        try_binary(object, inside);
     return failure;
 }
 
@@ -99,9 +107,9 @@ static void find_by_build_id(xp_object *object) {
     static const char *const members[] = {"/elf", "/vdso", ""};
     const xp_build_id *id = &object->dso.identity.build_id;
     for (size_t i = 0; !object->binary && i < XP_LENGTH(members); i++)
-        object->binary = open_build(xp_object_cache_path(object, members[i]), id);
+        object->binary = xp_open_build(xp_object_cache_path(object, members[i]), id);
     if (!object->binary && !object->owner->options.offline)
-        object->binary = open_build(xp_debuginfod_fetch("executable", id), id);
+        object->binary = xp_open_build(xp_debuginfod_fetch("executable", id), id);
 }
 
 static void explain_missing(xp_object *object, int failure) {
@@ -120,6 +128,8 @@ static void explain_missing(xp_object *object, int failure) {
 
 void xp_object_open(xp_object *object) {
     xp_dso_kind kind = object->dso.identity.kind;
+    if (kind == XP_DSO_KERNEL && object->owner->options.vmlinux)
+        xp_object_load(object);
     if (object->opened || (kind != XP_DSO_FILE && kind != XP_DSO_VDSO && kind != XP_DSO_MODULE))
         return;
     object->opened = true;
@@ -137,13 +147,13 @@ xp_elf *xp_object_debug_by_build_id(xp_object *object, const xp_build_id *id) {
     const xp_symbols *owner = object->owner;
     XP_AUTOFREE char *root = process_root(object);
     xp_elf *elf =
-        open_build(build_id_path(owner->options.symfs, "/usr/lib/debug", id, ".debug"), id);
+        xp_open_build(build_id_path(owner->options.symfs, "/usr/lib/debug", id, ".debug"), id);
     if (!elf)
-        elf = open_build(build_id_path(owner->cache, "", id, "/debug"), id);
+        elf = xp_open_build(build_id_path(owner->cache, "", id, "/debug"), id);
     if (!elf && !*owner->options.symfs)
-        elf = open_build(build_id_path(root, "/usr/lib/debug", id, ".debug"), id);
+        elf = xp_open_build(build_id_path(root, "/usr/lib/debug", id, ".debug"), id);
     if (!elf && !owner->options.offline)
-        elf = open_build(xp_debuginfod_fetch("debuginfo", id), id);
+        elf = xp_open_build(xp_debuginfod_fetch("debuginfo", id), id);
     return elf;
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "base/cursor.h"
 #include "base/intern.h"
 #include "base/memory.h"
 #include "base/parallel.h"
@@ -10,11 +11,28 @@
 #include "symbols/ranges.h"
 #include "symbols/table.h"
 
+typedef struct xp_dwarf xp_dwarf;
+typedef struct xp_jitdump xp_jitdump;
+
+// What the recording itself says of an object. It is asked before any file is.
+typedef struct xp_stored {
+    xp_ranges symbols;
+    xp_segments segments;
+    xp_map origins;    // by symbol
+    xp_cursor sources; // those not yet in `source_at`
+    xp_map source_at;
+    const char *strings, *problem;
+    size_t strings_size;
+    uint64_t last_use;
+} xp_stored;
+
 typedef struct xp_object {
     xp_dso dso;
     xp_symbols *owner;
     xp_background prefetch;
     atomic_bool prefetched;
+    xp_stored *stored;
+    xp_map kept; // the offsets to store, each with whether its source is wanted
 
     // Guards all that follows, but for the tables, which never change once `loaded` is set.
     pthread_mutex_t lock;
@@ -29,9 +47,16 @@ typedef struct xp_object {
     const char *source_files; // the strings that the table's `source_file` offsets refer to
     char *text;               // the listing that the table's names point into
 
+    xp_dwarf *dwarf;
+    struct Dwarf_CFI_s *frames;
+    bool sought_dwarf, sought_frames;
+    xp_interner rules;
+    xp_map rule_at; // from an offset to one more than its rule's id, or 0
+
     xp_ranges *ranges; // generated code
-    int map_fd;        // a perf map, kept open while its process may add to it
+    int map_fd;        // a perf map or jitdump, kept open while its process may add to it
     uint64_t map_read;
+    xp_jitdump *jitdump;
 
     xp_map names, origins; // by symbol
     xp_index namesakes;    // the table's entries by raw name
@@ -53,6 +78,10 @@ struct xp_symbols {
     xp_interner strings;
     xp_object *_Atomic kernel;
 
+    uint8_t *stored; // the chunks that the recording carries
+    size_t stored_size;
+    xp_index stored_index; // where each object's chunks begin
+
     pthread_mutex_t modules_lock;
     char *module_listing; // the lines of kallsyms that belong to modules
 };
@@ -70,6 +99,9 @@ static inline void xp_unlock(pthread_mutex_t **mutex) {
 #define XP_HOLD(mutex)                                                                             \
     XP_CLEANUP(xp_unlock) __attribute__((unused)) pthread_mutex_t *held = xp_lock(mutex)
 
+bool xp_same_identity(const xp_dso_identity *a, const xp_dso_identity *b);
+uint64_t xp_hash_identity(const xp_dso_identity *identity);
+
 // Every function below needs the object's lock.
 
 // Records why names are missing. The first reason stands.
@@ -79,6 +111,8 @@ void xp_object_complain(xp_object *object, const char *format, ...)
 const char *xp_object_demangle(xp_object *object, const char *raw_name);
 
 // locate.c
+// Opens the path, which it frees, if the file there has this build-id.
+xp_elf *xp_open_build(char *path, const xp_build_id *id);
 // Finds the binary that was recorded and reads its segments.
 void xp_object_open(xp_object *object);
 // The binary's separate debug file, or NULL.
@@ -93,9 +127,12 @@ bool xp_symbols_same_release(const xp_symbols *symbols);
 void xp_object_load_kernel(xp_object *object);
 void xp_object_load_module(xp_object *object);
 
-// perf_map.c
-// Reads the lines that the process has added since the last call.
-void xp_object_read_perf_map(xp_object *object);
+// stored_read.c
+void xp_object_restore(xp_object *object);
+size_t xp_stored_source(xp_object *object, uint64_t offset, xp_source_frame *frames,
+                        size_t capacity);
+void xp_stored_free(xp_stored *stored);
 
 // dso.c
+void xp_object_load(xp_object *object);
 void xp_object_load_elf(xp_object *object);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "symbols/demangle.h"
-#include "symbols/object.h"
+#include "symbols/dwarf.h"
 
 static uint64_t hash_name(const xp_symbol *symbol) {
     return xp_hash_bytes(symbol->raw_name, strlen(symbol->raw_name));
@@ -49,7 +49,16 @@ static char *parameters_of(xp_object *object, const xp_symbol *symbol) {
     return bare ? xp_format("%.*s", (int)length - 2, rest + 1) : xp_strdup(rest);
 }
 
+static const char *last_two_parts(const char *path) {
+    const char *last = strrchr(path, '/'), *before = last ? memrchr(path, '/', last - path) : NULL;
+    return before ? before + 1 : path;
+}
+
 static char *describe(xp_object *object, const xp_symbol *symbol) {
+    const xp_map_entry *stored =
+        object->stored ? xp_map_find(&object->stored->origins, (uintptr_t)symbol) : NULL;
+    if (stored)
+        return xp_strdup(stored->pointer);
     if (!xp_table_holds(&object->table, symbol))
         return NULL;
     const xp_table_entry *entry = (const xp_table_entry *)symbol;
@@ -59,7 +68,11 @@ static char *describe(xp_object *object, const xp_symbol *symbol) {
         return parameters;
     if (!others.in_same_file)
         return *file_of(object, entry) ? xp_strdup(file_of(object, entry)) : NULL;
-    return NULL;
+    // The symbol table names files without their folders.
+    xp_dwarf *dwarf = xp_object_dwarf(object);
+    const char *path =
+        dwarf ? xp_dwarf_unit_name(dwarf, xp_dso_link_address(&object->dso, symbol->start)) : NULL;
+    return path ? xp_strdup(last_two_parts(path)) : NULL;
 }
 
 // False if a symbol of the same name already has this origin.

@@ -2,7 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "symbols/object.h"
+#include "symbols/dwarf.h"
+#include "symbols/jit_file.h"
 #include "xperf/binary.h"
 
 static const char *keep(xp_symbols *symbols, const char *text) {
@@ -28,6 +29,11 @@ xp_symbols *xp_symbols_new(const xp_symbol_options *options) {
 }
 
 static void free_object(xp_object *object) {
+    if (object->frames)
+        dwarf_cfi_end(object->frames);
+    xp_dwarf_free(object->dwarf);
+    xp_interner_deinit(&object->rules);
+    xp_map_deinit(&object->rule_at);
     xp_elf_close(object->binary);
     xp_elf_close(object->debug);
     xp_elf_close(object->debugdata);
@@ -38,6 +44,9 @@ static void free_object(xp_object *object) {
     if (object->ranges)
         xp_ranges_deinit(object->ranges);
     free(object->ranges);
+    xp_jitdump_free(object->jitdump);
+    xp_stored_free(object->stored);
+    xp_map_deinit(&object->kept);
     if (object->map_fd >= 0)
         close(object->map_fd);
     xp_map_deinit(&object->names);
@@ -58,12 +67,14 @@ void xp_symbols_free(xp_symbols *symbols) {
         free_object(symbols->objects.items[i]);
     free(symbols->objects.items);
     free(symbols->module_listing);
+    free(symbols->stored);
+    xp_index_deinit(&symbols->stored_index);
     xp_index_deinit(&symbols->index);
     xp_interner_deinit(&symbols->strings);
     free(symbols);
 }
 
-static bool same_identity(const xp_dso_identity *a, const xp_dso_identity *b) {
+bool xp_same_identity(const xp_dso_identity *a, const xp_dso_identity *b) {
     if (a->kind != b->kind || strcmp(a->path, b->path) != 0)
         return false;
     if (a->build_id.size || b->build_id.size)
@@ -71,17 +82,17 @@ static bool same_identity(const xp_dso_identity *a, const xp_dso_identity *b) {
     return a->device == b->device && a->inode == b->inode;
 }
 
-static uint64_t hash_identity(const xp_dso_identity *identity) {
+uint64_t xp_hash_identity(const xp_dso_identity *identity) {
     uint64_t version = identity->build_id.size ? identity->build_id.bytes[0] : identity->inode;
     return xp_hash_mix(xp_hash_bytes(identity->path, strlen(identity->path)), version);
 }
 
 xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity) {
     XP_HOLD(&symbols->lock);
-    uint64_t hash = hash_identity(identity);
+    uint64_t hash = xp_hash_identity(identity);
     uint32_t id;
     for (xp_probe probe = xp_index_probe(&symbols->index, hash); xp_probe_next(&probe, &id);)
-        if (same_identity(&symbols->objects.items[id]->dso.identity, identity))
+        if (xp_same_identity(&symbols->objects.items[id]->dso.identity, identity))
             return &symbols->objects.items[id]->dso;
 
     xp_object *object = xp_alloc(1, sizeof *object);
@@ -97,6 +108,9 @@ xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity) {
     pthread_mutex_init(&object->lock, &recursive);
     if (identity->kind == XP_DSO_KERNEL)
         symbols->kernel = object;
+    bool of_kernel = identity->kind == XP_DSO_KERNEL || identity->kind == XP_DSO_MODULE;
+    if (!of_kernel || (!symbols->options.kallsyms && !symbols->options.vmlinux))
+        xp_object_restore(object);
     *XP_APPEND(symbols->objects) = object;
     xp_index_insert(&symbols->index, hash, object->dso.id);
     return &object->dso;

@@ -10,6 +10,8 @@
 // Objects load on first use. Calls on different objects may run on different threads at once.
 typedef struct xp_symbols xp_symbols;
 
+typedef struct xp_held_files xp_held_files;
+
 typedef struct xp_build_id {
     uint8_t bytes[20], size; // size 0 when unknown
 } xp_build_id;
@@ -23,6 +25,7 @@ typedef struct xp_symbol_options {
     bool force, live, keep_mangled;
     bool offline;         // ask no debuginfod server, whatever the environment says
     uint64_t recorded_at; // when the recording was last written, in ns since 1970; 0 if unknown
+    const xp_held_files *held; // what the recorder has held open, or NULL
 } xp_symbol_options;
 
 typedef enum xp_dso_kind {
@@ -74,6 +77,11 @@ xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity);
 // Names a range that has no file behind it, as KSYMBOL records do.
 void xp_dso_add_symbol(xp_dso *dso, uint64_t start, uint64_t size, const char *name);
 
+// The offset in a jitdump of the code that lay at an address at some time. Unless samples are timed
+// by CLOCK_MONOTONIC, `mapped_at` is when the process mapped the dump, which ties the two clocks.
+bool xp_dso_place_jit_code(xp_dso *dso, uint64_t address, uint64_t time, uint64_t mapped_at,
+                           uint64_t *offset);
+
 // Starts loading in the background; a lookup waits for it.
 void xp_dso_prefetch(xp_dso *dso);
 // NULL if no symbol covers the offset. The pointer is the symbol's identity.
@@ -86,5 +94,7 @@ const char *xp_dso_symbol_origin(xp_dso *dso, const xp_symbol *symbol);
 uint64_t xp_dso_link_address(xp_dso *dso, uint64_t offset);
 // The source position, innermost inlined function first. Returns the count, 0 with no debug info.
 size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity);
+// The machine code at an offset, or NULL where those bytes are not to be had.
+const uint8_t *xp_dso_code(xp_dso *dso, uint64_t offset, uint64_t size);
 // Why names may be missing, with the cure; NULL if nothing is known to be wrong.
 const char *xp_dso_problem(xp_dso *dso);

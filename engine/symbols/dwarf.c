@@ -1,0 +1,208 @@
+#include "symbols/dwarf.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "symbols/scopes.h"
+#include "xperf/file.h"
+
+enum { DEEPEST_INLINING = 256 };
+
+typedef struct unit {
+    Dwarf_Die die; // with split DWARF, the skeleton, which has the line table
+    xp_scope scope;
+} unit;
+
+struct xp_dwarf {
+    xp_object *object;
+    Dwarf *handle, *shared; // the latter is what dwz has factored out
+    xp_elf *shared_file;
+    bool lacks_shared, indexed;
+    struct {
+        unit *items;
+        size_t count, capacity;
+    } units;
+    xp_spans spans;
+    xp_map paths; // from libdw's string to the normalised one
+};
+
+// libdw looks for .dwo files beside the binary only if it is given a descriptor.
+static Dwarf *begin(const xp_elf *elf) {
+    int fd = elf->path ? xp_open_regular(elf->path) : -1;
+    struct stat status;
+    bool same = fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == elf->status.st_dev &&
+                status.st_ino == elf->status.st_ino;
+    Dwarf *handle =
+        same ? dwarf_begin(fd, DWARF_C_READ) : dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
+    if (fd >= 0)
+        close(fd);
+    return handle;
+}
+
+static void attach_shared(xp_dwarf *dwarf, const xp_elf *elf) {
+    const char *name;
+    const void *bytes;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf->handle, &name, &bytes);
+    if (size <= 0)
+        return;
+    xp_build_id id = {.size = size < 20 ? size : 20};
+    memcpy(id.bytes, bytes, id.size);
+    XP_AUTOFREE char *real = elf->path ? realpath(elf->path, NULL) : NULL;
+    char *path = name[0] == '/' || !real
+                     ? xp_format("%s%s", dwarf->object->owner->options.symfs, name)
+                     : xp_format("%.*s/%s", (int)(strrchr(real, '/') - real), real, name);
+    dwarf->shared_file = xp_open_build(path, &id);
+    if (!dwarf->shared_file)
+        dwarf->shared_file = xp_object_debug_by_build_id(dwarf->object, &id);
+    dwarf->shared = dwarf->shared_file ? begin(dwarf->shared_file) : NULL;
+    dwarf->lacks_shared = !dwarf->shared;
+    if (dwarf->shared)
+        dwarf_setalt(dwarf->handle, dwarf->shared);
+}
+
+xp_dwarf *xp_object_dwarf(xp_object *object) {
+    if (object->sought_dwarf)
+        return object->dwarf;
+    object->sought_dwarf = true;
+    xp_object_open(object);
+    if (!object->segments.count)
+        return NULL;
+    const xp_elf *elf =
+        xp_elf_has_dwarf(object->binary) ? object->binary : xp_object_debug_file(object);
+    Dwarf *handle = xp_elf_has_dwarf(elf) ? begin(elf) : NULL;
+    if (!handle)
+        return NULL;
+    object->dwarf = xp_alloc(1, sizeof *object->dwarf);
+    *object->dwarf = (xp_dwarf){.object = object, .handle = handle};
+    attach_shared(object->dwarf, elf);
+    return object->dwarf;
+}
+
+void xp_dwarf_free(xp_dwarf *dwarf) {
+    if (!dwarf)
+        return;
+    for (size_t i = 0; i < dwarf->units.count; i++)
+        xp_scope_deinit(&dwarf->units.items[i].scope);
+    free(dwarf->units.items);
+    free(dwarf->spans.items);
+    xp_map_deinit(&dwarf->paths);
+    dwarf_end(dwarf->handle);
+    dwarf_end(dwarf->shared);
+    xp_elf_close(dwarf->shared_file);
+    free(dwarf);
+}
+
+Dwarf *xp_dwarf_handle(const xp_dwarf *dwarf) {
+    return dwarf->handle;
+}
+
+// Asks the units themselves, since clang writes no .debug_aranges.
+static unit *unit_over(xp_dwarf *dwarf, uint64_t address) {
+    if (!dwarf->indexed) {
+        dwarf->indexed = true;
+        Dwarf_Die die;
+        for (Dwarf_CU *at = NULL;
+             dwarf_get_units(dwarf->handle, at, &at, NULL, NULL, &die, NULL) == 0;)
+            if (die.addr && xp_spans_add(&dwarf->spans, &die, dwarf->units.count))
+                *XP_APPEND(dwarf->units) = (unit){.die = die};
+        xp_spans_sort(&dwarf->spans);
+    }
+    const xp_span *span = xp_spans_find(&dwarf->spans, address);
+    if (!span)
+        return NULL;
+    unit *found = &dwarf->units.items[span->item];
+    if (!found->scope.die.addr) {
+        Dwarf_Die split = {0};
+        dwarf_cu_info(found->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+        found->scope.die = split.addr ? split : found->die;
+    }
+    return found;
+}
+
+// Drops "." and resolves ".." in place, by the text alone: the folders may be long gone.
+static void normalise(char *path) {
+    char *floor = path + (*path == '/'), *out = floor;
+    for (const char *part = floor; *part;) {
+        size_t length = strcspn(part, "/");
+        const char *next = part + length + (part[length] == '/');
+        bool up = length == 2 && part[0] == '.' && part[1] == '.';
+        if (up && out > floor) {
+            for (out--; out > floor && out[-1] != '/';)
+                out--;
+        } else if (length && !(length == 1 && *part == '.')) {
+            out = (char *)memmove(out, part, next - part) + (next - part);
+            floor = up ? out : floor;
+        }
+        part = next;
+    }
+    *out = '\0';
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *full_path(xp_dwarf *dwarf, unit *in, const char *file) {
+    if (!file)
+        return NULL;
+    xp_map_entry *known = xp_map_ensure(&dwarf->paths, (uintptr_t)file);
+    if (known->pointer)
+        return known->pointer;
+    const char *folder = text_of(&in->die, DW_AT_comp_dir);
+    size_t length = folder ? strlen(folder) : 0;
+    bool whole = !length || *file == '/' || (!strncmp(file, folder, length) && file[length] == '/');
+    XP_AUTOFREE char *path = whole ? xp_strdup(file) : xp_format("%s/%s", folder, file);
+    normalise(path);
+    return known->pointer = (void *)xp_intern_string(&dwarf->object->strings, path);
+}
+
+static void describe(xp_dwarf *dwarf, unit *in, xp_scope *scope) {
+    const char *name = text_of(&scope->die, DW_AT_linkage_name);
+    name = name ? name : text_of(&scope->die, DW_AT_MIPS_linkage_name);
+    name = name ? name : text_of(&scope->die, DW_AT_name);
+    scope->name = xp_intern_string(&dwarf->object->strings,
+                                   name ? xp_object_demangle(dwarf->object, name) : "[unknown]");
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr(&scope->die, DW_AT_call_line, &attribute), &number) == 0)
+        scope->call_line = number;
+    if (dwarf_formudata(dwarf_attr(&scope->die, DW_AT_call_file, &attribute), &number) == 0 &&
+        dwarf_getsrcfiles(&in->die, &files, NULL) == 0)
+        scope->call_file = full_path(dwarf, in, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+size_t xp_dwarf_find_source(xp_dwarf *dwarf, uint64_t address, xp_source_frame *frames,
+                            size_t capacity) {
+    unit *in = unit_over(dwarf, address);
+    if (!in || !capacity)
+        return 0;
+    Dwarf_Line *row = dwarf_getsrc_die(&in->die, address);
+    int line = 0;
+    dwarf_lineno(row, &line);
+    xp_source_frame place = {NULL, full_path(dwarf, in, dwarf_linesrc(row, NULL, NULL)), line};
+
+    xp_scope *chain[DEEPEST_INLINING];
+    size_t depth =
+        dwarf->lacks_shared ? 0 : xp_scope_chain(&in->scope, address, chain, XP_LENGTH(chain));
+    frames[0] = place;
+    if (!depth)
+        return row != NULL;
+    size_t count = 0;
+    for (; depth && count < capacity; count++) {
+        xp_scope *scope = chain[--depth];
+        if (!scope->name)
+            describe(dwarf, in, scope);
+        frames[count] = (xp_source_frame){scope->name, place.file, place.line};
+        place = (xp_source_frame){NULL, scope->call_file, scope->call_line};
+    }
+    return count;
+}
+
+const char *xp_dwarf_unit_name(xp_dwarf *dwarf, uint64_t address) {
+    unit *in = unit_over(dwarf, address);
+    return in ? full_path(dwarf, in, text_of(&in->scope.die, DW_AT_name)) : NULL;
+}

@@ -1,0 +1,54 @@
+// Source positions and code bytes.
+#include <unistd.h>
+
+#include "symbols/dwarf.h"
+#include "symbols/jit_file.h"
+
+size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity) {
+    xp_object *object = (xp_object *)dso;
+    XP_HOLD(&object->lock);
+    size_t count = object->stored ? xp_stored_source(object, offset, frames, capacity) : 0;
+    if (count)
+        return count;
+    xp_dwarf *dwarf = xp_object_dwarf(object);
+    count =
+        dwarf ? xp_dwarf_find_source(dwarf, xp_dso_link_address(dso, offset), frames, capacity) : 0;
+    if (count && !frames[0].function) { // assembly has lines, but no functions
+        const xp_symbol *symbol = xp_dso_find_symbol(dso, offset);
+        frames[0].function = xp_intern_string(
+            &object->strings, symbol ? xp_dso_symbol_name(dso, symbol) : "[unknown]");
+    }
+    return count;
+}
+
+static const uint8_t *generated_code(xp_object *object, uint64_t offset, uint64_t size) {
+    if (object->map_fd < 0)
+        object->map_fd =
+            xp_open_jit_file(object, object->dso.identity.path, object->dso.identity.path);
+    struct stat status;
+    if (fstat(object->map_fd, &status) != 0 || size > (uint64_t)status.st_size)
+        return NULL;
+    uint8_t *code = xp_arena_alloc(&object->strings.arena, size);
+    return pread(object->map_fd, code, size, offset) == (ssize_t)size ? code : NULL;
+}
+
+const uint8_t *xp_dso_code(xp_dso *dso, uint64_t offset, uint64_t size) {
+    xp_object *object = (xp_object *)dso;
+    XP_HOLD(&object->lock);
+    if (dso->identity.kind == XP_DSO_JITDUMP)
+        return generated_code(object, offset, size);
+    xp_object_open(object);
+    if (!object->binary)
+        return NULL;
+    if (dso->identity.kind == XP_DSO_KERNEL) {
+        xp_segments layout = {0};
+        xp_segments_read(&layout, object->binary);
+        offset = xp_segments_offset(&layout, xp_dso_link_address(dso, offset));
+        free(layout.items);
+    }
+    size_t total;
+    const char *bytes = elf_rawfile(object->binary->handle, &total);
+    bool inside = bytes && offset <= total && size <= total - offset;
+    return inside && object->binary->header.e_type != ET_REL ? (const uint8_t *)bytes + offset
+                                                             : NULL;
+}

@@ -1,0 +1,46 @@
+#pragma once
+// Walks a stack from a sample's registers and a copy of the top of its stack.
+
+#include "xperf/symbols.h"
+
+// One for each thread that unwinds.
+typedef struct xp_unwinder xp_unwinder;
+
+typedef struct xp_unwind_input {
+    // As the kernel records them: a word for each set bit of the mask.
+    const void *registers;
+    uint64_t register_mask;
+    bool is_32_bit;
+    const uint8_t *stack; // from the stack pointer up
+    uint64_t stack_size;
+    bool stack_filled; // the stack goes on past the copy
+
+    // The object mapped at an address, or NULL. Its answers are cached under `space`, which must
+    // differ between processes and change when mappings do.
+    xp_dso *(*resolve)(void *context, uint64_t address, uint64_t *offset);
+    void *context;
+    uint64_t space;
+} xp_unwind_input;
+
+typedef enum xp_stack_end {
+    XP_STACK_WHOLE,
+    XP_STACK_CUT,    // the copy of the stack was too short
+    XP_STACK_BROKEN, // a frame could not be unwound
+} xp_stack_end;
+
+typedef struct xp_unwound {
+    // Leaf first; valid until the next call. A caller's address lies inside its call instruction,
+    // one byte before the return address.
+    const uint64_t *addresses;
+    size_t count;
+    xp_stack_end end;
+} xp_unwound;
+
+// `arch` is as `uname -m` prints it, or NULL for this machine's. NULL if it is not supported.
+xp_unwinder *xp_unwinder_new(const char *arch);
+void xp_unwinder_free(xp_unwinder *unwinder);
+xp_unwound xp_unwind(xp_unwinder *unwinder, const xp_unwind_input *input, size_t limit);
+
+// On arm64 a function that has yet to save its return address is missing its caller from a
+// frame-pointer chain. Returns that return address, or 0.
+uint64_t xp_unwind_leaf_caller(xp_unwinder *unwinder, const xp_unwind_input *input, uint64_t leaf);

@@ -1,0 +1,171 @@
+#include "symbols/unwind_rule.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "symbols/dwarf.h"
+
+static xp_value_rule value_rule(xp_value_kind kind, unsigned base, int64_t offset) {
+    if ((base >= XP_REGISTER_COUNT && base != XP_CFA) || offset != (int32_t)offset)
+        return (xp_value_rule){.kind = XP_LOST};
+    return (xp_value_rule){offset, kind, base};
+}
+
+typedef struct expression {
+    const Dwarf_Op *at, *end;
+} expression;
+
+static const Dwarf_Op *accept(expression *ops, unsigned atom) {
+    return ops->at < ops->end && ops->at->atom == atom ? ops->at++ : NULL;
+}
+
+// Takes a leading "register + offset".
+static xp_value_rule take_sum(expression *ops) {
+    const Dwarf_Op *op = ops->at++;
+    if (op->atom == DW_OP_call_frame_cfa) {
+        op = accept(ops, DW_OP_plus_uconst);
+        return value_rule(XP_EQUAL_TO, XP_CFA, op ? op->number : 0);
+    }
+    if (op->atom == DW_OP_bregx)
+        return value_rule(XP_EQUAL_TO, op->number, op->number2);
+    bool based = op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31;
+    return value_rule(XP_EQUAL_TO, based ? op->atom - DW_OP_breg0 : XP_REGISTER_COUNT, op->number);
+}
+
+// A lazy PLT entry pushes a word partway through: (pc & 15) >= N adds 1 << SHIFT.
+static bool is_plt_expression(const expression *ops) {
+    return ops->end - ops->at == 8 && ops->at[1].atom == DW_OP_lit15 && ops->at[4].atom == DW_OP_ge;
+}
+
+static bool reduce_cfa(expression ops, uint64_t address, xp_unwind_rule *rule) {
+    rule->cfa = take_sum(&ops);
+    if (rule->cfa.kind == XP_LOST || rule->cfa.base == XP_CFA)
+        return false;
+    if (is_plt_expression(&ops)) {
+        if ((int)(address & 15) >= ops.at[3].atom - DW_OP_lit0)
+            rule->cfa_addend = ops.at[5].atom == DW_OP_lit3 ? 8 : 4;
+        return true;
+    }
+    if (accept(&ops, DW_OP_deref))
+        rule->cfa.kind = XP_SAVED_AT;
+    const Dwarf_Op *addend = accept(&ops, DW_OP_plus_uconst);
+    rule->cfa_addend = addend ? addend->number : 0;
+    return ops.at == ops.end;
+}
+
+// `undefined` may be NULL.
+static xp_value_rule reduce_register(Dwarf_Frame *frame, int number, bool *undefined) {
+    Dwarf_Op room[3], *first;
+    size_t count;
+    if (dwarf_frame_register(frame, number, room, &first, &count) != 0)
+        return (xp_value_rule){.kind = XP_LOST};
+    if (!count) {
+        if (undefined)
+            *undefined = first != NULL;
+        return (xp_value_rule){0};
+    }
+    if (first->atom == DW_OP_regx)
+        return value_rule(XP_EQUAL_TO, first->number, 0);
+    // libdw puts the CFA under every expression, also those that start from a register.
+    expression ops = {first, first + count};
+    if (count > 1 && first[1].atom >= DW_OP_breg0 && first[1].atom <= DW_OP_breg31)
+        ops.at++;
+    xp_value_rule place = take_sum(&ops);
+    if (!accept(&ops, DW_OP_stack_value) && place.kind != XP_LOST)
+        place.kind = XP_SAVED_AT;
+    return ops.at == ops.end ? place : (xp_value_rule){.kind = XP_LOST};
+}
+
+static bool reduce(Dwarf_CFI *table, uint64_t address, unsigned machine, xp_unwind_rule *rule) {
+    XP_AUTOFREE Dwarf_Frame *frame = NULL;
+    Dwarf_Op *ops;
+    size_t count;
+    bool signal = false, outermost = false;
+    *rule = (xp_unwind_rule){0};
+    if (!table || dwarf_cfi_addrframe(table, address, &frame) != 0 ||
+        dwarf_frame_cfa(frame, &ops, &count) != 0 || !count ||
+        !reduce_cfa((expression){ops, ops + count}, address, rule))
+        return false;
+    int column = dwarf_frame_info(frame, NULL, NULL, &signal);
+    rule->return_address = reduce_register(frame, column, &outermost);
+    if (rule->return_address.kind == XP_UNCHANGED)
+        rule->return_address = value_rule(XP_EQUAL_TO, column, 0);
+    rule->signal = signal;
+    rule->outermost = outermost;
+    for (int i = 0; i < (machine == EM_AARCH64 ? XP_REGISTER_COUNT : 16); i++)
+        rule->registers[i] = reduce_register(frame, i, NULL);
+    return true;
+}
+
+static Dwarf_CFI *debug_frame(xp_object *object) {
+    GElf_Shdr header;
+    bool present = xp_elf_section(object->binary, ".debug_frame", &header) ||
+                   xp_elf_section(xp_object_debug_file(object), ".debug_frame", &header);
+    xp_dwarf *dwarf = present ? xp_object_dwarf(object) : NULL;
+    return dwarf ? dwarf_getcfi(xp_dwarf_handle(dwarf)) : NULL;
+}
+
+// Most linkers describe no stubs. A stub leaves things as the call did.
+static bool stub_rule(const xp_elf *elf, uint64_t address, xp_unwind_rule *rule) {
+    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    GElf_Shdr header;
+    size_t i = 0;
+    while (!xp_elf_section(elf, sections[i], &header) || address - header.sh_addr >= header.sh_size)
+        if (++i == XP_LENGTH(sections))
+            return false;
+    int word = elf->header.e_machine == EM_386 ? 4 : 8;
+    if (elf->header.e_machine == EM_AARCH64)
+        *rule = (xp_unwind_rule){.cfa = {0, XP_EQUAL_TO, XP_ARM64_SP},
+                                 .return_address = {0, XP_EQUAL_TO, XP_ARM64_LR}};
+    else
+        *rule = (xp_unwind_rule){.cfa = {word, XP_EQUAL_TO, word == 4 ? 4 : 7},
+                                 .return_address = {-word, XP_SAVED_AT, XP_CFA}};
+    return true;
+}
+
+// arm64's signal trampoline has no usable CFI, so it is known by its code: mov x8, #139; svc #0.
+// Above the stack pointer lie a siginfo and a ucontext with x0 to x30, sp and pc.
+static bool arm64_signal_rule(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
+    static const uint8_t trampoline[] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4};
+    enum { SAVED_REGISTERS = 128 + 184 };
+    const uint8_t *code = xp_dso_code(&object->dso, (offset + 1) & ~3ULL, sizeof trampoline);
+    if (!code || memcmp(code, trampoline, sizeof trampoline) != 0)
+        return false;
+    *rule = (xp_unwind_rule){.signal = true};
+    for (int i = 0; i < XP_REGISTER_COUNT; i++)
+        rule->registers[i] = (xp_value_rule){SAVED_REGISTERS + 8 * i, XP_SAVED_AT, XP_ARM64_SP};
+    rule->cfa = rule->registers[XP_ARM64_SP];
+    rule->return_address = (xp_value_rule){SAVED_REGISTERS + 8 * 32, XP_SAVED_AT, XP_ARM64_SP};
+    return true;
+}
+
+static bool derive(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
+    xp_object_open(object);
+    const xp_elf *elf = object->binary;
+    if (!elf)
+        return false;
+    if (!object->sought_frames)
+        object->frames = dwarf_getcfi_elf(elf->handle);
+    object->sought_frames = true;
+    unsigned machine = elf->header.e_machine;
+    uint64_t address = xp_segments_address(&object->segments, offset);
+    return (machine == EM_AARCH64 && arm64_signal_rule(object, offset, rule)) ||
+           reduce(object->frames, address, machine, rule) || stub_rule(elf, address, rule) ||
+           reduce(debug_frame(object), address, machine, rule);
+}
+
+const xp_unwind_rule *xp_dso_unwind_rule(xp_dso *dso, uint64_t offset) {
+    if (dso->identity.kind != XP_DSO_FILE && dso->identity.kind != XP_DSO_VDSO)
+        return NULL;
+    xp_object *object = (xp_object *)dso;
+    XP_HOLD(&object->lock);
+    const xp_map_entry *known = xp_map_find(&object->rule_at, offset);
+    uint64_t number = known ? known->number : 0;
+    if (!known) {
+        xp_unwind_rule rule;
+        if (derive(object, offset, &rule))
+            number = xp_intern(&object->rules, &rule, sizeof rule) + 1;
+        xp_map_ensure(&object->rule_at, offset)->number = number;
+    }
+    return number ? (const xp_unwind_rule *)object->rules.items[number - 1].bytes : NULL;
+}
