@@ -14,6 +14,11 @@ uint32_t xp_session_stack_of(xp_session *session, xp_sample *sample) {
     return sample->stack;
 }
 
+const xp_stack *xp_session_frames_of(xp_session *session, const xp_sample *sample,
+                                     const uint64_t **addresses) {
+    return xp_resolve_frames(xp_session_resolver(session, 0), sample, addresses);
+}
+
 uint32_t xp_session_thread_of(xp_session *session, const xp_sample *sample) {
     xp_thread *thread = sample->thread;
     uint32_t listed = __atomic_load_n(&thread->listed, __ATOMIC_ACQUIRE);

@@ -19,7 +19,8 @@ typedef struct xp_stack_builder {
     chain_slot chains[CHAIN_SLOTS];
     xp_validity validity;
     uint32_t limit;
-    xp_stack *stack; // with room for MAX_FRAMES
+    xp_stack *stack;                // with room for MAX_FRAMES
+    uint64_t addresses[MAX_FRAMES]; // of its frames, at run time
 } builder;
 
 static builder *builder_of(xp_resolver *resolver) {
@@ -41,9 +42,11 @@ void xp_stack_builder_free(builder *self) {
 static inline void push_address(xp_resolver *resolver, const xp_sample *sample, unsigned mode,
                                 uint64_t address) {
     builder *self = resolver->builder;
-    if (self->stack->count < self->limit)
-        self->stack->locations[self->stack->count++] =
-            xp_resolve_address(resolver, sample, mode, address, &self->validity);
+    if (self->stack->count == self->limit)
+        return;
+    self->addresses[self->stack->count] = address;
+    self->stack->locations[self->stack->count++] =
+        xp_resolve_address(resolver, sample, mode, address, &self->validity);
 }
 
 static unsigned mode_of_context(uint64_t marker) {
@@ -79,7 +82,7 @@ static bool has_branch_calls(const xp_resolver *resolver, const xp_sample *sampl
                                        PERF_SAMPLE_BRANCH_CALL_STACK;
 }
 
-static void build(xp_resolver *resolver, const xp_sample *sample, chain_slot *result) {
+static void gather_frames(xp_resolver *resolver, const xp_sample *sample) {
     builder *self = resolver->builder;
     xp_stack *stack = self->stack;
     stack->count = stack->cut = 0;
@@ -88,7 +91,22 @@ static void build(xp_resolver *resolver, const xp_sample *sample, chain_slot *re
     push_chain(resolver, sample, from_branches);
     if (from_branches)
         push_branch_calls(resolver, sample);
+}
 
+const xp_stack *xp_resolve_frames(xp_resolver *resolver, const xp_sample *sample,
+                                  const uint64_t **addresses) {
+    builder *self = builder_of(resolver);
+    gather_frames(resolver, sample);
+    resolver->stacks++;
+    resolver->cut_stacks += self->stack->cut != 0;
+    *addresses = self->addresses;
+    return self->stack;
+}
+
+static void build(xp_resolver *resolver, const xp_sample *sample, chain_slot *result) {
+    builder *self = resolver->builder;
+    xp_stack *stack = self->stack;
+    gather_frames(resolver, sample);
     pthread_mutex_lock(resolver->lock);
     result->stack = xp_intern(&resolver->catalog->stacks, stack,
                               sizeof *stack + stack->count * sizeof *stack->locations);

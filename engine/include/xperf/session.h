@@ -51,6 +51,10 @@ xp_error *xp_session_next(xp_session *session, xp_batch *batch);
 
 // These resolve for a row of the current batch, as of its time.
 uint32_t xp_session_stack_of(xp_session *session, xp_sample *sample);
+// The stack with its frames' run-time addresses. It gets no id, and lasts until the next is asked
+// for.
+const struct xp_stack *xp_session_frames_of(xp_session *session, const xp_sample *sample,
+                                            const uint64_t **addresses);
 uint32_t xp_session_thread_of(xp_session *session, const xp_sample *sample);
 // For branch ends and data addresses, whose privilege level is not recorded.
 uint32_t xp_session_locate(xp_session *session, const xp_sample *sample, uint64_t address);
