@@ -8,7 +8,8 @@
 #include "base/memory.h"
 #include "samples/stack.h"
 
-static xp_error *start_reading(xp_session *session, const char *path, int fd) {
+static xp_error *start_reading(xp_session *session, const char *path, int fd,
+                               xp_symbol_options *symbols) {
     struct stat status = {0};
     bool is_folder = fd < 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
     if (fd < 0) {
@@ -23,6 +24,8 @@ static xp_error *start_reading(xp_session *session, const char *path, int fd) {
     if (error)
         return error;
     reader->header.recording.owner = fstat(fd, &status) == 0 ? status.st_uid : geteuid();
+    if (S_ISREG(status.st_mode))
+        symbols->recorded_at = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec;
     if (!reader->sealed)
         xp_index_window(&session->indexer);
     if (reader->header.recording.event_count)
@@ -40,12 +43,13 @@ xp_error *xp_session_open(const char *path, int fd, const xp_session_options *op
     // It is held for moments, so spinning briefly beats sleeping.
     session->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     xp_catalog_init(&session->catalog);
-    xp_error *error = start_reading(session, path, fd);
+    xp_symbol_options symbols = options->symbols;
+    xp_error *error = start_reading(session, path, fd, &symbols);
     if (error) {
         xp_session_close(session);
         return xp_error_wrap(error, "%s", path);
     }
-    xp_machine_init(&session->machine, xp_session_recording(session), &options->symbols);
+    xp_machine_init(&session->machine, xp_session_recording(session), &symbols);
     *opened = session;
     return NULL;
 }
@@ -131,6 +135,13 @@ void xp_session_advance(xp_session *session) {
     if (session->wants_kernel_symbols && session->machine.kernel_dso) {
         xp_dso_prefetch(session->machine.kernel_dso);
         session->wants_kernel_symbols = false;
+    }
+}
+
+void xp_session_skip_to_end(xp_session *session) {
+    while (session->horizon != UINT64_MAX) {
+        xp_session_advance(session);
+        xp_runs_drop(&session->runs, session->runs.count);
     }
 }
 

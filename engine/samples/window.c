@@ -101,7 +101,8 @@ void xp_index_window(xp_indexer *indexer) {
             note_other(indexer, record, type);
         if (type != XP_RECORD_COMPRESSED && type != XP_RECORD_COMPRESSED2)
             add_record(indexer, record, block, type);
-        if (!reader->sealed && (completes_header(type) || bytes > max_buffered))
+        if (!reader->sealed && ((reader->header.recording.event_count && completes_header(type)) ||
+                                bytes > max_buffered))
             break;
         if (bytes >= WINDOW_BYTES && !block->mapped &&
             atomic_load(&reader->input.held_bytes) > max_buffered)

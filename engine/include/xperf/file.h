@@ -16,7 +16,7 @@ xp_error *xp_write_all(int fd, const void *bytes, size_t size);
 void xp_free(void *memory);
 
 typedef struct xp_file_status {
-    bool regular, directory;
+    bool regular, directory, pipe;
     uint32_t mode, owner, group;
     uint64_t size;
 } xp_file_status;

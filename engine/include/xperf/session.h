@@ -125,3 +125,5 @@ typedef struct xp_session_totals {
 } xp_session_totals;
 
 const xp_session_totals *xp_session_totals_so_far(xp_session *session);
+// Reads the rest without delivering anything.
+void xp_session_skip_to_end(xp_session *session);

@@ -54,6 +54,7 @@ end
 ---@class xperf.FileStatus
 ---@field regular boolean
 ---@field directory boolean
+---@field pipe boolean
 ---@field mode integer
 ---@field owner integer
 ---@field group integer
@@ -65,7 +66,7 @@ function system.status(path)
   local status = engine.new("xp_file_status")
   if not C.xp_file_status_of(path, status) then return nil end
   return {
-    regular = status.regular, directory = status.directory, mode = status.mode,
+    regular = status.regular, directory = status.directory, pipe = status.pipe, mode = status.mode,
     owner = status.owner, group = status.group, size = tonumber(status.size) --[[@as number]],
   }
 end

@@ -1,0 +1,185 @@
+---One pass over a recording.
+local bit = require("bit")
+local engine = require("xperf.core.engine")
+local ffi = require("ffi")
+local values = require("xperf.core.values")
+local C = engine.C
+
+local session = {}
+
+local TRACING_DATA, TRACEPOINT_TYPE = 1, 2
+local SAMPLE_FIELDS = {
+  [0] = "ip", "tid", "time", "addr", "read", "callchain", "id", "cpu", "period", "stream_id", "raw", "branches",
+  "regs", "stack", "weight", "data_src", "identifier", "transaction", "regs_intr", "phys_addr", "aux", "cgroup",
+  "data_page_size", "code_page_size", "weights",
+}
+local BRANCH_CALL_STACK = 2 ^ 11
+
+---@class xperf.RecordedEvent
+---@field name string
+---@field index integer From 0, as samples have it.
+---@field has table<string, boolean> The fields of its samples, by the names in SAMPLE_FIELDS, and `call_stack`.
+---@field leader xperf.RecordedEvent Itself unless it is in another's group.
+---@field group_name? string
+---@field tracepoint? xperf.Tracepoint
+---@field description any The `xp_recorded_event`.
+
+---@class xperf.SessionOptions
+---@field symfs? string
+---@field kallsyms? string
+---@field vmlinux? string
+---@field force? boolean
+---@field live? boolean
+---@field offline? boolean
+---@field demangle? boolean True unless false.
+---@field max_stack? integer
+
+---@class xperf.Session: xperf.Values
+---@field name string The path, or what else it reads.
+---@field handle any The `xp_session *`.
+---@field recording any The `const xp_recording *`.
+---@field events xperf.RecordedEvent[]
+---@field host? string
+---@field arch? string
+---@field tracepoints? xperf.Tracepoints
+---@field tracepoint_problem? string Why the formats could not be read.
+---@field package kept table What the engine points into.
+local Session = {}
+Session.__index = Session
+
+---@param self xperf.Session
+---@param index integer
+---@return xperf.RecordedEvent
+local function describe_event(self, index)
+  local description = self.recording.events + index
+  local event = { index = index, description = description, has = {} }
+  local sample_type = tonumber(bit.band(description.sample_type, 0xfffffff)) --[[@as integer]]
+  for position = 0, #SAMPLE_FIELDS do event.has[SAMPLE_FIELDS[position]] = bit.band(sample_type, 2 ^ position) ~= 0 end
+  event.has.call_stack = event.has.branches and bit.band(description.branch_sample_type, BRANCH_CALL_STACK) ~= 0
+  event.leader = self.events[description.leader + 1] or event
+  event.group_name = engine.string(description.group_name)
+  if self.tracepoints and description.type == TRACEPOINT_TYPE then
+    event.tracepoint = self.tracepoints:find(tonumber(description.config) --[[@as integer]])
+  end
+  event.name = engine.string(description.name) or event.tracepoint and event.tracepoint.name
+    or require("xperf.samples.event_name")(description)
+  return event
+end
+
+---@param source string|{fd: integer, name: string} A path, or an open descriptor that stays the caller's.
+---@param options? xperf.SessionOptions
+---@return xperf.Session
+function session.open(source, options)
+  options = options or {}
+  local name = type(source) == "table" and source.name or source
+  local settings, opened = engine.new("xp_session_options"), engine.new("xp_session *[1]")
+  local symbols = settings.symbols
+  symbols.symfs, symbols.kallsyms, symbols.vmlinux = options.symfs, options.kallsyms, options.vmlinux
+  symbols.force, symbols.live, symbols.offline = options.force or false, options.live or false, options.offline or false
+  symbols.keep_mangled, settings.max_stack = options.demangle == false, options.max_stack or 0
+  engine.check(C.xp_session_open(name, type(source) == "table" and source.fd or -1, settings, opened))
+  local handle = ffi.gc(opened[0], C.xp_session_close)
+  local self = setmetatable(values.of(handle), Session) --[[@as xperf.Session]]
+  self.name, self.handle, self.recording, self.events = name --[[@as string]], handle, C.xp_session_recording(handle), {}
+  self.host, self.arch = engine.string(self.recording.hostname), engine.string(self.recording.arch)
+  local formats = self.recording.features[TRACING_DATA]
+  if formats.size > 0 then
+    local ok, parsed = pcall(require("xperf.core.tracepoints").parse, formats.bytes, formats.size)
+    if ok then self.tracepoints = parsed else self.tracepoint_problem = tostring(parsed) end
+  end
+  for index = 0, tonumber(self.recording.event_count) - 1 do self.events[index + 1] = describe_event(self, index) end
+  return self
+end
+
+---@param id integer perf's number for it.
+---@return string? section In the file's byte order; see `recording.swapped`.
+function Session:feature(id)
+  local section = self.recording.features[id]
+  return section.bytes ~= nil and ffi.string(section.bytes, section.size) or nil
+end
+
+---The times of the first and last sample, in nanoseconds, if the header has them.
+---@return number?, number?
+function Session:stated_times()
+  local SAMPLE_TIME = 21
+  local section = self.recording.features[SAMPLE_TIME]
+  if section.size < 16 then return end
+  local words = ffi.cast("const uint64_t *", section.bytes)
+  local first, last = words[0], words[1]
+  if self.recording.swapped then first, last = bit.bswap(first), bit.bswap(last) end
+  if last ~= 0 then return tonumber(first), tonumber(last) end
+end
+
+---@class xperf.Filter
+---@field comms? string[]
+---@field dsos? string[]
+---@field symbols? string[]
+---@field pids? integer[]
+---@field tids? integer[]
+---@field cpus? integer[]
+---@field times? {seconds: number, nanoseconds: number}[] Each range's first and last moment.
+
+---@param wanted xperf.Filter
+function Session:filter(wanted)
+  local filter, kept = engine.new("xp_filter"), { wanted }
+  for _, name in ipairs({ "comms", "dsos", "symbols" }) do
+    local list = wanted[name]
+    kept[name] = list and engine.new("const char *[?]", #list + 1)
+    for i, text in ipairs(list or {}) do kept[name][i - 1] = text end
+    filter[name] = kept[name]
+  end
+  for _, name in ipairs({ "pid", "tid", "cpu" }) do
+    local list = wanted[name .. "s"] or {}
+    kept[name] = engine.new("int32_t[?]", #list, list)
+    filter[name .. "s"], filter[name .. "_count"] = kept[name], #list
+  end
+  local times = wanted.times or {}
+  kept.times = engine.new("uint64_t[?]", #times)
+  for i, time in ipairs(times) do
+    kept.times[i - 1] = engine.new("uint64_t", time.seconds) * 1000000000 + time.nanoseconds
+  end
+  filter.times, filter.time_count, self.kept = kept.times, #times / 2, kept
+  C.xp_session_filter(self.handle, filter)
+end
+
+---Reads the kernel's symbols in the background from the start, for callers that will show symbols.
+function Session:expect_symbols()
+  C.xp_session_expect_symbols(self.handle)
+end
+
+---@class xperf.SessionTotals
+---@field records table<integer, number> Counts by record type.
+---@field samples number
+---@field lost number
+---@field guest_samples number
+---@field unreadable_records number
+---@field trace_bytes number
+---@field stacks number
+---@field cut_stacks number
+---@field first_time number
+---@field last_time number
+---@field start_time number
+---@field damage? string
+---@field unfinished boolean
+
+---What has been read so far.
+---@return xperf.SessionTotals
+function Session:totals()
+  local SAMPLE = 9
+  local counted = C.xp_session_totals_so_far(self.handle)
+  local totals = { records = {}, damage = engine.string(counted.damage), unfinished = counted.unfinished }
+  for name in ("lost guest_samples unreadable_records trace_bytes stacks cut_stacks first_time last_time start_time")
+    :gmatch("%S+") do
+    totals[name] = tonumber(counted[name])
+  end
+  for kind = 0, 127 do totals.records[kind] = tonumber(counted.records[kind]) end
+  totals.samples = totals.records[SAMPLE]
+  return totals
+end
+
+---Reads to the end without looking at any record, for the totals.
+function Session:skip_to_end()
+  C.xp_session_skip_to_end(self.handle)
+end
+
+return session

@@ -1,0 +1,217 @@
+---A session's names, objects, symbols, frames, stacks and threads as Lua values. There is one value
+---for each, so they are safe to keep and to use as table keys.
+local engine = require("xperf.core.engine")
+local exact = require("xperf.core.exact")
+local ffi = require("ffi")
+local C = engine.C
+
+local values = {}
+
+local DSO_KINDS = { [0] = "unknown", "file", "vdso", "jit", "jit", "data", "kernel", "module", "bpf", "guest" }
+local IN_KERNEL = { kernel = true, module = true, bpf = true }
+
+---@class xperf.Dso
+---@field name string Such as "libc.so.6".
+---@field path string
+---@field kind "unknown"|"file"|"vdso"|"jit"|"data"|"kernel"|"module"|"bpf"|"guest"
+---@field in_kernel boolean
+---@field build_id? string In hexadecimal.
+---@field problem? string Why it may lack names, and the cure.
+---@field handle any The `xp_dso *`.
+
+---@class xperf.Symbol
+---@field name string Demangled; "[unknown]" for all the unnamed code of one object.
+---@field dso xperf.Dso
+---@field known boolean
+---@field inlined boolean
+---@field raw_name? string As the object has it.
+---@field origin? string What tells it from others of its name in the object.
+---@field start? number|xperf.Exact Its offset in the object.
+---@field size? number
+---@field id integer
+
+---@class xperf.Frame
+---@field sym xperf.Symbol
+---@field dso xperf.Dso
+---@field offset number|xperf.Exact In the object.
+---@field sym_offset? number From the start of the symbol.
+---@field address xperf.Exact As the linker and addr2line have it.
+---@field file? string Of the innermost inlined call, if there is one here.
+---@field line? integer
+---@field srcline string "file.c:12", or "??:0".
+---@field inlines xperf.Frame[] The calls inlined here, innermost first, and last the function that holds them.
+---@field id integer
+
+---An array of frames, leaf first.
+---@class xperf.Stack: { [integer]: xperf.Frame }
+---@field cut boolean The outermost frames are missing.
+
+---@class xperf.Thread
+---@field pid integer
+---@field tid integer
+---@field comm string Its latest name.
+
+---Each table is indexed by the engine's id, and fills itself.
+---@class xperf.Values
+---@field strings table<integer, string>
+---@field symbols table<integer, xperf.Symbol>
+---@field frames table<integer, xperf.Frame>
+---@field stacks table<integer, xperf.Stack>
+---@field lone_stacks table<integer, xperf.Stack> By location, for samples with no call chain.
+---@field threads table<integer, xperf.Thread>
+---@field dso_of fun(handle: any): xperf.Dso
+---@field package frame_type metatable
+
+---@param make fun(id: integer): any
+---@return table
+local function filled_by(make)
+  return setmetatable({}, { __index = function(known, id)
+    local value = make(id)
+    known[id] = value
+    return value
+  end })
+end
+
+---A metatable whose fields are computed on first use.
+---@param noun string
+---@param getters table<string, fun(self: any): any>
+---@param show fun(self: any): string
+---@return metatable
+local function lazy(noun, getters, show)
+  return {
+    __metatable = noun,
+    __tostring = show,
+    __concat = function(a, b) return tostring(a) .. tostring(b) end,
+    __index = function(self, name)
+      local value = getters[name] and getters[name](self)
+      if value ~= nil then rawset(self, name, value) end
+      return value
+    end,
+  }
+end
+
+---@param self xperf.Dso|xperf.Symbol
+---@return string
+local function name_of(self)
+  return self.name
+end
+
+local Dso = lazy("dso", {
+  problem = function(self) return engine.string(C.xp_dso_problem(self.handle)) end,
+  build_id = function(self)
+    local id, digits = self.handle.identity.build_id, {}
+    for i = 1, id.size do digits[i] = ("%02x"):format(id.bytes[i - 1]) end
+    return digits[1] and table.concat(digits)
+  end,
+}, name_of)
+
+local Stack = { __metatable = "stack" }
+
+---Root first, between semicolons.
+function Stack.__tostring(self)
+  local names = {}
+  for i = #self, 1, -1 do names[#names + 1] = self[i].sym.name end
+  return table.concat(names, ";")
+end
+
+---@param session any
+---@return metatable
+local function symbol_type(session)
+  local function from_symbol(get)
+    return function(self)
+      local symbol = C.xp_session_function(session, self.id).symbol
+      if symbol ~= nil then return get(symbol, self) end
+    end
+  end
+  return lazy("sym", {
+    name = function(self) return engine.string(C.xp_session_function_name(session, self.id)) or "[unknown]" end,
+    raw_name = from_symbol(function(symbol) return ffi.string(symbol.raw_name) end),
+    origin = from_symbol(function(symbol, self)
+      return engine.string(C.xp_dso_symbol_origin(self.dso.handle, symbol))
+    end),
+    start = from_symbol(function(symbol) return exact.unsigned(symbol.start) end),
+    size = from_symbol(function(symbol) return tonumber(symbol["end"] - symbol.start) end),
+  }, name_of)
+end
+
+---@param session any
+---@param known xperf.Values
+---@return metatable
+local function frame_type(session, known)
+  local function place(frame) return C.xp_session_location(session, frame.id) end
+  local function source(frame)
+    return C.xp_session_location(session, C.xp_session_expand_inlines(session, frame.id))
+  end
+  return lazy("frame", {
+    sym = function(self) return known.symbols[C.xp_session_function_of(session, self.id)] end,
+    dso = function(self) return known.dso_of(place(self).dso) end,
+    offset = function(self) return exact.unsigned(place(self).offset) end,
+    address = function(self) return exact.address(C.xp_dso_link_address(place(self).dso, place(self).offset)) end,
+    sym_offset = function(self)
+      local symbol = C.xp_session_function(session, self.sym.id).symbol
+      return symbol ~= nil and tonumber(place(self).offset - symbol.start) or nil
+    end,
+    file = function(self) return engine.string(source(self).file) end,
+    line = function(self) return self.file and source(self).line end,
+    srcline = function(self) return self.file and self.file:match("[^/]*$") .. ":" .. self.line or "??:0" end,
+    inlines = function(self)
+      local calls, id = {}, C.xp_session_expand_inlines(session, self.id)
+      while id ~= self.id do
+        calls[#calls + 1], id = known.frames[id], C.xp_session_location(session, id).outer
+      end
+      if not calls[1] then return { self } end
+      -- This function's own position is that of the outermost inlined call.
+      local own = place(self)
+      calls[#calls + 1] =
+        setmetatable({ id = id, file = engine.string(own.file) or false, line = own.line }, known.frame_type)
+      return calls
+    end,
+  }, function(self) return self.sym.name end)
+end
+
+---@param session any An `xp_session *`, which the values keep alive.
+---@return xperf.Values
+function values.of(session)
+  local known, dsos = {}, {}
+  local Symbol = symbol_type(session)
+  known.frame_type = frame_type(session, known)
+  local Thread = lazy("thread", {}, function(self) return self.tid .. ":" .. self.comm end)
+  -- Not kept, since a thread can still be renamed.
+  function Thread.__index(self, name)
+    return name == "comm" and known.strings[C.xp_session_thread(session, self.id).comm] or nil
+  end
+
+  function known.dso_of(handle)
+    if not dsos[handle.id] then
+      local identity = handle.identity
+      local kind = DSO_KINDS[tonumber(identity.kind)]
+      dsos[handle.id] = setmetatable({
+        name = ffi.string(identity.name), path = ffi.string(identity.path), kind = kind,
+        in_kernel = IN_KERNEL[kind] or false, handle = handle, session = session,
+      }, Dso)
+    end
+    return dsos[handle.id]
+  end
+  known.strings = filled_by(function(id) return ffi.string(C.xp_session_string(session, id)) end)
+  known.frames = filled_by(function(id) return setmetatable({ id = id }, known.frame_type) end)
+  known.symbols = filled_by(function(id)
+    local found = C.xp_session_function(session, id)
+    local inlined = found.inlined_name ~= nil
+    return setmetatable(
+      { id = id, dso = known.dso_of(found.dso), inlined = inlined, known = inlined or found.symbol ~= nil }, Symbol)
+  end)
+  known.stacks = filled_by(function(id)
+    local found = C.xp_session_stack(session, id)
+    local stack = { cut = found.cut ~= 0 }
+    for i = 1, found.count do stack[i] = known.frames[found.locations[i - 1]] end
+    return setmetatable(stack, Stack)
+  end)
+  known.lone_stacks = filled_by(function(id) return setmetatable({ known.frames[id], cut = false }, Stack) end)
+  known.threads = filled_by(function(id)
+    local found = C.xp_session_thread(session, id)
+    return setmetatable({ id = id, pid = found.pid, tid = found.tid }, Thread)
+  end)
+  return known
+end
+
+return values
