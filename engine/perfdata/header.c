@@ -236,6 +236,14 @@ static void read_features(xp_header *header, xp_cursor bitmap, xp_cursor table, 
     }
 }
 
+// `cursor` is just past the file's header.
+static void read_early_features(xp_header *header, xp_cursor cursor, xp_bytes file) {
+    if (xp_cursor_u64(&cursor) != XP_EARLY_FEATURES_MAGIC)
+        return;
+    xp_cursor bitmap = xp_cursor_slice(&cursor, 32);
+    read_features(header, bitmap, cursor, file);
+}
+
 xp_error *xp_header_read_file(xp_header *header, xp_bytes file, xp_bytes *data) {
     enum { EVENT_TYPE_SIZE = 72 };
     xp_recording *recording = &header->recording;
@@ -262,6 +270,8 @@ xp_error *xp_header_read_file(xp_header *header, xp_bytes file, xp_bytes *data) 
     if (size && size <= left)
         read_features(header, bitmap, xp_cursor_over(data->bytes + size, left - size, cursor.swap),
                       file);
+    if (header->unfinished || header->features_missing)
+        read_early_features(header, cursor, file);
     return NULL;
 }
 
