@@ -16,6 +16,7 @@ enum { POLL_REQUEST, POLL_DECISIVE, POLL_WATCHED, POLL_RINGS };
 xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **recorder) {
     xp_recorder *made = xp_alloc(1, sizeof *made);
     made->options = *options;
+    made->screen.since = options->follows_from_exec ? UINT64_MAX : 0;
     made->decisive_fd = -1;
     made->request_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     made->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

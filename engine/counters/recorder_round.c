@@ -13,18 +13,38 @@ static void copy_span(xp_output *round, xp_ring_span span) {
     xp_output_write(round, span.bytes[1], span.sizes[1]);
 }
 
+static size_t record_size(const xp_output *records, size_t at) {
+    return ((const struct perf_event_header *)(records->bytes + at))->size;
+}
+
+// How much of a ring's copy is whole. A write that began before the pause may still have been
+// landing on the oldest records, so room for two of those is left out.
+static size_t intact_size(const xp_output *newest_first, size_t ring_size) {
+    size_t at = 0;
+    for (size_t size, largest = 0; at < newest_first->size; at += size) {
+        size = record_size(newest_first, at);
+        largest = size > largest ? size : largest;
+        if (!size || size % 8 || at + size > newest_first->size ||
+            (at && at + size + 2 * largest > ring_size))
+            break;
+    }
+    return at;
+}
+
 // Puts the oldest record first, so that readers need not know of overwritten rings.
 static void take_snapshot(xp_ring *ring, xp_output *round) {
     xp_output newest_first;
     xp_output_init(&newest_first, -1);
     copy_span(&newest_first, xp_ring_pause(ring));
     xp_ring_resume(ring);
-    char *end = xp_output_room(round, newest_first.size) + newest_first.size;
-    for (size_t at = 0, size; at < newest_first.size; at += size) {
-        size = ((const struct perf_event_header *)(newest_first.bytes + at))->size;
-        memcpy(end -= size, newest_first.bytes + at, size);
+    size_t intact = intact_size(&newest_first, ring->size);
+    char *end = xp_output_room(round, intact) + intact;
+    for (size_t at = 0, size; at < intact; at += size) {
+        size = record_size(&newest_first, at);
+        end -= size;
+        memcpy(end, newest_first.bytes + at, size);
     }
-    round->size += newest_first.size;
+    round->size += intact;
     xp_output_deinit(&newest_first);
 }
 
@@ -85,7 +105,8 @@ xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
     take_stock(recorder);
     xp_error *error = xp_writer_put_bulk(recorder->writer, round->bytes, round->size);
     // A round would let readers pass the times of the samples that a snapshot has yet to bring.
-    bool marked = (round->size || recorder->options.marks_idle_rounds) &&
+    // Idle rounds let a pipe's reader release what it holds, and show when it has gone.
+    bool marked = (round->size || xp_writer_is_pipe(recorder->writer)) &&
                   (snapshot || !recorder->rings.items[0].overwrite);
     if (error || !marked)
         return error;

@@ -74,17 +74,9 @@ const void *xp_ring_next(xp_ring *ring) {
 
 xp_ring_span xp_ring_pause(xp_ring *ring) {
     ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1);
-    // The head counts down, and the oldest record may be partly overwritten.
-    uint64_t head = head_of(ring), fresh = ring->position - head, size = 0;
-    uint64_t limit = fresh < ring->size ? fresh : ring->size;
-    while (size < limit) {
-        size_t next = record_size_at(ring, head + size);
-        if (!next || size + next > limit)
-            break;
-        size += next;
-    }
+    uint64_t head = head_of(ring), fresh = ring->position - head; // the head counts down
     ring->position = head;
-    return span_at(ring, head, size);
+    return span_at(ring, head, fresh < ring->size ? fresh : ring->size);
 }
 
 void xp_ring_resume(xp_ring *ring) {

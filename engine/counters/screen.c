@@ -7,6 +7,12 @@
 // An entry's top bit says that it has been used since the last sweep.
 static const uint64_t FRESH = (uint64_t)1 << 63, RUNNING = UINT64_MAX;
 
+// How a record other than a sample ends.
+typedef struct record_end {
+    uint32_t pid, tid;
+    uint64_t time, cpu, id;
+} record_end;
+
 void xp_screen_deinit(xp_screen *screen) {
     xp_map_deinit(&screen->first_ids);
     xp_map_deinit(&screen->followed_only);
@@ -29,6 +35,17 @@ bool xp_screen_is_running(const xp_map_entry *task) {
     return task->number == RUNNING;
 }
 
+static void note_start(xp_screen *screen, uint32_t tid, uint64_t time) {
+    // The exit may have come first, from another CPU's ring.
+    xp_map_entry *entry = xp_map_ensure(&screen->tasks, tid);
+    if ((entry->number & ~FRESH) < time)
+        entry->number = RUNNING;
+}
+
+static const record_end *end_of(const struct perf_event_header *header) {
+    return (const record_end *)((const char *)header + header->size) - 1;
+}
+
 void xp_screen_track(xp_screen *screen, const char *records, size_t size) {
     for (size_t at = 0; at < size;) {
         const struct perf_event_header *header = (const void *)(records + at);
@@ -37,17 +54,19 @@ void xp_screen_track(xp_screen *screen, const char *records, size_t size) {
         if (header->type == PERF_RECORD_EXIT) {
             xp_map_ensure(&screen->tasks, task->tid)->number = task->time | FRESH;
         } else if (header->type == PERF_RECORD_FORK) {
-            // The exit may have come first, from another CPU's ring.
-            xp_map_entry *entry = xp_map_ensure(&screen->tasks, task->tid);
-            if ((entry->number & ~FRESH) < task->time)
-                entry->number = RUNNING;
+            note_start(screen, task->tid, task->time);
+        } else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC) {
+            // A thread that execs takes the id of its process.
+            const record_end *end = end_of(header);
+            note_start(screen, end->tid, end->time);
+            screen->since = end->time < screen->since ? end->time : screen->since;
         }
     }
 }
 
 static bool is_followed(const xp_screen *screen, const xp_sample_start *sample) {
     const xp_map_entry *task = xp_map_find(&screen->tasks, sample->tid);
-    return task && sample->time <= (task->number & ~FRESH);
+    return task && sample->time >= screen->since && sample->time <= (task->number & ~FRESH);
 }
 
 // The first of a thread's counters to speak is the one that is heard.
@@ -71,11 +90,10 @@ static bool passes(xp_screen *screen, struct perf_event_header *header) {
                    ? is_followed(screen, sample)
                    : is_chosen_stream(screen, sample->tid, &words[1]);
     }
-    // With collapsed ids every event samples the CPU, so a record ends: thread, time, CPU, id.
     if (!screen->first_ids.count)
         return true;
     if (header->type != PERF_RECORD_LOST)
-        return is_chosen_stream(screen, ((const uint32_t *)(last - 3))[1], last);
+        return is_chosen_stream(screen, end_of(header)->tid, last);
     const xp_map_entry *first = xp_map_find(&screen->first_ids, *last);
     words[1] = *last = first ? first->number : *last;
     return true;

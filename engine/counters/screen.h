@@ -1,6 +1,7 @@
 #pragma once
 // Drops the records that the kernel cannot be asked to leave out: other tasks' samples of an event
 // that had to be opened on whole CPUs, and the copies made when a thread has an event twice.
+// Its events all sample the CPU and the identifier.
 
 #include <linux/perf_event.h>
 
@@ -13,6 +14,7 @@ typedef struct xp_screen {
     xp_map followed_only; // ids
     xp_map streams;       // by thread and first id: the id in use, and whether it was seen lately
     xp_map tasks;         // followed threads: when each ended
+    uint64_t since;       // earlier samples are not the followed tasks'; an exec brings it forward
 } xp_screen;
 
 void xp_screen_deinit(xp_screen *screen);

@@ -8,9 +8,9 @@ typedef struct xp_recorder xp_recorder;
 
 typedef struct xp_recorder_options {
     bool identified;          // the events have PERF_SAMPLE_IDENTIFIER
-    bool marks_idle_rounds;   // so that a live reader can release what it holds
     bool collapses_ids;       // see xp_recorded_counter
     bool follows_tasks;       // see xp_recorder_follow
+    bool follows_from_exec;   // the followed thread is a held command
     uint32_t round_ms;        // the longest that a record waits in a ring
     uint32_t enable_after_ms; // from the first start; 0 for never
 } xp_recorder_options;

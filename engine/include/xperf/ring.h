@@ -34,6 +34,6 @@ xp_ring_span xp_ring_take(xp_ring *ring);
 void xp_ring_release(xp_ring *ring);
 
 // For an overwritten ring: stops the kernel's writes, and gives the records that it has not given
-// before, newest first, valid until the ring resumes.
+// before, newest first, valid until the ring resumes. In a full ring the oldest are damaged.
 xp_ring_span xp_ring_pause(xp_ring *ring);
 void xp_ring_resume(xp_ring *ring);

@@ -42,12 +42,12 @@ end
 ---@param recording xperf.Recording
 ---@param files xperf.RecordedFiles
 ---@param commands? xperf.Control
----@return number? samples Nothing if the reader of the pipe has gone.
+---@return number samples
 local function record(recording, files, commands)
   recording.writer:publish()
   local problem, code = supervise(recording, files, commands)
   local writer = recording.writer
-  if code == EPIPE then return nil end
+  if code == EPIPE then fail("%s was closed by its reader, so the recording stopped early", writer.name) end
   if problem then
     fail("%s: %s%s", writer.name, problem, writer.pipe and "" or "; the samples written until then can be read")
   end
@@ -108,7 +108,6 @@ return {
     local ok, samples = pcall(record, recording, files, commands)
     local status, outcome = recording:close()
     if not ok then error(samples, 0) end
-    if not samples then return 0 end
     if not options.quiet then summarise(samples, files, outcome) end
     if options.strict or not options.quiet then require("xperf.table.present").notes(recording.notes, options) end
     return status

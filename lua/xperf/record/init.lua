@@ -83,8 +83,8 @@ function Recording:open(live)
   local function note(kind, message) self:note(kind, message) end
   self.plan = require("xperf.record.plan").new(options, target, note)
   self.recorder = core.new({
-    identified = self.plan.identified, collapses_ids = self.plan.collapses_ids, marks_idle_rounds = live or false,
-    follows_tasks = self.plan.screens or options.switch_output ~= nil and target.kind ~= "cpus",
+    identified = self.plan.identified, collapses_ids = self.plan.collapses_ids,
+    follows_tasks = self.plan.follows_tasks, follows_from_exec = target.kind == "command",
     round_ms = live and LIVE_ROUND_MS or FILE_ROUND_MS,
     enable_after_ms = math.min(math.max(options.delay or 0, 0), 2 ^ 31),
   })

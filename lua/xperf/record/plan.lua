@@ -14,7 +14,8 @@ local READ = counter.READ
 ---@field events xperf.Event[]
 ---@field tracker xperf.Event The one that carries the records about tasks and maps.
 ---@field identified boolean Records carry their event's id.
----@field collapses_ids boolean
+---@field collapses_ids boolean A thread may get an event twice while the recorder attaches.
+---@field follows_tasks boolean The recorder has to know which tasks belong to the target.
 ---@field screens boolean Some event is `followed_only`.
 ---@field clock integer
 
@@ -119,6 +120,12 @@ local function inherits(event, options)
   return not (options.no_inherit or settings["no-inherit"] == 1)
 end
 
+---A task cannot inherit a probe, for its fork would fail. So a probe's group goes on whole CPUs.
+---@param probe xperf.Event
+local function widen(probe)
+  for _, member in ipairs(probe.group and probe.group.members or { probe }) do member.followed_only = true end
+end
+
 ---@param self xperf.Plan
 ---@param event xperf.Event
 ---@param options table<string, any>
@@ -128,8 +135,9 @@ local function configure_collection(self, event, options, target)
   local on_tasks = target.kind ~= "cpus" and not event.system_wide and not event.followed_only
   sampling.add(attr, "ip", "tid", "time")
   if self.identified then sampling.add(attr, "identifier") end
-  if event.pmu == "tracepoint" or event.probe then sampling.add(attr, "cpu", event.probe and "cpu" or "raw") end
-  if not on_tasks or self.collapses_ids or target.chosen_cpus or options.switch_events or options.sample_cpu then
+  if event.pmu == "tracepoint" then sampling.add(attr, "raw") end
+  if not on_tasks or self.collapses_ids or self.follows_tasks or target.chosen_cpus or options.switch_events
+    or options.sample_cpu or event.pmu == "tracepoint" or event.probe then
     sampling.add(attr, "cpu")
   end
   if leader.sample_read then sampling.add(attr, "read") end
@@ -151,11 +159,7 @@ function plan.new(options, target, note)
   if options.all_user and options.all_kernel then fail("--all-user and --all-kernel leave nothing; choose one") end
   local events, screens, reads = chosen_events(options), false, false
   for _, event in ipairs(events) do
-    -- A task cannot inherit a probe: its fork would fail.
-    for _, member in ipairs(event.probe and target.kind ~= "cpus" and (event.group or { members = { event } }).members
-      or {}) do
-      member.followed_only = inherits(event, options) or nil
-    end
+    if event.probe and target.kind ~= "cpus" and inherits(event, options) then widen(event) end
     local leader = event.leader or event
     screens, reads = screens or event.followed_only or false, reads or leader.sample_read or false
     if leader == event or not leader.sample_read then sampling.configure(event, options, note) end
@@ -164,9 +168,10 @@ function plan.new(options, target, note)
   end
   local tracker = choose_tracker(events, options, target, screens)
   local collapses = target.kind == "tasks" and not options.no_inherit and not reads
+  local follows = screens or options.switch_output ~= nil and target.kind ~= "cpus"
   local self = {
-    events = events, tracker = tracker, screens = screens, collapses_ids = collapses,
-    identified = #events > 1 or collapses, clock = clock_of(options.clockid),
+    events = events, tracker = tracker, screens = screens, collapses_ids = collapses, follows_tasks = follows,
+    identified = #events > 1 or collapses or follows, clock = clock_of(options.clockid),
   }
   for _, event in ipairs(events) do configure_collection(self, event, options, target) end
   configure_tracker(self, options)
