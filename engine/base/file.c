@@ -64,7 +64,7 @@ bool xp_file_status_of(const char *path, xp_file_status *status) {
     *status =
         (xp_file_status){S_ISREG(found.st_mode), S_ISDIR(found.st_mode), S_ISFIFO(found.st_mode),
                          found.st_mode & 07777,  found.st_uid,           found.st_gid,
-                         found.st_size};
+                         found.st_size,          found.st_mtime};
     return true;
 }
 

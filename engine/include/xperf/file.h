@@ -19,6 +19,7 @@ typedef struct xp_file_status {
     bool regular, directory, pipe;
     uint32_t mode, owner, group;
     uint64_t size;
+    int64_t modified; // seconds since 1970
 } xp_file_status;
 
 // Follows symbolic links. False if there is no such file.

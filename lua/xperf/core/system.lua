@@ -59,6 +59,7 @@ end
 ---@field owner integer
 ---@field group integer
 ---@field size number
+---@field modified integer Seconds since 1970.
 
 ---@param path string
 ---@return xperf.FileStatus?
@@ -68,6 +69,7 @@ function system.status(path)
   return {
     regular = status.regular, directory = status.directory, pipe = status.pipe, mode = status.mode,
     owner = status.owner, group = status.group, size = tonumber(status.size) --[[@as number]],
+    modified = tonumber(status.modified) --[[@as integer]],
   }
 end
 

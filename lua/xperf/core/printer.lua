@@ -1,0 +1,94 @@
+---Writes a session's rows as `perf script` does.
+local engine = require("xperf.core.engine")
+local ffi = require("ffi")
+local C = engine.C
+
+local printer = {}
+
+local SAMPLE = 9
+
+---@class xperf.Printer
+---@field package handle any
+---@field package session xperf.Session
+---@field package kept table What the engine points into.
+---@field package extended table<integer, boolean> By event index.
+local Printer = {}
+Printer.__index = Printer
+
+---@class xperf.PrinterOptions
+---@field time_base "recorded"|"since_first"|"since_last"
+---@field nanoseconds? boolean
+---@field full_source_path? boolean
+---@field wall_clock? any
+---@field recorded_clock? any
+---@field register_names string[] From register 0.
+---@field last_functions? string[]
+---@field records integer[] The types of record to print besides samples.
+
+---@param session xperf.Session
+---@param options xperf.PrinterOptions
+---@return xperf.Printer
+function printer.new(session, options)
+  local settings, kept = engine.new("xp_printer_options"), { options }
+  settings.time_base = "XP_TIME_" .. options.time_base:upper()
+  settings.nanoseconds, settings.full_source_path = options.nanoseconds or false, options.full_source_path or false
+  settings.wall_clock, settings.recorded_clock = options.wall_clock or 0, options.recorded_clock or 0
+  for i, name in ipairs(options.register_names) do settings.register_names[i - 1] = name end
+  if options.last_functions then
+    kept.names = engine.new("const char *[?]", #options.last_functions + 1)
+    for i, name in ipairs(options.last_functions) do kept.names[i - 1] = name end
+    settings.last_functions = kept.names
+  end
+  for _, kind in ipairs(options.records) do C.xp_session_select_record(session.handle, kind, true) end
+  local handle = ffi.gc(C.xp_printer_new(session.handle, settings), C.xp_printer_free)
+  return setmetatable({ handle = handle, session = session, kept = kept, extended = {} }, Printer)
+end
+
+---@param event xperf.RecordedEvent
+---@param style {fields: xperf.FieldSet, label: string, call_chain: boolean, inlines: boolean, names_addr: boolean}
+function Printer:style(event, style)
+  local bits = 0
+  for name in pairs(style.fields) do bits = bits + (name == "metric" and 0 or C["XP_LINE_" .. name:upper()]) end
+  table.insert(self.kept, style.label)
+  self.extended[event.index] = style.fields.metric
+  C.xp_session_select_event(self.session.handle, event.index, next(style.fields) ~= nil)
+  C.xp_printer_style(self.handle, event.index, engine.new("xp_line_style", {
+    fields = bits, label = style.label, call_chain = style.call_chain, inlines = style.inlines,
+    names_addr = style.names_addr, tracepoint = event.tracepoint and event.tracepoint.description,
+  }))
+end
+
+---Given the `xp_sample *` just printed, returns the rest of each further line about it.
+---@alias xperf.MoreLines fun(row: any): string[]?
+
+---@param batch any
+---@param output xperf.Sink
+---@param more_lines xperf.MoreLines
+function Printer:print_extended(batch, output, more_lines)
+  for i = 0, batch.count - 1 do
+    local row = batch.rows + i
+    C.xp_printer_print(self.handle, row, 1, output.buffer)
+    for _, line in ipairs(row.type == SAMPLE and self.extended[row.event] and more_lines(row) or {}) do
+      C.xp_printer_start_line(self.handle, row, output.buffer)
+      output:write(line .. "\n")
+    end
+  end
+end
+
+---Prints to the end of the session.
+---@param output xperf.Sink
+---@param more_lines? xperf.MoreLines For the samples of events that have the field `metric`.
+function Printer:print(output, more_lines)
+  local batch, may_be_live = engine.new("xp_batch"), self.session.recording.piped
+  repeat
+    engine.check(C.xp_session_next(self.session.handle, batch))
+    if more_lines then
+      self:print_extended(batch, output, more_lines)
+    else
+      C.xp_printer_print(self.handle, batch.rows, batch.count, output.buffer)
+    end
+    if may_be_live or output.buffer.error ~= nil then output:flush() end
+  until batch.ended
+end
+
+return printer

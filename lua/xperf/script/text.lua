@@ -1,0 +1,137 @@
+---`xperf script` without a script: perf's text.
+local fail = require("xperf.fail")
+
+local text = {}
+
+---@type xperf.Option[]
+text.options = {
+  { name = "fields", short = "F", value = "[TYPE:]FIELD,...", repeats = true,
+    about = "What to print; +FIELD and -FIELD change the defaults. From: comm pid tid cpu misc tod time period event "
+      .. "trace addr data_src weight ins_lat retire_lat cgroup ip sym symoff dso dsoff srcline iregs uregs brstack "
+      .. "brstacksym brstackoff phys_addr data_page_size code_page_size metric" },
+  { name = "hide-call-graph", short = "G", about = "Print no call chains" },
+  { name = "stop-bt", value = "NAME,...", list = true, about = "End call chains at these functions" },
+  { name = "inline", about = "Show inlined calls as frames; by default only in stacks from --call-graph dwarf" },
+  { name = "full-source-path", about = "Print source files with their folders" },
+  { name = "ns", about = "Print times with nine decimals" },
+  { name = "reltime", about = "Print times since the first line" },
+  { name = "deltatime", about = "Print times since the line before" },
+  { name = "header", about = "Start with the recording's header" },
+  { name = "header-only", about = "Print only the recording's header" },
+  { name = "show-info", short = "I", about = "Add the machine's topology to the header" },
+  { name = "show-task-events", about = "Also print forks, exits and changes of name" },
+  { name = "show-mmap-events", about = "Also print mappings" },
+  { name = "show-switch-events", about = "Also print context switches" },
+  { name = "show-lost-events", about = "Also print where records were lost" },
+  { name = "show-namespace-events", about = "Also print namespace records" },
+  { name = "show-cgroup-events", about = "Also print cgroup records" },
+}
+
+---perf's flags about text that xperf refuses.
+text.lacks = [[addr-range addr2line call-ret-trace call-trace debug-mode demangle-kernel dlarg dlfilter dump-raw-trace
+  dump-unsorted-raw-trace graph-function guest-code guestkallsyms guestmodules guestmount guestvmlinux insn-trace
+  itrace Latency list-dlfilters max-blocks merge-callchains per-event-dump show-bpf-events show-kernel-path
+  show-on-off-events show-round-events show-text-poke-events stitch-lbr switch-off switch-on unwind-style verbose xed]]
+
+-- The kernel's record types that each --show-NAME-events flag adds.
+local RECORDS = {
+  task = { 3, 4, 7 }, mmap = { 1, 10 }, switch = { 14, 15 }, lost = { 2 }, namespace = { 16 }, cgroup = { 19 },
+}
+local SOFTWARE, DUMMY = 1, 9
+local PAGE_FAULTS = { [2] = true, [5] = true, [6] = true }
+
+---@param prefix string
+---@param first integer
+---@param last integer
+---@return string
+local function numbered(prefix, first, last)
+  local names = {}
+  for number = first, last do names[#names + 1] = prefix .. number end
+  return table.concat(names, " ")
+end
+
+---In the order of the kernel's perf_regs.h.
+---@param arch string
+---@return string[]
+local function register_names(arch)
+  local is_x86, is_arm64 = arch == "x86_64" or arch:find("^i%d86$"), arch == "aarch64" or arch == "arm64"
+  local words = is_x86 and "AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS " .. numbered("R", 8, 15)
+    or is_arm64 and numbered("x", 0, 29) .. " lr sp pc"
+    or arch:find("^arm") and numbered("r", 0, 10) .. " fp ip sp lr pc"
+    or numbered("reg", 0, 63)
+  local names = {}
+  for name in words:gmatch("%S+") do names[#names + 1] = name end
+  return names
+end
+
+---@param session xperf.Session
+---@param options table<string, any>
+---@param needs_clock boolean
+---@return xperf.PrinterOptions
+local function printer_options(session, options, needs_clock)
+  if options.reltime and options.deltatime then fail("--reltime and --deltatime exclude each other") end
+  local chosen = {
+    time_base = options.reltime and "since_first" or options.deltatime and "since_last" or "recorded",
+    nanoseconds = options.ns, full_source_path = options.full_source_path, last_functions = options.stop_bt,
+    register_names = register_names(session.arch or ""), records = {},
+  }
+  for name, kinds in pairs(RECORDS) do
+    local shown = options["show_" .. name .. "_events"]
+    for _, kind in ipairs(shown and kinds or {}) do table.insert(chosen.records, kind) end
+  end
+  if needs_clock then
+    chosen.wall_clock, chosen.recorded_clock = require("xperf.samples.header").clocks(session)
+    if not chosen.wall_clock then fail("-F tod: %s has no wall clock; record with -k monotonic", session.name) end
+  end
+  return chosen
+end
+
+---@param session xperf.Session
+---@param options table<string, any>
+---@return table[] styles One for each event.
+---@return xperf.FieldSet used The fields that any event shows.
+local function choose_styles(session, options)
+  local fields, inert = require("xperf.script.fields"), require("xperf.core.text").inert
+  local choices, styles, used, width = fields.parse(options.fields or {}), {}, {}, 0
+  for _, event in ipairs(session.events) do width = math.max(width, #event.name) end
+  for i, event in ipairs(session.events) do
+    local kind, config = event.description.type, tonumber(event.description.config)
+    local call_chain = event.has.callchain and not options.hide_call_graph
+    styles[i] = {
+      fields = fields.of(choices, {
+        name = event.name, type = kind, has = event.has, call_chain = call_chain,
+        silent = kind == SOFTWARE and config == DUMMY,
+      }),
+      label = (" "):rep(width - #event.name) .. inert(event.name) .. ": ",
+      call_chain = call_chain,
+      inlines = options.inline or options.inline == nil and event.has.stack,
+      names_addr = kind == SOFTWARE and PAGE_FAULTS[config] or false,
+    }
+    for name in pairs(styles[i].fields) do used[name] = true end
+  end
+  return styles, used
+end
+
+---Prints the whole session, then its quality notes.
+---@param session xperf.Session
+---@param options table<string, any> The command's.
+---@param metric_lines? fun(): xperf.MoreLines Called once, if any event has the field `metric`.
+function text.print(session, options, metric_lines)
+  local styles, used = choose_styles(session, options)
+  if used.metric and not metric_lines then fail("-F metric is not available here") end
+  if used.sym then session:expect_symbols() end
+  local printer = require("xperf.core.printer").new(session, printer_options(session, options, used.tod))
+  for i, event in ipairs(session.events) do printer:style(event, styles[i]) end
+  local more_lines = used.metric and metric_lines and metric_lines() or nil
+
+  local output = require("xperf.core.sink").paged()
+  if options.header or options.header_only then
+    output:write(require("xperf.samples.header").text(session, options.show_info))
+  end
+  if options.header_only then return output:close() end
+  printer:print(output, more_lines)
+  output:close()
+  require("xperf.table.present").notes(require("xperf.samples.quality")(session), options)
+end
+
+return text
