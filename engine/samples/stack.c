@@ -70,9 +70,12 @@ static void push_chain(xp_resolver *resolver, const xp_sample *sample, bool kern
     }
 }
 
-// Each entry is a call that has not returned. The newest one's target stands for the leaf.
+// Each entry is a call that has not returned. For a sample in the kernel, the newest one's target
+// stands for the program's own position.
 static void push_branch_calls(xp_resolver *resolver, const xp_sample *sample) {
-    push_address(resolver, sample, PERF_RECORD_MISC_USER, sample->branches[0].to);
+    bool in_program = xp_sample_mode(sample) == PERF_RECORD_MISC_USER;
+    push_address(resolver, sample, PERF_RECORD_MISC_USER,
+                 in_program ? sample->ip : sample->branches[0].to);
     for (size_t i = 0; i < sample->branch_count; i++)
         push_address(resolver, sample, PERF_RECORD_MISC_USER, sample->branches[i].from);
 }

@@ -123,32 +123,41 @@ static void put_body(xp_output *output, const xp_sample *row, xp_cursor body) {
     }
 }
 
-// A record about a thread shows that thread's name, though another may have written it.
-static bool names_thread(const xp_sample *row, xp_cursor body, int32_t *pid, int32_t *tid) {
-    bool has_parent = row->type == PERF_RECORD_FORK || row->type == PERF_RECORD_EXIT;
-    if (!has_parent && row->type != PERF_RECORD_COMM && row->type != PERF_RECORD_MMAP &&
-        row->type != PERF_RECORD_MMAP2 && row->type != PERF_RECORD_NAMESPACES)
-        return false;
-    *pid = xp_cursor_u32(&body);
-    xp_cursor_take(&body, has_parent ? sizeof *pid : 0);
-    *tid = xp_cursor_u32(&body);
-    return true;
+typedef struct task {
+    int32_t pid, tid;
+} task;
+
+// The thread that a record is about, which is not always the one that wrote it, and its parent.
+static void read_tasks(const xp_sample *row, xp_cursor body, task *subject, task *parent) {
+    *subject = *parent = (task){row->pid, row->tid};
+    if (row->type == PERF_RECORD_FORK || row->type == PERF_RECORD_EXIT) {
+        subject->pid = xp_cursor_u32(&body);
+        parent->pid = xp_cursor_u32(&body);
+        subject->tid = xp_cursor_u32(&body);
+        parent->tid = xp_cursor_u32(&body);
+    } else if (row->type == PERF_RECORD_COMM || row->type == PERF_RECORD_MMAP ||
+               row->type == PERF_RECORD_MMAP2 || row->type == PERF_RECORD_NAMESPACES) {
+        subject->pid = xp_cursor_u32(&body);
+        subject->tid = xp_cursor_u32(&body);
+    }
 }
 
 void xp_print_record(xp_printer *printer, const xp_printer_event *event, const xp_sample *row,
                      xp_output *output) {
     xp_cursor body = xp_cursor_over(row->record, row->size, false);
     xp_cursor_take(&body, sizeof(struct perf_event_header));
+    task subject, parent;
+    read_tasks(row, body, &subject, &parent);
     xp_sample shown = *row;
-    int32_t pid = row->pid, tid = row->tid;
-    if (names_thread(row, body, &pid, &tid) &&
-        !xp_session_recording(printer->session)->events[row->event].sample_id_all) {
-        shown.pid = pid;
-        shown.tid = tid;
+    if (!xp_session_recording(printer->session)->events[row->event].sample_id_all) {
+        shown.pid = subject.pid;
+        shown.tid = subject.tid;
         shown.cpu = 0;
     }
-    xp_print_line_start(printer, event, &shown, xp_session_comm_of(printer->session, row, pid, tid),
-                        output);
+    // A new thread still has its parent's name.
+    task named = row->type == PERF_RECORD_FORK ? parent : subject;
+    xp_print_line_start(printer, event, &shown,
+                        xp_session_comm_of(printer->session, row, named.pid, named.tid), output);
     xp_put_string(output, "PERF_RECORD_");
     put_body(output, row, body);
     xp_put_char(output, '\n');

@@ -188,6 +188,7 @@ function parts.CLOCK_DATA(line, _, session)
 end
 
 function parts.HYBRID_TOPOLOGY(line, from)
+  line("hybrid cpu system:")
   for _, pmu in ipairs(records(from, from.string, from.string)) do line("%s cpu list : %s", pmu[1], pmu[2]) end
 end
 
