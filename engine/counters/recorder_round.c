@@ -108,10 +108,9 @@ xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
     // Idle rounds let a pipe's reader release what it holds, and show when it has gone.
     bool marked = (round->size || xp_writer_is_pipe(recorder->writer)) &&
                   (snapshot || !recorder->rings.items[0].overwrite);
-    if (error || !marked)
-        return error;
-    xp_writer_put(recorder->writer, XP_RECORD_FINISHED_ROUND, 0, NULL, 0);
-    return xp_writer_flush(recorder->writer);
+    if (marked)
+        xp_writer_put(recorder->writer, XP_RECORD_FINISHED_ROUND, 0, NULL, 0);
+    return error || !(marked || round->size) ? error : xp_writer_flush(recorder->writer);
 }
 
 void xp_recorder_settle_losses(xp_recorder *recorder) {

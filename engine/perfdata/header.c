@@ -240,8 +240,12 @@ static void read_features(xp_header *header, xp_cursor bitmap, xp_cursor table, 
 static void read_early_features(xp_header *header, xp_cursor cursor, xp_bytes file) {
     if (xp_cursor_u64(&cursor) != XP_EARLY_FEATURES_MAGIC)
         return;
+    // xperf keeps the data's size up to date, and its finished files always have features.
+    header->unfinished |=
+        !header->features_missing && !header->recording.features[XP_FEATURE_EVENT_DESC].bytes;
     xp_cursor bitmap = xp_cursor_slice(&cursor, 32);
-    read_features(header, bitmap, cursor, file);
+    if (header->unfinished || header->features_missing)
+        read_features(header, bitmap, cursor, file);
 }
 
 xp_error *xp_header_read_file(xp_header *header, xp_bytes file, xp_bytes *data) {
@@ -270,8 +274,7 @@ xp_error *xp_header_read_file(xp_header *header, xp_bytes file, xp_bytes *data) 
     if (size && size <= left)
         read_features(header, bitmap, xp_cursor_over(data->bytes + size, left - size, cursor.swap),
                       file);
-    if (header->unfinished || header->features_missing)
-        read_early_features(header, cursor, file);
+    read_early_features(header, cursor, file);
     return NULL;
 }
 

@@ -92,10 +92,24 @@ static xp_error *write_out(xp_writer *writer, const void *bytes, size_t size) {
     return error;
 }
 
-xp_error *xp_writer_flush(xp_writer *writer) {
+static xp_error *write_pending(xp_writer *writer) {
     size_t size = writer->pending.size;
     writer->pending.size = 0;
     return write_out(writer, writer->pending.bytes, size);
+}
+
+static xp_error *rewrite_header(xp_writer *writer) {
+    bool failed = pwrite(writer->destination.fd, &writer->header, sizeof writer->header, 0) < 0;
+    return failed ? xp_error_system(errno, "cannot write") : NULL;
+}
+
+// The header keeps up with the data, so that perf too can read the file of a killed recorder.
+xp_error *xp_writer_flush(xp_writer *writer) {
+    xp_error *error = write_pending(writer);
+    if (error || writer->pipe)
+        return error;
+    writer->header.data.size = writer->written - writer->header.data.offset;
+    return rewrite_header(writer);
 }
 
 static xp_error *put_compressed(xp_writer *writer, const void *bytes, size_t size) {
@@ -117,7 +131,7 @@ xp_error *xp_writer_put_bulk(xp_writer *writer, const void *records, size_t size
     for (size_t done = 0; writer->compressor && done < size && !error; done += COMPRESSED_CHUNK)
         error = put_compressed(writer, (const char *)records + done,
                                size - done < COMPRESSED_CHUNK ? size - done : COMPRESSED_CHUNK);
-    error = error ? error : xp_writer_flush(writer);
+    error = error ? error : write_pending(writer);
     return error || writer->compressor ? error : write_out(writer, records, size);
 }
 
@@ -136,14 +150,13 @@ xp_error *xp_writer_publish(xp_writer *writer) {
 xp_error *xp_writer_finish(xp_writer *writer) {
     if (writer->destination.fd < 0)
         return NULL;
-    if (!writer->pipe)
-        xp_writer_put_file_end(writer);
-    xp_error *error = xp_writer_flush(writer);
-    // The header comes last, so a file is either complete or plainly unfinished.
-    if (writer->pipe)
+    if (writer->pipe) {
+        xp_error *error = write_pending(writer);
         xp_destination_close(&writer->destination);
-    else if (!error &&
-             pwrite(writer->destination.fd, &writer->header, sizeof writer->header, 0) < 0)
-        error = xp_error_system(errno, "cannot write");
-    return error;
+        return error;
+    }
+    // The header names the features last, so a file is either complete or plainly unfinished.
+    xp_writer_put_file_end(writer);
+    xp_error *error = write_pending(writer);
+    return error ? error : rewrite_header(writer);
 }

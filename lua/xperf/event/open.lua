@@ -95,6 +95,8 @@ local function explain(event, place, attr, code)
   return { kind = kind, code = code, reason = reason, message = ("cannot open %s: %s"):format(event.name, reason) }
 end
 
+local ADAPTED = { "exclude_kernel", "exclude_hv", "exclude_callchain_kernel", "exclude_guest", "precise_ip" }
+
 ---Changes the attr to the next thing to try after a failure, if there is one.
 ---@param event xperf.Event
 ---@param place xperf.Place
@@ -108,6 +110,7 @@ local function adapt(event, place, attr, code)
       return false
     end
     attr.exclude_kernel, attr.exclude_hv = true, true
+    attr.exclude_callchain_kernel = attr.sample_type and true -- recent kernels ask for this as well
   elseif event.most_precise and attr.precise_ip and code ~= ESRCH then
     attr.precise_ip = attr.precise_ip > 1 and attr.precise_ip - 1 or nil
   elseif code == EOPNOTSUPP and event.core and not attr.exclude_guest and not event.modifiers:find("G") then
@@ -141,9 +144,7 @@ function open.counter(event, place, extra)
     code, attr.exclude_kernel = EACCES, nil
   end
   if not fd then return nil, explain(event, place, attr, assert(code)) end
-  for _, name in ipairs({ "exclude_kernel", "exclude_hv", "exclude_guest", "precise_ip" }) do
-    event.attr[name] = attr[name]
-  end
+  for _, name in ipairs(ADAPTED) do event.attr[name] = attr[name] end
   event.opened, event.restricted = true, event.restricted or restricted or nil
   if event.filter and not counter.filter(fd, event.filter) then
     counter.close(fd)

@@ -159,6 +159,25 @@ function Target:threads()
   return tasks
 end
 
+---@return integer id The last that the kernel gave to any task.
+function Target.last_id()
+  return tonumber((system.read_file("/proc/loadavg") or ""):match("(%d+)%s*$")) or 0
+end
+
+---The processes' threads with ids in a range, newest first. For a short range this is far quicker than `threads`.
+---@param after integer
+---@param last integer
+---@return xperf.Task[]
+function Target:threads_between(after, last)
+  local tasks = {}
+  for tid = last, after + 1, -1 do
+    for _, pid in ipairs(self.pids) do
+      tasks[#tasks + 1] = system.status(("/proc/%d/task/%d"):format(pid, tid)) and { pid = pid, tid = tid }
+    end
+  end
+  return tasks
+end
+
 ---Forks the command, if there is one, and holds it. After `finish` this starts another run.
 ---@param streams? {stdin: integer?, stdout: integer?, stderr: integer?}
 function Target:start(streams)

@@ -14,8 +14,7 @@ local attach = {}
 
 local EINVAL = 22
 
--- A thread started by one that had no counters yet is found by the next pass; after a few, all have inherited them.
-local MOST_PASSES = 6
+local MOST_LISTINGS, MOST_CHASES = 4, 8
 
 ---Maps that are made on another CPU still matter to the samples of the chosen ones.
 ---@param target xperf.Target
@@ -56,27 +55,50 @@ local function open_on(events, target, tid, opened, cpu_lists)
   end
 end
 
+---Visits the target's threads. One that is started by a thread with no counters yet inherits none, so this chases
+---the newest ids until it has overtaken whoever starts them, and then lists all again.
+---@param target xperf.Target
+---@param chases boolean
+---@param visit fun(tid: integer): boolean Says whether to go on.
+local function each_thread(target, chases, visit)
+  local seen, stopped = {}, false
+  local function visit_new(tasks)
+    local any = false
+    for _, task in ipairs(tasks) do
+      if not seen[task.tid] and not stopped then seen[task.tid], any, stopped = true, true, not visit(task.tid) end
+    end
+    return any and chases and not stopped
+  end
+  for _ = 1, MOST_LISTINGS do
+    local last = chases and target.last_id() or 0
+    if not visit_new(target:threads()) then return end
+    for _ = 1, MOST_CHASES do
+      local after = last
+      last = target.last_id()
+      if not visit_new(target:threads_between(after, last)) then break end
+    end
+  end
+end
+
 ---@param plan xperf.Plan
 ---@param target xperf.Target
 ---@param opened xperf.Attached[] Grows.
 ---@return xperf.OpenFailure? failure
 ---@return xperf.Event? event
 local function open_all(plan, target, opened)
-  local cpu_lists, seen = {}, {}
+  local cpu_lists = {}
   for _, event in ipairs(plan.events) do cpu_lists[event] = cpus_of(target, event) end
   local failure, event = open_on(plan.events, target, nil, opened, cpu_lists)
   if failure then return failure, event end
-  for _ = 1, plan.collapses_ids and MOST_PASSES or 1 do
-    local before = #opened
-    for _, task in ipairs(target:threads()) do
-      if not seen[task.tid] then
-        seen[task.tid], failure, event = true, open_on(plan.events, target, task.tid, opened, cpu_lists)
-        -- A thread that is ending refuses in several ways.
-        if failure and failure.kind ~= "gone" and target.is_running(task.tid) then return failure, event end
-      end
+  each_thread(target, plan.collapses_ids, function(tid)
+    failure, event = open_on(plan.events, target, tid, opened, cpu_lists)
+    -- A thread that is ending refuses in several ways.
+    if failure and (failure.kind == "gone" or failure.kind ~= "limit" and not target.is_running(tid)) then
+      failure = nil
     end
-    if #opened == before then break end
-  end
+    return not failure
+  end)
+  return failure, event
 end
 
 ---@param events xperf.Event[]

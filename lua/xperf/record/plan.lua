@@ -24,6 +24,9 @@ local plan = {}
 local CLOCKS = {
   realtime = 0, real = 0, monotonic = 1, mono = 1, monotonic_raw = 4, raw = 4, boottime = 7, boot = 7, tai = 11,
 }
+local LAYOUT = {
+  "sample_type", "branch_sample_type", "sample_regs_user", "sample_stack_user", "exclude_callchain_kernel",
+}
 local NO_PMU = "this machine has no hardware counters, so cpu-clock was sampled in place of cycles"
 
 ---JITs stamp their dumps with the monotonic clock, so that is the default.
@@ -164,7 +167,9 @@ function plan.new(options, target, note)
     screens, reads = screens or event.followed_only or false, reads or leader.sample_read or false
     if leader == event or not leader.sample_read then sampling.configure(event, options, note) end
     -- perf parses a member's values by the member's own layout.
-    if leader ~= event and leader.sample_read then event.attr.sample_type = leader.attr.sample_type end
+    if leader ~= event and leader.sample_read then
+      for _, name in ipairs(LAYOUT) do event.attr[name] = leader.attr[name] end
+    end
   end
   local tracker = choose_tracker(events, options, target, screens)
   local collapses = target.kind == "tasks" and not options.no_inherit and not reads

@@ -59,6 +59,7 @@ local function add_stacks(event, text)
   if method == "no" then return end
   local amount = typed ~= "" and (units.parse_size(typed) or fail("--call-graph: '%s' is not a number", typed))
   sampling.add(attr, "callchain")
+  attr.exclude_callchain_kernel = attr.exclude_kernel
   attr.sample_max_stack = event.settings["max-stack"]
   if method == "fp" then
     attr.sample_max_stack = attr.sample_max_stack or amount and math.min(amount, 65535) or nil
