@@ -55,6 +55,11 @@ xp_put_number(xp_output *output, uint64_t value, unsigned base, int width, char 
         memset(first, pad, 16);
     else
         memset(first, pad, size);
+    for (; base == 10 && value >= 100; value /= 100, at -= 2) {
+        unsigned pair = value % 100;
+        at[-2] = '0' + pair / 10;
+        at[-1] = '0' + pair % 10;
+    }
     do
         *--at = "0123456789abcdef"[value % base];
     while (value /= base);

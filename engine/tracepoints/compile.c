@@ -36,6 +36,19 @@ static bool is_well_formed(const xp_print_node *node) {
            (node->field || !needs[node->kind].field);
 }
 
+// `args[2]` is as good as a field of its own.
+static void fold_element(xp_arena *arena, xp_print_node *node) {
+    if (node->kind != XP_NODE_ELEMENT || node->field->placement != XP_TRACE_FIXED ||
+        node->children->kind != XP_NODE_CONSTANT || node->children->number > UINT16_MAX)
+        return;
+    xp_trace_field *element = xp_arena_alloc(arena, sizeof *element);
+    *element = *node->field;
+    element->kind = XP_TRACE_NUMBER;
+    element->size = element->element_size;
+    element->offset += node->children->number * element->size;
+    *node = (xp_print_node){.kind = XP_NODE_FIELD, .field = element, .text = ""};
+}
+
 static void fold_constants(xp_print_node *node) {
     if (node->kind != XP_NODE_OPERATOR && node->kind != XP_NODE_CAST)
         return;
@@ -63,6 +76,7 @@ static bool read_node(xp_trace_format *format, xp_cursor *tree, xp_print_node *n
         if (!read_node(format, tree, &children[i], depth + 1))
             return false;
     fold_constants(node);
+    fold_element(arena, node);
     return true;
 }
 
@@ -90,8 +104,9 @@ static void read_literal(compiler *state, xp_arena *arena, xp_print_step *step) 
             xp_put_char(&text, *at);
         }
     }
-    step->literal = text.size ? xp_arena_copy(arena, text.bytes, text.size) : "";
     step->literal_size = text.size;
+    xp_put_repeated(&text, '\0', XP_SHORT_LITERAL);
+    step->literal = xp_arena_copy(arena, text.bytes, text.size);
 }
 
 static int read_amount(compiler *state, xp_print_step *step, bool is_precision) {

@@ -187,6 +187,22 @@ static void put_character(const xp_print_run *run, const xp_print_step *step) {
     put_padded(run->output, step, &character, character != '\0', false);
 }
 
+static inline void put_literal(xp_output *output, const xp_print_step *step) {
+    if (step->literal_size > XP_SHORT_LITERAL) {
+        xp_put(output, step->literal, step->literal_size);
+        return;
+    }
+    memcpy(xp_output_room(output, XP_SHORT_LITERAL), step->literal, XP_SHORT_LITERAL);
+    output->size += step->literal_size;
+}
+
+// Most arguments are plain fields.
+static inline uint64_t value_of(const xp_print_run *run, const xp_print_node *node) {
+    return node->kind == XP_NODE_FIELD
+               ? xp_trace_read(run->payload, node->field->offset, node->field->size)
+               : xp_print_evaluate(run, node);
+}
+
 static void convert(const xp_print_run *run, const xp_print_step *step) {
     xp_print_step sized;
     if (step->star) {
@@ -203,7 +219,7 @@ static void convert(const xp_print_run *run, const xp_print_step *step) {
     case 'x':
     case 'X':
     case 'o':
-        put_integer(run->output, step, xp_print_evaluate(run, step->value));
+        put_integer(run->output, step, value_of(run, step->value));
         break;
     case 's':
         put_text(run, step, step->value);
@@ -242,7 +258,7 @@ void xp_tracepoint_print(const xp_tracepoint *tracepoint, const void *raw, size_
         return;
     }
     for (size_t i = 0; i < program->step_count; i++) {
-        xp_put(output, program->steps[i].literal, program->steps[i].literal_size);
+        put_literal(output, &program->steps[i]);
         convert(&run, &program->steps[i]);
     }
 }

@@ -30,6 +30,9 @@ typedef struct xp_print_node {
     const char *text;
 } xp_print_node;
 
+// Every literal is padded to at least this, so that most are copied with one instruction.
+enum { XP_SHORT_LITERAL = 16 };
+
 typedef struct xp_print_step {
     const char *literal; // comes before the conversion
     size_t literal_size;
