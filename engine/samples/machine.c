@@ -89,5 +89,6 @@ void xp_machine_deinit(xp_machine *machine) {
     xp_interner_deinit(&machine->strings);
     xp_map_deinit(&machine->build_ids);
     xp_map_deinit(&machine->cgroups);
+    xp_map_deinit(&machine->jitdumps);
     xp_arena_deinit(&machine->arena);
 }

@@ -4,6 +4,11 @@
 #include "samples/threads.h"
 #include "xperf/recording.h"
 
+typedef struct xp_mapped_jitdump {
+    xp_dso *dso;
+    uint64_t mapped_at;
+} xp_mapped_jitdump;
+
 typedef struct xp_machine {
     xp_threads threads;
     xp_space *kernel;
@@ -13,6 +18,7 @@ typedef struct xp_machine {
     xp_map build_ids;        // by the string id of a path: an xp_build_id in `arena`
     const char *kernel_path; // as the table of build-ids has it, or NULL
     xp_map cgroups;          // string ids of paths
+    xp_map jitdumps;         // by pid: an xp_mapped_jitdump in `arena`
     xp_arena arena;
     uint64_t version; // counts the changes
 } xp_machine;

@@ -1,5 +1,6 @@
 #include "samples/mapping.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
@@ -125,6 +126,19 @@ static bool has_no_file(const char *path) {
     return false;
 }
 
+// A JIT maps its dump only to announce it.
+static void note_jitdump(xp_machine *machine, const mapping *map) {
+    if (fnmatch("jit-[0-9]*.dump", base_name(map->identity.path), 0) != 0)
+        return;
+    XP_AUTOFREE char *name = xp_format("[JIT] tid %d", map->task.pid);
+    xp_dso_identity identity = map->identity;
+    identity.kind = XP_DSO_JITDUMP;
+    identity.name = name;
+    xp_mapped_jitdump *dump = xp_arena_alloc(&machine->arena, sizeof *dump);
+    *dump = (xp_mapped_jitdump){xp_symbols_dso(machine->symbols, &identity), map->moment};
+    xp_map_ensure(&machine->jitdumps, map->task.pid)->pointer = dump;
+}
+
 static void map_in_process(xp_machine *machine, mapping *map) {
     xp_thread *thread = xp_threads_find(&machine->threads, map->task.pid, map->task.tid, UINT64_MAX,
                                         &(xp_validity){0});
@@ -132,6 +146,7 @@ static void map_in_process(xp_machine *machine, mapping *map) {
     uint64_t offset = map->file_offset;
     char path[32], name[32];
     identity->name = base_name(identity->path);
+    note_jitdump(machine, map);
     if (!has_no_file(identity->path)) {
         identity->kind = strcmp(identity->path, "[vdso]") == 0 ? XP_DSO_VDSO : XP_DSO_FILE;
         offset = identity->kind == XP_DSO_VDSO ? 0 : offset;

@@ -18,6 +18,27 @@ void xp_resolver_fill_location(xp_resolver *resolver, xp_location_slot *slot, xp
     pthread_mutex_unlock(resolver->lock);
 }
 
+static bool is_monotonic(const xp_recorded_event *event) {
+    const struct perf_event_attr *attr = (const void *)event->attr.bytes;
+    return attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
+}
+
+uint32_t xp_resolve_generated(xp_resolver *resolver, const xp_sample *sample, xp_dso *anonymous,
+                              uint64_t address, xp_validity *validity) {
+    const xp_map_entry *entry = xp_map_find(&resolver->machine->jitdumps, anonymous->identity.pid);
+    if (!entry)
+        return xp_resolve_offset(resolver, anonymous, address);
+    const xp_mapped_jitdump *dump = entry->pointer;
+    bool same_clock = is_monotonic(&resolver->recording->events[sample->event]);
+    // With no time to go by, the latest code at the address stands.
+    uint64_t time = sample->time && (same_clock || dump->mapped_at) ? sample->time : INT64_MAX;
+    uint64_t offset;
+    xp_validity_narrow(validity, (xp_validity){sample->moment, sample->moment});
+    if (xp_dso_place_jit_code(dump->dso, address, time, same_clock ? 0 : dump->mapped_at, &offset))
+        return xp_resolve_offset(resolver, dump->dso, offset);
+    return xp_resolve_offset(resolver, anonymous, address);
+}
+
 uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address) {
     const xp_extent *extent =
         xp_resolve_extent(resolver, sample->thread->space, address, sample->moment);
@@ -25,5 +46,7 @@ uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t
     bool may_be_kernel = address >> 63 || address >> 31 == 1;
     if (extent->dso == resolver->machine->unknown && may_be_kernel)
         extent = xp_resolve_extent(resolver, resolver->machine->kernel, address, sample->moment);
+    if (extent->dso->identity.kind == XP_DSO_ANONYMOUS)
+        return xp_resolve_generated(resolver, sample, extent->dso, address, &(xp_validity){0});
     return xp_resolve_offset(resolver, extent->dso, address + extent->bias);
 }

@@ -34,7 +34,8 @@ typedef struct xp_resolver {
     xp_catalog *catalog;
     pthread_mutex_t *lock; // over the catalog, and over adding threads
     uint32_t max_stack;
-    uint64_t stacks, cut_stacks, guest_samples, unreadable_records;
+    uint64_t stacks, user_stacks, stack_faults[XP_STACK_NO_FRAME_POINTERS + 1];
+    uint64_t guest_samples, unreadable_records;
     struct xp_stack_builder *builder; // stack.c's, made on first use
     xp_thread_slot threads[XP_THREAD_SLOTS];
     xp_extent_slot extents[XP_EXTENT_SLOTS];
@@ -78,6 +79,10 @@ static inline uint32_t xp_resolve_offset(xp_resolver *resolver, xp_dso *dso, uin
     return slot->location;
 }
 
+// For generated code, which a jitdump may name. Narrows `validity`.
+uint32_t xp_resolve_generated(xp_resolver *resolver, const xp_sample *sample, xp_dso *anonymous,
+                              uint64_t address, xp_validity *validity);
+
 // The location of an address seen in the given PERF_RECORD_MISC_ mode. Narrows `validity`.
 static inline uint32_t xp_resolve_address(xp_resolver *resolver, const xp_sample *sample,
                                           unsigned mode, uint64_t address, xp_validity *validity) {
@@ -87,6 +92,8 @@ static inline uint32_t xp_resolve_address(xp_resolver *resolver, const xp_sample
         mode == PERF_RECORD_MISC_KERNEL ? resolver->machine->kernel : sample->thread->space;
     const xp_extent *extent = xp_resolve_extent(resolver, space, address, sample->moment);
     xp_validity_narrow(validity, extent->validity);
+    if (resolver->machine->jitdumps.count && extent->dso->identity.kind == XP_DSO_ANONYMOUS)
+        return xp_resolve_generated(resolver, sample, extent->dso, address, validity);
     return xp_resolve_offset(resolver, extent->dso, address + extent->bias);
 }
 

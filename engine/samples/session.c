@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "samples/stack.h"
+#include "symbols/stored.h"
 
 static xp_error *start_reading(xp_session *session, const char *path, int fd,
                                xp_symbol_options *symbols) {
@@ -50,6 +51,7 @@ xp_error *xp_session_open(const char *path, int fd, const xp_session_options *op
         return xp_error_wrap(error, "%s", path);
     }
     xp_machine_init(&session->machine, xp_session_recording(session), &symbols);
+    xp_symbols_restore(session->machine.symbols, fd < 0 ? session->own_fd : fd);
     *opened = session;
     return NULL;
 }
@@ -174,12 +176,15 @@ void xp_session_expect_symbols(xp_session *session) {
 
 const xp_session_totals *xp_session_totals_so_far(xp_session *session) {
     xp_session_totals *totals = &session->totals;
-    totals->stacks = totals->cut_stacks = totals->guest_samples = totals->unreadable_records = 0;
+    totals->stacks = totals->user_stacks = totals->guest_samples = totals->unreadable_records = 0;
+    memset(totals->stack_faults, 0, sizeof totals->stack_faults);
     for (unsigned i = 0; i < XP_MAX_WORKERS; i++) {
         const xp_resolver *resolver = session->resolvers[i];
         if (resolver) {
             totals->stacks += resolver->stacks;
-            totals->cut_stacks += resolver->cut_stacks;
+            totals->user_stacks += resolver->user_stacks;
+            for (size_t fault = 0; fault < XP_LENGTH(totals->stack_faults); fault++)
+                totals->stack_faults[fault] += resolver->stack_faults[fault];
             totals->guest_samples += resolver->guest_samples;
             totals->unreadable_records += resolver->unreadable_records;
         }

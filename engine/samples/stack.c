@@ -5,20 +5,30 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "samples/stack_unwind.h"
 
 enum { CHAIN_SLOTS = 1 << 15, MAX_FRAMES = 1 << 14 };
+
+typedef struct verdict {
+    uint8_t fault; // an xp_stack_fault
+    bool in_user;
+} verdict;
 
 // A raw call chain that has been resolved before. 128 bits of hash stand for its bytes.
 typedef struct chain_slot {
     XXH128_hash_t hash;
     xp_validity validity;
-    uint32_t stack, cut;
+    uint32_t stack;
+    verdict verdict;
 } chain_slot;
 
 typedef struct xp_stack_builder {
     chain_slot chains[CHAIN_SLOTS];
     xp_validity validity;
+    verdict verdict;
     uint32_t limit;
+    xp_unwinder *unwinder; // NULL where the architecture has none
+    bool has_link_register;
     xp_stack *stack;                // with room for MAX_FRAMES
     uint64_t addresses[MAX_FRAMES]; // of its frames, at run time
 } builder;
@@ -29,13 +39,18 @@ static builder *builder_of(xp_resolver *resolver) {
         made->stack = xp_alloc(1, sizeof(xp_stack) + MAX_FRAMES * sizeof(uint32_t));
         uint32_t wanted = resolver->max_stack;
         made->limit = wanted && wanted < MAX_FRAMES ? wanted : MAX_FRAMES;
+        const xp_recording *recording = resolver->recording;
+        made->unwinder = recording->swapped ? NULL : xp_unwinder_new(recording->arch);
+        made->has_link_register = made->unwinder && xp_unwinder_has_link_register(made->unwinder);
     }
     return resolver->builder;
 }
 
 void xp_stack_builder_free(builder *self) {
-    if (self)
-        free(self->stack);
+    if (!self)
+        return;
+    xp_unwinder_free(self->unwinder);
+    free(self->stack);
     free(self);
 }
 
@@ -56,18 +71,59 @@ static unsigned mode_of_context(uint64_t marker) {
                                                    : PERF_RECORD_MISC_CPUMODE_UNKNOWN;
 }
 
+static bool is_code(xp_resolver *resolver, const xp_sample *sample, uint64_t address) {
+    const xp_dso *dso =
+        xp_resolve_extent(resolver, sample->thread->space, address, sample->moment)->dso;
+    return dso->identity.kind != XP_DSO_UNKNOWN && dso->identity.kind != XP_DSO_DATA;
+}
+
+// Follows the innermost user frame of a chain, and judges by its caller whether the chain is real.
+static void after_user_leaf(xp_resolver *resolver, const xp_sample *sample, size_t index) {
+    builder *self = resolver->builder;
+    uint64_t leaf = xp_load64(sample->chain + 8 * index);
+    uint64_t next = index + 1 < sample->chain_count ? xp_load64(sample->chain + 8 * index + 8) : 0;
+    uint64_t caller =
+        self->has_link_register ? xp_sample_leaf_caller(self->unwinder, resolver, sample, leaf) : 0;
+    if (caller && caller != next)
+        push_address(resolver, sample, PERF_RECORD_MISC_USER, caller);
+    bool goes_on = next && is_code(resolver, sample, next);
+    self->verdict = (verdict){goes_on ? XP_STACK_SOUND : XP_STACK_NO_FRAME_POINTERS, true};
+}
+
+static uint32_t frame_limit(const xp_recorded_event *event) {
+    const struct perf_event_attr *attr = (const void *)event->attr.bytes;
+    return attr->sample_max_stack ? attr->sample_max_stack : PERF_MAX_STACK_DEPTH;
+}
+
 static void push_chain(xp_resolver *resolver, const xp_sample *sample, bool kernel_only) {
-    unsigned mode = PERF_RECORD_MISC_USER;
+    verdict *found = &resolver->builder->verdict;
+    unsigned mode = PERF_RECORD_MISC_USER, frames = 0;
     for (size_t i = 0; i < sample->chain_count; i++) {
         uint64_t address = xp_load64(sample->chain + 8 * i);
-        if (address >= (uint64_t)PERF_CONTEXT_MAX)
+        if (address >= (uint64_t)PERF_CONTEXT_MAX) {
             mode = mode_of_context(address);
-        else if (mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ||
-                 (kernel_only && mode == PERF_RECORD_MISC_USER))
+            continue;
+        }
+        if (mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ||
+            (kernel_only && mode == PERF_RECORD_MISC_USER))
             return;
-        else
-            push_address(resolver, sample, mode, address);
+        push_address(resolver, sample, mode, address);
+        frames++;
+        if (mode == PERF_RECORD_MISC_USER && !found->in_user)
+            after_user_leaf(resolver, sample, i);
     }
+    if (!found->fault && frames == frame_limit(&resolver->recording->events[sample->event]))
+        found->fault = XP_STACK_TOO_DEEP;
+}
+
+static void push_unwound(xp_resolver *resolver, const xp_sample *sample) {
+    static const uint8_t faults[] = {[XP_STACK_WHOLE] = XP_STACK_SOUND,
+                                     [XP_STACK_CUT] = XP_STACK_DUMP_TOO_SHORT,
+                                     [XP_STACK_BROKEN] = XP_STACK_NOT_UNWOUND};
+    xp_unwound user = xp_unwind_sample(resolver->builder->unwinder, resolver, sample);
+    for (size_t i = 0; i < user.count; i++)
+        push_address(resolver, sample, PERF_RECORD_MISC_USER, user.addresses[i]);
+    resolver->builder->verdict = (verdict){faults[user.end], true};
 }
 
 // Each entry is a call that has not returned. For a sample in the kernel, the newest one's target
@@ -88,20 +144,30 @@ static bool has_branch_calls(const xp_resolver *resolver, const xp_sample *sampl
 static void gather_frames(xp_resolver *resolver, const xp_sample *sample) {
     builder *self = resolver->builder;
     xp_stack *stack = self->stack;
-    stack->count = stack->cut = 0;
+    stack->count = 0;
+    self->verdict = (verdict){0};
     self->validity = (xp_validity){0, UINT64_MAX};
     bool from_branches = has_branch_calls(resolver, sample);
-    push_chain(resolver, sample, from_branches);
+    bool from_dump = self->unwinder && xp_has_stack_dump(sample);
+    push_chain(resolver, sample, from_branches || from_dump);
     if (from_branches)
         push_branch_calls(resolver, sample);
+    else if (from_dump)
+        push_unwound(resolver, sample);
+    stack->cut = self->verdict.fault && self->verdict.fault != XP_STACK_NO_FRAME_POINTERS;
+}
+
+static void tally(xp_resolver *resolver, verdict found) {
+    resolver->stacks++;
+    resolver->user_stacks += found.in_user;
+    resolver->stack_faults[found.fault]++;
 }
 
 const xp_stack *xp_resolve_frames(xp_resolver *resolver, const xp_sample *sample,
                                   const uint64_t **addresses) {
     builder *self = builder_of(resolver);
     gather_frames(resolver, sample);
-    resolver->stacks++;
-    resolver->cut_stacks += self->stack->cut != 0;
+    tally(resolver, self->verdict);
     *addresses = self->addresses;
     return self->stack;
 }
@@ -115,26 +181,29 @@ static void build(xp_resolver *resolver, const xp_sample *sample, chain_slot *re
                               sizeof *stack + stack->count * sizeof *stack->locations);
     pthread_mutex_unlock(resolver->lock);
     result->validity = self->validity;
-    result->cut = stack->cut;
+    result->verdict = self->verdict;
 }
 
 uint32_t xp_resolve_stack(xp_resolver *resolver, const xp_sample *sample) {
     builder *self = builder_of(resolver);
     chain_slot uncached, *slot = &uncached;
-    if (!sample->chain_count || has_branch_calls(resolver, sample)) {
+    if (!sample->chain_count || has_branch_calls(resolver, sample) || xp_has_stack_dump(sample)) {
         build(resolver, sample, slot);
     } else {
         uint64_t spaces =
             xp_hash_mix(resolver->machine->kernel->stamp << 32, sample->thread->space->stamp);
         XXH128_hash_t hash = XXH3_128bits(sample->chain, 8 * (size_t)sample->chain_count);
         hash.low64 ^= spaces;
+        if (self->has_link_register && sample->user_regs_abi) { // which may add a frame
+            uint64_t mask = resolver->recording->events[sample->event].user_regs_mask;
+            hash.high64 ^= XXH3_64bits(sample->user_regs, 8 * (size_t)__builtin_popcountll(mask));
+        }
         slot = &self->chains[hash.low64 % CHAIN_SLOTS];
         if (!XXH128_isEqual(slot->hash, hash) || !xp_valid_at(slot->validity, sample->moment)) {
             slot->hash = hash;
             build(resolver, sample, slot);
         }
     }
-    resolver->stacks++;
-    resolver->cut_stacks += slot->cut != 0;
+    tally(resolver, slot->verdict);
     return slot->stack;
 }

@@ -1,5 +1,5 @@
 #pragma once
-// Builds a sample's stack from its call chain or its LBR call stack.
+// Builds a sample's stack from its call chain, its stack dump or its LBR call stack.
 
 #include "samples/resolver.h"
 

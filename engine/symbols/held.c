@@ -1,11 +1,13 @@
 #include "symbols/held.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "symbols/jit_file.h"
+#include "xperf/file.h"
 
 struct xp_held_files {
     xp_map descriptors; // by device and inode
@@ -13,6 +15,31 @@ struct xp_held_files {
     xp_map seen;        // by path and descriptor
     xp_map perf_maps;   // by pid: a folder's descriptor, and above it the inner pid
 };
+
+static bool led_to(const char *link, const char *path) {
+    char target[PATH_MAX] = "";
+    size_t length = strlen(path);
+    return readlink(link, target, sizeof target - 1) > 0 && strncmp(target, path, length) == 0 &&
+           (!target[length] || strcmp(target + length, " (deleted)") == 0);
+}
+
+char *xp_deleted_file(int32_t pid, const char *path) {
+    // Anyone may open their own process's program; its other files take privilege.
+    char *link = xp_format("/proc/%d/exe", pid), *rest;
+    if (led_to(link, path))
+        return link;
+    XP_AUTOFREE char *folder = xp_format("/proc/%d/map_files", pid);
+    XP_AUTOFREE char *names = xp_list_folder(folder);
+    for (char *name = names ? strtok_r(names, "/", &rest) : NULL; name;
+         name = strtok_r(NULL, "/", &rest)) {
+        free(link);
+        link = xp_format("%s/%s", folder, name);
+        if (led_to(link, path))
+            return link;
+    }
+    free(link);
+    return NULL;
+}
 
 xp_held_files *xp_held_new(void) {
     return xp_alloc(1, sizeof(xp_held_files));
@@ -50,11 +77,12 @@ static uint64_t key_of(const char *path, uint64_t number) {
     return xp_hash_mix(xp_hash_bytes(path, strlen(path)), number);
 }
 
-void xp_held_add_file(xp_held_files *held, int32_t pid, const char *path) {
+static void add_file(xp_held_files *held, int32_t pid, const char *path) {
     XP_AUTOFREE char *inside = xp_format("/proc/%d/root%s", pid, path);
     int fd = hold(held, inside);
+    XP_AUTOFREE char *deleted = fd < 0 ? xp_deleted_file(pid, path) : NULL;
     if (fd < 0)
-        fd = hold(held, path);
+        fd = hold(held, deleted ? deleted : path);
     if (fd < 0 || xp_map_ensure(&held->seen, key_of(path, fd))->number++)
         return;
     size_t index = 0;
@@ -63,13 +91,20 @@ void xp_held_add_file(xp_held_files *held, int32_t pid, const char *path) {
     xp_map_ensure(&held->versions, key_of(path, index))->number = fd;
 }
 
-void xp_held_add_perf_map(xp_held_files *held, int32_t pid) {
+static void add_perf_map(xp_held_files *held, int32_t pid) {
     if (xp_map_find(&held->perf_maps, pid))
         return;
     XP_AUTOFREE char *folder = xp_format("/proc/%d/root/tmp", pid);
     int fd = hold(held, folder);
     if (fd >= 0)
         xp_map_ensure(&held->perf_maps, pid)->number = (uint64_t)xp_inner_pid(pid) << 32 | fd;
+}
+
+void xp_held_add(xp_held_files *held, int32_t pid, const char *path) {
+    if (path[0] == '/' && path[1] != '/')
+        add_file(held, pid, path);
+    else if (strcmp(path, "[vdso]") != 0 && strcmp(path, "[vsyscall]") != 0)
+        add_perf_map(held, pid);
 }
 
 char *xp_held_file(const xp_held_files *held, const char *path, size_t index) {

@@ -86,8 +86,12 @@ static int find_file(xp_object *object) {
     if (options->live && !*options->symfs && try_binary(object, inside) == 0)
         return 0;
     int failure = try_binary(object, here);
-    if (failure && object->dso.identity.build_id.size && !*options->symfs)
-        try_binary(object, inside);
+    bool checkable = object->dso.identity.build_id.size || options->live;
+    if (!failure || !checkable || *options->symfs || try_binary(object, inside) == 0)
+        return failure;
+    XP_AUTOFREE char *deleted = xp_deleted_file(object->dso.identity.pid, path);
+    if (deleted)
+        try_binary(object, deleted);
     return failure;
 }
 

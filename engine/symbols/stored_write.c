@@ -265,8 +265,10 @@ static xp_error *append(int fd, const xp_output *plain) {
     put(&packed, packed.size, 8);
     put(&packed, XP_STORED_VERSION, 8);
     xp_put_string(&packed, XP_STORED_MAGIC);
-    lseek(fd, 0, SEEK_END);
+    off_t end = lseek(fd, 0, SEEK_END);
     xp_error *error = xp_write_all(fd, packed.bytes, packed.size);
+    if (error && ftruncate(fd, end) != 0)
+        error = xp_error_wrap(error, "unused bytes are left at its end");
     xp_output_deinit(&packed);
     return error;
 }

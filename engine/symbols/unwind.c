@@ -30,8 +30,9 @@ static const architecture arm64 = {
 // clang-format on
 
 typedef struct cached_rule {
-    uint64_t space, address;
-    const xp_unwind_rule *rule; // NULL where there is no code
+    const xp_dso *dso;
+    uint64_t offset;
+    const xp_unwind_rule *rule;
 } cached_rule;
 
 typedef struct frame {
@@ -91,19 +92,17 @@ static const xp_unwind_rule *guessed_rule(const xp_unwinder *unwinder) {
     return &unwinder->by_frame_pointer[unwinder->input->is_32_bit];
 }
 
+// NULL where there is no code.
 static inline const xp_unwind_rule *rule_at(xp_unwinder *unwinder, uint64_t address) {
     const xp_unwind_input *input = unwinder->input;
-    cached_rule *slot = &unwinder->cache[xp_hash_mix(input->space << 40, address) % CACHE_SIZE];
-    if (slot->address != address || slot->space != input->space) {
-        uint64_t offset;
-        xp_dso *dso = input->resolve(input->context, address, &offset);
-        bool is_code =
-            dso && dso->identity.kind != XP_DSO_UNKNOWN && dso->identity.kind != XP_DSO_DATA;
-        const xp_unwind_rule *rule = is_code ? xp_dso_unwind_rule(dso, offset) : NULL;
-        *slot =
-            (cached_rule){input->space, address, is_code && !rule ? guessed_rule(unwinder) : rule};
-    }
-    return slot->rule;
+    uint64_t offset;
+    xp_dso *dso = input->resolve(input->context, address, &offset);
+    if (dso->identity.kind == XP_DSO_UNKNOWN || dso->identity.kind == XP_DSO_DATA)
+        return NULL;
+    cached_rule *slot = &unwinder->cache[xp_hash_mix((uint64_t)dso->id << 40, offset) % CACHE_SIZE];
+    if (slot->dso != dso || slot->offset != offset)
+        *slot = (cached_rule){dso, offset, xp_dso_unwind_rule(dso, offset)};
+    return slot->rule ? slot->rule : guessed_rule(unwinder);
 }
 
 static inline bool read_stack(xp_unwinder *unwinder, uint64_t address, uint64_t *value) {
@@ -221,6 +220,10 @@ xp_unwound xp_unwind(xp_unwinder *unwinder, const xp_unwind_input *input, size_t
         stack.end =
             walk(unwinder, pc, sp, limit && limit < DEEPEST ? limit : DEEPEST, &stack.count);
     return stack;
+}
+
+bool xp_unwinder_has_link_register(const xp_unwinder *unwinder) {
+    return unwinder->native == &arm64;
 }
 
 uint64_t xp_unwind_leaf_caller(xp_unwinder *unwinder, const xp_unwind_input *input, uint64_t leaf) {

@@ -15,11 +15,9 @@ typedef struct xp_unwind_input {
     uint64_t stack_size;
     bool stack_filled; // the stack goes on past the copy
 
-    // The object mapped at an address, or NULL. Its answers are cached under `space`, which must
-    // differ between processes and change when mappings do.
+    // The object mapped at an address; never NULL.
     xp_dso *(*resolve)(void *context, uint64_t address, uint64_t *offset);
     void *context;
-    uint64_t space;
 } xp_unwind_input;
 
 typedef enum xp_stack_end {
@@ -41,6 +39,7 @@ xp_unwinder *xp_unwinder_new(const char *arch);
 void xp_unwinder_free(xp_unwinder *unwinder);
 xp_unwound xp_unwind(xp_unwinder *unwinder, const xp_unwind_input *input, size_t limit);
 
+bool xp_unwinder_has_link_register(const xp_unwinder *unwinder);
 // On arm64 a function that has yet to save its return address is missing its caller from a
 // frame-pointer chain. Returns that return address, or 0.
 uint64_t xp_unwind_leaf_caller(xp_unwinder *unwinder, const xp_unwind_input *input, uint64_t leaf);

@@ -139,6 +139,13 @@ static bool arm64_signal_rule(xp_object *object, uint64_t offset, xp_unwind_rule
     return true;
 }
 
+// The dynamic linker's entry code has no CFI either.
+static bool entry_rule(const xp_elf *elf, uint64_t address, xp_unwind_rule *rule) {
+    enum { ENTRY_CODE_SIZE = 72 };
+    *rule = (xp_unwind_rule){.outermost = true};
+    return elf->header.e_entry && address - elf->header.e_entry < ENTRY_CODE_SIZE;
+}
+
 static bool derive(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
     xp_object_open(object);
     const xp_elf *elf = object->binary;
@@ -151,7 +158,7 @@ static bool derive(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
     uint64_t address = xp_segments_address(&object->segments, offset);
     return (machine == EM_AARCH64 && arm64_signal_rule(object, offset, rule)) ||
            reduce(object->frames, address, machine, rule) || stub_rule(elf, address, rule) ||
-           reduce(debug_frame(object), address, machine, rule);
+           reduce(debug_frame(object), address, machine, rule) || entry_rule(elf, address, rule);
 }
 
 const xp_unwind_rule *xp_dso_unwind_rule(xp_dso *dso, uint64_t offset) {

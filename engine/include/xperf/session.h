@@ -82,6 +82,15 @@ typedef struct xp_function {
     const char *inlined_name;
 } xp_function;
 
+// What is wrong with a stack.
+typedef enum xp_stack_fault {
+    XP_STACK_SOUND,
+    XP_STACK_DUMP_TOO_SHORT,
+    XP_STACK_NOT_UNWOUND,
+    XP_STACK_TOO_DEEP,          // for the kernel's limit on frames
+    XP_STACK_NO_FRAME_POINTERS, // only suspected, so it does not mark the stack as cut
+} xp_stack_fault;
+
 typedef struct xp_stack {
     uint32_t count;
     uint32_t cut;         // non-zero if the outermost frames are known to be missing
@@ -117,7 +126,8 @@ typedef struct xp_session_totals {
     uint64_t records[128]; // by type; the last counts all higher ones
     uint64_t lost;         // samples or records that the kernel dropped
     uint64_t guest_samples, unreadable_records, trace_bytes;
-    uint64_t stacks, cut_stacks;    // of the samples whose stacks were resolved
+    uint64_t stacks, user_stacks;   // of the samples whose stacks were resolved
+    uint64_t stack_faults[5];       // by xp_stack_fault
     uint64_t first_time, last_time; // of samples
     uint64_t start_time;            // of any record; final once the first row is delivered
     const char *damage;             // why the input ended early, with the offset; or NULL

@@ -155,7 +155,8 @@ end
 ---@field unreadable_records number
 ---@field trace_bytes number
 ---@field stacks number
----@field cut_stacks number
+---@field user_stacks number Those that reach user code.
+---@field stack_faults {short_dump: number, not_unwound: number, too_deep: number, no_frame_pointers: number}
 ---@field first_time number
 ---@field last_time number
 ---@field start_time number
@@ -168,9 +169,13 @@ function Session:totals()
   local SAMPLE = 9
   local counted = C.xp_session_totals_so_far(self.handle)
   local totals = { records = {}, damage = engine.string(counted.damage), unfinished = counted.unfinished }
-  for name in ("lost guest_samples unreadable_records trace_bytes stacks cut_stacks first_time last_time start_time")
+  for name in ("lost guest_samples unreadable_records trace_bytes stacks user_stacks first_time last_time start_time")
     :gmatch("%S+") do
     totals[name] = tonumber(counted[name])
+  end
+  totals.stack_faults = {}
+  for fault, name in ipairs({ "short_dump", "not_unwound", "too_deep", "no_frame_pointers" }) do
+    totals.stack_faults[name] = tonumber(counted.stack_faults[fault])
   end
   for kind = 0, 127 do totals.records[kind] = tonumber(counted.records[kind]) end
   totals.samples = totals.records[SAMPLE]

@@ -9,6 +9,34 @@ local function shown(count)
   return units.grouped(("%.0f"):format(count))
 end
 
+---@param session xperf.Session
+---@return string
+local function larger_dump_cure(session)
+  local MOST, size = 65528, 0
+  for _, event in ipairs(session.events) do size = math.max(size, event.description.user_stack_size) end
+  if size < MOST then return ("record with --call-graph dwarf,%d"):format(math.min(size * 4, MOST)) end
+  return "no dump can be larger, so build with -fno-omit-frame-pointer and record with --call-graph fp"
+end
+
+---@param session xperf.Session
+---@param totals xperf.SessionTotals
+---@param note fun(kind: string, applies: any, format: string, ...: any)
+local function note_stacks(session, totals, note)
+  local faults = totals.stack_faults
+  local function share(count) return 100 * count / totals.stacks end
+  note("cut-stacks", faults.short_dump > 0, "%.3g%% of stacks (%s) are cut, because they outgrew the stack dump; %s",
+    share(faults.short_dump), shown(faults.short_dump), larger_dump_cure(session))
+  note("cut-stacks", faults.too_deep > 0, "%.3g%% of stacks (%s) are cut at the limit on frames; raise the sysctl "
+    .. "kernel.perf_event_max_stack and record again", share(faults.too_deep), shown(faults.too_deep))
+  -- A few always fail: those taken during exec, or while a page of the stack is being faulted in.
+  note("cut-stacks", share(faults.not_unwound) >= 1 and faults.not_unwound >= 10, "%.3g%% of stacks (%s) are cut, "
+    .. "because a binary is missing or has no unwind tables, or the stack was not in memory; supply binaries with "
+    .. "--symfs, or build with -fasynchronous-unwind-tables", share(faults.not_unwound), shown(faults.not_unwound))
+  note("broken-stacks", faults.no_frame_pointers > math.max(totals.user_stacks / 2, 10), "%.3g%% of user stacks end at "
+    .. "their first frame, so the code probably has no frame pointers; record with --call-graph dwarf, or build with "
+    .. "-fno-omit-frame-pointer", 100 * faults.no_frame_pointers / totals.user_stacks)
+end
+
 ---@param session xperf.Session One that has been read.
 ---@return xperf.Note[]
 return function(session)
@@ -34,5 +62,6 @@ return function(session)
   note("hardware-trace", totals.trace_bytes > 0,
     "%s of hardware trace was skipped; only ordinary samples are shown ('perf inject --itrace' makes samples of it)",
     units.size(totals.trace_bytes))
+  if totals.stacks > 0 then note_stacks(session, totals, note) end
   return notes
 end
