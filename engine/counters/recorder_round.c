@@ -60,6 +60,7 @@ static void note_mapping(xp_writer *writer, const struct perf_event_header *head
         xp_build_id_of_inode(map->path, map->inode, &id);
     }
     xp_writer_add_build_id(writer, map->path, &id, false);
+    xp_writer_hold(writer, (int32_t)map->pid, map->path);
 }
 
 static void take_stock(xp_recorder *recorder) {

@@ -206,6 +206,8 @@ static long put_mappings(xp_writer *writer, int pid, int tid, bool data_maps, xp
             memcpy(map.build_id.bytes, id->bytes, id->size);
             xp_writer_add_build_id(writer, map.path, id, false);
         }
+        if (code)
+            xp_writer_hold(writer, pid, map.path);
         put_with_text(writer, PERF_RECORD_MMAP2, misc, &map, offsetof(xp_mapping_body, path));
     }
     return count;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "symbols/held.h"
 #include "xperf/file.h"
 
 // Small enough that its compressed form always fits in one record.
@@ -42,6 +43,7 @@ void xp_writer_free(xp_writer *writer) {
     for (size_t i = 0; i < XP_FEATURE_COUNT; i++)
         xp_output_deinit(&writer->features[i]);
     xp_interner_deinit(&writer->build_ids);
+    xp_held_free(writer->held);
     ZSTD_freeCCtx(writer->compressor);
     free(writer);
 }

@@ -32,6 +32,7 @@ struct xp_writer {
     xp_output features[XP_FEATURE_COUNT]; // present if `bytes` is set
     xp_interner build_ids;                // entries of the section
     ZSTD_CCtx *compressor;
+    xp_held_files *held;
 };
 
 // These append to `pending`.

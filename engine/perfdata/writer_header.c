@@ -1,6 +1,7 @@
 // What comes before and after the records: events and feature sections, in a file and in a pipe.
 #include "base/memory.h"
 #include "perfdata/writer.h"
+#include "symbols/held.h"
 
 enum { EVENT_UPDATE_NAME = 2, BUILD_ID_FIELD = 24 };
 
@@ -57,6 +58,14 @@ void xp_writer_add_build_id(xp_writer *writer, const char *path, const xp_build_
         XP_MISC_BUILD_ID_SIZE | (in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER),
         padded(sizeof entry - sizeof entry.path + length + 1)};
     xp_intern(&writer->build_ids, &entry, entry.header.size);
+}
+
+void xp_writer_hold(xp_writer *writer, int32_t pid, const char *path) {
+    if (writer->pipe)
+        return;
+    if (!writer->held)
+        writer->held = xp_held_new();
+    xp_held_add(writer->held, pid, path);
 }
 
 static void put_build_ids(const xp_writer *writer, xp_output *output) {

@@ -51,7 +51,7 @@ local function record(recording, files, commands)
   if problem then
     fail("%s: %s%s", writer.name, problem, writer.pipe and "" or "; the samples written until then can be read")
   end
-  files:finish(writer)
+  files:finish(writer, recording)
   return recording:assess()
 end
 
@@ -85,6 +85,8 @@ return {
       about = "Start a new file on SIGUSR2, and at each size (100M) or time (30s)" },
     { name = "switch-max-files", value = "N", type = "count", about = "Keep only the newest N of those files" },
     control.option,
+    { name = "store-symbols", default = true,
+      about = "Keep names, lines and unwind rules in the file; on unless --no-store-symbols" },
     { name = "no-buildid-cache", short = "N", about = "Leave ~/.debug alone, as xperf always does" },
     { name = "buildid-mmap", aliases = { "buildid-all" }, about = "Record all build-ids, which is always done" },
     { name = "quiet", short = "q", about = "Print only errors" },

@@ -100,6 +100,10 @@ function Writer:publish() self:check(C.xp_writer_publish(self.handle)) end
 
 function Writer:finish() self:check(C.xp_writer_finish(self.handle)) end
 
+---Appends to a finished file what its samples need from the binaries.
+---@return string? problem
+function Writer:store_symbols() return (engine.consume(C.xp_store_symbols(self.handle))) end
+
 ---@return number bytes
 function Writer:size()
   return tonumber(C.xp_writer_size(self.handle)) --[[@as number]]

@@ -65,8 +65,11 @@ function Files:next_name()
 end
 
 ---@param writer xperf.Writer
-function Files:finish(writer)
+---@param recording xperf.Recording
+function Files:finish(writer, recording)
   writer:finish()
+  local unstored = recording.options.store_symbols and writer:store_symbols()
+  if unstored then recording:note("symbols", "names could not be stored, so keep the binaries: " .. unstored) end
   self.bytes = self.bytes + writer:size()
   writer:close()
   local name = self.switches and self:next_name() or writer.name
@@ -84,7 +87,7 @@ function Files:switch(recording)
   recording:describe(fresh)
   recording.recorder:start(fresh)
   self.since = system.now()
-  self:finish(full)
+  self:finish(full, recording)
   fresh:publish()
 end
 

@@ -24,7 +24,8 @@ Recording.__index = Recording
 local recording = {}
 
 local FINISHED_INIT = 82
-local LIVE_ROUND_MS, FILE_ROUND_MS, STALL_NS = 25, 250, 1e9
+-- Even a file has short rounds: a container's binaries can be held open only while its process lives.
+local LIVE_ROUND_MS, FILE_ROUND_MS, STALL_NS = 25, 50, 1e9
 
 ---Adds a quality note, once.
 ---@param kind string
