@@ -13,6 +13,7 @@ local getopt = require("xperf.core.getopt")
 ---@field default? any
 ---@field bare? any Makes the argument optional: the value when there is none.
 ---@field accepts? fun(word: string): boolean Whether the next word is the optional argument.
+---@field counts? boolean A switch whose value is how often it was given.
 ---@field repeats? boolean The value is a list, with an item for each use.
 ---@field follows? string With `repeats`: items are `{ value, after }`, after that many uses of the named option.
 ---@field list? boolean The value is a list, from commas and from repeats.
@@ -152,7 +153,7 @@ function options.parse(command, arguments)
     elseif not option then
       fail("perf's --%s is not supported; see --help for what is", flag.name)
     elseif not option.value then
-      values[key_of(option)] = not flag.negated
+      values[key_of(option)] = not flag.negated and (not option.counts or (values[key_of(option)] or 0) + 1)
     else
       local following = not word and option.accepts and parser:peek()
       store(values, option, following and option.accepts(following) and parser:take() or word)

@@ -153,6 +153,22 @@ function event.parse(texts)
   return counters
 end
 
+---Applies the values of `--filter`.
+---@param events xperf.Event[]
+---@param filters? {value: string, after: integer}[]
+function event.attach_filters(events, filters)
+  for _, filter in ipairs(filters or {}) do
+    local used = false
+    for _, counter in ipairs(events) do
+      if counter.argument == filter.after and counter.pmu ~= "software" then
+        counter.filter = counter.filter and ("(%s) && (%s)"):format(counter.filter, filter.value) or filter.value
+        used = true
+      end
+    end
+    if not used then fail("--filter '%s' has to follow an -e that names a tracepoint", filter.value) end
+  end
+end
+
 ---Every event that this machine can name.
 ---@return xperf.ListedEvent[]
 function event.list()

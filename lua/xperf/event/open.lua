@@ -29,6 +29,8 @@ local function fires_in_user_mode(event)
   return not (event.pmu == "software" and KERNEL_ONLY[event.base] or event.probe)
 end
 
+open.fires_in_user_mode = fires_in_user_mode
+
 ---@param event xperf.Event
 ---@param place xperf.Place
 ---@param attr xperf.Attr

@@ -54,20 +54,6 @@ function plan.fall_back_to_clock(event, note)
   return true
 end
 
----@param events xperf.Event[]
----@param filters? {value: string, after: integer}[]
-local function attach_filters(events, filters)
-  for _, filter in ipairs(filters or {}) do
-    local used = false
-    for _, event in ipairs(events) do
-      if event.argument == filter.after and event.pmu ~= "software" then
-        event.filter, used = event.filter and ("(%s) && (%s)"):format(event.filter, filter.value) or filter.value, true
-      end
-    end
-    if not used then fail("--filter '%s' has to follow an -e that names a tracepoint", filter.value) end
-  end
-end
-
 ---@param options table<string, any>
 ---@return xperf.Event[]
 local function chosen_events(options)
@@ -80,7 +66,7 @@ local function chosen_events(options)
       event.attr.exclude_kernel, event.attr.exclude_user = options.all_user or nil, options.all_kernel or nil
     end
   end
-  attach_filters(events, options.filter)
+  require("xperf.event").attach_filters(events, options.filter)
   require("xperf.event.target").assign_cgroups(events, options.cgroup)
   return events
 end
