@@ -1,0 +1,87 @@
+local request = require("xperf.counting.request")
+
+local SELECTION = {
+  { name = "event", short = "e", value = "EVENT,...", repeats = true, complete = "event",
+    about = "Count these events" },
+  { name = "filter", value = "EXPRESSION", repeats = true, follows = "event",
+    about = "Filter the tracepoints of the -e before it" },
+  { name = "metrics", short = "M", value = "NAME|GROUP|FILE,...", list = true, complete = "metrics",
+    about = "Show these metrics; their events are opened for you" },
+  { name = "param", value = "NAME=NUMBER,...", list = true, about = "Set parameters of metrics" },
+  { name = "detailed", short = "d", counts = true, about = "Add cache events; twice and three times add more" },
+  { name = "null", short = "n", about = "Count nothing; only take the time" },
+  { name = "all-user", about = "Count in user mode only" },
+  { name = "all-kernel", about = "Count in the kernel only" },
+  { name = "no-inherit", short = "i", about = "Leave out threads and processes that start later" },
+  { name = "for-each-cgroup", value = "NAME|REGEX,...", list = true,
+    about = "Count every event in each of these cgroups" },
+  { name = "metric-no-group", about = "Do not put a metric's events in a group" },
+  { name = "record-tpebs", about = "Sample the retire latency of events marked :R" },
+  { name = "tpebs-mode", value = "MODE", choices = { "mean", "min", "max", "last" }, default = "mean",
+    about = "The statistic that :R stands for" },
+}
+
+local SCOPES = {
+  { name = "per-thread", about = "A row for each thread, also for those that start late or exit early" },
+  { name = "no-aggr", short = "A", about = "A row for each CPU" },
+  { name = "per-core", about = "A row for each core" },
+  { name = "per-die", about = "A row for each die" },
+  { name = "per-socket", about = "A row for each socket" },
+  { name = "per-node", about = "A row for each NUMA node" },
+  { name = "merge", value = "NAME|FILE", complete = "policies", about = "The merge policy; aliases by default" },
+  { name = "no-merge", about = "A row for each PMU, like --merge none" },
+  { name = "hybrid-merge", about = "One row for all types of core, like --merge hybrid" },
+  { name = "scale", default = true, about = "Scale multiplexed counts; --no-scale shows them as counted" },
+}
+
+local TIMING = {
+  { name = "interval-print", short = "I", value = "MS", type = "count", about = "Print the counts at this interval" },
+  { name = "interval-count", value = "N", type = "count", about = "Stop after this many intervals" },
+  { name = "interval-clear", about = "Clear the screen before each interval" },
+  { name = "summary", about = "After the intervals, print the whole run" },
+  { name = "repeat", short = "r", value = "N", type = "count", about = "Show the mean of N runs; 0 runs for ever" },
+  { name = "delay", short = "D", value = "MS", type = "integer",
+    about = "Start counting late; -1 waits for --control" },
+  { name = "timeout", value = "MS", type = "count", about = "Stop after this time, and end the command" },
+  { name = "pre", value = "COMMAND", about = "Run this shell command before each run" },
+  { name = "post", value = "COMMAND", about = "Run this shell command after each run" },
+  { name = "sync", short = "S", about = "Flush the file systems before each run" },
+  require("xperf.event.control").option,
+}
+
+local OUTPUT = {
+  { name = "field-separator", short = "x", value = "SEPARATOR", about = "Print perf's separated fields" },
+  { name = "json-output", short = "j", aliases = { "json" }, about = "Print perf's JSON, an object to a line" },
+  { name = "metric-only", about = "Print metrics, and no counts" },
+  { name = "output", short = "o", value = "FILE", complete = "file",
+    about = "Print here, not on stderr; for 'stat record', the recording" },
+  { name = "append", about = "Add to the file of -o" },
+  { name = "log-fd", value = "FD", type = "count", about = "Print on this descriptor" },
+  { name = "big-num", short = "B", default = true, about = "Separate thousands; --no-big-num does not" },
+  { name = "csv-summary", default = true, about = "With -x, label the lines of --summary; --no-csv-summary does not" },
+  { name = "quiet", about = "Print nothing, as for 'stat record'" },
+}
+
+---@type xperf.Command
+return {
+  about = "Count events and work out metrics",
+  usage = {
+    "[OPTIONS] [COMMAND]", "record [OPTIONS] [-o FILE] [COMMAND]", "report [-i FILE] [-M METRICS] [OPTIONS]",
+  },
+  options = { SELECTION, require("xperf.event.target").options, SCOPES, TIMING, OUTPUT,
+    require("xperf.table.present").options() },
+  lacks = "affinity bpf-attr-map bpf-counters bpf-prog cputype group hide-zero-events iostat metric-no-merge "
+    .. "metric-no-threshold per-cache per-cluster percore-show-thread pfm-events pmu-filter smi-cost table td-level "
+    .. "topdown transaction verbose",
+  runs_command = true,
+  examples = {
+    "xperf stat make -j8", "xperf stat -M faults,sched --per-thread ./server", "xperf stat -a -A -I 1000 -M cpu",
+  },
+  run = function(options, words)
+    if not options.after_dashes and (words[1] == "record" or words[1] == "report") then
+      return require("xperf.counting.stored")[table.remove(words, 1)](options, words)
+    end
+    request.check(options)
+    return require("xperf.counting.live")(options, words)
+  end,
+}

@@ -1,0 +1,39 @@
+---Reads what the kernel says of threads: births, names, exits, and their counts as they exit.
+local ffi = require("ffi")
+
+---@class xperf.TaskRecord
+---@field kind "fork"|"comm"|"exit"|"read"|"lost"
+---@field time number
+---@field pid integer
+---@field tid integer
+---@field parent? integer
+---@field comm? string
+---@field value? number With `enabled` and `running`.
+---@field enabled? number
+---@field running? number
+---@field ring xperf.Ring
+
+local KINDS = { [2] = "lost", [3] = "comm", [4] = "exit", [7] = "fork", [8] = "read" }
+local SHORTEST = 24
+local halves, words = ffi.typeof("const uint16_t *"), ffi.typeof("const int32_t *")
+local longs = ffi.typeof("const uint64_t *")
+
+---Appends the waiting records of a ring whose counters' sample id is the time alone.
+---@param ring xperf.Ring
+---@param records xperf.TaskRecord[]
+return function(ring, records)
+  for bytes in ring.next, ring do
+    local size, word, long = ffi.cast(halves, bytes)[3], ffi.cast(words, bytes), ffi.cast(longs, bytes)
+    if size < SHORTEST then return end
+    local kind = KINDS[word[0]]
+    local record = { kind = kind, time = tonumber(long[size / 8 - 1]), pid = word[2], tid = word[3], ring = ring }
+    if kind == "fork" or kind == "exit" then
+      record.tid, record.parent = word[4], word[5]
+    elseif kind == "comm" then
+      record.comm = ffi.string(word + 4, size - SHORTEST):match("^%Z*")
+    elseif kind == "read" then
+      record.value, record.enabled, record.running = tonumber(long[2]), tonumber(long[3]), tonumber(long[4])
+    end
+    records[#records + 1] = kind and record
+  end
+end

@@ -1,0 +1,77 @@
+---What perf's line-by-line outputs share: each metric stands beside a counter, under perf's kind of label.
+local lines = {}
+
+local PREFIXES = { "", "K", "M", "G" }
+
+---A scope's metrics by the row that they stand beside; under "rest", those whose row is not there.
+---@param scope xperf.ScopeResult
+---@return table<xperf.MergedRow|"rest", table[]>
+function lines.beside(scope)
+  local by_row = { rest = {} }
+  for _, counter in ipairs(scope.metrics[1] and scope.counters or {}) do by_row[counter.row] = false end
+  for _, metric in ipairs(scope.metrics) do
+    local row = by_row[metric.use.beside] ~= nil and metric.use.beside or "rest"
+    local list = by_row[row] or {}
+    by_row[row], list[#list + 1] = list, metric
+  end
+  return by_row
+end
+
+---A metric's name, with what tells it from its other instances.
+---@param use xperf.MetricUse
+---@return string
+function lines.name(use)
+  local context = use.binding.context
+  return use.name .. (context and ":" .. context or "") .. (use.pmu and " [" .. use.pmu .. "]" or "")
+end
+
+---@param metric {use: xperf.MetricUse, value: number?}
+---@return number? value Default rates are brought below 1000.
+---@return string label
+function lines.labelled(metric)
+  local use, value = metric.use, metric.value
+  local unit, title = use.linked.metric.unit, use.linked.metric.title
+  if not use.implied then return value, (unit ~= "" and unit .. "  " or "") .. lines.name(use) end
+  if title or unit ~= "/sec" then return value, title or unit ~= "" and unit or use.name end
+  local step = 1
+  while value >= 1000 and step < #PREFIXES do value, step = value / 1000, step + 1 end
+  return value, PREFIXES[step] .. unit
+end
+
+---The metrics that `--metric-only` has a column for: those that were asked for, and defaults that can be counted.
+---@param evaluation xperf.Evaluation
+---@return xperf.MetricUse[] uses
+---@return string[] titles
+function lines.metric_columns(evaluation)
+  local uses, titles = {}, {}
+  for _, use in ipairs(evaluation.uses) do
+    local possible = true
+    for _, wanted in ipairs(use.implied and use.linked.events or {}) do
+      possible = possible and not use.binding.operands[wanted][1].failure
+    end
+    local unit, cgroup = use.linked.metric.unit, use.binding.cgroup
+    uses[#uses + 1] = possible and use or nil
+    titles[#titles + 1] = possible and (unit ~= "" and unit .. "  " or "") .. lines.name(use)
+      .. (cgroup and " " .. cgroup or "") or nil
+  end
+  return uses, titles
+end
+
+---@param scope xperf.ScopeResult
+---@return table<xperf.MetricUse, table>
+function lines.by_use(scope)
+  local metrics = {}
+  for _, metric in ipairs(scope.metrics) do metrics[metric.use] = metric end
+  return metrics
+end
+
+---@param make fun(key: any): string
+---@return table<any, string> # Works out each value once.
+function lines.cache(make)
+  return setmetatable({}, { __index = function(known, key)
+    known[key] = make(key)
+    return known[key]
+  end })
+end
+
+return lines

@@ -1,0 +1,93 @@
+---`stat` on a live target: one run or several, printed as they come.
+local display = require("xperf.counting.display")
+local fail = require("xperf.fail")
+local request = require("xperf.counting.request")
+local run = require("xperf.counting.run")
+local system = require("xperf.core.system")
+
+local MILLISECOND = 1e6
+
+---@param milliseconds? number
+---@return number? nanoseconds Nothing for 0, which perf takes as "off".
+local function nanoseconds(milliseconds)
+  return milliseconds and milliseconds ~= 0 and milliseconds * MILLISECOND or nil
+end
+
+---@param options table<string, any>
+---@param target xperf.Target
+---@return xperf.RunSettings
+local function settings_of(options, target)
+  local scope, repeated = request.scope(options), (options["repeat"] or 1) ~= 1
+  if scope and scope ~= "thread" and target.kind ~= "cpus" then
+    fail("counting per %s measures CPUs, not tasks; add -a or -C, or use --per-thread", scope)
+  end
+  if repeated and not target.command then fail("-r needs a command to repeat") end
+  if repeated and scope == "thread" then
+    fail("-r cannot average threads, which differ from run to run; drop one of them")
+  end
+  if (options.delay or 0) < 0 and not options.control then fail("-D -1 waits for a command on --control; add that") end
+  return {
+    kind = require("xperf.counting.scopes").kind(scope), scale = options.scale, inherit = not options.no_inherit,
+    interval = nanoseconds(options.interval_print), summary = options.summary, delay = nanoseconds(options.delay),
+    interval_count = options.interval_count ~= 0 and options.interval_count or nil,
+    timeout = nanoseconds(options.timeout), record_tpebs = options.record_tpebs,
+    control = options.control and require("xperf.event.control").open(options.control),
+  }
+end
+
+---@param name string
+---@param command? string
+local function run_hook(name, command)
+  local status = command and os.execute(command)
+  if command and status ~= 0 and status ~= true then fail("the --%s command failed: %s", name, command) end
+end
+
+---@param shown xperf.Display
+---@param outcome? xperf.Outcome
+---@param number integer
+---@param runs integer
+---@return integer status
+local function judge(shown, outcome, number, runs)
+  if not outcome or outcome.stopped or outcome.status == 0 then return 0 end
+  local message = runs == 1 and outcome.message
+    or ("run %d: %s, so the series stops there"):format(number, outcome.message)
+  shown.evaluation:note((outcome.signal or runs ~= 1) and "workload" or "status", message --[[@as string]])
+  return outcome.status
+end
+
+---@param options table<string, any>
+---@param words string[]
+---@param recorder? xperf.StatRecorder
+---@return integer status
+return function(options, words, recorder)
+  options.all_cpus = options.all_cpus or options.for_each_cgroup ~= nil
+  local target = require("xperf.event.target").new(options, words)
+  local settings, runs = settings_of(options, target), options["repeat"] or 1
+  local plan, output = require("xperf.counting.plan").new(request.plan(options, target)), display.output(options)
+  options.hide_idle = target.kind == "cpus"
+  local shown ---@type xperf.Display
+  function settings.on_open()
+    shown = shown or display.new(plan, settings.kind, request.subject(target, options), options, output)
+  end
+  function settings.on_round(round) shown:show(shown:evaluate(round)) end
+  settings.on_cells = recorder and function(cells, round) recorder:add(cells, round) end
+  local series, status = runs > 1 and require("xperf.counting.repeats").new(), 0
+  local shows_whole = not settings.interval or options.summary
+  system.catch_interrupts()
+  for number = 1, runs == 0 and math.huge or runs do
+    run_hook("pre", options.pre)
+    run_hook("sync", options.sync and "sync" or nil)
+    local round, outcome, notes = run.once(plan, target, settings)
+    run_hook("post", options.post)
+    for _, note in ipairs(notes) do shown.evaluation:note(note.kind, note.message, note.kind) end
+    status = judge(shown, outcome, number, runs)
+    local cut_short = status ~= 0 or system.interrupted()
+    if shows_whole and not series then shown:show(shown:evaluate(round)) end
+    if shows_whole and series and (number == 1 or not cut_short) then series:add(shown:evaluate(round)) end
+    if cut_short then break end
+  end
+  if shows_whole and series then shown:show(series:mean(function(round) return shown:evaluate(round) end)) end
+  if recorder then recorder:save(plan, settings, target) end
+  shown:close()
+  return status
+end

@@ -1,0 +1,172 @@
+---Applies a merge policy: which counters share a row, and a row's value in a scope.
+local fail = require("xperf.fail")
+local tally = require("xperf.counting.tally")
+
+---@class xperf.MergedRow
+---@field name string
+---@field members xperf.CountedEvent[]
+---@field policy? xperf.Policy
+
+---@class xperf.RowReading
+---@field value? number Before its unit's scale.
+---@field status? "not supported"|"not counted"
+---@field reason? string
+---@field enabled number
+---@field running number
+---@field cpus integer
+---@field source? "measured"|"default" For a statistic of samples.
+
+local merge = {}
+
+local TOOLS = { duration_time = "duration", user_time = "user_ns", system_time = "system_ns" }
+
+---A counter that the kernel kept to user mode says so, as in perf. A clock counts all the same.
+---@param event xperf.CountedEvent
+---@param name string
+---@return string
+function merge.shown_name(event, name)
+  if not event.restricted or event.clock then return name end
+  return name .. ((name:find("/$") or event.modifiers ~= "" and not event.group) and "u" or ":u")
+end
+
+---@param event xperf.CountedEvent
+---@return xperf.PolicyCounter
+local function view_of(event)
+  return {
+    request = event.request, name = event.name, event = event.qualified, pmu = event.pmu, unit = event.unit,
+    expanded = event.expanded or false, core = event.core or false,
+  }
+end
+
+---@param row xperf.MergedRow
+---@return string
+local function name_of(row)
+  local first, names, seen = row.members[1], {}, {}
+  if not row.members[2] then return merge.shown_name(first, first.qualified) end
+  for _, event in ipairs(row.members) do
+    if event.unit ~= first.unit or event.scale ~= first.scale or not event.sampled ~= not first.sampled then
+      fail("the merge policy '%s' puts %s and %s in one row, but their units differ; give them different keys",
+        row.policy.name, first.qualified, event.qualified)
+    end
+    if not seen[event.name] then names[#names + 1], seen[event.name] = merge.shown_name(event, event.name), true end
+  end
+  return table.concat(names, "+")
+end
+
+---@param events xperf.CountedEvent[]
+---@param policy? xperf.Policy Without one, each counter has its own row.
+---@return xperf.MergedRow[] rows
+---@return table<xperf.CountedEvent, xperf.MergedRow> row_of
+function merge.rows(events, policy)
+  local rows, row_of, by_cgroup = {}, {}, {}
+  for _, event in ipairs(events) do
+    local key = policy and not event.tool and policy.key(view_of(event)) or event
+    local by_key = by_cgroup[event.cgroup or ""] or {}
+    if not by_key[key] then
+      by_key[key] = { members = {}, policy = policy }
+      rows[#rows + 1] = by_key[key]
+    end
+    by_cgroup[event.cgroup or ""], row_of[event] = by_key, by_key[key]
+    table.insert(by_key[key].members, event)
+  end
+  for _, row in ipairs(rows) do row.name = name_of(row) end
+  return rows, row_of
+end
+
+---@param status string
+---@param reason string
+---@param enabled? number
+---@param cpus? integer
+---@return xperf.RowReading
+local function without_value(status, reason, enabled, cpus)
+  return { status = status, reason = reason, enabled = enabled or 0, running = 0, cpus = cpus or 0 }
+end
+merge.without_value = without_value
+
+---@param event xperf.CountedEvent
+---@param scope xperf.Scope
+---@param round xperf.Round
+---@return xperf.RowReading
+local function read_tool(event, scope, round)
+  local whole = scope.key.label == "total" or not (scope.key.label or scope.key.tid)
+  local value = (whole or event.tool == "duration_time") and round[TOOLS[event.tool]]
+  if not value then return without_value("not counted", "it is known only for the whole run of a launched command") end
+  return { value = value, enabled = value, running = value, cpus = 1 }
+end
+
+---@param row xperf.MergedRow
+---@param scope xperf.Scope
+---@return xperf.RowReading
+local function read_samples(row, scope)
+  local stats, first = require("xperf.core.stats"), row.members[1]
+  local all = stats.new()
+  for _, event in ipairs(row.members) do
+    if scope.samples[event.index] then all:merge(scope.samples[event.index]) end
+  end
+  local stat = first.sampled.stat
+  local value, source = not first.failure and assert(stats.reader(stat))(all), "measured"
+  if not value and first.retire_latency then
+    local defaults = first.alias and first.alias.retire_latency or {}
+    value, source = defaults[stat == "last" and "mean" or stat], "default"
+  end
+  if value then return { value = value, source = source, enabled = 0, running = 0, cpus = 0 } end
+  if first.failure then return without_value("not supported", first.failure.reason) end
+  return without_value("not counted", all.n > 0 and "too few samples" or "no samples")
+end
+
+---@param row xperf.MergedRow
+---@param scope xperf.Scope
+---@param reading xperf.RowReading With the members' sums.
+---@param scales boolean
+local function combine(row, scope, reading, scales)
+  local members, task = {}, { value = 0, enabled = 0, running = 0 }
+  local across_cores = true
+  for _, event in ipairs(row.members) do
+    local sum = scope.sums[event.index]
+    across_cores = across_cores and sum ~= nil and event.hybrid and sum.on_task
+      and event.request == row.members[1].request
+    if sum then tally.add_cpu_of_task(task, sum.raw, sum.enabled, sum.running) end
+    if sum and sum.running > 0 then
+      members[#members + 1] = view_of(event)
+      members[#members].value = sum.value
+    end
+  end
+  if across_cores and row.policy.sums then
+    -- A task's counter on one type of core only looks multiplexed while the task runs on the other.
+    reading.enabled, reading.running = task.enabled, math.min(task.running, task.enabled)
+    reading.value = scales and tally.scaled(task.value, task.enabled, task.running) or task.value
+  else
+    reading.value = row.policy.combine(members)
+    if not reading.value then reading.status, reading.reason = "not counted", "the merge policy gave no value" end
+  end
+end
+
+---@param row xperf.MergedRow
+---@param scope xperf.Scope
+---@param round xperf.Round
+---@param scales boolean
+---@return xperf.RowReading? reading Nothing if the row has no counter in this scope.
+function merge.read(row, scope, round, scales)
+  local members = row.members
+  if members[1].tool then return read_tool(members[1], scope, round) end
+  if members[1].sampled then return read_samples(row, scope) end
+  local value, enabled, running, cpus, present = 0, 0, 0, 0, false
+  for i = 1, #members do
+    local failure, sum = members[i].failure, scope.sums[members[i].index]
+    if failure then return without_value("not supported", failure.reason) end
+    if sum then
+      value, enabled, running, present = sum.value, enabled + sum.enabled, running + sum.running, true
+      cpus = math.max(cpus, sum.cpus)
+    end
+  end
+  if not present then return nil end
+  if running == 0 then
+    local reason = enabled > 0 and "it never got a counter on the PMU" or "nothing ran"
+    return without_value("not counted", reason, enabled, cpus)
+  end
+  local reading = { value = value, enabled = enabled, running = running, cpus = cpus }
+  if members[2] then combine(row, scope, reading, scales) end
+  return reading
+end
+
+return merge

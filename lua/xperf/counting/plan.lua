@@ -1,0 +1,258 @@
+---Decides what to count: the events that were asked for, and those that the metrics need.
+local catalogue = require("xperf.metric.catalogue")
+local constants = require("xperf.metric.constants")
+local fail = require("xperf.fail")
+local link = require("xperf.metric.link")
+local parse = require("xperf.event").parse
+
+---@class xperf.CountedEvent: xperf.Event
+---@field index integer In the plan.
+---@field failure? xperf.OpenFailure Why it is not counted at all.
+---@field withheld? string Why its count, though there is one, would mislead.
+---@field sampled? xperf.SampledOperand It stands for a statistic of samples, and is not counted.
+
+---@alias xperf.SampledOperand {field: string, stat: string, period: integer?}
+
+---The counters whose values a metric's event takes, or why there are none.
+---@alias xperf.Operand {[integer]: xperf.CountedEvent, problem: string?}
+
+---Metrics that share a binding share their intermediate results.
+---@class xperf.Binding
+---@field operands table<xperf.MetricEvent, xperf.Operand>
+---@field cgroup? string
+---@field context? string Modifiers, where they tell it from another binding.
+
+---@class xperf.BoundMetric
+---@field linked xperf.LinkedMetric
+---@field binding xperf.Binding
+---@field beside? xperf.CountedEvent
+---@field implied? boolean Nobody asked for it; it is left out where it has no value.
+
+---@class xperf.Plan
+---@field events xperf.CountedEvent[]
+---@field metrics xperf.BoundMetric[]
+---@field wants_defaults boolean The default ratios are bound once the events are open.
+---@field constants table<string, number>
+---@field notes xperf.Note[]
+
+---@class xperf.PlanRequest
+---@field events? string[] Each as `-e` takes it.
+---@field metrics? string[] Each as `-M` takes it.
+---@field params? table<string, number>
+---@field filters? {value: string, after: integer}[]
+---@field cgroup? string[] The values of -G.
+---@field each_cgroup? string[]
+---@field modifier? "u"|"k" For events that name no mode.
+---@field tpebs_mode? string
+---@field no_grouping? boolean
+
+local plan = {}
+
+local NEVER_MULTIPLEXED = { software = true, tracepoint = true, breakpoint = true, uprobe = true, kprobe = true,
+  tool = true, msr = true }
+
+---@param event xperf.CountedEvent
+---@return boolean
+local function competes(event)
+  return not NEVER_MULTIPLEXED[event.pmu] and not event.sampled
+end
+
+---@param event xperf.CountedEvent
+---@param request xperf.PlanRequest
+local function adjust(event, request)
+  if request.modifier and not event.clock and not event.tool and not event.modifiers:find("[ukh]") then
+    event.attr.exclude_hv, event.attr[request.modifier == "u" and "exclude_kernel" or "exclude_user"] = true, true
+    event.modifiers = event.modifiers .. request.modifier
+  end
+  if event.retire_latency then event.sampled = { field = "weight3", stat = request.tpebs_mode or "mean" } end
+  if event.clock and (event.attr.exclude_user or event.attr.exclude_kernel) then
+    event.withheld = "a clock counts user and kernel time alike; use user_time and system_time"
+  elseif event.attr.exclude_kernel and not require("xperf.event.open").fires_in_user_mode(event) then
+    event.withheld = "it happens only in the kernel, so user mode would always show 0"
+  end
+end
+
+---@param texts string|string[]
+---@param request xperf.PlanRequest
+---@param cgroup? string
+---@return xperf.CountedEvent[]
+local function parsed(texts, request, cgroup)
+  local events = parse(texts) --[[@as xperf.CountedEvent[] ]]
+  for _, event in ipairs(events) do
+    event.cgroup = cgroup
+    adjust(event, request)
+  end
+  return events
+end
+
+---Equal for counters that count the same thing, however they were spelt.
+---@param event xperf.CountedEvent
+---@return string
+local function identity(event)
+  local parts, sampled = {}, event.sampled or {}
+  for name, value in pairs(event.attr) do parts[#parts + 1] = name .. "=" .. tostring(value) end
+  table.sort(parts)
+  return ("%s %s %s %s %s %s %s %s %s %s %s"):format(event.pmu, event.tool, event.probe, event.filter, event.cgroup,
+    event.settings.cpu, event.scale, sampled.field, sampled.stat, sampled.period, table.concat(parts, " "))
+end
+
+---Gives metrics their counters, sharing those that are already there.
+---@class xperf.Planner
+---@field events xperf.CountedEvent[]
+---@field request xperf.PlanRequest
+---@field same table<string, xperf.CountedEvent[]> The plan's events, by identity.
+---@field identities table<xperf.CountedEvent, string>
+local Planner = {}
+Planner.__index = Planner
+
+---@param event xperf.CountedEvent
+---@return xperf.CountedEvent
+function Planner:add(event)
+  local key = identity(event)
+  self.events[#self.events + 1], self.identities[event], event.index = event, key, #self.events + 1
+  self.same[key] = self.same[key] or {}
+  table.insert(self.same[key], event)
+  return event
+end
+
+---Fresh counters for a metric's event.
+---@param wanted xperf.MetricEvent
+---@param cgroup? string
+---@return xperf.Operand
+function Planner:candidates(wanted, cgroup)
+  if wanted.event == "*" then return { problem = "it is shown only beside a plain list of events" } end
+  local ok, events = pcall(parsed, wanted.event, self.request, cgroup)
+  if not ok then return { problem = tostring(events) } end
+  for _, event in ipairs(wanted.field and events or {}) do
+    event.sampled = { field = wanted.field, stat = wanted.stat, period = wanted.period }
+    event.name = ("%s(%s.%s)"):format(wanted.stat, event.name, wanted.field)
+    event.qualified = ("%s(%s.%s)"):format(wanted.stat, event.qualified, wanted.field)
+    event.scale, event.unit = 1, ""
+  end
+  return events
+end
+
+---The members of a group that already counts all of these together.
+---@param wanted xperf.CountedEvent[]
+---@return table<string, xperf.CountedEvent>? by_identity
+function Planner:group_holding(wanted)
+  local keys, rarest = {}, nil
+  for i, event in ipairs(wanted) do
+    keys[i] = identity(event)
+    local same = self.same[keys[i]] or {}
+    rarest = (not rarest or #same < #rarest) and same or rarest
+  end
+  for _, candidate in ipairs(rarest) do
+    local held, complete = {}, true
+    for _, member in ipairs(candidate.group and candidate.group.members or { candidate }) do
+      held[self.identities[member]] = member
+    end
+    for _, key in ipairs(keys) do complete = complete and held[key] ~= nil end
+    if complete then return held end
+  end
+end
+
+---Counters that have to be measured together: those of a group that has them all, else a new group.
+---@param wanted xperf.CountedEvent[] Of one PMU.
+---@return table<string, xperf.CountedEvent> by_identity
+function Planner:together(wanted)
+  local held = self:group_holding(wanted)
+  if held then return held end
+  local group = { members = {}, weak = true }
+  held = {}
+  for _, event in ipairs(wanted) do
+    if not held[identity(event)] then
+      held[identity(event)], group.members[#group.members + 1] = self:add(event), event
+      event.group, event.leader = wanted[2] and group, wanted[2] and group.members[1]
+    end
+  end
+  return held
+end
+
+---@param linked xperf.LinkedMetric
+---@param shared xperf.Binding For the operands that need no group, in one cgroup.
+---@return xperf.Binding
+function Planner:bind(linked, shared)
+  local operands, sets, set_of, grouped = {}, {}, {}, false
+  for _, wanted in ipairs(linked.events) do
+    operands[wanted] = shared.operands[wanted] or self:candidates(wanted, shared.cgroup)
+    for _, event in ipairs(shared.operands[wanted] and {} or operands[wanted]) do
+      local key = competes(event) and not self.request.no_grouping and event.pmu or event
+      if not set_of[key] then set_of[key], sets[#sets + 1] = #sets + 1, {} end
+      table.insert(sets[set_of[key]], event)
+      set_of[event] = set_of[key]
+    end
+  end
+  for i, set in ipairs(sets) do sets[i] = self:together(set) end
+  for wanted, operand in pairs(operands) do
+    local free = true
+    for i, event in ipairs(shared.operands[wanted] and {} or operand) do
+      operand[i], free = sets[set_of[event]][identity(event)], free and not competes(event)
+    end
+    shared.operands[wanted], grouped = free and operand or nil, grouped or not free
+  end
+  return grouped and { operands = operands, cgroup = shared.cgroup } or shared
+end
+
+---Links the metrics that `-M` names.
+---@param words string[]
+---@param known table<string, number> The machine's constants.
+---@param params? table<string, number>
+---@return xperf.LinkedMetric[]
+---@return xperf.Note[]
+function plan.link(words, known, params)
+  local all, chosen = catalogue.select(words)
+  local linker, linked = link.new(all, known, params), {}
+  for i, metric in ipairs(chosen) do linked[i] = linker:link(metric) end
+  for metric in pairs(params and linker.linked or {}) do
+    for name in pairs(metric.params) do linker.used_params[name] = true end
+  end
+  for name in pairs(params or {}) do
+    if not linker.used_params[name] then
+      fail("--param: %s", require("xperf.suggest").unknown("parameter", name, linker.used_params))
+    end
+  end
+  return linked, all:notes()
+end
+
+---@param request xperf.PlanRequest
+---@return xperf.CountedEvent[]
+---@return (string|false)[] cgroups In which metrics are measured; false is none.
+local function requested_events(request)
+  local events, cgroups, seen = {}, {}, {}
+  for _, cgroup in ipairs(request.each_cgroup or { false }) do
+    local own = parsed(request.events or {}, request, cgroup or nil)
+    require("xperf.event").attach_filters(own, request.filters)
+    table.move(own, 1, #own, #events + 1, events)
+  end
+  if events[1] and request.cgroup then require("xperf.event.target").assign_cgroups(events, request.cgroup) end
+  for name in table.concat(request.cgroup or {}, ","):gmatch("[^,]+") do
+    if not seen[name] then cgroups[#cgroups + 1], seen[name] = name, true end
+  end
+  return events, request.each_cgroup or cgroups[1] and cgroups or { false }
+end
+
+---@param request xperf.PlanRequest
+---@return xperf.Plan
+function plan.new(request)
+  local events, cgroups = requested_events(request)
+  local planner = setmetatable({ events = {}, request = request, same = {}, identities = {} }, Planner)
+  local self = {
+    events = planner.events, metrics = {}, wants_defaults = not request.metrics, constants = constants.of(), notes = {},
+  }
+  for _, event in ipairs(events) do planner:add(event) end
+  if not request.metrics then return self end
+  local metrics
+  metrics, self.notes = plan.link(request.metrics, self.constants, request.params)
+  for _, cgroup in ipairs(cgroups) do
+    local shared = { operands = {}, cgroup = cgroup or nil }
+    for _, linked in ipairs(metrics) do
+      local binding = planner:bind(linked, shared)
+      local first = linked.events[1] and binding.operands[linked.events[1]][1]
+      self.metrics[#self.metrics + 1] = { linked = linked, binding = binding, beside = first }
+    end
+  end
+  return self
+end
+
+return plan

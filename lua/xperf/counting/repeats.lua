@@ -1,0 +1,68 @@
+---The mean of several runs, with the standard error of each counter.
+local stats = require("xperf.core.stats")
+local tally = require("xperf.counting.tally")
+
+---@class xperf.Repeats
+---@field elapsed xperf.Stats Nanoseconds.
+---@field package sum xperf.Round
+---@field package values table<any, table<xperf.MergedRow, xperf.Stats>> By scope.
+local Repeats = {}
+Repeats.__index = Repeats
+
+local repeats = {}
+
+local TIMES = { "duration", "user_ns", "system_ns" }
+
+---@return xperf.Repeats
+function repeats.new()
+  return setmetatable({ elapsed = stats.new(), sum = { scopes = {} }, values = {} }, Repeats)
+end
+
+---@param values xperf.Stats
+---@return number percent The standard error of the mean, over the mean.
+function repeats.spread(values)
+  return values.n > 1 and values.mean ~= 0 and 100 * values.stddev / math.sqrt(values.n) / values.mean or 0
+end
+
+---@param result xperf.Result
+---@param visit fun(counter: xperf.CounterResult, values: xperf.Stats)
+function Repeats:each_counter(result, visit)
+  for i = 1, #result.scopes + (result.total and 1 or 0) do
+    local scope = result.scopes[i] or result.total
+    local key = scope == result.total and "total" or scope.key
+    local by_row = self.values[key] or {}
+    self.values[key] = by_row
+    for _, counter in ipairs(scope.counters) do
+      by_row[counter.row] = by_row[counter.row] or stats.new()
+      if counter.value then visit(counter, by_row[counter.row]) end
+    end
+  end
+end
+
+---@param result xperf.Result One run's.
+function Repeats:add(result)
+  local round = result.round
+  self.elapsed:add(round.duration)
+  for _, time in ipairs(TIMES) do self.sum[time] = round[time] and (self.sum[time] or 0) + round[time] end
+  for _, scope in ipairs(round.scopes) do tally.add_scope(tally.scope(self.sum, scope.key), scope) end
+  self:each_counter(result, function(counter, values) values:add(counter.value) end)
+end
+
+---Ends the series. Metrics are those of the mean counts; samples are pooled.
+---@param evaluate fun(round: xperf.Round): xperf.Result
+---@return xperf.Result
+function Repeats:mean(evaluate)
+  local round, runs = self.sum, self.elapsed.n
+  for _, time in ipairs(TIMES) do round[time] = round[time] and round[time] / runs end
+  round.runs, round.spread = runs, repeats.spread(self.elapsed)
+  for _, scope in ipairs(round.scopes) do
+    for _, sum in pairs(scope.sums) do
+      for _, field in ipairs({ "value", "raw", "enabled", "running", "cpus" }) do sum[field] = sum[field] / runs end
+    end
+  end
+  local result = evaluate(round)
+  self:each_counter(result, function(counter, values) counter.spread = repeats.spread(values) end)
+  return result
+end
+
+return repeats

@@ -1,0 +1,127 @@
+---Reads `stat`'s options: what to count, in which scope, and which combinations make no sense.
+local fail = require("xperf.fail")
+
+local request = {}
+
+local DEFAULT_EVENTS = "context-switches,cpu-migrations,page-faults,cycles,instructions,branches,branch-misses"
+local DETAILS = {
+  "L1-dcache-loads,L1-dcache-load-misses,LLC-loads,LLC-load-misses",
+  "L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses",
+  "L1-dcache-prefetches,L1-dcache-prefetch-misses",
+}
+local SCOPES = { per_thread = "thread", no_aggr = "cpu", per_core = "core", per_die = "die", per_socket = "socket",
+  per_node = "node" }
+
+-- At most one option of each list.
+local EXCLUSIVE = {
+  { "per_thread", "no_aggr", "per_core", "per_die", "per_socket", "per_node" }, { "merge", "no_merge", "hybrid_merge" },
+  { "field_separator", "json_output" }, { "all_user", "all_kernel" }, { "output", "log_fd" },
+  { "cgroup", "for_each_cgroup", "per_thread" }, { "cpu", "pid" }, { "cpu", "tid" }, { "cpu", "per_thread" },
+  { "for_each_cgroup", "pid" }, { "for_each_cgroup", "tid" }, { "null", "event" }, { "null", "metrics" },
+}
+local NEEDS = { interval_count = "interval_print", interval_clear = "interval_print", summary = "interval_print",
+  param = "metrics" }
+
+---@param key string
+---@return string
+local function flag(key)
+  return "--" .. key:gsub("_", "-")
+end
+
+---@param options table<string, any>
+function request.check(options)
+  for _, keys in ipairs(EXCLUSIVE) do
+    local given = {}
+    for _, key in ipairs(keys) do given[#given + 1] = options[key] and flag(key) or nil end
+    if given[2] then fail("%s and %s do not go together; choose one", given[1], given[2]) end
+  end
+  for key, needed in pairs(NEEDS) do
+    if options[key] and not options[needed] then fail("%s needs %s", flag(key), flag(needed)) end
+  end
+  if options.format ~= "text" and (options.field_separator or options.json_output) then
+    fail("-x and -j are formats of their own; leave out --format")
+  end
+  if options.field_separator == "" then fail("-x needs a separator, such as -x,") end
+end
+
+---@param options table<string, any>
+---@return string? scope
+function request.scope(options)
+  for key, scope in pairs(SCOPES) do
+    if options[key] then return scope end
+  end
+end
+
+---@param options table<string, any>
+---@return table<string, number>?
+function request.params(options)
+  local params = options.param and {}
+  for _, word in ipairs(options.param or {}) do
+    local name, value = word:match("^([^=]-)%s*=(.*)$")
+    params[name or ""] = name and require("xperf.units").parse_number(value)
+      or fail("--param needs NAME=NUMBER, not '%s'", word)
+  end
+  return params
+end
+
+---@param folder string
+---@param name string
+---@param names string[]
+local function add_cgroups_below(folder, name, names)
+  local system = require("xperf.core.system")
+  for _, entry in ipairs(system.list_folder(folder)) do
+    if (system.status(folder .. "/" .. entry) or {}).directory then
+      names[#names + 1] = name .. entry
+      add_cgroups_below(folder .. "/" .. entry, name .. entry .. "/", names)
+    end
+  end
+end
+
+---@param patterns string[] Names, or regular expressions as perf takes them.
+---@return string[]
+local function each_cgroup(patterns)
+  local names, seen, all = {}, {}, nil
+  for _, pattern in ipairs(patterns) do
+    local matches = { pattern }
+    if pattern:find("[][{}()|*+?^$]") then
+      if not all then
+        all = { "/" }
+        add_cgroups_below(require("xperf.event.target").cgroup_root(), "", all)
+      end
+      matches = require("xperf.core.regex").filter(pattern, all)
+      if not matches[1] then fail("no cgroup matches '%s'", pattern) end
+    end
+    for _, name in ipairs(matches) do
+      if not seen[name] then names[#names + 1], seen[name] = name, true end
+    end
+  end
+  return names
+end
+
+---@param options table<string, any>
+---@param target xperf.Target
+---@return xperf.PlanRequest
+function request.plan(options, target)
+  local events = { unpack(options.event or {}) }
+  if not events[1] and not options.metrics and not options.null then
+    events = { target.kind == "cpus" and "cpu-clock" or "task-clock", DEFAULT_EVENTS }
+  end
+  for level = 1, math.min(options.detailed or 0, #DETAILS) do events[#events + 1] = DETAILS[level] end
+  return {
+    events = events, metrics = options.metrics, params = request.params(options), filters = options.filter,
+    cgroup = options.cgroup, each_cgroup = options.for_each_cgroup and each_cgroup(options.for_each_cgroup),
+    modifier = options.all_user and "u" or options.all_kernel and "k" or nil, tpebs_mode = options.tpebs_mode,
+    no_grouping = options.metric_no_group,
+  }
+end
+
+---@param target xperf.Target
+---@param options table<string, any>
+---@return string # What is measured, in the words of perf's heading.
+function request.subject(target, options)
+  if target.kind == "command" then return ("'%s'"):format(table.concat(target.command, " ")) end
+  if target.kind == "cpus" then return options.cpu and ("'CPU(s) %s'"):format(options.cpu) or "'system wide'" end
+  return ("%s id '%s'"):format(options.pid and "process" or "thread", table.concat(options.pid or options.tid, ","))
+end
+
+return request

@@ -1,0 +1,210 @@
+---One run on a target: open the counters, start, wait, and hand out rounds of readings.
+local bank = require("xperf.counting.bank")
+local fail = require("xperf.fail")
+local system = require("xperf.core.system")
+local tally = require("xperf.counting.tally")
+
+---Where readings come from.
+---@class xperf.CellSource
+---@field cells xperf.Cell[]
+---@field start fun(self) Starts what an exec will not.
+---@field switch fun(self, on: boolean)
+---@field read fun(self, last: boolean?)
+---@field close fun(self)
+---@field fds? integer[] Readable when `serve` has work.
+---@field serve? fun(self)
+---@field notes? xperf.Note[]
+
+---Times are in nanoseconds.
+---@class xperf.RunSettings
+---@field kind xperf.ScopeKind
+---@field scale? boolean
+---@field inherit? boolean
+---@field interval? number
+---@field interval_count? integer
+---@field summary? boolean Keep what the whole run counted, although there are intervals.
+---@field delay? number If negative, counting waits for a control command.
+---@field timeout? number
+---@field control? xperf.Control
+---@field record_tpebs? boolean
+---@field streams? table For the command.
+---@field on_open? fun() The events are open, and the command has not started.
+---@field on_round? fun(round: xperf.Round) For each interval.
+---@field on_cells? fun(cells: xperf.Cell[], round: xperf.Round) For each reading.
+
+---@class xperf.Run
+---@field plan xperf.Plan
+---@field target xperf.Target
+---@field settings xperf.RunSettings
+---@field source xperf.CellSource
+---@field sampler? xperf.Sampler
+---@field intervals xperf.Tally
+---@field started number
+---@field since? number When counting was last switched on or read; nothing while it is off.
+---@field measured number Nanoseconds of counting up to then.
+---@field reported number Those that intervals have covered.
+local Run = {}
+Run.__index = Run
+
+local run = {}
+
+local PACKING_PAYS = 16
+
+---@param plan xperf.Plan
+local function refuse_if_nothing_counts(plan)
+  local problem
+  for _, event in ipairs(plan.events) do
+    if not event.failure and not event.withheld or event.retire_latency then return end
+    problem = problem or ("%s: %s"):format(event.name, event.withheld or event.failure.reason)
+  end
+  for _, bound in ipairs(plan.metrics) do
+    local first = bound.linked.events[1]
+    if not first then return end
+    problem = problem or ("%s: %s"):format(bound.linked.metric.name, bound.binding.operands[first].problem)
+  end
+  if problem then fail("no event can be counted; %s", problem) end
+end
+
+function Run:open()
+  local settings, target, counted, sampled = self.settings, self.target, {}, {}
+  for _, event in ipairs(self.plan.events) do
+    table.insert(event.sampled and sampled or not event.tool and counted or {}, event)
+  end
+  local options = {
+    inherit = settings.inherit ~= false, on_exec = target.kind == "command" and not settings.delay,
+    pack = settings.interval and target.kind == "command" and #counted >= PACKING_PAYS,
+  }
+  if settings.kind.name == "thread" then
+    self.source = require("xperf.counting.threads").new(settings)
+  else
+    self.source = bank.new() --[[@as xperf.CellSource]]
+  end
+  self.source --[[@as xperf.Bank]]:open_on(counted, target, options)
+  if sampled[1] then self.sampler = require("xperf.counting.sampler").open(sampled, target, settings, options) end
+  refuse_if_nothing_counts(self.plan)
+end
+
+---Brings the measured time up to date.
+---@param on boolean Whether counting goes on.
+---@return number now
+function Run:clock(on)
+  local now = system.now()
+  self.measured, self.since = self.measured + (self.since and now - self.since or 0), on and now or nil
+  return now
+end
+
+---@param on boolean
+function Run:switch(on)
+  if on then self:clock(true) end
+  self.source:switch(on)
+  if self.sampler then self.sampler:switch(on) end
+  if not on then self:clock(false) end
+end
+
+---@param counts xperf.Tally
+---@param duration number
+---@return xperf.Round
+function Run:round(counts, duration)
+  local round = counts:round(self.source.cells, duration)
+  if self.sampler then self.sampler:fill(round, self.source, counts ~= self.intervals) end
+  return round
+end
+
+---@param now number
+function Run:report_interval(now)
+  local round = self:round(self.intervals, self.measured - self.reported)
+  self.reported, round.time = self.measured, (now - self.started) / 1e9
+  if self.settings.on_cells then self.settings.on_cells(self.source.cells, round) end
+  self.settings.on_round(round)
+end
+
+---@return integer[]
+function Run:descriptors()
+  local fds = { self.settings.control and self.settings.control.fd }
+  for _, fd in ipairs(self.source.fds or {}) do fds[#fds + 1] = fd end
+  for _, fd in ipairs(self.sampler and self.sampler.fds or {}) do fds[#fds + 1] = fd end
+  return fds
+end
+
+---Waits for the end of the target, the timeout, the last interval or an interrupt.
+---@return boolean reported The last interval is out already.
+function Run:follow()
+  local settings, never, stopped = self.settings, math.huge, false
+  local delay, interval, left = settings.delay or 0, settings.interval or never, settings.interval_count or never
+  local enable_at, stop_at = delay > 0 and self.started + delay or never, self.started + (settings.timeout or never)
+  local tick = self.started + math.max(delay, 0) + interval
+  local handlers = {
+    enable = function() self:switch(true) end, disable = function() self:switch(false) end,
+    stop = function() stopped = true end,
+  }
+  while not stopped and not self.target:wait(math.min(enable_at, stop_at, tick) - system.now(), self:descriptors()) do
+    if self.source.serve then self.source:serve() end
+    if self.sampler then self.sampler:serve() end
+    if settings.control then settings.control:serve(handlers) end
+    local now = system.now()
+    if now >= stop_at then break end
+    if now >= enable_at then
+      enable_at = never
+      self:switch(true)
+    end
+    if now >= tick then
+      self.source:read()
+      self:report_interval(self:clock(self.since ~= nil))
+      tick, left = tick + interval * (math.floor((now - tick) / interval) + 1), left - 1
+      if left == 0 then return true end
+    end
+  end
+  return false
+end
+
+---@return xperf.Round whole
+---@return xperf.Outcome? outcome
+function Run:measure()
+  local settings = self.settings
+  self:open()
+  if settings.on_open then settings.on_open() end
+  self.started = self:clock(not settings.delay)
+  if not settings.delay then
+    self.source:start()
+    if self.sampler then self.sampler:start() end
+  end
+  self.target:release()
+  local reported = self:follow()
+  self:switch(false)
+  local ended = system.now()
+  -- Threads report their counts as they exit, so the command is ended before the last reading.
+  local outcome = self.target:finish()
+  self.source:read(true)
+  if settings.interval and not reported then self:report_interval(ended) end
+  local whole = self:round(tally.new(settings.kind, settings.scale ~= false), self.measured)
+  if outcome and not settings.delay then whole.user_ns, whole.system_ns = outcome.user_ns, outcome.system_ns end
+  if settings.on_cells and not settings.interval then settings.on_cells(self.source.cells, whole) end
+  return whole, outcome
+end
+
+---@param plan xperf.Plan
+---@param target xperf.Target
+---@param settings xperf.RunSettings
+---@return xperf.Round whole
+---@return xperf.Outcome? outcome The command's.
+---@return xperf.Note[] notes
+function run.once(plan, target, settings)
+  local self = setmetatable({
+    plan = plan, target = target, settings = settings, measured = 0, reported = 0,
+    intervals = tally.new(settings.kind, settings.scale ~= false),
+  }, Run)
+  target:start(settings.streams)
+  local ok, whole, outcome = xpcall(self.measure, function(problem)
+    return require("xperf.command.traceback")(problem)
+  end, self)
+  if not ok then target:finish() end
+  local notes = {}
+  for _, part in pairs({ self.source, self.sampler }) do
+    for _, note in ipairs(part.notes or {}) do notes[#notes + 1] = note end
+    part:close()
+  end
+  if not ok then error(whole, 0) end
+  return whole, outcome, notes
+end
+
+return run

@@ -1,0 +1,159 @@
+---From readings to a round: take the change since the last one, scale for multiplexing, sum into scopes.
+
+---What one event counted in one scope.
+---@class xperf.Sum
+---@field value number Scaled for multiplexing.
+---@field raw number
+---@field enabled number
+---@field running number
+---@field cpus integer
+---@field on_task? boolean
+
+---Each scope owns its values.
+---@class xperf.Scope
+---@field key table
+---@field sums table<integer, xperf.Sum> By event index; none where the event has no counter.
+---@field samples table<integer, xperf.Stats> By event index.
+
+---@class xperf.Round
+---@field scopes xperf.Scope[]
+---@field duration number Nanoseconds.
+---@field time? number Seconds from the start to the end of an interval.
+---@field user_ns? number
+---@field system_ns? number
+---@field runs? integer It is the mean of this many.
+---@field spread? number Of their durations, in percent.
+
+---@class xperf.Tally
+---@field kind xperf.ScopeKind
+---@field scales boolean
+---@field machine? xperf.Machine
+---@field package tracks table<xperf.Cell, xperf.Track>
+---@field package packages table<string, true>
+---@field package places? table<integer, xperf.CpuPlace>
+local Tally = {}
+Tally.__index = Tally
+
+---A cell's scope, and its last reading.
+---@alias xperf.Track {key: table?, value: number, enabled: number, running: number, done: boolean?}
+
+local tally = {}
+
+---@param kind xperf.ScopeKind
+---@param scales boolean
+---@param machine? xperf.Machine
+---@return xperf.Tally
+function tally.new(kind, scales, machine)
+  local tracks = setmetatable({}, { __mode = "k" })
+  return setmetatable({ kind = kind, scales = scales, machine = machine, tracks = tracks, packages = {} }, Tally)
+end
+
+---Whether another CPU of the package already reports this per-package event.
+---@param cell xperf.Cell
+---@return boolean
+function Tally:repeats_package(cell)
+  if not cell.event.per_pkg or not cell.cpu then return false end
+  self.places = self.places or (self.machine or require("xperf.event.cpus")).topology()
+  local key = ("%d %s"):format(cell.event.index, (self.places[cell.cpu] or {}).socket)
+  local repeats = self.packages[key] ~= nil
+  self.packages[key] = true
+  return repeats
+end
+
+---@param cell xperf.Cell
+---@return xperf.Track
+function Tally:track(cell)
+  local key = not self:repeats_package(cell) and self.kind.key_of(cell) or nil
+  self.tracks[cell] = { key = key, value = 0, enabled = 0, running = 0 }
+  return self.tracks[cell]
+end
+
+---@param round xperf.Round
+---@param key table
+---@return xperf.Scope
+function tally.scope(round, key)
+  local scopes = round.scopes
+  if not scopes[key] then
+    scopes[key] = { key = key, sums = {}, samples = {} }
+    scopes[#scopes + 1] = scopes[key]
+  end
+  return scopes[key]
+end
+
+---@param scope xperf.Scope
+---@param index integer
+---@param part xperf.Sum
+local function add(scope, index, part)
+  local sum = scope.sums[index] or { value = 0, raw = 0, enabled = 0, running = 0, cpus = 0, on_task = part.on_task }
+  scope.sums[index], sum.cpus = sum, sum.cpus + part.cpus
+  sum.value, sum.raw = sum.value + part.value, sum.raw + part.raw
+  sum.enabled, sum.running = sum.enabled + part.enabled, sum.running + part.running
+end
+
+---@param value number
+---@param enabled number
+---@param running number
+---@return number estimate What a counter that ran all the time would have counted.
+function tally.scaled(value, enabled, running)
+  return running > 0 and running < enabled and math.floor(value * enabled / running + 0.5) or value
+end
+
+---The reading of a task that one counter per CPU follows. Each stays enabled while the task runs elsewhere.
+---@param total {value: number, enabled: number, running: number}
+---@param value number
+---@param enabled number
+---@param running number
+function tally.add_cpu_of_task(total, value, enabled, running)
+  total.value, total.running = total.value + value, total.running + running
+  total.enabled = math.max(total.enabled, enabled)
+end
+
+---@param a xperf.Scope
+---@param b xperf.Scope
+---@return boolean
+local function in_order(a, b)
+  return (a.key.order or a.key.tid) < (b.key.order or b.key.tid)
+end
+
+---What the cells have counted since the last round.
+---@param cells xperf.Cell[]
+---@param duration number
+---@return xperf.Round
+function Tally:round(cells, duration)
+  local round, part = { scopes = {}, duration = duration }, {}
+  for _, cell in ipairs(cells) do
+    local track = self.tracks[cell] or self:track(cell)
+    if track.key and not track.done then
+      part.enabled, part.running = math.max(cell.enabled - track.enabled, 0), math.max(cell.running - track.running, 0)
+      part.raw = cell.event.snapshot and cell.value or math.max(cell.value - track.value, 0)
+      part.value = self.scales and not cell.event.snapshot and tally.scaled(part.raw, part.enabled, part.running)
+        or part.raw
+      part.cpus, part.on_task = cell.task and 0 or 1, cell.task ~= nil
+      track.value, track.enabled, track.running = cell.value, cell.enabled, cell.running
+      track.done = cell.final
+      add(tally.scope(round, track.key), cell.event.index, part)
+    end
+  end
+  if self.kind.name == "global" then tally.scope(round, self.kind.key_of({})) end
+  table.sort(round.scopes, in_order)
+  return round
+end
+
+---@param into xperf.Scope
+---@param scope xperf.Scope
+function tally.add_scope(into, scope)
+  for index, sum in pairs(scope.sums) do add(into, index, sum) end
+  for index, stats in pairs(scope.samples) do
+    into.samples[index] = (into.samples[index] or require("xperf.core.stats").new()):merge(stats)
+  end
+end
+
+---@param round xperf.Round
+---@return xperf.Scope # All of its scopes together.
+function tally.total(round)
+  local total = { key = { label = "total" }, sums = {}, samples = {} }
+  for _, scope in ipairs(round.scopes) do tally.add_scope(total, scope) end
+  return total
+end
+
+return tally

@@ -1,0 +1,87 @@
+---Evaluates a linked metric on the operands of one scope.
+local constants = require("xperf.metric.constants")
+local formula = require("xperf.metric.formula")
+
+---@class xperf.Operands
+---@field event fun(event: xperf.MetricEvent): number?, string? The value, or why there is none.
+---@field constant fun(name: string): number?, string?
+---@field given? table<string, number> Values that replace whatever a name stands for, as in examples.
+---@field results table<xperf.LinkedMetric, xperf.MetricResult> Starts empty.
+
+---@class xperf.MetricResult
+---@field value? number
+---@field reason? string
+---@field flag? "warn"|"out of range"
+
+---Runs a Lua metric. The first operand that it reads and that has no value ends it.
+---@param metric xperf.Metric
+---@param values table<string, number>
+---@param reasons table<string, string>
+---@param operands xperf.Operands
+---@return number?, string?
+local function compute(metric, values, reasons, operands)
+  local function missing(_, name)
+    local value, reason = operands.given and operands.given[name], reasons[name]
+    local constant = not value and not reason and type(name) == "string" and constants.find(name)
+    if constant then value, reason = operands.constant(constant) end
+    if value or reason then return value or error({ reason = reason }) end
+    error(require("xperf.suggest").unknown("operand", name, values) .. " (declare it under 'events' or 'uses')", 2)
+  end
+  local ok, value, reason = pcall(metric.compute, setmetatable(values, { __index = missing }))
+  setmetatable(values, nil)
+  if not ok then return nil, type(value) == "table" and value.reason or error(value, 0) end
+  if value == nil then return nil, tostring(reason or "the function gave no value") end
+  if type(value) ~= "number" then
+    metric.place:at("formula"):fail("%s must return a number, not a %s", metric.name, type(value))
+  end
+  if value - value ~= 0 then return nil, "division by zero, or another result that is not a finite number" end
+  return value
+end
+
+---@param linked xperf.LinkedMetric
+---@param value number
+---@param values table<string, number>
+---@return string?
+local function flag_of(linked, value, values)
+  local range, warn = linked.metric.range, linked.metric.warn
+  local rounding = 1e-9 * math.max(math.abs(value), 1)
+  if range and (value + rounding < (range.min or value) or value - rounding > (range.max or value)) then
+    return "out of range"
+  end
+  if not warn then return nil end
+  linked.warns, values.value = linked.warns or formula.compile(warn), value
+  return (linked.warns(values) or 0) ~= 0 and "warn" or nil
+end
+
+---@param linked xperf.LinkedMetric
+---@param operands xperf.Operands
+---@return xperf.MetricResult
+local function evaluate(linked, operands)
+  if operands.results[linked] then return operands.results[linked] end
+  local values, reasons = {}, {}
+  for _, input in ipairs(linked.inputs) do
+    local value, reason = operands.given and operands.given[input.name] or input.param, nil
+    if not value and input.metric then
+      local inner = evaluate(input.metric, operands)
+      value, reason = inner.value, inner.reason
+    elseif not value and input.event then
+      value, reason = operands.event(input.event)
+    elseif not value then
+      value, reason = operands.constant(input.constant)
+    end
+    values[input.name], reasons[input.name] = value, reason
+  end
+  local value, reason, missing
+  if linked.tree then
+    linked.run = linked.run or formula.compile(linked.tree)
+    value, reason, missing = linked.run(values)
+  else
+    value, reason = compute(linked.metric, values, reasons, operands)
+  end
+  local result = value and { value = value, flag = flag_of(linked, value, values) }
+    or { reason = reasons[missing] or reason }
+  operands.results[linked] = result
+  return result
+end
+
+return evaluate

@@ -1,0 +1,178 @@
+---Settles what each name in a metric stands for: a parameter, an event, another metric or a constant.
+local constants = require("xperf.metric.constants")
+local formula = require("xperf.metric.formula")
+local generic = require("xperf.event.generic")
+
+---Exactly one of the optional fields is set.
+---@class xperf.MetricInput
+---@field name string
+---@field param? number
+---@field event? xperf.MetricEvent
+---@field metric? xperf.LinkedMetric
+---@field constant? string
+
+---@class xperf.LinkedMetric
+---@field metric xperf.Metric
+---@field tree? xperf.Formula Without the branches that constants rule out.
+---@field inputs xperf.MetricInput[]
+---@field events xperf.MetricEvent[] Its own and those of the metrics that it uses, in order, each once.
+---@field run? xperf.Evaluator Compiled on first use, like `warns`.
+---@field warns? xperf.Evaluator
+
+---@class xperf.Linker
+---@field catalogue xperf.Catalogue
+---@field params table<string, number> From the command line.
+---@field used_params table<string, true>
+---@field constants? table<string, number> Without them no branch is dropped.
+---@field linked table<xperf.Metric, xperf.LinkedMetric>
+---@field package path xperf.Metric[] The metrics being linked, outermost first.
+---@field package events table<string, xperf.MetricEvent>
+local Linker = {}
+Linker.__index = Linker
+
+local link = {}
+
+local DEEPEST = 1000
+
+---@param catalogue xperf.Catalogue
+---@param known? table<string, number> The machine's constants.
+---@param params? table<string, number>
+---@return xperf.Linker
+function link.new(catalogue, known, params)
+  return setmetatable({
+    catalogue = catalogue, constants = known, params = params or {}, used_params = {}, linked = {}, path = {},
+    events = {},
+  }, Linker)
+end
+
+---Equal events become one table, which can then be a key.
+---@param event xperf.MetricEvent
+---@return xperf.MetricEvent
+function Linker:intern(event)
+  local key = event.field and table.concat({ event.event, event.field, event.stat, event.period }, " ") or event.event
+  self.events[key] = self.events[key] or event
+  return self.events[key]
+end
+
+---A name with a colon or a slash may be an event elsewhere, even if this machine lacks it.
+---@param name string
+---@return boolean
+local function is_event(name)
+  return name:find("[:/]") ~= nil or generic.find(name) ~= nil or (pcall(require("xperf.event").parse, name))
+end
+
+---@param metric xperf.Metric
+---@param name string
+---@param key string Where the name stands.
+function Linker:refuse(metric, name, key)
+  local known = self.catalogue:names()
+  for _, names in ipairs({ metric.events, metric.params, constants.OF_RUN, constants.OF_MACHINE }) do
+    for other in pairs(names) do known[#known + 1] = other end
+  end
+  local hyphenated
+  for _, event in ipairs(generic.all()) do
+    known[#known + 1] = event.name
+    hyphenated = hyphenated or event.name:sub(1, #name + 1) == name .. "-" and event.name
+  end
+  local suggest = require("xperf.suggest")
+  local nearest = suggest.nearest(name, metric.events) or hyphenated or suggest.nearest(name, known)
+  local cure = not nearest and "if it is an event, declare it under 'events'"
+    or nearest:find("-", 1, true) and ("did you mean \"%s\"? A name with a hyphen needs its quotes"):format(nearest)
+    or ("did you mean '%s'?"):format(nearest)
+  metric.place:at(key):fail("unknown name '%s' in %s; %s", name, metric.name, cure)
+end
+
+---@param metric xperf.Metric
+---@param name string
+---@return number?
+function Linker:param(metric, name)
+  if not metric.params[name] then return nil end
+  self.used_params[name] = true
+  return self.params[name] or metric.params[name]
+end
+
+---@param metric xperf.Metric
+---@param name string
+---@param key string
+---@return xperf.MetricInput
+function Linker:input(metric, name, key)
+  if metric.params[name] then return { name = name, param = self:param(metric, name) } end
+  if metric.events[name] then return { name = name, event = self:intern(metric.events[name]) } end
+  if constants.find(name) then return { name = name, constant = constants.find(name) } end
+  local other = self.catalogue:find(name)
+  -- A metric may be named after the event that it shows.
+  if other and not (other == metric and is_event(name)) then return { name = name, metric = self:link(other) } end
+  if not is_event(name) then self:refuse(metric, name, key) end
+  return { name = name, event = self:intern({ event = name }) }
+end
+
+---@param metric xperf.Metric
+---@return xperf.Formula?
+function Linker:pruned(metric)
+  if not metric.tree or not self.constants then return metric.tree end
+  return formula.prune(metric.tree, setmetatable({}, { __index = function(_, name)
+    return self:param(metric, name) or not metric.events[name] and self.constants[name]
+  end }))
+end
+
+---@param metric xperf.Metric
+---@return string[]
+local function declared_names(metric)
+  local names = { unpack(metric.uses) }
+  for _, declared in ipairs({ metric.events, metric.params }) do
+    for _, name in ipairs(require("xperf.module.schema").keys(declared)) do names[#names + 1] = name end
+  end
+  return names
+end
+
+---@param metric xperf.Metric
+function Linker:enter(metric)
+  local path = self.path
+  if path[metric] then
+    local names = {}
+    for i = path[metric], #path do names[#names + 1] = path[i].name end
+    path[#path].place:at("formula"):fail("metrics use each other in a cycle: %s -> %s",
+      table.concat(names, " -> "), metric.name)
+  end
+  if #path >= DEEPEST then metric.place:fail("metrics use each other more than %d deep", DEEPEST) end
+  path[#path + 1], path[metric] = metric, #path + 1
+end
+
+---Raises `file:line: what is wrong` for an unknown name or a cycle.
+---@param metric xperf.Metric
+---@return xperf.LinkedMetric
+function Linker:link(metric)
+  if self.linked[metric] then return self.linked[metric] end
+  self:enter(metric)
+  local linked, seen = { metric = metric, tree = self:pruned(metric), inputs = {}, events = {} }, {}
+  local function add(name, key)
+    if seen[name] then return end
+    local input = self:input(metric, name, key)
+    linked.inputs[#linked.inputs + 1], seen[name] = input, true
+    for _, event in ipairs(input.metric and input.metric.events or { input.event }) do
+      if not seen[event] then linked.events[#linked.events + 1], seen[event] = event, true end
+    end
+  end
+  for _, name in ipairs(linked.tree and formula.names(linked.tree) or declared_names(metric)) do
+    add(name, linked.tree and "formula" or "uses")
+  end
+  for _, name in ipairs(metric.warn and formula.names(metric.warn) or {}) do
+    if name ~= "value" then add(name, "warn") end
+  end
+  self.path[metric], self.path[#self.path] = nil, nil
+  self.linked[metric] = linked
+  return linked
+end
+
+---Like `link`, but returns the mistake.
+---@param metric xperf.Metric
+---@return xperf.LinkedMetric? linked
+---@return string? problem
+function Linker:try(metric)
+  local ok, result = pcall(self.link, self, metric)
+  if ok then return result end
+  self.path = {}
+  return nil, tostring(result)
+end
+
+return link

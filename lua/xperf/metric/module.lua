@@ -1,0 +1,136 @@
+---Compiles a file of metrics. What the names in a formula stand for is settled later, by `link`.
+local formula = require("xperf.metric.formula")
+local schema = require("xperf.module.schema")
+
+---An event to count, or with `field` a statistic of its samples.
+---@class xperf.MetricEvent
+---@field event string As for `-e`. "*" stands for each counter in turn.
+---@field field? string
+---@field stat? string
+---@field period? integer
+
+---@class xperf.Metric
+---@field name string
+---@field about? string
+---@field title? string What follows the value beside a plain list of events.
+---@field unit string
+---@field groups string[]
+---@field tree? xperf.Formula
+---@field compute? fun(operands: table<string, number>): number?, string? In place of `tree`.
+---@field uses string[] The names that `compute` reads.
+---@field events table<string, xperf.MetricEvent> By the name that the formula uses.
+---@field params table<string, number>
+---@field warn? xperf.Formula
+---@field range? {min: number?, max: number?}
+---@field examples table<string, any>[]
+---@field place xperf.Place
+
+local module = {}
+
+local TEXT, NUMBER = { type = "string" }, { type = "number" }
+
+local SAMPLED = { type = "record", fields = {
+  event = { type = "string", required = true, about = "The event to sample" },
+  field = { type = "string", required = true, about = "A tracepoint's field, period, or weight1 to weight3" },
+  stat = { type = "string", default = "mean", about = "n, sum, mean, min, max, stddev, last, median, or such as p99" },
+  period = { type = "integer", about = "Take one sample in this many events" },
+} }
+
+local METRIC = { type = "record", fields = {
+  about = { type = "string", about = "What the metric tells" },
+  title = { type = "string", about = "The words after the value, beside a plain list of events" },
+  formula = { type = "either", forms = { TEXT, { type = "function" } }, required = true,
+    about = "An expression, or a Lua function of the operands" },
+  events = { type = "either", about = "The events, by the names that the formula uses", forms = {
+    { type = "map", of = { type = "either", forms = { TEXT, SAMPLED } } }, { type = "list", of = TEXT } } },
+  uses = { type = "list", of = TEXT, about = "Other metrics that a Lua function reads" },
+  params = { type = "map", of = NUMBER, about = "Defaults of the values that --param sets" },
+  unit = { type = "string", default = "" },
+  groups = { type = "list", of = TEXT, about = "Names under which -M also finds the metric" },
+  warn = { type = "string", about = "A condition on `value` that marks the result" },
+  range = { type = "either", about = "The least and greatest values that make sense", forms = {
+    { type = "record", fields = { min = NUMBER, max = NUMBER } }, { type = "list", of = NUMBER } } },
+  examples = { type = "list", about = "Operands, and the value to `expect`, for `xperf check`",
+    of = { type = "map", of = { type = "either", forms = { NUMBER, { type = "boolean" }, TEXT } } } },
+} }
+
+---@type xperf.Schema
+module.schema = { type = "map", of = METRIC }
+
+---@param written table Names with events, or a list of events that are their own names.
+---@param place xperf.Place
+---@return table<string, xperf.MetricEvent>
+local function events_of(written, place)
+  local events = {}
+  for name, event in pairs(written) do
+    if event.stat and not require("xperf.core.stats").reader(event.stat) then
+      local known = { "n", "sum", "mean", "min", "max", "stddev", "last", "median", "p50", "p90", "p99" }
+      place:at(name):at("stat"):fail("%s", require("xperf.suggest").unknown("statistic", event.stat, known))
+    end
+    if event.period and event.period < 1 then place:at(name):at("period"):fail("'period' must be 1 or more") end
+    events[type(name) == "string" and name or event] = type(event) == "table" and event or { event = event }
+  end
+  return events
+end
+
+---@param written table
+---@param place xperf.Place
+---@return {min: number?, max: number?}?
+local function range_of(written, place)
+  local range = written.range
+  if not range then return written.unit == "%" and { min = 0, max = 100 } or nil end
+  if range[1] then
+    if #range ~= 2 then place:fail("'range' takes two numbers, such as [0, 100]") end
+    range = { min = range[1], max = range[2] }
+  end
+  if range.min and range.max and range.min > range.max then place:fail("'range' starts above its end") end
+  return range
+end
+
+---@param name string
+---@param written table
+---@param place xperf.Place
+---@return xperf.Metric
+local function compile_metric(name, written, place)
+  if not name:find("^[^,/%s]+$") then place:fail("a metric's name cannot hold a space, a comma or a slash") end
+  local metric = {
+    name = name, about = written.about, title = written.title, unit = written.unit, place = place,
+    groups = written.groups or {}, params = written.params or {}, examples = written.examples or {},
+    uses = written.uses or {},
+    events = events_of(written.events or {}, place:at("events")),
+    warn = written.warn and formula.parse_at(written.warn, place:at("warn")),
+    range = range_of(written, place:at("range")),
+  }
+  for param in pairs(metric.params) do
+    if metric.events[param] then place:at("params"):at(param):fail("'%s' is also one of the events", param) end
+  end
+  if type(written.formula) == "function" then
+    metric.compute = written.formula
+  else
+    metric.tree = formula.parse_at(written.formula, place:at("formula"))
+  end
+  return metric
+end
+
+---@param file xperf.Module
+---@return xperf.Metric[]
+function module.compile(file)
+  local value = file.value or {}
+  if type(value) == "table" and value.formula and type(value.formula) ~= "table" then
+    file.place:at("formula"):fail("the metric has no name; put its keys under one, as in 'my_metric:'")
+  end
+  local written, metrics = schema.check(module.schema, value, file.place), {}
+  for i, name in ipairs(schema.keys(written)) do
+    metrics[i] = compile_metric(name, written[name], file.place:at(name))
+  end
+  return metrics
+end
+
+---Links every metric of the file and runs its examples.
+---@param file xperf.Module
+---@return string summary
+function module.check(file)
+  return require("xperf.metric.examples").check(module.compile(file))
+end
+
+return module
