@@ -10,6 +10,7 @@ local function kind_by_keys(value)
   for _, entry in pairs(value) do
     if type(entry) == "table" and rawget(entry, "formula") then return "metrics" end
   end
+  if require("xperf.compare.budget").resembles(value) then return "budgets" end
   local best, most = "metrics", 0
   for _, kind in ipairs(require("xperf.module.schema").keys(loader.kinds)) do
     local fields, count = (require(loader.kinds[kind].compiler).schema or {}).fields or {}, 0
