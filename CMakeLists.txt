@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(xperf VERSION 0.1.0 DESCRIPTION "A Lua-scriptable profiling engine for Linux" LANGUAGES C)
 
 option(XPERF_WERROR "Treat compiler warnings as errors" OFF)
@@ -44,7 +44,10 @@ set_target_properties(xperf PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTOR
 # The build folder is laid out like an installation, so one rule finds the shipped files in both.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/xperf)
 file(RELATIVE_PATH source_from_share ${PROJECT_BINARY_DIR}/share/xperf ${PROJECT_SOURCE_DIR})
-foreach(folder lua metrics)
+set(shipped_folders lua metrics)
+foreach(folder ${shipped_folders})
   file(CREATE_LINK ${source_from_share}/${folder} ${PROJECT_BINARY_DIR}/share/xperf/${folder} SYMBOLIC)
 endforeach()
 file(CREATE_LINK bin/xperf ${PROJECT_BINARY_DIR}/xperf SYMBOLIC)
+
+include(cmake/install.cmake)

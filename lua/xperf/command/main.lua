@@ -33,6 +33,7 @@ local function dispatch(arguments, outcome)
   if name == "--version" or name == "-v" or name == "version" then
     return say(("xperf version %s\n"):format(require("xperf.host").version))
   end
+  if name == "--complete" then return say(require("xperf.packaging.complete")(arguments)) end
   local command = registry.find(name)
     or fail("%s", require("xperf.suggest").unknown("command", name, registry.names()))
   outcome.name = name

@@ -1,0 +1,27 @@
+---The names that an option's `complete` stands for.
+local search = require("xperf.module.search")
+
+---@type table<string, fun(offers: xperf.Offers)>
+local adders = {}
+
+function adders.event(offers)
+  for _, event in ipairs(require("xperf.event.listing").all()) do offers[event.name] = event.about end
+end
+
+function adders.metrics(offers)
+  local catalogue = require("xperf.metric.catalogue").new():add_installed()
+  for group in pairs(catalogue.groups) do offers[group] = "A group of metrics" end
+  for _, metric in ipairs(catalogue.metrics) do offers[metric.name] = metric.about or "" end
+end
+
+---@param source string "event" or a kind of module.
+---@return xperf.Offers
+return function(source)
+  local offers = {}
+  if adders[source] then
+    adders[source](offers)
+  else
+    for _, file in ipairs(search.list(source)) do offers[file.name] = "" end
+  end
+  return offers
+end
