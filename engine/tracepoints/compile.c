@@ -38,7 +38,7 @@ static bool is_well_formed(const xp_print_node *node) {
 
 // `args[2]` is as good as a field of its own.
 static void fold_element(xp_arena *arena, xp_print_node *node) {
-    if (node->kind != XP_NODE_ELEMENT || node->field->placement != XP_TRACE_FIXED ||
+    if (node->kind != XP_NODE_ELEMENT || !node->field || node->field->placement != XP_TRACE_FIXED ||
         node->children->kind != XP_NODE_CONSTANT || node->children->number > UINT16_MAX)
         return;
     xp_trace_field *element = xp_arena_alloc(arena, sizeof *element);
@@ -95,9 +95,8 @@ static const xp_print_node *next_argument(compiler *state) {
 static void read_literal(compiler *state, xp_arena *arena, xp_print_step *step) {
     XP_CLEANUP(xp_output_deinit) xp_output text = {.fd = -1};
     for (const char *at; *(at = state->at) && (at[0] != '%' || at[1] == '%'); state->at++) {
-        if (at[0] == '\\' && at[1] == 'x') { // keep what was made inert
-            xp_put_char(&text, *at);
-        } else if (at[0] == '%' || (at[0] == '\\' && at[1])) {
+        // \x is what was made inert, and stays.
+        if (at[0] == '%' || (at[0] == '\\' && at[1] && at[1] != 'x')) {
             state->at++;
             xp_put_char(&text, at[1] == 'n' ? '\n' : at[1] == 't' ? '\t' : at[1]);
         } else {

@@ -120,9 +120,11 @@ const char *xp_trace_field_bytes(const xp_trace_field *field, const void *raw, s
     if (!size)
         return NULL;
     xp_cursor span = xp_trace_field_span(field, xp_cursor_over(raw, size, field->swap));
-    const char *bytes = (const char *)span.at;
+    const char *bytes = span.overrun ? NULL : (const char *)span.at;
+    if (!bytes)
+        return NULL;
     *length = xp_cursor_left(&span);
     if (field->kind == XP_TRACE_STRING)
         *length = strnlen(bytes, *length);
-    return span.overrun ? NULL : bytes;
+    return bytes;
 }

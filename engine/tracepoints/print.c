@@ -276,12 +276,12 @@ static unsigned uses_of(const xp_print_node *node, const xp_trace_field *field) 
 
 // The largest expression that names the field's values and depends on nothing else.
 static const xp_print_node *find_namer(const xp_print_node *node, const xp_trace_field *field) {
-    if (uses_of(node, field) == (USES_FIELD | USES_NAMES))
+    if (!node || uses_of(node, field) == (USES_FIELD | USES_NAMES))
         return node;
-    const xp_print_node *found = NULL;
-    for (uint32_t i = 1; node->kind == XP_NODE_CHOICE && !found && i < node->child_count; i++)
-        found = find_namer(&node->children[i], field);
-    return found;
+    if (node->kind != XP_NODE_CHOICE)
+        return NULL;
+    const xp_print_node *found = find_namer(node->children + 1, field);
+    return found ? found : find_namer(node->children + 2, field);
 }
 
 bool xp_tracepoint_print_value(const xp_tracepoint *tracepoint, const xp_trace_field *field,

@@ -6,27 +6,34 @@ local ffi = require("ffi")
 local C = engine.C
 
 ffi.cdef([[
-  int tracefs_tracing_dir_is_mounted(bool mount, const char **path);
+  const char *tracefs_tracing_dir(void);
+  void *dlopen(const char *name, int flags);
   int getpagesize(void);
 ]])
 
 local tracefs = {}
 
-local library, folder
+local folder
 ---@type table<integer, string>
 local names_by_id = {}
+
+---@return string?
+local function mount_point()
+  -- Not ffi.load, which would unload the library at exit while it still holds the path.
+  local LAZY_AND_GLOBAL = 0x101
+  if C.dlopen("libtracefs.so.1", LAZY_AND_GLOBAL) == nil then fail("tracepoints need the package libtracefs1") end
+  return engine.string(C.tracefs_tracing_dir())
+end
 
 ---Where tracefs is. Root gets it mounted on demand.
 ---@return string? path
 ---@return string? problem With the cure.
 function tracefs.find()
   if folder then return folder end
-  local found = engine.new("const char *[1]")
-  library = library or ffi.load("libtracefs.so.1")
-  if library.tracefs_tracing_dir_is_mounted(system.user_id() == 0, found) < 0 or found[0] == nil then
+  local path = mount_point()
+  if not path then
     return nil, "tracepoints need tracefs, which is not mounted; as root: mount -t tracefs nodev /sys/kernel/tracing"
   end
-  local path = ffi.string(found[0])
   local readable, problem = system.read_file(path .. "/events/header_page")
   if not readable then
     local cure = "run as root, or: sudo mount -o remount,mode=750,gid=$(id -g) " .. path
