@@ -1,5 +1,7 @@
 #include "samples/resolver.h"
 
+#include <string.h>
+
 void xp_resolver_fill_thread(xp_resolver *resolver, xp_thread_slot *slot, const xp_sample *sample) {
     xp_machine *machine = resolver->machine;
     *slot = (xp_thread_slot){machine->version, {0, UINT64_MAX}, .tid = sample->tid};
@@ -49,4 +51,16 @@ uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t
     if (extent->dso->identity.kind == XP_DSO_ANONYMOUS)
         return xp_resolve_generated(resolver, sample, extent->dso, address, &(xp_validity){0});
     return xp_resolve_offset(resolver, extent->dso, address + extent->bias);
+}
+
+uint32_t xp_resolve_string(xp_resolver *resolver, const char *bytes, size_t size) {
+    xp_string_slot *slot = &resolver->strings[xp_hash_bytes(bytes, size) % XP_STRING_SLOTS];
+    if (!slot->text.bytes || slot->text.size != size ||
+        memcmp(slot->text.bytes, bytes, size) != 0) {
+        pthread_mutex_lock(resolver->lock);
+        slot->id = xp_intern(&resolver->machine->strings, bytes, size);
+        slot->text = resolver->machine->strings.items[slot->id];
+        pthread_mutex_unlock(resolver->lock);
+    }
+    return slot->id;
 }

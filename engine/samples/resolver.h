@@ -8,7 +8,12 @@
 #include "samples/catalog.h"
 #include "samples/machine.h"
 
-enum { XP_THREAD_SLOTS = 1 << 10, XP_EXTENT_SLOTS = 1 << 10, XP_LOCATION_SLOTS = 1 << 16 };
+enum {
+    XP_STRING_SLOTS = 1 << 8,
+    XP_THREAD_SLOTS = 1 << 10,
+    XP_EXTENT_SLOTS = 1 << 10,
+    XP_LOCATION_SLOTS = 1 << 16
+};
 
 typedef struct xp_thread_slot {
     uint64_t version;
@@ -28,6 +33,11 @@ typedef struct xp_location_slot {
     uint32_t dso, location;
 } xp_location_slot;
 
+typedef struct xp_string_slot {
+    xp_interned text;
+    uint32_t id;
+} xp_string_slot;
+
 typedef struct xp_resolver {
     const xp_recording *recording;
     xp_machine *machine;
@@ -37,6 +47,7 @@ typedef struct xp_resolver {
     uint64_t stacks, user_stacks, stack_faults[XP_STACK_NO_FRAME_POINTERS + 1];
     uint64_t guest_samples, unreadable_records;
     struct xp_stack_builder *builder; // stack.c's, made on first use
+    xp_string_slot strings[XP_STRING_SLOTS];
     xp_thread_slot threads[XP_THREAD_SLOTS];
     xp_extent_slot extents[XP_EXTENT_SLOTS];
     xp_location_slot locations[XP_LOCATION_SLOTS];
@@ -109,3 +120,4 @@ static inline void xp_resolve_ip(xp_resolver *resolver, xp_sample *sample) {
 
 // For an address whose mode is not recorded.
 uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address);
+uint32_t xp_resolve_string(xp_resolver *resolver, const char *bytes, size_t size);

@@ -90,6 +90,13 @@ void xp_session_read_ahead(xp_session *session) {
     }
 }
 
+void xp_session_index_ahead(xp_session *session) {
+    if (session->horizon != UINT64_MAX) {
+        session->indexed = true;
+        xp_index_window(&session->indexer);
+    }
+}
+
 static void move_runs(xp_runs *to, xp_runs *from) {
     for (size_t i = 0; i < from->count; i++)
         *XP_APPEND(*to) = from->items[i];

@@ -61,7 +61,8 @@ static inline bool xp_session_decode(const xp_session *session, xp_resolver *res
 
 // Takes in the next window: adds its runs, moves the horizon and brings the machine up to it.
 void xp_session_advance(xp_session *session);
-// Starts indexing the window after that on another thread.
+// Indexes the window after that, on this thread or on another.
+void xp_session_index_ahead(xp_session *session);
 void xp_session_read_ahead(xp_session *session);
 xp_resolver *xp_session_resolver(xp_session *session, unsigned worker);
 void xp_order_free(struct xp_order *order);

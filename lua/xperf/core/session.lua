@@ -80,7 +80,8 @@ function session.open(source, options)
   engine.check(C.xp_session_open(name, type(source) == "table" and source.fd or -1, settings, opened))
   local handle = ffi.gc(opened[0], C.xp_session_close)
   local self = setmetatable(values.of(handle), Session) --[[@as xperf.Session]]
-  self.name, self.handle, self.recording, self.events = name --[[@as string]], handle, C.xp_session_recording(handle), {}
+  self.name, self.handle, self.events = name --[[@as string]], handle, {}
+  self.recording = C.xp_session_recording(handle)
   self.host, self.arch = engine.string(self.recording.hostname), engine.string(self.recording.arch)
   local formats = self.recording.features[TRACING_DATA]
   if formats.size > 0 then

@@ -1,0 +1,142 @@
+#include "hist/calltree.h"
+
+#include "base/memory.h"
+
+static uint32_t append_node(xp_whole_tree *self, uint32_t parent, uint32_t frame) {
+    xp_calltree *tree = &self->shape;
+    tree->nodes = xp_reserve(tree->nodes, &self->capacity, tree->count + 1ULL, sizeof *tree->nodes);
+    tree->nodes[tree->count] = (xp_call_node){.parent = parent, .frame = frame};
+    return tree->count++;
+}
+
+xp_calltree *xp_calltree_new(void) {
+    xp_whole_tree *self = xp_alloc(1, sizeof *self);
+    append_node(self, 0, 0);
+    return &self->shape;
+}
+
+void xp_calltree_free(xp_calltree *tree) {
+    xp_whole_tree *self = (xp_whole_tree *)tree;
+    free(tree->nodes);
+    xp_map_deinit(&self->roots);
+    xp_index_deinit(&self->later_children);
+    free(self->path.items);
+    free(self->next_of_class);
+    free(self->totals.items);
+    free(self->graph.items);
+    free(self->sums);
+    free(self);
+}
+
+uint32_t xp_calltree_root(xp_calltree *tree, uint32_t root) {
+    xp_whole_tree *self = (xp_whole_tree *)tree;
+    xp_map_entry *entry = xp_map_ensure(&self->roots, root);
+    if (!entry->number)
+        entry->number = append_node(self, 0, root);
+    return entry->number;
+}
+
+static inline uint32_t child_of(xp_whole_tree *self, uint32_t parent, uint32_t frame) {
+    xp_call_node *nodes = self->shape.nodes;
+    uint32_t first = nodes[parent].first_child, child;
+    if (first && nodes[first].frame == frame)
+        return first;
+    uint64_t hash = xp_hash_mix(0, (uint64_t)parent << 32 | frame);
+    if (first)
+        for (xp_probe probe = xp_index_probe(&self->later_children, hash);
+             xp_probe_next(&probe, &child);)
+            if (nodes[child].parent == parent && nodes[child].frame == frame)
+                return child;
+
+    child = append_node(self, parent, frame);
+    nodes = self->shape.nodes;
+    self->frame_limit = frame < self->frame_limit ? self->frame_limit : frame + 1;
+    if (first) {
+        nodes[child].next_sibling = nodes[first].next_sibling;
+        nodes[first].next_sibling = child;
+        xp_index_insert(&self->later_children, hash, child);
+    } else {
+        nodes[parent].first_child = child;
+    }
+    return child;
+}
+
+static inline void push_location(xp_whole_tree *self, const xp_frame_map *map,
+                                 const xp_location *locations, uint32_t location) {
+    if (map->inlines)
+        for (uint32_t call = locations[location].innermost; call != location;
+             call = locations[call].outer)
+            *XP_APPEND(self->path) = map->frame_of_location[call];
+    *XP_APPEND(self->path) = map->frame_of_location[location];
+}
+
+uint32_t xp_calltree_add(xp_calltree *tree, const xp_frame_map *map, uint32_t root, uint32_t leaf,
+                         uint32_t stack_id, double period, double samples) {
+    xp_whole_tree *self = (xp_whole_tree *)tree;
+    const xp_location *locations = xp_session_location(map->session, 0);
+    const xp_stack *stack = xp_session_stack(map->session, stack_id);
+    self->path.count = 0;
+    if (!stack->count ||
+        map->frame_of_location[stack->locations[0]] != map->frame_of_location[leaf])
+        push_location(self, map, locations, leaf);
+    for (uint32_t i = 0; i < stack->count; i++)
+        push_location(self, map, locations, stack->locations[i]);
+    if (stack->cut && map->cut_frame)
+        *XP_APPEND(self->path) = map->cut_frame;
+
+    uint32_t node = xp_calltree_root(tree, root);
+    for (size_t i = 0, count = self->path.count;; i++) {
+        tree->nodes[node].period += period;
+        tree->nodes[node].samples += samples;
+        if (i == count)
+            return node;
+        node = child_of(self, node, self->path.items[map->leaf_first ? i : count - 1 - i]);
+    }
+}
+
+typedef struct class_state {
+    uint32_t depth;          // how many of its frames are on the path
+    uint32_t total_plus_one; // its latest total, which may be an earlier root's
+} class_state;
+
+static void count_outermost(xp_whole_tree *self, uint32_t root, uint32_t class_number,
+                            class_state *state, uint32_t node) {
+    if (!state->total_plus_one || self->totals.items[state->total_plus_one - 1].root != root) {
+        *XP_APPEND(self->totals) = (xp_call_total){.root = root, .class_number = class_number};
+        state->total_plus_one = self->totals.count;
+    }
+    xp_call_total *total = &self->totals.items[state->total_plus_one - 1];
+    total->period += self->shape.nodes[node].period;
+    total->samples += self->shape.nodes[node].samples;
+    self->next_of_class[node] = total->first_node;
+    total->first_node = node;
+}
+
+static void total_root(xp_whole_tree *self, uint32_t top, const uint32_t *class_of_frame,
+                       class_state *classes) {
+    const xp_call_node *nodes = self->shape.nodes;
+    for (uint32_t node = nodes[top].first_child; node;) {
+        uint32_t class_number = class_of_frame[nodes[node].frame];
+        if (classes[class_number].depth++ == 0 && class_number)
+            count_outermost(self, nodes[top].frame, class_number, &classes[class_number], node);
+        uint32_t next = nodes[node].first_child;
+        for (; !next && node != top; node = nodes[node].parent) {
+            classes[class_of_frame[nodes[node].frame]].depth--;
+            next = nodes[node].next_sibling;
+        }
+        node = next;
+    }
+}
+
+const xp_call_total *xp_calltree_totals(xp_calltree *tree, const uint32_t *class_of_frame,
+                                        size_t class_count, size_t *count) {
+    xp_whole_tree *self = (xp_whole_tree *)tree;
+    XP_AUTOFREE class_state *classes = xp_alloc(class_count, sizeof *classes);
+    free(self->next_of_class);
+    self->next_of_class = xp_alloc(tree->count, sizeof *self->next_of_class);
+    self->totals.count = 0;
+    for (size_t i = 0; i < self->roots.count; i++)
+        total_root(self, self->roots.items[i].number, class_of_frame, classes);
+    *count = self->totals.count;
+    return self->totals.items;
+}

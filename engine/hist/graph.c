@@ -1,0 +1,114 @@
+// Draws one row's call graph from the shared tree, visiting only the branches that will be shown.
+
+#include "base/memory.h"
+#include "hist/calltree.h"
+
+// A node, and how much of the row's cost went through it.
+typedef struct strand {
+    uint32_t node, frame;
+    double period, samples;
+} strand;
+
+// Strands that go through the same frames, waiting to become a node of the graph.
+typedef struct bundle {
+    size_t first, count;
+    xp_graph_node shown;
+} bundle;
+
+typedef struct drawing {
+    xp_whole_tree *tree;
+    const xp_graph_request *request;
+    struct {
+        strand *items;
+        size_t count, capacity;
+    } strands;
+    struct {
+        bundle *items;
+        size_t count, capacity;
+    } bundles;
+} drawing;
+
+static void add_strand(drawing *self, uint32_t node, double period, double samples) {
+    uint32_t frame = self->tree->shape.nodes[node].frame;
+    *XP_APPEND(self->strands) = (strand){node, frame, period, samples};
+    self->tree->sums[frame].period += period;
+    self->tree->sums[frame].samples += samples;
+}
+
+static void follow(drawing *self, strand from) {
+    const xp_call_node *nodes = self->tree->shape.nodes;
+    uint32_t parent = nodes[from.node].parent;
+    if (!self->request->upwards)
+        for (uint32_t child = nodes[from.node].first_child; child;
+             child = nodes[child].next_sibling)
+            add_strand(self, child, nodes[child].period, nodes[child].samples);
+    else if (nodes[parent].parent)
+        add_strand(self, parent, from.period, from.samples);
+}
+
+static int by_frame(const void *a, const void *b) {
+    uint32_t left = ((const strand *)a)->frame, right = ((const strand *)b)->frame;
+    return (left > right) - (left < right);
+}
+
+// Replaces the strands from `first` on by those of the frames that weigh enough, in bundles.
+static void bundle_strands(drawing *self, size_t first, xp_graph_node parent) {
+    xp_graph_node *sums = self->tree->sums;
+    strand *strands = self->strands.items;
+    double least = parent.period * self->request->least_share;
+    least = least > self->request->least_period ? least : self->request->least_period;
+    size_t kept = first;
+    bool mixed = false;
+    for (size_t i = first; i < self->strands.count; i++) {
+        if (sums[strands[i].frame].period >= least) {
+            strands[kept++] = strands[i];
+            mixed |= strands[i].frame != strands[first].frame;
+        } else {
+            sums[strands[i].frame] = (xp_graph_node){0};
+        }
+    }
+    self->strands.count = kept;
+    if (mixed)
+        qsort(strands + first, kept - first, sizeof *strands, by_frame);
+    for (size_t at = first, end = first; at < kept; at = end) {
+        uint32_t frame = strands[at].frame;
+        while (end < kept && strands[end].frame == frame)
+            end++;
+        xp_graph_node shown = {parent.depth + 1, frame, sums[frame].period, sums[frame].samples};
+        *XP_APPEND(self->bundles) = (bundle){at, end - at, shown};
+        sums[frame] = (xp_graph_node){0};
+    }
+}
+
+const xp_graph_node *xp_calltree_graph(xp_calltree *tree, const xp_graph_request *request,
+                                       size_t *count) {
+    xp_whole_tree *whole = (xp_whole_tree *)tree;
+    if (whole->sum_count < whole->frame_limit) {
+        free(whole->sums);
+        whole->sums = xp_alloc(whole->sum_count = whole->frame_limit, sizeof *whole->sums);
+    }
+    drawing self = {.tree = whole, .request = request};
+    bundle start = {0};
+    for (uint32_t node = request->first_node; node; start.count++) {
+        const xp_call_node *found = &tree->nodes[node];
+        *XP_APPEND(self.strands) = (strand){node, found->frame, found->period, found->samples};
+        start.shown.period += found->period;
+        node = found->parent ? whole->next_of_class[node] : 0;
+    }
+    *XP_APPEND(self.bundles) = start;
+    whole->graph.count = 0;
+    while (self.bundles.count) {
+        bundle next = self.bundles.items[--self.bundles.count];
+        if (next.shown.depth)
+            *XP_APPEND(whole->graph) = next.shown;
+        // Bundles come off in reverse, so the strands after this one's are finished with.
+        size_t end = self.strands.count = next.first + next.count;
+        for (size_t i = next.first; i < end && next.shown.depth < request->max_depth; i++)
+            follow(&self, self.strands.items[i]);
+        bundle_strands(&self, end, next.shown);
+    }
+    free(self.strands.items);
+    free(self.bundles.items);
+    *count = whole->graph.count;
+    return whole->graph.items;
+}

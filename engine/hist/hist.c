@@ -1,0 +1,175 @@
+#include "xperf/hist.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/index.h"
+#include "base/memory.h"
+
+// One sample fades in 18 of top's refreshes.
+static const double faded_count = 0.1;
+
+typedef struct whole_hist {
+    xp_hist shape;
+    size_t capacity;
+    xp_index index;
+    xp_combine combines[]; // by cell: the count's, then the fields'
+} whole_hist;
+
+static uint64_t *keys_of(const xp_hist *hist, uint32_t row) {
+    return hist->rows + (size_t)row * hist->row_words;
+}
+
+static xp_cell *cells_of(const xp_hist *hist, uint32_t row) {
+    return (xp_cell *)(keys_of(hist, row) + hist->key_count);
+}
+
+static const xp_combine *combines_of(const xp_hist *hist) {
+    return ((const whole_hist *)hist)->combines;
+}
+
+xp_hist *xp_hist_new(uint32_t key_count, uint32_t field_count, const xp_combine *fields) {
+    whole_hist *self = xp_alloc(1, sizeof *self + (field_count + 1) * sizeof *fields);
+    self->shape = (xp_hist){key_count, field_count, key_count + 2 * (field_count + 1), 0, NULL};
+    for (uint32_t i = 0; i < field_count; i++)
+        self->combines[i + 1] = fields[i];
+    return &self->shape;
+}
+
+xp_hist *xp_hist_new_like(const xp_hist *hist) {
+    return xp_hist_new(hist->key_count, hist->field_count, combines_of(hist) + 1);
+}
+
+static void free_row(xp_hist *hist, uint32_t row) {
+    for (uint32_t i = 1; i <= hist->field_count; i++)
+        if (combines_of(hist)[i] == XP_DISTRIBUTION)
+            xp_stats_free(cells_of(hist, row)[i].distribution);
+}
+
+void xp_hist_free(xp_hist *hist) {
+    if (!hist)
+        return;
+    for (uint32_t row = 0; row < hist->count; row++)
+        free_row(hist, row);
+    xp_index_deinit(&((whole_hist *)hist)->index);
+    free(hist->rows);
+    free(hist);
+}
+
+static inline uint64_t hash_of(const xp_hist *hist, const uint64_t *keys) {
+    uint64_t hash = 0;
+    for (uint32_t i = 0; i < hist->key_count; i++)
+        hash = xp_hash_mix(hash, keys[i]);
+    return hash;
+}
+
+static uint32_t append_row(xp_hist *hist, const uint64_t *keys, uint64_t hash) {
+    whole_hist *self = (whole_hist *)hist;
+    uint32_t row = hist->count++;
+    hist->rows = xp_reserve(hist->rows, &self->capacity, hist->count, hist->row_words * 8ULL);
+    for (uint32_t i = 0; i < hist->key_count; i++)
+        keys_of(hist, row)[i] = keys[i];
+    xp_cell *cells = cells_of(hist, row);
+    for (uint32_t i = 0; i <= hist->field_count; i++) {
+        xp_combine combine = self->combines[i];
+        cells[i] = (xp_cell){.rest = combine == XP_MIN   ? INFINITY
+                                     : combine == XP_MAX ? -INFINITY
+                                                         : 0};
+        if (combine == XP_DISTRIBUTION)
+            cells[i].distribution = xp_stats_new();
+    }
+    xp_index_insert(&self->index, hash, row);
+    return row;
+}
+
+static inline uint32_t find_row(xp_hist *hist, const uint64_t *keys) {
+    uint64_t hash = hash_of(hist, keys);
+    uint32_t row;
+    for (xp_probe probe = xp_index_probe(&((whole_hist *)hist)->index, hash);
+         xp_probe_next(&probe, &row);) {
+        uint64_t difference = 0;
+        for (uint32_t i = 0; i < hist->key_count; i++)
+            difference |= keys_of(hist, row)[i] ^ keys[i];
+        if (!difference)
+            return row;
+    }
+    return append_row(hist, keys, hash);
+}
+
+uint32_t xp_hist_row(xp_hist *hist, const uint64_t *keys) {
+    return find_row(hist, keys);
+}
+
+static double amount_of(xp_cell cell) {
+    return (double)cell.whole + cell.rest;
+}
+
+static inline void add_to_sum(xp_cell *sum, xp_cell amount) {
+    if (amount.rest != 0) {
+        if (amount.whole || amount.rest < 0 || amount.rest > 0x1p53 ||
+            amount.rest != (double)(int64_t)amount.rest)
+            sum->rest += amount.rest;
+        else
+            amount.whole = (int64_t)amount.rest;
+    }
+    if (__builtin_add_overflow(sum->whole, amount.whole, &sum->whole))
+        sum->rest += 0x1p64;
+}
+
+static inline void combine_amount(xp_cell *cell, xp_combine combine, xp_cell amount) {
+    if (combine == XP_SUM)
+        add_to_sum(cell, amount);
+    else if (combine == XP_DISTRIBUTION)
+        xp_stats_add(cell->distribution, amount_of(amount));
+    else if (combine == XP_MIN ? amount_of(amount) < amount_of(*cell)
+                               : amount_of(amount) > amount_of(*cell))
+        *cell = amount;
+}
+
+void xp_hist_add(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts) {
+    xp_cell *cells = cells_of(hist, find_row(hist, keys));
+    cells->whole++;
+    for (uint32_t i = 1; i <= hist->field_count; i++)
+        combine_amount(&cells[i], combines_of(hist)[i], amounts[i - 1]);
+}
+
+uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *other, uint32_t row) {
+    uint32_t into = find_row(hist, keys);
+    xp_cell *cells = cells_of(hist, into);
+    const xp_cell *theirs = cells_of(other, row);
+    for (uint32_t i = 0; i <= hist->field_count; i++) {
+        if (combines_of(hist)[i] == XP_DISTRIBUTION)
+            xp_stats_merge(cells[i].distribution, theirs[i].distribution);
+        else
+            combine_amount(&cells[i], combines_of(hist)[i], theirs[i]);
+    }
+    return into;
+}
+
+void xp_hist_merge(xp_hist *hist, const xp_hist *other) {
+    for (uint32_t row = 0; row < other->count; row++)
+        xp_hist_absorb(hist, keys_of(other, row), other, row);
+}
+
+void xp_hist_decay(xp_hist *hist, double factor) {
+    whole_hist *self = (whole_hist *)hist;
+    xp_index_deinit(&self->index);
+    uint32_t kept = 0;
+    for (uint32_t row = 0; row < hist->count; row++) {
+        xp_cell *cells = cells_of(hist, row);
+        if (amount_of(*cells) * factor < faded_count) {
+            free_row(hist, row);
+            continue;
+        }
+        for (uint32_t i = 0; i <= hist->field_count; i++) {
+            if (self->combines[i] == XP_SUM)
+                cells[i] = (xp_cell){.rest = amount_of(cells[i]) * factor};
+            else if (self->combines[i] == XP_DISTRIBUTION)
+                xp_stats_decay(cells[i].distribution, factor);
+        }
+        memmove(keys_of(hist, kept), keys_of(hist, row), hist->row_words * 8ULL);
+        xp_index_insert(&self->index, hash_of(hist, keys_of(hist, kept)), kept);
+        kept++;
+    }
+    hist->count = kept;
+}

@@ -1,0 +1,61 @@
+#pragma once
+#include "xperf/session.h"
+
+// Stacks merged by their common beginnings. The caller decides what a frame is, by mapping each
+// location to a frame number, and keeps stacks apart by giving them different roots.
+typedef struct xp_call_node {
+    uint32_t parent, frame; // a root has parent 0, and its number as `frame`
+    uint32_t first_child, next_sibling;
+    double period, samples; // with everything below
+} xp_call_node;
+
+// Node 0 stands for none.
+typedef struct xp_calltree {
+    xp_call_node *nodes;
+    uint32_t count;
+} xp_calltree;
+
+typedef struct xp_frame_map {
+    const xp_session *session;
+    const uint32_t *frame_of_location;
+    bool inlines;       // every location's inlined calls have been expanded, and count as frames
+    bool leaf_first;    // callers lie below their callees
+    uint32_t cut_frame; // put outermost in stacks that were cut, unless 0
+} xp_frame_map;
+
+xp_calltree *xp_calltree_new(void);
+void xp_calltree_free(xp_calltree *tree);
+uint32_t xp_calltree_root(xp_calltree *tree, uint32_t root);
+// `leaf` is the sample's own location, which is added if the stack does not start in its frame.
+// Returns the node where the stack ends.
+uint32_t xp_calltree_add(xp_calltree *tree, const xp_frame_map *map, uint32_t root, uint32_t leaf,
+                         uint32_t stack, double period, double samples);
+
+// What passes through one class of frames under one root. Recursion counts once.
+typedef struct xp_call_total {
+    uint32_t root, class_number;
+    uint32_t first_node; // of the outermost nodes of this class, for xp_calltree_graph
+    double period, samples;
+} xp_call_total;
+
+// Frames of class 0 get no total. The result is the tree's, until the next call.
+const xp_call_total *xp_calltree_totals(xp_calltree *tree, const uint32_t *class_of_frame,
+                                        size_t class_count, size_t *count);
+
+typedef struct xp_graph_node {
+    uint32_t depth, frame; // the depth starts at 1
+    double period, samples;
+} xp_graph_node;
+
+typedef struct xp_graph_request {
+    uint32_t first_node; // a root, or a total's `first_node`
+    bool upwards;        // towards the root
+    double least_period;
+    double least_share; // of the branch's parent
+    uint32_t max_depth;
+} xp_graph_request;
+
+// The branches that lead on from those nodes, merged, each before its own. The result is the
+// tree's, until the next call.
+const xp_graph_node *xp_calltree_graph(xp_calltree *tree, const xp_graph_request *request,
+                                       size_t *count);

@@ -1,0 +1,37 @@
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#include "xperf/stats.h"
+
+// A table of rows with 64-bit keys, whose fields each combine in their own way.
+typedef enum xp_combine { XP_SUM, XP_MIN, XP_MAX, XP_DISTRIBUTION } xp_combine;
+
+// The amount is `whole + rest`, so that sums of integers stay exact in all 64 bits.
+typedef struct xp_cell {
+    union {
+        uint64_t whole;
+        xp_stats *distribution;
+    };
+    double rest;
+} xp_cell;
+
+// A row is its keys, a cell that counts what was added, then a cell for each field.
+typedef struct xp_hist {
+    uint32_t key_count, field_count, row_words, count;
+    uint64_t *rows;
+} xp_hist;
+
+xp_hist *xp_hist_new(uint32_t key_count, uint32_t field_count, const xp_combine *fields);
+void xp_hist_free(xp_hist *hist);
+// An empty hist with the same keys and fields.
+xp_hist *xp_hist_new_like(const xp_hist *hist);
+// The index of the row with these keys, which is added if it is new. Rows keep their order.
+uint32_t xp_hist_row(xp_hist *hist, const uint64_t *keys);
+// One amount for each field.
+void xp_hist_add(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts);
+// Adds a row of another hist with the same fields, under new keys. Returns where it went.
+uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *other, uint32_t row);
+void xp_hist_merge(xp_hist *hist, const xp_hist *other);
+// Scales counts and sums, which leaves averages as they were, and drops the rows that have faded.
+void xp_hist_decay(xp_hist *hist, double factor);

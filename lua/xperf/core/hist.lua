@@ -1,0 +1,149 @@
+---The engine's hist: rows of 64-bit keys and combining fields. Rows and keys count from 0; field 0 is
+---the number of things added.
+local engine = require("xperf.core.engine")
+local exact = require("xperf.core.exact")
+local ffi = require("ffi")
+local C = engine.C
+
+local hist = {}
+
+local COMBINES = { sum = C.XP_SUM, min = C.XP_MIN, max = C.XP_MAX, distribution = C.XP_DISTRIBUTION }
+local cell_pointer, signed_pointer = ffi.typeof("const xp_cell *"), ffi.typeof("const int64_t *")
+
+---@alias xperf.Combine "sum"|"min"|"max"|"distribution"
+
+---@class xperf.Cells
+---@field handle any The `xp_hist *`.
+---@field keys any Where callers put the keys for `find` and `absorb`.
+---@field combines xperf.Combine[]
+local Cells = {}
+Cells.__index = Cells
+
+---@param key_count integer
+---@param combines? xperf.Combine[]
+---@return xperf.Cells
+function hist.new(key_count, combines)
+  combines = combines or {}
+  local kinds = engine.new("xp_combine[?]", #combines + 1)
+  for i, combine in ipairs(combines) do kinds[i - 1] = COMBINES[combine] end
+  return setmetatable({
+    handle = ffi.gc(C.xp_hist_new(key_count, #combines, kinds), C.xp_hist_free),
+    keys = engine.new("uint64_t[?]", key_count + 1),
+    combines = combines,
+  }, Cells)
+end
+
+---@return integer
+function Cells:count()
+  return self.handle.count
+end
+
+---A key that fits a Lua number.
+---@param row integer
+---@param column integer
+---@return integer
+function Cells:key(row, column)
+  local handle = self.handle
+  return tonumber(ffi.cast(signed_pointer, handle.rows)[row * handle.row_words + column]) --[[@as integer]]
+end
+
+---@param row integer
+---@param column integer
+---@return any bits A `uint64_t`.
+function Cells:wide_key(row, column)
+  return self.handle.rows[row * self.handle.row_words + column]
+end
+
+---@param self xperf.Cells
+---@param row integer
+---@param field integer
+---@return any
+local function cell_at(self, row, field)
+  local handle = self.handle
+  return ffi.cast(cell_pointer, handle.rows + (row * handle.row_words + handle.key_count)) + field
+end
+
+---A field that is not a distribution, to the nearest Lua number.
+---@param row integer
+---@param field integer
+---@return number
+function Cells:number(row, field)
+  local cell = cell_at(self, row, field)
+  return tonumber(cell.whole) + cell.rest
+end
+
+---@param row integer
+---@param field integer
+---@return number|xperf.Exact|xperf.Stats
+function Cells:value(row, field)
+  local cell = cell_at(self, row, field)
+  if self.combines[field] == "distribution" then return require("xperf.core.stats").copy_of(cell.distribution) end
+  return cell.rest == 0 and exact.unsigned(cell.whole) or tonumber(cell.whole) + cell.rest
+end
+
+---The row with the keys in `keys`, added if it is new.
+---@return integer
+function Cells:find()
+  return C.xp_hist_row(self.handle, self.keys)
+end
+
+---Adds a row of another hist under the keys in `keys`.
+---@param other xperf.Cells
+---@param row integer
+---@return integer row
+function Cells:absorb(other, row)
+  return C.xp_hist_absorb(self.handle, self.keys, other.handle, row)
+end
+
+---@param factor number
+function Cells:decay(factor)
+  C.xp_hist_decay(self.handle, factor)
+end
+
+local ADDER = [[
+  local C, hist, keys, amounts, id_of, set_slowly, type = ...
+  return function(_, %s)
+    %s
+    C.xp_hist_add(hist, keys, amounts)
+  end
+]]
+local KEY = "keys[# - 1] = id_of[key#]"
+local AMOUNT = [[
+  if type(amount#) == "number" and amount# - amount# == 0 then
+    amounts[# - 1].whole, amounts[# - 1].rest = 0, amount#
+  else
+    set_slowly(#, amount#)
+  end
+]]
+
+---A method `add(keys..., amounts...)`. It is compiled from source, so that the JIT sees no loop or vararg.
+---@param id_of table<any, integer> Gives the number that stands for a key.
+---@param refuse fun(field: integer, value: any) Raises the error for something that is no amount.
+---@return function
+function Cells:adder(id_of, refuse)
+  local names, lines = {}, {}
+  local function put(prefix, template, count)
+    for i = 1, count do names[#names + 1], lines[#lines + 1] = prefix .. i, template:gsub("#", i) end
+  end
+  put("key", KEY, self.handle.key_count)
+  put("amount", AMOUNT, self.handle.field_count)
+  names[#names + 1] = "surplus"
+  lines[#lines + 1] = "if surplus ~= nil then set_slowly(0, surplus) end"
+  local amounts = engine.new("xp_cell[?]", self.handle.field_count + 1)
+  local function set_slowly(field, value)
+    if field == 0 or getmetatable(value) ~= "integer" then return refuse(field, value) end
+    local cell, negative = amounts[field - 1], value.number < 0
+    cell.whole, cell.rest = negative and 0 or exact.bits(value), negative and value.number or 0
+  end
+  local chunk = assert(load(ADDER:format(table.concat(names, ", "), table.concat(lines, "\n")), "=hist", "t", {}))
+  return chunk(C, self.handle, self.keys, amounts, id_of, set_slowly, type)
+end
+
+---An array of numbers from 0 to 2^32 - 1 for the engine to read, indexed from 0.
+---@param size integer
+---@return any
+function hist.numbers(size)
+  return engine.new("uint32_t[?]", size)
+end
+
+return hist

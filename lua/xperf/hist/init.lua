@@ -1,0 +1,184 @@
+---`xperf.hist`: rows by key, whose fields each combine in their own way. Reports use the same engine object.
+local dictionary = require("xperf.dictionary")
+local engine_hist = require("xperf.core.hist")
+local place = require("xperf.module.place")
+local schema = require("xperf.module.schema")
+
+local hist = {}
+
+local COMBINE = { type = "string", choices = { "sum", "mean", "min", "max", "distribution", "count" } }
+local FORMAT = { type = "string", choices = require("xperf.table.cells").formats }
+local FIELD = { type = "record", fields = {
+  name = { type = "string", required = true },
+  combine = { type = "string", choices = COMBINE.choices, default = "sum" },
+  format = FORMAT,
+  title = { type = "string" },
+} }
+local SPEC = { type = "record", fields = {
+  name = { type = "string" },
+  title = { type = "string" },
+  keys = { type = "list", of = { type = "string" }, default = {} },
+  fields = { type = "either", default = {}, forms = {
+    { type = "map", of = { type = "either", forms = { COMBINE, { type = "record", fields = {
+      combine = FIELD.fields.combine, format = FORMAT, title = FIELD.fields.title,
+    } } } } },
+    { type = "list", of = { type = "either", forms = { { type = "string" }, FIELD } } },
+  } },
+} }
+
+---@class xperf.HistField
+---@field name string
+---@field combine "sum"|"mean"|"min"|"max"|"distribution"|"count"
+---@field format? xperf.CellFormat
+---@field title? string
+---@field cell integer Where the engine keeps it.
+
+---@class xperf.Hist
+---@field name? string
+---@field title? string
+---@field keys string[]
+---@field fields xperf.HistField[] In the order in which `add` takes them; a count takes no value.
+---@field add fun(self: xperf.Hist, ...: any) The keys, then a value for each field.
+---@field package cells xperf.Cells
+---@field package dictionary xperf.Dictionary
+local Hist = {}
+Hist.__index = Hist
+
+---@param given table A list, or a map by name.
+---@param where xperf.Place
+---@return xperf.HistField[]
+local function ordered_fields(given, where)
+  local fields, first = {}, next(given)
+  if type(first) ~= "string" then
+    for i, field in ipairs(given) do
+      fields[i] = type(field) == "table" and field or { name = field, combine = "sum" }
+    end
+    return fields
+  end
+  local names = next(given, first) == nil and { first } or require("xperf.hist.written_order")(given, 3)
+    or where:fail('the fields have no order here; list them, as in { { name = "%s", combine = "sum" } }', first)
+  for i, name in ipairs(names) do
+    fields[i] = type(given[name]) == "table" and given[name] or { combine = given[name] }
+    fields[i].name = name
+  end
+  return fields
+end
+
+---Empties the hist.
+function Hist:clear()
+  local combines, names = {}, { unpack(self.keys) }
+  for _, field in ipairs(self.fields) do
+    if field.combine ~= "count" then
+      combines[#combines + 1], names[#names + 1] = field.combine == "mean" and "sum" or field.combine, field.name
+    end
+    field.cell = field.combine == "count" and 0 or #combines
+  end
+  self.cells, self.dictionary = engine_hist.new(#self.keys, combines), dictionary()
+  self.add = self.cells:adder(self.dictionary.ids, function(field, value)
+    local usage = ("add takes (%s)"):format(table.concat(names, ", "))
+    if field == 0 then error(usage .. ", but was given more", 0) end
+    error(("%s, and %s must be a finite number, not %s"):format(usage, names[#self.keys + field], tostring(value)), 0)
+  end)
+end
+
+---@param spec {keys: string[]?, fields: table?, name: string?, title: string?}
+---@return xperf.Hist
+function hist.new(spec)
+  local where = place.of_caller(2)
+  local self = setmetatable(schema.check(SPEC, spec, where), Hist)
+  self.fields = ordered_fields(self.fields, where:at("fields"))
+  local seen = {}
+  for i = 1, #self.keys + #self.fields do
+    local name = self.keys[i] or self.fields[i - #self.keys].name
+    if seen[name] then where:fail("'%s' is used twice among the keys and fields", name) end
+    seen[name] = true
+  end
+  if #self.keys + #self.fields > 60 then where:fail("a hist takes at most 60 keys and fields") end
+  self:clear()
+  return self
+end
+
+---@param self xperf.Hist
+---@param cells xperf.Cells
+---@param values any[]
+local function absorb_all(self, cells, values)
+  for row = 0, cells:count() - 1 do
+    for i = 0, #self.keys - 1 do self.cells.keys[i] = self.dictionary.ids[values[cells:key(row, i)]] end
+    self.cells:absorb(cells, row)
+  end
+end
+
+---@param self xperf.Hist
+---@return string
+local function shape_of(self)
+  local fields = {}
+  for i, field in ipairs(self.fields) do fields[i] = field.name .. " = " .. field.combine end
+  return ("keys (%s) and fields (%s)"):format(table.concat(self.keys, ", "), table.concat(fields, ", "))
+end
+
+---@param other xperf.Hist
+---@return xperf.Hist self
+function Hist:merge(other)
+  if getmetatable(other) ~= Hist then error("merge needs another hist", 2) end
+  if shape_of(other) ~= shape_of(self) then
+    error(("cannot merge a hist with %s into one with %s"):format(shape_of(other), shape_of(self)), 2)
+  end
+  absorb_all(self, other.cells, other.dictionary.values)
+  return self
+end
+
+---Scales counts and sums, which leaves means as they were, and drops the rows that have faded.
+---@param factor? number 7/8 by default.
+---@return xperf.Hist self
+function Hist:decay(factor)
+  factor = factor or 7 / 8
+  if not (type(factor) == "number" and factor >= 0 and factor <= 1) then
+    error(("decay needs a factor from 0 to 1, not %s"):format(tostring(factor)), 2)
+  end
+  local cells, values = self.cells, self.dictionary.values
+  cells:decay(factor)
+  -- The keys of faded rows would otherwise pile up.
+  if #values > 2 * cells:count() * #self.keys + 1000 then
+    self:clear()
+    absorb_all(self, cells, values)
+  end
+  return self
+end
+
+---Each row has its keys, its fields and `count`, by name. A distribution is a stats object. The
+---default order is by the first field (a distribution by its sum), largest first.
+---@param options? {order_by: string?, limit: integer?}
+---@return table[]
+function Hist:rows(options)
+  local cells, values, rows = self.cells, self.dictionary.values, {}
+  for index = 0, cells:count() - 1 do
+    local row = { count = cells:value(index, 0) }
+    for i, name in ipairs(self.keys) do row[name] = values[cells:key(index, i - 1)] end
+    for _, field in ipairs(self.fields) do
+      row[field.name] = field.combine == "mean" and cells:number(index, field.cell) / cells:number(index, 0)
+        or cells:value(index, field.cell)
+    end
+    rows[index + 1] = row
+  end
+  return require("xperf.hist.tabulate").ordered(self, rows, options or {})
+end
+
+---@class xperf.HistPrintOptions
+---@field name? string
+---@field title? string
+---@field order_by? string A key, a field or "count"; "-" in front for the largest first.
+---@field limit? integer
+---@field histograms? boolean Under each row, for its distributions. True unless false.
+
+---@param options? xperf.HistPrintOptions
+---@return xperf.Table
+function Hist:table(options)
+  return require("xperf.hist.tabulate").table(self, self:rows(options), options or {})
+end
+
+---@param options? xperf.HistPrintOptions
+function Hist:print(options)
+  require("xperf.table.outlet").put(self:table(options))
+end
+
+return hist

@@ -1,0 +1,82 @@
+local exact = require("xperf.core.exact")
+local support = require("support")
+local xperf = require("xperf")
+
+local function new()
+  return xperf.hist { keys = { "comm", "cpu" }, fields = {
+    total = "sum", low = "min", high = "max", average = "mean", calls = "count", spread = "distribution" } }
+end
+
+local function put(hist, comm, cpu, value)
+  hist:add(comm, cpu, value, value, value, value, value)
+end
+
+local function plain(hist)
+  local rows = hist:rows()
+  for _, row in ipairs(rows) do row.spread = { row.spread.n, row.spread.sum, row.spread:quantile(0.5) } end
+  return rows
+end
+
+describe("xperf.hist", function()
+  it("takes fields in the order written, and combines each in its own way", function()
+    local hist = new()
+    hist:add("a", 0, 1, 20, 300, 4, 5)
+    hist:add("a", 0, 2, 10, 400, 8, 7)
+    hist:add("b", nil, 9, 1, 1, 1, 1)
+    local rows = hist:rows()
+    assert.same({ "b", nil, 9 }, { rows[1].comm, rows[1].cpu, rows[1].total })
+    local row = rows[2]
+    assert.same({ 3, 10, 400, 6, 2, 12 }, { row.total, row.low, row.high, row.average, row.calls, row.spread.sum })
+  end)
+
+  it("keeps sums exact beyond 2^53", function()
+    local hist = xperf.hist { fields = { total = "sum" } }
+    hist:add(2 ^ 53)
+    hist:add(1)
+    hist:add(exact.unsigned(2ULL ^ 62 + 2))
+    assert.equal("4620693217682128899", tostring(hist:rows()[1].total))
+  end)
+
+  it("gives one result however it is split and merged", function()
+    math.randomseed(7)
+    local whole, parts = new(), { new(), new(), new(), new() }
+    for _ = 1, 2000 do
+      local comm, cpu, value = "t" .. math.random(20), math.random(3), math.random(-50, 5000)
+      put(whole, comm, cpu, value)
+      put(parts[math.random(#parts)], comm, cpu, value)
+    end
+    assert.same(plain(whole), plain(new():merge(parts[3]):merge(parts[1]):merge(parts[4]):merge(parts[2])))
+    assert.same(plain(whole), plain(parts[2]:merge(parts[4]):merge(parts[1]:merge(parts[3]))))
+  end)
+
+  it("decays by 7/8, keeps averages, and drops what has faded", function()
+    local hist = new()
+    for _ = 1, 64 do put(hist, "hot", 0, 100) end
+    put(hist, "once", 0, 100)
+    local row = hist:decay():decay():rows()[1]
+    assert.same({ 49, 4900, 100, 100 }, { row.calls, row.total, row.average, row.spread.mean })
+    for _ = 1, 20 do hist:decay() end
+    assert.equal(1, #hist:rows())
+    assert.near(100, hist:rows()[1].average, 1e-9)
+  end)
+
+  it("says what add takes", function()
+    local hist = xperf.hist { keys = { "comm" }, fields = { bytes = "sum" } }
+    assert.error_matches(function() hist:add("a") end, "add takes %(comm, bytes%), and bytes must be a finite number")
+    assert.error_matches(function() hist:add("a", 1, 2) end, "given more")
+    assert.error_matches(function() hist:merge(new()) end, "cannot merge")
+    assert.same({}, hist:rows())
+  end)
+
+  it("prints values within a factor of two of each other in different bars", function()
+    local printed = support.ok({ "lua", support.file("h.lua", [[
+      local hist = require("xperf").hist { keys = { "comm" }, fields = { latency = "distribution" } }
+      for _ = 1, 300 do hist:add("a", 1100) end
+      for _ = 1, 100 do hist:add("a", 1900) end
+      hist:add("a", 1e9)
+      hist:print()
+    ]]) }).stdout
+    assert.matches("\n%s+1,088 %- 1,%d+%s+300 |" .. ("#"):rep(40) .. "\n", printed)
+    assert.matches("\n%s+1,8%d+ %- 1,920%s+100 |" .. ("#"):rep(14) .. "\n", printed)
+  end)
+end)
