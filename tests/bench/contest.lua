@@ -56,7 +56,7 @@ end
 
 local function entry_of(contestant, job, check, tally)
   local function command(arguments)
-    return arguments and support.quote(contestant.program) .. " " .. inputs.expand(arguments)
+    return arguments and inputs.expand("{program} " .. arguments, contestant.program)
   end
   return { name = contestant.name, job = command(job), check = command(check), tally = tally }
 end
@@ -74,7 +74,8 @@ return function(row, rivals, options)
   for _, rival in ipairs(rivals) do
     local entry = entry_of(rival, row.peer or row.job, check.peer or check.job, check.peer_tally)
     local tally, failure = try(entry, row, options)
-    theirs[#theirs + 1], problem = (tally or entry.timed_out) and entry or nil, failure or problem
+    theirs[#theirs + 1], problem = entry, failure or problem
+    if not entry.peak and not entry.timed_out then entry.seconds = math.huge end
     if tally then
       local share, example = overlap(our_tally, tally)
       if share >= (ours.agreement or 0) then ours.agreement, difference = share, entry.name .. ": " .. example end
@@ -85,7 +86,7 @@ return function(row, rivals, options)
     error(("only %.2f%% agrees with %s"):format(100 * ours.agreement, difference), 0)
   end
   for _, entry in ipairs({ ours, unpack(theirs) }) do
-    if not entry.timed_out then time(entry, row, options) end
+    if entry.peak then time(entry, row, options) end
   end
   return ours, theirs
 end

@@ -87,8 +87,10 @@ local function made(name)
   return path
 end
 
-function inputs.expand(text)
-  return (text:gsub("{([%w.-]+)}", function(name) return support.quote(PLACES[name] or made(name)) end))
+function inputs.expand(text, program)
+  return (text:gsub("{([%w.-]+)}", function(name)
+    return support.quote(name == "program" and program or PLACES[name] or made(name))
+  end))
 end
 
 return inputs

@@ -46,6 +46,7 @@ local function peers_of(words)
 end
 
 local function duration(result)
+  if result.seconds == math.huge then return "failed" end
   return (result.timed_out and "over " or "") .. units.duration(result.seconds * 1e9)
 end
 

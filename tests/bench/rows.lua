@@ -1,4 +1,4 @@
---[[ The rows of the benchmark. `{name}` in a command is a file or folder from inputs.lua.
+--[[ The rows of the benchmark. `{name}` in a command is a file or folder from inputs.lua, or the `program` itself.
 
 name          for --only and --skip
 job           xperf's arguments, which are timed
@@ -63,12 +63,12 @@ local rows = {
   { name = "stat-true", job = "stat -e task-clock true", target = 2,
     check = { job = "stat -x, -e task-clock true 2>&1", tally = tallies.count("^[%d.]+,msec,task%-clock") } },
   { name = "record-true", job = "record -e cpu-clock -o {scratch}/true.data true", target = 10,
-    check = { job = "record -e cpu-clock -o {scratch}/true.data true && perf evlist -i {scratch}/true.data",
-      tally = tallies.count("^cpu%-clock") } },
+    check = { job = "record -e cpu-clock -o {scratch}/true.data true && {program} script --header -i {scratch}/true.data",
+      tally = tallies.count("^# event : name = cpu%-clock") } },
   -- The workload's own time under each recorder, within 3% for noise; both must lose nothing, or both something.
   { name = "record-overhead", job = RECORD_WORK,
     target = 0.97, times_itself = true, check = { tally = tallies.text,
-      job = RECORD_WORK .. " >/dev/null && perf report --stats -i {scratch}/work.data"
+      job = RECORD_WORK .. " >/dev/null && {program} report --stats -i {scratch}/work.data"
         .. " | grep -oE '(LOST|SAMPLE) events' | sort -u" } },
 
   { name = "growth-samples", job = "report --stdio -i {flat.data}", peer = "report --stdio -i {flat-tenth.data}",

@@ -28,9 +28,9 @@ tallies.rows = tallies.by_line(function(line)
   return weight and rest:gsub("[^|]+", name_of), weight
 end)
 
--- Every line, whatever its spacing.
+-- Every line, whatever its spacing. A frame is its symbol and offset, since perfs differ on its address.
 tallies.text = tallies.by_line(function(line)
-  return line:find("%S") and line:gsub("%s+", " "):match("^ ?(.-) ?$")
+  return line:find("%S") and line:gsub("^\t%s*%x+ ", ""):gsub("%s+", " "):match("^ ?(.-) ?$")
 end)
 
 -- Of the hooks: a weight, then a key.
