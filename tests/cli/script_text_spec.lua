@@ -63,6 +63,11 @@ describe("script's text", function()
     assert.matches("\ninnermost %(inlined%)\nmiddle %(inlined%)\n\n",
       frames("--inline", "-F", "ip,sym", "--stop-bt", "middle"))
     assert.not_matches("inlined%)", frames())
+
+    support.ok({ "record", "-e", "cpu-clock:u", "-c", "1000000", "--call-graph", "dwarf,1024", "-o", path,
+      support.workload("inlined_chain.c") })
+    assert.matches("\ninnermost %(inlined%)\nmiddle %(inlined%)\nouter\nmain\n", frames("-F", "ip,sym"))
+    assert.matches("\n\nouter\nmain\n", frames("-F", "ip,sym", "--no-inline"))
   end)
 
   it("ends quietly when its reader does", function()

@@ -120,6 +120,13 @@ describe("script's text equals perf's", function()
     assert.matches("\n\t +%x+ outer%+0x%x+ %(/", compare(arguments))
   end)
 
+  it("for tracepoints with call chains, which any -F for them hides", function()
+    support.need_tracepoints()
+    local path = record("-g -e sched:sched_switch", "sleep 0.01")
+    assert.matches("\n\t%x+ ", compare({ "-i", path, "--max-stack", "2" }))
+    assert.not_matches("\t", compare({ "-i", path, "-F", "+pid" }))
+  end)
+
   describe("on the corpus", function()
     local EXCUSES = {
       -- The one perf that reads it ignores the event's recorded name.
@@ -138,6 +145,8 @@ describe("script's text equals perf's", function()
       local compared, empty = 0, support.folder()
       for name, expected in pairs(cjson.decode(support.read(support.shared("corpus/expected.json")))) do
         local arguments = { "-f", "--symfs", empty, "--kallsyms", "/dev/null", "-i", support.shared("corpus/" .. name) }
+        -- Without the binaries perf prints no user frames from a stack dump, where we print those we can find.
+        if name:find("dwarf") then arguments[#arguments + 1] = "-G" end
         if expected.stream and compare(arguments, EXCUSES[name]) then compared = compared + 1 end
       end
       assert.is_true(compared >= 30)

@@ -102,8 +102,8 @@ function fields.of(choices, event)
   local kind = TYPES[event.type + 1] or "other"
   local choice, shown = choices[kind], {}
   for name in pairs(choice.shown) do shown[name] = true end
-  if kind == "trace" and event.call_chain and not choice.replaced then
-    for name in CODE:gmatch("%S+") do shown[name] = choice.asked[name] ~= false or nil end
+  if kind == "trace" and event.call_chain and not choice.replaced and not next(choice.asked) then
+    for name in CODE:gmatch("%S+") do shown[name] = true end
   end
   for name, need in pairs(NEEDS) do
     if shown[name] and not (event.has[need[1]] or name == "weight" and event.has.weights) then
