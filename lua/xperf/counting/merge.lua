@@ -94,6 +94,13 @@ local function read_tool(event, scope, round)
   return { value = value, enabled = value, running = value, cpus = 1 }
 end
 
+---@param event xperf.CountedEvent
+---@return number? cycles What the vendor says `:R` is where there are no samples.
+function merge.default_latency(event)
+  local defaults = event.retire_latency and event.alias and event.alias.retire_latency
+  return defaults and defaults[event.sampled.stat == "last" and "mean" or event.sampled.stat] or nil
+end
+
 ---@param row xperf.MergedRow
 ---@param scope xperf.Scope
 ---@return xperf.RowReading
@@ -103,12 +110,8 @@ local function read_samples(row, scope)
   for _, event in ipairs(row.members) do
     if scope.samples[event.index] then all:merge(scope.samples[event.index]) end
   end
-  local stat = first.sampled.stat
-  local value, source = not first.failure and assert(stats.reader(stat))(all), "measured"
-  if not value and first.retire_latency then
-    local defaults = first.alias and first.alias.retire_latency or {}
-    value, source = defaults[stat == "last" and "mean" or stat], "default"
-  end
+  local value, source = not first.failure and assert(stats.reader(first.sampled.stat))(all), "measured"
+  if not value then value, source = merge.default_latency(first), "default" end
   if value then return { value = value, source = source, enabled = 0, running = 0, cpus = 0 } end
   if first.failure then return without_value("not supported", first.failure.reason) end
   return without_value("not counted", all.n > 0 and "too few samples" or "no samples")

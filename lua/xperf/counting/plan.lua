@@ -85,15 +85,21 @@ local function parsed(texts, request, cgroup)
   return events
 end
 
----Equal for counters that count the same thing, however they were spelt.
+---Equal for counters that count or sample the same thing, however they were spelt.
 ---@param event xperf.CountedEvent
 ---@return string
-local function identity(event)
+function plan.identity(event)
   local parts, sampled = {}, event.sampled or {}
   for name, value in pairs(event.attr) do parts[#parts + 1] = name .. "=" .. tostring(value) end
   table.sort(parts)
-  return ("%s %s %s %s %s %s %s %s %s %s %s"):format(event.pmu, event.tool, event.probe, event.filter, event.cgroup,
-    event.settings.cpu, event.scale, sampled.field, sampled.stat, sampled.period, table.concat(parts, " "))
+  return ("%s %s %s %s %s %s %s %s %s %s"):format(event.pmu, event.tool, event.probe, event.filter, event.cgroup,
+    event.settings.cpu, event.scale, sampled.field, sampled.period, table.concat(parts, " "))
+end
+
+---@param event xperf.CountedEvent
+---@return string
+local function identity(event)
+  return plan.identity(event) .. (event.sampled and " " .. event.sampled.stat or "")
 end
 
 ---Gives metrics their counters, sharing those that are already there.

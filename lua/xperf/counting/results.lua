@@ -114,7 +114,7 @@ function Evaluation:note_events()
   local failures, names = {}, {}
   for _, row in ipairs(self.rows) do
     local event = row.members[1]
-    local reason = event.failure and not event.retire_latency and event.failure.reason or event.withheld
+    local reason = event.failure and not merge.default_latency(event) and event.failure.reason or event.withheld
     if reason and not names[reason] then
       failures[#failures + 1], names[reason] = { kind = event.failure and event.failure.kind, reason = reason }, {}
     end

@@ -1,6 +1,7 @@
 ---One run on a target: open the counters, start, wait, and hand out rounds of readings.
 local bank = require("xperf.counting.bank")
 local fail = require("xperf.fail")
+local merge = require("xperf.counting.merge")
 local system = require("xperf.core.system")
 local tally = require("xperf.counting.tally")
 
@@ -54,7 +55,7 @@ local PACKING_PAYS = 16
 local function refuse_if_nothing_counts(plan)
   local problem
   for _, event in ipairs(plan.events) do
-    if not event.failure and not event.withheld or event.retire_latency then return end
+    if not event.failure and not event.withheld or merge.default_latency(event) then return end
     problem = problem or ("%s: %s"):format(event.name, event.withheld or event.failure.reason)
   end
   for _, bound in ipairs(plan.metrics) do

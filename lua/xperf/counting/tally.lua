@@ -108,11 +108,9 @@ function tally.add_cpu_of_task(total, value, enabled, running)
   total.enabled = math.max(total.enabled, enabled)
 end
 
----@param a xperf.Scope
----@param b xperf.Scope
----@return boolean
-local function in_order(a, b)
-  return (a.key.order or a.key.tid) < (b.key.order or b.key.tid)
+---@param round xperf.Round
+function tally.sort(round)
+  table.sort(round.scopes, function(a, b) return (a.key.order or a.key.tid) < (b.key.order or b.key.tid) end)
 end
 
 ---What the cells have counted since the last round.
@@ -135,7 +133,7 @@ function Tally:round(cells, duration)
     end
   end
   if self.kind.name == "global" then tally.scope(round, self.kind.key_of({})) end
-  table.sort(round.scopes, in_order)
+  tally.sort(round)
   return round
 end
 

@@ -34,6 +34,7 @@ local tally = require("xperf.counting.tally")
 ---@field package born integer
 ---@field package on boolean
 ---@field package on_exec? boolean
+---@field package inherits? boolean
 ---@field package lost? boolean
 ---@field package reads_late boolean
 ---@field package forgets boolean
@@ -166,7 +167,8 @@ function Threads:open_on(events, target, options)
     -- Having these also keeps the kernel from swapping its counters with a descendant's, which would lose a report.
     self:open_own(roots[i], start)
   end
-  if not roots[1] or not roots[1].own.cells[1] and #roots == 1 then return end
+  if events[1] and #roots == 1 and not roots[1].own.cells[1] then return end
+  self.inherits = options.inherit
   self:open_sideband(roots, cpus, options.inherit)
   if options.inherit then self:open_inherited(roots, cpus, start) end
   self.fds = self.rings.fds
@@ -217,7 +219,7 @@ end
 ---@return xperf.FollowedTask? born
 function Threads:apply(record)
   if record.kind == "fork" then
-    if not self.inherited.cells[1] then return nil end
+    if not self.inherits then return nil end
     local task = self:add_task(record.pid, record.tid, (self.by_tid[record.parent] or {}).comm)
     task.late = true
     return task
@@ -335,9 +337,9 @@ function Threads:read(last)
       local cell = self:cell(task, own.event)
       cell.value, cell.enabled, cell.running = own.value, own.enabled, own.running
     end
-    if task.exited and not task.late then self:settle(task) end
+    if task.exited and (not task.late or self.report_count == 0) then self:settle(task) end
   end
-  if last then self:place_remainders() end
+  if last and self.report_count > 0 then self:place_remainders() end
   for _, cell in ipairs(self.forgets and self.cells or {}) do cell.reported = cell.final end
 end
 

@@ -15,6 +15,7 @@ local FOLDER = "bus/event_source/devices/"
 ---@field unit? string
 ---@field per_pkg? boolean
 ---@field snapshot? boolean
+---@field retire_latency? {mean: number?, min: number?, max: number?} The vendor's figures for `:R`.
 ---@field about? string
 
 ---@class xperf.Pmu

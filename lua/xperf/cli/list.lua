@@ -1,0 +1,146 @@
+local present = require("xperf.table.present")
+local system = require("xperf.core.system")
+
+-- The words that choose a table, or some of the events; the short ones are perf's.
+local SECTIONS = {
+  events = "events", metrics = "metrics", metric = "metrics", metricgroup = "metrics", metricgroups = "metrics",
+  modules = "modules",
+}
+local EVENT_KINDS = {
+  hw = "hardware", hardware = "hardware", sw = "software", software = "software", cache = "cache", hwcache = "cache",
+  tracepoint = "tracepoint", pmu = "pmu", vendor = "vendor", tool = "tool",
+}
+
+---@alias xperf.ListFilter fun(name: string, about: string?, groups: string[]?): boolean
+
+---@param patterns string[] Groups, globs for names, or words to look for in names and descriptions.
+---@return xperf.ListFilter
+local function filter_of(patterns)
+  return function(name, about, groups)
+    local text = (name .. "\n" .. (about or "")):lower()
+    for _, pattern in ipairs(patterns) do
+      if text:find(pattern:lower(), 1, true) or system.glob_matches(pattern:lower(), name:lower()) then return true end
+      for _, group in ipairs(groups or {}) do
+        if group:lower() == pattern:lower() then return true end
+      end
+    end
+    return not patterns[1]
+  end
+end
+
+---@param event xperf.Event
+---@return string? reason
+local function missing_pmu(event)
+  return event.core and not require("xperf.event.pmu").cores()[1] and "this machine has no hardware counters" or nil
+end
+
+---@param value? number|xperf.Exact
+---@return string
+local function hex(value)
+  return type(value) == "table" and value.hex or ("0x%x"):format(value or 0)
+end
+
+---@param row table
+local function add_encoding(row)
+  local ok, events = pcall(require("xperf.event").parse, row.event)
+  if not ok then return end -- it takes a parameter
+  local found = events[1]
+  for _, event in ipairs(events) do found = event.pmu == row.pmu and event or found end
+  row.config, row.config1, row.reason = hex(found.attr.config), hex(found.attr.config1), missing_pmu(found)
+end
+
+---@param wanted xperf.ListFilter
+---@param kinds table<string, true>
+---@param options table<string, any>
+---@return xperf.Table
+local function events_table(wanted, kinds, options)
+  local rows, encodings = {}, options.details or options.format == "json" or options.format == "csv"
+  for _, event in ipairs(require("xperf.event").list()) do
+    if (not next(kinds) or kinds[event.kind]) and wanted(event.name, event.about) then
+      rows[#rows + 1] = { event = event.name, pmu = event.pmu, about = event.about }
+      if encodings or event.kind == "hardware" or event.kind == "cache" then add_encoding(rows[#rows]) end
+    end
+  end
+  return { name = "events", title = "Events", rows = rows, columns = {
+    { name = "event" }, { name = "pmu" }, { name = "config", hidden = not options.details },
+    { name = "config1", hidden = not options.details }, { name = "about" },
+  } }
+end
+
+---@param linker xperf.Linker
+---@param metric xperf.Metric
+---@return string? reason Why this machine cannot measure it.
+local function obstacle(linker, metric)
+  local linked, problem = linker:try(metric)
+  for _, wanted in ipairs(linked and linked.events or {}) do
+    local ok, events = pcall(require("xperf.event").parse, wanted.event == "*" and "dummy" or wanted.event)
+    local reason = not ok and tostring(events) or missing_pmu(events[1])
+    if reason then return ("needs %s: %s"):format(wanted.event, reason) end
+  end
+  return problem
+end
+
+---@param wanted xperf.ListFilter
+---@param notes xperf.Note[]
+---@param options table<string, any>
+---@return xperf.Table
+local function metrics_table(wanted, notes, options)
+  local catalogue, rows = require("xperf.metric.catalogue").new():add_installed(), {}
+  local linker = require("xperf.metric.link").new(catalogue, require("xperf.metric.constants").of())
+  for _, metric in ipairs(catalogue.metrics) do
+    local groups, path = table.concat(metric.groups, ","), metric.place.file
+    if wanted(metric.name, metric.about, metric.groups) then
+      rows[#rows + 1] = { metric = metric.name, groups = groups, unit = metric.unit, about = metric.about or "",
+        path = system.real_path(path) or path, reason = obstacle(linker, metric) }
+    end
+  end
+  for _, note in ipairs(catalogue:notes()) do notes[#notes + 1] = note end
+  return { name = "metrics", title = "Metrics", rows = rows, columns = {
+    { name = "metric" }, { name = "groups" }, { name = "unit" }, { name = "about" },
+    { name = "path", hidden = not options.details },
+  } }
+end
+
+---@param wanted xperf.ListFilter
+---@return xperf.Table
+local function modules_table(wanted)
+  local rows = {}
+  for _, kind in ipairs(require("xperf.module.schema").keys(require("xperf.module.loader").kinds)) do
+    for _, file in ipairs(require("xperf.module.search").list(kind)) do
+      rows[#rows + 1] = wanted(file.name, kind) and { kind = kind, module = file.name,
+        origin = file.shipped and "shipped" or "site", path = system.real_path(file.path) or file.path } or nil
+    end
+  end
+  return { name = "modules", title = "Modules", rows = rows,
+    columns = { { name = "kind" }, { name = "module" }, { name = "origin" }, { name = "path" } } }
+end
+
+---@type xperf.Command
+return {
+  about = "List events, metrics and modules",
+  usage = { "[events|metrics|modules|hw|sw|cache|tracepoint|pmu|tool]... [WORD|GLOB]..." },
+  options = {
+    { name = "details", about = "Also show events' encodings, and the file of each metric" },
+    { name = "json", short = "j", about = "The same as --format json" },
+    { name = "output", short = "o", value = "FILE", complete = "file", about = "Write to this file" },
+    present.options(),
+  },
+  lacks = "cputype debug deprecated desc long-desc no-desc raw-dump unit",
+  examples = { "xperf list metrics", "xperf list 'sched:*'", "xperf list fault" },
+  run = function(options, words)
+    local sections, kinds, patterns, tables, notes = {}, {}, {}, {}, {}
+    for _, word in ipairs(words) do
+      local section, kind = SECTIONS[word:lower()], EVENT_KINDS[word:lower()]
+      if kind then kinds[kind] = true end
+      if section or kind then sections[section or "events"] = true else patterns[#patterns + 1] = word end
+    end
+    options.format = options.json and "json" or options.format
+    local wanted, all = filter_of(patterns), not next(sections)
+    local function add(listed) tables[#tables + 1] = (listed.rows[1] or options.format ~= "text") and listed or nil end
+    if all or sections.events then add(events_table(wanted, kinds, options)) end
+    if all or sections.metrics then add(metrics_table(wanted, notes, options)) end
+    if all or sections.modules then add(modules_table(wanted)) end
+    if not tables[1] then require("xperf.fail")("nothing matches '%s'", table.concat(words, " ")) end
+    present.document({ tables = tables, quality = notes }, options)
+  end,
+}
