@@ -9,7 +9,7 @@ local CONFIGS = { config = true, config1 = true, config2 = true, config3 = true 
 local SETTINGS = {
   name = "text", ["metric-id"] = "text", ["call-graph"] = "text", branch_type = "text", cpu = "text",
   period = "number", freq = "number", time = "number", ["stack-size"] = "number", ["max-stack"] = "number",
-  inherit = "number", ["no-inherit"] = "number", percore = "number",
+  inherit = "number", ["no-inherit"] = "number", percore = "number", ["system-wide"] = "number",
 }
 
 ---Decimal or hexadecimal, up to 64 bits.
@@ -74,6 +74,7 @@ function terms.apply(event, list, pmu)
       refuse(term, pmu)
     end
   end
+  if (event.settings["system-wide"] or 0) ~= 0 then event.system_wide = true end
   if next(open) then fail("it needs a value for the term '%s'", next(open)) end
 end
 
