@@ -46,6 +46,8 @@ static xp_recorded_event describe(const struct perf_event_attr *attr) {
         .user_stack_size = attr->sample_stack_user,
         .frequency = attr->freq,
         .inherit = attr->inherit,
+        .enable_on_exec = attr->enable_on_exec,
+        .context_switch = attr->context_switch,
         .sample_id_all = attr->sample_id_all,
         .exclude_user = attr->exclude_user,
         .exclude_kernel = attr->exclude_kernel,

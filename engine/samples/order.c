@@ -172,6 +172,9 @@ static void fill(xp_session *session, order *self) {
     xp_resolver *resolver = xp_session_resolver(session, 0);
     for (xp_run *run; self->count < BATCH_ROWS;) {
         if (self->next_member < self->member_count) {
+            // A group's members stay in one batch, for xp_session_group_of.
+            if (!self->next_member && self->count && self->count + self->member_count > BATCH_ROWS)
+                return;
             offer_member(session, self, resolver);
         } else if ((run = earliest(session, self))) {
             offer_record(session, self, resolver, run);
@@ -203,4 +206,14 @@ xp_error *xp_session_next(xp_session *session, xp_batch *batch) {
     session->start_time_is_final |= self->count && session->totals.start_time;
     *batch = (xp_batch){self->rows, self->count, !self->count && session->horizon == UINT64_MAX};
     return NULL;
+}
+
+void xp_session_group_of(xp_session *session, xp_sample *row, xp_batch *members) {
+    order *self = order_of(session);
+    xp_sample *first = row, *end = row + 1;
+    while (first > self->rows && first[-1].record == row->record)
+        first--;
+    while (end < self->rows + self->count && end->record == row->record)
+        end++;
+    *members = (xp_batch){first, end - first, false};
 }

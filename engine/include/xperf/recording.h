@@ -17,7 +17,7 @@ typedef struct xp_recorded_event {
     uint64_t period; // or the frequency
     uint64_t user_regs_mask, intr_regs_mask;
     uint32_t user_stack_size;
-    bool frequency, inherit, sample_id_all;
+    bool frequency, inherit, sample_id_all, enable_on_exec, context_switch;
     bool exclude_user, exclude_kernel, exclude_hv, exclude_host, exclude_guest;
     uint8_t precise;
     uint32_t leader;        // the index of its group's first event; its own if it is alone
