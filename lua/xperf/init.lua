@@ -30,6 +30,8 @@ local providers = {
 
   script = exported("xperf.script.definition", "new"),
   spans = exported("xperf.script.spans", "new"),
+  shown = exported("xperf.script.shown", "of"),
+  drive = exported("xperf.script.driver", "new"),
 }
 
 return setmetatable(xperf, {

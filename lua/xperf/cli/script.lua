@@ -1,19 +1,40 @@
 local fail = require("xperf.fail")
+local hooks = require("xperf.script.command")
 local input = require("xperf.samples.input")
 local text = require("xperf.script.text")
 
 ---@type xperf.Command
 return {
-  about = "Print each sample of a recording",
-  usage = { "[OPTIONS]" },
+  about = "Run a Lua script on a recording or live, or print each sample",
+  usage = { "[OPTIONS]", "-s NAME|FILE [OPTIONS] [-i FILE | -p PID | -a | -- COMMAND]", "-l | -g" },
   options = {
-    input.file_option, text.options, input.filter_options({ comms = "c", symbols = "S", cpu = "C" }),
-    input.symbol_options,
+    input.file_option, hooks.option,
+    { name = "list", short = "l", about = "List the scripts that -s can name" },
+    { name = "gen-script", short = "g", value = "lua", bare = "lua",
+      accepts = function(word) return not word:find("^%-") end,
+      about = "Write xperf-script.lua, a first script for the recording's events" },
+    require("xperf.table.present").options(), text.options,
+    { name = "metrics", short = "M", value = "NAME|GROUP|FILE,...", list = true, complete = "metrics",
+      about = "What -F metric prints; by default the usual ratios that the sampled groups allow" },
+    input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), input.symbol_options,
   },
   lacks = text.lacks,
-  examples = { "xperf script -F comm,tid,ip,sym -G", "xperf script -F +pid,+srcline --ns" },
+  examples = {
+    "xperf script -s syscalls -- make", "xperf script -s offcpu --help", "xperf script -F comm,tid,ip,sym -G",
+    "xperf script -F +pid,+srcline --ns",
+  },
+  variant = function(arguments)
+    local word = hooks.script_word(arguments)
+    return word and hooks.of(word, arguments) or nil
+  end,
   run = function(options, words)
-    if words[1] then fail("unexpected '%s'; name the recording with -i", words[1]) end
-    text.print(input.open(options.input, options), options)
+    if options.script then fail("write -s %s apart from other flags", options.script) end
+    if words[1] then fail("unexpected '%s'; name the recording with -i, or a script with -s", words[1]) end
+    if options.list then return require("xperf.script.listing")(options) end
+    if options.format ~= "text" then fail("--format is for the tables of -s and -l; choose the fields here with -F") end
+    local session = input.open(options.input, options)
+    if options.gen_script then return require("xperf.script.starter").write(session, options.gen_script) end
+    if options.metrics then options.fields = { "+metric", unpack(options.fields or {}) } end
+    text.print(session, options, function() return require("xperf.script.metrics").lines(session, options.metrics) end)
   end,
 }

@@ -37,10 +37,9 @@ local function dispatch(arguments, outcome)
   local command = registry.find(name)
     or fail("%s", require("xperf.suggest").unknown("command", name, registry.names()))
   outcome.name = name
+  command = command.variant and command.variant(arguments) or command
   local values, words = options.parse(command, arguments)
-  if values.help and not (command.helps_itself and command.helps_itself(values)) then
-    return say(require("xperf.command.help").text(name, command))
-  end
+  if values.help then return say(require("xperf.command.help").text(name, command)) end
   outcome.status = command.failure_status or 1
   local status = command.run(values, words) or 0
   require("xperf.core.sink").check(io.stdout:flush())

@@ -25,8 +25,7 @@ local getopt = require("xperf.core.getopt")
 ---@field options (xperf.Option|xperf.Option[])[] Lists are shared groups of options.
 ---@field lacks? string perf's long flags that xperf refuses, between spaces.
 ---@field runs_command? boolean Flags end at the first ordinary word.
----@field keeps_unknown? boolean Unknown long flags are passed on among the words.
----@field helps_itself? fun(options: table<string, any>): boolean Whether `run` answers `--help`.
+---@field variant? fun(arguments: string[]): xperf.Command? Takes its place for some command lines.
 ---@field examples? string[]
 ---@field failure_status? integer
 ---@field run fun(options: table<string, any>, words: string[]): integer?
@@ -142,9 +141,7 @@ function options.parse(command, arguments)
   while true do
     local flag, word, problem = parser:next()
     local option = flag and flag.option
-    if problem == "unknown" and not flag and command.keeps_unknown and #word > 2 then
-      words[#words + 1] = parser:last()
-    elseif problem then
+    if problem then
       refuse(flags, flag, word --[[@as string]], problem)
     elseif not flag then
       if word == "--" then values.after_dashes = #words + 1 end

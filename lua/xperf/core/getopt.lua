@@ -47,11 +47,6 @@ function Getopt:peek()
   return self.words[C.optind]
 end
 
----@return string word The one just read.
-function Getopt:last()
-  return self.words[C.optind - 1]
-end
-
 ---@return string? word
 function Getopt:take()
   local word = self:peek()

@@ -1,0 +1,49 @@
+---`xperf.samples`: a recording's samples in time order, for a `for` loop.
+local input = require("xperf.samples.input")
+local sample = require("xperf.core.sample")
+
+local iterator = {}
+
+local SAMPLE, LOST = 9, 2
+
+local NAMES, NUMBERS = { type = "list", of = { type = "string" } }, { type = "list", of = { type = "integer" } }
+local OPTIONS = { type = "record", fields = {
+  comms = NAMES, dsos = NAMES, symbols = NAMES, pid = NUMBERS, tid = NUMBERS, cpu = { type = "string" },
+  time = { type = "string" }, symfs = { type = "string" }, kallsyms = { type = "string" },
+  vmlinux = { type = "string" }, demangle = { type = "boolean" }, max_stack = { type = "integer" },
+} }
+
+---The recording's quality notes go to standard error when the loop reaches the end.
+---@param path? string By default perf.data, or a pipe on standard input.
+---@param options? table<string, any> The filters and symbol options of `xperf script`, by their long names.
+---@return fun(): xperf.Sample?
+function iterator.over(path, options)
+  if path ~= nil and type(path) ~= "string" then error("xperf.samples needs the path of a recording", 2) end
+  options = options
+    and require("xperf.module.schema").check(OPTIONS, options, require("xperf.module.place").of_caller(2))
+  local view = sample.view(input.open(path, options or {}))
+  view:select_record(LOST)
+  local rows, count, ended, at = nil, 0, false, 0
+
+  local function refill()
+    while not ended do
+      rows, count, ended = view:pull()
+      at = 0
+      if count > 0 then return true end
+      if ended then require("xperf.table.present").notes(require("xperf.samples.quality")(view.session), {}) end
+    end
+    return false
+  end
+
+  local function next_sample()
+    if at == count and not refill() then return nil end
+    local row = rows + at
+    at = at + 1
+    if row.type == SAMPLE then return view:wrap(row) end
+    require("xperf.script.spans").lose_all()
+    return next_sample()
+  end
+  return next_sample
+end
+
+return iterator

@@ -1,0 +1,46 @@
+---What scripts may know of a recording: plain values, with no pointer into the engine.
+
+---@class xperf.SampledEvent
+---@field name string
+---@field fields string[] The names of a tracepoint's own fields.
+---@field group xperf.SampledEvent[] Those that are read with it, itself included.
+
+---@class xperf.SampledRecording
+---@field name string
+---@field host? string
+---@field arch string
+---@field events xperf.SampledEvent[]
+---@field syscall_name fun(number: any): string Such as "openat", or "syscall_999".
+---@field errno_name fun(code: any): string? "ENOENT" for 2 and for -2.
+
+---@param table_name "call_names"|"error_names"
+---@param arch string
+---@return fun(number: any): string?
+local function on_demand(table_name, arch)
+  local name_of
+  return function(number)
+    name_of = name_of or require("xperf.core.syscalls")[table_name](arch)
+    return name_of(number)
+  end
+end
+
+---@param session xperf.Session|{name: string, arch: string?, host: string?, events: table[]}
+---@return xperf.SampledRecording
+return function(session)
+  local arch, events, groups = session.arch or "unknown", {}, {}
+  for i, event in ipairs(session.events) do
+    local leader = event.leader or event
+    groups[leader] = groups[leader] or {}
+    events[i] = { name = event.name, fields = {}, group = groups[leader] }
+    table.insert(groups[leader], events[i])
+    for _, field in ipairs(event.tracepoint and event.tracepoint.fields or {}) do
+      if not field.common then table.insert(events[i].fields, field.name) end
+    end
+  end
+  local call_name = on_demand("call_names", arch)
+  return {
+    name = session.name, host = session.host, arch = arch, events = events,
+    syscall_name = function(number) return call_name(number) or "syscall_" .. number end,
+    errno_name = on_demand("error_names", arch),
+  }
+end

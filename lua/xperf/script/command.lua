@@ -1,0 +1,119 @@
+---`xperf script -s`: a command of its own for each script, with that script's options.
+local fail = require("xperf.fail")
+local input = require("xperf.samples.input")
+local command_options = require("xperf.command.options")
+
+local command = {}
+
+---@type xperf.Option
+command.option = {
+  name = "script", short = "s", value = "NAME|FILE", complete = "scripts",
+  about = "Run a Lua script's hooks, on a recording or live; add --help for its options",
+}
+
+local TARGETS = {
+  { name = "attach", short = "p", value = "PID,...", list = true, type = "count",
+    about = "Run live on these processes" },
+  { name = "attach-thread", short = "t", value = "TID,...", list = true, type = "count",
+    about = "Run live on these threads" },
+  { name = "all-cpus", short = "a", about = "Run live on the whole system" },
+}
+local RECORDER_LETTERS = { event = "e", filter = "", freq = "F", count = "", ["call-graph"] = "", ["mmap-pages"] = "m",
+  stacks = "", ["no-inherit"] = "" }
+
+---@return xperf.Option[]
+local function recorder_options()
+  local chosen = {}
+  for _, option in ipairs(require("xperf.record.options").all()) do
+    local letter = RECORDER_LETTERS[option.name]
+    option.short = letter ~= "" and letter or nil
+    chosen[#chosen + 1] = letter and option
+  end
+  return chosen
+end
+
+---@param own xperf.ScriptOption[] These come first, and hide xperf's of the same name.
+---@return xperf.Option[]
+local function option_table(own)
+  local options, taken = {}, {}
+  for _, group in ipairs({
+    own, { command.option, input.file_option }, require("xperf.table.present").options(), TARGETS, recorder_options(),
+    input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), input.symbol_options,
+  }) do
+    for _, option in ipairs(group) do
+      options[#options + 1], taken[option.name] = not taken[option.name] and option or nil, true
+    end
+  end
+  return options
+end
+
+---Takes the script's own values out of the command's.
+---@param own xperf.ScriptOption[]
+---@param values table<string, any>
+---@return table<string, any>
+local function take_own(own, values)
+  local given = {}
+  for _, option in ipairs(own) do
+    local key = option.name:gsub("%-", "_")
+    given[option.key], values[key] = values[key], nil
+  end
+  return given
+end
+
+---@param arguments string[]
+---@return string? word What follows -s.
+function command.script_word(arguments)
+  for i, argument in ipairs(arguments) do
+    if argument == "--" then return nil end
+    if argument:find("^%-[af]*s$") or argument == "--script" then return arguments[i + 1] end
+    local attached = argument:match("^%-s(.+)") or argument:match("^%-%-script=(.*)")
+    if attached then return attached end
+  end
+end
+
+---@param options table<string, any>
+---@param words string[]
+---@return boolean
+local function is_live(options, words)
+  if words[1] and options.after_dashes ~= 1 then
+    fail("unexpected '%s'; name a recording with -i, or put a command after --", words[1])
+  end
+  local live = (words[1] or options.attach or options.attach_thread or options.all_cpus) and true or false
+  if live and options.input then fail("-i reads a recording, and a command, -p, -t or -a runs live; choose one") end
+  for name in pairs(live and {} or RECORDER_LETTERS) do
+    if options[name:gsub("%-", "_")] then fail("--%s is for a live run; add -- COMMAND, -p or -a", name) end
+  end
+  return live
+end
+
+---@param word string
+---@param arguments string[]
+---@return xperf.Command
+function command.of(word, arguments)
+  if word:lower():find("%.p[yl]$") then fail("%s is a script for perf; xperf's are in Lua, and -g writes one", word) end
+  local self = { usage = {}, lacks = require("xperf.script.text").lacks }
+  local wants_help = false
+  local script = require("xperf.script.definition").with_values(function(own)
+    self.options = option_table(own)
+    local ok, values = pcall(command_options.parse, self, arguments)
+    wants_help = ok and values.help
+    -- A mistake on the command line is reported when that is parsed again, and not as the script's.
+    local given = require("xperf.script.options").placeholders(own)
+    for key, value in pairs(ok and take_own(own, values) or {}) do given[key] = value end
+    return given
+  end, function() return require("xperf.module.loader").load("scripts", word) end)
+  self.about, self.options = script.about, option_table(script.declared_options)
+  for i, form in ipairs({ "[-i FILE]", "-- COMMAND [ARGS...]", "-p PID | -t TID | -a [-- COMMAND]" }) do
+    self.usage[i] = ("-s %s [OPTIONS] %s"):format(word, form)
+  end
+  self.examples = wants_help
+    and { require("xperf.script.recipe").command(script), ("xperf script -s %s -i perf.data"):format(word) } or nil
+  function self.run(options, words)
+    -- Raises if a required option has only its stand-in.
+    require("xperf.script.options").values(script.declared_options, take_own(script.declared_options, options))
+    return require("xperf.script.run")(script, options, words, is_live(options, words))
+  end
+  return self
+end
+
+return command

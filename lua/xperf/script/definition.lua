@@ -1,0 +1,179 @@
+---`xperf.script`: what a script declares. Running it is the job of `run` and `driver`.
+local declare = require("xperf.module.loader").declarer("scripts")
+local place = require("xperf.module.place")
+local schema = require("xperf.module.schema")
+
+local definition = {}
+
+local TEXT, SWITCH = { type = "string" }, { type = "boolean" }
+local SHORTEST_INTERVAL = 1e6
+
+---@type xperf.Schema
+definition.schema = { type = "record", fields = {
+  about = { type = "string", about = "One line on what it answers", default = "A script" },
+  options = { type = "map", about = "Its own command-line options, by name", of = { type = "record", fields = {
+    type = { type = "string", default = "string",
+      choices = { "string", "boolean", "integer", "count", "number", "duration", "size" } },
+    default = { type = "any" }, about = { type = "string", default = "" }, value = TEXT, required = SWITCH,
+    choices = { type = "list", of = TEXT },
+  } } },
+} }
+
+---What a hook needs of its event.
+---@class xperf.HookNeeds
+---@field stacks? boolean
+---@field addresses? boolean `s.addr`, and the mappings of data.
+---@field period? integer
+---@field filter? string Lets the kernel leave samples out; the hook may still get them from a recording.
+---@field system_wide? boolean The event also fires in other tasks than those that are measured.
+---@field optional? boolean It is no error if there is no such event.
+local NEEDS = { type = "record", fields = {
+  stacks = SWITCH, addresses = SWITCH, period = { type = "integer" }, filter = TEXT, system_wide = SWITCH,
+  optional = SWITCH,
+} }
+
+---@class xperf.Hook
+---@field call function
+---@field blame fun(format: string, ...: any) Raises an error at the line that declared the hook.
+---@field event? string
+---@field needs xperf.HookNeeds
+---@field events? string[] For `on_read`.
+---@field every? number For `on_interval`.
+
+---@alias xperf.SampleHook fun(s: xperf.Sample)
+
+---@class xperf.Script
+---@field about string
+---@field options table<string, any> The values of its options.
+---@field recording xperf.SampledRecording From `on_start` on.
+---@field declared_options xperf.Option[]
+---@field hooks table<string, xperf.Hook[]> By kind: "sample", and each NAME of `on_NAME`.
+---@field tasks? xperf.Tasks
+---@field started? boolean
+---@field on_start fun(self: xperf.Script, hook: fun())
+---@field on_finish fun(self: xperf.Script, hook: fun(time: number))
+---@field on_lost fun(self: xperf.Script, hook: xperf.SampleHook)
+---@field on_switch fun(self: xperf.Script, hook: xperf.SampleHook)
+---@field on_fork fun(self: xperf.Script, hook: xperf.SampleHook)
+---@field on_exit fun(self: xperf.Script, hook: xperf.SampleHook)
+---@field on_comm fun(self: xperf.Script, hook: xperf.SampleHook)
+---@field on_mmap fun(self: xperf.Script, hook: xperf.SampleHook)
+local Script = {}
+
+local metatable = { __metatable = "script" }
+
+function metatable.__index(_, name)
+  if name == "recording" then error("script.recording is known from on_start on", 2) end
+  return Script[name] or error(require("xperf.suggest").unknown("script method", name, Script), 2)
+end
+
+---@param self any
+---@param kind string
+---@param call any
+---@return xperf.Hook
+local function add(self, kind, call)
+  if getmetatable(self) ~= "script" then error("call this with a colon, as in script:on(...)", 3) end
+  if type(call) ~= "function" then error(("a hook must be a function, not %s"):format(type(call)), 3) end
+  if self.started then error("hooks must be declared before the script starts", 3) end
+  local before, after = require("xperf.command.traceback")("\0"):match("^(%Z*)%z(.*)$")
+  local hook = { call = call, needs = {} }
+  function hook.blame(format, ...) error(before .. format:format(...) .. after, 0) end
+  table.insert(self.hooks[kind], hook)
+  return hook
+end
+
+local PLAIN_KINDS = { "start", "finish", "lost", "switch", "fork", "exit", "comm", "mmap" }
+
+for _, kind in ipairs(PLAIN_KINDS) do
+  Script["on_" .. kind] = function(self, call) add(self, kind, call) end
+end
+
+---@param event string A name as `-e` takes it, or a glob; "*" is every event.
+---@param needs xperf.HookNeeds|xperf.SampleHook May be left out.
+---@param call? xperf.SampleHook
+function Script:on(event, needs, call)
+  local hook = add(self, "sample", call or needs)
+  if type(event) ~= "string" or event == "" then error("name the event first, as in script:on(\"cycles\", hook)", 2) end
+  hook.event, hook.needs = event, call and schema.check(NEEDS, needs, place.of_caller(2)) or {}
+end
+
+---@param every string|number|fun(time: number) Such as "500ms"; a second if it is left out.
+---@param call? fun(time: number)
+function Script:on_interval(every, call)
+  local hook = add(self, "interval", call or every)
+  hook.every = not call and 1e9 or type(every) == "string" and require("xperf.units").parse_duration(every)
+    or tonumber(every)
+  if not (hook.every and hook.every >= SHORTEST_INTERVAL) then
+    error(('an interval is a duration of 1ms or more, such as "1s", not %s'):format(tostring(every)), 2)
+  end
+end
+
+---Hooks each reading of a group of counters. The first event takes the samples.
+---@param events string[]
+---@param call fun(s: xperf.Sample, counts: table<string, number>)
+function Script:on_read(events, call)
+  if type(events) ~= "table" or not events[1] then
+    error('name the events first, as in script:on_read({ "cycles", "instructions" }, hook)', 2)
+  end
+  add(self, "read", call).events = schema.check({ type = "list", of = TEXT }, events, place.of_caller(2))
+end
+
+---@param word string A metric's name, or a file that holds one.
+---@return xperf.SampledMetric
+function Script:metric(word)
+  return require("xperf.script.metrics").named(word)
+end
+
+---Whether a task is one of those measured, for hooks that are `system_wide`.
+---@param id integer A thread's id as tracepoints' fields have it.
+---@return boolean
+function Script:follows(id)
+  local tasks = self.tasks
+  return not tasks or tasks:follows(id)
+end
+
+---@param script xperf.Script
+---@param recording xperf.SampledRecording
+function definition.start(script, recording)
+  script.recording, script.started = recording, true
+  for _, hook in ipairs(script.hooks.start) do hook.call() end
+end
+
+---@param script xperf.Script
+---@param time number
+function definition.finish(script, time)
+  for _, hook in ipairs(script.hooks.finish) do hook.call(time) end
+end
+
+---@type (fun(options: xperf.Option[]): table<string, any>)?
+local choose_values
+
+---Calls `load`, during which a script that is declared gets its options' values from `choose`. They are needed
+---that early because a script's hooks may depend on them.
+---@generic T
+---@param choose fun(options: xperf.Option[]): table<string, any>
+---@param load fun(): T
+---@return T
+function definition.with_values(choose, load)
+  choose_values = choose
+  local ok, result = xpcall(load, require("xperf.command.traceback"))
+  choose_values = nil
+  return ok and result or error(result, 0)
+end
+
+---@param declared table
+---@return xperf.Script
+function definition.new(declared)
+  local where, typed = place.of_caller(2), require("xperf.script.options")
+  local checked = schema.check(definition.schema, declared or {}, where)
+  local options = typed.declare(checked.options or {}, where:at("options"))
+  local self = {
+    about = checked.about, declared_options = options, started = false, tasks = false,
+    options = typed.values(options, (choose_values or typed.placeholders)(options)),
+    hooks = { sample = {}, interval = {}, read = {} },
+  }
+  for _, kind in ipairs(PLAIN_KINDS) do self.hooks[kind] = {} end
+  return declare(setmetatable(self, metatable))
+end
+
+return definition

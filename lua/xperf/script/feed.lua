@@ -1,0 +1,81 @@
+---The loop that feeds a session's records to a script's hooks, in time order.
+local payload = require("xperf.core.payload")
+local sink = require("xperf.core.sink")
+local system = require("xperf.core.system")
+
+local SAMPLE = 9
+-- After Ctrl-C a recorder at the other end of a pipe has this long to send its last records.
+local GRACE_NS = 1e9
+
+---@param view xperf.SampleView
+---@param wires xperf.Wiring
+---@return table<integer, xperf.SampleHook> by_type The hooks of other records than samples.
+local function select_wanted(view, wires)
+  local by_type = {}
+  for _, event in ipairs(view.session.events) do
+    view:select_event(event, (wires.samples[event.index] or wires.readings[event.index]) ~= nil)
+  end
+  for type, record in pairs(payload.records) do
+    by_type[type] = wires.records[record.kind]
+    if by_type[type] then view:select_record(type) end
+  end
+  return by_type
+end
+
+---@param view xperf.SampleView
+---@param wires xperf.Wiring
+---@param intervals xperf.Intervals
+---@return fun(rows: any, count: integer)
+local function batch_handler(view, wires, intervals)
+  local by_type, by_event, readings = select_wanted(view, wires), wires.samples, wires.readings
+  local timed, reads = intervals.due < math.huge, next(readings) ~= nil
+  return function(rows, count)
+    for i = 0, count - 1 do
+      local row = rows + i
+      if timed and view:time_of(row) >= intervals.due then
+        view:release()
+        intervals:reach(view:time_of(row))
+      end
+      if row.type ~= SAMPLE then
+        by_type[row.type](view:wrap(row))
+      else
+        local hook = by_event[row.event]
+        if hook then hook(view:wrap(row)) end
+        if reads and readings[row.event] and view:place_in_group(row) then readings[row.event](view:wrap(row)) end
+      end
+    end
+  end
+end
+
+---@param view xperf.SampleView
+---@param wires xperf.Wiring
+---@param intervals xperf.Intervals
+---@param is_live boolean The source ends by itself on Ctrl-C.
+---@return number time Of the end, since the recording began.
+---@return boolean complete
+return function(view, wires, intervals, is_live)
+  local handle, flows = batch_handler(view, wires, intervals), view.session.recording.piped
+  local time, seen_at, give_up_at = 0, system.now(), nil
+  repeat
+    local rows, count, ended = view:pull()
+    if count > 0 then
+      handle(rows, count)
+      time = math.max(time, view:time_of(rows + (count - 1)))
+      if flows then seen_at = system.now() end
+    elseif flows and not ended then
+      -- While nothing arrives, the recording's clock runs on with ours.
+      intervals:reach(time + system.now() - seen_at)
+    end
+    sink.check(io.stdout:flush())
+    if not is_live and system.interrupted() then
+      give_up_at = give_up_at or system.now() + (flows and GRACE_NS or 0)
+      if not ended and system.now() >= give_up_at then
+        view:release()
+        return time, false
+      end
+    end
+  until ended
+  time = math.max(time, view:latest_time())
+  intervals:reach(time)
+  return time, true
+end

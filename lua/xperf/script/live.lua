@@ -1,0 +1,59 @@
+---Starts recording exactly what a script hooks.
+local parse = require("xperf.event").parse
+local recipe = require("xperf.script.recipe")
+
+local RECORDER_OPTIONS = { "freq", "count", "call_graph", "stacks", "mmap_pages", "no_inherit", "all_cpus", "cpu" }
+
+---@param wanted xperf.WantedEvent
+---@param options table<string, any>
+---@return xperf.Event[]
+local function parse_wanted(wanted, options)
+  local ok, events = pcall(parse, recipe.event_text(wanted, options.call_graph ~= nil))
+  if ok then return events end
+  if not wanted.needs.optional then wanted.hook.blame("%s", events) end
+  return {}
+end
+
+---The events of -e, then those of the hooks that these do not cover.
+---@param wants xperf.Recipe
+---@param options table<string, any>
+---@return xperf.Event[]
+local function choose_events(wants, options)
+  local events, by_identity = options.event and parse(options.event) or {}, {}
+  local function identity(event) return event.probe and event.name:gsub("/[^/]*/%a*$", "") or event.base end
+  for _, event in ipairs(events) do by_identity[identity(event)] = event end
+  for _, wanted in ipairs(wants.events) do
+    local added = {}
+    for _, event in ipairs(parse_wanted(wanted, options)) do
+      local known = by_identity[identity(event)]
+      if known and (known.argument > 0 or event.tracepoint) and (known.leader or not event.leader) then
+        known.system_wide = known.system_wide or event.system_wide
+        for name, value in pairs(event.settings) do known.settings[name] = known.settings[name] or value end
+      else
+        -- Argument 0 is where a --filter with no -e before it applies.
+        event.argument, event.filter = 0, wanted.needs.filter
+        events[#events + 1], added[identity(event)] = event, event
+      end
+    end
+    for key, event in pairs(added) do by_identity[key] = event end
+  end
+  if events[1] then return events end
+  return parse(wants.any and "cycles:P" or "dummy:u")
+end
+
+---@param script xperf.Script
+---@param options table<string, any> The command's.
+---@param words string[]
+---@return xperf.Live
+return function(script, options, words)
+  local wants = recipe.of(script)
+  local any = wants.any or {}
+  local settings = {
+    events = choose_events(wants, options), filter = options.filter, pid = options.attach, tid = options.attach_thread,
+    data = wants.addresses or nil, switch_events = wants.switches or nil,
+  }
+  for _, name in ipairs(RECORDER_OPTIONS) do settings[name] = options[name] end
+  settings.stacks = settings.stacks or any.stacks
+  settings.count = settings.count or not settings.freq and any.period or nil
+  return require("xperf.record.live").start(settings, words)
+end

@@ -1,0 +1,82 @@
+---A script's own options: from their declarations to a command's option table, and on to their values.
+local command_options = require("xperf.command.options")
+local fail = require("xperf.fail")
+local schema = require("xperf.module.schema")
+
+local typed = {}
+
+local RESERVED = { script = true, input = true, format = true, strict = true, help = true }
+local VALUE_NAMES = { string = "TEXT", integer = "N", count = "N", number = "X", duration = "TIME", size = "SIZE" }
+
+---@class xperf.ScriptOption: xperf.Option
+---@field key string Its name in `script.options`.
+---@field required? boolean
+
+---@param option xperf.ScriptOption
+---@param value any A default, or what a test or the command line gave.
+---@return any
+local function converted(option, value)
+  if value == nil then return nil end
+  if not option.value then
+    if type(value) ~= "boolean" then fail("--%s is true or false, not '%s'", option.name, tostring(value)) end
+    return value
+  end
+  return command_options.convert(option, type(value) == "number" and ("%.17g"):format(value) or tostring(value))
+end
+
+---@param declared table<string, table>
+---@param where xperf.Place
+---@return xperf.ScriptOption[]
+function typed.declare(declared, where)
+  local options = {}
+  for i, key in ipairs(schema.keys(declared)) do
+    local entry = declared[key]
+    if not key:find("^%a[%w_-]*$") then where:at(key):fail("an option's name is a word, not '%s'", key) end
+    if RESERVED[key] then where:at(key):fail("--%s is xperf's own; choose another name", key) end
+    local is_switch = entry.type == "boolean" or type(entry.default) == "boolean" and entry.type == "string"
+    options[i] = {
+      key = key, name = key:gsub("_", "-"), default = entry.default, choices = entry.choices, required = entry.required,
+      about = entry.about .. (entry.required and " (required)" or ""),
+      value = not is_switch and (entry.value or VALUE_NAMES[entry.type]) or nil,
+      type = not is_switch and entry.type ~= "string" and entry.type or nil,
+    }
+    local ok, problem = pcall(converted, options[i], entry.default)
+    if not ok then where:at(key):at("default"):fail("the default is wrong: %s", problem) end
+  end
+  return options
+end
+
+---Stand-ins for the required options, so that a script loads for `--help`, `-l` and `check`.
+---@param options xperf.ScriptOption[]
+---@return table<string, any>
+function typed.placeholders(options)
+  local given = {}
+  for _, option in ipairs(options) do
+    if option.required then
+      given[option.key] = option.choices and option.choices[1] or option.type and 1 or option.value
+    end
+  end
+  return given
+end
+
+---@param options xperf.ScriptOption[]
+---@param given table<string, any> By key.
+---@return table<string, any> values In which any other name is an error.
+function typed.values(options, given)
+  local values, known = {}, {}
+  for _, option in ipairs(options) do
+    local value = given[option.key]
+    if value == nil then value = option.default end
+    if value == nil and option.required then fail("this script needs --%s %s", option.name, option.value or "") end
+    known[option.key] = true
+    if value == nil and not option.value then value = false end
+    if value ~= nil then values[option.key] = converted(option, value) end
+  end
+  local function check(_, name)
+    if not known[name] then fail("%s", require("xperf.suggest").unknown("option", name, known)) end
+  end
+  for name in pairs(given) do check(values, name) end
+  return setmetatable(values, { __index = check })
+end
+
+return typed

@@ -1,0 +1,103 @@
+---What has to be recorded for a script. A live run and the advice on recording both come from here.
+local names = require("xperf.script.names")
+
+local recipe = {}
+
+---@class xperf.WantedEvent
+---@field name string
+---@field needs xperf.HookNeeds Of all the hooks that it serves.
+---@field hook xperf.Hook The first of them.
+
+---@class xperf.Recipe
+---@field events xperf.WantedEvent[]
+---@field any? xperf.HookNeeds Of the hooks for "*".
+---@field addresses boolean
+---@field switches boolean
+
+---@param into xperf.HookNeeds
+---@param other xperf.HookNeeds
+local function merge(into, other)
+  for _, need in ipairs({ "stacks", "addresses", "period", "system_wide" }) do
+    into[need] = into[need] or other[need]
+  end
+  into.optional = into.optional and other.optional
+  if into.filter ~= other.filter then
+    into.filter = into.filter and other.filter and ("(%s) || (%s)"):format(into.filter, other.filter)
+  end
+end
+
+---@param self xperf.Recipe
+---@param name string
+---@param hook xperf.Hook
+local function want(self, name, hook)
+  for _, wanted in ipairs(self.events) do
+    local members = wanted.hook.events or {}
+    for _, other in ipairs({ wanted.name, unpack(members) }) do
+      if names.find(other, { { name = name } })[1] then return merge(wanted.needs, hook.needs) end
+    end
+  end
+  local needs = {}
+  for need, value in pairs(hook.needs) do needs[need] = value end
+  table.insert(self.events, { name = name, needs = needs, hook = hook })
+end
+
+---@param script xperf.Script
+---@return xperf.Recipe
+function recipe.of(script)
+  local self = { events = {}, addresses = false, switches = script.hooks.switch[1] ~= nil }
+  for _, hook in ipairs(script.hooks.read) do want(self, ("{%s}:S"):format(table.concat(hook.events, ",")), hook) end
+  -- Globs first, so that an event that one covers is not recorded twice.
+  for _, globs in ipairs({ true, false }) do
+    for _, hook in ipairs(script.hooks.sample) do
+      self.addresses = self.addresses or hook.needs.addresses or false
+      if hook.event == "*" then
+        self.any = self.any or {}
+        merge(self.any, hook.needs)
+      elseif names.is_glob(hook.event) == globs then
+        want(self, hook.event, hook)
+      end
+    end
+  end
+  return self
+end
+
+---@param wanted xperf.WantedEvent
+---@param own_stacks? boolean The user has chosen how stacks are recorded.
+---@return string text As `-e` takes it.
+function recipe.event_text(wanted, own_stacks)
+  local needs, terms = wanted.needs, {}
+  terms[#terms + 1] = needs.period and ("period=%d"):format(needs.period) or nil
+  terms[#terms + 1] = needs.stacks and not own_stacks and "call-graph=fp" or nil
+  terms[#terms + 1] = needs.system_wide and "system-wide" or nil
+  if not terms[1] or wanted.hook.events then return wanted.name end
+  local added = table.concat(terms, ",")
+  local opening, modifiers = wanted.name:match("^(.-/[^/]+)/:?(%a*)$")
+  if opening then return ("%s,%s/%s"):format(opening, added, modifiers) end
+  local name, letters = wanted.name:match("^(.*):([ukhIGHpPSDWe]+)$")
+  return ("%s/%s/%s"):format(name or wanted.name, added, letters or "")
+end
+
+---@param word string
+---@return string
+local function quoted(word)
+  return word:find("[^%w_:/=,.+-]") and "'" .. word:gsub("'", [['\'']]) .. "'" or word
+end
+
+---@param script xperf.Script
+---@return string command Records all that the script needs.
+function recipe.command(script)
+  local self, words = recipe.of(script), { "xperf record" }
+  for _, wanted in ipairs(self.events) do
+    if not wanted.needs.optional or pcall(require("xperf.event").parse, wanted.name) then
+      words[#words + 1] = "-e " .. quoted(recipe.event_text(wanted))
+      words[#words + 1] = wanted.needs.filter and "--filter " .. quoted(wanted.needs.filter) or nil
+    end
+  end
+  words[#words + 1] = self.any and self.any.period and ("-c %d"):format(self.any.period) or nil
+  words[#words + 1] = self.any and self.any.stacks and "-g" or nil
+  words[#words + 1] = self.addresses and "-d" or nil
+  words[#words + 1] = self.switches and "--switch-events" or nil
+  return table.concat(words, " ") .. " -- COMMAND"
+end
+
+return recipe

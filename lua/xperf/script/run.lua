@@ -1,0 +1,102 @@
+---Runs a script on a recording, a pipe or a live target.
+local definition = require("xperf.script.definition")
+local input = require("xperf.samples.input")
+local system = require("xperf.core.system")
+
+local TASK_FILTERS = { "pid", "tid", "comms" }
+
+---Hooks that are system-wide have to see other tasks' samples, so the task filters go to `script:follows` instead.
+---@param script xperf.Script
+---@param options table<string, any>
+local function divert_task_filters(script, options)
+  for _, hook in ipairs(script.hooks.sample) do
+    if hook.needs.system_wide then
+      script.tasks = require("xperf.script.tasks").new({
+        pids = options.pid, tids = options.tid, comms = input.names(options.comms),
+      })
+      for _, name in ipairs(TASK_FILTERS) do options[name] = nil end
+      return
+    end
+  end
+end
+
+---Reading the kernel's symbols takes long enough to start early, and is wasted on a script that names none.
+---@param script xperf.Script
+---@return boolean
+local function may_name_symbols(script)
+  for _, hook in ipairs(script.hooks.sample) do
+    local text = system.read_file(debug.getinfo(hook.call, "S").source:sub(2)) or ""
+    if text:find("%.sym%f[%W]") or text:find("%.stack%f[%W]") or text:find("frame%f[%W]") then return true end
+  end
+  return false
+end
+
+---@param script xperf.Script
+---@param source? string|{fd: integer, name: string}
+---@param options table<string, any>
+---@param origin? number For a live run: when it began.
+---@return xperf.Note[]
+local function play(script, source, options, origin)
+  divert_task_filters(script, options)
+  local session = input.open(source, options)
+  if may_name_symbols(script) then session:expect_symbols() end
+  local view = require("xperf.core.sample").view(session, origin)
+  local wires = require("xperf.script.wiring").connect(script, session)
+  definition.start(script, view.recording)
+  system.catch_interrupts()
+  local intervals = require("xperf.script.intervals").new(script.hooks.interval)
+  local time, complete = require("xperf.script.feed")(view, wires, intervals, origin ~= nil)
+  definition.finish(script, origin and system.now() - origin or time)
+  local notes = require("xperf.samples.quality")(session)
+  if not complete then
+    notes[#notes + 1] = { kind = "truncated", message = "interrupted before the end of " .. session.name }
+  end
+  return notes
+end
+
+---@param notes xperf.Note[]
+---@param more xperf.Note[] Those of a kind that `notes` has are left out.
+local function add_other_kinds(notes, more)
+  local kinds = {}
+  for _, note in ipairs(notes) do kinds[note.kind] = true end
+  for _, note in ipairs(more) do notes[#notes + 1] = not kinds[note.kind] and note or nil end
+end
+
+---@param script xperf.Script
+---@param options table<string, any>
+---@param words string[]
+---@return xperf.Note[] notes
+---@return integer status
+local function play_live(script, options, words)
+  local origin = system.now()
+  local live = require("xperf.script.live")(script, options, words)
+  options.live, options.cpu = true, nil
+  local ok, result = xpcall(play, require("xperf.command.traceback"),
+    script, { fd = live.fd, name = "the live recording" }, options, origin)
+  local status, notes, outcome = live.finish()
+  if not ok then error(result, 0) end
+  if outcome and outcome.message and outcome.signal and not outcome.stopped then
+    io.stderr:write("xperf script: ", require("xperf.core.text").inert(outcome.message), "\n")
+  end
+  add_other_kinds(notes, result)
+  return notes, status
+end
+
+---@param script xperf.Script
+---@param options table<string, any> The command's.
+---@param words string[] The command to run, if any.
+---@param is_live boolean
+---@return integer status
+return function(script, options, words, is_live)
+  local finish_output = require("xperf.script.output")(options)
+  local notes, status
+  if is_live then
+    notes, status = play_live(script, options, words)
+  else
+    notes = play(script, options.input, options)
+    status = system.interrupted() and 128 + system.interrupted() or 0
+  end
+  for _, note in ipairs(require("xperf.script.spans").notes()) do notes[#notes + 1] = note end
+  finish_output(notes)
+  return status
+end

@@ -1,0 +1,126 @@
+---`xperf.spans`: pairs each enter with its exit by a key, such as a thread's id.
+local spans = {}
+
+local DEFAULT_LIMIT = 65536
+local SETTINGS = { type = "record", fields = { limit = { type = "integer" }, nested = { type = "boolean" } } }
+
+---@class xperf.Spans
+---@field open integer How many have been entered and not left.
+---@field lost integer How many were dropped because samples were lost while they were open.
+---@field evicted integer How many were dropped, oldest first, to stay within the limit.
+---@field package limit integer
+---@field package since table<any, number>
+---@field package values table<any, any>
+---@field package outer? table<any, table> With `nested`: the span that each one interrupted, which has its own.
+local Spans = {}
+Spans.__index = Spans
+
+---@type table<xperf.Spans, true>
+local all = setmetatable({}, { __mode = "k" })
+
+---@param settings? {limit: integer?, nested: boolean?}
+---@return xperf.Spans
+function spans.new(settings)
+  settings = settings
+    and require("xperf.module.schema").check(SETTINGS, settings, require("xperf.module.place").of_caller(2)) or {}
+  if (settings.limit or 1) < 1 then error("the limit of open spans must be 1 or more", 2) end
+  local self = setmetatable({
+    open = 0, lost = 0, evicted = 0, limit = settings.limit or DEFAULT_LIMIT,
+    since = {}, values = {}, outer = settings.nested and {} or false,
+  }, Spans)
+  all[self] = true
+  return self
+end
+
+---Drops the older half at once, which keeps the cost per span constant.
+---@param self xperf.Spans
+local function evict(self)
+  local keys, since, goal = {}, self.since, math.floor(self.limit / 2)
+  for key in pairs(since) do keys[#keys + 1] = key end
+  table.sort(keys, function(a, b) return since[a] < since[b] end)
+  for _, key in ipairs(keys) do
+    while self.open > goal and self:exit(key, 0) do self.evicted = self.evicted + 1 end
+  end
+end
+
+---Starts a span. One that is open under this key is replaced, or with `nested` resumes after this one.
+---@param key any
+---@param time number
+---@param value? any Comes back from `exit`.
+function Spans:enter(key, time, value)
+  if key == nil or type(time) ~= "number" then error("enter needs a key and a time, as in enter(s.tid, s.time)", 2) end
+  local since = self.since[key]
+  if not since or self.outer then
+    if self.open >= self.limit then
+      evict(self)
+      since = self.since[key]
+    end
+    if since then self.outer[key] = { since = since, value = self.values[key], outer = self.outer[key] } end
+    self.open = self.open + 1
+  end
+  self.since[key], self.values[key] = time, value
+end
+
+---@param key any
+---@param time number
+---@return number? duration Nothing if no span is open under this key.
+---@return any value
+function Spans:exit(key, time)
+  local since = self.since[key]
+  if not since then return nil, nil end
+  local value, outer = self.values[key], self.outer and self.outer[key]
+  if outer then
+    self.since[key], self.values[key], self.outer[key] = outer.since, outer.value, outer.outer
+  else
+    self.since[key], self.values[key] = nil, nil
+  end
+  self.open = self.open - 1
+  return time - since, value
+end
+
+---@param key any
+---@return boolean
+function Spans:is_open(key)
+  return self.since[key] ~= nil
+end
+
+---Ends every open span, as at the end of a recording.
+---@param time number
+---@param visit fun(duration: number, value: any, key: any)
+function Spans:exit_all(time, visit)
+  for key in pairs(self.since) do
+    for duration, value in function() return self:exit(key, time) end do visit(duration, value, key) end
+  end
+end
+
+---Samples were lost, so any open span's exit may be among them.
+function spans.lose_all()
+  for self in pairs(all) do
+    if self.open > 0 then
+      self.lost, self.open = self.lost + self.open, 0
+      self.since, self.values, self.outer = {}, {}, self.outer and {}
+    end
+  end
+end
+
+---Lets go of the spans made so far, so that the next script's notes are its own.
+function spans.forget_all()
+  all = setmetatable({}, { __mode = "k" })
+end
+
+---@return xperf.Note[]
+function spans.notes()
+  local lost, evicted, notes = 0, 0, {}
+  for self in pairs(all) do lost, evicted = lost + self.lost, evicted + self.evicted end
+  if lost > 0 then
+    notes[1] = { kind = "lost", message = ("%d spans crossed lost samples and were left out; raise -m"):format(lost) }
+  end
+  if evicted > 0 then
+    notes[#notes + 1] = {
+      kind = "spans", message = ("%d spans never ended in time and were left out; raise their limit"):format(evicted),
+    }
+  end
+  return notes
+end
+
+return spans

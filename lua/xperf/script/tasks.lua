@@ -1,0 +1,64 @@
+---Which tasks are the measured ones, when some events are recorded on whole CPUs. They are those whose names and
+---forks the recording has, since the recorder follows these only for its target.
+local tasks = {}
+
+---@class xperf.Tasks
+---@field package wanted fun(pid: integer, tid: integer, comm: string): boolean
+---@field package by_tid table<integer, boolean>
+---@field package by_kernel_id table<integer, boolean> Tracepoints' fields ignore pid namespaces.
+---@field package in_namespace boolean
+local Tasks = {}
+Tasks.__index = Tasks
+
+---@param list? any[]
+---@return fun(value: any): boolean
+local function allowing(list)
+  local set = {}
+  for _, value in ipairs(list or {}) do set[value] = true end
+  return function(value) return not list or set[value] == true end
+end
+
+---@param only {pids: integer[]?, tids: integer[]?, comms: string[]?}
+---@return xperf.Tasks
+function tasks.new(only)
+  local has_pid, has_tid, has_comm = allowing(only.pids), allowing(only.tids), allowing(only.comms)
+  return setmetatable({
+    wanted = function(pid, tid, comm) return tid > 0 and has_pid(pid) and has_tid(tid) and has_comm(comm) end,
+    by_tid = {}, by_kernel_id = {}, in_namespace = false,
+  }, Tasks)
+end
+
+---@param s xperf.Sample A record of a fork or of a new name.
+---@param comm string
+function Tasks:learn(s, comm)
+  local fields = s.fields
+  self.by_tid[fields.tid] = self.wanted(fields.pid, fields.tid, comm)
+end
+
+---@param s xperf.Sample Of any tracepoint.
+function Tasks:see(s)
+  local tid, kernel_id = s.tid, s.fields.common_pid
+  if tid ~= kernel_id and tid >= 0 then
+    self.in_namespace, self.by_kernel_id[kernel_id] = true, self.by_tid[tid] or nil
+  end
+end
+
+---A new task waits for a CPU before it has run, and so before `see` can learn its ids.
+---@param s xperf.Sample Of sched:sched_wakeup_new.
+function Tasks:see_new(s)
+  if self.in_namespace then self.by_kernel_id[s.fields.pid] = self.by_tid[s.tid] or nil end
+end
+
+---@param tid integer As samples have it.
+---@return boolean
+function Tasks:has(tid)
+  return self.by_tid[tid] == true
+end
+
+---@param kernel_id integer
+---@return boolean
+function Tasks:follows(kernel_id)
+  return (self.in_namespace and self.by_kernel_id or self.by_tid)[kernel_id] == true
+end
+
+return tasks

@@ -1,0 +1,134 @@
+---Connects a script's hooks to a recording's events, and refuses a recording that lacks what they need.
+local names = require("xperf.script.names")
+local spans = require("xperf.script.spans")
+
+local wiring = {}
+
+local MOST_LISTED = 8
+
+---@class xperf.Wiring
+---@field samples table<integer, xperf.SampleHook> By event index.
+---@field readings table<integer, xperf.SampleHook> By event index; called once for each reading of its group.
+---@field records table<string, xperf.SampleHook> By kind.
+
+---@param calls table<any, xperf.SampleHook>
+---@param key any
+---@param call xperf.SampleHook Runs after those that are there.
+local function chain(calls, key, call)
+  local earlier = calls[key]
+  calls[key] = earlier and function(s)
+    earlier(s)
+    call(s)
+  end or call
+end
+
+---@param script xperf.Script
+---@param hook xperf.Hook
+---@param format string
+---@param ... any
+local function refuse(script, hook, format, ...)
+  hook.blame("%s; record with: %s", format:format(...), require("xperf.script.recipe").command(script))
+end
+
+---@param session xperf.Session
+---@param name string
+---@return string
+local function absence(session, name)
+  local known = {}
+  for i, event in ipairs(session.events) do known[i] = event.tracepoint and event.tracepoint.name or event.name end
+  local nearest = require("xperf.suggest").nearest(name, known)
+  local listed = table.concat(known, ", ", 1, math.min(#known, MOST_LISTED)) .. (#known > MOST_LISTED and ", ..." or "")
+  return ("%s has no event '%s' (%s)"):format(session.name, name,
+    nearest and ("did you mean '%s'?"):format(nearest) or "it has " .. (listed ~= "" and listed or "none"))
+end
+
+---@param needs xperf.HookNeeds
+---@param event xperf.RecordedEvent
+---@return string? shortfall
+local function shortfall(needs, event)
+  local has = event.has
+  if needs.stacks and not (has.callchain or has.stack or has.call_stack) then return "without call stacks" end
+  if needs.addresses and not has.addr then return "without data addresses" end
+  if needs.system_wide and event.description.enable_on_exec then
+    return "only in the command's own tasks, but it also fires in others"
+  end
+end
+
+---@param self xperf.Wiring
+---@param script xperf.Script
+---@param session xperf.Session
+---@param hook xperf.Hook
+local function wire_samples(self, script, session, hook)
+  local events, call, tasks = names.find(hook.event, session.events), hook.call, script.tasks
+  if not events[1] and not hook.needs.optional and hook.event ~= "*" then
+    refuse(script, hook, "%s", absence(session, hook.event))
+  end
+  if tasks and not hook.needs.system_wide then
+    call = function(s) if tasks:has(s.tid) then hook.call(s) end end
+  end
+  for _, event in ipairs(events) do
+    local problem = not event.name:find("^dummy") and shortfall(hook.needs, event)
+    if problem then refuse(script, hook, "%s has %s %s", session.name, event.name, problem) end
+    chain(self.samples, event.index, call)
+  end
+end
+
+---@param self xperf.Wiring
+---@param script xperf.Script
+---@param session xperf.Session
+---@param hook xperf.Hook
+local function wire_readings(self, script, session, hook)
+  local found = false
+  for _, members in ipairs(names.sampled_groups(session)) do
+    local pick = names.picker(hook.events, members)
+    for _, member in ipairs(pick and members or {}) do
+      found = true
+      chain(self.readings, member.index, function(s) hook.call(s, pick(s.counts)) end)
+    end
+  end
+  if not found then
+    refuse(script, hook, "%s has no sampled group of %s", session.name, table.concat(hook.events, ", "))
+  end
+end
+
+---@param self xperf.Wiring
+---@param tasks xperf.Tasks
+---@param session xperf.Session
+local function wire_tasks(self, tasks, session)
+  chain(self.records, "fork", function(s) tasks:learn(s, s.comm) end)
+  chain(self.records, "comm", function(s) tasks:learn(s, s.fields.comm) end)
+  local function see(s) tasks:see(s) end
+  for _, event in ipairs(session.events) do
+    local name = event.tracepoint and event.tracepoint.name
+    if name and event.tracepoint.field.common_pid then chain(self.samples, event.index, see) end
+    if name == "sched:sched_wakeup_new" then chain(self.samples, event.index, function(s) tasks:see_new(s) end) end
+  end
+end
+
+---@param session xperf.Session
+---@return boolean
+local function has_switches(session)
+  for _, event in ipairs(session.events) do
+    if event.description.context_switch then return true end
+  end
+  return false
+end
+
+---@param script xperf.Script
+---@param session xperf.Session
+---@return xperf.Wiring
+function wiring.connect(script, session)
+  local self, hooks = { samples = {}, readings = {}, records = { lost = spans.lose_all } }, script.hooks
+  if script.tasks then wire_tasks(self, script.tasks, session) end
+  for _, hook in ipairs(hooks.sample) do wire_samples(self, script, session, hook) end
+  for _, hook in ipairs(hooks.read) do wire_readings(self, script, session, hook) end
+  if hooks.switch[1] and not has_switches(session) then
+    refuse(script, hooks.switch[1], "%s has no context switches", session.name)
+  end
+  for _, kind in ipairs({ "lost", "switch", "fork", "exit", "comm", "mmap" }) do
+    for _, hook in ipairs(hooks[kind]) do chain(self.records, kind, hook.call) end
+  end
+  return self
+end
+
+return wiring
