@@ -41,7 +41,8 @@ local STALE = "this sample was kept past its hook; keep its values, or s:copy()"
 ---@field srcline string
 ---@field stack xperf.Stack
 ---@field addr xperf.Exact
----@field addr_frame xperf.Frame What `addr` points into.
+---@field addr_sym xperf.Symbol What `addr` points into.
+---@field addr_dso xperf.Dso
 ---@field fields table<string, any> Of the tracepoint, or of the record.
 ---@field names table<string, string> The kernel's names for the values of those fields.
 ---@field counts table<string, number> What each event of a sampled group has counted since the last sample.
@@ -148,7 +149,8 @@ function getters.frame(view, row) return view.session.frames[location_of(view, r
 function getters.sym(view, row) return view.symbols[location_of(view, row)] end
 function getters.dso(view, row) return getters.frame(view, row).dso end
 function getters.srcline(view, row) return getters.frame(view, row).srcline end
-function getters.addr_frame(view, row) return frame_at(view, row, row.addr) end
+function getters.addr_sym(view, row) return frame_at(view, row, row.addr).sym end
+function getters.addr_dso(view, row) return frame_at(view, row, row.addr).dso end
 
 function getters.stack(view, row)
   local session = view.session

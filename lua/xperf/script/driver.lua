@@ -75,7 +75,8 @@ function Driver:complete(event, given)
   local symbol, fields = given.sym or given.stack and given.stack[1] or DEFAULTS.sym, {}
   values.frame = self:frame(symbol, values.dso, values.srcline)
   values.stack = self:stack(given.stack or { symbol }, values.dso)
-  values.addr_frame = self:frame(DEFAULTS.sym, given.addr_frame or DEFAULTS.dso, DEFAULTS.srcline)
+  values.addr_sym = self:frame(given.addr_sym or DEFAULTS.sym, given.addr_dso or DEFAULTS.dso, DEFAULTS.srcline).sym
+  values.addr_dso = values.addr_sym.dso
   values.sym, values.dso = values.frame.sym, values.frame.dso
   for name, value in pairs(given.fields or {}) do fields[name] = value end
   values.fields = setmetatable(fields, payload.strict(event, fields))

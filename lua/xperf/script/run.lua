@@ -26,7 +26,7 @@ end
 local function may_name_symbols(script)
   for _, hook in ipairs(script.hooks.sample) do
     local text = system.read_file(debug.getinfo(hook.call, "S").source:sub(2)) or ""
-    if text:find("%.sym%f[%W]") or text:find("%.stack%f[%W]") or text:find("frame%f[%W]") then return true end
+    if text:find("[._]sym%f[%W]") or text:find("%.stack%f[%W]") or text:find("frame%f[%W]") then return true end
   end
   return false
 end

@@ -42,6 +42,16 @@ local function absence(session, name)
     nearest and ("did you mean '%s'?"):format(nearest) or "it has " .. (listed ~= "" and listed or "none"))
 end
 
+---@param session xperf.Session
+---@param flag string Of the events' attrs.
+---@return boolean
+local function any_has(session, flag)
+  for _, event in ipairs(session.events) do
+    if event.description[flag] then return true end
+  end
+  return false
+end
+
 ---@param needs xperf.HookNeeds
 ---@param event xperf.RecordedEvent
 ---@return string? shortfall
@@ -95,23 +105,19 @@ end
 ---@param tasks xperf.Tasks
 ---@param session xperf.Session
 local function wire_tasks(self, tasks, session)
+  -- A launched command is named before it starts, but until its exec it runs the recorder's code.
+  local started = not any_has(session, "enable_on_exec")
   chain(self.records, "fork", function(s) tasks:learn(s, s.comm) end)
-  chain(self.records, "comm", function(s) tasks:learn(s, s.fields.comm) end)
+  chain(self.records, "comm", function(s)
+    started = started or s.fields.exec
+    if started then tasks:learn(s, s.fields.comm) end
+  end)
   local function see(s) tasks:see(s) end
   for _, event in ipairs(session.events) do
     local name = event.tracepoint and event.tracepoint.name
     if name and event.tracepoint.field.common_pid then chain(self.samples, event.index, see) end
     if name == "sched:sched_wakeup_new" then chain(self.samples, event.index, function(s) tasks:see_new(s) end) end
   end
-end
-
----@param session xperf.Session
----@return boolean
-local function has_switches(session)
-  for _, event in ipairs(session.events) do
-    if event.description.context_switch then return true end
-  end
-  return false
 end
 
 ---@param script xperf.Script
@@ -122,7 +128,7 @@ function wiring.connect(script, session)
   if script.tasks then wire_tasks(self, script.tasks, session) end
   for _, hook in ipairs(hooks.sample) do wire_samples(self, script, session, hook) end
   for _, hook in ipairs(hooks.read) do wire_readings(self, script, session, hook) end
-  if hooks.switch[1] and not has_switches(session) then
+  if hooks.switch[1] and not any_has(session, "context_switch") then
     refuse(script, hooks.switch[1], "%s has no context switches", session.name)
   end
   for _, kind in ipairs({ "lost", "switch", "fork", "exit", "comm", "mmap" }) do
