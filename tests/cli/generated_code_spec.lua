@@ -1,0 +1,123 @@
+local perfdata = require("support.perfdata")
+local support = require("support")
+local symbols = require("support.symbols")
+
+local function generated() return support.workload("symbols/generated.c", "-O0") end
+
+local function share_named(path, pattern)
+  local count, names = 0, symbols.names(path)
+  for _, name in ipairs(names) do count = count + (name:find(pattern) and 1 or 0) end
+  return count / #names
+end
+
+describe("a perf map", function()
+  local PID = 5000000 -- above any real one
+
+  local function sampled(map, ...)
+    local description = { { "mmap2", pid = PID, start = 0x10000, size = 2 ^ 24, path = "//anon" } }
+    for _, ip in ipairs({ ... }) do table.insert(description, { "sample", pid = PID, ip = ip }) end
+    local root = support.folder({ ["tmp/perf-5000000.map"] = map })
+    return perfdata.write(support.path("perf.data"), description), { symfs = root }
+  end
+
+  it("gives the later name where entries overlap, however they are written", function()
+    local map = "\239\187\19110000 100000 wide old\r\n10100 20 old\n\nnot an entry\n0x10100 0x10 new [u8; 2]\r\n"
+      .. "20010 10 buried\n20000 1000 last line"
+    assert.same({ "wide old", "new [u8; 2]", "old", "last line", "[unknown]" },
+      symbols.names(sampled(map, 0x10000, 0x1010f, 0x10110, 0x20018, 0x110000)))
+  end)
+
+  it("of another user is used only with -f", function()
+    support.need_root()
+    local path, options = sampled("10000 10 planted\n", 0x10000)
+    support.must({ "chown", "12345", options.symfs .. "/tmp/perf-5000000.map" })
+    local frame = symbols.read(path, options)[1].frame
+    assert.is_false(frame.sym.known)
+    assert.matches("belongs to user 12345.*%-f", frame.dso.problem)
+    options.force = true
+    assert.same({ "planted" }, symbols.names(path, options))
+  end)
+
+  it("that is missing gets a note on how to have one written", function()
+    assert.matches("perf%-basic%-prof", symbols.read((sampled(nil, 0x10000)))[1].frame.dso.problem)
+  end)
+end)
+
+describe("a jitdump", function()
+  local function check(path)
+    local samples = symbols.read(path)
+    assert.is_true(#symbols.matching(samples, "run_first;run;first function$") > 20)
+    assert.is_true(#symbols.matching(samples, "main;run;second function$") > 20)
+    assert.equal(0, #symbols.matching(samples, "run_first;.*second") + #symbols.matching(samples, "main;run;first"))
+  end
+
+  it("gives the name valid at each sample's time in perf's files, on either clock", function()
+    for _, clock in ipairs({ "-k mono", "" }) do
+      check((symbols.record("-g -N " .. clock, generated() .. " dump", { recorder = "perf", cwd = support.folder() })))
+    end
+  end)
+
+  it("is not needed once xperf has recorded, and may be cut anywhere for perf's files", function()
+    local folder = support.folder()
+    local path, pid = symbols.record("-g", generated() .. " dump", { cwd = folder })
+    local dump = ("%s/jit-%d.dump"):format(folder, pid)
+    local whole = support.read(dump)
+    os.remove(dump)
+    check(path)
+    local bare = support.file("perf.data", support.read(path):sub(1, -2))
+    for _, size in ipairs({ 0, 39, 50, 100, #whole - 1 }) do
+      support.write(dump, whole:sub(1, size))
+      assert.equal(0, share_named(bare, "second"))
+      assert.equal(size == #whole - 1, share_named(bare, "first function") > 0)
+    end
+  end)
+end)
+
+describe("real JITs:", function()
+  local SCRIPT = [[
+    function hotLoop(n) { let x = 0; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }
+    while (process.cpuUsage().user < 300000) hotLoop(100000);
+    console.log(process.pid);]]
+
+  for _, flag in ipairs({ "--perf-basic-prof", "--perf-prof" }) do
+    it("node " .. flag, function()
+      support.need_program("node")
+      local folder = support.folder({ ["hot.js"] = SCRIPT })
+      local path, pid = symbols.record("", "node " .. flag .. " hot.js", { cwd = folder })
+      os.remove(("/tmp/perf-%d.map"):format(pid))
+      assert.is_true(share_named(path, "hotLoop") > 0.1)
+    end)
+  end
+
+  it("java, which writes its map as it exits", function()
+    support.need_program("javac")
+    local folder = symbols.build({ ["Hot.java"] = [[
+      class Hot {
+        static int hotLoop(int n) { int x = 0; for (int i = 0; i < n; i++) x = x * 31 + i; return x; }
+        public static void main(String[] words) {
+          int sum = 0;
+          for (int i = 0; i < 20000; i++) sum += hotLoop(10000);
+          System.out.println(ProcessHandle.current().pid() + (sum == 1 ? 1 : 0));
+        }
+      }]] }, "javac -J-XX:TieredStopAtLevel=1 Hot.java")
+    local path, pid = symbols.record("", "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -Xbatch "
+      .. "-XX:-UseCodeCacheFlushing Hot", { cwd = folder })
+    os.remove(("/tmp/perf-%d.map"):format(pid))
+    assert.is_true(share_named(path, "Hot%.") > 0.1)
+  end)
+end)
+
+describe("a process in private mount and pid namespaces", function()
+  for _, compiler in ipairs(symbols.compilers) do
+    it("keeps the names of its binary and its perf map after it is gone: " .. compiler, function()
+      support.need_program(compiler)
+      local enter = "unshare --map-root-user --mount --pid --fork"
+      if support.run(enter .. " true").status ~= 0 then support.skip("needs user namespaces") end
+      local program = support.workload("symbols/generated.c", "-O0", compiler)
+      local inside = "mount -t tmpfs none /tmp && cat >/tmp/private && chmod +x /tmp/private && exec /tmp/private map"
+      local path, pid = symbols.record("-g", ("%s sh -c '%s'"):format(enter, inside), { stdin = program })
+      assert.equal(1, tonumber(pid))
+      assert.is_true(#symbols.matching(symbols.read(path), "main;run_first;run;second function$") > 20)
+    end)
+  end
+end)

@@ -1,0 +1,155 @@
+local perfdata = require("support.perfdata")
+local support = require("support")
+local symbols = require("support.symbols")
+
+local OPTIMISED = "-O2 -g -fomit-frame-pointer -pthread"
+
+local function unwound(compiler, flags)
+  support.need_program(compiler)
+  return support.workload("symbols/unwound.c", OPTIMISED .. (flags or ""), compiler)
+end
+
+local function check_frames(samples)
+  -- By a frame that marks the samples: what all their stacks look like.
+  for marker, whole in pairs({
+    ["recurses;spin"] = "^_start;.*;main;recurses;recurses;recurses;spin",
+    ["on_signal"] = "^_start;.*;main;raises_signal;.+;on_signal",
+    ["realigns;spin"] = "^_start;.*;main;realigns;spin",
+    ["strlen"] = "^_start;.*;main;calls_stubs;[^;]+$",
+    ["in_thread;spin"] = "^[^;]+;[^;]+;in_thread;spin",
+    ["calls_vdso;"] = "^_start;.*;main;calls_vdso;",
+  }) do
+    local found = symbols.matching(samples, marker)
+    -- Where libc has no debug symbols, its strlen has no name.
+    assert.is_true(#found > 0 or marker == "strlen", marker)
+    for _, sample in ipairs(found) do
+      local text = tostring(sample.stack):gsub("%.%a+%.%d+", "")
+      if text:find(";main;") or marker ~= "strlen" then
+        assert.matches(whole, text)
+        assert.is_false(sample.stack.cut)
+      end
+    end
+  end
+  local in_vdso = 0
+  for _, sample in ipairs(samples) do
+    if sample.frame.dso.kind == "vdso" then
+      in_vdso = in_vdso + 1
+      assert.is_false(sample.stack.cut, tostring(sample.stack))
+    end
+  end
+  assert.is_true(in_vdso > 0)
+end
+
+describe("stacks from a stack dump", function()
+  for _, compiler in ipairs(symbols.compilers) do
+    it("pass signal frames, stubs, the vDSO and realigned frames from " .. compiler, function()
+      local program = unwound(compiler, compiler == "clang" and " -fuse-ld=lld" or "")
+      check_frames((symbols.read((symbols.record("--call-graph dwarf,32768", support.quote(program))))))
+    end)
+  end
+
+  it("use .debug_frame where there is no .eh_frame", function()
+    local program = unwound("gcc", " -fno-asynchronous-unwind-tables")
+    local samples = symbols.read((symbols.record("--call-graph dwarf,65528", support.quote(program) .. " deep")))
+    assert.is_true(#symbols.matching(samples, "^_start;.*;main;" .. ("recurses;"):rep(31) .. "spin") > 10)
+  end)
+
+  it("are marked as cut when they outgrow the dump, with the flag that cures it", function()
+    local command = support.quote(unwound("gcc")) .. " deep"
+    local samples, notes = symbols.read((symbols.record("--call-graph dwarf", command)))
+    local deep, cut = symbols.matching(samples, "spin"), 0
+    assert.is_true(#deep > 10)
+    for _, sample in ipairs(deep) do assert.is_true(sample.stack.cut) end
+    local share, count, flag = notes["cut-stacks"]:match("^([%d.]+)%% of stacks %((%d+)%).*record with (.*)$")
+    for _, sample in ipairs(samples) do cut = cut + (sample.stack.cut and 1 or 0) end
+    assert.is_true(#deep <= tonumber(count) and tonumber(count) <= cut)
+    assert.near(100 * count / #samples, tonumber(share), 0.1)
+    samples = symbols.read((symbols.record(flag, command)))
+    assert.equal(#symbols.matching(samples, "spin"), #symbols.matching(samples, "^_start;.*spin"))
+  end)
+
+  it("follow frame pointers through generated code", function()
+    local program = support.workload("symbols/generated.c", "-O1 -fomit-frame-pointer")
+    local samples = symbols.read((symbols.record("--call-graph dwarf", program .. " dump", { cwd = support.folder() })))
+    assert.is_true(#symbols.matching(samples, "^_start;.*;main;run_first;run;first function$") > 10)
+  end)
+
+  it("end, whatever the registers and the stack hold", function()
+    local mapping = symbols.mapping(unwound("gcc"))
+    local description = {
+      events = { { sample = "ip tid time regs stack", regs_mask = 0xff0fff } }, features = { arch = "x86_64" }, mapping,
+    }
+    local pack = require("support.perfdata.encoder").new()
+    math.randomseed(6)
+    local function word()
+      return math.random(2) == 1 and mapping.start + math.random(mapping.size) or 4096 + 8 * math.random(40)
+    end
+    for i = 1, 500 do
+      local registers = {}
+      for number = 1, 20 do registers[number] = word() end
+      registers[8] = 4096
+      for _ = 1, 32 do pack:u64(word()) end
+      description[i + 1] = { "sample", regs = registers, stack = pack:take() }
+    end
+    for _, sample in ipairs((symbols.read(perfdata.write(support.path("perf.data"), description)))) do
+      assert.is_true(#sample.stack >= 1 and #sample.stack <= 34)
+    end
+  end)
+end)
+
+describe("stacks from frame pointers", function()
+  it("get a note with the cure only if most are broken", function()
+    local function note(flags)
+      local program = support.workload("symbols/unwound.c", flags)
+      return select(2, symbols.read((symbols.record("-g", support.quote(program) .. " deep"))))["broken-stacks"]
+    end
+    assert.is_nil(note("-O0 -pthread"))
+    if jit.arch == "x64" then assert.matches("--call-graph dwarf", note("-O1 -pthread"), 1, true) end
+  end)
+
+  it("are marked as cut at the limit on frames", function()
+    local program = support.workload("symbols/unwound.c", "-O0 -pthread")
+    local samples, notes = symbols.read((symbols.record("--call-graph fp,16", support.quote(program) .. " deep")))
+    assert.is_true(symbols.matching(samples, "recurses;spin$")[1].stack.cut)
+    assert.matches("perf_event_max_stack", notes["cut-stacks"])
+  end)
+end)
+
+describe("arm64 stacks, from a program run under QEMU,", function()
+  local function snapshot(flags)
+    for _, name in ipairs({ "clang", "ld.lld", "qemu-aarch64" }) do support.need_program(name) end
+    local program = support.workload("symbols/arm64_snapshot.c",
+      "--target=aarch64-linux-gnu -O2 -static -nostdlib -fuse-ld=lld -fasynchronous-unwind-tables " .. flags, "clang")
+    local bytes, registers = symbols.output({ "qemu-aarch64", program }), {}
+    local words = require("ffi").cast("const uint64_t *", bytes)
+    for i = 1, 33 do registers[i] = words[i - 1] end
+    return symbols.mapping(program), registers, bytes:sub(33 * 8 + 1)
+  end
+
+  local function stack_of(event, mapping, sample)
+    local description = { events = { event }, features = { arch = "aarch64" }, mapping, sample }
+    return symbols.read(perfdata.write(support.path("perf.data"), description))[1].stack
+  end
+
+  it("pass leaves and signal frames, with signed return addresses or plain ones", function()
+    for _, flags in ipairs({ "-fomit-frame-pointer", "-mbranch-protection=standard" }) do
+      local mapping, registers, bytes = snapshot(flags)
+      local stack = stack_of({ sample = "ip tid time regs stack", regs_mask = 2 ^ 33 - 1 }, mapping,
+        { "sample", ip = registers[33], regs = registers, stack = bytes })
+      assert.matches("^_start;begin;interrupted;[^;]+;on_signal;varying_frame;leaf$", tostring(stack))
+      assert.is_false(stack.cut)
+    end
+  end)
+
+  it("recover a leaf's caller from the link register, and add nothing to other frames", function()
+    local mapping, registers = snapshot("-fomit-frame-pointer")
+    local event, link = { sample = "ip tid time callchain regs", regs_mask = 2 ^ 30 }, registers[31]
+    local handler = symbols.listed(mapping.path).on_signal.address + 16
+    local function from(ip)
+      local sample = { "sample", ip = ip, callchain = { "user", ip, handler }, regs = { link } }
+      return tostring(stack_of(event, mapping, sample))
+    end
+    assert.equal("on_signal;varying_frame;leaf", from(registers[33]))
+    assert.equal("on_signal;varying_frame", from(link))
+  end)
+end)

@@ -1,0 +1,47 @@
+local support = require("support")
+local symbols = require("support.symbols")
+
+local OPTIMISED = "-O2 -g -fomit-frame-pointer -pthread"
+local PROGRAMS = {
+  { "C", "unwound.c", OPTIMISED, "gcc" },
+  { "C++", "unwound.cc", OPTIMISED, "g++", "shapes::Grid::area" },
+  -- binutils 2.40 misses inlined calls in clang's DWARF 5.
+  { "C++ from clang", "unwound.cc", OPTIMISED .. " -gdwarf-4", "clang++", "shapes::Grid::area" },
+  { "Rust", "unwound.rs", "-C opt-level=2 -g -C force-frame-pointers=no", "rustc", "unwound::store::sort_pairs" },
+}
+
+local function check_lines(program, samples)
+  local command, ours, seen = { "addr2line", "-i", "-e", program }, {}, {}
+  for _, sample in ipairs(samples) do
+    for _, frame in ipairs(sample.stack) do
+      if frame.dso.path == program and frame.file and not seen[frame] then
+        seen[frame], command[#command + 1] = true, tostring(frame.address)
+        for _, call in ipairs(frame.inlines) do ours[#ours + 1] = call.line end
+      end
+    end
+  end
+  local theirs = {}
+  for line in symbols.output(command):gmatch(":([%d?]+)[^:\n]*\n") do theirs[#theirs + 1] = tonumber(line) or 0 end
+  assert.is_true(#ours > 10)
+  assert.same(theirs, ours)
+end
+
+describe("in optimised code with no frame pointers,", function()
+  for _, case in ipairs(PROGRAMS) do
+    local language, source, flags, compiler, hot = unpack(case)
+    it(language .. " stacks reach the entry point as often as perf's, and lines are addr2line's", function()
+      support.need_program(compiler)
+      local program = support.workload("symbols/" .. source, flags, compiler)
+      local path = symbols.record("--call-graph dwarf,16384", support.quote(program), { recorder = "perf" })
+      local samples = symbols.read(path)
+      local whole = #symbols.matching(samples, "^_start;")
+      assert.is_true(whole > #samples / 2)
+      assert.is_true(#symbols.matching(samples, hot or "spin") > 10)
+      for _, perf in ipairs(support.perfs()) do
+        local text = symbols.output({ perf, "script", "--no-inline", "-F", "ip,sym", "-i", path })
+        assert.is_true(whole >= select(2, text:gsub(" _start\n\n", "")), perf)
+      end
+      check_lines(program, samples)
+    end)
+  end
+end)
