@@ -50,7 +50,9 @@ end
 ---@return integer
 return function(arguments)
   -- Scripts and wide layouts make more traces than LuaJIT's defaults hold.
-  jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=256")
+  jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=256", "maxside=400")
+  -- A hook's trace is long, and each tail call in it counts as an unrolled loop.
+  jit.opt.start("maxrecord=16000", "maxirconst=2000", "maxsnap=2000", "loopunroll=100")
   if os.getenv("XPERF_JIT") == "off" then jit.off() end
   local outcome = { status = USAGE_STATUS }
   local ok, result = xpcall(dispatch, function(problem)

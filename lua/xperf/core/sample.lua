@@ -13,6 +13,7 @@ ffi.cdef("typedef struct { xp_sample *row; double turn; uint64_t origin; } xp_sa
 local sample = {}
 
 local SAMPLE, MODE_MASK, KERNEL_MODE = 9, 7, 1
+local int64 = ffi.typeof("int64_t")
 local STALE = "this sample was kept past its hook; keep its values, or s:copy()"
 
 ---@class xperf.Branch
@@ -96,7 +97,7 @@ local function payload_type(read)
   return handle_type({
     __index = function(handle, name)
       local view, row = row_of(handle)
-      return read(view.payloads[row.event], name, row)
+      return (read(view.payloads[row.event], name, row))
     end,
     __pairs = function(handle)
       local view, row = row_of(handle)
@@ -220,7 +221,7 @@ function getters.copy() return copy end
 
 local Handle = handle_type({
   __index = function(handle, name)
-    return (getters[name] or refuse(name))(row_of(handle))
+    return ((getters[name] or refuse(name))(row_of(handle))) -- no tail call, of which a trace takes only so many
   end,
   __tostring = function(s) return ("%s in %s (%d) at %.0f"):format(s.event.name, s.comm, s.tid, s.time) end,
 })
@@ -303,7 +304,7 @@ end
 function View:time_of(row)
   local cursor = self.cursor
   if cursor.origin == 0 then cursor.origin = C.xp_session_totals_so_far(self.session.handle).start_time end
-  return math.max(tonumber(ffi.cast("int64_t", row.time - cursor.origin)) --[[@as number]], 0)
+  return (math.max(tonumber(ffi.cast(int64, row.time - cursor.origin)) --[[@as number]], 0))
 end
 
 ---@return number nanoseconds Of the latest sample that has been read, delivered or not.
