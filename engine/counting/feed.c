@@ -58,10 +58,11 @@ static void add(xp_feed *feed, const xp_sample *sample) {
     xp_map_entry *position = xp_map_ensure(&feed->positions, key);
     if (!position->number) {
         *XP_APPEND(feed->parts) =
-            (xp_feed_part){sample->pid, sample->tid, sample->cpu, 0, xp_stats_new()};
+            (xp_feed_part){sample->pid, sample->tid, sample->cpu, 0, 0, xp_stats_new()};
         position->number = feed->parts.count;
     }
     xp_feed_part *part = &feed->parts.items[position->number - 1];
+    part->comm = sample->comm;
     part->latest = sample->time;
     xp_stats_add(part->stats, value);
 }

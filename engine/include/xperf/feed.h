@@ -27,6 +27,7 @@ void xp_feed_drain(xp_feed *feed, xp_ring *ring, const xp_attr *attr);
 
 typedef struct xp_feed_part {
     int32_t pid, tid, cpu;
+    uint32_t comm;   // of its last sample, if that came from a session
     uint64_t latest; // the time of its last sample
     xp_stats *stats;
 } xp_feed_part;

@@ -63,7 +63,7 @@ local OUTPUT = {
 }
 
 ---@type xperf.Command
-return {
+local command = {
   about = "Count events and work out metrics",
   usage = {
     "[OPTIONS] [COMMAND]", "record [OPTIONS] [-o FILE] [COMMAND]", "report [-i FILE] [-M METRICS] [OPTIONS]",
@@ -77,11 +77,60 @@ return {
   examples = {
     "xperf stat make -j8", "xperf stat -M faults,sched --per-thread ./server", "xperf stat -a -A -I 1000 -M cpu",
   },
-  run = function(options, words)
-    if not options.after_dashes and (words[1] == "record" or words[1] == "report") then
-      return require("xperf.counting.stored")[table.remove(words, 1)](options, words)
-    end
-    request.check(options)
-    return require("xperf.counting.live")(options, words)
-  end,
+  run = function() end,
 }
+
+---@param name string
+---@param ... xperf.Option[]
+---@return xperf.Option
+local function option_named(name, ...)
+  for _, option in ipairs(require("xperf.command.options").all({ options = { ... } })) do
+    if option.name == name then return option end
+  end
+  error("no option " .. name)
+end
+
+---@return xperf.Command
+local function report_command()
+  local own = {
+    { name = "input", short = "i", value = "FILE", complete = "file", about = "The recording; perf.data by default" },
+    { name = "event", short = "e", value = "EVENT,...", repeats = true,
+      about = "Of a recording of samples, show these" },
+    { name = "total", about = "One row for everything, whatever scope was recorded" },
+  }
+  for name in ("metrics param tpebs-mode summary"):gmatch("%S+") do
+    own[#own + 1] = option_named(name, SELECTION, TIMING)
+  end
+  return {
+    about = "Work out metrics from a recording", usage = { "[-i FILE] [-M METRICS] [OPTIONS]" }, run = command.run,
+    options = { own, SCOPES, OUTPUT, require("xperf.table.present").options() }, lacks = "per-cache per-cluster",
+  }
+end
+
+---@param name "record"|"report"
+---@param before table<string, any> The options that came before the name.
+---@param arguments string[]
+---@return integer status
+local function run_subcommand(name, before, arguments)
+  local own, parser = name == "report" and report_command() or command, require("xperf.command.options")
+  for key, value in pairs(before) do
+    if value ~= parser.parse(command, {})[key] then require("xperf.fail")("put the options after 'stat %s'", name) end
+  end
+  local options, words = parser.parse(own, arguments)
+  if options.help then
+    io.stdout:write(require("xperf.command.help").text(own == command and "stat" or "stat report", own))
+    return 0
+  end
+  request.check(name == "report" and setmetatable({ interval_print = true }, { __index = options }) or options)
+  return require("xperf.counting.stored")[name](options, words)
+end
+
+function command.run(options, words)
+  if not options.after_dashes and (words[1] == "record" or words[1] == "report") then
+    return run_subcommand(table.remove(words, 1), options, words)
+  end
+  request.check(options)
+  return require("xperf.counting.live")(options, words)
+end
+
+return command

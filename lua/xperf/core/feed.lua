@@ -55,14 +55,14 @@ function feed.read_session(session, feeds)
 end
 
 ---What was gathered since the last call, the part with the latest sample last.
----@return {pid: integer, tid: integer, cpu: integer?, stats: xperf.Stats}[]
+---@return {pid: integer, tid: integer, cpu: integer?, comm: integer, stats: xperf.Stats}[]
 function Feed:take()
   local count, taken = engine.new("size_t[1]"), {}
   local parts = C.xp_feed_parts(self.handle, count)
   for i = 1, tonumber(count[0]) do
     local part = parts[i - 1]
     taken[i] = { pid = part.pid, tid = part.tid, cpu = part.cpu >= 0 and part.cpu or nil,
-      stats = stats.copy_of(part.stats) }
+      comm = part.comm, stats = stats.copy_of(part.stats) }
   end
   C.xp_feed_clear(self.handle)
   return taken

@@ -14,6 +14,7 @@ local function packer(ctype)
 end
 
 pack.u16, pack.u32, pack.u64 = packer("uint16_t"), packer("uint32_t"), packer("uint64_t")
+pack.i64, pack.double = packer("int64_t"), packer("double")
 
 ---A length, then the text with a NUL and padding.
 ---@param text string

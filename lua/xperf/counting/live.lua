@@ -57,9 +57,9 @@ end
 
 ---@param options table<string, any>
 ---@param words string[]
----@param recorder? xperf.StatRecorder
+---@param writer? xperf.Writer To save the readings.
 ---@return integer status
-return function(options, words, recorder)
+return function(options, words, writer)
   options.all_cpus = options.all_cpus or options.for_each_cgroup ~= nil
   local target = require("xperf.event.target").new(options, words)
   local settings, runs = settings_of(options, target), options["repeat"] or 1
@@ -70,6 +70,8 @@ return function(options, words, recorder)
     shown = shown or display.new(plan, settings.kind, request.subject(target, options), options, output)
   end
   function settings.on_round(round) shown:show(shown:evaluate(round)) end
+  local recorder = writer and require("xperf.counting.stored.recorder").new(writer, plan, settings)
+  settings.streams = writer and writer.pipe and { stdout = 2 } or nil
   settings.on_cells = recorder and function(cells, round) recorder:add(cells, round) end
   local series, status = runs > 1 and require("xperf.counting.repeats").new(), 0
   local shows_whole = not settings.interval or options.summary
@@ -87,7 +89,8 @@ return function(options, words, recorder)
     if cut_short then break end
   end
   if shows_whole and series then shown:show(series:mean(function(round) return shown:evaluate(round) end)) end
-  if recorder then recorder:save(plan, settings, target) end
+  if recorder then recorder:finish() end
+  for _, note in ipairs(recorder and recorder.notes or {}) do shown.evaluation:note(note.kind, note.message) end
   shown:close()
   return status
 end

@@ -94,30 +94,55 @@ function parts.EVENT_DESC(line, _, session)
   end
 end
 
-function parts.CPU_TOPOLOGY(line, from, session)
+---Lists of sibling CPUs at each level, and where each CPU sits.
+---@param session xperf.Session
+---@return {sockets: string[], dies: string[], threads: string[], cpus: table[]}
+function header.topology(session)
+  local from = header.feature(session, "CPU_TOPOLOGY")
   local sockets, threads = strings(from), strings(from)
-  local cpus = from:list(header.feature(session, "NRCPUS"):u32(), function() return { from:u32(), from:u32() } end)
+  local cpus = from:list(header.feature(session, "NRCPUS"):u32(), function()
+    return { core = from:u32(), socket = from:u32() }
+  end)
   local dies = strings(from)
-  local die_ids = from:list(dies[1] and #cpus or 0, from.u32)
-  for _, level in ipairs({ { "sockets", sockets }, { "dies", dies }, { "threads", threads } }) do
-    for _, siblings in ipairs(level[2]) do line("sibling %-7s : %s", level[1], siblings) end
-  end
-  for i, ids in ipairs(cpus) do
-    local die = die_ids[i] and "Die ID " .. die_ids[i] .. ", " or ""
-    line("CPU %d: Core ID %d, %sSocket ID %d", i - 1, ids[1], die, ids[2])
-  end
-  if not cpus[1] then line("Core ID and Socket ID information is not available") end
+  for i, die in ipairs(from:list(dies[1] and #cpus or 0, from.u32)) do cpus[i].die = die end
+  return { sockets = sockets, dies = dies, threads = threads, cpus = cpus }
 end
 
-function parts.NUMA_TOPOLOGY(line, from)
-  for _, node in ipairs(records(from, from.u32, from.u64, from.u64, from.string)) do
+---@param session xperf.Session
+---@return any[] nodes Each its number, its total and free kilobytes, and its CPUs.
+function header.nodes(session)
+  local from = header.feature(session, "NUMA_TOPOLOGY")
+  return records(from, from.u32, from.u64, from.u64, from.string)
+end
+
+---@param session xperf.Session
+---@return any[] pmus Each its type and its name.
+function header.pmus(session)
+  local from = header.feature(session, "PMU_MAPPINGS")
+  return records(from, from.u32, from.string)
+end
+
+function parts.CPU_TOPOLOGY(line, _, session)
+  local topology = header.topology(session)
+  for _, level in ipairs({ "sockets", "dies", "threads" }) do
+    for _, siblings in ipairs(topology[level]) do line("sibling %-7s : %s", level, siblings) end
+  end
+  for i, cpu in ipairs(topology.cpus) do
+    local die = cpu.die and "Die ID " .. cpu.die .. ", " or ""
+    line("CPU %d: Core ID %d, %sSocket ID %d", i - 1, cpu.core, die, cpu.socket)
+  end
+  if not topology.cpus[1] then line("Core ID and Socket ID information is not available") end
+end
+
+function parts.NUMA_TOPOLOGY(line, _, session)
+  for _, node in ipairs(header.nodes(session)) do
     line("node%d meminfo  : total = %u kB, free = %u kB", node[1], node[2], node[3])
     line("node%d cpu list : %s", node[1], node[4])
   end
 end
 
-function parts.PMU_MAPPINGS(line, from)
-  local pmus = records(from, from.u32, from.string)
+function parts.PMU_MAPPINGS(line, _, session)
+  local pmus = header.pmus(session)
   for i, pmu in ipairs(pmus) do pmus[i] = pmu[2] .. " = " .. pmu[1] end
   line("pmu mappings: %s", pmus[1] and table.concat(pmus, ", ") or "not available")
 end

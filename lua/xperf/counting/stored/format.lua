@@ -1,0 +1,21 @@
+---How perf.data holds counts.
+local format = {}
+
+format.RECORD = { thread_map = 73, cpu_map = 74, config = 75, reading = 76, round = 77, update = 78 }
+format.UPDATE = { unit = 0, scale = 1, cpus = 3 }
+format.CONFIG = { scope = 0, interval = 1, scale = 2, cache_level = 3 }
+format.ROUND = { interval = 0, final = 1 }
+
+---The numbers of the scopes that every perf agrees on.
+format.SCOPES = { cpu = 0, global = 1, socket = 2, die = 3 }
+
+---A section that perf skips, with what its format has no place for: the scope; for each event, a list of names and
+---values; and the process of each thread.
+format.OWN_FEATURE = 200
+format.OWN_TEXTS = { "name", "base", "qualified", "pmu", "modifiers", "cgroup", "filter", "withheld" }
+format.OWN_FLAGS = { "expanded", "hybrid", "core", "per_pkg", "snapshot", "restricted" }
+
+format.NO_CPU = 2 ^ 32 - 1
+format.COMM_SIZE = 16
+
+return format

@@ -1,0 +1,204 @@
+---`stat record`: saves the readings in perf's format.
+local counter = require("xperf.core.counter")
+local features = require("xperf.record.features")
+local format = require("xperf.counting.stored.format")
+local pack = require("xperf.core.pack")
+
+local RECORD = format.RECORD
+
+---@class xperf.StatRecorder
+---@field notes xperf.Note[]
+---@field package writer xperf.Writer
+---@field package plan xperf.Plan
+---@field package settings xperf.RunSettings
+---@field package tasks xperf.CountedTask[]
+---@field package index_of table<xperf.CountedTask, integer> From 0.
+---@field package cpus_of table<xperf.CountedEvent, table<integer, true>>
+---@field package waiting {[1]: integer, [2]: string}[] Records that have to follow the map of threads.
+---@field package elapsed number
+---@field package begun? boolean
+---@field package published? boolean
+---@field package last xperf.Round
+local Recorder = {}
+Recorder.__index = Recorder
+
+local recorder = {}
+
+local MOST_THREADS = 2700 -- the map of them is one record
+local TOOLS = { duration_time = "duration", user_time = "user_ns", system_time = "system_ns" }
+local SOFTWARE, DUMMY = 1, 9
+
+---@param writer xperf.Writer
+---@param plan xperf.Plan
+---@param settings xperf.RunSettings
+---@return xperf.StatRecorder
+function recorder.new(writer, plan, settings)
+  return setmetatable({
+    writer = writer, plan = plan, settings = settings, tasks = {}, index_of = {}, cpus_of = {}, waiting = {},
+    elapsed = 0, notes = {},
+  }, Recorder)
+end
+
+---@param set table<integer, true>
+---@return integer[]
+local function sorted(set)
+  local list = {}
+  for cpu in pairs(set) do list[#list + 1] = cpu end
+  table.sort(list)
+  return list
+end
+
+---@param cpus integer[] None for "any".
+---@return string
+local function cpu_map(cpus)
+  return cpus[1] and pack.u16(0, #cpus, unpack(cpus)) or pack.u16(0, 1, 0xffff)
+end
+
+---@return integer[] # The CPUs of the whole file; none if it follows tasks.
+function Recorder:cpus()
+  local all = {}
+  for _, cpus in pairs(self.tasks[1] and {} or self.cpus_of) do
+    for cpu in pairs(cpus) do all[cpu] = true end
+  end
+  return sorted(all)
+end
+
+---@param event xperf.CountedEvent
+---@return string
+local function own_description(event)
+  local reason = event.failure and event.failure.reason or event.sampled and "statistics of samples are not saved"
+  local words = { "request", tostring(event.request), reason and "failure" or nil, reason }
+  for _, names in ipairs({ format.OWN_TEXTS, format.OWN_FLAGS }) do
+    for _, name in ipairs(names) do
+      if event[name] then table.move({ name, tostring(event[name]) }, 1, 2, #words + 1, words) end
+    end
+  end
+  return pack.list(words)
+end
+
+---@param round xperf.Round
+function Recorder:describe(round)
+  local writer, events = self.writer, self.plan.events
+  for _, event in ipairs(events) do
+    local attr = { type = SOFTWARE, config = DUMMY }
+    for name, value in pairs(event.attr) do attr[name] = value end
+    attr.sample_type, attr.read_format = counter.SAMPLE.identifier, counter.READ.enabled + counter.READ.running
+    writer:event(require("xperf.counting.merge").shown_name(event, event.qualified), attr, { event.index })
+  end
+  features.describe(writer, events)
+  writer:feature(features.NUMBER.stat, "")
+  if writer.pipe then return end -- in a pipe, perf refuses sections that it does not know
+  writer:feature(format.OWN_FEATURE, pack.text(self.settings.kind.name) .. pack.list(events, own_description)
+    .. pack.list(self.tasks, function(task) return pack.u32((task.pid or -1) % 2 ^ 32) end)
+    .. (round.user_ns and pack.u64(round.user_ns, round.system_ns) or ""))
+end
+
+---@return string
+function Recorder:thread_map()
+  local entries = {}
+  for i, task in ipairs(self.tasks[1] and self.tasks or { { tid = -1 } }) do
+    local comm = (task.comm or ""):sub(1, format.COMM_SIZE - 1)
+    entries[i] = pack.i64(task.tid) .. comm .. ("\0"):rep(format.COMM_SIZE - #comm)
+  end
+  return pack.u64(#entries) .. table.concat(entries)
+end
+
+---@param round xperf.Round
+function Recorder:begin(round)
+  local writer, settings, cpus = self.writer, self.settings, self:cpus()
+  self:describe(round)
+  writer:begin()
+  for _, event in ipairs(self.plan.events) do
+    local function update(kind, data) writer:record(RECORD.update, pack.u64(kind, event.index) .. data) end
+    local own = sorted(self.cpus_of[event] or {})
+    if event.unit ~= "" then update(format.UPDATE.unit, event.unit .. "\0") end
+    if event.scale ~= 1 then update(format.UPDATE.scale, pack.double(event.scale)) end
+    if own[1] and #own ~= #cpus then update(format.UPDATE.cpus, cpu_map(own)) end
+  end
+  writer:record(RECORD.thread_map, self:thread_map())
+  writer:record(RECORD.cpu_map, cpu_map(cpus))
+  local scope = format.SCOPES[settings.kind.name] or format.SCOPES.global
+  writer:record(RECORD.config, pack.u64(3, format.CONFIG.scope, scope,
+    format.CONFIG.interval, (settings.interval or 0) / 1e6, format.CONFIG.scale, settings.scale == false and 0 or 1))
+  self.begun = true
+end
+
+---@param task? xperf.CountedTask
+---@return integer
+function Recorder:thread_index(task)
+  if not task then return 0 end
+  if not self.index_of[task] then
+    if #self.tasks == MOST_THREADS - 1 then
+      self.tasks[MOST_THREADS] = { tid = -1, comm = "(others)" }
+      self.notes[1] = { kind = "truncated", message = ("perf's format holds %d threads; the recording has the later "
+        .. "ones together, as '(others)'"):format(MOST_THREADS) }
+    end
+    if #self.tasks < MOST_THREADS then self.tasks[#self.tasks + 1] = task end
+    self.index_of[task] = #self.tasks - 1
+  end
+  return self.index_of[task]
+end
+
+---@param event xperf.CountedEvent
+---@param cpu? integer
+---@param thread integer
+---@param reading xperf.Reading
+function Recorder:put(event, cpu, thread, reading)
+  self.waiting[#self.waiting + 1] = { RECORD.reading, pack.u64(event.index) .. pack.u32(cpu or format.NO_CPU, thread)
+    .. pack.u64(reading.value, reading.enabled, reading.running) }
+end
+
+---@param cells xperf.Cell[]
+function Recorder:put_cells(cells)
+  local others, new = {}, {}
+  for _, cell in ipairs(cells) do new[#new + 1] = not self.index_of[cell.task] and cell.task or nil end
+  table.sort(new, function(a, b) return (a.order or a.tid) < (b.order or b.tid) end)
+  for _, task in ipairs(new) do self:thread_index(task) end
+  for _, cell in ipairs(cells) do
+    local event, thread = cell.event, self:thread_index(cell.task)
+    if cell.cpu then
+      self.cpus_of[event] = self.cpus_of[event] or {}
+      self.cpus_of[event][cell.cpu] = true
+    end
+    if thread == MOST_THREADS - 1 then
+      others[event] = others[event] or { value = 0, enabled = 0, running = 0 }
+      for field, sum in pairs(others[event]) do others[event][field] = sum + cell[field] end
+    elseif not event.failure then
+      self:put(event, cell.cpu, thread, cell)
+    end
+  end
+  for event, sum in pairs(others) do self:put(event, nil, MOST_THREADS - 1, sum) end
+end
+
+---@param round xperf.Round
+function Recorder:flush(round)
+  if not self.begun then self:begin(round) end
+  for _, record in ipairs(self.waiting) do self.writer:record(record[1], record[2]) end
+  self.waiting = {}
+  self.writer:flush()
+  if not self.published then self.writer:publish() end
+  self.published = true
+end
+
+---@param cells xperf.Cell[]
+---@param round xperf.Round
+function Recorder:add(cells, round)
+  self.elapsed, self.last = self.elapsed + round.duration, round
+  self:put_cells(cells)
+  for _, event in ipairs(self.plan.events) do
+    local value = event.tool == "duration_time" and self.elapsed or round[TOOLS[event.tool]]
+    if value then self:put(event, self:cpus()[1], 0, { value = value, enabled = value, running = value }) end
+  end
+  local kind = round.time and format.ROUND.interval or format.ROUND.final
+  self.waiting[#self.waiting + 1] = { RECORD.round, pack.u64(kind, self.elapsed) }
+  -- Threads are listed first in the file, and are known only at the end.
+  if self.settings.kind.name ~= "thread" then self:flush(round) end
+end
+
+function Recorder:finish()
+  self:flush(self.last)
+  self.writer:finish()
+  self.writer:close()
+end
+
+return recorder

@@ -1,0 +1,110 @@
+---`stat report` on a recording of samples: sampled operands come from its samples, and a count is the sum of periods.
+local display = require("xperf.counting.display")
+local fail = require("xperf.fail")
+local feeds = require("xperf.core.feed")
+local generic = require("xperf.event.generic")
+local request = require("xperf.counting.request")
+local stored = require("xperf.counting.stored.events")
+local tally = require("xperf.counting.tally")
+
+---@class xperf.SampleReplay
+---@field session xperf.Session
+---@field options table<string, any>
+---@field kind xperf.ScopeKind
+---@field events xperf.CountedEvent[]
+---@field taps {feed: xperf.Feed, events: xperf.CountedEvent[]}[]
+---@field feeds table<xperf.Feed, integer>
+local Replay = {}
+Replay.__index = Replay
+
+local SHOWN_BY = { weight1 = "weight", weight2 = "weights", weight3 = "weights" }
+
+---@param text string
+---@return string # The event, in one spelling and without modifiers.
+local function bare(text)
+  local name = text:match("^(.*):[ukhIGHpPSDWeR]+$") or text:gsub("/%a+$", "/")
+  return ((generic.find(name) or {}).name or name):lower():gsub("^cpu%-clock$", "task-clock")
+end
+
+---@param recorded xperf.RecordedEvent
+---@param field string
+---@return xperf.Feed
+function Replay:feed(recorded, field)
+  local own = recorded.tracepoint and recorded.tracepoint.field[field]
+  if not own and SHOWN_BY[field] and not recorded.has.weights and not recorded.has[SHOWN_BY[field]] then
+    fail("the samples of %s in %s have no %s; record with -W", recorded.name, self.session.name, field)
+  end
+  local feed, problem = feeds.new(field, recorded.tracepoint, self.kind.name == "thread")
+  return feed or fail("%s: %s", recorded.name, problem)
+end
+
+---@param wanted xperf.MetricEvent
+---@return xperf.Operand
+function Replay:operand(wanted)
+  local latency = wanted.event:find("[:/]%a*R%a*$") and bare(wanted.event) ~= wanted.event:lower()
+  local field = wanted.field or latency and "weight3" or "period"
+  local stat = wanted.stat or latency and self.options.tpebs_mode or "sum"
+  for _, recorded in ipairs(self.session.events) do
+    local event = stored.describe(recorded, {})
+    if bare(recorded.name) == bare(wanted.event) or bare(event.base) == bare(wanted.event) then
+      local feed = self:feed(recorded, field)
+      event.name = latency and wanted.event or ("%s(%s.%s)"):format(stat, recorded.name, field)
+      event.qualified, event.index, event.sampled = event.name, #self.events + 1, { field = field, stat = stat }
+      self.events[event.index], self.taps[#self.taps + 1] = event, { feed = feed, events = { event } }
+      self.feeds[feed] = recorded.index
+      return { event }
+    end
+  end
+  return { problem = ("%s has no samples of %s"):format(self.session.name, wanted.event) }
+end
+
+---@param constants table<string, number>
+---@return xperf.Plan
+function Replay:plan(constants)
+  local options, binding = self.options, { operands = {} }
+  local plan = { events = self.events, metrics = {}, notes = {}, wants_defaults = false, constants = constants }
+  for _, text in ipairs(options.event or {}) do
+    for _, node in ipairs(require("xperf.event.syntax").parse(text)) do
+      local problem = self:operand({ event = node.text or fail("name the events without a group") }).problem
+      if problem then fail("%s", problem) end
+    end
+  end
+  if not options.metrics then return plan end
+  local metrics, notes = require("xperf.counting.plan").link(options.metrics, constants, request.params(options))
+  for i, linked in ipairs(metrics) do
+    for _, wanted in ipairs(linked.events) do
+      binding.operands[wanted] = binding.operands[wanted] or self:operand(wanted)
+    end
+    local first = binding.operands[linked.events[1]]
+    plan.metrics[i] = { linked = linked, binding = binding, beside = first and first[1] }
+  end
+  plan.notes = notes
+  return plan
+end
+
+---@param session xperf.Session
+---@param options table<string, any>
+---@return xperf.Display # Still open.
+return function(session, options)
+  if not options.metrics and not options.event then
+    fail("%s holds samples, not counts; name metrics with -M or events with -e, or use 'xperf report'", session.name)
+  end
+  local machine = stored.machine(session)
+  local kind = require("xperf.counting.scopes").kind(request.scope(options), machine)
+  local self = setmetatable({ session = session, options = options, kind = kind, events = {}, taps = {}, feeds = {} },
+    Replay)
+  local plan, tasks = self:plan(require("xperf.metric.constants").of(machine)), {}
+  feeds.read_session(session, self.feeds)
+  local totals = session:totals()
+  local round = tally.new(kind, false):round({}, totals.last_time - totals.first_time)
+  for _, tap in ipairs(self.taps) do
+    require("xperf.counting.sampler").distribute(round, tap.feed, tap.events, function(part)
+      tasks[part.tid] = tasks[part.tid] or { tid = part.tid, pid = part.pid, comm = session.strings[part.comm] }
+      return kind.key_of({ cpu = part.cpu, task = tasks[part.tid] })
+    end)
+  end
+  local shown = display.new(plan, kind, ("'%s'"):format(session.name), options, display.output(options))
+  for _, note in ipairs(require("xperf.samples.quality")(session)) do shown.evaluation:note(note.kind, note.message) end
+  shown:show(shown:evaluate(round))
+  return shown
+end
