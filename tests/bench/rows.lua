@@ -62,8 +62,8 @@ local rows = {
 
   { name = "stat-true", job = "stat -e task-clock true", target = 2,
     check = { job = "stat -x, -e task-clock true 2>&1", tally = tallies.count("^[%d.]+,msec,task%-clock") } },
-  { name = "record-true", job = "record -e cpu-clock -o {scratch}/true.data true", target = 10,
-    check = { job = "record -e cpu-clock -o {scratch}/true.data true && {program} script --header -i {scratch}/true.data",
+  { name = "record-true", job = "record -e cpu-clock -o true.data true", target = 10,
+    check = { job = "record -e cpu-clock -o true.data true && {program} script --header -i true.data",
       tally = tallies.count("^# event : name = cpu%-clock") } },
   -- The workload's own time under each recorder, within 3% for noise; both must lose nothing, or both something.
   { name = "record-overhead", job = RECORD_WORK,

@@ -29,7 +29,9 @@ tallies.rows = tallies.by_line(function(line)
 end)
 
 -- Every line, whatever its spacing. A frame is its symbol and offset, since perfs differ on its address.
+-- Where node has reused an address, perf takes any of its names and xperf the last.
 tallies.text = tallies.by_line(function(line)
+  if line:find("%(/tmp/perf%-%d+%.map%)$") then return "a JIT frame" end
   return line:find("%S") and line:gsub("^\t%s*%x+ ", ""):gsub("%s+", " "):match("^ ?(.-) ?$")
 end)
 
