@@ -277,6 +277,8 @@ xp_error *xp_header_read_file(xp_header *header, xp_bytes file, xp_bytes *data) 
         read_features(header, bitmap, xp_cursor_over(data->bytes + size, left - size, cursor.swap),
                       file);
     read_early_features(header, cursor, file);
+    if (header->unfinished)
+        data->size = left;
     return NULL;
 }
 

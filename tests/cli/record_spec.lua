@@ -87,6 +87,22 @@ describe("the end of a recording", function()
     assert.is_true(#recorder.lines(made.data, "tid") >= 900)
   end)
 
+  it("on SIGKILL leaves names and tracepoint fields, for xperf", function()
+    support.need_tracepoints()
+    local made = must([[$X record -e syscalls:sys_exit_write $W writes 1000 ready >ready &
+      soon '[ -s ready ] && [ $(stat -c %s perf.data) -gt 72000 ]'; child=$(pgrep -P $!); kill -KILL $! $child]])
+    local shown = support.ok({ "script", "-i", made.data, "-F", "event,trace" })
+    assert.is_true(select(2, shown.stdout:gsub("sys_exit_write: 0x4d", "")) >= 800)
+    assert.matches("unfinished", shown.stderr)
+  end)
+
+  it("on Ctrl-C does not wait for a reader that has stalled", function()
+    local made = scene([[mkfifo stalled; exec 7<>stalled
+      $X record -e faults:u -c 1 -o stalled $W touch 5000 ready >ready & soon '[ -s ready ]'; kill -INT $!; wait $!]])
+    assert.equal(1, made.status)
+    assert.matches("reader has stalled", made.stderr)
+  end)
+
   it("on SIGKILL before the command has begun leaves no child", function()
     local holder = support.file("hold.lua", [[
       local held = require("xperf.core.workload").fork({ "touch", "ran" })
@@ -99,6 +115,8 @@ describe("the end of a recording", function()
     assert.equal(1, made.status)
     assert.matches("perf.data: cannot write: File too large", made.stderr)
     assert.equal("earlier\n", support.read(made.data .. ".old"))
+    -- 64 KiB, less the header, at 40 bytes a sample.
+    assert.is_true(select(2, support.ok({ "script", "-i", made.data, "-F", "tid" }).stdout:gsub("\n", "")) > 1000)
     assert.matches("No space left", scene(RECORD .. "-o /dev/full sleep 99").stderr)
   end)
 

@@ -19,7 +19,7 @@ for name, position in pairs({
   counter.SAMPLE[name] = 2 ^ position
 end
 
----@alias xperf.Attr table<string, number|boolean|xperf.Exact> Fields of perf_event_attr, by the kernel's names.
+---@alias xperf.Attr table<string, any> Fields of perf_event_attr, by the kernel's names; exact where need be.
 
 ---@param fields xperf.Attr
 ---@return any attr An `xp_attr`.
@@ -29,14 +29,14 @@ function counter.attr(fields)
   return attr
 end
 
----@class xperf.Place Where a counter counts.
+---@class xperf.CounterPlace Where a counter counts.
 ---@field pid? integer A thread; 0 is the caller. Without it, every task.
 ---@field cpu? integer Without it, every CPU.
 ---@field cgroup? integer The descriptor of a cgroup's folder, in place of `pid`.
 ---@field group? integer The leader's descriptor.
 
 ---@param fields xperf.Attr
----@param place xperf.Place
+---@param place xperf.CounterPlace
 ---@param probe? string The file or kernel function of a probe.
 ---@return integer? fd
 ---@return integer? errno

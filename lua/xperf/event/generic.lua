@@ -124,7 +124,7 @@ function generic.all()
   end
   for i, cache in ipairs(CACHES) do
     for k = 2, #cache do
-      for result = 0, 1 do all[#all + 1] = cache_event(i, cache[k], result) end
+      for result = 0, 1 do all[#all + 1] = cache_event(i, cache[k] --[[@as integer]], result) end
     end
   end
   return all

@@ -142,7 +142,7 @@ end
 function event.parse(texts)
   local counters = {}
   for argument, text in ipairs(type(texts) == "table" and texts or { texts }) do
-    for _, node in ipairs(syntax.parse(text)) do
+    for _, node in ipairs(syntax.parse(text --[[@as string]])) do
       for _, counter in ipairs(node.members and expand_group(node) or expand(node)) do
         counter.argument = argument
         apply_modifiers(counter)

@@ -32,7 +32,7 @@ end
 open.fires_in_user_mode = fires_in_user_mode
 
 ---@param event xperf.Event
----@param place xperf.Place
+---@param place xperf.CounterPlace
 ---@param attr xperf.Attr
 ---@return string
 local function denial(event, place, attr)
@@ -54,7 +54,7 @@ local function denial(event, place, attr)
 end
 
 ---@param event xperf.Event
----@param place xperf.Place
+---@param place xperf.CounterPlace
 ---@param attr xperf.Attr
 ---@param code integer
 ---@return string
@@ -85,7 +85,7 @@ local LIMITS = {
 }
 
 ---@param event xperf.Event
----@param place xperf.Place
+---@param place xperf.CounterPlace
 ---@param attr xperf.Attr
 ---@param code integer
 ---@return xperf.OpenFailure
@@ -101,7 +101,7 @@ local ADAPTED = { "exclude_kernel", "exclude_hv", "exclude_callchain_kernel", "e
 
 ---Changes the attr to the next thing to try after a failure, if there is one.
 ---@param event xperf.Event
----@param place xperf.Place
+---@param place xperf.CounterPlace
 ---@param attr xperf.Attr
 ---@param code integer
 ---@return boolean
@@ -126,7 +126,7 @@ end
 ---Opens one counter. What had to be given up stays in `event.attr` for the next; `event.restricted` says that
 ---only user mode was allowed.
 ---@param event xperf.Event
----@param place xperf.Place
+---@param place xperf.CounterPlace
 ---@param extra? xperf.Attr Fields beyond the event's own, such as `disabled` and `read_format`.
 ---@return integer? fd
 ---@return xperf.OpenFailure? failure

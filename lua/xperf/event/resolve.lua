@@ -10,7 +10,8 @@ local TYPE = generic.TYPE
 ---@param attr xperf.Attr
 ---@return xperf.Event
 local function new_event(name, pmu, attr)
-  return { base = name, pmu = pmu, attr = attr, settings = {}, scale = 1, unit = "" } --[[@as xperf.Event]]
+  local partial = { base = name, pmu = pmu, attr = attr, settings = {}, scale = 1, unit = "" } --[[@as any]]
+  return partial -- `event.parse` adds the rest
 end
 
 ---@param pmu xperf.Pmu

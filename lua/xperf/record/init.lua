@@ -25,7 +25,7 @@ local recording = {}
 
 local FINISHED_INIT = 82
 -- Even a file has short rounds: a container's binaries can be held open only while its process lives.
-local LIVE_ROUND_MS, FILE_ROUND_MS, STALL_NS = 25, 50, 1e9
+local LIVE_ROUND_MS, FILE_ROUND_MS, STALL_NS = 25, 50, 5e8
 
 ---Adds a quality note, once.
 ---@param kind string
@@ -152,7 +152,7 @@ function Recording:describe(writer)
   self.writer = writer
 end
 
----@private
+---@package
 ---@param writer xperf.Writer
 ---@param live? boolean
 function Recording:begin(writer, live)

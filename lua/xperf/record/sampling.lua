@@ -86,8 +86,8 @@ end
 ---@return number
 local function allowed_frequency(typed, note)
   local most = require("xperf.event.sysfs").kernel_setting("perf_event_max_sample_rate") or math.huge
-  local wanted = typed == "max" and most or units.parse_integer(tostring(typed))
-  if not wanted or wanted < 1 then fail("-F needs a whole number of samples a second or 'max', not '%s'", typed) end
+  local wanted = typed == "max" and most or units.parse_integer(tostring(typed)) or 0
+  if wanted < 1 then fail("-F needs a whole number of samples a second or 'max', not '%s'", typed) end
   if wanted > most then
     note("throttled", ("sampling at %d Hz, not %.0f: the sysctl kernel.perf_event_max_sample_rate allows no more")
       :format(most, wanted))
