@@ -126,6 +126,7 @@ local function run_subcommand(name, before, arguments)
 end
 
 function command.run(options, words)
+  jit.opt.start("hotloop=1000") -- compiling the loops of start-up costs more than it saves
   if not options.after_dashes and (words[1] == "record" or words[1] == "report") then
     return run_subcommand(table.remove(words, 1), options, words)
   end

@@ -128,7 +128,9 @@ end
 ---@param plan xperf.Plan
 function match.add_defaults(plan)
   local catalogue = require("xperf.metric.catalogue")
-  local known, self, covered = catalogue.of_defaults(), match.new(plan.events), {}
+  local hardware = false
+  for _, event in ipairs(plan.events) do hardware = hardware or event.core and not event.failure end
+  local known, self, covered = catalogue.of_defaults(hardware), match.new(plan.events), {}
   local linker, catch_alls = require("xperf.metric.link").new(known, plan.constants), {}
   local function add(linked, lead, anchor)
     local bound, _, complete = self:around(linked, lead, anchor)

@@ -67,11 +67,12 @@ local function mentions(path, words)
 end
 
 ---Enough for the default group. Other files are not parsed, which keeps a plain `stat` quick to start.
+---@param with_hardware? boolean
 ---@return xperf.Catalogue
-function catalogue.of_defaults()
+function catalogue.of_defaults(with_hardware)
   local self, files, words, read = catalogue.new(), search.list("metrics"), { [catalogue.DEFAULT] = true }, {}
   for _, file in ipairs(files) do
-    if file.name == catalogue.DEFAULT then
+    if file.name == catalogue.DEFAULT or with_hardware and file.name == catalogue.DEFAULT .. "_hardware" then
       read[file] = self:read(file)
       for _, metric in ipairs(read[file]) do words[metric.name:lower()] = true end
     end
