@@ -68,6 +68,27 @@ describe("a recording", function()
     assert.is_true(count(lines(made.data, "tid", nil, "--show-switch-events"), "SWITCH OUT") >= 1)
   end)
 
+  it("asks for the branches and registers that perf does", function()
+    support.need_events()
+    for flags, options in pairs({
+      ["-b"] = { branch_any = true }, ["-j any_call,u,save_type"] = { branch_filter = "any_call,u,save_type" },
+      ["--call-graph lbr"] = { call_graph = "lbr" },
+      ["--call-graph dwarf,100"] = { call_graph = "dwarf,100" },
+    }) do
+      local dump = support.run("perf record -vv --no-bpf-event -N -B -o /dev/null -e cpu-clock " .. flags .. " true")
+      local theirs = dump.stderr:match("perf_event_attr:(.-)\n%-%-%-%-")
+      local event, mask = require("xperf.event").parse("cpu-clock")[1], 0
+      require("xperf.record.sampling").configure(event, options, function() end)
+      -- The bits of linux/perf_event.h.
+      local bits = { USER = 0, ANY = 3, ANY_CALL = 4, CALL_STACK = 11, NO_FLAGS = 14, NO_CYCLES = 15, TYPE_SAVE = 16,
+        HW_INDEX = 17 }
+      for name in (theirs:match("branch_sample_type +(%S+)") or ""):gmatch("[^|]+") do mask = mask + 2 ^ bits[name] end
+      assert.equal(mask, event.attr.branch_sample_type or 0, flags)
+      assert.equal(tonumber(theirs:match("sample_stack_user +(%d+)") or ""), event.attr.sample_stack_user)
+      assert.equal(tonumber(theirs:match("sample_regs_user +(%w+)") or ""), event.attr.sample_regs_user)
+    end
+  end)
+
   it("samples a breakpoint", function()
     support.need_root()
     local address = support.must({ "nm", recorder.workload() }).stdout:match("(%x+) B watched_variable")
@@ -131,6 +152,16 @@ describe("attaching", function()
       started ready spin 40
       $X record -e cpu-clock:u -t $target --control fd:8,9 & tell ping; kill -USR1 $target; wait $!]])
     assert.is_true(count(lines(made.data, "comm,ip,sym"), "^recorded .* spin_here$") > 20)
+  end)
+
+  it("writes a pipe for more counters than perf's pipe header can list", function()
+    support.need_root()
+    local threads = math.ceil(8200 / #require("xperf.event.cpus").online())
+    local made = must(([[
+      started threads %d ready spin 30
+      $X record -e cpu-clock:u -o - -p $target -- sh -c "kill -USR1 $target; exec sleep 30" >perf.data]])
+      :format(threads))
+    assert.equal(recorder.samples(made), #lines("-", "tid", nil, "<" .. made.data))
   end)
 
   it("samples one CPU, with the processes that were there and their cgroups", function()

@@ -39,7 +39,8 @@ local function denial(event, place, attr)
   if event.probe then return "probes need root (CAP_SYS_ADMIN); use sudo" end
   local level = setting("perf_event_paranoid") or 2
   local samples_fields = event.tracepoint and attr.sample_type and not fires_in_user_mode(event)
-  local needed = samples_fields and -1 or not place.pid and 0 or not attr.exclude_kernel and 1 or 2
+  local physical = require("bit").band(attr.sample_type or 0, counter.SAMPLE.phys_addr) ~= 0
+  local needed = samples_fields and -1 or not place.pid and 0 or (physical or not attr.exclude_kernel) and 1 or 2
   local system = require("xperf.core.system")
   local task = (place.pid or 0) > 0 and system.status("/proc/" .. place.pid .. "/stat")
   if task and system.user_id() ~= 0 and task.owner ~= system.user_id() then
