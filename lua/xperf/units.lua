@@ -79,9 +79,12 @@ end
 ---@param digits string
 ---@return string
 function units.grouped(digits)
-  local sign, whole, rest = digits:match("^([+-]?)(%d%d%d%d+)(.*)$")
-  if not whole then return digits end
-  return sign .. whole:reverse():gsub("%d%d%d", "%0,"):gsub(",$", ""):reverse() .. rest
+  -- With no patterns, which the JIT cannot compile.
+  local first = (digits:byte(1) == 43 or digits:byte(1) == 45) and 2 or 1
+  local last = first - 1
+  while (digits:byte(last + 1) or 0) >= 48 and digits:byte(last + 1) <= 57 do last = last + 1 end
+  for before = last - 3, first, -3 do digits = digits:sub(1, before) .. "," .. digits:sub(before + 1) end
+  return digits
 end
 
 return units

@@ -11,8 +11,7 @@ function lines.beside(scope)
   for _, counter in ipairs(scope.metrics[1] and scope.counters or {}) do by_row[counter.row] = false end
   for _, metric in ipairs(scope.metrics) do
     local row = by_row[metric.use.beside] ~= nil and metric.use.beside or "rest"
-    local list = by_row[row] or {}
-    by_row[row], list[#list + 1] = list, metric
+    if by_row[row] then table.insert(by_row[row], metric) else by_row[row] = { metric } end
   end
   return by_row
 end

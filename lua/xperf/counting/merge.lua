@@ -153,12 +153,14 @@ function merge.read(row, scope, round, scales)
   local members = row.members
   if members[1].tool then return read_tool(members[1], scope, round) end
   if members[1].sampled then return read_samples(row, scope) end
-  local value, enabled, running, cpus, present = 0, 0, 0, 0, false
+  local alone = not members[2] and not members[1].failure and scope.sums[members[1].index]
+  if alone and alone.running > 0 then return alone --[[@as xperf.RowReading]] end
+  local enabled, running, cpus, present = 0, 0, 0, false
   for i = 1, #members do
     local failure, sum = members[i].failure, scope.sums[members[i].index]
     if failure then return without_value("not supported", failure.reason) end
     if sum then
-      value, enabled, running, present = sum.value, enabled + sum.enabled, running + sum.running, true
+      enabled, running, present = enabled + sum.enabled, running + sum.running, true
       cpus = math.max(cpus, sum.cpus)
     end
   end
@@ -167,8 +169,8 @@ function merge.read(row, scope, round, scales)
     local reason = enabled > 0 and "it never got a counter on the PMU" or "nothing ran"
     return without_value("not counted", reason, enabled, cpus)
   end
-  local reading = { value = value, enabled = enabled, running = running, cpus = cpus }
-  if members[2] then combine(row, scope, reading, scales) end
+  local reading = { enabled = enabled, running = running, cpus = cpus }
+  combine(row, scope, reading, scales)
   return reading
 end
 

@@ -9,6 +9,7 @@ local units = require("xperf.units")
 ---@field package unit_width integer
 ---@field package headed? boolean
 ---@field package names table<xperf.MergedRow, string> With the unit, and padded.
+---@field package labels table<string, string>
 ---@field package bare_names table<xperf.MergedRow, string>
 local Printer = {}
 Printer.__index = Printer
@@ -44,7 +45,7 @@ function Printer:metric(metric)
   if metric.use.implied and metric.use.linked.metric.unit == "%" then label = "% " .. label end
   if not metric.use.beside and metric.use.binding.cgroup then label = label .. "  " .. metric.use.binding.cgroup end
   if not value then return text.inert(("  # %9s %s  (%s)"):format("-", label, metric.reason)) end
-  local shown = text.inert(("  # %9s %s"):format(ratio(value), label))
+  local shown = ("  # %9s %s"):format(ratio(value), self.labels[label])
   if not metric.flag then return shown end
   shown = ("%s  (%s)"):format(shown, metric.flag == "warn" and "warning" or metric.flag)
   return self.output.colour and YELLOW .. shown .. RESET or shown
@@ -64,6 +65,7 @@ end
 ---@return string
 local function marks_of(counter)
   local multiplexed = counter.value and counter.running < counter.enabled * 0.9999
+  if not (multiplexed or counter.spread or counter.source) then return "" end
   return (counter.spread and ("  ( +- %5.2f%% )"):format(counter.spread) or "")
     .. (multiplexed and ("  (%.2f%%)"):format(100 * counter.running / counter.enabled) or "")
     .. (counter.source and ("  (%s)"):format(counter.source) or "")
@@ -171,6 +173,7 @@ return function(self)
     self.name_width = math.max(self.name_width, text.width(name_of(row)))
     self.unit_width = math.max(self.unit_width, text.width(text.inert(row.members[1].unit)))
   end
+  self.labels = lines.cache(text.inert)
   self.bare_names = lines.cache(function(row)
     return padded(text.inert(row.members[1].unit), self.unit_width) .. " " .. name_of(row)
   end)

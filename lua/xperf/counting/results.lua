@@ -184,23 +184,25 @@ end
 
 ---@param scope xperf.Scope
 ---@param round xperf.Round
+---@param uncounted table<xperf.MergedRow, true>
 ---@return table[] metrics
-function Evaluation:metrics(scope, round)
+function Evaluation:metrics(scope, round, uncounted)
   local metrics, known, current = {}, {}, nil
   local function event(wanted) return self:operand(current.binding.operands[wanted], current.pmu, scope, round) end
   local function constant(name) return self:constant(name, scope, round) end
   local operands = { event = event, constant = constant }
   for _, use in ipairs(self.uses) do
     local shares = not use.pmu and not use.implied
-    current, operands.results = use, shares and known[use.binding] or {}
+    current, operands.results = use, shares and (known[use.binding] or {}) or nil
     if shares then known[use.binding] = operands.results end
-    local result = evaluate(use.linked, operands)
-    if result.flag == "out of range" then
+    local value, reason, flag
+    if not (use.implied and uncounted[use.beside]) then value, reason, flag = evaluate(use.linked, operands) end
+    if flag == "out of range" then
       self:note("range", ("%s is %.6g, outside its valid range: the formula or an operand is wrong, or the metric "
-        .. "needs another 'range'"):format(use.name, result.value), use.linked)
+        .. "needs another 'range'"):format(use.name, value), use.linked)
     end
-    if result.value or not use.implied then
-      metrics[#metrics + 1] = { use = use, value = result.value, reason = result.reason, flag = result.flag }
+    if value or not use.implied then
+      metrics[#metrics + 1] = { use = use, value = value, reason = reason, flag = flag }
     end
   end
   return metrics
@@ -223,20 +225,21 @@ end
 ---@param round xperf.Round
 ---@return xperf.ScopeResult
 function Evaluation:scope(scope, round)
-  local counters = {}
+  local counters, uncounted = {}, {}
   for _, row in ipairs(self.rows) do
     local reading = merge.read(row, scope, round, self.scales) --[[@as xperf.CounterResult?]]
     if not reading and not scope.key.label then
       reading = merge.without_value("not counted", "it has no counter on this target") --[[@as xperf.CounterResult]]
     end
+    uncounted[row] = not (reading and reading.value) or nil
+    local withheld = reading and row.members[1].withheld
+    if withheld then reading = merge.without_value("not supported", withheld) --[[@as xperf.CounterResult]] end
     if reading then
-      local withheld = row.members[1].withheld
-      if withheld then reading.value, reading.status, reading.reason = nil, "not supported", withheld end
       self:note_quality(row, reading)
       counters[#counters + 1], reading.row = reading, row
     end
   end
-  return { key = scope.key, scope = scope, counters = counters, metrics = self:metrics(scope, round) }
+  return { key = scope.key, scope = scope, counters = counters, metrics = self:metrics(scope, round, uncounted) }
 end
 
 ---@param round xperf.Round

@@ -6,12 +6,7 @@ local formula = require("xperf.metric.formula")
 ---@field event fun(event: xperf.MetricEvent): number?, string? The value, or why there is none.
 ---@field constant fun(name: string): number?, string?
 ---@field given? table<string, number> Values that replace whatever a name stands for, as in examples.
----@field results table<xperf.LinkedMetric, xperf.MetricResult> Starts empty.
-
----@class xperf.MetricResult
----@field value? number
----@field reason? string
----@field flag? "warn"|"out of range"
+---@field results? table<xperf.LinkedMetric, any[]> Of the metrics evaluated on these operands so far.
 
 ---Runs a Lua metric. The first operand that it reads and that has no value ends it.
 ---@param metric xperf.Metric
@@ -55,15 +50,20 @@ end
 
 ---@param linked xperf.LinkedMetric
 ---@param operands xperf.Operands
----@return xperf.MetricResult
+---@return number? value
+---@return string? reason Why there is none.
+---@return ("warn"|"out of range")? flag
 local function evaluate(linked, operands)
-  if operands.results[linked] then return operands.results[linked] end
-  local values, reasons = {}, {}
-  for _, input in ipairs(linked.inputs) do
+  local known = operands.results and operands.results[linked]
+  if known then return known[1], known[2], known[3] end
+  -- A metric never waits on itself, so its tables serve every evaluation. A Lua function gets one of its own.
+  local values, reasons, inputs = linked.tree and linked.values or {}, linked.reasons, linked.inputs
+  for i = 1, #inputs do
+    local input = inputs[i]
     local value, reason = operands.given and operands.given[input.name] or input.param, nil
     if not value and input.metric then
-      local inner = evaluate(input.metric, operands)
-      value, reason = inner.value, inner.reason
+      operands.results = operands.results or {}
+      value, reason = evaluate(input.metric, operands)
     elseif not value and input.event then
       value, reason = operands.event(input.event)
     elseif not value then
@@ -78,10 +78,10 @@ local function evaluate(linked, operands)
   else
     value, reason = compute(linked.metric, values, reasons, operands)
   end
-  local result = value and { value = value, flag = flag_of(linked, value, values) }
-    or { reason = reasons[missing] or reason }
-  operands.results[linked] = result
-  return result
+  local flag = value and flag_of(linked, value, values)
+  reason = missing and reasons[missing] or reason
+  if operands.results then operands.results[linked] = { value, reason, flag } end
+  return value, reason, flag
 end
 
 return evaluate

@@ -51,7 +51,7 @@ local function operands_of(linked, example, place)
     end
   end
   local function lookup(name) return fixed[name], ("the example gives no value for %s"):format(name) end
-  return { given = given, results = {}, constant = lookup, event = function(event) return lookup(event.event) end }
+  return { given = given, constant = lookup, event = function(event) return lookup(event.event) end }
 end
 
 ---A whole number has to be met. A decimal may be rounded, as long as it keeps about three digits.
@@ -72,15 +72,14 @@ local function run_example(linked, example, place)
   if type(expected) ~= "number" and tostring(expected):lower() ~= "none" then
     place:fail("an example needs 'expect', with a number or 'none'")
   end
-  local result = evaluate(linked, operands)
-  local value = result.value
+  local value, reason, flag = evaluate(linked, operands)
   if (type(expected) == "number") ~= (value ~= nil) or value and not agrees(value, expected) then
     place:fail("%s gives %s, but the example expects %s", name,
-      value and ("%.10g"):format(value) or ("no value (%s)"):format(result.reason), expected)
+      value and ("%.10g"):format(value) or ("no value (%s)"):format(reason), expected)
   end
-  if example.warns ~= nil and example.warns ~= (result.flag ~= nil) then
+  if example.warns ~= nil and example.warns ~= (flag ~= nil) then
     place:fail("%s %s, but the example has 'warns: %s'",
-      name, result.flag and "warns" or "does not warn", example.warns)
+      name, flag and "warns" or "does not warn", example.warns)
   end
 end
 

@@ -16,6 +16,8 @@ local generic = require("xperf.event.generic")
 ---@field tree? xperf.Formula Without the branches that constants rule out.
 ---@field inputs xperf.MetricInput[]
 ---@field events xperf.MetricEvent[] Its own and those of the metrics that it uses, in order, each once.
+---@field values table<string, number> Working space for evaluation, like `reasons`.
+---@field reasons table<string, string>
 ---@field run? xperf.Evaluator Compiled on first use, like `warns`.
 ---@field warns? xperf.Evaluator
 
@@ -144,7 +146,8 @@ end
 function Linker:link(metric)
   if self.linked[metric] then return self.linked[metric] end
   self:enter(metric)
-  local linked, seen = { metric = metric, tree = self:pruned(metric), inputs = {}, events = {} }, {}
+  local linked = { metric = metric, tree = self:pruned(metric), inputs = {}, events = {}, values = {}, reasons = {} }
+  local seen = {}
   local function add(name, key)
     if seen[name] then return end
     local input = self:input(metric, name, key)
