@@ -20,6 +20,7 @@ typedef struct xp_machine {
     xp_map cgroups;          // string ids of paths
     xp_map jitdumps;         // by pid: an xp_mapped_jitdump in `arena`
     xp_arena arena;
+    bool is_64_bit;
     uint64_t version; // counts the changes
 } xp_machine;
 

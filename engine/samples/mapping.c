@@ -150,7 +150,11 @@ static void map_in_process(xp_machine *machine, mapping *map) {
     if (!has_no_file(identity->path)) {
         identity->kind = strcmp(identity->path, "[vdso]") == 0 ? XP_DSO_VDSO : XP_DSO_FILE;
         offset = identity->kind == XP_DSO_VDSO ? 0 : offset;
-        look_up_build_id(machine, identity->path, &identity->build_id);
+        // A 32-bit process has a vDSO of its own, under the same name as the one that is listed.
+        if (identity->kind == XP_DSO_VDSO && machine->is_64_bit && map->start <= UINT32_MAX)
+            identity->inode = XP_COMPATIBLE_VDSO;
+        else
+            look_up_build_id(machine, identity->path, &identity->build_id);
     } else if (map->executable) {
         snprintf(path, sizeof path, "/tmp/perf-%d.map", map->task.pid);
         snprintf(name, sizeof name, "[JIT] tid %d", map->task.pid);

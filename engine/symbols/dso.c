@@ -15,6 +15,13 @@ void xp_object_complain(xp_object *object, const char *format, ...) {
     object->problem = xp_intern_string(&object->strings, text);
 }
 
+// A full symbol table has the exported symbols too, so reading both would only double the work.
+static size_t exported_count(const xp_elf *elf) {
+    GElf_Shdr header;
+    bool present = xp_elf_section_of_type(elf, SHT_DYNSYM, &header) && header.sh_entsize;
+    return present ? header.sh_size / header.sh_entsize : 0;
+}
+
 void xp_object_load_elf(xp_object *object) {
     xp_object_open(object);
     xp_symbol_table *table = &object->table;
@@ -30,7 +37,8 @@ void xp_object_load_elf(xp_object *object) {
     if (!object->source_files && object->binary)
         xp_object_complain(object,
                            "it is stripped; install its debug symbols or set DEBUGINFOD_URLS");
-    xp_elf_add_symbols(table, object->binary, SHT_DYNSYM, segments);
+    if (object->debugdata || table->count < exported_count(object->binary))
+        xp_elf_add_symbols(table, object->binary, SHT_DYNSYM, segments);
     xp_table_finish(table);
     if (object->binary)
         xp_elf_add_stubs(&object->stubs, object->binary, table, segments, &object->strings.arena);

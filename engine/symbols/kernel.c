@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "symbols/build_id.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/object.h"
+#include "xperf/binary.h"
 #include "xperf/file.h"
 
 enum { PAGE = 4096, CHUNK = 1 << 16, USUAL_LISTING = 1 << 24 };

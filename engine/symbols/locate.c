@@ -99,7 +99,7 @@ static int find_vdso(xp_object *object) {
     const xp_dso_identity *identity = &object->dso.identity;
     xp_elf *elf = xp_elf_of_vdso();
     if (elf && (identity->build_id.size ? xp_build_id_equal(&elf->build_id, &identity->build_id)
-                                        : strcmp(identity->path, "[vdso]") == 0 &&
+                                        : identity->inode != XP_COMPATIBLE_VDSO &&
                                               xp_symbols_same_release(object->owner)))
         object->binary = elf;
     else
@@ -117,7 +117,10 @@ static void find_by_build_id(xp_object *object) {
 }
 
 static void explain_missing(xp_object *object, int failure) {
-    if (object->dso.identity.kind == XP_DSO_VDSO)
+    const xp_dso_identity *identity = &object->dso.identity;
+    if (identity->kind == XP_DSO_VDSO && identity->inode == XP_COMPATIBLE_VDSO)
+        xp_object_complain(object, "xperf has no copy of the vDSO of 32-bit processes");
+    else if (identity->kind == XP_DSO_VDSO)
         xp_object_complain(object, "it belongs to another kernel; report where it was recorded, "
                                    "or copy ~/.debug from there");
     else if (failure == ESTALE)

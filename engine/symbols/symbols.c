@@ -102,7 +102,7 @@ xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity) {
     object->dso.identity.reference_symbol = keep(symbols, identity->reference_symbol);
     object->owner = symbols;
     object->map_fd = -1;
-    pthread_mutexattr_t recursive;
+    pthread_mutexattr_t recursive; // one question about an object may ask another
     pthread_mutexattr_init(&recursive);
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
     pthread_mutex_init(&object->lock, &recursive);

@@ -74,6 +74,19 @@ describe("stacks from a stack dump", function()
     assert.is_true(#symbols.matching(samples, "^_start;.*;main;run_first;run;first function$") > 10)
   end)
 
+  it("are found in a 32-bit program", function()
+    local folder = support.folder({ ["a.c"] = [[
+      volatile int sink;
+      __attribute__((noinline)) void leaf(void) { for (int i = 0; i < 30000000; i++) sink++; }
+      __attribute__((noinline)) void middle(void) { leaf(); sink++; }
+      void _start(void) { middle(); __asm__("int $0x80" : : "a"(1), "b"(0)); }]] })
+    if support.run("gcc -m32 -O2 -nostdlib -static a.c -o app && ./app", { cwd = folder }).status ~= 0 then
+      support.skip("needs a kernel that runs 32-bit x86 programs")
+    end
+    local samples = symbols.read((symbols.record("--call-graph dwarf", "./app", { cwd = folder })))
+    assert.is_true(#symbols.matching(samples, "^_start;middle;leaf") > #samples / 2)
+  end)
+
   it("end, whatever the registers and the stack hold", function()
     local mapping = symbols.mapping(unwound("gcc"))
     local description = {

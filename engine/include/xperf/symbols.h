@@ -41,6 +41,9 @@ typedef enum xp_dso_kind {
     XP_DSO_GUEST, // a guest's kernel
 } xp_dso_kind;
 
+// The `inode` of the vDSO that a 64-bit kernel gives to 32-bit processes.
+enum { XP_COMPATIBLE_VDSO = 32 };
+
 typedef struct xp_dso_identity {
     xp_dso_kind kind;
     const char *path;       // as perf prints it: /usr/bin/ls, [kernel.kallsyms], /tmp/perf-12.map

@@ -103,6 +103,9 @@ end
 ---@param skipped? {places: boolean?} With `places`, the caller applies --dsos and --symbols itself.
 ---@return xperf.Session
 function input.open(source, options, skipped)
+  for _, name in ipairs({ "symfs", "kallsyms", "vmlinux" }) do
+    if options[name] and not system.status(options[name]) then fail("--%s: there is no %s", name, options[name]) end
+  end
   local opened = session.open(type(source) == "table" and source or source_of(source --[[@as string?]]), options)
   apply_filters(opened, options, skipped)
   return opened
