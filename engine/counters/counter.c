@@ -46,10 +46,6 @@ int xp_counter_enable(int fd, bool enabled) {
     return control(fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-int xp_counter_reset(int fd) {
-    return control(fd, PERF_EVENT_IOC_RESET, 0);
-}
-
 int xp_counter_filter(int fd, const char *filter) {
     return control(fd, PERF_EVENT_IOC_SET_FILTER, (uintptr_t)filter);
 }

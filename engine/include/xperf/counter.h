@@ -44,7 +44,6 @@ int xp_counter_open(const xp_attr *attr, int pid, int cpu, int group, bool in_cg
 
 // These return 0 or an errno. Switching a leader switches its whole group.
 int xp_counter_enable(int fd, bool enabled);
-int xp_counter_reset(int fd);
 int xp_counter_filter(int fd, const char *filter);
 // Sends the counter's records to the ring of `owner`.
 int xp_counter_redirect(int fd, int owner);

@@ -75,9 +75,6 @@ function counter.enable(fd) C.xp_counter_enable(fd, true) end
 function counter.disable(fd) C.xp_counter_enable(fd, false) end
 
 ---@param fd integer
-function counter.reset(fd) C.xp_counter_reset(fd) end
-
----@param fd integer
 ---@return integer id What the counter's records carry.
 function counter.id(fd)
   return tonumber(C.xp_counter_id(fd)) --[[@as integer]]

@@ -80,7 +80,7 @@ local function each_thread(target, chases, visit)
   end
 end
 
----@param plan xperf.Plan
+---@param plan xperf.RecordPlan
 ---@param target xperf.Target
 ---@param opened xperf.Attached[] Grows.
 ---@return xperf.OpenFailure? failure
@@ -128,7 +128,7 @@ local CONCESSIONS = {
 }
 
 ---Gives something up so that the next attempt may succeed.
----@param plan xperf.Plan
+---@param plan xperf.RecordPlan
 ---@param failure xperf.OpenFailure
 ---@param event xperf.Event
 ---@param note fun(kind: string, message: string)
@@ -156,7 +156,7 @@ local function concede(plan, failure, event, note)
   return false
 end
 
----@param plan xperf.Plan
+---@param plan xperf.RecordPlan
 ---@param target xperf.Target
 ---@param note fun(kind: string, message: string)
 ---@return xperf.Attached[] counters Disabled, and with no ring yet.

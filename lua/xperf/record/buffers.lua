@@ -69,7 +69,7 @@ local function map_all(self, recorder, rings, pages)
 end
 
 ---@param recorder xperf.Recorder
----@param plan xperf.Plan
+---@param plan xperf.RecordPlan
 ---@param options table<string, any>
 ---@param cpus integer[]
 ---@return xperf.Buffers

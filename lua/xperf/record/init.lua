@@ -10,7 +10,7 @@ local bit = require("bit")
 ---@class xperf.Recording
 ---@field options table<string, any>
 ---@field target xperf.Target
----@field plan xperf.Plan
+---@field plan xperf.RecordPlan
 ---@field recorder xperf.Recorder
 ---@field writer xperf.Writer
 ---@field notes xperf.Note[]

@@ -10,7 +10,7 @@ local READ = counter.READ
 ---@field carrier? boolean It takes no samples, and only carries the records about tasks and maps.
 ---@field followed_only? boolean It is opened on whole CPUs, and other tasks' samples are dropped.
 
----@class xperf.Plan
+---@class xperf.RecordPlan
 ---@field events xperf.Event[]
 ---@field tracker xperf.Event The one that carries the records about tasks and maps.
 ---@field identified boolean Records carry their event's id.
@@ -90,7 +90,7 @@ local function choose_tracker(events, options, target, screens)
   return carrier
 end
 
----@param self xperf.Plan
+---@param self xperf.RecordPlan
 ---@param options table<string, any>
 local function configure_tracker(self, options)
   local attr = self.tracker.attr
@@ -115,7 +115,7 @@ local function widen(probe)
   for _, member in ipairs(probe.group and probe.group.members or { probe }) do member.followed_only = true end
 end
 
----@param self xperf.Plan
+---@param self xperf.RecordPlan
 ---@param event xperf.Event
 ---@param options table<string, any>
 ---@param target xperf.Target
@@ -142,7 +142,7 @@ end
 ---@param options table<string, any> `record`'s; `events`, already parsed, may stand in for `event`.
 ---@param target xperf.Target
 ---@param note fun(kind: string, message: string)
----@return xperf.Plan
+---@return xperf.RecordPlan
 function plan.new(options, target, note)
   if options.freq and options.count then fail("-F and -c both set how often to sample; choose one") end
   if options.all_user and options.all_kernel then fail("--all-user and --all-kernel leave nothing; choose one") end
