@@ -63,11 +63,7 @@ void xp_object_load(xp_object *object) {
         xp_object_load_module(object);
         break;
     case XP_DSO_ANONYMOUS:
-        xp_object_read_perf_map(object);
-        break;
-    case XP_DSO_JITDUMP:
-        if (!object->stored)
-            xp_object_read_jitdump(object);
+        xp_object_read_jit_file(object);
         break;
     default:
         break;
@@ -111,8 +107,8 @@ const xp_symbol *xp_dso_find_symbol(xp_dso *dso, uint64_t offset) {
     if (symbol)
         return symbol;
     XP_HOLD(&object->lock);
-    if (dso->identity.kind == XP_DSO_ANONYMOUS && object->owner->options.live)
-        xp_object_read_perf_map(object);
+    if (dso->identity.kind == XP_DSO_ANONYMOUS)
+        xp_object_read_jit_file(object);
     return find_range(object->ranges, offset);
 }
 

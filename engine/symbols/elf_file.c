@@ -120,8 +120,9 @@ bool xp_elf_has_dwarf(const xp_elf *elf) {
 // A debug file keeps the addresses of the segments but not their offsets. Linkers put each at the
 // first free offset that agrees with its address modulo the alignment.
 static uint64_t packed_offset(const xp_segments *before, const GElf_Phdr *segment) {
-    const xp_segment *last = before->count ? &before->items[before->count - 1] : NULL;
-    uint64_t free_from = last ? last->offset + last->size : 0;
+    uint64_t free_from = 0;
+    for (size_t i = 0; i < before->count; i++)
+        free_from = before->items[i].offset + before->items[i].size;
     return free_from + (segment->p_align ? (segment->p_vaddr - free_from) % segment->p_align : 0);
 }
 

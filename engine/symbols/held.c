@@ -14,6 +14,7 @@ struct xp_held_files {
     xp_map versions;    // by path and index: a descriptor
     xp_map seen;        // by path and descriptor
     xp_map perf_maps;   // by pid: a folder's descriptor, and above it the inner pid
+    xp_map users;       // by pid
 };
 
 static bool led_to(const char *link, const char *path) {
@@ -53,6 +54,7 @@ void xp_held_free(xp_held_files *held) {
     xp_map_deinit(&held->descriptors);
     xp_map_deinit(&held->versions);
     xp_map_deinit(&held->seen);
+    xp_map_deinit(&held->users);
     xp_map_deinit(&held->perf_maps);
     free(held);
 }
@@ -96,8 +98,10 @@ static void add_perf_map(xp_held_files *held, int32_t pid) {
         return;
     XP_AUTOFREE char *folder = xp_format("/proc/%d/root/tmp", pid);
     int fd = hold(held, folder);
-    if (fd >= 0)
-        xp_map_ensure(&held->perf_maps, pid)->number = (uint64_t)xp_inner_pid(pid) << 32 | fd;
+    if (fd < 0)
+        return;
+    xp_map_ensure(&held->perf_maps, pid)->number = (uint64_t)xp_inner_pid(pid) << 32 | fd;
+    xp_map_ensure(&held->users, pid)->number = xp_process_user(pid);
 }
 
 void xp_held_add(xp_held_files *held, int32_t pid, const char *path) {
@@ -117,4 +121,9 @@ char *xp_held_perf_map(const xp_held_files *held, int32_t pid) {
     return map ? xp_format("/proc/self/fd/%d/perf-%d.map", (int)map->number,
                            (int)(map->number >> 32))
                : NULL;
+}
+
+int64_t xp_held_user(const xp_held_files *held, int32_t pid) {
+    const xp_map_entry *user = held ? xp_map_find(&held->users, pid) : NULL;
+    return user ? (int64_t)user->number : -1;
 }

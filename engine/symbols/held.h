@@ -18,3 +18,5 @@ void xp_held_add(xp_held_files *held, int32_t pid, const char *path);
 char *xp_held_file(const xp_held_files *held, const char *path, size_t index);
 // A path to the process's perf map, or NULL.
 char *xp_held_perf_map(const xp_held_files *held, int32_t pid);
+// The user that a process with generated code ran as, or -1.
+int64_t xp_held_user(const xp_held_files *held, int32_t pid);

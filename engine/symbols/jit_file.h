@@ -5,9 +5,11 @@
 
 // The number by which a live process knows itself, in its innermost pid namespace.
 int32_t xp_inner_pid(int32_t pid);
-// Opens the file that is `path` to us or `path_inside` to the object's process. These files lie
-// where anyone may write, so this fails, with -1, unless the owner is one to trust.
-int xp_open_jit_file(xp_object *object, const char *path, const char *path_inside);
+// The user that a live process runs as, or -1.
+int64_t xp_process_user(int32_t pid);
+// Opens the object's perf map or jitdump. These lie where anyone may write, so this fails, with -1,
+// unless the owner is one to trust.
+int xp_open_jit_file(xp_object *object);
 
 struct xp_jitdump {
     xp_ranges loads; // by address
@@ -24,6 +26,8 @@ void xp_jitdump_add(xp_object *object, uint64_t start, uint64_t size, uint64_t s
                     uint64_t code);
 void xp_jitdump_free(xp_jitdump *dump);
 
-// Each reads what the process has added since the last call.
-void xp_object_read_perf_map(xp_object *object);
-void xp_object_read_jitdump(xp_object *object);
+// Reads the object's perf map or jitdump: once, or in a live session whatever has been added.
+void xp_object_read_jit_file(xp_object *object);
+// Each goes on from `jit_read`.
+void xp_read_perf_map(xp_object *object, int fd);
+void xp_read_jitdump(xp_object *object, int fd);

@@ -63,10 +63,10 @@ static void read_record(xp_object *object, xp_cursor record, uint64_t position, 
         xp_jitdump_add(object, start, size, dump->untimed ? 0 : time, code->number);
 }
 
-static bool read_header(xp_object *object) {
-    xp_jitdump *dump = object->jitdump;
+static bool read_header(xp_object *object, int fd) {
+    xp_jitdump *dump = dump_of(object);
     uint8_t bytes[HEADER_SIZE];
-    if (pread(object->map_fd, bytes, sizeof bytes, 0) != sizeof bytes)
+    if (pread(fd, bytes, sizeof bytes, 0) != sizeof bytes)
         return false;
     dump->swapped = xp_load32(bytes) != MAGIC;
     xp_cursor header = xp_cursor_over(bytes, sizeof bytes, dump->swapped);
@@ -76,49 +76,41 @@ static bool read_header(xp_object *object) {
     xp_cursor_take(&header, 12);
     dump->opened_at = xp_cursor_u64(&header);
     dump->untimed = xp_cursor_u64(&header) & CYCLE_TIMESTAMPS;
-    object->map_read = magic == MAGIC ? size : 0;
-    return object->map_read;
+    object->jit_read = magic == MAGIC ? size : 0;
+    return object->jit_read;
 }
 
-static void read_records(xp_object *object) {
+static void read_records(xp_object *object, int fd) {
     struct stat status;
-    if (fstat(object->map_fd, &status) != 0)
+    if (fstat(fd, &status) != 0)
         return;
     XP_AUTOFREE uint8_t *bytes = xp_resize(NULL, LONGEST_NAME, 1);
-    while (object->map_read + RECORD_PREFIX <= (uint64_t)status.st_size) {
-        ssize_t got = pread(object->map_fd, bytes, 1024, object->map_read);
+    while (object->jit_read + RECORD_PREFIX <= (uint64_t)status.st_size) {
+        ssize_t got = pread(fd, bytes, 1024, object->jit_read);
         xp_cursor prefix = xp_cursor_over(bytes, got > 0 ? got : 0, object->jitdump->swapped);
         uint32_t type = xp_cursor_u32(&prefix), length = xp_cursor_u32(&prefix);
-        if (length < RECORD_PREFIX || object->map_read + length > (uint64_t)status.st_size)
+        if (length < RECORD_PREFIX || object->jit_read + length > (uint64_t)status.st_size)
             break;
         if (type == CODE_LOAD && got == 1024 && !memchr(bytes + 56, 0, got - 56))
-            got = pread(object->map_fd, bytes, LONGEST_NAME, object->map_read);
+            got = pread(fd, bytes, LONGEST_NAME, object->jit_read);
         if (type <= CODE_MOVE && got > 0)
             read_record(object, xp_cursor_over(bytes, got < length ? got : length, prefix.swap),
-                        object->map_read, length);
-        object->map_read += length;
+                        object->jit_read, length);
+        object->jit_read += length;
     }
 }
 
-void xp_object_read_jitdump(xp_object *object) {
-    const char *path = object->dso.identity.path;
-    dump_of(object);
-    if (object->map_fd < 0)
-        object->map_fd = xp_open_jit_file(object, path, path);
-    if (object->map_fd >= 0 && (object->map_read || read_header(object)))
-        read_records(object);
-    else if (!object->owner->options.live)
-        xp_object_complain(object, "it is missing or is not a jitdump file");
+void xp_read_jitdump(xp_object *object, int fd) {
+    if (object->jit_read || read_header(object, fd))
+        read_records(object, fd);
 }
 
 bool xp_dso_place_jit_code(xp_dso *dso, uint64_t address, uint64_t time, uint64_t mapped_at,
                            uint64_t *offset) {
     xp_object *object = (xp_object *)dso;
     XP_HOLD(&object->lock);
-    if (!object->stored && object->loaded && object->owner->options.live)
-        xp_object_read_jitdump(object);
-    else if (!object->stored)
-        xp_object_load(object);
+    if (!object->stored)
+        xp_object_read_jit_file(object);
     const xp_jitdump *dump = dump_of(object);
     if (mapped_at)
         time += dump->opened_at - mapped_at;

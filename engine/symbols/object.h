@@ -53,9 +53,9 @@ typedef struct xp_object {
     xp_interner rules;
     xp_map rule_at; // from an offset to one more than its rule's id, or 0
 
-    xp_ranges *ranges; // generated code
-    int map_fd;        // a perf map or jitdump, kept open while its process may add to it
-    uint64_t map_read;
+    xp_ranges *ranges;    // generated code
+    uint64_t jit_read;    // how far its perf map or jitdump has been read
+    uint64_t jit_read_at; // and when
     xp_jitdump *jitdump;
 
     xp_map names, origins; // by symbol

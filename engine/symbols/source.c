@@ -22,14 +22,15 @@ size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames,
 }
 
 static const uint8_t *generated_code(xp_object *object, uint64_t offset, uint64_t size) {
-    if (object->map_fd < 0)
-        object->map_fd =
-            xp_open_jit_file(object, object->dso.identity.path, object->dso.identity.path);
-    struct stat status;
-    if (fstat(object->map_fd, &status) != 0 || size > (uint64_t)status.st_size)
+    int fd = xp_open_jit_file(object);
+    if (fd < 0)
         return NULL;
-    uint8_t *code = xp_arena_alloc(&object->strings.arena, size);
-    return pread(object->map_fd, code, size, offset) == (ssize_t)size ? code : NULL;
+    struct stat status;
+    bool fits = fstat(fd, &status) == 0 && size <= (uint64_t)status.st_size;
+    uint8_t *code = fits ? xp_arena_alloc(&object->strings.arena, size) : NULL;
+    bool whole = code && pread(fd, code, size, offset) == (ssize_t)size;
+    close(fd);
+    return whole ? code : NULL;
 }
 
 const uint8_t *xp_dso_code(xp_dso *dso, uint64_t offset, uint64_t size) {

@@ -1,6 +1,5 @@
 // The set of objects of one recording.
 #include <string.h>
-#include <unistd.h>
 
 #include "symbols/dwarf.h"
 #include "symbols/jit_file.h"
@@ -47,8 +46,6 @@ static void free_object(xp_object *object) {
     xp_jitdump_free(object->jitdump);
     xp_stored_free(object->stored);
     xp_map_deinit(&object->kept);
-    if (object->map_fd >= 0)
-        close(object->map_fd);
     xp_map_deinit(&object->names);
     xp_map_deinit(&object->origins);
     xp_index_deinit(&object->namesakes);
@@ -101,7 +98,6 @@ xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity) {
     object->dso.identity.name = keep(symbols, identity->name);
     object->dso.identity.reference_symbol = keep(symbols, identity->reference_symbol);
     object->owner = symbols;
-    object->map_fd = -1;
     pthread_mutexattr_t recursive; // one question about an object may ask another
     pthread_mutexattr_init(&recursive);
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);

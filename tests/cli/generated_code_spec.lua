@@ -38,6 +38,22 @@ describe("a perf map", function()
     assert.same({ "planted" }, symbols.names(path, options))
   end)
 
+  it("of the recorded process's own user is stored", function()
+    support.need_root()
+    local path, pid = symbols.record("", "setpriv --reuid 65534 --regid 65534 --clear-groups " .. generated() .. " map")
+    os.remove(("/tmp/perf-%d.map"):format(pid))
+    assert.is_true(share_named(path, "second function") > 0.5)
+  end)
+
+  it("is followed as it grows in a live session", function()
+    local path, options = sampled("10000 10 early\n10010 10 unfini", 0x10000, 0x10010)
+    options.live = true
+    local samples = symbols.read(path, options)
+    assert.equal("early", samples[1].frame.sym.name)
+    support.must("printf 'shed\\n' >>tmp/perf-5000000.map; sleep 0.02", { cwd = options.symfs })
+    assert.equal("unfinished", samples[2].frame.sym.name)
+  end)
+
   it("that is missing gets a note on how to have one written", function()
     assert.matches("perf%-basic%-prof", symbols.read((sampled(nil, 0x10000)))[1].frame.dso.problem)
   end)

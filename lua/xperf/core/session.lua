@@ -169,6 +169,7 @@ end
 function Session:totals()
   local SAMPLE = 9
   local counted = C.xp_session_totals_so_far(self.handle)
+  ---@type table<string, any>
   local totals = { records = {}, damage = engine.string(counted.damage), unfinished = counted.unfinished }
   for name in ("lost guest_samples unreadable_records trace_bytes stacks user_stacks first_time last_time start_time")
     :gmatch("%S+") do
