@@ -87,6 +87,8 @@ static inline uint64_t fact_of(const subject *of, const xp_fact_column *column) 
         return xp_sample_mode(sample) == PERF_RECORD_MISC_KERNEL ? of->period : 0;
     case XP_FACT_USER_PERIOD:
         return xp_sample_mode(sample) == PERF_RECORD_MISC_USER ? of->period : 0;
+    case XP_FACT_COST:
+        return sample->weight1 ? sample->weight1 : 1;
     case XP_FACT_WEIGHT1:
         return sample->weight1;
     case XP_FACT_WEIGHT2:

@@ -74,10 +74,23 @@ static void bundle_strands(drawing *self, size_t first, xp_graph_node parent) {
         uint32_t frame = strands[at].frame;
         while (end < kept && strands[end].frame == frame)
             end++;
-        xp_graph_node shown = {parent.depth + 1, frame, sums[frame].period, sums[frame].samples};
+        xp_graph_node shown = sums[frame];
+        shown.depth = parent.depth + 1;
+        shown.frame = frame;
         *XP_APPEND(self->bundles) = (bundle){at, end - at, shown};
         sums[frame] = (xp_graph_node){0};
     }
+}
+
+// What does not go on along the strands from `first` ends at the node.
+static xp_graph_node with_own_cost(const drawing *self, size_t first, xp_graph_node node) {
+    node.own_period = node.period;
+    node.own_samples = node.samples;
+    for (size_t i = first; i < self->strands.count; i++) {
+        node.own_period -= self->strands.items[i].period;
+        node.own_samples -= self->strands.items[i].samples;
+    }
+    return node;
 }
 
 const xp_graph_node *xp_calltree_graph(xp_calltree *tree, const xp_graph_request *request,
@@ -99,12 +112,12 @@ const xp_graph_node *xp_calltree_graph(xp_calltree *tree, const xp_graph_request
     whole->graph.count = 0;
     while (self.bundles.count) {
         bundle next = self.bundles.items[--self.bundles.count];
-        if (next.shown.depth)
-            *XP_APPEND(whole->graph) = next.shown;
         // Bundles come off in reverse, so the strands after this one's are finished with.
         size_t end = self.strands.count = next.first + next.count;
         for (size_t i = next.first; i < end && next.shown.depth < request->max_depth; i++)
             follow(&self, self.strands.items[i]);
+        if (next.shown.depth)
+            *XP_APPEND(whole->graph) = with_own_cost(&self, end, next.shown);
         bundle_strands(&self, end, next.shown);
     }
     free(self.strands.items);

@@ -45,6 +45,7 @@ const xp_call_total *xp_calltree_totals(xp_calltree *tree, const uint32_t *class
 typedef struct xp_graph_node {
     uint32_t depth, frame; // the depth starts at 1
     double period, samples;
+    double own_period, own_samples; // of the stacks that end here
 } xp_graph_node;
 
 typedef struct xp_graph_request {

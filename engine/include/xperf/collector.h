@@ -20,6 +20,7 @@ typedef enum xp_fact {
     XP_FACT_PERIOD,
     XP_FACT_KERNEL_PERIOD,
     XP_FACT_USER_PERIOD,
+    XP_FACT_COST, // the first weight, or 1 where that is 0
     XP_FACT_WEIGHT1,
     XP_FACT_WEIGHT2,
     XP_FACT_WEIGHT3,

@@ -91,6 +91,12 @@ function exact.signed(bits)
   return integer(bits)
 end
 
+---@param bits any A `uint64_t`.
+---@return any bits The same as an `int64_t`.
+function exact.as_signed(bits)
+  return ffi.cast(int64, bits)
+end
+
 ---@param value number|xperf.Exact
 ---@return number
 function exact.approximate(value)

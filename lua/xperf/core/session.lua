@@ -148,6 +148,52 @@ function Session:expect_symbols()
   C.xp_session_expect_symbols(self.handle)
 end
 
+---Finds the symbol, and with `source` the line and inlined calls, of every location so far, on all cores.
+---@param source? boolean
+function Session:symbolise(source)
+  C.xp_session_symbolise(self.handle, source or false)
+end
+
+---@return integer count Locations are numbered from 1.
+function Session:location_count()
+  return C.xp_session_location_count(self.handle)
+end
+
+---@param location integer
+---@return integer id An index into `symbols`.
+function Session:symbol_id(location)
+  return C.xp_session_function_of(self.handle, location)
+end
+
+---@param location integer
+---@return xperf.Dso
+function Session:dso_at(location)
+  return self.dso_of(C.xp_session_location(self.handle, location).dso)
+end
+
+---The position in the location's own function, or with `innermost` in the deepest call inlined there.
+---@param location integer
+---@param innermost? boolean
+---@return string? file
+---@return integer line
+function Session:source_at(location, innermost)
+  local deepest = C.xp_session_expand_inlines(self.handle, location)
+  local found = C.xp_session_location(self.handle, innermost and deepest or location)
+  return engine.string(found.file), found.line
+end
+
+---@param id integer
+---@return integer frames
+function Session:stack_size(id)
+  return C.xp_session_stack(self.handle, id).count
+end
+
+---@param id number
+---@return string?
+function Session:cgroup_path(id)
+  return engine.string(C.xp_session_cgroup(self.handle, id))
+end
+
 ---@class xperf.SessionTotals
 ---@field records table<integer, number> Counts by record type.
 ---@field samples number

@@ -59,6 +59,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field stacks table<integer, xperf.Stack>
 ---@field lone_stacks table<integer, xperf.Stack> By location, for samples with no call chain.
 ---@field threads table<integer, xperf.Thread>
+---@field new_stack fun(id: integer): xperf.Stack A copy that is not kept.
 ---@field dso_of fun(handle: any): xperf.Dso
 ---@field package frame_type metatable
 
@@ -200,12 +201,13 @@ function values.of(session)
     return setmetatable(
       { id = id, dso = known.dso_of(found.dso), inlined = inlined, known = inlined or found.symbol ~= nil }, Symbol)
   end)
-  known.stacks = filled_by(function(id)
+  function known.new_stack(id)
     local found = C.xp_session_stack(session, id)
     local stack = { cut = found.cut ~= 0 }
     for i = 1, found.count do stack[i] = known.frames[found.locations[i - 1]] end
     return setmetatable(stack, Stack)
-  end)
+  end
+  known.stacks = filled_by(known.new_stack)
   known.lone_stacks = filled_by(function(id) return setmetatable({ known.frames[id], cut = false }, Stack) end)
   known.threads = filled_by(function(id)
     local found = C.xp_session_thread(session, id)

@@ -1,0 +1,93 @@
+---Stacks merged by their common beginnings. Callers number the frames and the roots.
+local engine = require("xperf.core.engine")
+local ffi = require("ffi")
+local C = engine.C
+
+local calltree = {}
+
+local count = engine.new("size_t[1]")
+
+---@class xperf.CallTree
+---@field handle any The `xp_calltree *`, whose `nodes` count from 1.
+---@field package frames any
+local Tree = {}
+Tree.__index = Tree
+
+---@return xperf.CallTree
+function calltree.new()
+  return setmetatable({ handle = ffi.gc(C.xp_calltree_new(), C.xp_calltree_free) }, Tree)
+end
+
+---@class xperf.FrameMap
+---@field frames any Frame numbers by location, from `hist.numbers`.
+---@field inlines? boolean The session has been symbolised with source, and inlined calls are frames.
+---@field leaf_first? boolean
+---@field cut_frame? integer Put outermost in stacks that were cut.
+
+---A function that adds one of the session's stacks, and returns the node where it ends.
+---@param session xperf.Session
+---@param map xperf.FrameMap
+---@return fun(root: integer, leaf: integer, stack: integer, period: number, samples: number): integer
+function Tree:adder(session, map)
+  local described = engine.new("xp_frame_map",
+    session.handle, map.frames, map.inlines or false, map.leaf_first or false, map.cut_frame or 0)
+  self.frames = map.frames -- the engine points into it
+  return function(root, leaf, stack, period, samples)
+    return C.xp_calltree_add(self.handle, described, root, leaf, stack, period, samples)
+  end
+end
+
+---@param root integer
+---@return integer node
+function Tree:root(root)
+  return C.xp_calltree_root(self.handle, root)
+end
+
+---Calls `take` with what passes through each class of frames under each root. Recursion counts once.
+---@param classes integer[] By frame number; 0 for frames that get no total.
+---@param class_count integer
+---@param take fun(root: integer, class: integer, period: number, samples: number, first_node: integer)
+function Tree:totals(classes, class_count, take)
+  local numbers = engine.new("uint32_t[?]", #classes + 1)
+  for frame, class in ipairs(classes) do numbers[frame] = class end
+  local totals = C.xp_calltree_totals(self.handle, numbers, class_count + 1, count)
+  for i = 0, tonumber(count[0]) - 1 do
+    local total = totals[i]
+    take(total.root, total.class_number, total.period, total.samples, total.first_node)
+  end
+end
+
+---A list of the branches that lead on from it.
+---@class xperf.GraphNode: { [integer]: xperf.GraphNode }
+---@field frame integer
+---@field name string Set by whoever numbered the frames.
+---@field period number
+---@field samples number
+---@field own_period number Of the stacks that end here.
+---@field own_samples number
+
+---@class xperf.GraphRequest
+---@field upwards? boolean
+---@field least_period? number
+---@field least_share? number Of each branch's parent.
+---@field max_depth? integer
+
+---@param first_node integer From `root` or `totals`.
+---@param request xperf.GraphRequest
+---@return xperf.GraphNode[] branches
+function Tree:graph(first_node, request)
+  local described = engine.new("xp_graph_request", first_node, request.upwards or false,
+    request.least_period or 0, request.least_share or 0, request.max_depth or 2 ^ 31)
+  local nodes, path = C.xp_calltree_graph(self.handle, described, count), { [0] = {} }
+  for i = 0, tonumber(count[0]) - 1 do
+    local found = nodes[i]
+    local node, parent = {
+      frame = found.frame, name = "", period = found.period, samples = found.samples,
+      own_period = found.own_period, own_samples = found.own_samples,
+    }, path[found.depth - 1]
+    parent[#parent + 1], path[found.depth] = node, node
+  end
+  return path[0]
+end
+
+return calltree

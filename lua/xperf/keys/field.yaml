@@ -1,0 +1,3 @@
+about: A tracepoint's field, as in field=next_comm
+from: field
+format: id

@@ -1,0 +1,4 @@
+about: The time since the recording began, in slices; slice=10ms sets their length
+from: time
+argument: 100ms
+format: duration

@@ -1,0 +1,128 @@
+---The keys that perf has built in, under perf's names and titles.
+local names = require("xperf.report.names")
+
+---@type table<string, xperf.Key|table>
+local keys = {}
+
+---@param subject {name: string}
+---@return string
+local function name_of(subject)
+  return subject.name
+end
+
+---@param frame xperf.Frame
+---@return string
+local function symbol_and_offset(frame)
+  if not frame.sym_offset then return names.padded_address(frame.offset) end
+  return ("%s+0x%x"):format(frame.sym.name, frame.sym_offset)
+end
+
+---@param path string
+---@return string
+local function base_name(path)
+  return path:match("[^/]*$")
+end
+
+local function place_keys(suffix, qualifier, about)
+  keys["sym" .. suffix] = {
+    from = "sym" .. suffix, title = qualifier .. "Symbol", about = "The function " .. about,
+    label = names.of_code, relabel = names.tell_symbols_apart, mark = names.mode_mark, shorten = names.shorten,
+    -- Recordings share a row for the function of one name and source in objects of one name.
+    across_recordings = function(code)
+      return table.concat({ code.dso.name, code.raw_name or names.of_code(code), code.origin }, "\0")
+    end,
+  }
+  keys["symbol" .. suffix] = keys["sym" .. suffix]
+  keys["dso" .. suffix] = {
+    from = "dso" .. suffix, title = qualifier .. "Shared Object", about = "The program or library " .. about,
+    value = name_of,
+  }
+  keys["srcline" .. suffix] = {
+    from = "srcline" .. suffix, title = qualifier .. "Source:Line", about = "The source line " .. about,
+    label = base_name, relabel = names.shorten_paths,
+  }
+  keys[suffix == "" and "symoff" or "addr" .. suffix] = {
+    from = "frame" .. suffix, title = qualifier .. "Address", about = "The instruction " .. about,
+    label = symbol_and_offset, mark = names.mode_mark, shorten = names.shorten,
+    across_recordings = function(frame) return frame.dso.name .. "\0" .. symbol_and_offset(frame) end,
+  }
+end
+
+place_keys("", "", "that was sampled")
+place_keys("_from", "Source ", "that a branch left")
+place_keys("_to", "Target ", "that a branch reached")
+
+keys.srcfile = {
+  from = "srcline", title = "Source File", about = "The source file that was sampled",
+  value = function(srcline) return srcline:match("^(.*):") end, label = base_name, relabel = names.shorten_paths,
+}
+keys.comm = { from = "comm", title = "Command", about = "The thread's name when it was sampled" }
+keys.pid = { from = "thread", title = "Pid:Command", about = "The thread, as in perf: its id and name", value = tostring }
+keys.tid = {
+  from = "thread", title = "Tid", about = "The thread's id", format = "id",
+  value = function(thread) return thread.tid end,
+}
+keys.tgid = {
+  from = "thread", title = "Tgid", about = "The process's id", format = "id",
+  value = function(thread) return thread.pid end,
+}
+keys.cpu = { from = "cpu", title = "CPU", about = "The CPU", format = "id", perf_format = "%03d", optional = true }
+keys.mode = { from = "mode", title = "Mode", about = "kernel or user" }
+keys.time = {
+  from = "clock", title = "Time", about = "A slice of the recording's clock, in seconds; time=10ms sets its length",
+  format = "number", digits = 6, value = function(nanoseconds) return nanoseconds / 1e9 end,
+}
+keys.cgroup = { from = "cgroup", title = "Cgroup", about = "The cgroup's path" }
+keys.host = { from = "recording", title = "Host", about = "The recorded machine", value = function(r) return r.host end }
+keys.file = { from = "recording", title = "File", about = "The recording", value = function(r) return r.file end }
+
+for name, weight in pairs({
+  weight = { "weight1", "Weight" }, ins_lat = { "weight2", "INSTR Latency" },
+  retire_lat = { "weight3", "Retire Latency" }, p_stage_cyc = { "weight3", "Pipeline Stage Cycle" },
+}) do
+  local from, title = weight[1], weight[2]
+  keys[name] = {
+    from = from, title = title, format = "id", per_sample = true, optional = true,
+    about = ("Each value of %s, shown times its samples"):format(from),
+  }
+  keys["local_" .. name] =
+    { from = from, title = "Local " .. title, format = "id", optional = true, about = "Each value of " .. from }
+end
+
+keys.addr = { from = "addr", title = "Address", about = "The data address", label = tostring }
+keys.phys_daddr = { from = "phys_addr", title = "Data Physical Address", about = "Its physical address", label = tostring }
+keys.symbol_daddr = {
+  from = "frame_daddr", title = "Data Symbol", about = "The variable that was accessed", label = symbol_and_offset,
+  mark = names.mode_mark,
+}
+keys.dso_daddr = { from = "dso_daddr", title = "Data Object", about = "The mapping that was accessed", value = name_of }
+for name, part in pairs({
+  mem = { "level", "Memory access", "Where the data was found" }, op = { "operation", "Operation", "Load or store" },
+  snoop = { "snoop", "Snoop", "What snooping found" }, tlb = { "tlb", "TLB access", "Where the address was found" },
+  locked = { "locked", "Locked", "Whether the access was atomic" }, blocked = { "blocked", "Blocked", "What held it up" },
+}) do
+  keys[name] = { from = "data_src", title = part[2], about = part[3], value = function(bits)
+    return require("xperf.report.data_source")[part[1]](bits)
+  end }
+end
+
+keys.mispredict = {
+  from = "branch_flags", title = "Branch Mispredicted", about = "Whether the branch was mispredicted",
+  value = function(flags) return flags % 2 == 1 and "Y" or flags % 4 == 2 and "N" or "N/A" end,
+}
+keys.in_tx = {
+  from = "branch_flags", title = "Branch in transaction", about = "Whether the branch was in a transaction",
+  value = function(flags) return flags % 8 >= 4 and "T" or "." end,
+}
+keys.abort = {
+  from = "branch_flags", title = "Transaction abort", about = "Whether the branch aborted a transaction",
+  value = function(flags) return flags >= 8 and "A" or "." end,
+}
+keys.cycles = { from = "branch_cycles", title = "Basic Block Cycles", about = "Since the branch before", format = "id" }
+keys.block = {
+  from = "block", title = "Block", about = "A stretch of code between two branches, by its end",
+  label = function(block) return symbol_and_offset(block.last) end,
+  across_recordings = function(block) return block.last.dso.name .. "\0" .. symbol_and_offset(block.last) end,
+}
+
+return keys

@@ -1,0 +1,82 @@
+---The road from recordings to tables that `report`, `top` and `diff` share.
+local fail = require("xperf.fail")
+local numbering = require("xperf.report.numbering")
+local profile = require("xperf.report.profile")
+local request = require("xperf.report.request")
+local tables_of = require("xperf.report.tables")
+
+local report = {}
+
+---@class xperf.Report
+---@field sessions xperf.Session[]
+---@field layout xperf.Layout
+---@field sections xperf.Section[]
+---@field profile xperf.Profile
+---@field options table<string, any>
+local Report = {}
+Report.__index = Report
+
+---@param sessions xperf.Session[] Unread, and opened with `places` skipped.
+---@param options table<string, any> See report/request.
+---@return xperf.Report
+function report.new(sessions, options)
+  local sections, layout = request.sections(options, sessions)
+  return setmetatable({
+    sessions = sessions, layout = layout, sections = sections, options = options,
+    profile = profile.new(sessions, sections),
+  }, Report)
+end
+
+---Reads to the end of the input.
+---@return xperf.Report self
+function Report:read()
+  while self.profile:step() do end
+  return self
+end
+
+---@return xperf.ReportTable[] tables Of what has been read so far.
+function Report:tables()
+  local options, tables, uses_stacks = self.options, {}, false
+  for _, section in ipairs(self.sections) do uses_stacks = uses_stacks or section.children or section.graph ~= nil end
+  local inlines = uses_stacks and options.inline ~= false
+  self.profile:settle(inlines)
+  local perf_shape = options.field_separator ~= nil
+  local numbered = numbering.new(self.profile, perf_shape)
+  for _, section in ipairs(self.sections) do
+    local made = tables_of(numbered, section, {
+      perf_shape = perf_shape, percent_limit = options.percent_limit, relative = options.percentage == "relative",
+      groups = options.group and "all" or options.group == nil, inlines = inlines,
+      nested_graphs = options.format == "json",
+    })
+    if section.rows == "blocks" and not made[1] then
+      fail("%s has no cycle counts in its branch stacks; record with -b on a CPU that times branches, such as "
+        .. "Intel's since Skylake", self.sessions[1].name)
+    end
+    table.move(made, 1, #made, #tables + 1, tables)
+  end
+  return tables
+end
+
+---@return xperf.Note[]
+function Report:notes()
+  local notes, samples = {}, 0
+  for _, session in ipairs(self.sessions) do
+    local own = require("xperf.samples.quality")(session)
+    table.move(own, 1, #own, #notes + 1, notes)
+    samples = samples + session:totals().samples
+  end
+  local unresolved = require("xperf.report.unresolved")(self.profile)
+  table.move(unresolved, 1, #unresolved, #notes + 1, notes)
+  if samples == 0 then
+    notes[#notes + 1] = { kind = "empty", message = self.sessions[1].name
+      .. " has no samples; record for longer, or at a higher rate with -F" }
+  end
+  return notes
+end
+
+---@return xperf.Document
+function Report:document()
+  return { tables = self:tables(), quality = self:notes() }
+end
+
+return report

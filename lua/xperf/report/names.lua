@@ -1,0 +1,89 @@
+---How symbols and source files are written in reports.
+local text = require("xperf.core.text")
+
+local names = {}
+
+---@param code xperf.Symbol|xperf.Frame A frame stands for unnamed code, by its address.
+---@return string
+function names.of_code(code)
+  if getmetatable(code) == "frame" then return names.padded_address(code.offset) end
+  return code.inlined and code.name .. " (inlined)" or code.name
+end
+
+---@param address number|xperf.Exact
+---@return string
+function names.padded_address(address)
+  return ("0x%016x"):format(require("xperf.core.exact").bits(address))
+end
+
+---@param code xperf.Symbol|xperf.Frame
+---@return string "[k] " or "[.] ".
+function names.mode_mark(code)
+  local high = getmetatable(code) == "frame" and type(code.offset) == "table"
+  return (code.dso.in_kernel or high) and "[k] " or "[.] "
+end
+
+---Adds its origin to each symbol that shares a name with another in the same object.
+---@param codes (xperf.Symbol|xperf.Frame)[]
+---@param labels string[] Changed in place.
+function names.tell_symbols_apart(codes, labels)
+  local first_by_name, clashing = {}, {}
+  for i, code in ipairs(codes) do
+    local seen = first_by_name[code.dso] or {}
+    local first = seen[labels[i]]
+    if first then clashing[first], clashing[i] = true, true end
+    first_by_name[code.dso], seen[labels[i]] = seen, first or i
+  end
+  for i in pairs(clashing) do
+    local origin = codes[i] --[[@as xperf.Symbol]].origin
+    if origin then labels[i] = ("%s (%s)"):format(labels[i], origin) end
+  end
+end
+
+---Cuts each path down to its shortest ending that no other file has.
+---@param paths string[] Each may end in ":LINE".
+---@param labels string[] Changed in place.
+function names.shorten_paths(paths, labels)
+  local owners, short = {}, {}
+  local function endings(file, visit)
+    local ending
+    for part in file:reverse():gmatch("[^/]+") do
+      ending = ending and part:reverse() .. "/" .. ending or part:reverse()
+      if visit(ending) then return ending end
+    end
+    return file
+  end
+  for _, path in ipairs(paths) do
+    local file = path:match("^(.*):%d+$") or path
+    if short[file] == nil then
+      short[file] = false
+      endings(file, function(ending) owners[ending] = (owners[ending] or 0) + 1 end)
+    end
+  end
+  for i, path in ipairs(paths) do
+    local file = path:match("^(.*):%d+$") or path
+    short[file] = short[file] or endings(file, function(ending) return owners[ending] == 1 end)
+    labels[i] = short[file] .. path:sub(#file + 1)
+  end
+end
+
+---Fits a C++ or Rust name into `width` columns: first by dropping template arguments and parameters, then
+---outer namespaces.
+---@param name string
+---@param width integer
+---@return string
+function names.shorten(name, width)
+  local mark, rest = name:match("^(%[.%] )(.*)")
+  mark, name = mark or "", rest or name
+  local function fits() return #mark + text.width(name) <= width end
+  -- A Rust name that starts with <Type as Trait> keeps what is inside.
+  if not fits() then name = name:sub(1, 1) .. name:sub(2):gsub("%b<>", "<…>") end
+  if not fits() then
+    name = name:gsub("%b()", function(inside) return #inside > 12 and "(…)" or nil end)
+  end
+  local inner = name:match("^.-::(.+)")
+  while inner and not fits() do name, inner = "…::" .. inner, inner:match("^.-::(.+)") end
+  return mark .. name
+end
+
+return names

@@ -1,0 +1,114 @@
+---Numbers the values of keys, so that the engine can group by them. A key's function runs once for each
+---distinct subject, however many samples, rows or refreshes there are.
+local collector = require("xperf.core.collector")
+local dictionary = require("xperf.dictionary")
+local hist = require("xperf.core.hist")
+local sources = require("xperf.report.sources")
+
+local numbering = {}
+
+---@class xperf.Numbering
+---@field profile xperf.Profile
+---@field by_address boolean Unnamed code is told apart by address.
+---@field package dictionaries table<xperf.Key, xperf.Dictionary>
+---@field package representatives table<string, any>
+local Numbering = {}
+Numbering.__index = Numbering
+
+---@param profile xperf.Profile
+---@param by_address? boolean
+---@return xperf.Numbering
+function numbering.new(profile, by_address)
+  return setmetatable(
+    { profile = profile, by_address = by_address or false, dictionaries = {}, representatives = {} }, Numbering)
+end
+
+---@param key xperf.Key
+---@return any[] values By number.
+function Numbering:values(key)
+  self.dictionaries[key] = self.dictionaries[key] or dictionary()
+  return self.dictionaries[key].values
+end
+
+---@param key xperf.Key
+---@return xperf.Source
+function Numbering:source(key)
+  local source = sources[key.from]
+  return self.by_address and key.mark and sources[source.by_address] or source
+end
+
+---@param self xperf.Numbering
+---@param part xperf.ProfilePart
+---@param key xperf.Key
+---@return fun(identity: any): any
+local function evaluator(self, part, key)
+  local session, subject_of, argument = part.session, self:source(key).subject, key.argument
+  if key.from == "sample" then
+    local values = self.profile.sample_values.values
+    return function(id) return values[id] or key.default end
+  end
+  -- A thread can be renamed, and a live source has no end of times.
+  local lasting = key.value and key.from ~= "thread" and key.from ~= "time" and key.from ~= "clock"
+  local known = lasting and part.key_values[key] or {}
+  part.key_values[key] = lasting and known or nil
+  return function(identity)
+    local value = known[identity]
+    if value == nil then
+      value = identity
+      if subject_of then value = subject_of(session, identity, argument) end
+      if key.value then value = key.value(value, argument) end
+      if value == nil or value ~= value then value = key.default end
+      known[identity] = value
+    end
+    return value
+  end
+end
+
+---A function from a raw value to the number of the key's value, or to 0 if `accepts` refuses it.
+---@param part xperf.ProfilePart
+---@param key xperf.Key
+---@param accepts? fun(value: any): boolean
+---@return fun(raw_value: any): integer
+function Numbering:numberer(part, key, accepts)
+  self:values(key)
+  local session, identify, ids = part.session, self:source(key).identity, self.dictionaries[key].ids
+  local evaluate, unify, numbers = evaluator(self, part, key), self.profile.parts[2] and key.across_recordings, {}
+  local function number_of(identity)
+    local value = evaluate(identity)
+    if accepts and not accepts(value) then return 0 end
+    if unify then
+      local name = key.from .. "\0" .. unify(value)
+      value = self.representatives[name] or value
+      self.representatives[name] = value
+    end
+    return ids[value]
+  end
+  return function(identity)
+    if identify then identity = identify(session, identity) end
+    local number = numbers[identity]
+    if not number then
+      number = number_of(identity)
+      numbers[identity] = number
+    end
+    return number
+  end
+end
+
+---The key's number for each row of a raw hist; 0 for unwanted rows.
+---@param part xperf.ProfilePart
+---@param plan xperf.Plan
+---@param key xperf.Key
+---@param accepts? fun(value: any): boolean
+---@return any numbers Indexed from 0.
+function Numbering:of_rows(part, plan, key, accepts)
+  local raw, columns, read = part.collector.hists[plan], self.profile:columns(plan, key), self:source(key).read
+  local number_of, numbers, column = self:numberer(part, key, accepts), hist.numbers(raw:count()), columns[1]
+  for row = 0, raw:count() - 1 do
+    if raw:key(row, 0) < collector.UNWANTED then
+      numbers[row] = number_of(read and read(raw, row, columns, part.session, key.argument) or raw:key(row, column))
+    end
+  end
+  return numbers
+end
+
+return numbering

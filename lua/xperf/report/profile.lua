@@ -1,0 +1,182 @@
+---The raw counts behind a report: what its sections need from one or more recordings, read in one pass each.
+local collector = require("xperf.core.collector")
+local dictionary = require("xperf.dictionary")
+local fail = require("xperf.fail")
+local section = require("xperf.report.section")
+local sources = require("xperf.report.sources")
+
+local profile = {}
+
+---@class xperf.ProfilePart
+---@field session xperf.Session
+---@field collector xperf.Collector
+---@field key_values table<xperf.Key, table<any, any>> What each key gave for each identity.
+
+---@class xperf.Profile
+---@field parts xperf.ProfilePart[]
+---@field plans xperf.Plan[]
+---@field sample_keys xperf.Key[] Those computed for each sample.
+---@field sample_values xperf.Dictionary What they gave.
+---@field symbols boolean Whether anything shows symbols.
+---@field source_lines boolean
+---@field package steps (fun(): boolean)[] One for each part that has more to read.
+local Profile = {}
+Profile.__index = Profile
+
+---The place of a fact in a list, which gains it if it is new.
+---@param facts xperf.Fact[]
+---@param wanted xperf.Fact
+---@return integer
+function profile.column(facts, wanted)
+  for i, fact in ipairs(facts) do
+    if fact.fact == wanted.fact and fact.step == wanted.step and fact.field == wanted.field
+      and fact.combine == wanted.combine then
+      return i
+    end
+  end
+  if #facts == collector.MOST_COLUMNS then fail("the report needs more than %d keys or measures", #facts) end
+  facts[#facts + 1] = wanted
+  return #facts
+end
+
+---Where a key's facts are among a plan's keys.
+---@param plan xperf.Plan
+---@param key xperf.Key
+---@return integer[]
+function Profile:columns(plan, key)
+  local facts, columns = sources[key.from].facts(key.argument), {}
+  if key.from == "sample" then
+    local index = 1
+    while self.sample_keys[index] and self.sample_keys[index] ~= key do index = index + 1 end
+    self.sample_keys[index], facts = key, { { fact = "given", step = index - 1 } }
+  end
+  for i, fact in ipairs(facts) do columns[i] = profile.column(plan.keys, fact) end
+  return columns
+end
+
+---@param session xperf.Session
+---@param wanted fun(event: xperf.RecordedEvent): any
+---@return boolean
+function profile.any_event(session, wanted)
+  for _, event in ipairs(session.events) do
+    if wanted(event) then return true end
+  end
+  return false
+end
+
+---@param event xperf.RecordedEvent
+---@return boolean
+function profile.has_stacks(event)
+  return event.has.callchain or event.has.call_stack or event.has.stack and event.has.regs
+end
+
+---@param session xperf.Session
+---@param name string
+local function check_field(session, name)
+  local known = {}
+  for _, event in ipairs(session.events) do
+    for field in pairs(event.tracepoint and event.tracepoint.field or {}) do known[field] = true end
+  end
+  if not known[name] then fail("%s: %s", session.name, require("xperf.suggest").unknown("field", name, known)) end
+end
+
+---@param session xperf.Session
+---@param bound xperf.Section
+local function check_recorded(session, bound)
+  for _, key in ipairs(section.all_keys(bound)) do
+    local needs = not key.optional and sources[key.from].needs
+    if needs and not profile.any_event(session, function(event) return event.has[needs.field] end) then
+      fail("%s has no %s for the key '%s'; record with %s", session.name,
+        needs.field == "branches" and "branch stacks" or needs.field .. " field", key.name, needs.flag)
+    end
+  end
+  for _, facts in ipairs({ bound.plan.keys, bound.plan.fields }) do
+    for _, fact in ipairs(facts) do
+      if fact.field then check_field(session, fact.field) end
+    end
+  end
+end
+
+---@param self xperf.Profile
+---@param bound xperf.Section
+local function plan_section(self, bound)
+  local cost, plan = { fact = bound.spec.weigh_by == "weight1" and "cost" or "period", combine = "sum" }, nil
+  for _, other in ipairs(self.plans) do
+    if other.rows == bound.rows and other.fields[1].fact == cost.fact then plan = other end
+  end
+  if not plan then
+    plan = { rows = bound.rows, keys = {}, fields = { cost } }
+    table.insert(self.plans, plan)
+  end
+  bound.plan = plan
+  local keys = section.all_keys(bound)
+  if bound.children or bound.graph then
+    keys[#keys + 1] = { from = "stack" }
+    keys[#keys + 1] = bound.graph and bound.graph.key
+  end
+  for _, key in ipairs(keys) do
+    self:columns(plan, key)
+    self.symbols = self.symbols or sources[key.from].symbols or false
+    self.source_lines = self.source_lines or sources[key.from].source_lines or false
+  end
+  for _, column in ipairs(bound.columns) do
+    if column.measure and column.measure.field then profile.column(plan.fields, column.measure.field) end
+  end
+end
+
+---Counts in time order, so that keys can look at each sample.
+---@param self xperf.Profile
+---@param part xperf.ProfilePart
+---@return fun(): boolean
+local function per_sample_step(self, part)
+  local keys, ids = self.sample_keys, self.sample_values.ids
+  return part.collector:stepper(part.session, #keys, function(sample, given)
+    for i = 1, #keys do given[i - 1] = ids[keys[i].value(sample, keys[i].argument)] end
+  end)
+end
+
+---@param sessions xperf.Session[] None of which has been read.
+---@param sections xperf.Section[]
+---@return xperf.Profile
+function profile.new(sessions, sections)
+  local self = setmetatable({
+    parts = {}, plans = {}, sample_keys = {}, sample_values = dictionary(), steps = {}, symbols = false,
+    source_lines = false,
+  }, Profile)
+  for _, bound in ipairs(sections) do plan_section(self, bound) end
+  for i, session in ipairs(sessions) do
+    for _, bound in ipairs(sections) do check_recorded(session, bound) end
+    if self.symbols then session:expect_symbols() end
+    local part = { session = session, collector = collector.new(session, self.plans), key_values = {} }
+    self.parts[i] = part
+    self.steps[i] = self.sample_keys[1] and per_sample_step(self, part) or function() return part.collector:step() end
+  end
+  return self
+end
+
+---Reads some more. A live source that is idle returns within some tens of milliseconds.
+---@return boolean more
+function Profile:step()
+  if self.steps[1] and not self.steps[1]() then table.remove(self.steps, 1) end
+  return self.steps[1] ~= nil
+end
+
+---Brings the raw hists up to date and names their locations.
+---@param with_source? boolean
+function Profile:settle(with_source)
+  with_source = with_source or self.source_lines
+  for _, part in ipairs(self.parts) do
+    part.collector:flush()
+    if self.symbols or with_source then part.session:symbolise(with_source) end
+  end
+end
+
+---@param factor number 0 clears.
+function Profile:decay(factor)
+  for _, part in ipairs(self.parts) do
+    part.collector:flush()
+    for _, raw in pairs(part.collector.hists) do raw:decay(factor) end
+  end
+end
+
+return profile

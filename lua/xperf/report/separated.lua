@@ -1,0 +1,59 @@
+---`report -t`: perf's shape, for programs that split lines at a separator.
+local cells = require("xperf.table.cells")
+local text = require("xperf.core.text")
+
+---@param tbl xperf.ReportTable
+---@param column xperf.BoundColumn
+---@param row table
+---@return string
+local function cell(tbl, column, row)
+  local value, key = row[column.name], tbl.grouping.keys[column.key]
+  if value == nil then return "" end
+  if key and key.mark then return key.mark(tbl.key_value(row, column)) .. text.inert(value) end
+  if type(value) ~= "number" then return text.inert(tostring(value)) end
+  if key and key.perf_format then return key.perf_format:format(value) end
+  if column.format == "percent" then return ("%.2f%%"):format(value) end
+  if column.format == "count" then return ("%.0f"):format(value) end
+  return column.digits and ("%." .. column.digits .. "f"):format(value) or cells.exact(value) or ""
+end
+
+---The events of a group share a field, with spaces between them. A separator inside a name becomes a dot.
+---@param columns xperf.BoundColumn[]|{repeats: boolean?}[]
+---@param separator string
+---@param text_of fun(column: xperf.BoundColumn): string?
+---@return string
+local function line(columns, separator, text_of)
+  local fields, pattern = {}, separator:gsub("%p", "%%%0")
+  for _, column in ipairs(columns) do
+    local field = text_of(column)
+    if field and column.repeats then
+      fields[#fields] = fields[#fields] .. " " .. field
+    elseif field then
+      fields[#fields + 1] = not column.measure and field:find(separator, 1, true) and field:gsub(pattern, ".") or field
+    end
+  end
+  return table.concat(fields, separator) .. "\n"
+end
+
+---@param tables xperf.ReportTable[]
+---@param output xperf.Sink
+---@param separator string
+return function(tables, output, separator)
+  for _, tbl in ipairs(tables) do
+    local columns, tally = {}, tbl.tallies[1]
+    for _, column in ipairs(tbl.columns) do
+      if not column.nested and not column.hidden then columns[#columns + 1] = column end
+    end
+    output:write(("# Samples: %.0f of event '%s'\n# Event count (approx.): %.0f\n#\n# "):format(
+      tally.samples, text.inert(tbl.name), tally.period))
+    output:write(line(columns, separator, function(column)
+      return not column.repeats and text.inert(column.measure and column.measure.title or column.title or column.name)
+        or nil
+    end))
+    for _, row in ipairs(tbl.rows) do
+      output:write(line(columns, separator, function(column) return cell(tbl, column, row) end))
+      if tbl.detail then tbl.detail(row, output) end
+    end
+    output:write("\n")
+  end
+end

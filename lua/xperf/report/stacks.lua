@@ -1,0 +1,204 @@
+---A grouping's stacks as one call tree, which gives children totals and each row's call graph.
+local calltree = require("xperf.core.calltree")
+local hist = require("xperf.core.hist")
+local profile = require("xperf.report.profile")
+local sources = require("xperf.report.sources")
+
+local stacks = {}
+
+local CUT = "[cut]"
+
+---@class xperf.StackOptions
+---@field frame_key xperf.Key What a graph shows for a frame.
+---@field inlines boolean
+---@field callers_first boolean Graphs go from callers to callees.
+---@field least_share number Rows under this percentage get no graph.
+
+---@class xperf.Stacks
+---@field grouping xperf.Grouping
+---@field options xperf.StackOptions
+---@field tree xperf.CallTree
+---@field frames xperf.Cells By frame number less one: the frame key's number, and its class.
+---@field classes xperf.Cells By class less one: the numbers of the keys that callers have too.
+---@field per_frame integer[] The indexes of those keys.
+---@field package first_nodes table<xperf.Tally, table<integer, integer>>
+---@field package names table<integer, string>
+local Stacks = {}
+Stacks.__index = Stacks
+
+---@param self xperf.Stacks
+---@param part xperf.ProfilePart
+---@return fun(location: integer): integer frame
+local function frame_numberer(self, part)
+  local grouping, numberers, conditions = self.grouping, {}, {}
+  local numbering, classes, frames = grouping.numbering, self.classes, self.frames
+  local shown = numbering:numberer(part, self.options.frame_key)
+  for i, index in ipairs(self.per_frame) do numberers[i] = numbering:numberer(part, grouping.keys[index]) end
+  for _, condition in ipairs(grouping.section.children and grouping.section.conditions or {}) do
+    if sources[condition.key.from].per_frame then
+      conditions[#conditions + 1] = numbering:numberer(part, condition.key, condition.accepts)
+    end
+  end
+  return function(location)
+    for i, number_of in ipairs(numberers) do classes.keys[i - 1] = number_of(location) end
+    local class = classes:find() + 1
+    for _, number_of in ipairs(conditions) do
+      if number_of(location) == 0 then class = 0 end
+    end
+    frames.keys[0], frames.keys[1] = shown(location), class
+    return frames:find() + 1
+  end
+end
+
+---Whether all the locations of one symbol are the same frame.
+---@param self xperf.Stacks
+---@return boolean
+local function goes_by_symbol(self)
+  local keys = require("xperf.report.section").all_keys(self.grouping.section)
+  keys[#keys + 1] = self.options.frame_key
+  for _, key in ipairs(keys) do
+    local source = self.grouping.numbering:source(key)
+    if source.per_frame and source ~= sources.sym and source ~= sources.dso then return false end
+  end
+  return true
+end
+
+---@param self xperf.Stacks
+---@param part xperf.ProfilePart
+---@return any frames By location.
+local function number_frames(self, part)
+  local session, frame_of, by_symbol = part.session, frame_numberer(self, part), goes_by_symbol(self) and {}
+  local frames = hist.numbers(session:location_count() + 1)
+  for location = 1, session:location_count() do
+    if by_symbol then
+      local symbol = session:symbol_id(location)
+      by_symbol[symbol] = by_symbol[symbol] or frame_of(location)
+      frames[location] = by_symbol[symbol]
+    else
+      frames[location] = frame_of(location)
+    end
+  end
+  return frames
+end
+
+---@param self xperf.Stacks
+---@param leaf_first boolean
+---@param root_of fun(grouped: xperf.GroupedPart, row: integer): integer? Nothing leaves the raw row out.
+local function add_stacks(self, leaf_first, root_of)
+  local plan = self.grouping.section.plan
+  local stack_column = profile.column(plan.keys, { fact = "stack" })
+  local leaf_column = profile.column(plan.keys, { fact = "location" })
+  local cut_frame = self.frames:find() + 1 -- the keys are still zero
+  for _, grouped in ipairs(self.grouping.parts) do
+    local raw, add = grouped.raw, self.tree:adder(grouped.part.session, {
+      frames = number_frames(self, grouped.part), inlines = self.options.inlines, leaf_first = leaf_first,
+      cut_frame = cut_frame,
+    })
+    for row = 0, raw:count() - 1 do
+      local root = root_of(grouped, row)
+      if root then
+        add(root, raw:key(row, leaf_column), raw:key(row, stack_column), raw:number(row, 1), raw:number(row, 0))
+      end
+    end
+  end
+end
+
+---Gives every caller a row. A root is what a sample keeps along its stack: its event and its other keys.
+---@param self xperf.Stacks
+local function total_children(self)
+  local grouping, per_sample = self.grouping, {}
+  for index, key in ipairs(grouping.keys) do
+    table.insert(sources[key.from].per_frame and self.per_frame or per_sample, index)
+  end
+  self.classes = hist.new(#self.per_frame)
+  local roots, groups, class_of_frame = hist.new(#per_sample + 1), grouping.groups, {}
+  add_stacks(self, false, function(grouped, row)
+    if grouped.kept[row] == 0 then return nil end
+    roots.keys[0] = grouped.tallies[grouped.raw:key(row, 0)]
+    for i, index in ipairs(per_sample) do roots.keys[i] = grouped.numbers[index][row] end
+    return roots:find()
+  end)
+  for frame = 1, self.frames:count() do class_of_frame[frame] = self.frames:key(frame - 1, 1) end
+  self.tree:totals(class_of_frame, self.classes:count(), function(root, class, period, _, first_node)
+    for i, index in ipairs(per_sample) do groups.keys[index - 1] = roots:key(root, i) end
+    for i, index in ipairs(self.per_frame) do groups.keys[index - 1] = self.classes:key(class - 1, i - 1) end
+    local group, tally = groups:find(), grouping.tallies[roots:key(root, 0)]
+    if not tally.cell_of[group] then tally.groups[#tally.groups + 1] = group end
+    tally.children_of[group], self.first_nodes[tally][group] = period, first_node
+  end)
+end
+
+---Each row's own samples under a root of their own.
+---@param self xperf.Stacks
+local function add_own_stacks(self)
+  local cells, least = self.grouping.cells, {}
+  for index, tally in ipairs(self.grouping.tallies) do least[index] = tally.period * self.options.least_share / 100 end
+  add_stacks(self, not self.options.callers_first, function(grouped, row)
+    local cell = grouped.cell[row] - 1
+    return cell >= 0 and cells:number(cell, 1) >= least[cells:key(cell, 1)] and cell or nil
+  end)
+end
+
+---If the section has children columns, this adds the callers' groups and totals to the grouping.
+---@param grouping xperf.Grouping
+---@param options xperf.StackOptions
+---@return xperf.Stacks
+function stacks.new(grouping, options)
+  local self = setmetatable({
+    grouping = grouping, options = options, tree = calltree.new(), frames = hist.new(2), classes = hist.new(0),
+    per_frame = {}, first_nodes = {}, names = {},
+  }, Stacks)
+  for _, tally in ipairs(grouping.tallies) do self.first_nodes[tally] = {} end
+  if grouping.section.children then total_children(self) else add_own_stacks(self) end
+  return self
+end
+
+---@param frame integer
+---@return any value The frame key's; nothing for the frame that marks a cut.
+function Stacks:frame_value(frame)
+  return self.grouping.numbering:values(self.options.frame_key)[self.frames:key(frame - 1, 0)]
+end
+
+---@param frame integer
+---@return string
+function Stacks:frame_name(frame)
+  if not self.names[frame] then
+    local key, value = self.options.frame_key, self:frame_value(frame)
+    local unnamed = getmetatable(value) == "sym" and not value.known and value.dso.name
+    self.names[frame] = value == nil and CUT or unnamed and (unnamed:find("^%[") and unnamed or "[" .. unnamed .. "]")
+      or tostring(key.label and key.label(value) or value)
+  end
+  return self.names[frame]
+end
+
+---@param a xperf.GraphNode
+---@param b xperf.GraphNode
+---@return boolean
+local function heavier(a, b)
+  if a.period ~= b.period then return a.period > b.period end
+  if a.name ~= b.name then return a.name < b.name end
+  return a.own_period > b.own_period
+end
+
+---A row's branches, heaviest first. With children totals they lead on from the row's function; without,
+---they are the row's whole stacks.
+---@param tally xperf.Tally
+---@param group integer
+---@param request xperf.GraphRequest
+---@return xperf.GraphNode[]
+function Stacks:graph(tally, group, request)
+  local children, cell = self.grouping.section.children, tally.cell_of[group]
+  local first_node = children and self.first_nodes[tally][group] or not children and cell and self.tree:root(cell)
+  if not first_node then return {} end
+  request.upwards = children and not self.options.callers_first
+  local branches = self.tree:graph(first_node, request)
+  local pending = { branches }
+  while pending[1] do
+    local siblings = table.remove(pending)
+    for _, node in ipairs(siblings) do node.name, pending[#pending + 1] = self:frame_name(node.frame), node end
+    if siblings[2] then table.sort(siblings, heavier) end
+  end
+  return branches
+end
+
+return stacks

@@ -1,0 +1,192 @@
+---Makes one section's tables: one for each event or group of events.
+local graph = require("xperf.report.graph")
+local grouping = require("xperf.report.grouping")
+local rows = require("xperf.report.rows")
+local units = require("xperf.units")
+
+local GROUP = rows.GROUP
+
+---@class xperf.TableOptions: xperf.RowOptions
+---@field relative? boolean Shares are of what the filters keep.
+---@field groups? boolean|"all" Grouped events share a table; with "all", every event does.
+---@field inlines? boolean
+---@field nested_graphs? boolean Rows get a `callgraph` column, for JSON.
+
+---@class xperf.ReportTable: xperf.Table
+---@field columns xperf.BoundColumn[]
+---@field grouping xperf.Grouping
+---@field tallies xperf.Tally[] The events that it shows, its own first.
+---@field stacks? xperf.Stacks
+---@field key_value fun(row: table, column: xperf.BoundColumn): any The object behind a key's label.
+---@field graph? fun(row: table): xperf.GraphDrawing
+
+---@param grouped xperf.Grouping
+---@param options xperf.TableOptions
+---@return xperf.Tally[][]
+local function tallies_by_table(grouped, options)
+  local section, sets, by_leader = grouped.section, {}, {}
+  for _, tally in ipairs(grouped.tallies) do
+    local wanted = not section.spec.event or require("xperf.core.system").glob_matches(section.spec.event, tally.name)
+    if wanted and tally.samples > 0 then
+      local leader = options.groups == "all" and "all" or options.groups and tally.event.leader or tally
+      if not by_leader[leader] then
+        by_leader[leader] = {}
+        sets[#sets + 1] = by_leader[leader]
+      end
+      table.insert(by_leader[leader], tally)
+    end
+  end
+  if not section.other_events[1] or not sets[1] then return sets end
+  -- Formulas across events make one table, whose own event is the first.
+  local only = { sets[1][1], across = true }
+  for _, name in ipairs(section.other_events) do only[#only + 1] = rows.tally_named(grouped, name) end
+  return { only }
+end
+
+---Repeats each measure for the other events of a group.
+---@param section xperf.Section
+---@param tallies xperf.Tally[]|{across: boolean?}
+---@return xperf.BoundColumn[]
+local function columns_for(section, tallies)
+  local columns = {}
+  for _, column in ipairs(section.columns) do
+    columns[#columns + 1] = setmetatable({}, { __index = column })
+    local is_repeated = tallies[2] and not tallies.across and column.measure and not column.internal
+    if is_repeated then columns[#columns].title = column.title .. " " .. tallies[1].name end
+    for i = 2, is_repeated and #tallies or 0 do
+      local name = column.name .. ":" .. tallies[i].name
+      for k = 2, i - 1 do name = tallies[k].name == tallies[i].name and name .. "'" or name end
+      columns[#columns + 1] = setmetatable(
+        { name = name, title = tallies[i].name, tally = tallies[i], repeats = true }, { __index = column })
+    end
+  end
+  return columns
+end
+
+---@param section xperf.Section
+---@param tallies xperf.Tally[]|{across: boolean?}
+---@param alone boolean It is the section's only table.
+---@return string name
+---@return string title
+local function headings(section, tallies, alone)
+  local names, counts, spec = {}, {}, section.spec
+  for i = 1, tallies.across and 1 or #tallies do
+    local tally = tallies[i]
+    names[i] = tally.name
+    counts[i] = ("%s: %s %s, %s %s"):format(tally.name, units.grouped(("%.0f"):format(tally.samples)), section.rows,
+      section.rows == "blocks" and "cycles" or spec.weigh_by == "weight1" and "weight" or "period",
+      units.grouped(("%.0f"):format(tally.period)))
+  end
+  local events, own, summary = table.concat(names, ","), spec.name or spec.title, table.concat(counts, "; ")
+  return own and (alone and own or own .. ": " .. events) or events,
+    spec.title and ("%s (%s)"):format(spec.title, summary) or summary
+end
+
+---Marks kernel and user code, and where no column names the object, says whose unnamed code a row is.
+---@param tbl xperf.ReportTable
+local function mark_code(tbl)
+  local has_dso = false
+  for _, key in ipairs(tbl.grouping.keys) do has_dso = has_dso or key.from:find("^dso") ~= nil end
+  for _, column in ipairs(tbl.columns) do
+    local key = tbl.grouping.keys[column.key]
+    if key and key.mark and not column.render then
+      local uses = {}
+      for _, row in ipairs(has_dso and {} or tbl.rows) do
+        local label, value = row[column.name], tbl.key_value(row, column)
+        uses[label] = (uses[label] or value) ~= value or value
+      end
+      function column.render(label, row)
+        local value = label and row ~= tbl.totals and tbl.key_value(row, column)
+        if not value then return nil end
+        local is_vague = not has_dso and (uses[label] == true or value.known == false)
+        return key.mark(value) .. label .. (is_vague and " in " .. value.dso.name or "")
+      end
+    end
+  end
+end
+
+---@param nodes xperf.GraphNode[]
+---@param total number
+---@return table[]
+local function plain_graph(nodes, total)
+  local list = {}
+  for i, node in ipairs(nodes) do
+    list[i] = {
+      name = node.name, overhead = 100 * node.period / total, period = node.period, samples = node.samples,
+      branches = plain_graph(node, total),
+    }
+  end
+  return list
+end
+
+---@param tbl xperf.ReportTable
+---@param stacks xperf.Stacks
+---@param options xperf.TableOptions
+local function attach_graphs(tbl, stacks, options)
+  local section, tally = tbl.grouping.section, tbl.tallies[1]
+  local style, own_column = section.graph --[[@as xperf.GraphStyle]], nil
+  for _, column in ipairs(tbl.columns) do
+    if column.key and section.keys[column.key].from == style.key.from then own_column = column.name end
+  end
+  local least = tally.period * style.threshold / 100
+  local request = style.type == "fractal" and { least_share = style.threshold / 100 } or { least_period = least }
+  function tbl.graph(row)
+    local group, cell = row[GROUP], tally.cell_of[row[GROUP]]
+    local period = tally.children_of[group] or cell and tally.cells:number(cell, 1) or 0
+    local is_leaf_level = not row.depth or row.depth == #section.keys
+    local branches = is_leaf_level and period > 0 and period >= (request.least_period or 0)
+      and stacks:graph(tally, group, request) or {}
+    local head = section.children and row[own_column] or nil
+    if (style.type == "graph" or style.type == "fractal") and not section.children and not stacks.options.callers_first
+      and #branches == 1 and branches[1].name == row[own_column] then
+      branches = branches[1]
+    end
+    return { branches = branches, style = style, period = period, total = tally.period, head = head }
+  end
+  function tbl.detail(row, output) graph.write(tbl.graph(row), output) end
+  if options.nested_graphs then
+    table.insert(tbl.columns, { name = "callgraph", nested = true })
+    for _, row in ipairs(tbl.rows) do row.callgraph = plain_graph(tbl.graph(row).branches, tally.period) end
+  end
+end
+
+---@param grouped xperf.Grouping
+---@param options xperf.TableOptions
+---@return xperf.Stacks?
+local function stacks_of(grouped, options)
+  local section = grouped.section
+  local style = section.graph
+  if not style and not section.children then return nil end
+  return require("xperf.report.stacks").new(grouped, {
+    frame_key = style and style.key or assert(require("xperf.report.key").find("sym")),
+    inlines = options.inlines or false,
+    callers_first = (style and style.order or section.children and "caller") == "caller",
+    least_share = math.max(style and style.type ~= "fractal" and style.threshold or 0, options.percent_limit or 0),
+  })
+end
+
+---@param numbering xperf.Numbering
+---@param section xperf.Section
+---@param options xperf.TableOptions
+---@return xperf.ReportTable[]
+return function(numbering, section, options)
+  local grouped = grouping.new(numbering, section, { relative = options.relative })
+  local stacks, tables = stacks_of(grouped, options), {}
+  local sets = tallies_by_table(grouped, options)
+  for i, tallies in ipairs(sets) do
+    local columns, tbl = columns_for(section, tallies), { grouping = grouped, tallies = tallies, columns = {} }
+    tbl.stacks = stacks
+    tbl.name, tbl.title = headings(section, tallies, #sets == 1)
+    tbl.rows, tbl.totals = rows.compute(grouped, tallies, columns, options)
+    for _, column in ipairs(columns) do tbl.columns[#tbl.columns + 1] = not column.internal and column or nil end
+    function tbl.key_value(row, column)
+      local key = grouped.keys[column.key]
+      return numbering:values(key)[(row.grouping or grouped):key_number(row[GROUP], column.key)]
+    end
+    mark_code(tbl)
+    if section.spec.hierarchy then require("xperf.report.hierarchy")(tbl, columns, options) end
+    if stacks and section.graph then attach_graphs(tbl, stacks, options) end
+    tables[i] = tbl
+  end
+  return tables
+end

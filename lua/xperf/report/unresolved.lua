@@ -1,0 +1,51 @@
+---Notes for the objects whose missing names hide a real share of the cost.
+local collector = require("xperf.core.collector")
+
+local LEAST_SHARE, MOST_NOTES = 1, 5
+local CURES = {
+  file = "it is stripped; install its debug symbols or build it with them",
+  jit = "have the runtime write a perf map, as node --perf-basic-prof and java -XX:+DumpPerfMapAtExit do",
+  unknown = "the recording has no mapping for those addresses",
+}
+
+---@param part xperf.ProfilePart
+---@param plan xperf.Plan
+---@param column integer
+---@param shares table<xperf.Dso, number> The largest share of any event, in percent.
+local function measure(part, plan, column, shares)
+  local raw, session, totals, unnamed = part.collector.hists[plan], part.session, {}, {}
+  for row = 0, raw:count() - 1 do
+    local event, period = raw:key(row, 0), raw:number(row, 1)
+    if event < collector.UNWANTED then
+      local symbol = session.symbols[session:symbol_id(raw:key(row, column))]
+      totals[event], unnamed[event] = (totals[event] or 0) + period, unnamed[event] or {}
+      if not symbol.known then unnamed[event][symbol.dso] = (unnamed[event][symbol.dso] or 0) + period end
+    end
+  end
+  for event, periods in pairs(unnamed) do
+    for dso, period in pairs(periods) do shares[dso] = math.max(shares[dso] or 0, 100 * period / totals[event]) end
+  end
+end
+
+---@param profile xperf.Profile A settled one.
+---@return xperf.Note[]
+return function(profile)
+  local shares, found, notes = {}, {}, {}
+  for _, plan in ipairs(profile.symbols and profile.plans or {}) do
+    for column, fact in ipairs(plan.keys) do
+      if fact.fact == "location" or fact.fact == "branch_from" then
+        for _, part in ipairs(profile.parts) do measure(part, plan, column, shares) end
+      end
+    end
+  end
+  for dso, share in pairs(shares) do
+    if share >= LEAST_SHARE then found[#found + 1] = { dso = dso, path = dso.path, share = share } end
+  end
+  found = require("xperf.table.order").rows(found, { { name = "share", descending = true }, { name = "path" } })
+  for i = 1, math.min(#found, MOST_NOTES) do
+    local dso = found[i].dso
+    notes[i] = { kind = "unresolved", message = ("%.1f%% is in unnamed code of %s: %s"):format(
+      found[i].share, dso.name, dso.problem or CURES[dso.kind] or "its symbols do not cover those addresses") }
+  end
+  return notes
+end
