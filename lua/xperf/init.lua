@@ -5,6 +5,12 @@
 ---@field merge_policy fun(definition: table): table Declares a merge policy.
 ---@field sort_key fun(definition: table): table Declares a sort key.
 ---@field layout fun(definition: table): table Declares a report layout.
+---@field counters fun(spec: xperf.CountersSpec|string): xperf.Counters Counts events around code, or on a target.
+---@field stats fun(): xperf.Stats Running statistics with a distribution.
+---@field samples fun(path: string?, options: table?): fun(): xperf.Sample Iterates over a recording.
+---@field hist fun(spec: {keys: string[]?, fields: table?, name: string?, title: string?}): xperf.Hist A keyed table.
+---@field script fun(definition: table): xperf.Script Declares a script, to which hooks are added.
+---@field spans fun(settings: {limit: integer?, nested: boolean?}?): xperf.Spans Pairs enters with exits.
 local xperf = { version = require("xperf.host").version }
 
 local function declarer(kind)
