@@ -178,7 +178,8 @@ static xp_stack_end walk(xp_unwinder *unwinder, uint64_t address, uint64_t sp, s
                          size_t *count) {
     for (size_t depth = 0; depth < limit; depth++) {
         const xp_unwind_rule *rule = rule_at(unwinder, address);
-        if (!rule && depth)
+        // Rules from a damaged file could make frames out of no stack at all.
+        if ((!rule && depth) || depth > unwinder->input->stack_size / 4 + 2)
             return XP_STACK_BROKEN;
         frame *current = &unwinder->frames[depth];
         *current = (frame){.rule = rule ? rule : guessed_rule(unwinder), .sp = sp};
