@@ -8,7 +8,8 @@
 
 static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP};
 
-// One bit per signal. The engine's only mutable global.
+// One bit per signal, and 32 places higher one for its second arrival.
+// The engine's only mutable global.
 static _Atomic uint64_t arrived;
 
 static uint64_t bit_of(int number) {
@@ -22,6 +23,19 @@ static void note_arrival(int number) {
 void xp_signal_catch(int number) {
     struct sigaction action = {.sa_handler = note_arrival};
     sigaction(number, &action, NULL);
+}
+
+static void note_or_yield(int number) {
+    uint64_t first = bit_of(number), second = first << 32;
+    if (atomic_fetch_or(&arrived, first) & first && atomic_fetch_or(&arrived, second) & second) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+}
+
+void xp_catch_two_interrupts(void) {
+    struct sigaction action = {.sa_handler = note_or_yield};
+    sigaction(SIGINT, &action, NULL);
 }
 
 bool xp_signal_take(int number) {

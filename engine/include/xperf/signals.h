@@ -8,5 +8,7 @@ bool xp_signal_take(int number);
 
 // Catches SIGINT, SIGTERM and SIGHUP, for commands that have something to finish.
 void xp_catch_interrupts(void);
+// Catches SIGINT, but lets the third end xperf: a user's code may never look at the flag.
+void xp_catch_two_interrupts(void);
 // The number of such a signal that has arrived, or 0. It stays set.
 int xp_interrupted(void);

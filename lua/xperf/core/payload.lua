@@ -4,6 +4,8 @@ local exact = require("xperf.core.exact")
 local fail = require("xperf.fail")
 local ffi = require("ffi")
 
+ffi.cdef("size_t strnlen(const void *text, size_t most);")
+
 local payload = {}
 
 ---The fields of one event.
@@ -82,7 +84,7 @@ end
 
 ---@return string
 local function text(row, at)
-  return ffi.string(row.record + at, math.max(row.size - at, 0)):match("^%Z*")
+  return ffi.string(row.record + at, ffi.C.strnlen(row.record + at, math.max(row.size - at, 0)))
 end
 
 ---@return boolean

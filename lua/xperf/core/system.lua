@@ -115,6 +115,11 @@ function system.catch_interrupts()
   C.xp_catch_interrupts()
 end
 
+---Like `catch_interrupts` for Ctrl-C alone, except that the third ends the program.
+function system.catch_two_interrupts()
+  C.xp_catch_two_interrupts()
+end
+
 ---@return integer? signal
 function system.interrupted()
   local number = C.xp_interrupted()

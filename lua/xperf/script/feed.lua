@@ -6,6 +6,8 @@ local system = require("xperf.core.system")
 local SAMPLE = 9
 -- After Ctrl-C a recorder at the other end of a pipe has this long to send its last records.
 local GRACE_NS = 1e9
+-- An idle interval ends this much late, so that the records on their way from the recorder come first.
+local IN_FLIGHT_NS = 2e8
 
 ---@param view xperf.SampleView
 ---@param wires xperf.Wiring
@@ -64,7 +66,7 @@ return function(view, wires, intervals, is_live)
       if flows then seen_at = system.now() end
     elseif flows and not ended then
       -- While nothing arrives, the recording's clock runs on with ours.
-      intervals:reach(time + system.now() - seen_at)
+      intervals:reach(time + system.now() - seen_at - IN_FLIGHT_NS)
     end
     sink.check(io.stdout:flush())
     if not is_live and system.interrupted() then

@@ -7,6 +7,9 @@ local link = require("xperf.metric.link")
 
 local metrics = {}
 
+-- The first event of a group takes the samples, and these spread them evenly over time.
+local LEADERS = { cycles = true, ["cpu-clock"] = true, ["task-clock"] = true }
+
 ---@class xperf.SampledMetric
 ---@field name string
 ---@field unit string
@@ -32,7 +35,7 @@ local function over_counts(linked)
   local events, machine = {}, constants.of()
   for i, event in ipairs(linked.events) do
     if event.field or event.event == "*" then return nil end
-    events[i] = event.event
+    table.insert(events, LEADERS[event.event] and 1 or i, event.event)
   end
   return events[1] and setmetatable({
     name = linked.metric.name, unit = linked.metric.unit, events = events, linked = linked,

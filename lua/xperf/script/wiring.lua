@@ -65,6 +65,18 @@ local function shortfall(needs, event)
 end
 
 ---@param self xperf.Wiring
+---@param tasks xperf.Tasks
+---@param event xperf.RecordedEvent
+local function learn_ids(self, tasks, event)
+  local tracepoint = event.tracepoint
+  if not (tracepoint and tracepoint.field.common_pid) then return end
+  chain(self.samples, event.index, function(s) tasks:see(s) end)
+  if tracepoint.name == "sched:sched_wakeup_new" then
+    chain(self.samples, event.index, function(s) tasks:see_new(s) end)
+  end
+end
+
+---@param self xperf.Wiring
 ---@param script xperf.Script
 ---@param session xperf.Session
 ---@param hook xperf.Hook
@@ -79,6 +91,7 @@ local function wire_samples(self, script, session, hook)
   for _, event in ipairs(events) do
     local problem = not event.name:find("^dummy") and shortfall(hook.needs, event)
     if problem then refuse(script, hook, "%s has %s %s", session.name, event.name, problem) end
+    if tasks and not self.samples[event.index] then learn_ids(self, tasks, event) end
     chain(self.samples, event.index, call)
   end
 end
@@ -112,12 +125,6 @@ local function wire_tasks(self, tasks, session)
     started = started or s.fields.exec
     if started then tasks:learn(s, s.fields.comm) end
   end)
-  local function see(s) tasks:see(s) end
-  for _, event in ipairs(session.events) do
-    local name = event.tracepoint and event.tracepoint.name
-    if name and event.tracepoint.field.common_pid then chain(self.samples, event.index, see) end
-    if name == "sched:sched_wakeup_new" then chain(self.samples, event.index, function(s) tasks:see_new(s) end) end
-  end
 end
 
 ---@param script xperf.Script

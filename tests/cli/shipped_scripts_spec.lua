@@ -1,0 +1,161 @@
+local scripts = require("support.scripts")
+local support = require("support")
+local row, both_ways = scripts.row, scripts.both_ways
+
+local MS = 1e6
+
+describe("the shipped script", function()
+  before_each(support.need_tracepoints)
+
+  it("syscalls counts calls and errors, and times a sleep", function()
+    both_ways("syscalls", "writer sleeper", function(result)
+      assert.equal(20000, row(result.syscalls, { comm = "writer", syscall = "write", errors = 0 }).count)
+      assert.equal(8, row(result.syscalls, { comm = "writer", syscall = "openat", errors = 7 }).count)
+      assert.equal(7, row(result.errors, { comm = "writer", syscall = "openat", error = "ENOENT" }).count)
+      assert.is_true(row(result.syscalls, { comm = "sleeper", syscall = "clock_nanosleep" }).latency_min >= 50 * MS)
+      assert.equal(1, row(result.syscalls, { comm = "scripted", syscall = "exit_group" }).count)
+    end)
+  end)
+
+  it("fileio adds up 20,000 writes of 77 bytes", function()
+    both_ways("fileio", "writer", function(result)
+      assert.equal(20000 * 77, row(result.fileio, { comm = "writer", operation = "write", count = 20000 }).bytes)
+    end)
+  end)
+
+  it("runqueue has a wait for every switch that the kernel counted, and none of other tasks", function()
+    both_ways("runqueue", "caller", function(result)
+      local voluntary, forced = result.printed:match("echo (%d+) (%d+)")
+      -- Its first wait, and any preemption before its renaming, come under its creator's name.
+      assert.is_true(row(result.runqueue, { comm = "echo" }).count >= tonumber(voluntary))
+      assert.is_true(row(result.runqueue, { comm = "echo" }).count <= voluntary + forced + 5)
+      for _, found in ipairs(result.runqueue) do
+        assert.truthy(({ sh = true, scripted = true, caller = true, echo = true })[found.comm], found.comm)
+      end
+    end)
+  end)
+
+  it("offcpu finds a 50 ms sleep and its stack", function()
+    both_ways("offcpu", "sleeper", function(result)
+      local function time_in(state)
+        local found, off = pcall(row, result.offcpu, { comm = "sleeper", state = state })
+        return found and off.time or 0
+      end
+      -- The timer starts a moment before the thread leaves the CPU.
+      assert.is_true(time_in("sleeping") + time_in("runnable") >= 45 * MS)
+      assert.matches("clock_nanosleep.*schedule", row(result.stacks, { comm = "sleeper", state = "sleeping" }).stack)
+    end)
+  end)
+
+  it("wakeups names the waker", function()
+    both_ways("wakeups", "caller sleeper", function(result)
+      local slept = tonumber(result.printed:match("echo (%d+)"))
+      local woken = row(result.wakeups, { comm = "echo", waker = "caller" })
+      assert.is_true(woken.count >= math.min(slept, 40) - 5 and woken.count <= 45)
+      assert.is_true(row(result.wakeups, { comm = "sleeper", waker = "[interrupt]" }).count >= 1)
+    end)
+  end)
+
+  it("faults counts 300 touched pages by code and by mapping", function()
+    both_ways("faults", "toucher", function(result)
+      assert.equal(300, row(result.code, { comm = "toucher", sym = "touch" }).faults)
+      assert.matches("memfd:pages", row(result.mappings, { comm = "toucher", faults = 300 }).mapping)
+    end)
+  end)
+
+  it("blockio sees 25 direct writes", function()
+    local device = support.must({ "findmnt", "-no", "SOURCE,FSTYPE", "-T", support.folder() }).stdout
+    if not device:find("^/dev/[vsn]%w+ +ext4") and not device:find("^/dev/[vsn]%w+ +xfs") then
+      support.skip("needs the scratch folder on a plain disk")
+    end
+    both_ways("blockio", "flusher", function(result)
+      local count, bytes = 0, 0
+      for _, found in ipairs(result.blockio) do
+        -- A busy queue leaves the issuing to the kernel's threads.
+        if found.operation == "write" and (found.comm == "flusher" or found.comm:find("^kworker")) then
+          count, bytes = count + found.count, bytes + found.bytes
+          assert.is_true(found.latency_min > 0)
+        end
+      end
+      assert.is_true(count >= 25 and bytes >= 25 * 4096)
+    end)
+  end)
+
+  it("futex finds a 30 ms wait at the lock's address", function()
+    both_ways("futex", "waiter", function(result)
+      local lock = row(result.futex, { comm = "waiter", address = result.printed:match("lock (%w+)"), count = 1 })
+      assert.is_true(lock.wait_sum >= 30 * MS)
+    end)
+  end)
+
+  it("shortlived counts six children, and no threads", function()
+    both_ways("shortlived --max 1min", "spawner", function(result)
+      assert.equal(1, #result.shortlived)
+      assert.is_true(row(result.shortlived, { comm = "mayfly", parent = "spawner", count = 6 }).lifetime_min >= 2 * MS)
+    end)
+  end)
+
+  it("funclatency times each level of a recursion", function()
+    if not require("xperf.core.system").status("/sys/bus/event_source/devices/uprobe") then
+      support.skip("needs uprobes")
+    end
+    both_ways("funclatency --function " .. scripts.workload() .. ":descend", "recurser", function(result)
+      local calls = row(result.funclatency, { comm = "recurser", count = 3 })
+      assert.is_true(calls.latency_min >= 5 * MS and calls.latency_max >= 15 * MS and calls.latency_sum >= 30 * MS)
+    end)
+  end)
+
+  it("runqueue refuses a recording of the command's own tasks, and says how to make one", function()
+    local data = support.path("own.data")
+    support.ok({ "record", "-o", data, "-e", "sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_switch", "true" })
+    local result = support.xperf({ "script", "-s", "runqueue", "-i", data })
+    assert.equal(1, result.status)
+    assert.matches("only in the command's own tasks.*sched:sched_switch/system%-wide/", result.stderr)
+  end)
+
+  it("runqueue picks one command out of perf's recording of the whole system", function()
+    local data = support.path("all.data")
+    local printed = support.must({ "perf", "record", "-N", "-B", "--no-bpf-event", "-a", "-o", data, "-e",
+      "sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_switch", scripts.workload(), "caller" }).stdout
+    local rows = support.json({ "script", "-s", "runqueue", "-i", data, "--comms", "echo" }).tables[1].rows
+    assert.equal(1, #rows)
+    assert.is_true(row(rows, { comm = "echo" }).count >= tonumber(printed:match("echo (%d+)")))
+  end)
+end)
+
+describe("the JIT", function()
+  it("keeps every shipped script's hot path compiled", function()
+    support.need_tracepoints()
+    local folder, probe = support.folder(), scripts.workload() .. ":try_lock"
+    local events = { "raw_syscalls:*", "syscalls:sys_*_futex", "sched:sched_wak*/system-wide/", "page-faults/period=1/",
+      "sched:sched_switch/system-wide,call-graph=fp,max-stack=4/", "block:block_rq_issue/system-wide/",
+      "block:block_rq_complete/system-wide/", "uprobe:" .. probe, "uretprobe:" .. probe }
+    support.ok({ "record", "-d", "--switch-events", "-e", table.concat(events, ","), scripts.workload(),
+      "repeater", "writer", "caller", "flusher", "spawner" }, { cwd = folder })
+    for _, file in ipairs(require("xperf.module.search").list("scripts")) do
+      local flags = file.name == "funclatency" and { "--function", probe } or {}
+      local watcher = support.root .. "/tests/support/interpreted.lua"
+      local calls, interpreted = support.ok({ "lua", watcher, "script", "-s", file.name, unpack(flags) }, { cwd = folder })
+        .stderr:match("(%d+) samples, (%d+) interpreted")
+      -- Each path runs in the interpreter a few dozen times before it is compiled.
+      assert(tonumber(interpreted) < 1000 + calls / 20, ("%s: %s of %s"):format(file.name, interpreted, calls))
+    end
+  end)
+end)
+
+describe("script -l", function()
+  it("lists the shipped scripts and the user's, and notes a broken one", function()
+    local site = support.folder({
+      ["scripts/mine.lua"] = 'return require("xperf").script { about = "My own" }', ["scripts/broken.lua"] = "return 1",
+    })
+    local document = support.json({ "script", "-l" }, { env = { XPERF_PATH = site } })
+    local rows = document.tables[1].rows
+    assert.equal("My own", row(rows, { script = "mine" }).about)
+    assert.matches("broken.lua:1: a script is", document.quality[1].message)
+    local manual = support.read(support.root .. "/docs/scripts.md")
+    assert.equal(11, #rows)
+    for _, found in ipairs(rows) do
+      assert.truthy(found.script == "mine" or manual:find("| `" .. found.script .. "` |"), found.script)
+    end
+  end)
+end)
