@@ -1,18 +1,26 @@
 ---Gives Lua values dense numbers from 1, so that the engine can use them as keys.
 
 ---@class xperf.Dictionary
----@field ids table<any, integer> Indexing it with a new value numbers that value. Nil and NaN are 0.
+---@field id_of fun(value: any): integer Numbers a value that is new. Nil and NaN are 0.
 ---@field values any[]
+
+local LARGEST_ARRAY = 2 ^ 26
 
 ---@return xperf.Dictionary
 return function()
-  local values, count = {}, 0
-  local ids = setmetatable({}, { __index = function(ids, value)
+  -- The JIT cannot look up a large, negative or fractional number in a table that also holds small integers.
+  local usual, sparse, values, count = {}, {}, {}, 0
+  local function add(ids, value)
     if value == nil or value ~= value then return 0 end
     if type(value) == "cdata" then error("a key must be a plain value, not a sample or a raw 64-bit number", 0) end
     count = count + 1
     ids[value], values[count] = count, value
     return count
-  end })
-  return { ids = ids, values = values }
+  end
+  local function id_of(value)
+    local is_sparse = type(value) == "number" and not (value >= 0 and value <= LARGEST_ARRAY and value % 1 == 0)
+    local ids = is_sparse and sparse or usual
+    return ids[value] or (add(ids, value))
+  end
+  return { id_of = id_of, values = values }
 end

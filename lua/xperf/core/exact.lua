@@ -35,10 +35,11 @@ end
 local function interned_type(name, show)
   local known = setmetatable({}, { __mode = "v" })
   local metatable = { __metatable = name, __tostring = show }
-  local by_low_half = setmetatable({}, { __mode = "v" }) -- finds most without making a string
+  -- Finds most without making a string. Its keys are negative, since an array part would stop the JIT.
+  local by_low_half = setmetatable({}, { __mode = "v" })
   local function intern(bits)
     local high, low = tonumber(bit.rshift(bits, 32)), tonumber(bit.band(bits, 0xffffffff)) --[[@as integer]]
-    local value = by_low_half[low]
+    local value = by_low_half[-1 - low]
     if value and value.bits == bits and (value.number < 0) == (bits < 0) then return value end
     local key = ("%s%08x%08x"):format(bits < 0 and "-" or "", high, low)
     value = known[key]
@@ -47,7 +48,7 @@ local function interned_type(name, show)
       value = setmetatable({ bits = bits, number = tonumber(bits), hex = ("0x%x"):format(bits) }, metatable)
       known[key] = value
     end
-    by_low_half[low] = value
+    by_low_half[-1 - low] = value
     return value
   end
   local function result(bits)

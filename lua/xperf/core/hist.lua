@@ -107,7 +107,7 @@ local ADDER = [[
     C.xp_hist_add(hist, keys, amounts)
   end
 ]]
-local KEY = "keys[# - 1] = id_of[key#]"
+local KEY = "keys[# - 1] = id_of(key#)"
 local AMOUNT = [[
   if type(amount#) == "number" and amount# - amount# == 0 then
     amounts[# - 1].whole, amounts[# - 1].rest = 0, amount#
@@ -117,7 +117,7 @@ local AMOUNT = [[
 ]]
 
 ---A method `add(keys..., amounts...)`. It is compiled from source, so that the JIT sees no loop or vararg.
----@param id_of table<any, integer> Gives the number that stands for a key.
+---@param id_of fun(key: any): integer Gives the number that stands for a key.
 ---@param refuse fun(field: integer, value: any) Raises the error for something that is no amount.
 ---@return function
 function Cells:adder(id_of, refuse)

@@ -74,7 +74,7 @@ function Hist:clear()
     field.cell = field.combine == "count" and 0 or #combines
   end
   self.cells, self.dictionary = engine_hist.new(#self.keys, combines), dictionary()
-  self.add = self.cells:adder(self.dictionary.ids, function(field, value)
+  self.add = self.cells:adder(self.dictionary.id_of, function(field, value)
     local usage = ("add takes (%s)"):format(table.concat(names, ", "))
     if field == 0 then error(usage .. ", but was given more", 0) end
     error(("%s, and %s must be a finite number, not %s"):format(usage, names[#self.keys + field], tostring(value)), 0)
@@ -103,7 +103,7 @@ end
 ---@param values any[]
 local function absorb_all(self, cells, values)
   for row = 0, cells:count() - 1 do
-    for i = 0, #self.keys - 1 do self.cells.keys[i] = self.dictionary.ids[values[cells:key(row, i)]] end
+    for i = 0, #self.keys - 1 do self.cells.keys[i] = self.dictionary.id_of(values[cells:key(row, i)]) end
     self.cells:absorb(cells, row)
   end
 end
