@@ -4,6 +4,12 @@ local row, both_ways = scripts.row, scripts.both_ways
 
 local MS = 1e6
 
+local function need_uprobes()
+  if not require("xperf.core.system").status("/sys/bus/event_source/devices/uprobe") then
+    support.skip("needs uprobes")
+  end
+end
+
 describe("the shipped script", function()
   before_each(support.need_tracepoints)
 
@@ -96,9 +102,7 @@ describe("the shipped script", function()
   end)
 
   it("funclatency times each level of a recursion", function()
-    if not require("xperf.core.system").status("/sys/bus/event_source/devices/uprobe") then
-      support.skip("needs uprobes")
-    end
+    need_uprobes()
     both_ways("funclatency --function " .. scripts.workload() .. ":descend", "recurser", function(result)
       local calls = row(result.funclatency, { comm = "recurser", count = 3 })
       assert.is_true(calls.latency_min >= 5 * MS and calls.latency_max >= 15 * MS and calls.latency_sum >= 30 * MS)
@@ -125,20 +129,22 @@ end)
 
 describe("the JIT", function()
   it("keeps every shipped script's hot path compiled", function()
+    if os.getenv("XPERF_JIT") == "off" then support.skip("the JIT is off") end
     support.need_tracepoints()
+    need_uprobes()
     local folder, probe = support.folder(), scripts.workload() .. ":try_lock"
-    local events = { "raw_syscalls:*", "syscalls:sys_*_futex", "sched:sched_wak*/system-wide/", "page-faults/period=1/",
+    local events = { "raw_syscalls:*", "syscalls:sys_*_futex", "sched:sched_wak[ei][un]*/system-wide/",
       "sched:sched_switch/system-wide,call-graph=fp,max-stack=4/", "block:block_rq_issue/system-wide/",
-      "block:block_rq_complete/system-wide/", "uprobe:" .. probe, "uretprobe:" .. probe }
+      "block:block_rq_complete/system-wide/", "page-faults/period=1/", "uprobe:" .. probe, "uretprobe:" .. probe }
     support.ok({ "record", "-d", "--switch-events", "-e", table.concat(events, ","), scripts.workload(),
       "repeater", "writer", "caller", "flusher", "spawner" }, { cwd = folder })
     for _, file in ipairs(require("xperf.module.search").list("scripts")) do
       local flags = file.name == "funclatency" and { "--function", probe } or {}
       local watcher = support.root .. "/tests/support/interpreted.lua"
-      local calls, interpreted = support.ok({ "lua", watcher, "script", "-s", file.name, unpack(flags) }, { cwd = folder })
-        .stderr:match("(%d+) samples, (%d+) interpreted")
+      local report = support.ok({ "lua", watcher, "script", "-s", file.name, unpack(flags) }, { cwd = folder }).stderr
+      local calls, interpreted = report:match("(%d+) samples, (%d+) interpreted")
       -- Each path runs in the interpreter a few dozen times before it is compiled.
-      assert(tonumber(interpreted) < 1000 + calls / 20, ("%s: %s of %s"):format(file.name, interpreted, calls))
+      assert(tonumber(interpreted) < 500 + calls / 10, ("%s: %s of %s"):format(file.name, interpreted, calls))
     end
   end)
 end)

@@ -1,9 +1,10 @@
 -- `xperf lua interpreted.lua script -s NAME ...` runs that command, and reports how often it left compiled code
--- while samples flowed: every exit from a trace, or every sample if a trace can only go on in the interpreter.
+-- while samples flowed: every exit from a trace, or every sample if the loop is not compiled or is split by a call
+-- that the JIT cannot compile.
 local sample = require("xperf.core.sample")
 local util = require("jit.util")
 
-local samples, exits, flowing, has_loop, broken, starts = 0, 0, false, false, {}, {}
+local samples, exits, flowing, has_loop, stitched, starts = 0, 0, false, false, false, {}
 
 local new_view = sample.view
 function sample.view(...)
@@ -23,11 +24,9 @@ jit.attach(function(what, trace, func, pc)
   if what ~= "stop" or not flowing then return end
   local link = util.traceinfo(trace).linktype
   has_loop = has_loop or starts[trace]:find("^feed.lua") and link == "loop"
-  if link == "stitch" or link == "interpreter" then broken[#broken + 1] = starts[trace] .. " " .. link end
+  stitched = stitched or link == "stitch"
 end, "trace")
 
-jit.on()
-local main = require("xperf.command.main")
-local status = main({ unpack(arg) })
-io.stderr:write(("%d samples, %d interpreted %s %s\n"):format(samples, exits, has_loop, table.concat(broken, ", ")))
+local status = require("xperf.command.main")({ unpack(arg) })
+io.stderr:write(("%d samples, %d interpreted\n"):format(samples, has_loop and not stitched and exits or samples))
 os.exit(status)

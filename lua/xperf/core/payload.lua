@@ -21,7 +21,7 @@ Payload.__index = Payload
 ---@return metatable strict Makes any other name an error.
 function payload.strict(owner, known)
   return { __index = function(_, name)
-    if known[name] then return nil end
+    if rawget(known, name) then return nil end
     local suggest, names = require("xperf.suggest"), {}
     for other in pairs(known) do names[#names + 1] = not other:find("^common_") and other or nil end
     fail("%s: %s", owner, suggest.unknown("field", name, suggest.nearest(tostring(name), known) and known or names))

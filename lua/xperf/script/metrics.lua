@@ -15,7 +15,8 @@ local LEADERS = { cycles = true, ["cpu-clock"] = true, ["task-clock"] = true }
 ---@field unit string
 ---@field events string[] What `on_read` has to read for it.
 ---@field package linked xperf.LinkedMetric
----@field package constant fun(name: string): number?, string?
+---@field package operands xperf.Operands
+---@field package counts table<string, number>
 local Metric = {}
 Metric.__index = Metric
 
@@ -23,10 +24,9 @@ Metric.__index = Metric
 ---@return number? value
 ---@return string? reason Why there is none.
 function Metric:of(counts)
-  local result = evaluate(self.linked, { results = {}, constant = self.constant, event = function(event)
-    return counts[event.event], "there is no count of " .. event.event
-  end })
-  return result.value, result.reason
+  self.counts, self.operands.results = counts, nil
+  local value, reason = evaluate(self.linked, self.operands)
+  return value, not value and reason or nil
 end
 
 ---@param linked xperf.LinkedMetric
@@ -37,10 +37,16 @@ local function over_counts(linked)
     if event.field or event.event == "*" then return nil end
     table.insert(events, LEADERS[event.event] and 1 or i, event.event)
   end
-  return events[1] and setmetatable({
-    name = linked.metric.name, unit = linked.metric.unit, events = events, linked = linked,
+  if not events[1] then return nil end
+  local self = { name = linked.metric.name, unit = linked.metric.unit, events = events, linked = linked, counts = {} }
+  self.operands = {
+    event = function(event)
+      local count = self.counts[event.event]
+      return count, not count and "there is no count of " .. event.event or nil
+    end,
     constant = function(name) return machine[name], name .. " is not known for one sample" end,
-  }, Metric)
+  }
+  return setmetatable(self, Metric)
 end
 
 ---@param words string[] As for `stat -M`.

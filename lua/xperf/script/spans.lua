@@ -39,7 +39,9 @@ local function evict(self)
   for key in pairs(since) do keys[#keys + 1] = key end
   table.sort(keys, function(a, b) return since[a] < since[b] end)
   for _, key in ipairs(keys) do
-    while self.open > goal and self:exit(key, 0) do self.evicted = self.evicted + 1 end
+    if self.open <= goal then return end
+    -- All the levels of a key go together, or the exits to come would pair with the wrong ones.
+    while self:exit(key, 0) do self.evicted = self.evicted + 1 end
   end
 end
 
@@ -112,14 +114,13 @@ end
 function spans.notes()
   local lost, evicted, notes = 0, 0, {}
   for self in pairs(all) do lost, evicted = lost + self.lost, evicted + self.evicted end
-  if lost > 0 then
-    notes[1] = { kind = "lost", message = ("%d spans crossed lost samples and were left out; raise -m"):format(lost) }
+  local function note(kind, count, why, cure)
+    local message = ("%d span%s %s, and %s left out; %s"):format(
+      count, count == 1 and "" or "s", why, count == 1 and "was" or "were", cure)
+    notes[#notes + 1] = count > 0 and { kind = kind, message = message } or nil
   end
-  if evicted > 0 then
-    notes[#notes + 1] = {
-      kind = "spans", message = ("%d spans never ended in time and were left out; raise their limit"):format(evicted),
-    }
-  end
+  note("lost", lost, "crossed lost samples", "raise -m")
+  note("spans", evicted, "did not end before the limit of open spans was reached", "raise the limit")
   return notes
 end
 
