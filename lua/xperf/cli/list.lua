@@ -67,17 +67,18 @@ local function events_table(wanted, kinds, options)
   } }
 end
 
----@param linker xperf.Linker
+---@param linkers xperf.CoreLinkers
 ---@param metric xperf.Metric
 ---@return string? reason Why this machine cannot measure it.
-local function obstacle(linker, metric)
-  local linked, problem = linker:try(metric)
+local function obstacle(linkers, metric)
+  local each, problem = linkers:link(metric)
+  local linked = each[1]
   for _, wanted in ipairs(linked and linked.events or {}) do
     local ok, events = pcall(require("xperf.event").parse, wanted.event == "*" and "dummy" or wanted.event)
     local reason = not ok and tostring(events) or missing_pmu(events[1])
     if reason then return ("needs %s: %s"):format(wanted.event, reason) end
   end
-  return problem
+  return problem or linked.problem
 end
 
 ---@param wanted xperf.ListFilter
@@ -86,7 +87,7 @@ end
 ---@return xperf.Table
 local function metrics_table(wanted, notes, options)
   local catalogue, rows = require("xperf.metric.catalogue").new():add_installed(), {}
-  local linker = require("xperf.metric.link").new(catalogue, require("xperf.metric.constants").of())
+  local linker = require("xperf.vendor.core_types").linkers(catalogue, require("xperf.metric.constants").of())
   for _, metric in ipairs(catalogue.metrics) do
     local groups, path = table.concat(metric.groups, ","), metric.place.file
     if wanted(metric.name, metric.about, metric.groups) then

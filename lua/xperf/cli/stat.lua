@@ -7,6 +7,8 @@ local SELECTION = {
     about = "Filter the tracepoints of the -e before it" },
   { name = "metrics", short = "M", value = "NAME|GROUP|FILE,...", list = true, complete = "metrics",
     about = "Show these metrics; their events are opened for you" },
+  { name = "topdown", about = "Show the top-down tree, and mark the bottleneck" },
+  { name = "td-level", value = "N", type = "count", about = "Show the top-down tree down to this level; 1 by default" },
   { name = "param", value = "NAME=NUMBER,...", list = true, about = "Set parameters of metrics" },
   { name = "detailed", short = "d", counts = true, about = "Add cache events; twice and three times add more" },
   { name = "null", short = "n", about = "Count nothing; only take the time" },
@@ -71,8 +73,8 @@ local command = {
   options = { SELECTION, require("xperf.event.target").options, SCOPES, TIMING, OUTPUT,
     require("xperf.table.present").options() },
   lacks = "affinity bpf-attr-map bpf-counters bpf-prog cputype group hide-zero-events iostat metric-no-merge "
-    .. "metric-no-threshold per-cache per-cluster percore-show-thread pfm-events pmu-filter smi-cost table td-level "
-    .. "topdown transaction verbose",
+    .. "metric-no-threshold per-cache per-cluster percore-show-thread pfm-events pmu-filter smi-cost table "
+    .. "transaction verbose",
   runs_command = true,
   examples = {
     "xperf stat make -j8", "xperf stat -M faults,sched --per-thread ./server", "xperf stat -a -A -I 1000 -M cpu",

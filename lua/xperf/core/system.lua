@@ -110,6 +110,12 @@ function system.now()
   return tonumber(clock[0]) * 1e9 + tonumber(clock[1])
 end
 
+---@return number? hertz Of x86's time-stamp counter.
+function system.tsc_frequency()
+  local hertz = C.xp_tsc_frequency()
+  return hertz > 0 and hertz or nil
+end
+
 ---From now on Ctrl-C and SIGTERM set `interrupted` instead of ending the program.
 function system.catch_interrupts()
   C.xp_catch_interrupts()

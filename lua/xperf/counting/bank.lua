@@ -78,6 +78,7 @@ end
 ---@return xperf.CountedEvent[] apart Members of a weak group that did not fit.
 function Bank:open_group(members, place, options)
   local grouped, leader, apart = #members > 1 and not options.separate, nil, {}
+  local reserved ---@type integer?
   for _, event in ipairs(members) do
     local where = { pid = place.pid, cpu = place.cpu, cgroup = place.cgroup, group = leader and leader.fd }
     local fd, failure = open.counter(event, where, attr_for(options, not leader, grouped))
@@ -87,15 +88,20 @@ function Bank:open_group(members, place, options)
       if not leader or not grouped then
         self.leaders[#self.leaders + 1] = { fd = fd, members = grouped and 0 or nil }
       end
+      if not leader and members.weak and event.core then
+        where.group = fd
+        reserved = require("xperf.vendor.scheduling").reserve_watchdog(event, where, options.attr.inherit)
+      end
       leader = leader or self.leaders[#self.leaders]
       leader.members = leader.members and leader.members + 1
     elseif failure and leader and members.weak and failure.kind == "unsupported" then
-      apart[#apart + 1] = event
+      apart[#apart + 1], event.apart = event, true
     elseif failure and failure.kind ~= "gone" and not options.optional then
       if failure.kind == "limit" then error(failure.message, 0) end
       event.failure = failure
     end
   end
+  if reserved then counter.close(reserved) end
   if leader and options.start == "now" then counter.enable(leader.fd) end
   return apart
 end

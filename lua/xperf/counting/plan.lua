@@ -2,13 +2,13 @@
 local catalogue = require("xperf.metric.catalogue")
 local constants = require("xperf.metric.constants")
 local fail = require("xperf.fail")
-local link = require("xperf.metric.link")
 local parse = require("xperf.event").parse
 
 ---@class xperf.CountedEvent: xperf.Event
 ---@field index integer In the plan.
 ---@field failure? xperf.OpenFailure Why it is not counted at all.
 ---@field withheld? string Why its count, though there is one, would mislead.
+---@field apart? boolean It did not fit in its group.
 ---@field sampled? xperf.SampledOperand It stands for a statistic of samples, and is not counted.
 
 ---@alias xperf.SampledOperand {field: string, stat: string, period: integer?}
@@ -45,6 +45,8 @@ local parse = require("xperf.event").parse
 ---@field modifier? "u"|"k" For events that name no mode.
 ---@field tpebs_mode? string
 ---@field no_grouping? boolean
+---@field topdown_level? integer
+---@field constants? table<string, number> Those that depend on the target.
 
 local plan = {}
 
@@ -106,6 +108,7 @@ end
 ---@class xperf.Planner
 ---@field events xperf.CountedEvent[]
 ---@field request xperf.PlanRequest
+---@field parse fun(text: string, cgroup: string?): xperf.CountedEvent[]
 ---@field same table<string, xperf.CountedEvent[]> The plan's events, by identity.
 ---@field identities table<xperf.CountedEvent, string>
 local Planner = {}
@@ -129,6 +132,7 @@ function Planner:candidates(wanted, cgroup)
   if wanted.event == "*" then return { problem = "it is shown only beside a plain list of events" } end
   local ok, events = pcall(parsed, wanted.event, self.request, cgroup)
   if not ok then return { problem = tostring(events) } end
+  if wanted.core then events = require("xperf.vendor.core_types").own(events, wanted) end
   for _, event in ipairs(wanted.field and events or {}) do
     event.sampled = { field = wanted.field, stat = wanted.stat, period = wanted.period }
     event.name = ("%s(%s.%s)"):format(wanted.stat, event.name, wanted.field)
@@ -162,6 +166,7 @@ end
 ---@param wanted xperf.CountedEvent[] Of one PMU.
 ---@return table<string, xperf.CountedEvent> by_identity
 function Planner:together(wanted)
+  if wanted[1].core then require("xperf.vendor.scheduling").lead(wanted, self.parse) end
   local held = self:group_holding(wanted)
   if held then return held end
   local group = { members = {}, weak = true }
@@ -175,6 +180,24 @@ function Planner:together(wanted)
   return held
 end
 
+---Opens one group for all the events that `slots` has to lead, which the metrics then find in place.
+---@param metrics xperf.LinkedMetric[]
+---@param cgroup? string
+function Planner:add_slots_groups(metrics, cgroup)
+  local sets, seen, slots_group = {}, {}, require("xperf.vendor.scheduling").slots_group
+  for _, linked in ipairs(require("xperf.event.pmu").cores()[1] and metrics or {}) do
+    for _, wanted in ipairs(linked.events) do
+      for _, event in ipairs(seen[wanted] and {} or self:candidates(wanted, cgroup)) do
+        local key = slots_group(event)
+        if key and not seen[key] then seen[key], sets[#sets + 1] = #sets + 1, {} end
+        if key then table.insert(sets[seen[key]], event) end
+      end
+      seen[wanted] = true
+    end
+  end
+  for _, set in ipairs(sets) do self:together(set) end
+end
+
 ---@param linked xperf.LinkedMetric
 ---@param shared xperf.Binding For the operands that need no group, in one cgroup.
 ---@return xperf.Binding
@@ -183,7 +206,8 @@ function Planner:bind(linked, shared)
   for _, wanted in ipairs(linked.events) do
     operands[wanted] = shared.operands[wanted] or self:candidates(wanted, shared.cgroup)
     for _, event in ipairs(shared.operands[wanted] and {} or operands[wanted]) do
-      local key = competes(event) and not self.request.no_grouping and event.pmu or event
+      local key = event.core and require("xperf.vendor.scheduling").slots_group(event)
+        or competes(event) and not self.request.no_grouping and not linked.metric.ungrouped and event.pmu or event
       if not set_of[key] then set_of[key], sets[#sets + 1] = #sets + 1, {} end
       table.insert(sets[set_of[key]], event)
       set_of[event] = set_of[key]
@@ -204,21 +228,25 @@ end
 ---@param words string[]
 ---@param known table<string, number> The machine's constants.
 ---@param params? table<string, number>
+---@param topdown_level? integer
 ---@return xperf.LinkedMetric[]
 ---@return xperf.Note[]
-function plan.link(words, known, params)
-  local all, chosen = catalogue.select(words)
-  local linker, linked = link.new(all, known, params), {}
-  for i, metric in ipairs(chosen) do linked[i] = linker:link(metric) end
-  for metric in pairs(params and linker.linked or {}) do
-    for name in pairs(metric.params) do linker.used_params[name] = true end
+function plan.link(words, known, params, topdown_level)
+  local all, chosen = catalogue.select(words, topdown_level)
+  local linkers, linked, notes = require("xperf.vendor.core_types").linkers(all, known, params), {}, all:notes()
+  for _, metric in ipairs(chosen) do
+    local each, problem = linkers:link(metric)
+    if problem or each[1].metric.problem and not chosen[2] then fail("%s", problem or each[1].metric.problem) end
+    table.move(each, 1, #each, #linked + 1, linked)
+    notes[#notes + 1] = each[1].metric.caveat and { kind = "module", message = each[1].metric.caveat } or nil
   end
+  local linker = linkers.common
   for name in pairs(params or {}) do
     if not linker.used_params[name] then
       fail("--param: %s", require("xperf.suggest").unknown("parameter", name, linker.used_params))
     end
   end
-  return linked, all:notes()
+  return require("xperf.vendor.topdown").arrange(linked, words), notes
 end
 
 ---@param request xperf.PlanRequest
@@ -246,12 +274,21 @@ function plan.new(request)
   local self = {
     events = planner.events, metrics = {}, wants_defaults = not request.metrics, constants = constants.of(), notes = {},
   }
+  function planner.parse(text, cgroup) return parsed(text, request, cgroup) end
+  for _, event in ipairs(events) do
+    if event.core then
+      events = require("xperf.vendor.scheduling").regroup(events, planner.parse) --[[@as xperf.CountedEvent[] ]]
+      break
+    end
+  end
   for _, event in ipairs(events) do planner:add(event) end
+  for name, value in pairs(request.constants or {}) do self.constants[name] = value end
   if not request.metrics then return self end
   local metrics
-  metrics, self.notes = plan.link(request.metrics, self.constants, request.params)
+  metrics, self.notes = plan.link(request.metrics, self.constants, request.params, request.topdown_level)
   for _, cgroup in ipairs(cgroups) do
     local shared = { operands = {}, cgroup = cgroup or nil }
+    planner:add_slots_groups(metrics, shared.cgroup)
     for _, linked in ipairs(metrics) do
       local binding = planner:bind(linked, shared)
       local first = linked.events[1] and binding.operands[linked.events[1]][1]

@@ -73,6 +73,18 @@ end
 
 ---@param scope xperf.ScopeResult
 ---@param prefix string
+function Printer:write_with_tree(scope, prefix)
+  local nodes, others = {}, {}
+  for _, metric in ipairs(scope.metrics) do table.insert(metric.use.linked.metric.level and nodes or others, metric) end
+  if others[1] or self.options.event or not self.options.topdown then
+    self:write_counters({ key = scope.key, scope = scope.scope, counters = scope.counters, metrics = others }, prefix)
+    self.output:write("\n")
+  end
+  require("xperf.vendor.print_tree")(self.output, nodes, prefix)
+end
+
+---@param scope xperf.ScopeResult
+---@param prefix string
 function Printer:write_counters(scope, prefix)
   local output, beside, none = self.output, lines.beside(scope), {}
   local indent = prefix .. (" "):rep(VALUE_WIDTH + self.unit_width + self.name_width + 2)
@@ -160,7 +172,8 @@ function Printer:write(result)
     output:write(("%s%18s %s events\n"):format(prefixes[0], "counts", padded("unit", self.unit_width)))
   end
   if self.options.metric_only then self:write_metric_table(list, prefixes) end
-  for i, scope in ipairs(self.options.metric_only and {} or list) do self:write_counters(scope, prefixes[i]) end
+  local write = self.evaluation.has_tree and self.write_with_tree or self.write_counters
+  for i, scope in ipairs(self.options.metric_only and {} or list) do write(self, scope, prefixes[i]) end
   if not round.time then self:write_times(round) end
   self.headed = round.time ~= nil
 end

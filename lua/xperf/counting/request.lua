@@ -41,6 +41,12 @@ function request.check(options)
   if options.format ~= "text" and (options.field_separator or options.json_output) then
     fail("-x and -j are formats of their own; leave out --format")
   end
+  if options.td_level == 0 then fail("--td-level starts at 1") end
+  if options.topdown or options.td_level then
+    options.metrics, options.td_level = options.metrics or {}, options.td_level or 1
+    -- As in perf, programs get a column for each node.
+    if options.topdown and (options.field_separator or options.json_output) then options.metric_only = true end
+  end
   if options.field_separator == "" then fail("-x needs a separator, such as -x,") end
 end
 
@@ -111,7 +117,8 @@ function request.plan(options, target)
     events = events, metrics = options.metrics, params = request.params(options), filters = options.filter,
     cgroup = options.cgroup, each_cgroup = options.for_each_cgroup and each_cgroup(options.for_each_cgroup),
     modifier = options.all_user and "u" or options.all_kernel and "k" or nil, tpebs_mode = options.tpebs_mode,
-    no_grouping = options.metric_no_group,
+    no_grouping = options.metric_no_group, topdown_level = options.td_level,
+    constants = target.kind == "cpus" and { target_cpu = 1, core_wide = not options.cpu and 1 or nil } or nil,
   }
 end
 

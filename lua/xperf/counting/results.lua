@@ -32,6 +32,7 @@ local tally = require("xperf.counting.tally")
 ---@field rows xperf.MergedRow[]
 ---@field uses xperf.MetricUse[]
 ---@field notes xperf.Note[] Grows as rounds are evaluated.
+---@field has_tree? boolean Some of the metrics are top-down nodes.
 ---@field package scales boolean
 ---@field package row_of table<xperf.CountedEvent, xperf.MergedRow>
 ---@field package parts table<xperf.Operand, xperf.MergedRow[]>
@@ -86,7 +87,8 @@ end
 
 ---@param bound xperf.BoundMetric
 function Evaluation:add_uses(bound)
-  local pmus, name = self:common_pmus(bound), bound.linked.metric.name
+  local pmus, name = bound.linked.core and {} or self:common_pmus(bound), bound.linked.metric.name
+  self.has_tree = self.has_tree or bound.linked.metric.level ~= nil
   local lead = bound.linked.events[1]
   if lead and lead.event == "*" and bound.beside then
     name = name:gsub("^events", function() return bound.beside.name end)
@@ -96,7 +98,8 @@ function Evaluation:add_uses(bound)
     for _, event in ipairs(pmus[i] and bound.binding.operands[lead] or {}) do
       beside = event.pmu == pmus[i] and event or beside
     end
-    self.uses[#self.uses + 1] = { linked = bound.linked, name = name, binding = bound.binding, pmu = pmus[i],
+    self.uses[#self.uses + 1] = { linked = bound.linked, name = name, binding = bound.binding, pmu = pmus[i]
+      or bound.linked.core,
       beside = self.row_of[beside], implied = bound.implied }
   end
 end
@@ -112,6 +115,8 @@ end
 ---Notes what opening the events has shown, naming together those that failed for one reason.
 function Evaluation:note_events()
   local failures, names = {}, {}
+  local split = not self.plan.wants_defaults and require("xperf.vendor.scheduling").split_note(self)
+  if split then self:note("multiplexed", split) end
   for _, row in ipairs(self.rows) do
     local event = row.members[1]
     local reason = event.failure and not merge.default_latency(event) and event.failure.reason or event.withheld
@@ -188,7 +193,9 @@ end
 ---@return table[] metrics
 function Evaluation:metrics(scope, round, uncounted)
   local metrics, known, current = {}, {}, nil
-  local function event(wanted) return self:operand(current.binding.operands[wanted], current.pmu, scope, round) end
+  local function event(wanted)
+    return self:operand(current.binding.operands[wanted], not wanted.core and current.pmu or nil, scope, round)
+  end
   local function constant(name) return self:constant(name, scope, round) end
   local operands = { event = event, constant = constant }
   for _, use in ipairs(self.uses) do
@@ -205,6 +212,7 @@ function Evaluation:metrics(scope, round, uncounted)
       metrics[#metrics + 1] = { use = use, value = value, reason = reason, flag = flag }
     end
   end
+  if self.has_tree then require("xperf.vendor.topdown").judge(metrics) end
   return metrics
 end
 

@@ -47,6 +47,11 @@ local function add_rows(scope, start, counters, metrics)
     row.metric, row.value, row.unit = use.name, metric.value, use.linked.metric.unit
     row.cgroup, row.context, row.pmu = use.binding.cgroup, use.binding.context, use.pmu
     row.flag, row.reason = metric.flag, metric.reason
+    if use.linked.metric.level then
+      row.level, row.parent, row.bottleneck = use.linked.metric.level, use.linked.metric.parent, metric.bottleneck
+        or false
+      row.sample = metric.sample and table.concat(metric.sample, ",")
+    end
     metrics[#metrics + 1] = row
   end
 end
@@ -59,6 +64,7 @@ end
 ---@return xperf.Column[] metrics
 local function columns_of(evaluation, round, scope_columns)
   local has = { spread = round.runs }
+  for _, name in ipairs({ "level", "parent", "bottleneck", "sample" }) do has[name] = evaluation.has_tree end
   for _, event in ipairs(evaluation.plan.events) do
     has.cgroup, has.source = has.cgroup or event.cgroup, has.source or event.sampled
   end
@@ -79,7 +85,10 @@ local function columns_of(evaluation, round, scope_columns)
     { name = "spread", format = "percent", optional = true }, { name = "source", optional = true },
     { name = "members", nested = true } }),
     list({ cgroup, { name = "metric" }, value, unit, { name = "context", optional = true },
-      { name = "pmu", optional = true }, { name = "flag", render = function(flag) return flag or "" end } })
+      { name = "pmu", optional = true }, { name = "flag", render = function(flag) return flag or "" end },
+      { name = "level", optional = true }, { name = "parent", optional = true },
+      { name = "bottleneck", optional = true },
+      { name = "sample", optional = true } })
 end
 
 ---`counters` and `metrics`; then, where there are several scopes, `total_counters` and `total_metrics`.

@@ -45,6 +45,8 @@ end
 ---@return string message
 function listing.unknown(node)
   local name, known = assert(node.name), {}
+  local missing = not node.tracepoint and vendor.missing(name)
+  if missing then return missing end
   if node.tracepoint and generic.find(name) then
     return ("unknown modifiers in '%s'; choose from u k h I G H p P S D W e R"):format(node.text)
   elseif node.tracepoint then

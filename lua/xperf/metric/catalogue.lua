@@ -7,7 +7,7 @@ local search = require("xperf.module.search")
 ---@class xperf.Catalogue
 ---@field metrics xperf.Metric[]
 ---@field broken {path: string, message: string}[] Files that did not load; they hide nothing else.
----@field package by_name table<string, xperf.Metric> In lower case, like `groups`.
+---@field package by_name table<string, xperf.Metric[]> Every definition, by name in lower case, like `groups`.
 ---@field groups table<string, xperf.Metric[]>
 local Catalogue = {}
 Catalogue.__index = Catalogue
@@ -22,15 +22,21 @@ function catalogue.new()
   return setmetatable({ metrics = {}, broken = {}, by_name = {}, groups = {} }, Catalogue)
 end
 
+---@param metric xperf.Metric
+---@return xperf.Metric winner
+function Catalogue:define(metric)
+  local definitions = self.by_name[metric.name:lower()] or {}
+  self.by_name[metric.name:lower()], definitions[#definitions + 1] = definitions, metric
+  return definitions[1]
+end
+
 ---Adds the metrics whose names are still free.
 ---@param metrics xperf.Metric[]
 function Catalogue:add(metrics)
   for _, metric in ipairs(metrics) do
-    local winner = self.by_name[metric.name:lower()]
-    if not winner then
-      winner = metric
-      self.by_name[metric.name:lower()], self.metrics[#self.metrics + 1] = metric, metric
-    end
+    local winner = self:define(metric)
+    if winner == metric then self.metrics[#self.metrics + 1] = metric end
+    if metric.alias then self:define(setmetatable({ name = metric.alias }, { __index = metric })) end
     -- An override stays in the groups of the metric that it hides.
     for _, group in ipairs(metric.groups) do
       local members = self.groups[group:lower()] or {}
@@ -49,10 +55,15 @@ function Catalogue:read(file)
   return {}
 end
 
----Adds every file on the search path.
+---Adds every file on the search path: the site's, the vendors', then the shipped ones. Those for this CPU go first.
 ---@return xperf.Catalogue self
 function Catalogue:add_installed()
-  for _, file in ipairs(search.list("metrics")) do self:add(self:read(file)) end
+  local vendor, files = require("xperf.vendor"), search.list("metrics")
+  for _, shipped in ipairs({ false, true }) do
+    if shipped then vendor.add_metrics(self) end
+    vendor.add_overrides(self, shipped)
+    for _, file in ipairs(files) do self:add(file.shipped == shipped and self:read(file) or {}) end
+  end
   return self
 end
 
@@ -84,9 +95,12 @@ function catalogue.of_defaults(with_hardware)
 end
 
 ---@param name string
+---@param core? string Passes over the definitions for other types of core.
 ---@return xperf.Metric?
-function Catalogue:find(name)
-  return self.by_name[name:lower()]
+function Catalogue:find(name, core)
+  for _, metric in ipairs(self.by_name[name:lower()] or {}) do
+    if not core or (metric.core or core) == core then return metric end
+  end
 end
 
 ---@return string[]
@@ -113,9 +127,10 @@ end
 
 ---What `-M` asks for. The metrics of named files come before the installed ones.
 ---@param words string[] Metrics, groups and files.
+---@param topdown_level? integer Adds the top-down tree, down to this level.
 ---@return xperf.Catalogue
 ---@return xperf.Metric[] chosen
-function catalogue.select(words)
+function catalogue.select(words, topdown_level)
   local self, in_file, chosen, seen = catalogue.new(), {}, {}, {}
   for _, word in ipairs(words) do
     if loader.is_path(word) then
@@ -125,6 +140,8 @@ function catalogue.select(words)
     end
   end
   self:add_installed()
+  local tree = topdown_level and require("xperf.vendor.topdown").groups(self, topdown_level)
+  words = tree and table.move(words, 1, #words, #tree + 1, tree) or words
   for _, word in ipairs(words) do
     for _, written in ipairs(in_file[word] or self:named(word)) do
       local metric = self:find(written.name)

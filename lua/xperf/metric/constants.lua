@@ -35,9 +35,23 @@ local OF_MACHINE = {
   num_dies = distinct("socket", "die"),
   num_packages = distinct("socket"),
   num_nodes = distinct("node"),
+  num_slots = function()
+    local core = require("xperf.event.pmu").cores()[1]
+    local slots = core and tonumber(core:read("caps/slots") or "")
+    return slots ~= 0 and slots or nil
+  end,
+  system_tsc_freq = function() return require("xperf.core.system").tsc_frequency() end,
+  has_pmem = function()
+    return require("xperf.core.system").status(require("xperf.event.sysfs").path("firmware/acpi/tables/NFIT")) and 1
+      or 0
+  end,
+  target_cpu = function() return 0 end, -- a plan that measures CPUs overrides this and core_wide
 }
 function OF_MACHINE.smt_on(machine)
   return OF_MACHINE.num_cpus_online(machine) > OF_MACHINE.num_cores(machine) and 1 or 0
+end
+function OF_MACHINE.core_wide(machine)
+  return 1 - OF_MACHINE.smt_on(machine)
 end
 constants.OF_MACHINE = OF_MACHINE
 

@@ -18,12 +18,15 @@ local generic = require("xperf.event.generic")
 ---@field events xperf.MetricEvent[] Its own and those of the metrics that it uses, in order, each once.
 ---@field values table<string, number> Working space for evaluation, like `reasons`.
 ---@field reasons table<string, string>
+---@field problem? string Why it, or a metric that it uses, can have no value.
+---@field core? string The PMU of the type of core that it was linked for.
 ---@field run? xperf.Evaluator Compiled on first use, like `warns`.
 ---@field warns? xperf.Evaluator
 
 ---@class xperf.Linker
 ---@field catalogue xperf.Catalogue
 ---@field params table<string, number> From the command line.
+---@field core? string Links for the type of core that has this PMU.
 ---@field used_params table<string, true>
 ---@field constants? table<string, number> Without them no branch is dropped.
 ---@field linked table<xperf.Metric, xperf.LinkedMetric>
@@ -52,7 +55,7 @@ end
 ---@return xperf.MetricEvent
 function Linker:intern(event)
   local key = event.field and table.concat({ event.event, event.field, event.stat, event.period }, " ") or event.event
-  self.events[key] = self.events[key] or event
+  self.events[key] = self.events[key] or self.core and setmetatable({ core = self.core }, { __index = event }) or event
   return self.events[key]
 end
 
@@ -61,6 +64,7 @@ end
 ---@return boolean
 local function is_event(name)
   return name:find("[:/]") ~= nil or generic.find(name) ~= nil or (pcall(require("xperf.event").parse, name))
+    or require("xperf.event.vendor").defines(name)
 end
 
 ---@param metric xperf.Metric
@@ -89,7 +93,6 @@ end
 ---@return number?
 function Linker:param(metric, name)
   if not metric.params[name] then return nil end
-  self.used_params[name] = true
   return self.params[name] or metric.params[name]
 end
 
@@ -98,10 +101,11 @@ end
 ---@param key string
 ---@return xperf.MetricInput
 function Linker:input(metric, name, key)
+  if metric.refers and metric.refers[name] then return { name = name, metric = self:link(metric.refers[name]) } end
   if metric.params[name] then return { name = name, param = self:param(metric, name) } end
   if metric.events[name] then return { name = name, event = self:intern(metric.events[name]) } end
   if constants.find(name) then return { name = name, constant = constants.find(name) } end
-  local other = self.catalogue:find(name)
+  local other = self.catalogue:find(name, self.core)
   -- A metric may be named after the event that it shows.
   if other and not (other == metric and is_event(name)) then return { name = name, metric = self:link(other) } end
   if not is_event(name) then self:refuse(metric, name, key) end
@@ -146,12 +150,15 @@ end
 function Linker:link(metric)
   if self.linked[metric] then return self.linked[metric] end
   self:enter(metric)
+  for name in pairs(metric.params) do self.used_params[name] = true end
   local linked = { metric = metric, tree = self:pruned(metric), inputs = {}, events = {}, values = {}, reasons = {} }
+  linked.core, linked.problem = self.core, metric.problem
   local seen = {}
   local function add(name, key)
     if seen[name] then return end
     local input = self:input(metric, name, key)
     linked.inputs[#linked.inputs + 1], seen[name] = input, true
+    linked.problem = linked.problem or key ~= "warn" and input.metric and input.metric.problem or nil
     for _, event in ipairs(input.metric and input.metric.events or { input.event }) do
       if not seen[event] then linked.events[#linked.events + 1], seen[event] = event, true end
     end

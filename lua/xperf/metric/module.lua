@@ -8,6 +8,7 @@ local schema = require("xperf.module.schema")
 ---@field field? string
 ---@field stat? string
 ---@field period? integer
+---@field core? string Only its counter on this type of core.
 
 ---@class xperf.Metric
 ---@field name string
@@ -24,6 +25,17 @@ local schema = require("xperf.module.schema")
 ---@field range? {min: number?, max: number?}
 ---@field examples table<string, any>[]
 ---@field place xperf.Place
+---@field level? integer In the top-down tree, from 1.
+---@field parent? string
+---@field sample? string[] Events that locate what the node measures.
+---@field next_groups? string[] Metrics to count when the node is the bottleneck.
+---@field alias? string perf's name for it.
+---@field core? string The PMU of the only type of core that it is for.
+---@field vendor? boolean It comes from a vendor's file.
+---@field refers? table<string, xperf.Metric> Names that stand for metrics outside the catalogue.
+---@field ungrouped? boolean Its events cannot count in one group.
+---@field problem? string Why it did not compile.
+---@field caveat? string What was left out of it.
 
 local module = {}
 
@@ -50,6 +62,9 @@ local METRIC = { type = "record", fields = {
   warn = { type = "string", about = "A condition on `value` that marks the result" },
   range = { type = "either", about = "The least and greatest values that make sense", forms = {
     { type = "record", fields = { min = NUMBER, max = NUMBER } }, { type = "list", of = NUMBER } } },
+  level = { type = "integer", about = "Makes it a node of the top-down tree, at this level" },
+  parent = { type = "string", about = "The node above it in the top-down tree" },
+  sample = { type = "list", of = TEXT, about = "Events to record when this node is the bottleneck" },
   examples = { type = "list", about = "Operands, and the value to `expect`, for `xperf check`",
     of = { type = "map", of = { type = "either", forms = { NUMBER, { type = "boolean" }, TEXT } } } },
 } }
@@ -104,6 +119,10 @@ local function compile_metric(name, written, place)
   for param in pairs(metric.params) do
     if metric.events[param] then place:at("params"):at(param):fail("'%s' is also one of the events", param) end
   end
+  if (written.level or written.parent or written.sample) and not (written.level and written.level >= 1) then
+    place:at("level"):fail("a node of the top-down tree needs a 'level' of 1 or more")
+  end
+  if written.level then require("xperf.vendor.topdown").enter(metric, written.level, written.parent, written.sample) end
   if type(written.formula) == "function" then
     metric.compute = written.formula
   else

@@ -17,17 +17,11 @@ features.NUMBER = {
 ---@return string model
 ---@return string? id As perf writes it.
 local function identify_cpu()
-  local facts, file = {}, io.open("/proc/cpuinfo")
-  -- The first block is enough, and the rest is slow to read on a large machine.
-  for line in file and file:lines() or function() end do
-    local name, value = line:match("^(.-)%s*: ?(.*)$")
-    if not name then break end
-    facts[name] = value
-  end
-  if file then file:close() end
+  local cpuid = require("xperf.vendor.cpuid")
+  local facts = cpuid.facts()
   local x86 = facts.stepping
     and table.concat({ facts.vendor_id, facts["cpu family"], facts.model, facts.stepping }, ",")
-  return facts["model name"] or "", x86 or sysfs.read("devices/system/cpu/cpu0/regs/identification/midr_el1")
+  return facts["model name"] or "", x86 or cpuid.midr(0)
 end
 
 ---@param count integer CPUs, offline ones too.
