@@ -1,7 +1,7 @@
 # `cmake --install` and the Debian package. The program looks for PREFIX/share/xperf from PREFIX/bin,
 # so those two are fixed and a prefix can be moved.
-set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+install(CODE "set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)")
 set(packaging ${PROJECT_SOURCE_DIR}/lua/xperf/packaging)
 
 install(TARGETS xperf DESTINATION bin)

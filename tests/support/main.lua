@@ -6,4 +6,6 @@ for _, file in ipairs(system.list_folder(root .. "/lua/xperf/core")) do
 end
 package.path = ("%s/tests/?.lua;%s/tests/?/init.lua;%s"):format(root, root, package.path)
 require("support")
-require("busted.runner")({ standalone = false })
+-- busted reports failed tests by raising nil.
+local ok, problem = pcall(require("busted.runner"), { standalone = false })
+if not ok then error(problem or "some tests failed", 0) end
