@@ -19,7 +19,7 @@ typedef struct subject {
     xp_sample *sample;
     const xp_branch *branch;
     uint64_t period;
-    const uint64_t *given;
+    const uint32_t *given;
 } subject;
 
 static uint64_t cycles_of(const xp_branch *branch) {
@@ -161,7 +161,7 @@ static inline void add_sample(xp_collector *self, unsigned worker, subject of) {
     }
 }
 
-void xp_collector_add(xp_collector *self, xp_sample *sample, const uint64_t *given) {
+void xp_collector_add(xp_collector *self, xp_sample *sample, const uint32_t *given) {
     xp_resolver *resolver = xp_session_resolver(self->session, 0);
     add_sample(self, 0, (subject){self->session, resolver, sample, .given = given});
 }

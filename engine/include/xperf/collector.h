@@ -66,6 +66,6 @@ void xp_collector_free(xp_collector *collector);
 // Counts the next window. Returns false when the input has ended.
 bool xp_collector_step(xp_collector *collector);
 // Instead of stepping: counts a row from xp_session_next, with values for XP_FACT_GIVEN.
-void xp_collector_add(xp_collector *collector, xp_sample *sample, const uint64_t *given);
+void xp_collector_add(xp_collector *collector, xp_sample *sample, const uint32_t *given);
 // Brings the plans' hists up to date.
 void xp_collector_flush(xp_collector *collector);

@@ -34,7 +34,7 @@ local function run(options, words)
   if options.format ~= "text" and (options.field_separator or options.header or options.header_only) then
     fail("-t, --header and --header-only are for text; leave them out with --format %s", options.format)
   end
-  if options.field_separator == "." or options.field_separator == "" then fail("-t needs a separator other than '.'") end
+  if (options.field_separator or "|"):find("^%.?$") then fail("-t needs a separator other than '.'") end
   local sessions = open_all(options, words)
   if options.header_only then
     local output = open_output(options)
@@ -50,7 +50,7 @@ local function run(options, words)
   local output = open_output(options)
   if options.header then write_headers(sessions, output) end
   if options.field_separator then
-    require("xperf.report.separated")(document.tables, output, options.field_separator)
+    require("xperf.report.separated").write(report, document.tables, output)
   elseif page then
     output:write((tostring(page):gsub("[^\n\t]+", require("xperf.core.text").inert)))
   else
@@ -80,7 +80,7 @@ return {
     input.filter_options({ comms = "c", dsos = "d", symbols = "S", cpu = "C" }),
     input.symbol_options,
     present.options(),
-    { name = "field-separator", short = "t", value = "TEXT", about = "Print perf's unaligned fields, with this between" },
+    { name = "field-separator", short = "t", value = "TEXT", about = "Print perf's fields, with this between" },
     { name = "stdio", about = "Print text, even on a terminal" },
     { name = "header", about = "First show how and where it was recorded" },
     { name = "header-only", about = "Only show that" },

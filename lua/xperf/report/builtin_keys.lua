@@ -57,7 +57,7 @@ keys.srcfile = {
   value = function(srcline) return srcline:match("^(.*):") end, label = base_name, relabel = names.shorten_paths,
 }
 keys.comm = { from = "comm", title = "Command", about = "The thread's name when it was sampled" }
-keys.pid = { from = "thread", title = "Pid:Command", about = "The thread, as in perf: its id and name", value = tostring }
+keys.pid = { from = "thread", title = "Pid:Command", about = "The thread's id and name, as in perf", value = tostring }
 keys.tid = {
   from = "thread", title = "Tid", about = "The thread's id", format = "id",
   value = function(thread) return thread.tid end,
@@ -73,7 +73,7 @@ keys.time = {
   format = "number", digits = 6, value = function(nanoseconds) return nanoseconds / 1e9 end,
 }
 keys.cgroup = { from = "cgroup", title = "Cgroup", about = "The cgroup's path" }
-keys.host = { from = "recording", title = "Host", about = "The recorded machine", value = function(r) return r.host end }
+keys.host = { from = "recording", title = "Host", about = "The machine", value = function(r) return r.host end }
 keys.file = { from = "recording", title = "File", about = "The recording", value = function(r) return r.file end }
 
 for name, weight in pairs({
@@ -90,7 +90,7 @@ for name, weight in pairs({
 end
 
 keys.addr = { from = "addr", title = "Address", about = "The data address", label = tostring }
-keys.phys_daddr = { from = "phys_addr", title = "Data Physical Address", about = "Its physical address", label = tostring }
+keys.phys_daddr = { from = "phys_addr", title = "Data Physical Address", about = "Where in RAM", label = tostring }
 keys.symbol_daddr = {
   from = "frame_daddr", title = "Data Symbol", about = "The variable that was accessed", label = symbol_and_offset,
   mark = names.mode_mark,
@@ -99,7 +99,8 @@ keys.dso_daddr = { from = "dso_daddr", title = "Data Object", about = "The mappi
 for name, part in pairs({
   mem = { "level", "Memory access", "Where the data was found" }, op = { "operation", "Operation", "Load or store" },
   snoop = { "snoop", "Snoop", "What snooping found" }, tlb = { "tlb", "TLB access", "Where the address was found" },
-  locked = { "locked", "Locked", "Whether the access was atomic" }, blocked = { "blocked", "Blocked", "What held it up" },
+  locked = { "locked", "Locked", "Whether the access was atomic" },
+  blocked = { "blocked", "Blocked", "What held it up" },
 }) do
   keys[name] = { from = "data_src", title = part[2], about = part[3], value = function(bits)
     return require("xperf.report.data_source")[part[1]](bits)

@@ -35,8 +35,8 @@ local function match_events(self, session)
     local index = 1
     while self.tallies[index] and (self.tallies[index].name ~= event.name or taken[index]) do index = index + 1 end
     self.tallies[index] = self.tallies[index] or {
-      name = event.name, event = event, cells = self.cells, cell_of = {}, children_of = {}, groups = {},
-      period = 0, samples = 0,
+      name = event.name, event = event, index = index, cells = self.cells, cell_of = {}, children_of = {},
+      groups = {}, period = 0, samples = 0,
     }
     indexes[event.index], taken[index] = index, true
   end

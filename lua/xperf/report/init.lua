@@ -11,6 +11,7 @@ local report = {}
 ---@field sessions xperf.Session[]
 ---@field layout xperf.Layout
 ---@field sections xperf.Section[]
+---@field last_names xperf.Section With `-t`.
 ---@field profile xperf.Profile
 ---@field options table<string, any>
 local Report = {}
@@ -21,9 +22,12 @@ Report.__index = Report
 ---@return xperf.Report
 function report.new(sessions, options)
   local sections, layout = request.sections(options, sessions)
+  local counted = { unpack(sections) }
+  local last_names = options.field_separator and require("xperf.report.separated").last_names()
+  counted[#counted + 1] = last_names
   return setmetatable({
-    sessions = sessions, layout = layout, sections = sections, options = options,
-    profile = profile.new(sessions, sections),
+    sessions = sessions, layout = layout, sections = sections, options = options, last_names = last_names,
+    profile = profile.new(sessions, counted),
   }, Report)
 end
 

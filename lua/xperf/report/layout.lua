@@ -28,7 +28,7 @@ local SECTION_FIELDS = {
   name = described(TEXT, "The table's name in CSV and JSON"),
   title = described(TEXT, "The table's heading"),
   group_by = described(NAMES, "The keys; each distinct combination is a row"),
-  columns = { type = "list", of = { type = "either", forms = { TEXT, COLUMN } }, about = "Measures, keys and formulas" },
+  columns = { type = "list", of = { type = "either", forms = { TEXT, COLUMN } }, about = "What rows show" },
   events = { type = "map", of = TEXT, about = "Short names for events, for formulas across events" },
   event = described(TEXT, "A glob: only these events get a table"),
   where = { type = "map", of = NAMES, about = "Keeps the samples whose keys match these globs; ! negates" },
@@ -44,7 +44,7 @@ local SECTION_FIELDS = {
 ---@type xperf.Schema
 layout.schema = { type = "record", fields = {
   about = described(TEXT, "One line for 'xperf list'"),
-  sections = { type = "list", of = { type = "record", fields = SECTION_FIELDS }, about = "Several tables in one report" },
+  sections = { type = "list", of = { type = "record", fields = SECTION_FIELDS }, about = "Several tables" },
   render = { type = "function", about = "Returns the whole page as text, given the tables" },
 } }
 for name, field in pairs(SECTION_FIELDS) do layout.schema.fields[name] = field end

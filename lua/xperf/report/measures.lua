@@ -6,6 +6,7 @@ local measures = {}
 ---@class xperf.Tally
 ---@field name string The event's.
 ---@field event xperf.RecordedEvent
+---@field index integer Among the grouping's tallies.
 ---@field cells xperf.Cells
 ---@field cell_of table<integer, integer> By group; nothing for a group with no samples of its own.
 ---@field children_of table<integer, number> Periods by group.
@@ -72,8 +73,12 @@ local PLAIN = {
     title = "Children Period", format = "count", children = true,
     read = function(tally, group) return tally.children_of[group] or sum(tally, group, PERIOD) end,
   },
-  samples = { title = "Samples", format = "count", read = function(tally, group) return sum(tally, group, SAMPLES) end },
-  period = { title = "Period", format = "count", read = function(tally, group) return value(tally, group, PERIOD) or 0 end },
+  samples = {
+    title = "Samples", format = "count", read = function(tally, group) return sum(tally, group, SAMPLES) end,
+  },
+  period = {
+    title = "Period", format = "count", read = function(tally, group) return value(tally, group, PERIOD) or 0 end,
+  },
   total_samples = { title = "Total Samples", format = "count", read = function(tally) return tally.samples end },
   total_period = { title = "Total Period", format = "count", read = function(tally) return tally.period end },
   overhead_sys = share_of_mode("sys", "kernel_period"),

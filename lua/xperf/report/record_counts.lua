@@ -21,15 +21,22 @@ end
 return function(sessions)
   local counted = require("xperf.report").new(sessions, { fields = { "samples" }, layout = "default", group = false })
   local events, types, names, total = {}, {}, type_names(), 0
-  for i, tbl in ipairs(counted:read():tables()) do events[i] = { event = tbl.name, samples = tbl.tallies[1].samples } end
+  for i, tbl in ipairs(counted:read():tables()) do
+    events[i] = { event = tbl.name, samples = tbl.tallies[1].samples }
+  end
   for number = 0, 127 do
     local count = 0
     for _, session in ipairs(sessions) do count = count + session:totals().records[number] end
-    if count > 0 then types[#types + 1], total = { type = names[number] or "type " .. number, count = count }, total + count end
+    if count > 0 then types[#types + 1] = { type = names[number] or "type " .. number, count = count } end
+    total = total + count
   end
   return { quality = counted:notes(), tables = {
     { name = "records", rows = types, totals = { type = "TOTAL", count = total },
-      columns = { { name = "type", title = "Record" }, { name = "count", title = "Count", format = "count" } } },
+      columns = {
+        -- Scripts look for perf's "SAMPLE events:" and the digits after it.
+        { name = "type", title = "Record", render = function(name) return name .. " events:" end },
+        { name = "count", title = "Count", format = "id" },
+      } },
     { name = "events", rows = events,
       columns = { { name = "event", title = "Event" }, { name = "samples", title = "Samples", format = "count" } } },
   } }

@@ -212,8 +212,8 @@ function request.sections(options, sessions)
   for i, spec in ipairs(layout.sections) do
     apply_columns(spec, options)
     apply_where(spec, options.where)
-    local by_default = options.children == nil and layout.name == "default" and not options.fields and not spec.hierarchy
-    if has_stacks and (options.children or by_default) then add_children(spec) end
+    local by_default = layout.name == "default" and not options.fields and not spec.hierarchy
+    if has_stacks and (options.children or options.children == nil and by_default) then add_children(spec) end
     local bound = section.bind(spec, context_of(sessions))
     add_place_filters(bound, options)
     if options.graphs and has_stacks and style.type ~= "none" and bound.rows == "samples"

@@ -153,7 +153,8 @@ function rows.compute(grouping, tallies, columns, options)
   end
   if section.filter then list = kept(list, section.filter) end
   list = order.rows(list, section.orderings)
-  local totals, limit = section.spec.totals and totals_of(grouping, tallies[1], columns, list) or nil, section.spec.limit
+  local totals = section.spec.totals and totals_of(grouping, tallies[1], columns, list) or nil
+  local limit = section.spec.limit
   return limit and kept(list, function(_, position) return position <= limit end) or list, totals
 end
 

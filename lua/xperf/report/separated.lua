@@ -2,14 +2,40 @@
 local cells = require("xperf.table.cells")
 local text = require("xperf.core.text")
 
+local separated = {}
+
+---perf sizes its Command column by the threads' last names, and cuts earlier, longer names to fit even
+---with -t. Programs that join the two tools' output need the same text, so this section measures the same.
+---@return xperf.Section
+function separated.last_names()
+  local section = require("xperf.report.section").bind({ columns = {}, places = {} }, {})
+  section.keys[1] = { name = "", title = "", from = "thread", value = function(thread) return #thread.comm end }
+  return section
+end
+
+---@param report xperf.Report
+---@return integer[] widths By tally.
+local function command_widths(report)
+  local numbering = require("xperf.report.numbering").new(report.profile)
+  local grouped, widths = require("xperf.report.grouping").new(numbering, report.last_names, {}), {}
+  local lengths = numbering:values(grouped.keys[1])
+  for i, tally in ipairs(grouped.tallies) do
+    widths[i] = #"Command"
+    for _, group in ipairs(tally.groups) do widths[i] = math.max(widths[i], lengths[grouped:key_number(group, 1)]) end
+  end
+  return widths
+end
+
 ---@param tbl xperf.ReportTable
 ---@param column xperf.BoundColumn
 ---@param row table
+---@param command_width integer
 ---@return string
-local function cell(tbl, column, row)
+local function cell(tbl, column, row, command_width)
   local value, key = row[column.name], tbl.grouping.keys[column.key]
   if value == nil then return "" end
   if key and key.mark then return key.mark(tbl.key_value(row, column)) .. text.inert(value) end
+  if key and key.from == "comm" and not key.value then value = value:sub(1, command_width) end
   if type(value) ~= "number" then return text.inert(tostring(value)) end
   if key and key.perf_format then return key.perf_format:format(value) end
   if column.format == "percent" then return ("%.2f%%"):format(value) end
@@ -35,12 +61,14 @@ local function line(columns, separator, text_of)
   return table.concat(fields, separator) .. "\n"
 end
 
+---@param report xperf.Report
 ---@param tables xperf.ReportTable[]
 ---@param output xperf.Sink
----@param separator string
-return function(tables, output, separator)
+function separated.write(report, tables, output)
+  local separator, widths = report.options.field_separator, command_widths(report)
   for _, tbl in ipairs(tables) do
-    local columns, tally = {}, tbl.tallies[1]
+    local columns, tally, width = {}, tbl.tallies[1], 0
+    for _, shown in ipairs(tbl.tallies) do width = math.max(width, widths[shown.index]) end
     for _, column in ipairs(tbl.columns) do
       if not column.nested and not column.hidden then columns[#columns + 1] = column end
     end
@@ -51,9 +79,11 @@ return function(tables, output, separator)
         or nil
     end))
     for _, row in ipairs(tbl.rows) do
-      output:write(line(columns, separator, function(column) return cell(tbl, column, row) end))
+      output:write(line(columns, separator, function(column) return cell(tbl, column, row, width) end))
       if tbl.detail then tbl.detail(row, output) end
     end
     output:write("\n")
   end
 end
+
+return separated

@@ -89,7 +89,8 @@ end
 local function time_source(fact)
   local function step_of(argument)
     local step = require("xperf.units").parse_duration(argument or "100ms")
-    return step and step >= 1 and math.floor(step) or fail("a time slice is a duration such as 100ms, not '%s'", argument)
+    if not step or step < 1 then fail("a time slice is a duration such as 100ms, not '%s'", argument) end
+    return math.floor(step --[[@as number]])
   end
   return {
     facts = function(argument) return { { fact = fact, step = step_of(argument) } } end,
@@ -137,7 +138,9 @@ sources.stack = {
 }
 
 sources.field = {
-  facts = function(name) return { { fact = "field", field = name or fail("name the field, as in field=next_comm") } } end,
+  facts = function(name)
+    return { { fact = "field", field = name or fail("name the field, as in field=next_comm") } }
+  end,
   read = function(raw, row, columns, session, name)
     local tracepoint = session.events[raw:key(row, 0) + 1].tracepoint
     local field = tracepoint and tracepoint.field[name]
