@@ -65,4 +65,4 @@ void xp_session_advance(xp_session *session);
 void xp_session_index_ahead(xp_session *session);
 void xp_session_read_ahead(xp_session *session);
 xp_resolver *xp_session_resolver(xp_session *session, unsigned worker);
-void xp_order_free(struct xp_order *order);
+void xp_order_free(struct xp_order *self);

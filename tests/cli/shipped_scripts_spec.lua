@@ -109,6 +109,13 @@ describe("the shipped script", function()
     end)
   end)
 
+  it("runqueue follows a command in a pid namespace, where tracepoints use other ids", function()
+    if support.run("unshare -pf --mount-proc true").status ~= 0 then support.skip("needs pid namespaces") end
+    local text = support.must({ "unshare", "-pf", "--mount-proc", support.program, "script", "-s", "runqueue",
+      "--format", "csv", "--", scripts.workload(), "caller" }).stdout
+    assert.is_true(tonumber(text:match("\necho,(%d+)")) >= tonumber(text:match("^echo (%d+)")))
+  end)
+
   it("runqueue refuses a recording of the command's own tasks, and says how to make one", function()
     local data = support.path("own.data")
     support.ok({ "record", "-o", data, "-e", "sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_switch", "true" })

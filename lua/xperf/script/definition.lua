@@ -7,6 +7,7 @@ local definition = {}
 
 local TEXT, SWITCH = { type = "string" }, { type = "boolean" }
 local SHORTEST_INTERVAL = 1e6
+local SHIPPED = require("xperf.host").home .. "/lua/xperf/scripts/"
 
 ---@type xperf.Schema
 definition.schema = { type = "record", fields = {
@@ -19,6 +20,12 @@ definition.schema = { type = "record", fields = {
   } } },
 } }
 
+---@type xperf.Schema
+local NEEDS = { type = "record", fields = {
+  stacks = SWITCH, addresses = SWITCH, period = { type = "integer" }, filter = TEXT, system_wide = SWITCH,
+  optional = SWITCH,
+} }
+
 ---What a hook needs of its event.
 ---@class xperf.HookNeeds
 ---@field stacks? boolean
@@ -27,10 +34,6 @@ definition.schema = { type = "record", fields = {
 ---@field filter? string Lets the kernel leave samples out; the hook may still get them from a recording.
 ---@field system_wide? boolean The event also fires in other tasks than those that are measured.
 ---@field optional? boolean It is no error if there is no such event.
-local NEEDS = { type = "record", fields = {
-  stacks = SWITCH, addresses = SWITCH, period = { type = "integer" }, filter = TEXT, system_wide = SWITCH,
-  optional = SWITCH,
-} }
 
 ---@class xperf.Hook
 ---@field call function
@@ -76,6 +79,8 @@ local function add(self, kind, call)
   if type(call) ~= "function" then error(("a hook must be a function, not %s"):format(type(call)), 3) end
   if self.started then error("hooks must be declared before the script starts", 3) end
   local before, after = require("xperf.command.traceback")("\0"):match("^(%Z*)%z(.*)$")
+  -- What a shipped script misses is the fault of the input or the machine, and its line would only distract.
+  if before:sub(1, #SHIPPED) == SHIPPED then before, after = "", "" end
   local hook = { call = call, needs = {} }
   function hook.blame(format, ...) error(before .. format:format(...) .. after, 0) end
   table.insert(self.hooks[kind], hook)

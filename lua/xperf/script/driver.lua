@@ -73,8 +73,8 @@ function Driver:complete(event, given)
   values.thread = self:intern("thread", tostring(values.tid),
     { pid = values.pid, tid = values.tid, comm = values.comm }, values.tid .. ":" .. values.comm)
   local symbol, fields = given.sym or given.stack and given.stack[1] or DEFAULTS.sym, {}
-  values.frame = self:frame(symbol, values.dso, values.srcline)
-  values.stack = self:stack(given.stack or { symbol }, values.dso)
+  values.frame = self:frame(symbol, given.dso or DEFAULTS.dso, values.srcline)
+  values.stack = self:stack(given.stack or { symbol }, given.dso or DEFAULTS.dso)
   values.addr_sym = self:frame(given.addr_sym or DEFAULTS.sym, given.addr_dso or DEFAULTS.dso, DEFAULTS.srcline).sym
   values.addr_dso = values.addr_sym.dso
   values.sym, values.dso = values.frame.sym, values.frame.dso

@@ -62,7 +62,7 @@ end
 
 ---@return xperf.SampledMetric[]
 local function usual()
-  local known = catalogue.of_defaults()
+  local known = catalogue.of_defaults(true)
   local linker, found = link.new(known, constants.of()), {}
   for _, metric in ipairs(known.groups[catalogue.DEFAULT] or {}) do
     local linked = linker:try(metric)

@@ -38,7 +38,8 @@ end
 ---@param s xperf.Sample Of any tracepoint.
 function Tasks:see(s)
   local tid, kernel_id = s.tid, s.fields.common_pid
-  if tid ~= kernel_id and tid >= 0 then
+  -- Tasks outside the namespace have the id 0, and those that have ended -1.
+  if tid > 0 and (tid ~= kernel_id or self.in_namespace) then
     self.in_namespace, self.by_kernel_id[kernel_id] = true, self.by_tid[tid] or nil
   end
 end

@@ -104,9 +104,10 @@ local function wire_readings(self, script, session, hook)
   local found = false
   for _, members in ipairs(names.sampled_groups(session)) do
     local pick = names.picker(hook.events, members)
-    for _, member in ipairs(pick and members or {}) do
+    if pick then
       found = true
-      chain(self.readings, member.index, function(s) hook.call(s, pick(s.counts)) end)
+      local function call(s) hook.call(s, pick(s.counts)) end
+      for _, member in ipairs(members) do chain(self.readings, member.index, call) end
     end
   end
   if not found then
