@@ -1,7 +1,5 @@
 # `cmake --install` and the Debian package. The program looks for PREFIX/share/xperf from PREFIX/bin,
 # so those two are fixed and a prefix can be moved.
-install(CODE "set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)")
 set(packaging ${PROJECT_SOURCE_DIR}/lua/xperf/packaging)
 
 install(TARGETS xperf DESTINATION bin)
@@ -42,6 +40,6 @@ Metrics, sort keys, report layouts and sample hooks are Lua or YAML modules.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What is loaded at run time, where dpkg-shlibdeps cannot see it.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "lua-cjson, lua-lpeg")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libtracefs1, lua-cjson, lua-lpeg")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcapstone4 | libcapstone5, libdebuginfod1")
 include(CPack)

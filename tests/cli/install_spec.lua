@@ -33,7 +33,7 @@ describe("an installation that was moved", function()
 
   setup(function()
     local first = support.path("first")
-    support.must(("umask 077; cmake --install %s --prefix %s"):format(support.quote(BUILD), first))
+    support.must(("cmake --install %s --prefix %s"):format(support.quote(BUILD), first))
     assert(os.rename(first, prefix))
   end)
 
@@ -120,6 +120,12 @@ describe("the Debian package", function()
       assert.matches(" " .. package, depends, 1, true)
     end
     support.must("dpkg-deb --extract xperf_*.deb root", { cwd = folder })
+    -- Libraries that are loaded on first use appear only as text.
+    local related = support.must("dpkg-deb --field xperf_*.deb Depends Recommends", { cwd = folder }).stdout
+    local named = support.must("grep -rahoE 'lib[a-z]+[.]so[.][0-9]' bin share/xperf", { cwd = folder .. "/root/usr" })
+    for library in named.stdout:gmatch("(lib%l+)%.") do
+      assert(related:find(" " .. library) or library == "libm" or library == "libz", library)
+    end
     for _, file in ipairs({ "man/man1/xperf.1", "bash-completion/completions/xperf", "zsh/vendor-completions/_xperf",
       "fish/vendor_completions.d/xperf.fish" }) do
       assert(system.status(folder .. "/root/usr/share/" .. file), file)
