@@ -108,13 +108,17 @@ for _, compiler in ipairs(symbols.compilers) do
 
     it("keep two static functions and two files of one name apart, and one header as one", function()
       local folder = build(compiler, "-g")
-      local origins, files = {}, {}
-      for _, sample in ipairs((symbols.read(symbols.sampled(folder .. "/app", helper_addresses(folder .. "/app"))))) do
-        origins[sample.frame.sym.origin] = sample.frame.sym.name
-        for _, frame in ipairs(sample.frame.inlines) do files[frame.file:sub(#folder + 1)] = true end
+      local path = symbols.sampled(folder .. "/app", helper_addresses(folder .. "/app"))
+      local function rows(key)
+        local labels = {}
+        for i, row in ipairs(support.json({ "report", "-s", key, "-i", path }).tables[1].rows) do
+          labels[i] = row[key]
+        end
+        table.sort(labels)
+        return labels
       end
-      assert.same({ ["net/util.c"] = "helper", ["db/util.c"] = "helper" }, origins)
-      assert.same({ ["/common/util.h"] = true, ["/net/util.c"] = true, ["/db/util.c"] = true }, files)
+      assert.same({ "helper (db/util.c)", "helper (net/util.c)" }, rows("sym"))
+      assert.same({ "db/util.c", "net/util.c", "util.h" }, rows("srcfile"))
     end)
 
     it("are absent from .gnu_debugdata, which still gives names", function()

@@ -1,9 +1,10 @@
 local support = require("support")
 local symbols = require("support.symbols")
 
-local function text_of(path, ...)
-  local result = support.ok({ "script", "-F", "ip,sym,symoff,dso,srcline", "-i", path, ... })
-  return result.stdout .. result.stderr
+local function text_of(path)
+  local script = support.ok({ "script", "-F", "ip,sym,symoff,dso,srcline", "-i", path })
+  local report = support.ok({ "report", "--stdio", "-i", path })
+  return script.stdout .. script.stderr .. report.stdout .. report.stderr
 end
 
 local function copy_of_program(compiler)

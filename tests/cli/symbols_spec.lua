@@ -125,7 +125,8 @@ describe("names in ELF files", function()
     local path = sample_functions(binary)
     support.must({ "strip", binary })
     assert.same({ "f", "f", "[unknown]", "[unknown]", "main", "main" }, symbols.names(path))
-    assert.matches("stripped", symbols.read(path)[3].frame.dso.problem)
+    assert.matches("^33.3%% is in unnamed code of app: it is stripped",
+      support.json({ "report", "-i", path }).quality[1].message)
   end)
 
   it("survive damage anywhere in a binary", function()
@@ -260,8 +261,14 @@ ffffffffc0600000 t other_read	[ext4_other]
     support.ok({ "record", "--no-store-symbols", "-e", "cpu-clock:k", "-o", path, "dd", "if=/dev/zero", "of=/dev/null",
       "count=50000" })
     local arguments = { "script", "-F", "ip,sym", "-i", path }
-    local ours = support.ok(arguments).stdout
+    local no_cache = { HOME = "/nonexistent" }
+    local ours = support.ok(arguments, { env = no_cache }).stdout
     assert.matches("syscall", ours:lower())
     assert.equal(symbols.output({ "perf", unpack(arguments) }), ours)
+    support.must({ "chmod", "644", path })
+    if support.must("head -1 /proc/kallsyms", { unprivileged = true }).stdout:find("^0+ ") then
+      local result = support.ok({ "report", "-i", path }, { unprivileged = true, env = no_cache })
+      assert.matches("kptr_restrict", result.stderr)
+    end
   end)
 end)

@@ -48,6 +48,16 @@ describe("stacks from a stack dump", function()
     end)
   end
 
+  it("count a recursive function once in children totals", function()
+    local path = symbols.record("--call-graph dwarf,65528", support.quote(unwound("gcc")) .. " deep")
+    local samples, share = symbols.read(path), nil
+    local report = support.json({ "report", "--children", "-g", "none", "-s", "sym", "-i", path })
+    for _, row in ipairs(report.tables[1].rows) do
+      if row.sym == "recurses" then share = row.children end
+    end
+    assert.near(100 * #symbols.matching(samples, "recurses") / #samples, share, 0.01)
+  end)
+
   it("use .debug_frame where there is no .eh_frame", function()
     local program = unwound("gcc", " -fno-asynchronous-unwind-tables")
     local samples = symbols.read((symbols.record("--call-graph dwarf,65528", support.quote(program) .. " deep")))
