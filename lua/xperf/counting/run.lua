@@ -1,5 +1,6 @@
 ---One run on a target: open the counters, start, wait, and hand out rounds of readings.
 local bank = require("xperf.counting.bank")
+local descriptor = require("xperf.core.descriptor")
 local fail = require("xperf.fail")
 local merge = require("xperf.counting.merge")
 local system = require("xperf.core.system")
@@ -40,6 +41,7 @@ local tally = require("xperf.counting.tally")
 ---@field source xperf.CellSource
 ---@field sampler? xperf.Sampler
 ---@field intervals xperf.Tally
+---@field spare? integer
 ---@field started number
 ---@field since? number When counting was last switched on or read; nothing while it is off.
 ---@field measured number Nanoseconds of counting up to then.
@@ -158,11 +160,19 @@ function Run:follow()
   return false
 end
 
+function Run:free_spare()
+  if self.spare then descriptor.close(self.spare) end
+  self.spare = nil
+end
+
 ---@return xperf.Round whole
 ---@return xperf.Outcome? outcome
 function Run:measure()
   local settings = self.settings
+  -- Counters may take every descriptor that is allowed, and reading modules takes one.
+  self.spare = descriptor.open("/")
   self:open()
+  self:free_spare()
   if settings.on_open then settings.on_open() end
   self.started = self:clock(not settings.delay)
   if not settings.delay then
@@ -196,6 +206,7 @@ function run.once(plan, target, settings)
   }, Run)
   target:start(settings.streams)
   local ok, whole, outcome = xpcall(self.measure, function(problem)
+    self:free_spare()
     return require("xperf.command.traceback")(problem)
   end, self)
   if not ok then target:finish() end

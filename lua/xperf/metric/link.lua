@@ -72,6 +72,7 @@ end
 ---@param key string Where the name stands.
 function Linker:refuse(metric, name, key)
   local known = self.catalogue:names()
+  known[#known + 1] = key == "warn" and "value" or nil
   for _, names in ipairs({ metric.events, metric.params, constants.OF_RUN, constants.OF_MACHINE }) do
     for other in pairs(names) do known[#known + 1] = other end
   end

@@ -1,0 +1,213 @@
+local cjson = require("cjson")
+local counting = require("support.counting")
+local recorder = require("support.recorder")
+local support = require("support")
+local column, json, sum = counting.column, counting.json, counting.sum
+
+-- What a thread faults beyond its own pages: its stack, and code that it is the first to run.
+local SLACK = 30
+
+local function assert_touched(pages, faults)
+  assert.near(pages + SLACK / 2, faults, SLACK / 2)
+end
+
+local function fails(line, pattern, status)
+  local result = counting.run(line)
+  assert.equal(status or 1, result.status, result.stderr)
+  assert.matches(pattern, result.stderr)
+end
+
+-- A shell scene in which $C is the counting workload.
+local function scene(script)
+  return recorder.must("C=" .. support.quote(counting.words("W")[1]) .. "\n" .. script)
+end
+
+describe("stat", function()
+  it("works on a machine with or without a PMU, and says what is missing", function()
+    local result = counting.run("echo hello")
+    assert.same({ 0, "hello\n" }, { result.status, result.stdout })
+    assert.matches("msec task%-clock +# +[%d.]+ CPUs utilized", result.stderr)
+    assert.equal(result.stderr:find("<not supported> +cycles") ~= nil, result.stderr:find("no count for cycles") ~= nil)
+    assert.same({ 12, 18, 20 }, { #json("-d true").counters, #json("-dd true").counters, #json("-ddd true").counters })
+  end)
+
+  it("fails, and says why", function()
+    fails("-M insn_per_cylce true", "did you mean 'insn_per_cycle'")
+    fails("-e r1234567/cpu=0/,software/config=999/ true", "cpu term needs %-a")
+    fails("-e software/config=999/ true", "no event can be counted")
+    fails("-M cpu --param x=1 true", "unknown parameter 'x'")
+    fails("-A true", "add %-a")
+    fails("-x, -j true", "do not go together")
+    fails("--iostat true", "perf's %-%-iostat is not supported", 2)
+    fails("no-such-program", "cannot run 'no%-such%-program'")
+    fails("-e faults,software/config=999/ --strict true", "because of %-%-strict")
+    fails("sh " .. support.file("crash", "kill -SEGV $$"), "Segmentation fault", 139)
+    local marker = support.path("ran")
+    fails("-r 3 sh " .. support.file("once", ("[ -e %s ] && exit; touch %s; exit 7"):format(marker, marker)),
+      "run 1: 'sh' exited with status 7", 7)
+  end)
+
+  it("never passes off a false number as user mode's", function()
+    local counters = json("-e task-clock:u,cs:u,faults:u W sleep 1").counters
+    assert.same({ false, false }, { unpack(column(counters, "value"), 1, 2) })
+    assert.matches("user and kernel time alike", counters[1].reason)
+    assert.matches("only in the kernel", counters[2].reason)
+  end)
+
+  it("does what an unprivileged user may, and names the setting", function()
+    if support.read("/proc/sys/kernel/perf_event_paranoid") ~= "2\n" then support.skip("needs perf_event_paranoid 2") end
+    if support.xperf({ "--version" }, { unprivileged = true }).status ~= 0 then support.skip("needs a readable build") end
+    local document = json("-e task-clock,cs,faults --per-thread W thread a 100", { unprivileged = true })
+    assert.same({ "task-clock", "cs", "faults:u" }, column(document.total_counters, "event"))
+    assert.is_nil(document.total_counters[2].value)
+    assert.matches("perf_event_paranoid", document.total_counters[2].reason)
+    assert.matches("perf_event_paranoid", document.notes.restricted)
+    assert_touched(100, column(document.counters, "value", { comm = "a", event = "faults:u" })[1])
+    assert.matches("perf_event_paranoid=0", counting.run("-a true", { unprivileged = true }).stderr)
+  end)
+
+  it("raises a low limit on open files, or names it", function()
+    local events = ("faults,"):rep(40) .. "cs"
+    assert.equal("20\n", scene("ulimit -Sn 20; $X stat -e " .. events .. " sh -c 'ulimit -n'").stdout)
+    local result = support.run({ "prlimit", "--nofile=20", support.program, "stat", "-e", events, "true" },
+      { unprivileged = true })
+    if not result.stderr:find("Permission denied") then assert.matches("raise ulimit %-n", result.stderr) end
+  end)
+
+  it("averages runs, and writes or appends to a file", function()
+    local file, log = support.path("counts"), support.path("log")
+    local hook = support.file("hook", "echo >>" .. log)
+    support.must({ "chmod", "+x", hook })
+    for _, flag in ipairs({ "", "--append" }) do
+      local line = ("-e faults -r 3 -x, --pre %s -o %s %s W touch 1000"):format(hook, file, flag)
+      assert.equal("", counting.run(line).stderr)
+    end
+    local first, second = support.read(file):match("^(%d+),,faults,[%d.]+%%,[^\n]*\n(%d+),")
+    assert.near(1100, tonumber(first), 100)
+    assert.near(1100, tonumber(second), 100)
+    assert.equal(6, #support.read(log))
+  end)
+
+  it("counts only between control commands", function()
+    local result = scene([[
+      mkfifo go; exec 7<>go
+      $X stat -e faults -D -1 --control fd:8,9 --format json \
+        $C touch 5000 say 1 wait touch 1000 say 2 wait touch 5000 <go >said & pid=$!
+      soon 'grep -q 1 said'; tell enable; printf . >&7; soon 'grep -q 2 said'; tell disable; printf . >&7; wait $pid]])
+    assert_touched(1000, counting.decode(result.stderr)[1].counters[1].value)
+  end)
+
+  it("starts late, and stops at a timeout or after some intervals", function()
+    assert.is_nil(json("-e faults -D 20000 true").counters[1].value)
+    assert.is_true(json("-e duration_time --timeout 20 sleep 100").counters[1].value >= 2e7)
+    assert.equal(3, #select(2, json("-e faults -I 10 --interval-count 3 sleep 100")))
+  end)
+
+  it("divides a last, shorter interval by its real length", function()
+    local _, documents = json("-e task-clock,duration_time -I 60000 W spin 30")
+    local milliseconds, nanoseconds = unpack(column(documents[1].counters, "value"))
+    assert.near(documents[1].counters[1].time, nanoseconds / 1e9, 0.5)
+    assert.near(milliseconds * 1e6 / nanoseconds, documents[1].metrics[1].value, 1e-9)
+  end)
+
+  it("has intervals that add up to the whole, however many events", function()
+    local _, documents = json("-e " .. ("faults,"):rep(20) .. "cs -I 5 --summary W many 50 20 sleep 20 touch 500")
+    local whole, parts = table.remove(documents), {}
+    for i, document in ipairs(documents) do parts[i] = document.counters[20].value or 0 end
+    assert.same({ sum(parts), sum(parts) }, { whole.counters[1].value, whole.counters[20].value })
+    assert.is_true(sum(parts) > 1500)
+  end)
+
+  it("gives every CPU's scopes metrics of their own", function()
+    support.need_root()
+    for _, scope in ipairs({ "-A", "--per-core", "--per-die", "--per-socket", "--per-node" }) do
+      local document = json("-a -M page_faults_per_second " .. scope .. " W touch 500")
+      local faults = column(document.counters, "value", { event = "page-faults" })
+      local clocks = column(document.counters, "value", { event = "task-clock" })
+      for i, row in ipairs(document.metrics) do assert.near(1000 * faults[i] / clocks[i], row.value, 1e-3) end
+      assert.equal(sum(faults), document.total_counters[1].value)
+      assert.is_true(sum(faults) >= 500)
+    end
+    assert.same({ 0 }, column(json("-C 0 -A -e cpu-clock true").counters, "cpu"))
+  end)
+
+  it("counts in cgroups", function()
+    support.need_root()
+    local root = require("xperf.event.target").cgroup_root()
+    local name = "xperf-test-" .. support.path():gsub("%W", "")
+    if support.run({ "mkdir", root .. "/" .. name }).status ~= 0 then support.skip("needs a writable cgroup root") end
+    finally(function() support.run({ "rmdir", root .. "/" .. name }) end)
+    local script = support.file("enter", ('"$1" touch 4000; echo $$ >%s/%s/cgroup.procs; exec "$1" touch 1000')
+      :format(root, name))
+    for _, flags in ipairs({ "-e faults,faults -G " .. name .. ",/", "-e faults --for-each-cgroup ^" .. name .. "$,/" }) do
+      local counters = json(flags .. " sh " .. script .. " W").counters
+      assert.same({ name, "/" }, column(counters, "cgroup"))
+      assert.near(1200, counters[1].value, 200)
+      assert.is_true(counters[2].value > 5000)
+    end
+  end)
+end)
+
+describe("stat --per-thread", function()
+  it("gives 1,000 short threads 1,000 rows that sum to the total", function()
+    local document = json("--per-thread -e faults W many 1000 50")
+    local rows = column(document.counters, "value", { comm = "many" })
+    assert.same({ 1000, 1001 }, { #rows, #document.counters })
+    for _, faults in ipairs(rows) do assert_touched(50, faults) end
+    assert.equal(sum(column(document.counters, "value")), document.total_counters[1].value)
+    assert.near(json("-e faults W many 1000 50").counters[1].value, document.total_counters[1].value, 100)
+  end)
+
+  it("bills each thread its own system calls exactly", function()
+    support.need_tracepoints()
+    local line = "-e syscalls:sys_enter_madvise,syscalls:sys_enter_prctl W nest 5 1 many 20 1 touch 1"
+    local document = json("--per-thread " .. line)
+    assert.same(column(json(line).counters, "value"), column(document.total_counters, "value"))
+    assert.same({ 1, 1, 1, 1, 1 }, column(document.counters, "value", { comm = "nest", event = "syscalls:sys_enter_prctl" }))
+  end)
+
+  it("keeps apart threads that start threads", function()
+    for i, faults in ipairs(column(json("--per-thread -e faults W nest 6 100").counters, "value", { comm = "nest" })) do
+      assert_touched(100 * i, faults)
+    end
+  end)
+
+  it("settles in intervals what a thread did before it was seen", function()
+    local _, documents = json("--per-thread -I 5 -e faults W thread a 3000 stay b 2000 sleep 20 many 30 10")
+    for name, pages in pairs({ a = 3000, b = 2000 }) do
+      local by_tid, tid = {}, nil
+      for _, document in ipairs(documents) do
+        for _, row in ipairs(document.counters) do
+          by_tid[row.tid], tid = (by_tid[row.tid] or 0) + (row.value or 0), row.comm == name and row.tid or tid
+        end
+      end
+      assert_touched(pages, by_tid[tid])
+    end
+  end)
+
+  it("follows threads that start after it attaches, whether they exit or stay", function()
+    local result = scene([[
+      mkfifo go; exec 7<>go
+      $C stay old 100 say 1 wait thread early 1000 stay late 2000 say 2 wait <go >said & target=$!
+      trap 'kill $target' EXIT; soon 'grep -q 1 said'
+      $X stat -e faults --per-thread -p $target --control fd:8,9 --format json & pid=$!
+      tell ping; printf . >&7; soon 'grep -q 2 said'; tell stop; wait $pid]])
+    local counters = counting.decode(result.stderr)[1].counters
+    assert.same({ "counted", "old", "early", "late" }, column(counters, "comm"))
+    for i, pages in pairs({ [1] = 0, [3] = 1000, [4] = 2000 }) do assert_touched(pages, counters[i].value) end
+  end)
+
+  it("keeps an odd name intact, in any locale", function()
+    local name = 'net, "io" 1'
+    local function printed(...)
+      local words = { "stat", "--per-thread", "-e", "task-clock", ... }
+      table.move({ counting.words("W")[1], "thread", name, "1" }, 1, 4, #words + 1, words)
+      return support.ok(words, { env = { LC_ALL = "de_DE.UTF-8" } }).stderr
+    end
+    assert.matches('\n"net, ""io"" 1%-%d+",%d+%.%d%d,msec,', printed("-x,"))
+    assert.matches(name .. "-", cjson.decode(printed("-j"):match("\n(.*)")).thread, 1, true)
+    assert.equal(name, counting.decode(printed("--format", "json"))[1].counters[2].comm)
+    assert.matches('\ncounters,"net, ""io"" 1",%d+,%d+,task%-clock,%d+%.?%d*,', printed("--format", "csv"))
+    assert.matches("thread,CPUs  CPUs_utilized,\n.*\n\"net, [^\n]*\",[%d.e-]+,\n$", printed("--metric-only", "-x,"))
+  end)
+end)
