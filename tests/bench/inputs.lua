@@ -56,6 +56,7 @@ local MAKERS = {
   ["dwarf.data"] = recording("-e cpu-clock -F 4000 --call-graph dwarf,16384", FLAT, 8),
   ["trace.data"] = recording("-m 64M -e 'raw_syscalls:*' -e sched:sched_switch",
     "perf bench sched messaging -g 2 -l %.0f", 600),
+  counted = function(path) support.must({ "cp", support.workload("counted.c"), path }) end,
   ["metrics.yaml"] = metrics(5000),
   ["metrics-tenth.yaml"] = metrics(500),
 }

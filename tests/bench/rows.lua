@@ -17,6 +17,12 @@ local tallies = require("bench.tallies")
 -- Where two names share an address, as aliases do, either is right.
 local ALIASES = 0.99
 
+local MANY_EVENTS = ("faults,cs,migrations,minor-faults,task-clock"):rep(40, ",")
+
+local function per_thread(count)
+  return ("stat -o - --per-thread -e faults {counted} many %d 1"):format(count)
+end
+
 local function rows_by(fields, rest, share)
   return { job = ("report --stdio -g none -t '|' -F %s %s"):format(fields, rest), tally = tallies.rows, share = share }
 end
@@ -62,6 +68,16 @@ local rows = {
 
   { name = "stat-true", job = "stat -e task-clock true", target = 2,
     check = { job = "stat -x, -e task-clock true 2>&1", tally = tallies.count("^[%d.]+,msec,task%-clock") } },
+  -- The command reports the CPU time that its parent has used.
+  { name = "stat-intervals", target = 2, times_itself = true,
+    job = "stat -I 10 -o /dev/null -e " .. MANY_EVENTS .. " bash {bench}/programs/parent_cpu.sh 5",
+    check = { job = "stat -x, -I 10 --interval-count 2 -e " .. MANY_EVENTS .. " sleep 1 2>&1",
+      tally = tallies.count("^ *[%d.]+,.*,task%-clock,") } },
+  { name = "counters-read", job = "lua {bench}/programs/read_counters.lua method",
+    peer = "lua {bench}/programs/read_counters.lua syscall", against = "xperf", target = 0.7, times_itself = true,
+    check = { tally = tallies.count("^[%d.]+$") } },
+  { name = "growth-stat-threads", job = per_thread(20000), peer = per_thread(2000), against = "xperf", target = 1 / 12,
+    check = { tally = tallies.count("^many%-"), peer_tally = tallies.count("^many%-", 10) } },
   { name = "record-true", job = "record -e cpu-clock -o true.data true", target = 10,
     check = { job = "record -e cpu-clock -o true.data true && {program} script --header -i true.data",
       tally = tallies.count("^# event : name = cpu%-clock") } },

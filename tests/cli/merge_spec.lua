@@ -38,7 +38,8 @@ describe("merging", function()
   it("shows the unit's scale, which formulas do not see", function()
     local file = support.file("m.yaml", "m: { formula: bytes / faults }")
     local merged, document = rows("-M " .. file)
-    assert.same({ { { "bytes" }, { 0.5 } }, "KiB", 2 }, { merged, document.counters[1].unit, document.metrics[1].value })
+    assert.same({ { { "bytes" }, { 0.5 } }, "KiB", 2 },
+      { merged, document.counters[1].unit, document.metrics[1].value })
     local metrics = select(2, rows("--no-merge -M " .. file)).metrics
     assert.same({ { "uncore_imc_0", "uncore_imc_1" }, { 1, 1 } }, { column(metrics, "pmu"), column(metrics, "value") })
   end)
@@ -65,6 +66,7 @@ describe("merging", function()
     local data = support.path("stat.data")
     local live = counting.json("record -o " .. data .. " -e reads true", MACHINE).counters
     assert.same(live, counting.json("report -i " .. data).counters)
-    assert.same(column(live[1].members, "value"), column(counting.json("report --no-merge -i " .. data).counters, "value"))
+    assert.same(column(live[1].members, "value"),
+      column(counting.json("report --no-merge -i " .. data).counters, "value"))
   end)
 end)

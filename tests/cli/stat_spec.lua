@@ -55,8 +55,12 @@ describe("stat", function()
   end)
 
   it("does what an unprivileged user may, and names the setting", function()
-    if support.read("/proc/sys/kernel/perf_event_paranoid") ~= "2\n" then support.skip("needs perf_event_paranoid 2") end
-    if support.xperf({ "--version" }, { unprivileged = true }).status ~= 0 then support.skip("needs a readable build") end
+    if support.read("/proc/sys/kernel/perf_event_paranoid") ~= "2\n" then
+      support.skip("needs perf_event_paranoid 2")
+    end
+    if support.xperf({ "--version" }, { unprivileged = true }).status ~= 0 then
+      support.skip("needs a readable build")
+    end
     local document = json("-e task-clock,cs,faults --per-thread W thread a 100", { unprivileged = true })
     assert.same({ "task-clock", "cs", "faults:u" }, column(document.total_counters, "event"))
     assert.is_nil(document.total_counters[2].value)
@@ -139,7 +143,8 @@ describe("stat", function()
     finally(function() support.run({ "rmdir", root .. "/" .. name }) end)
     local script = support.file("enter", ('"$1" touch 4000; echo $$ >%s/%s/cgroup.procs; exec "$1" touch 1000')
       :format(root, name))
-    for _, flags in ipairs({ "-e faults,faults -G " .. name .. ",/", "-e faults --for-each-cgroup ^" .. name .. "$,/" }) do
+    for _, flags in ipairs({ "-e faults,faults -G " .. name .. ",/",
+      "-e faults --for-each-cgroup ^" .. name .. "$,/" }) do
       local counters = json(flags .. " sh " .. script .. " W").counters
       assert.same({ name, "/" }, column(counters, "cgroup"))
       assert.near(1200, counters[1].value, 200)
@@ -163,7 +168,8 @@ describe("stat --per-thread", function()
     local line = "-e syscalls:sys_enter_madvise,syscalls:sys_enter_prctl W nest 5 1 many 20 1 touch 1"
     local document = json("--per-thread " .. line)
     assert.same(column(json(line).counters, "value"), column(document.total_counters, "value"))
-    assert.same({ 1, 1, 1, 1, 1 }, column(document.counters, "value", { comm = "nest", event = "syscalls:sys_enter_prctl" }))
+    assert.same({ 1, 1, 1, 1, 1 },
+      column(document.counters, "value", { comm = "nest", event = "syscalls:sys_enter_prctl" }))
   end)
 
   it("keeps apart threads that start threads", function()

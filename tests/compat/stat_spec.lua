@@ -25,7 +25,8 @@ describe("stat, beside perf", function()
 
   it("counts the same system calls and page faults", function()
     support.need_tracepoints()
-    local line = "-x, -e syscalls:sys_enter_read --filter count==9 -e raw_syscalls:sys_enter,faults:u W read 9 500 touch 2000"
+    local line = "-x, -e syscalls:sys_enter_read --filter count==9 -e raw_syscalls:sys_enter,faults:u "
+      .. "W read 9 500 touch 2000"
     local ours, theirs = counts(printed(support.program, line)), counts(printed("perf", line))
     assert.equal(500, ours["syscalls:sys_enter_read"])
     assert.equal(theirs["raw_syscalls:sys_enter"], ours["raw_syscalls:sys_enter"])
@@ -98,7 +99,7 @@ describe("stat record", function()
     for _, perf in ipairs(support.perfs()) do
       for _, flags in ipairs({ "", "-a --per-core" }) do
         local data = support.path("stat.data")
-        local text = printed(perf, ("record -x, -o %s -e task-clock,faults %s W touch 500"):format(data, flags))
+        local text = printed(perf, ("-x, record -o %s -e task-clock,faults %s W touch 500"):format(data, flags))
         local theirs = {}
         for value in text:gmatch("(%d+),,faults") do theirs[#theirs + 1] = tonumber(value) end
         local document = counting.json("report -i " .. data)

@@ -59,7 +59,7 @@ function counting.sum(values)
   return total
 end
 
--- Options for a run on a sysfs with these PMUs, each a table of files. They count page faults unless they say otherwise.
+-- Options for a run on a sysfs with these PMUs, each a table of files. Their type is that of software events.
 function counting.sysfs(pmus)
   local files = { ["bus/event_source/devices/software/type"] = "1", ["devices/system/.keep"] = "" }
   for name, own in pairs(pmus) do

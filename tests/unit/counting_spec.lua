@@ -62,7 +62,8 @@ describe("readings", function()
     planned.events[2].snapshot = true
     local round, clock, level = rig(planned), cell(planned.events[1], 1e9), cell(planned.events[2], 50)
     round({ clock, level })
-    clock.value, clock.enabled, clock.running, level.value, level.enabled, level.running = 1.25e9, 200, 200, 40, 200, 200
+    clock.value, clock.enabled, clock.running = 1.25e9, 200, 200
+    level.value, level.enabled, level.running = 40, 200, 200
     local rows = round({ clock, level }, 0.25e9)
     assert.same({ 250, 40 }, column(rows.counters, "value"))
     assert.same({ 1 }, column(rows.metrics, "value", { metric = "CPUs_utilized" }))
@@ -72,7 +73,8 @@ describe("readings", function()
     for scale, expected in pairs({ [true] = 4000, [false] = 1000 }) do
       local planned = plan.new({ events = { "cycles,instructions" } })
       local round, evaluation = rig(planned, { scale = scale })
-      local rows = round({ cell(planned.events[1], 1000, { running = 25 }), cell(planned.events[2], 0, { running = 0 }) })
+      local rows = round({ cell(planned.events[1], 1000, { running = 25 }),
+        cell(planned.events[2], 0, { running = 0 }) })
       assert.same({ expected, false }, column(rows.counters, "value"))
       assert.same({ 25, 0 }, column(rows.counters, "running"))
       assert.matches("^not counted", rows.counters[2].reason)
@@ -172,7 +174,8 @@ describe("hybrid cores", function()
       event.pmu, event.qualified, event.request, event.expanded, event.hybrid = pmu, pmu .. "/cycles/", 1, true, true
     end
     local rows = rig(planned, { merge = policy })({
-      cell(planned.events[1], 900, { task = task, running = 75 }), cell(planned.events[2], 100, { task = task, running = 25 }),
+      cell(planned.events[1], 900, { task = task, running = 75 }),
+      cell(planned.events[2], 100, { task = task, running = 25 }),
     }).counters
     return { column(rows, "event"), column(rows, "value"), column(rows, "running") }
   end

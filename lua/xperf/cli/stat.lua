@@ -109,16 +109,31 @@ local function report_command()
   }
 end
 
+---As in perf, options may also stand before `record` and `report`.
+---@param before table<string, any>
+---@param options table<string, any>
+---@param own xperf.Command
+local function carry_over(before, options, own)
+  local parser, taken = require("xperf.command.options"), {}
+  local defaults = parser.parse(command, {})
+  for _, option in ipairs(parser.all(own)) do taken[option.name:gsub("%-", "_")] = true end
+  for key, value in pairs(before) do
+    if value ~= defaults[key] and (not taken[key] or options[key] ~= defaults[key]) then
+      require("xperf.fail")("--%s %s", key:gsub("_", "-"),
+        taken[key] and "is given twice" or "is not for 'stat report'")
+    end
+    if value ~= defaults[key] then options[key] = value end
+  end
+end
+
 ---@param name "record"|"report"
 ---@param before table<string, any> The options that came before the name.
 ---@param arguments string[]
 ---@return integer status
 local function run_subcommand(name, before, arguments)
   local own, parser = name == "report" and report_command() or command, require("xperf.command.options")
-  for key, value in pairs(before) do
-    if value ~= parser.parse(command, {})[key] then require("xperf.fail")("put the options after 'stat %s'", name) end
-  end
   local options, words = parser.parse(own, arguments)
+  carry_over(before, options, own)
   if options.help then
     io.stdout:write(require("xperf.command.help").text(own == command and "stat" or "stat report", own))
     return 0
