@@ -71,7 +71,7 @@ end
 ---@return fun(raw_value: any): integer
 function Numbering:numberer(part, key, accepts)
   self:values(key)
-  local session, identify, ids = part.session, self:source(key).identity, self.dictionaries[key].ids
+  local session, identify, id_of = part.session, self:source(key).identity, self.dictionaries[key].id_of
   local evaluate, unify, numbers = evaluator(self, part, key), self.profile.parts[2] and key.across_recordings, {}
   local function number_of(identity)
     local value = evaluate(identity)
@@ -81,7 +81,7 @@ function Numbering:numberer(part, key, accepts)
       value = self.representatives[name] or value
       self.representatives[name] = value
     end
-    return ids[value]
+    return id_of(value)
   end
   return function(identity)
     if identify then identity = identify(session, identity) end
