@@ -42,7 +42,7 @@ describe("xperf check", function()
   it("runs Lua functions, and tells a policy by its keys", function()
     assert.matches("m.lua:2: unknown operand 'fault'; did you mean 'faults'", mistake("m.lua", [[return { a = {
       formula = function(v) return v.fault end, events = { "faults" }, examples = { faults = 1, expect = 1 } } }]]))
-    assert.matches("p.yaml:2: unknown value 'maximum'; did you mean 'max'",
+    assert.matches("p.yaml:2: unknown value 'maximum'; choose from max",
       mistake("p.yaml", "key: pmu\ncombine: maximum"))
     assert.matches("p.lua:1: 'combine' must return a number",
       mistake("p.lua", "return { key = 'pmu', combine = function() return {} end }"))

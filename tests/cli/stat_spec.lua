@@ -178,6 +178,21 @@ describe("stat --per-thread", function()
     end
   end)
 
+  it("keeps a thread's row when it execs and takes over the first one's id", function()
+    local counters = json("--per-thread -e faults W touch 3000 exec 1000").counters
+    assert.same({ "counted", "exe" }, column(counters, "comm"))
+    assert.near(3100, counters[1].value, 100)
+    assert.near(1100, counters[2].value, 100)
+  end)
+
+  it("gives a row to what threads that outlive the command counted", function()
+    local script = support.file("leave", [[
+      for n in 1 2; do mkfifo "$0.$n"; "$1" touch 1000 say x sleep 5000 >"$0.$n" & read -r _ <"$0.$n"; done]])
+    local document = json("--per-thread -e faults sh " .. script .. " W")
+    assert.near(2200, column(document.counters, "value", { comm = "(unattributed)" })[1], 200)
+    assert.matches("^2 threads", document.notes.unattributed)
+  end)
+
   it("settles in intervals what a thread did before it was seen", function()
     local _, documents = json("--per-thread -I 5 -e faults W thread a 3000 stay b 2000 sleep 20 many 30 10")
     for name, pages in pairs({ a = 3000, b = 2000 }) do

@@ -4,6 +4,7 @@
 //   many COUNT N    COUNT threads, eight at a time, each touch N pages
 //   nest DEPTH N    a thread touches N pages while its own child, one level deeper, touches N + 100
 //   stay NAME N     like thread, but the thread then sleeps for good
+//   exec N          a second thread execs this program anew, to touch N pages
 //   read SIZE N     N reads of SIZE bytes
 //   spin MS         uses that much CPU time
 //   sleep MS
@@ -59,6 +60,17 @@ static void run_threads(job task, long count) {
     }
 }
 
+static void *exec_anew(void *pages) {
+    execl("/proc/self/exe", "anew", "touch", pages, NULL);
+    return NULL;
+}
+
+static void exec_in_thread(const char *pages) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, exec_anew, (void *)pages);
+    pthread_join(thread, NULL);
+}
+
 static void read_zeros(long size, long count) {
     static char buffer[1 << 20];
     int fd = open("/dev/zero", O_RDONLY);
@@ -84,6 +96,8 @@ int main(int argc, char **argv) {
         const char *first = *word++;
         if (!strcmp(step, "touch"))
             touch(atol(first));
+        else if (!strcmp(step, "exec"))
+            exec_in_thread(first);
         else if (!strcmp(step, "spin"))
             spin(atol(first));
         else if (!strcmp(step, "sleep"))

@@ -49,6 +49,7 @@ end
 ---@return integer status
 local function judge(shown, outcome, number, runs)
   if not outcome or outcome.stopped or outcome.status == 0 then return 0 end
+  if system.interrupted() then return outcome.status end
   local message = runs == 1 and outcome.message
     or ("run %d: %s, so the series stops there"):format(number, outcome.message)
   shown.evaluation:note((outcome.signal or runs ~= 1) and "workload" or "status", message --[[@as string]])

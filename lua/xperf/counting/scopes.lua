@@ -67,7 +67,7 @@ end
 ---@param key table A scope's.
 ---@return string? label
 function scopes.label(key)
-  return key.label or key.comm and ("%s-%d"):format(key.comm, key.tid)
+  return key.label or key.comm and (key.tid == -1 and key.comm or ("%s-%d"):format(key.comm, key.tid))
 end
 
 return scopes

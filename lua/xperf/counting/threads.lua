@@ -199,7 +199,7 @@ end
 function Threads:add_report(record)
   local task, event = self:task(record.tid, record.pid), self.event_of[record.ring]
   local reports = task.reports or { count = 0 }
-  if task.settled or reports[record.ring] then return end
+  if task.settled or not task.late or reports[record.ring] then return end
   task.reports, reports[record.ring], reports.count = reports, true, reports.count + 1
   reports[event] = reports[event] or { value = 0, enabled = 0, running = 0 }
   tally.add_cpu_of_task(reports[event], record.value, record.enabled, record.running)
@@ -215,6 +215,14 @@ function Threads:add_report(record)
   self:settle(task)
 end
 
+---A thread that execs ends the others of its process, and takes over the first one's id.
+---@param pid integer
+function Threads:hand_over(pid)
+  for task in pairs(self.unsettled) do
+    if task.pid == pid and not task.exited then self.by_tid[pid] = task end
+  end
+end
+
 ---@param record xperf.TaskRecord
 ---@return xperf.FollowedTask? born
 function Threads:apply(record)
@@ -228,8 +236,9 @@ function Threads:apply(record)
   elseif record.kind == "lost" then
     self.lost = true
   elseif self.by_tid[record.tid] then
+    if record.comm and self.by_tid[record.tid].exited then self:hand_over(record.tid) end
     local task = self.by_tid[record.tid]
-    task.comm, task.exited = record.comm or task.comm, record.kind == "exit"
+    task.comm, task.exited = record.comm or task.comm, task.exited or record.kind == "exit"
   end
 end
 
