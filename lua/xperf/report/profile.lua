@@ -129,13 +129,13 @@ end
 ---@param part xperf.ProfilePart
 ---@return fun(): boolean
 local function per_sample_step(self, part)
-  local keys, ids, view = self.sample_keys, self.sample_values.ids, require("xperf.core.sample").view(part.session)
-  local given = require("xperf.core.hist").numbers(#keys)
+  local keys, id_of = self.sample_keys, self.sample_values.id_of
+  local view, given = require("xperf.core.sample").view(part.session), require("xperf.core.hist").numbers(#keys)
   return function()
     local rows, count, ended = view:pull()
     for row = 0, count - 1 do
       local sample = view:wrap(rows + row)
-      for i = 1, #keys do given[i - 1] = ids[keys[i].value(sample, keys[i].argument)] end
+      for i = 1, #keys do given[i - 1] = id_of((keys[i].value(sample, keys[i].argument))) end
       part.collector:add(rows + row, given)
     end
     return not ended
