@@ -31,6 +31,7 @@ for shell, driver in pairs(DRIVERS) do
       ["xperf compare --budget nigh"] = "nightly",
       ["xperf compare -e task-clock,context-sw"] = "task-clock,context-switches",
       ["xperf compare -M site_r"] = "site_ratio",
+      ["xperf report -s pool,mispr"] = "pool,mispredict",
       ["xperf record -go so"] = "some.data",
       ["xperf record --output=so"] = "some.data",
     }) do

@@ -14,14 +14,16 @@ function adders.metrics(offers)
   for _, metric in ipairs(catalogue.metrics) do offers[metric.name] = metric.about or "" end
 end
 
+function adders.keys(offers)
+  for name, key in pairs(require("xperf.report.builtin_keys")) do offers[name] = key.about or "" end
+end
+
 ---@param source string "event" or a kind of module.
 ---@return xperf.Offers
 return function(source)
   local offers = {}
-  if adders[source] then
-    adders[source](offers)
-  else
-    for _, file in ipairs(search.list(source)) do offers[file.name] = "" end
-  end
+  if adders[source] then adders[source](offers) end
+  -- Metrics go by their own names, and other modules by their files'.
+  for _, file in ipairs(source ~= "metrics" and search.list(source) or {}) do offers[file.name] = "" end
   return offers
 end
