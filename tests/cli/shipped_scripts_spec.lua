@@ -145,14 +145,19 @@ describe("the JIT", function()
       "block:block_rq_complete/system-wide/", "page-faults/period=1/", "uprobe:" .. probe, "uretprobe:" .. probe }
     support.ok({ "record", "-d", "--switch-events", "-e", table.concat(events, ","), scripts.workload(),
       "repeater", "writer", "caller", "flusher", "spawner" }, { cwd = folder })
+    local function stays_compiled(name, ...)
+      local watcher = support.root .. "/tests/support/interpreted.lua"
+      local report = support.ok({ "lua", watcher, "script", "-s", name, ... }, { cwd = folder }).stderr
+      local calls, interpreted = report:match("(%d+) samples, (%d+) interpreted")
+      -- Each path is left a few times before it is compiled.
+      return tonumber(interpreted) < 500 + calls / 10
+    end
     for _, file in ipairs(require("xperf.module.search").list("scripts")) do
       local flags = file.name == "funclatency" and { "--function", probe } or {}
-      local watcher = support.root .. "/tests/support/interpreted.lua"
-      local report = support.ok({ "lua", watcher, "script", "-s", file.name, unpack(flags) }, { cwd = folder }).stderr
-      local calls, interpreted = report:match("(%d+) samples, (%d+) interpreted")
-      -- Each path runs in the interpreter a few dozen times before it is compiled.
-      assert(tonumber(interpreted) < 500 + calls / 10, ("%s: %s of %s"):format(file.name, interpreted, calls))
+      -- Which traces LuaJIT makes depends on addresses; what it cannot compile fails every time.
+      assert(stays_compiled(file.name, unpack(flags)) or stays_compiled(file.name, unpack(flags)), file.name)
     end
+    assert.is_false(stays_compiled(scripts.file('script:on("raw_syscalls:*", function(s) s.comm:gsub(".", "") end)')))
   end)
 end)
 

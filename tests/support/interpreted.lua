@@ -1,10 +1,10 @@
 -- `xperf lua interpreted.lua script -s NAME ...` runs that command, and reports how often it left compiled code
--- while samples flowed: every exit from a trace, or every sample if the loop is not compiled or is split by a call
--- that the JIT cannot compile.
+-- while samples flowed: every exit from a trace, or every sample if the loop is not compiled or one of its branches
+-- is split by a call that the JIT cannot compile.
 local sample = require("xperf.core.sample")
 local util = require("jit.util")
 
-local samples, exits, flowing, has_loop, stitched, starts = 0, 0, false, false, false, {}
+local samples, exits, flowing, has_loop, split, in_loop = 0, 0, false, false, false, {}
 
 local new_view = sample.view
 function sample.view(...)
@@ -18,15 +18,28 @@ function sample.view(...)
   return view
 end
 
+local function observe(what, trace, func, pc, parent)
+  if what == "flush" then
+    exits, has_loop, split = 0, false, false
+  elseif what == "start" then
+    in_loop[trace] = in_loop[parent or 0] or not parent and (util.funcinfo(func, pc).loc or ""):find("^feed.lua")
+  elseif what == "stop" and flowing and in_loop[trace] then
+    local link = util.traceinfo(trace).linktype
+    has_loop, split = has_loop or link == "loop" or link == "root", split or link == "stitch"
+  end
+end
+
 jit.attach(function() exits = exits + (flowing and 1 or 0) end, "texit")
-jit.attach(function(what, trace, func, pc)
-  if what == "start" then starts[trace] = util.funcinfo(func, pc).loc end
-  if what ~= "stop" or not flowing then return end
-  local link = util.traceinfo(trace).linktype
-  has_loop = has_loop or starts[trace]:find("^feed.lua") and link == "loop"
-  stitched = stitched or link == "stitch"
-end, "trace")
+
+-- LuaJIT keeps one observer for each event, and xperf has its own.
+local attach = jit.attach
+function jit.attach(own, event) -- luacheck: ignore 122
+  attach(function(...)
+    own(...)
+    observe(...)
+  end, event)
+end
 
 local status = require("xperf.command.main")({ unpack(arg) })
-io.stderr:write(("%d samples, %d interpreted\n"):format(samples, has_loop and not stitched and exits or samples))
+io.stderr:write(("%d samples, %d interpreted\n"):format(samples, has_loop and not split and exits or samples))
 os.exit(status)

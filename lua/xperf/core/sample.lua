@@ -5,6 +5,7 @@ local engine = require("xperf.core.engine")
 local exact = require("xperf.core.exact")
 local fail = require("xperf.fail")
 local ffi = require("ffi")
+local guard = require("xperf.core.jit_guard")
 local payload = require("xperf.core.payload")
 local C = engine.C
 
@@ -260,6 +261,7 @@ function sample.view(session, origin)
   }, View)
   for _, event in ipairs(session.events) do self.payloads[event.index] = payload.new(event, session) end
   views[self.slot] = self
+  guard.watch()
   return self
 end
 
@@ -284,6 +286,7 @@ end
 function View:pull()
   local batch = self.batch
   self:release()
+  guard.mend()
   engine.check(C.xp_session_next(self.session.handle, batch))
   return batch.rows, batch.count, batch.ended
 end

@@ -1,0 +1,32 @@
+---Now and then LuaJIT cannot fit a branch of a long trace into the registers ("coalescing too complex"). It then
+---compiles that branch again each time it is taken, which is far slower than not compiling at all. Starting afresh
+---gives other traces.
+local guard = {}
+
+local MOST_FAILURES, FRESH_STARTS = 16, 3
+
+local branch, failures, stuck, flushes = 0, {}, false, 0
+
+local function observe(what, _, _, _, parent, exit)
+  if what == "start" then
+    branch = parent and exit >= 0 and parent * 2 ^ 16 + exit or 0
+  elseif what == "abort" and branch ~= 0 then
+    failures[branch] = (failures[branch] or 0) + 1
+    stuck = stuck or failures[branch] > MOST_FAILURES
+  end
+end
+
+function guard.watch()
+  jit.attach(observe, "trace")
+end
+
+---To be called between batches, since traces cannot be flushed while one is being compiled.
+function guard.mend()
+  if not stuck then return end
+  failures, stuck, flushes = {}, false, flushes + 1
+  -- Without this optimisation, branches inherit far fewer values.
+  if flushes == FRESH_STARTS then jit.opt.start("-sink") end
+  jit.flush()
+end
+
+return guard
