@@ -32,7 +32,9 @@ local function symbols(input)
 end
 
 local function callers(input, share)
-  return rows_by("overhead_children,sym", "--children --no-inline -s sym -i " .. input, share)
+  local check = rows_by("overhead_children,sym", "--children --no-inline -s sym -i " .. input, share)
+  check.tally = tallies.named_rows
+  return check
 end
 
 local function hook(name, input)

@@ -28,6 +28,13 @@ tallies.rows = tallies.by_line(function(line)
   return weight and rest:gsub("[^|]+", name_of), weight
 end)
 
+-- Without the unresolved rows, of which broken stacks give thousands that each round their share.
+function tallies.named_rows(path)
+  local tally = tallies.rows(path)
+  tally["?"] = nil
+  return tally
+end
+
 -- Every line, whatever its spacing. A frame is its symbol and offset, since perfs differ on its address.
 -- Where node has reused an address, perf takes any of its names and xperf the last.
 tallies.text = tallies.by_line(function(line)
