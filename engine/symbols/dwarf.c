@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "symbols/scopes.h"
+#include "symbols/line_table.h"
 #include "xperf/file.h"
 
 enum { DEEPEST_INLINING = 256 };
@@ -13,6 +13,7 @@ enum { DEEPEST_INLINING = 256 };
 typedef struct unit {
     Dwarf_Die die; // with split DWARF, the skeleton, which has the line table
     xp_scope scope;
+    xp_line_table lines;
 } unit;
 
 struct xp_dwarf {
@@ -25,7 +26,7 @@ struct xp_dwarf {
         size_t count, capacity;
     } units;
     xp_spans spans;
-    xp_map paths; // from libdw's string to the normalised one
+    xp_line_sections sections;
 };
 
 // libdw looks for .dwo files beside the binary only if it is given a descriptor.
@@ -75,7 +76,8 @@ xp_dwarf *xp_object_dwarf(xp_object *object) {
     if (!handle)
         return NULL;
     object->dwarf = xp_alloc(1, sizeof *object->dwarf);
-    *object->dwarf = (xp_dwarf){.object = object, .handle = handle};
+    *object->dwarf =
+        (xp_dwarf){.object = object, .handle = handle, .sections = xp_line_sections_of(handle)};
     attach_shared(object->dwarf, elf);
     return object->dwarf;
 }
@@ -83,11 +85,12 @@ xp_dwarf *xp_object_dwarf(xp_object *object) {
 void xp_dwarf_free(xp_dwarf *dwarf) {
     if (!dwarf)
         return;
-    for (size_t i = 0; i < dwarf->units.count; i++)
+    for (size_t i = 0; i < dwarf->units.count; i++) {
         xp_scope_deinit(&dwarf->units.items[i].scope);
+        xp_line_table_deinit(&dwarf->units.items[i].lines);
+    }
     free(dwarf->units.items);
     free(dwarf->spans.items);
-    xp_map_deinit(&dwarf->paths);
     dwarf_end(dwarf->handle);
     dwarf_end(dwarf->shared);
     xp_elf_close(dwarf->shared_file);
@@ -96,6 +99,11 @@ void xp_dwarf_free(xp_dwarf *dwarf) {
 
 Dwarf *xp_dwarf_handle(const xp_dwarf *dwarf) {
     return dwarf->handle;
+}
+
+static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number) {
+    Dwarf_Attribute attribute;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
 }
 
 // Asks the units themselves, since clang writes no .debug_aranges.
@@ -117,6 +125,9 @@ static unit *unit_over(xp_dwarf *dwarf, uint64_t address) {
         Dwarf_Die split = {0};
         dwarf_cu_info(found->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
         found->scope.die = split.addr ? split : found->die;
+        Dwarf_Word offset;
+        if (number_of(&found->die, DW_AT_stmt_list, &offset))
+            xp_line_table_read(&found->lines, &dwarf->sections, offset);
     }
     return found;
 }
@@ -145,18 +156,26 @@ static const char *text_of(Dwarf_Die *die, unsigned name) {
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-static const char *full_path(xp_dwarf *dwarf, unit *in, const char *file) {
+static char *join(const char *folder, const char *file) {
+    return folder && *folder && *file != '/' ? xp_format("%s/%s", folder, file) : xp_strdup(file);
+}
+
+static const char *full_path(xp_dwarf *dwarf, unit *in, const char *folder, const char *file) {
     if (!file)
         return NULL;
-    xp_map_entry *known = xp_map_ensure(&dwarf->paths, (uintptr_t)file);
-    if (known->pointer)
-        return known->pointer;
-    const char *folder = text_of(&in->die, DW_AT_comp_dir);
-    size_t length = folder ? strlen(folder) : 0;
-    bool whole = !length || *file == '/' || (!strncmp(file, folder, length) && file[length] == '/');
-    XP_AUTOFREE char *path = whole ? xp_strdup(file) : xp_format("%s/%s", folder, file);
+    XP_AUTOFREE char *given = join(folder, file);
+    XP_AUTOFREE char *path = join(text_of(&in->die, DW_AT_comp_dir), given);
     normalise(path);
-    return known->pointer = (void *)xp_intern_string(&dwarf->object->strings, path);
+    return xp_intern_string(&dwarf->object->strings, path);
+}
+
+static const char *numbered_file(xp_dwarf *dwarf, unit *in, uint64_t number) {
+    if (number >= in->lines.files.count)
+        return NULL;
+    xp_line_file *file = &in->lines.files.items[number];
+    if (!file->path)
+        file->path = full_path(dwarf, in, file->folder, file->name);
+    return file->path;
 }
 
 static void describe(xp_dwarf *dwarf, unit *in, xp_scope *scope) {
@@ -165,14 +184,11 @@ static void describe(xp_dwarf *dwarf, unit *in, xp_scope *scope) {
     name = name ? name : text_of(&scope->die, DW_AT_name);
     scope->name = xp_intern_string(&dwarf->object->strings,
                                    name ? xp_object_demangle(dwarf->object, name) : "[unknown]");
-    Dwarf_Attribute attribute;
     Dwarf_Word number;
-    Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr(&scope->die, DW_AT_call_line, &attribute), &number) == 0)
+    if (number_of(&scope->die, DW_AT_call_line, &number))
         scope->call_line = number;
-    if (dwarf_formudata(dwarf_attr(&scope->die, DW_AT_call_file, &attribute), &number) == 0 &&
-        dwarf_getsrcfiles(&in->die, &files, NULL) == 0)
-        scope->call_file = full_path(dwarf, in, dwarf_filesrc(files, number, NULL, NULL));
+    if (number_of(&scope->die, DW_AT_call_file, &number))
+        scope->call_file = numbered_file(dwarf, in, number);
 }
 
 size_t xp_dwarf_find_source(xp_dwarf *dwarf, uint64_t address, xp_source_frame *frames,
@@ -180,10 +196,10 @@ size_t xp_dwarf_find_source(xp_dwarf *dwarf, uint64_t address, xp_source_frame *
     unit *in = unit_over(dwarf, address);
     if (!in || !capacity)
         return 0;
-    Dwarf_Line *row = dwarf_getsrc_die(&in->die, address);
-    int line = 0;
-    dwarf_lineno(row, &line);
-    xp_source_frame place = {NULL, full_path(dwarf, in, dwarf_linesrc(row, NULL, NULL)), line};
+    const xp_line *row = xp_line_table_find(&in->lines, address);
+    xp_source_frame place = {0};
+    if (row)
+        place = (xp_source_frame){NULL, numbered_file(dwarf, in, row->file), row->number};
 
     xp_scope *chain[DEEPEST_INLINING];
     size_t depth =
@@ -204,5 +220,5 @@ size_t xp_dwarf_find_source(xp_dwarf *dwarf, uint64_t address, xp_source_frame *
 
 const char *xp_dwarf_unit_name(xp_dwarf *dwarf, uint64_t address) {
     unit *in = unit_over(dwarf, address);
-    return in ? full_path(dwarf, in, text_of(&in->scope.die, DW_AT_name)) : NULL;
+    return in ? full_path(dwarf, in, NULL, text_of(&in->scope.die, DW_AT_name)) : NULL;
 }

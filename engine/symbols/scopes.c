@@ -6,12 +6,16 @@
 
 enum { DEEPEST_NESTING = 256 };
 
+void xp_spans_add_range(xp_spans *spans, uint64_t start, uint64_t end, size_t item) {
+    if (start > 1 && start < end) // linkers move what they discard to 0 or 1
+        *XP_APPEND(*spans) = (xp_span){start, end, item};
+}
+
 bool xp_spans_add(xp_spans *spans, Dwarf_Die *die, size_t item) {
     size_t before = spans->count;
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-        if (start > 1 && start < end) // linkers move the code that they discard to 0 or 1
-            *XP_APPEND(*spans) = (xp_span){start, end, item};
+        xp_spans_add_range(spans, start, end, item);
     return spans->count > before;
 }
 

@@ -15,6 +15,8 @@ typedef struct xp_spans {
     size_t count, capacity;
 } xp_spans;
 
+// Ignores code that the linker has discarded.
+void xp_spans_add_range(xp_spans *spans, uint64_t start, uint64_t end, size_t item);
 // Adds the ranges of a DIE. False if it has none.
 bool xp_spans_add(xp_spans *spans, Dwarf_Die *die, size_t item);
 void xp_spans_sort(xp_spans *spans);

@@ -75,7 +75,8 @@ for _, compiler in ipairs(symbols.compilers) do
       assert.same(expected, ours(path, { symfs = under_root and folder .. "/root" or nil }))
     end
 
-    it("agree with addr2line -i in DWARF 4 and 5", function()
+    it("agree with addr2line -i in DWARF 3, 4 and 5", function()
+      check("-gdwarf-3", "true")
       check("-gdwarf-4", "true")
       check("-gdwarf-5", "true")
     end)
@@ -119,6 +120,17 @@ for _, compiler in ipairs(symbols.compilers) do
       end
       assert.same({ "helper (db/util.c)", "helper (net/util.c)" }, rows("sym"))
       assert.same({ "db/util.c", "net/util.c", "util.h" }, rows("srcfile"))
+    end)
+
+    it("are not those of a function that the linker discarded", function()
+      -- Its lines stay in the table, from address 0 up to well past main.
+      local source = "volatile int sink;\nvoid unused(void) {\n" .. ("sink++;\n"):rep(1000) .. "}\n"
+        .. "int main(void) { return sink * sink * sink; }\n"
+      local app = symbols.build({ ["a.c"] = source },
+        compiler .. " -g -fPIE -pie -ffunction-sections -Wl,--gc-sections a.c -o app") .. "/app"
+      local main, addresses, expected = symbols.listed(app).main, {}, {}
+      for i = 1, main.size do addresses[i], expected[i] = main.address + i - 1, "main a.c:1004" end
+      assert.same(expected, ours(symbols.sampled(app, addresses)))
     end)
 
     it("are absent from .gnu_debugdata, which still gives names", function()
