@@ -19,9 +19,11 @@ Report.__index = Report
 
 ---@param sessions xperf.Session[] Unread, and opened with `places` skipped.
 ---@param options table<string, any> See report/request.
+---@param adjust? fun(section: xperf.Section) May change each section before the counting is planned.
 ---@return xperf.Report
-function report.new(sessions, options)
+function report.new(sessions, options, adjust)
   local sections, layout = request.sections(options, sessions)
+  for _, section in ipairs(adjust and sections or {}) do assert(adjust)(section) end
   local counted = { unpack(sections) }
   local last_names = options.field_separator and require("xperf.report.separated").last_names()
   counted[#counted + 1] = last_names

@@ -106,7 +106,7 @@ end
 ---@param columns xperf.BoundColumn[]
 ---@param list table[]
 ---@return table
-local function totals_of(grouping, tally, columns, list)
+function rows.totals(grouping, tally, columns, list)
   local groups = {}
   for i, row in ipairs(list) do groups[i] = row[rows.GROUP] end
   local total, labelled = { [rows.GROUP] = grouping:sum_of(groups) }, false
@@ -153,7 +153,7 @@ function rows.compute(grouping, tallies, columns, options)
   end
   if section.filter then list = kept(list, section.filter) end
   list = order.rows(list, section.orderings)
-  local totals = section.spec.totals and totals_of(grouping, tallies[1], columns, list) or nil
+  local totals = section.spec.totals and rows.totals(grouping, tallies[1], columns, list) or nil
   local limit = section.spec.limit
   return limit and kept(list, function(_, position) return position <= limit end) or list, totals
 end
