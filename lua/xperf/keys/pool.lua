@@ -6,7 +6,7 @@ return xperf.sort_key {
   ---@param name string
   value = function(name)
     -- kworker/3:1-events, pool-2-thread-7, GC Thread#0 and http-nio-80-exec-4 all number themselves.
-    local pool = name:gsub("^kworker/.*", "kworker"):gsub("([%s#:/_.-])%d+", "%1"):gsub("[%d%s#:/_.-]+$", "")
-    return pool ~= "" and (pool:gsub("([%s#:/_.-])%1+", "%1")) or name
+    local pool = name:gsub("^kworker/.*", "kworker"):gsub("[%s#:/_.-]%d+%f[^%w]", ""):gsub("[%d%s#:/_.-]+$", "")
+    return pool ~= "" and pool or name
   end,
 }

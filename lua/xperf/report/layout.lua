@@ -18,7 +18,7 @@ local COLUMN = { type = "record", fields = {
   title = described(TEXT, "The heading"),
   formula = described(TEXT, "Over measures, events and earlier columns"),
   value = { type = "function", about = "Computes the cell from the row" },
-  share_of = described(TEXT, "Shows an earlier column as a percentage of its sum over all rows"),
+  share_of = described(TEXT, "Shows another column as a percentage of its sum over all rows"),
   format = { type = "string", choices = require("xperf.table.cells").formats, about = "How numbers are shown" },
   digits = { type = "integer", about = "Decimals" },
   render = { type = "function", about = "Gives the text for people from the value and the row" },

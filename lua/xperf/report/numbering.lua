@@ -45,7 +45,7 @@ local function evaluator(self, part, key)
   local session, subject_of, argument = part.session, self:source(key).subject, key.argument
   if key.from == "sample" then
     local values = self.profile.sample_values.values
-    return function(id) return values[id] or key.default end
+    return function(id) return id == 0 and key.default or values[id] end
   end
   -- A thread can be renamed, and a live source has no end of times.
   local lasting = key.value and key.from ~= "thread" and key.from ~= "time" and key.from ~= "clock"

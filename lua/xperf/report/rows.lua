@@ -142,8 +142,11 @@ function rows.compute(grouping, tallies, columns, options)
     end
   end
   for _, column in ipairs(columns) do
-    if not column.key then fill_value(grouping, tallies[1], column, list) end
+    if not column.key and not column.late then fill_value(grouping, tallies[1], column, list) end
     if not share and column.format == "percent" and not column.internal then share = column.name end
+  end
+  for _, column in ipairs(columns) do
+    if column.late then fill_value(grouping, tallies[1], column, list) end
   end
   if options.percent_limit then
     local by_overhead = require("xperf.report.measures").find("overhead") --[[@as xperf.Measure]]

@@ -14,6 +14,7 @@ local section = {}
 ---@field compute? fun(row: table): any, string?
 ---@field from_row? boolean `compute` is the layout's own function, which may look at the keys.
 ---@field share_of? string
+---@field late? boolean It is a share of a later column, so it is computed last.
 ---@field internal? boolean Not part of the table.
 
 ---@class xperf.Condition
@@ -182,8 +183,7 @@ function Binder:column(spec, place)
     return { name = spec.name, from_row = true, compute = function(row) return (spec.value(row)) end }
   end
   if spec.share_of then
-    self:require_operand(spec.share_of, place:at("share_of"))
-    return { name = spec.name, format = "percent", share_of = spec.share_of }
+    return { name = spec.name, format = "percent", share_of = spec.share_of, late = not self.by_name[spec.share_of] }
   end
   local index, known = self.key_index[spec.name], nil
   local measure = not index and measures.find(spec.name) and self:measure_named(spec.name)
@@ -208,6 +208,9 @@ function Binder:add_columns()
     end
     self.bound.wants_key_values = self.bound.wants_key_values or (entry.value or entry.render) ~= nil
     shown[self:append(column).key or 0] = true
+  end
+  for _, column in ipairs(self.bound.columns) do
+    if column.late then self:require_operand(column.share_of, spec.places.columns:at("share_of")) end
   end
   for index in ipairs(self.bound.keys) do
     if not shown[index] then self:append(self:key_column(index)) end

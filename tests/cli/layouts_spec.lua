@@ -1,0 +1,177 @@
+local cjson = require("cjson")
+local reports = require("support.reports")
+local support = require("support")
+
+describe("layouts and keys", function()
+  local input, site
+
+  setup(function()
+    input = reports.of_stacks({
+      { "main;handle_get;net_read", period = 60, tid = 101, time = 1.00e9 },
+      { "main;handle_get;net_write", period = 20, tid = 102, time = 1.05e9 },
+      { "main;handle_put;db_write", period = 10, tid = 102, time = 1.25e9 },
+      { "main;handle_put;db_write", period = 10, time = 1.26e9 },
+      { "main;handle_get;net_read", period = 3, event = 2, time = 1.27e9 },
+      { "main;idle", period = 4, event = 2, time = 1.28e9 },
+    }, {
+      events = { "instructions:u", "cache-misses:u" },
+      { "comm", tid = 101, comm = "worker-1", time = 3 }, { "comm", tid = 102, comm = "worker-12", time = 4 },
+    })
+    site = support.folder({
+      ["keys/area.lua"] = [[
+        return require("xperf").sort_key {
+          from = "sym",
+          value = function(sym)
+            io.stderr:write(sym.name, "\n")
+            return sym.name:match("^(%w+)_")
+          end,
+        }]],
+      ["keys/request.yaml"] = "from: stack\nrules:\n- { match: '*_get', value: read }\n- { match: ['*_put'], value: write }\n",
+      ["keys/size.lua"] = [[return { from = "sample", value = function(s, least) return s.period >= tonumber(least) end }]],
+    })
+  end)
+
+  local function run(...)
+    return support.xperf(reports.words(input, "--format=json", ...), { env = { XPERF_PATH = site } })
+  end
+
+  local function tables(...)
+    local result = run(...)
+    assert.equal(0, result.status, result.stderr)
+    return cjson.decode(result.stdout).tables
+  end
+
+  local function with_layout(name, text, ...)
+    return tables("--layout", support.file(name, text), ...)
+  end
+
+  it("calls a key once for each distinct symbol", function()
+    assert.same({ { "net", 80 }, { "db", 20 } }, reports.cells(tables("-F", "overhead,area")[1], "area", "overhead"))
+    local calls = {}
+    for name in run("-F", "overhead,area").stderr:gmatch("[^\n]+") do calls[#calls + 1] = name end
+    table.sort(calls)
+    assert.same({ "db_write", "idle", "net_read", "net_write" }, calls)
+  end)
+
+  it("gives a key from symbols its callers' totals too", function()
+    assert.same({ { "handle", 100 }, { "other", 100 }, { "net", 80 }, { "db", 20 } },
+      reports.cells(tables("-s", "area")[1], "area", "children"))
+  end)
+
+  it("takes keys from stacks, samples, threads and time", function()
+    local function by(word) return reports.cells(tables("-F", "period," .. word)[1], word:match("%a+"), "period") end
+    assert.same({ { "read", 80 }, { "write", 20 } }, by("request"))
+    assert.same({ { "true", 80 }, { "false", 20 } }, by("size=20"))
+    assert.same({ { "worker", 90 }, { "app", 10 } }, by("pool"))
+    -- The recording begins at its first record, 1 ns in.
+    assert.same({ { 0.8e9, 80 }, { 1.2e9, 20 } }, by("slice=400ms"))
+  end)
+
+  it("filters by a key module", function()
+    assert.same({ { "db_write", 20 } },
+      reports.cells(tables("-F", "overhead,sym", "--where", "request=write")[1], "sym", "overhead"))
+  end)
+
+  it("computes formulas, filters, orders, limits and totals", function()
+    local tbl = with_layout("l.yaml", [[
+      group_by: [area, sym]
+      columns:
+        - overhead
+        - { name: per_hit, title: Per hit, formula: period / samples }
+      event: instructions*
+      filter: overhead < 50
+      order_by: per_hit
+      limit: 1
+      totals: true
+    ]])[1]
+    assert.same({ { area = "db", sym = "db_write", overhead = 20, per_hit = 10 } }, tbl.rows)
+    assert.same({ "total", 40 }, { tbl.totals.area, tbl.totals.overhead })
+    assert.near(40 / 3, tbl.totals.per_hit, 1e-9)
+  end)
+
+  it("computes across events, with no value and a reason where the divisor is zero", function()
+    local made = with_layout("l.yaml", [[
+      group_by: sym
+      events: { misses: cache-misses }
+      columns: [{ name: mpki, formula: 1000 * misses / instructions }, misses.samples]
+      order_by: [-mpki, sym]
+    ]])
+    assert.equal(1, #made)
+    assert.same({ { "net_read", 50, 1 }, { "db_write", 0, 0 }, { "net_write", 0, 0 }, { "idle", cjson.null, 1 } },
+      reports.cells(made[1], "sym", "mpki", "misses.samples"))
+    assert.equal("mpki: division by zero", made[1].rows[4].reason)
+  end)
+
+  it("has several sections, which take the layout's other keys as defaults", function()
+    local made = with_layout("l.yaml", [[
+      columns: [period]
+      event: instructions*
+      sections:
+        - { name: pools, group_by: pool }
+        - { name: writes, group_by: sym, where: { sym: '*_write', pool: '!app' } }
+    ]])
+    assert.same({ "pools", "writes" }, { made[1].name, made[2].name })
+    assert.same({ { "net_write", 20 }, { "db_write", 10 } }, reports.cells(made[2], "sym", "period"))
+  end)
+
+  it("lets Lua compute and render cells, or the whole page", function()
+    local layout = [[return require("xperf").layout {
+      group_by = { "sym" }, event = "instructions*", limit = 1,
+      columns = {
+        { name = "overhead", render = function(share) return ("#"):rep(share / 20) end },
+        { name = "object", value = function(row) return row.keys.sym.dso.name end },
+      },%s }]]
+    local function text(rest) return reports.text(input, "--layout", support.file("l.lua", layout:gsub("%%s", rest))) end
+    assert.matches("###  [kernel.kallsyms]  [k] net_read\n", text(""), 1, true)
+    assert.equal("net_read!\n", text([[render = function(tables) return tables[1].rows[1].sym .. "!\n" end]]))
+  end)
+
+  it("names the line of a mistake", function()
+    for text, message in pairs({
+      ["about: x\ngroup_by: [comm,\n  smy]"] = "l.yaml:3: unknown key 'smy'; did you mean 'sym'?",
+      ["columns:\n- overhead\n- { name: x, formula: perod / 2 }"] = "l.yaml:3: unknown name 'perod'; did you mean 'period'?",
+      ["columns: [ovrehead]"] = "l.yaml:1: unknown column 'ovrehead'; did you mean 'overhead'?",
+      ["\nevents: { c: cycles }\ncolumns: [c]"] = "l.yaml:2: the recording has no event 'cycles'",
+      ["\n\nlimit: many"] = "l.yaml:3: 'limit' must be a whole number",
+    }) do
+      local result = run("--layout", support.file("l.yaml", text))
+      assert.equal(1, result.status)
+      assert.matches(message, result.stderr, 1, true)
+    end
+    local broken = support.file("k.lua", "return { from = 'sym',\n value = function(sym) return sym.nme:upper() end }")
+    assert.matches("^" .. broken:gsub("%p", "%%%0") .. ":2: attempt to index", run("-s", broken).stderr)
+  end)
+end)
+
+describe("shipped keys", function()
+  local function values(name, subjects)
+    local key, results = require("xperf.module.loader").load("keys", name), {}
+    for i, subject in ipairs(subjects) do
+      results[i] = key.value(name == "pool" and subject or { name = subject, known = true }, key.argument) or key.default
+    end
+    return results
+  end
+
+  it("fold numbered threads into pools", function()
+    assert.same({ "worker", "pool-thread", "GC Thread", "kworker", "C2 CompilerThre", "1234" },
+      values("pool", { "worker-7", "pool-2-thread-11", "GC Thread#0", "kworker/3:1-events", "C2 CompilerThre", "1234" }))
+  end)
+
+  it("find C++ namespaces and Rust crates", function()
+    assert.same({ "std", "app", "(global)", "serde", "core", "app", "{anonymous}" }, values("namespace", {
+      "std::vector<app::Row>::push_back", "void app::run<std::string>", "main", "<serde::de::X as core::fmt::Debug>::fmt",
+      "core::ptr::drop_in_place<alloc::string::String>", "app::Key::operator<", "(anonymous namespace)::helper",
+    }))
+  end)
+
+  it("group by a tracepoint's field, and sum one", function()
+    support.need_tracepoints()
+    local path = support.path("writes.data")
+    support.ok({ "record", "-e", "syscalls:sys_enter_write", "-o", path, "--", "sh", "-c",
+      "dd if=/dev/zero of=/dev/null bs=77 count=30 status=none; dd if=/dev/zero of=/dev/null bs=5 count=4 status=none" })
+    assert.same({ { 77, 30, 2310 }, { 5, 4, 20 } }, reports.cells(
+      reports.document({ "-i", path }, "-F", "samples,fields.count.sum,field=count").tables[1],
+      "count", "samples", "fields.count.sum"))
+    assert.same({ { 1, 34 } }, reports.cells(reports.document({ "-i", path }, "-s", "fd").tables[1], "fd", "samples"))
+  end)
+end)

@@ -1,0 +1,209 @@
+local cjson = require("cjson")
+local perfdata = require("support.perfdata")
+local reports = require("support.reports")
+local support = require("support")
+
+local function first(input, ...)
+  return reports.document(input, ...).tables[1]
+end
+
+describe("report on stacks", function()
+  local input
+  setup(function()
+    input = reports.of_stacks({
+      { "main;parse;parse;scan", period = 50, cpu = 0, time = 1e9 },
+      { "main;parse", period = 10, cpu = 0, time = 2e9 },
+      { "main;emit;scan", period = 30, cpu = 1, time = 3e9, pid = 200 },
+      { "main;emit", period = 10, cpu = 1, time = 4e9, pid = 200 },
+    }, { { "comm", pid = 200, comm = "other", time = 3 } })
+  end)
+
+  it("bills callers for their callees, and recursion once", function()
+    assert.same({ { "main", 100, 0 }, { "scan", 80, 80 }, { "parse", 60, 10 }, { "emit", 40, 10 } },
+      reports.cells(first(input, "-s", "sym"), "sym", "children", "overhead"))
+    assert.same({ { "scan", 80, 2 }, { "emit", 10, 1 }, { "parse", 10, 1 } },
+      reports.cells(first(input, "-s", "sym", "--no-children"), "sym", "overhead", "samples"))
+  end)
+
+  it("draws callees under a caller, and callers under a leaf", function()
+    assert.matches(table.concat({
+      "[k] main", "          |--60.00%--parse", "          |  `--50.00%--parse", "          |     scan",
+      "          `--40.00%--emit", "             `--30.00%--scan", "",
+    }, "\n"), reports.text(input, "-s", "sym"), 1, true)
+    local callers = table.concat({
+      "[k] scan", "          |--62.50%--parse", "          |  parse", "          |  main",
+      "          `--37.50%--emit", "             main", "",
+    }, "\n")
+    assert.matches(callers, reports.text(input, "-s", "sym", "--no-children", "-g", "fractal"), 1, true)
+    assert.matches(callers, reports.text(input, "-s", "sym", "-g", "fractal,callee"), 1, true)
+  end)
+
+  it("prints folded stacks above a threshold, by period or count", function()
+    local printed = reports.text(input, "-s", "comm", "--no-children", "-g", "folded,20,caller,period")
+    assert.matches("app\n50 main;parse;parse;scan\n[^\n]*other\n30 main;emit;scan\n$", printed)
+    assert.matches("\n1 scan;emit;main\n", reports.text(input, "-s", "sym", "--no-children", "-g", "folded,count"))
+  end)
+
+  it("puts call graphs in JSON when they are asked for", function()
+    local branch = first(input, "-s", "sym", "-g").rows[1].callgraph[1]
+    assert.same({ "parse", 60, "parse", 50 },
+      { branch.name, branch.overhead, branch.branches[1].name, branch.branches[1].period })
+  end)
+
+  it("nests keys with --hierarchy", function()
+    assert.same({ { 1, "app", 60 }, { 2, "app", 50 }, { 2, "app", 10 }, { 1, "other", 40 }, { 2, "other", 30 },
+      { 2, "other", 10 } }, reports.cells(first(input, "-H", "-s", "comm,sym"), "depth", "comm", "overhead"))
+    assert.matches("40.00%%  other\n +30.00%%    %[k%] scan\n", reports.text(input, "-H", "-s", "comm,sym", "-g", "none"))
+  end)
+
+  it("filters, with shares of everything unless they are relative", function()
+    local function shares(...) return reports.cells(first(input, "-F", "overhead,sym", ...), "sym", "overhead") end
+    local other = { { "scan", 30 }, { "emit", 10 } }
+    for _, filter in ipairs({ "--comms=other", "--pid=200", "--tid=200", "--where=comm=!a*" }) do
+      assert.same(other, shares(filter))
+    end
+    for _, filter in ipairs({ "-C1", "--time=2.5,", "--time=50%-100%" }) do
+      assert.same({ { "scan", 75 }, { "emit", 25 } }, shares(filter))
+    end
+    assert.same({ { "scan", 75 }, { "emit", 25 } }, shares("--comms=other", "--percentage=relative"))
+    assert.same({ { "scan", 80 } }, shares("--percent-limit=11"))
+    assert.same({}, shares("--dsos=libc.so.6"))
+    assert.same({ { "parse", 60, 10 } },
+      reports.cells(first(input, "-s", "sym", "-S", "parse"), "sym", "children", "overhead"))
+  end)
+
+  it("counts records with --stats", function()
+    assert.matches("SAMPLE events: +4\n", reports.text(input, "--stats"))
+  end)
+
+  it("refuses what it lacks by name, and suggests what was meant", function()
+    for words, message in pairs({
+      ["--gtk"] = "perf's --gtk is not supported", ["--sort=smy"] = "unknown key 'smy'; did you mean 'sym'?",
+      ["--layout=defualt"] = "did you mean 'default'?", ["--total-cycles"] = "record with -b",
+      ["--hierachy"] = "did you mean --hierarchy?", ["--time=x"] = "--time needs START,STOP",
+    }) do
+      local result = support.xperf(reports.words(input, words))
+      assert.is_true(result.status > 0)
+      assert.matches(message, result.stderr, 1, true)
+    end
+  end)
+end)
+
+describe("report on several events", function()
+  local function input(features)
+    return reports.of_stacks({ { "a", period = 30 }, { "b", period = 10 }, { "b", period = 5, event = 2 } },
+      { events = { "cycles", "cache-misses" }, sample = "ip tid time period", features = features })
+  end
+
+  it("has a table for each", function()
+    local tables = reports.document(input(), "-s", "sym").tables
+    assert.same({ "cycles", "cache-misses" }, { tables[1].name, tables[2].name })
+    assert.same({ { "b", 100 } }, reports.cells(tables[2], "sym", "overhead"))
+  end)
+
+  it("puts a group side by side", function()
+    local grouped = input({ groups = { { name = "g", leader = 1, members = 2 } } })
+    assert.same({ { "a", 75, 0 }, { "b", 25, 100 } },
+      reports.cells(first(grouped, "-s", "sym"), "sym", "overhead", "overhead:cache-misses"))
+    assert.matches("\n25.00% 100.00%,[k] b\n", reports.text(grouped, "-t,", "-s", "sym"), 1, true)
+    assert.equal(2, #reports.document(grouped, "--no-group").tables)
+  end)
+end)
+
+describe("weights", function()
+  local input
+  setup(function()
+    local samples = { { "A", period = 100, weights = { 20, 4, 3 } }, { "B", weights = { 60, 9, 7 } } }
+    for _ = 1, 9 do samples[#samples + 1] = { "A", weights = { 10, 2, 1 } } end
+    input = reports.of_stacks(samples, { sample = "ip tid time period weights addr data_src" })
+  end)
+
+  it("are averages over samples, in which the period plays no part", function()
+    assert.matches("\n99.09%|11.0|2.2|1.2|[k] A\n0.91%|60.0|9.0|7.0|[k] B\n",
+      reports.text(input, "-t|", "-F", "overhead,weight1,weight2,weight3,sym"), 1, true)
+    assert.same({ { 60, 9, 7 }, { 11, 2.2, 1.2 } },
+      reports.cells(first(input, "-F", "weight,ins_lat,retire_lat,sym"), "weight", "ins_lat", "retire_lat"))
+  end)
+
+  it("sort by the value shown, and do not split rows", function()
+    assert.same({ { "B", 60 }, { "A", 11 } }, reports.cells(first(input, "-s", "weight1,sym"), "sym", "weight1"))
+  end)
+
+  it("split rows under perf's other names", function()
+    assert.same({ { 20, 20 }, { 90, 10 }, { 60, 60 } },
+      reports.cells(first(input, "-s", "weight,local_weight"), "weight", "local_weight"))
+  end)
+
+  it("have extremes and percentiles", function()
+    local row = first(input, "-F", "overhead,weight1.min,weight1.max,weight1.p50,weight2.sum,sym").rows[1]
+    assert.same({ 10, 20, 22 }, { row["weight1.min"], row["weight1.max"], row["weight2.sum"] })
+    assert.near(10, row["weight1.p50"], 0.1)
+  end)
+
+  it("are the cost in --mem-mode", function()
+    assert.same({ { "A", 64.71, 11 }, { "B", 35.29, 60 } },
+      reports.cells(first(input, "--mem-mode"), "sym", "overhead", "weight1"))
+  end)
+end)
+
+describe("--total-cycles", function()
+  local at, mapping, symbols = reports.kernel({ "P", "Q" })
+
+  local function blocks(timings)
+    local description = { sample = "ip tid time period branches", mapping }
+    for _, cycles in ipairs(timings) do
+      description[#description + 1] = { "sample", mode = "kernel", ip = at("P"), branches = {
+        { from = at("Q", 48), to = at("P", 16), cycles = cycles[2] }, { from = at("P", 64), to = at("Q", 32), cycles = 4 },
+        { from = at("P", 64), to = at("P", 32), cycles = cycles[1] }, { from = at("Q", 16), to = at("P", 16), cycles = 5 },
+      } }
+    end
+    return { "--total-cycles", "-i", perfdata.write(support.path("blocks.data"), description) }
+  end
+  local VECTOR = { { 10, 7 }, { 12, 7 }, { 14, 8 }, { 21, 8 }, { 99, 0 } }
+
+  it("has a row for each block, with shares that sum to 100", function()
+    assert.same({
+      { "P", 16, 64, 59.35, 73, 9, 42.86, "[P+16 -> P+64]" },
+      { "Q", 32, 48, 24.39, 30, 7, 33.33, "[Q+32 -> Q+48]" },
+      { "Q", cjson.null, 16, 16.26, 20, 5, 23.81, "[? -> Q+16]" },
+    }, reports.cells(first(blocks(VECTOR), symbols), "sym", "start", "end", "cycles_pct", "cycles", "avg_cycles",
+      "avg_cycles_pct", "range"))
+    assert.matches("Sampled Cycles%%  Sampled Cycles  Avg Cycles%%  Avg Cycles  %[Program Block Range%]  Shared Object",
+      reports.text(blocks(VECTOR), symbols))
+  end)
+
+  it("applies --percent-limit to the share shown", function()
+    assert.equal(2, #first(blocks(VECTOR), symbols, "--percent-limit=20").rows)
+  end)
+
+  it("lists blocks by offset when there are no symbols", function()
+    assert.same({ 73, "[0x81000010 -> 0x81000040]" }, reports.cells(first(blocks(VECTOR)), "cycles", "range")[1])
+  end)
+
+  it("says how to record cycles when there are none", function()
+    local result = support.xperf(reports.words(blocks({ { 0, 0 } })))
+    assert.equal(1, result.status)
+    assert.matches("no cycle counts.*record with %-b", result.stderr)
+  end)
+end)
+
+describe("names in a report", function()
+  local NAME = '=<b>"a,|\27[2J\255'
+  local input
+  setup(function() input = reports.of_stacks({ { "f", pid = 5 } }, { { "comm", pid = 5, comm = NAME } }) end)
+
+  it("stay one inert name in every format", function()
+    assert.equal('=<b>"a,|\27[2J\\xff', first(input, "-F", "comm").rows[1].comm)
+    assert.equal('comm\n"\'=<b>""a,|\\x1b[2J\\xff"\n', reports.text(input, "-F", "comm", "--format=csv"))
+    assert.matches('\n=<b>"a,|\\x1b[2J\\xff\n', reports.text(input, "-F", "comm", "-g", "none"), 1, true)
+    assert.matches('| =&lt;b&gt;"a,\\|\\\\x1b\\[2J\\\\xff |', reports.text(input, "-F", "comm", "--format=markdown"), 1, true)
+  end)
+
+  it("are shortened by templates first, then by namespaces", function()
+    local shorten = require("xperf.report.names").shorten
+    local name = "[.] app::store::Table<std::pair<int, int>, 8>::insert"
+    assert.equal(name, shorten(name, 80))
+    assert.equal("[.] app::store::Table<…>::insert", shorten(name, 40))
+    assert.equal("[.] …::Table<…>::insert", shorten(name, 24))
+  end)
+end)
