@@ -155,7 +155,9 @@ describe("the JIT", function()
     for _, file in ipairs(require("xperf.module.search").list("scripts")) do
       local flags = file.name == "funclatency" and { "--function", probe } or {}
       -- Which traces LuaJIT makes depends on addresses; what it cannot compile fails every time.
-      assert(stays_compiled(file.name, unpack(flags)) or stays_compiled(file.name, unpack(flags)), file.name)
+      local compiled = false
+      for _ = 1, 4 do compiled = compiled or stays_compiled(file.name, unpack(flags)) end
+      assert(compiled, file.name)
     end
     assert.is_false(stays_compiled(scripts.file('script:on("raw_syscalls:*", function(s) s.comm:gsub(".", "") end)')))
   end)

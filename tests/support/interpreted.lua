@@ -42,4 +42,4 @@ end
 
 local status = require("xperf.command.main")({ unpack(arg) })
 io.stderr:write(("%d samples, %d interpreted\n"):format(samples, has_loop and not split and exits or samples))
-os.exit(status)
+assert(status == 0)
