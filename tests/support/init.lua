@@ -118,7 +118,7 @@ end
 
 -- Ends the current test as skipped.
 function support.skip(reason)
-  error(setmetatable({ message = reason }, { __type = "pending", __tostring = function() return reason end }))
+  require("busted.core")().pending(reason) -- busted gives `pending` only to a test's own function
 end
 
 -- The path of a file in the shared material beside the repository, or a skip.

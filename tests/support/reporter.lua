@@ -14,6 +14,14 @@ return function()
     io.stdout:flush()
     return nil, true
   end)
+  -- busted's own handler expects skips only inside tests.
+  for _, step in ipairs({ "before_each", "setup", "strict_setup", "lazy_setup" }) do
+    busted.subscribe({ "pending", step }, function(_, block, reason)
+      handler.pendingsCount = handler.pendingsCount + 1
+      table.insert(handler.pendings, { name = handler.getFullName(block), message = reason })
+      return nil, false
+    end)
+  end
   busted.subscribe({ "suite", "end" }, function()
     for _, skipped in ipairs(handler.pendings) do
       print(("skipped: %s (%s)"):format(skipped.name, tostring(skipped.message):gsub("^.-:%d+: ", "")))
