@@ -97,7 +97,8 @@ describe("stat", function()
       mkfifo go; exec 7<>go
       $X stat -e faults -D -1 --control fd:8,9 --format json \
         $C touch 5000 say 1 wait touch 1000 say 2 wait touch 5000 <go >said & pid=$!
-      soon 'grep -q 1 said'; tell enable; printf . >&7; soon 'grep -q 2 said'; tell disable; printf . >&7; wait $pid]])
+      soon 'grep -qs 1 said'; tell enable; printf . >&7; soon 'grep -qs 2 said'
+      tell disable; printf . >&7; wait $pid]])
     assert_touched(1000, counting.decode(result.stderr)[1].counters[1].value)
   end)
 
@@ -210,9 +211,9 @@ describe("stat --per-thread", function()
     local result = scene([[
       mkfifo go; exec 7<>go
       $C stay old 100 say 1 wait thread early 1000 stay late 2000 say 2 wait <go >said & target=$!
-      trap 'kill $target' EXIT; soon 'grep -q 1 said'
+      trap 'kill $target' EXIT; soon 'grep -qs 1 said'
       $X stat -e faults --per-thread -p $target --control fd:8,9 --format json & pid=$!
-      tell ping; printf . >&7; soon 'grep -q 2 said'; tell stop; wait $pid]])
+      tell ping; printf . >&7; soon 'grep -qs 2 said'; tell stop; wait $pid]])
     local counters = counting.decode(result.stderr)[1].counters
     assert.same({ "counted", "old", "early", "late" }, column(counters, "comm"))
     for i, pages in pairs({ [1] = 0, [3] = 1000, [4] = 2000 }) do assert_touched(pages, counters[i].value) end

@@ -28,7 +28,8 @@ function feed.new(name, tracepoint, by_thread)
     return nil, require("xperf.suggest").unknown("field", name, tracepoint and tracepoint.field or PLAIN)
   end
   local handle = C.xp_feed_new(field and C.XP_FEED_TRACE or PLAIN[name], field and field.description, by_thread)
-  return setmetatable({ handle = ffi.gc(handle, C.xp_feed_free), trace_field = field }, Feed)
+  local self = setmetatable({ handle = ffi.gc(handle, C.xp_feed_free), trace_field = field }, Feed)
+  return self
 end
 
 ---@return boolean

@@ -73,7 +73,7 @@ end
 
 ---Opens a group, less the members that fail.
 ---@param members xperf.CountedEvent[]|{weak: boolean?}
----@param place xperf.Place
+---@param place xperf.CounterPlace
 ---@param options xperf.BankOptions
 ---@return xperf.CountedEvent[] apart Members of a weak group that did not fit.
 function Bank:open_group(members, place, options)
@@ -108,7 +108,7 @@ end
 
 ---Opens events in one place. One that the kernel refuses gets its `failure`.
 ---@param events xperf.CountedEvent[]
----@param place xperf.Place
+---@param place xperf.CounterPlace
 ---@param options xperf.BankOptions
 function Bank:open(events, place, options)
   for _, members in ipairs(in_groups(events, options.pack)) do

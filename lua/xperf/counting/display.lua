@@ -9,7 +9,7 @@ local sink = require("xperf.core.sink")
 ---@field evaluation xperf.Evaluation
 ---@field kind xperf.ScopeKind
 ---@field subject string What was measured, for the heading.
----@field write fun(self: xperf.StatPrinter, result: xperf.Result)
+---@field write? fun(self: xperf.StatPrinter, result: xperf.Result)
 ---@field note_line? fun(note: xperf.Note): string A note that can stand among its lines.
 
 ---@class xperf.Display
@@ -50,7 +50,7 @@ local function table_printer(self)
   return self
 end
 
----@param plan xperf.Plan With its events open.
+---@param plan xperf.CountingPlan With its events open.
 ---@param kind xperf.ScopeKind
 ---@param subject string
 ---@param options table<string, any>

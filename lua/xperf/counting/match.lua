@@ -125,11 +125,11 @@ function Matcher:requested(linked)
 end
 
 ---Binds the default ratios whose operands are all present, beside each event that leads one.
----@param plan xperf.Plan
+---@param plan xperf.CountingPlan
 function match.add_defaults(plan)
   local catalogue = require("xperf.metric.catalogue")
   local hardware = false
-  for _, event in ipairs(plan.events) do hardware = hardware or event.core and not event.failure end
+  for _, event in ipairs(plan.events) do hardware = hardware or event.core == true and not event.failure end
   local known, self, covered = catalogue.of_defaults(hardware), match.new(plan.events), {}
   local linker, catch_alls = require("xperf.metric.link").new(known, plan.constants), {}
   local function add(linked, lead, anchor)

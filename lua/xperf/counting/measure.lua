@@ -22,7 +22,7 @@ return function(request)
   planned.wants_defaults = planned.wants_defaults and request.ratios or false
   return function(words, streams)
     local round, outcome, notes = run.once(planned, target.new({}, words), { kind = kind, streams = streams })
-    evaluation = evaluation or results.new(planned, request)
+    evaluation = evaluation or results.new(planned, { merge = request.merge })
     for _, note in ipairs(notes) do evaluation:note(note.kind, note.message, note.kind) end
     local both = tables.of(evaluation, evaluation:result(round), kind)
     return {

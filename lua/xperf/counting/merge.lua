@@ -18,7 +18,8 @@ local tally = require("xperf.counting.tally")
 
 local merge = {}
 
-local TOOLS = { duration_time = "duration", user_time = "user_ns", system_time = "system_ns" }
+---The field of a round that each tool event shows.
+merge.TOOLS = { duration_time = "duration", user_time = "user_ns", system_time = "system_ns" }
 
 ---A counter that the kernel kept to user mode says so, as in perf. A clock counts all the same.
 ---@param event xperf.CountedEvent
@@ -83,13 +84,13 @@ local function without_value(status, reason, enabled, cpus)
 end
 merge.without_value = without_value
 
----@param event xperf.CountedEvent
+---@param tool string
 ---@param scope xperf.Scope
 ---@param round xperf.Round
 ---@return xperf.RowReading
-local function read_tool(event, scope, round)
+function merge.read_tool(tool, scope, round)
   local whole = scope.key.label == "total" or not (scope.key.label or scope.key.tid)
-  local value = (whole or event.tool == "duration_time") and round[TOOLS[event.tool]]
+  local value = (whole or tool == "duration_time") and round[merge.TOOLS[tool]]
   if not value then return without_value("not counted", "it is known only for the whole run of a launched command") end
   return { value = value, enabled = value, running = value, cpus = 1 }
 end
@@ -126,7 +127,7 @@ local function combine(row, scope, reading, scales)
   local across_cores = true
   for _, event in ipairs(row.members) do
     local sum = scope.sums[event.index]
-    across_cores = across_cores and sum ~= nil and event.hybrid and sum.on_task
+    across_cores = across_cores and sum ~= nil and event.hybrid == true and sum.on_task == true
       and event.request == row.members[1].request
     if sum then tally.add_cpu_of_task(task, sum.raw, sum.enabled, sum.running) end
     if sum and sum.running > 0 then
@@ -151,7 +152,7 @@ end
 ---@return xperf.RowReading? reading Nothing if the row has no counter in this scope.
 function merge.read(row, scope, round, scales)
   local members = row.members
-  if members[1].tool then return read_tool(members[1], scope, round) end
+  if members[1].tool then return merge.read_tool(members[1].tool, scope, round) end
   if members[1].sampled then return read_samples(row, scope) end
   local alone = not members[2] and not members[1].failure and scope.sums[members[1].index]
   if alone and alone.running > 0 then return alone --[[@as xperf.RowReading]] end

@@ -28,7 +28,7 @@ local parse = require("xperf.event").parse
 ---@field beside? xperf.CountedEvent
 ---@field implied? boolean Nobody asked for it; it is left out where it has no value.
 
----@class xperf.Plan
+---@class xperf.CountingPlan
 ---@field events xperf.CountedEvent[]
 ---@field metrics xperf.BoundMetric[]
 ---@field wants_defaults boolean The default ratios are bound once the events are open.
@@ -267,7 +267,7 @@ local function requested_events(request)
 end
 
 ---@param request xperf.PlanRequest
----@return xperf.Plan
+---@return xperf.CountingPlan
 function plan.new(request)
   local events, cgroups = requested_events(request)
   local planner = setmetatable({ events = {}, request = request, same = {}, identities = {} }, Planner)

@@ -7,11 +7,19 @@ local tally = require("xperf.counting.tally")
 ---@field row xperf.MergedRow
 ---@field spread? number Percent, over repeated runs.
 
+---@class xperf.MetricResult
+---@field use xperf.MetricUse
+---@field value? number
+---@field reason? string
+---@field flag? string
+---@field bottleneck? boolean In a top-down tree.
+---@field sample? string[] The events that locate it.
+
 ---@class xperf.ScopeResult
 ---@field key table
 ---@field scope xperf.Scope
 ---@field counters xperf.CounterResult[]
----@field metrics {use: xperf.MetricUse, value: number?, reason: string?, flag: string?}[]
+---@field metrics xperf.MetricResult[]
 
 ---@class xperf.Result
 ---@field round xperf.Round
@@ -28,7 +36,7 @@ local tally = require("xperf.counting.tally")
 ---@field implied? boolean
 
 ---@class xperf.Evaluation
----@field plan xperf.Plan
+---@field plan xperf.CountingPlan
 ---@field rows xperf.MergedRow[]
 ---@field uses xperf.MetricUse[]
 ---@field notes xperf.Note[] Grows as rounds are evaluated.
@@ -133,7 +141,7 @@ function Evaluation:note_events()
 end
 
 ---Call this once the events are open, since that settles their contexts.
----@param plan xperf.Plan
+---@param plan xperf.CountingPlan
 ---@param options {merge: string?, scale: boolean?}
 ---@return xperf.Evaluation
 function results.new(plan, options)
@@ -176,8 +184,8 @@ end
 ---@return number? value
 ---@return string? reason
 function Evaluation:constant(name, scope, round)
-  if name:find("_time$") then
-    local reading = assert(merge.read({ name = name, members = { { tool = name } } }, scope, round, false))
+  if merge.TOOLS[name] then
+    local reading = merge.read_tool(name, scope, round)
     return reading.value and reading.value / 1e9, reading.reason and ("%s: %s"):format(name, reading.reason)
   end
   local value = self.plan.constants[name]
@@ -192,7 +200,7 @@ end
 ---@param uncounted table<xperf.MergedRow, true>
 ---@return table[] metrics
 function Evaluation:metrics(scope, round, uncounted)
-  local metrics, known, current = {}, {}, nil
+  local metrics, known, current = {}, {}, self.uses[1]
   local function event(wanted)
     return self:operand(current.binding.operands[wanted], not wanted.core and current.pmu or nil, scope, round)
   end

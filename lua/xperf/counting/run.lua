@@ -35,7 +35,7 @@ local tally = require("xperf.counting.tally")
 ---@field on_cells? fun(cells: xperf.Cell[], round: xperf.Round) For each reading.
 
 ---@class xperf.Run
----@field plan xperf.Plan
+---@field plan xperf.CountingPlan
 ---@field target xperf.Target
 ---@field settings xperf.RunSettings
 ---@field source xperf.CellSource
@@ -53,7 +53,7 @@ local run = {}
 
 local PACKING_PAYS = 16
 
----@param plan xperf.Plan
+---@param plan xperf.CountingPlan
 local function refuse_if_nothing_counts(plan)
   local problem
   for _, event in ipairs(plan.events) do
@@ -193,7 +193,7 @@ function Run:measure()
   return whole, outcome
 end
 
----@param plan xperf.Plan
+---@param plan xperf.CountingPlan
 ---@param target xperf.Target
 ---@param settings xperf.RunSettings
 ---@return xperf.Round whole

@@ -63,7 +63,7 @@ end
 ---@return xperf.Column[] counters
 ---@return xperf.Column[] metrics
 local function columns_of(evaluation, round, scope_columns)
-  local has = { spread = round.runs }
+  local has = { spread = round.runs } ---@type table<string, any>
   for _, name in ipairs({ "level", "parent", "bottleneck", "sample" }) do has[name] = evaluation.has_tree end
   for _, event in ipairs(evaluation.plan.events) do
     has.cgroup, has.source = has.cgroup or event.cgroup, has.source or event.sampled

@@ -39,7 +39,7 @@ function Catalogue:add(metrics)
     if metric.alias then self:define(setmetatable({ name = metric.alias }, { __index = metric })) end
     -- An override stays in the groups of the metric that it hides.
     for _, group in ipairs(metric.groups) do
-      local members = self.groups[group:lower()] or {}
+      local members = self.groups[group:lower()] or {} --[[@as table]]
       if not members[winner] then members[#members + 1], members[winner] = winner, true end
       self.groups[group:lower()] = members
     end
@@ -144,7 +144,7 @@ function catalogue.select(words, topdown_level)
   words = tree and table.move(words, 1, #words, #tree + 1, tree) or words
   for _, word in ipairs(words) do
     for _, written in ipairs(in_file[word] or self:named(word)) do
-      local metric = self:find(written.name)
+      local metric = assert(self:find(written.name))
       if not seen[metric] then chosen[#chosen + 1], seen[metric] = metric, true end
     end
   end

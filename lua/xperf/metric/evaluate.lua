@@ -11,7 +11,7 @@ local formula = require("xperf.metric.formula")
 ---Runs a Lua metric. The first operand that it reads and that has no value ends it.
 ---@param metric xperf.Metric
 ---@param values table<string, number>
----@param reasons table<string, string>
+---@param reasons table<string, string?>
 ---@param operands xperf.Operands
 ---@return number?, string?
 local function compute(metric, values, reasons, operands)

@@ -30,7 +30,7 @@ local generic = require("xperf.event.generic")
 ---@field used_params table<string, true>
 ---@field constants? table<string, number> Without them no branch is dropped.
 ---@field linked table<xperf.Metric, xperf.LinkedMetric>
----@field package path xperf.Metric[] The metrics being linked, outermost first.
+---@field package path table<any, any> The metrics being linked, outermost first, and the position of each.
 ---@field package events table<string, xperf.MetricEvent>
 local Linker = {}
 Linker.__index = Linker

@@ -41,6 +41,7 @@ function events.describe(recorded, pmus)
   return {
     index = recorded.index + 1, request = recorded.index + 1, name = name, qualified = name, base = known.name or base,
     pmu = pmu, core = pmu == "cpu" or pmu:find("^cpu_") ~= nil, modifiers = "", settings = {}, scale = 1,
+    expanded = false, argument = 1,
     tool = known.kind == "tool" and known.name or nil, unit = known.kind == "tool" and "ns" or "",
     clock = description.type == SOFTWARE and description.config <= 1,
     attr = {
@@ -53,10 +54,10 @@ end
 ---perf does not say what was requested. Neighbours of one name on different PMUs came from one request.
 ---@param list xperf.CountedEvent[]
 local function guess_requests(list)
-  local first, seen = nil, {}
+  local first, seen = list[1], {}
   for _, event in ipairs(list) do
-    local alike = first and (event.name == first.name or event.core and first.core and event.base == first.base
-      and event.name:match("%a*$") == first.name:match("%a*$"))
+    local alike = event.name == first.name or event.core and first.core and event.base == first.base
+      and event.name:match("%a*$") == first.name:match("%a*$")
     if not alike or seen[event.pmu] then first, seen = event, {} end
     seen[event.pmu], event.request = true, first.request
     for _, member in ipairs(event ~= first and { first, event } or {}) do

@@ -2,6 +2,7 @@
 local counter = require("xperf.core.counter")
 local features = require("xperf.record.features")
 local format = require("xperf.counting.stored.format")
+local merge = require("xperf.counting.merge")
 local pack = require("xperf.core.pack")
 
 local RECORD = format.RECORD
@@ -9,7 +10,7 @@ local RECORD = format.RECORD
 ---@class xperf.StatRecorder
 ---@field notes xperf.Note[]
 ---@field package writer xperf.Writer
----@field package plan xperf.Plan
+---@field package plan xperf.CountingPlan
 ---@field package settings xperf.RunSettings
 ---@field package tasks xperf.CountedTask[]
 ---@field package index_of table<xperf.CountedTask, integer> From 0.
@@ -25,11 +26,10 @@ Recorder.__index = Recorder
 local recorder = {}
 
 local MOST_THREADS = 2700 -- the map of them is one record
-local TOOLS = { duration_time = "duration", user_time = "user_ns", system_time = "system_ns" }
 local SOFTWARE, DUMMY = 1, 9
 
 ---@param writer xperf.Writer
----@param plan xperf.Plan
+---@param plan xperf.CountingPlan
 ---@param settings xperf.RunSettings
 ---@return xperf.StatRecorder
 function recorder.new(writer, plan, settings)
@@ -83,7 +83,7 @@ function Recorder:describe(round)
     local attr = { type = SOFTWARE, config = DUMMY }
     for name, value in pairs(event.attr) do attr[name] = value end
     attr.sample_type, attr.read_format = counter.SAMPLE.identifier, counter.READ.enabled + counter.READ.running
-    writer:event(require("xperf.counting.merge").shown_name(event, event.qualified), attr, { event.index })
+    writer:event(merge.shown_name(event, event.qualified), attr, { event.index })
   end
   features.describe(writer, events)
   writer:feature(features.NUMBER.stat, "")
@@ -186,7 +186,7 @@ function Recorder:add(cells, round)
   self.elapsed, self.last = self.elapsed + round.duration, round
   self:put_cells(cells)
   for _, event in ipairs(self.plan.events) do
-    local value = event.tool == "duration_time" and self.elapsed or round[TOOLS[event.tool]]
+    local value = event.tool == "duration_time" and self.elapsed or round[merge.TOOLS[event.tool]]
     if value then self:put(event, self:cpus()[1], 0, { value = value, enabled = value, running = value }) end
   end
   local kind = round.time and format.ROUND.interval or format.ROUND.final

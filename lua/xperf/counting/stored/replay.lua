@@ -15,7 +15,7 @@ local RECORD = format.RECORD
 ---@class xperf.Replay
 ---@field session xperf.Session
 ---@field options table<string, any>
----@field plan xperf.Plan
+---@field plan xperf.CountingPlan
 ---@field extras xperf.StoredExtras
 ---@field machine xperf.Machine
 ---@field by_id table<number, xperf.CountedEvent>
@@ -66,7 +66,7 @@ function Replay:reading(body)
   if not event or body.overrun then return end
   self.counted[event] = true
   if event.tool then
-    self.times[event.tool] = math.max(value, self.times[event.tool] or 0)
+    self.times[event.tool] = math.max(value or 0, self.times[event.tool] or 0)
     return
   end
   -- perf may follow a task with a counter on each CPU; events of other PMUs count for whole CPUs even then.
@@ -75,7 +75,8 @@ function Replay:reading(body)
   local key = ("%d %d %d"):format(event.index, follows and -1 or cpu, thread)
   local cell = self.cell_at[key]
   if not cell then
-    cell = { event = event, cpu = not follows and cpu or nil, task = follows and task or nil, parts = {} }
+    cell = { event = event, cpu = not follows and cpu or nil, task = follows and task or nil, parts = {},
+      value = 0, enabled = 0, running = 0 }
     self.cell_at[key], self.cells[#self.cells + 1] = cell, cell
   end
   cell.parts[cpu] = { value, enabled, running }
@@ -146,7 +147,7 @@ end
 ---@param events xperf.CountedEvent[]
 ---@param machine xperf.Machine
 ---@param options table<string, any>
----@return xperf.Plan
+---@return xperf.CountingPlan
 local function plan_of(events, machine, options)
   local plan = { events = events, metrics = {}, notes = {}, wants_defaults = true, constants = constants.of(machine) }
   if not options.metrics then return plan end

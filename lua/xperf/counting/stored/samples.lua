@@ -23,7 +23,8 @@ local SHOWN_BY = { weight1 = "weight", weight2 = "weights", weight3 = "weights" 
 ---@return string # The event, in one spelling and without modifiers.
 local function bare(text)
   local name = text:match("^(.*):[ukhIGHpPSDWeR]+$") or text:gsub("/%a+$", "/")
-  return ((generic.find(name) or {}).name or name):lower():gsub("^cpu%-clock$", "task-clock")
+  name = ((generic.find(name) or {}).name or name):lower()
+  return name == "cpu-clock" and "task-clock" or name
 end
 
 ---@param recorded xperf.RecordedEvent
@@ -59,7 +60,7 @@ function Replay:operand(wanted)
 end
 
 ---@param constants table<string, number>
----@return xperf.Plan
+---@return xperf.CountingPlan
 function Replay:plan(constants)
   local options, binding = self.options, { operands = {} }
   local plan = { events = self.events, metrics = {}, notes = {}, wants_defaults = false, constants = constants }
