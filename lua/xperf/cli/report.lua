@@ -3,7 +3,6 @@ local graph = require("xperf.report.graph")
 local input = require("xperf.samples.input")
 local present = require("xperf.table.present")
 local request = require("xperf.report.request")
-local sink = require("xperf.core.sink")
 
 ---@param options table<string, any>
 ---@param words string[]
@@ -15,13 +14,6 @@ local function open_all(options, words)
   return sessions
 end
 
----@param options table<string, any>
----@return xperf.Sink
-local function open_output(options)
-  if options.output then return sink.file(options.output) end
-  return options.format == "text" and sink.paged() or sink.descriptor(1)
-end
-
 ---@param sessions xperf.Session[]
 ---@param output xperf.Sink
 local function write_headers(sessions, output)
@@ -31,13 +23,13 @@ end
 ---@param options table<string, any>
 ---@param words string[]
 local function run(options, words)
-  if options.format ~= "text" and (options.field_separator or options.header or options.header_only) then
-    fail("-t, --header and --header-only are for text; leave them out with --format %s", options.format)
+  if options.format ~= "text" and (options.header or options.header_only) then
+    fail("--header and --header-only are for text; leave them out with --format %s", options.format)
   end
-  if (options.field_separator or "|"):find("^%.?$") then fail("-t needs a separator other than '.'") end
+  if options.field_separator then require("xperf.report.separated").check(options) end
   local sessions = open_all(options, words)
   if options.header_only then
-    local output = open_output(options)
+    local output = present.output(options)
     write_headers(sessions, output)
     return output:close()
   end
@@ -47,7 +39,7 @@ local function run(options, words)
   local report = require("xperf.report").new(sessions, options):read()
   local document = report:document()
   local page = options.format == "text" and report.layout.render and report.layout.render(document.tables)
-  local output = open_output(options)
+  local output = present.output(options)
   if options.header then write_headers(sessions, output) end
   if options.field_separator then
     require("xperf.report.separated").write(report, document.tables, output)

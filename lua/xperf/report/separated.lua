@@ -31,7 +31,7 @@ end
 ---@param row table
 ---@param command_width integer
 ---@return string
-local function cell(tbl, column, row, command_width)
+function separated.cell(tbl, column, row, command_width)
   local value, key = row[column.name], tbl.grouping.keys[column.key]
   if value == nil then return "" end
   if key and key.mark then return key.mark(tbl.key_value(row, column)) .. text.inert(value) end
@@ -48,7 +48,7 @@ end
 ---@param separator string
 ---@param text_of fun(column: xperf.BoundColumn): string?
 ---@return string
-local function line(columns, separator, text_of)
+function separated.line(columns, separator, text_of)
   local fields, pattern = {}, separator:gsub("%p", "%%%0")
   for _, column in ipairs(columns) do
     local field = text_of(column)
@@ -59,6 +59,13 @@ local function line(columns, separator, text_of)
     end
   end
   return table.concat(fields, separator) .. "\n"
+end
+
+---@param options table<string, any> Of a command that was given -t.
+function separated.check(options)
+  local fail = require("xperf.fail")
+  if options.format ~= "text" then fail("-t is for text; leave it out with --format %s", options.format) end
+  if options.field_separator:find("^%.?$") then fail("-t needs a separator other than '.'") end
 end
 
 ---@param report xperf.Report
@@ -74,12 +81,14 @@ function separated.write(report, tables, output)
     end
     output:write(("# Samples: %.0f of event '%s'\n# Event count (approx.): %.0f\n#\n# "):format(
       tally.samples, text.inert(tbl.name), tally.period))
-    output:write(line(columns, separator, function(column)
+    output:write(separated.line(columns, separator, function(column)
       return not column.repeats and text.inert(column.measure and column.measure.title or column.title or column.name)
         or nil
     end))
     for _, row in ipairs(tbl.rows) do
-      output:write(line(columns, separator, function(column) return cell(tbl, column, row, width) end))
+      output:write(separated.line(columns, separator, function(column)
+        return separated.cell(tbl, column, row, width)
+      end))
       if tbl.detail then tbl.detail(row, output) end
     end
     output:write("\n")

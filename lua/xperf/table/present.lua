@@ -37,14 +37,20 @@ function present.notes(notes, options)
   if options.strict then fail("failing because of --strict and the notes above") end
 end
 
+---The `output` option's file, else standard output, with a pager for text.
+---@param options table<string, any>
+---@return xperf.Sink
+function present.output(options)
+  if options.output then return sink.file(options.output) end
+  return (options.format or "text") == "text" and sink.paged() or sink.descriptor(1)
+end
+
 ---Writes the document and closes the output.
 ---@param document xperf.Document
 ---@param options table<string, any> The command's.
 ---@param output? xperf.Sink By default the `output` option's file, else standard output.
 function present.document(document, options, output)
-  local is_text = (options.format or "text") == "text"
-  output = output or options.output and sink.file(options.output)
-    or is_text and sink.paged() or sink.descriptor(1)
+  output = output or present.output(options)
   present.format(options.format).write(document, output, options)
   output:close()
   present.notes(document.quality, options)
