@@ -1,0 +1,99 @@
+---Finds each of the baseline's events in the other recordings.
+local fail = require("xperf.fail")
+
+local SOFTWARE_TYPE = 1
+
+---@param event xperf.RecordedEvent
+---@return string name
+---@return string modifiers
+local function split(event)
+  local name, modifiers = event.name:match("^(.*):([ukhIGHpPSDWeb]+)$")
+  if not name then name, modifiers = event.name:match("^(.*/)(%a*)$") end
+  return name or event.name, modifiers or ""
+end
+
+---From the closest match to the loosest. Only the generic events have the same numbers on every machine.
+---@type (fun(a: xperf.RecordedEvent, b: xperf.RecordedEvent): boolean)[]
+local MATCHES = {
+  function(a, b) return a.name == b.name end,
+  function(a, b) return split(a) == split(b) end,
+  function(a, b)
+    local first, second = a.description, b.description
+    return first.type <= SOFTWARE_TYPE and first.type == second.type and first.config == second.config
+  end,
+}
+
+---@param session xperf.Session
+---@return xperf.RecordedEvent[]
+local function sampled_events(session)
+  local events = {}
+  for _, event in ipairs(session.events) do events[#events + 1] = not event.name:find("^dummy") and event or nil end
+  return events
+end
+
+---@param session xperf.Session
+---@return string
+local function listed(session)
+  local names = {}
+  for i, event in ipairs(sampled_events(session)) do names[i] = event.name end
+  return ("%s has %s"):format(session.name, names[1] and table.concat(names, ", ") or "none")
+end
+
+---@param event xperf.RecordedEvent
+---@return string
+local function modes(event)
+  local modifiers = select(2, split(event))
+  local user, kernel = modifiers:find("u"), modifiers:find("k")
+  return user and not kernel and "only user code" or kernel and not user and "only the kernel" or "all code"
+end
+
+---@param sets xperf.RecordedEvent[][]
+---@param sessions xperf.Session[]
+---@param file integer
+local function match_file(sets, sessions, file)
+  local taken, any = {}, false
+  for _, matches in ipairs(MATCHES) do
+    for _, event in ipairs(sampled_events(sessions[file])) do
+      for _, set in ipairs(sets) do
+        if not set[file] and not taken[event] and matches(set[1], event) then
+          set[file], taken[event], any = event, true, true
+        end
+      end
+    end
+  end
+  if not any then
+    fail("there is no event to compare: %s, and %s; record both with the same -e", listed(sessions[1]),
+      listed(sessions[file]))
+  end
+end
+
+---@param sessions xperf.Session[] The baseline first.
+---@return xperf.RecordedEvent[][] sets For each event that all have, its form in each recording.
+---@return xperf.Note[]
+return function(sessions)
+  local sets, whole, compared, notes = {}, {}, {}, {}
+  local function note(format, ...) notes[#notes + 1] = { kind = "events", message = format:format(...) } end
+  for i, event in ipairs(sampled_events(sessions[1])) do sets[i] = { event } end
+  for file = 2, #sessions do match_file(sets, sessions, file) end
+  for _, set in ipairs(sets) do
+    local complete = true
+    for file in ipairs(sessions) do complete = complete and set[file] ~= nil end
+    for file, event in ipairs(complete and set or {}) do
+      compared[event] = true
+      if modes(event) ~= modes(set[1]) then
+        note("%s in %s counts %s, but %s in %s counts %s; record both alike", set[1].name, sessions[1].name,
+          modes(set[1]), event.name, sessions[file].name, modes(event))
+      end
+    end
+    whole[#whole + 1] = complete and set or nil
+  end
+  if not whole[1] then fail("no event is in all of the recordings; compare them two at a time") end
+  for _, session in ipairs(sessions) do
+    for _, event in ipairs(sampled_events(session)) do
+      if not compared[event] then
+        note("%s in %s is left out, since another recording lacks it", event.name, session.name)
+      end
+    end
+  end
+  return whole, notes
+end

@@ -1,0 +1,145 @@
+---Compares recordings: each gets its own report by the same layout, and then the rows are paired.
+local comparison = require("xperf.diff.comparison")
+local fail = require("xperf.fail")
+local methods = require("xperf.diff.methods")
+local renames = require("xperf.diff.renames")
+local report = require("xperf.report")
+
+local diff = {}
+
+---@class xperf.Diff
+---@field reports xperf.Report[] One for each recording, the baseline first.
+---@field events xperf.RecordedEvent[][] For each event that is compared, its form in each recording.
+---@field aliases table<string, string>[] Once read: for each recording, the baseline's names for renamed objects.
+---@field method xperf.Method
+---@field options table<string, any>
+---@field package postponed table<xperf.Section, xperf.Postponed>
+---@field package own_notes xperf.Note[]
+local Diff = {}
+Diff.__index = Diff
+
+---@param options table<string, any>
+---@param method xperf.Method
+---@param session xperf.Session
+---@return table<string, any>
+local function report_options(options, method, session)
+  local profile, own = require("xperf.report.profile"), {}
+  if options.children and not profile.any_event(session, profile.has_stacks) then
+    fail("%s has no call chains for --children; record with -g", session.name)
+  end
+  for name, value in pairs(options) do own[name] = value end
+  own.layout = options.layout or method.name == "cycles" and "total-cycles" or "diff"
+  own.children, own.group, own.percent_limit = options.children or false, false, nil
+  return own
+end
+
+---@param sessions xperf.Session[] Unread, and opened with `places` skipped; the baseline first.
+---@param options table<string, any> Those of report/request, and diff's own.
+---@return xperf.Diff
+function diff.new(sessions, options)
+  -- Programs that read -t expect perf's columns.
+  local method = methods.find(options.compute or options.field_separator and "delta-abs" or "cost")
+  if options.cycles_hist and method.name ~= "cycles" then fail("--cycles-hist needs -c cycles") end
+  if options.order >= #sessions then
+    fail("--order counts the recordings from 0, so here it is at most %d; the file flag is --output", #sessions - 1)
+  end
+  local self = setmetatable({ method = method, options = options, reports = {}, postponed = {} }, Diff)
+  self.events, self.own_notes = require("xperf.diff.events")(sessions)
+  for file, session in ipairs(sessions) do
+    self.reports[file] = report.new({ session }, report_options(options, method, session), function(section)
+      if method.name == "cycles" and section.rows ~= "blocks" then
+        fail("-c cycles compares blocks; leave out --sort and --layout, or group by the key 'block'")
+      end
+      if options.cycles_hist then table.insert(section.columns, require("xperf.diff.spread").column) end
+      self.postponed[section] = comparison.prepare(section)
+    end)
+  end
+  return self
+end
+
+---Lets --dsos name a renamed object by either of its names.
+---@param self xperf.Diff
+local function extend_object_filters(self)
+  local other_names = {}
+  for _, aliases in ipairs(self.aliases) do
+    for new, old in pairs(aliases) do other_names[new], other_names[old] = old, new end
+  end
+  for section in pairs(self.postponed) do
+    for _, condition in ipairs(section.conditions) do
+      local accepts = condition.accepts
+      if condition.key.from:find("^dso") and not condition.key.value then
+        function condition.accepts(dso)
+          return accepts(dso) or other_names[dso.name] ~= nil and accepts({ name = other_names[dso.name] })
+        end
+      end
+    end
+  end
+end
+
+---@return xperf.Diff self
+function Diff:read()
+  for _, own in ipairs(self.reports) do own:read() end
+  local aliases, notes = renames.of_objects(self.reports)
+  self.aliases = aliases
+  table.move(notes, 1, #notes, #self.own_notes + 1, self.own_notes)
+  if self.options.dsos then extend_object_filters(self) end
+  return self
+end
+
+---@param self xperf.Diff
+---@param tables xperf.ReportTable[][] By recording.
+---@param position integer Of the section.
+---@param events xperf.RecordedEvent[]
+---@return xperf.DiffTable?
+local function compare(self, tables, position, events)
+  local sides, model = {}, nil
+  for file, own in ipairs(self.reports) do
+    local side = { name = own.sessions[1].name, aliases = self.aliases[file], period = 0, samples = 0 }
+    for _, tbl in ipairs(tables[file]) do
+      local tally = tbl.tallies[1]
+      if tbl.grouping.section == own.sections[position] and tally.event == events[file] then
+        side.table, side.period, side.samples = tbl, tally.period, tally.samples
+        if not (model and model.rows[1]) then model = tbl end
+      end
+    end
+    sides[file] = side
+  end
+  if not model then return nil end
+  local section = model.grouping.section
+  local is_time = section.rows == "samples" and section.spec.weigh_by ~= "weight1"
+    and (events[1].name:find("^cpu%-clock") or events[1].name:find("^task%-clock"))
+  return comparison.table({
+    sides = sides, model = model, method = self.method, options = self.options,
+    cost_format = is_time and "duration" or model.tallies[1].period >= 1e7 and "short" or "count",
+  }, self.postponed[section], events[1].name)
+end
+
+---@return xperf.DiffTable[]
+function Diff:tables()
+  local by_recording, tables = {}, {}
+  for file, own in ipairs(self.reports) do by_recording[file] = own:tables() end
+  for position in ipairs(self.reports[1].sections) do
+    for _, events in ipairs(self.events) do tables[#tables + 1] = compare(self, by_recording, position, events) end
+  end
+  return tables
+end
+
+---@return xperf.Note[]
+function Diff:notes()
+  local notes = { unpack(self.own_notes) }
+  for _, own in ipairs(self.reports) do
+    local name = own.sessions[1].name
+    for _, note in ipairs(own:notes()) do
+      local is_named = note.message:sub(1, #name + 1) == name .. " "
+      notes[#notes + 1] = { kind = note.kind, message = is_named and note.message or name .. ": " .. note.message }
+    end
+  end
+  return notes
+end
+
+---@return xperf.Document
+function Diff:document()
+  return { tables = self:tables(), quality = self:notes() }
+end
+
+return diff

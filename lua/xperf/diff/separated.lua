@@ -1,0 +1,54 @@
+---`diff -t`: perf's shape, for programs that split lines at a separator.
+local PAIR = require("xperf.diff.columns").PAIR
+local separated = require("xperf.report.separated")
+local text = require("xperf.core.text")
+
+---As in perf, a recording that lacks the row has empty fields, and a result that needs the baseline's is N/A.
+---@param tbl xperf.DiffTable
+---@param column xperf.DiffColumn
+---@param row table
+---@param keeps_gone boolean
+---@return string
+local function cell(tbl, column, row, keeps_gone)
+  local pair, value = row[PAIR], row[column.name]
+  local file = column.file or pair.first
+  if column.source then
+    return pair[file] and separated.cell(tbl.sides[file].table, column.source, pair[file], 2 ^ 16) or ""
+  end
+  if not pair[file] and not keeps_gone and column.name ~= "period_0" then return "" end
+  if value == nil or not pair[1] and column.is_result and column.name:find("^wdiff") then return "N/A" end
+  return column.perf_format and column.perf_format:format(value) or value
+end
+
+---@param tbl xperf.DiffTable
+---@param output xperf.Sink
+local function write_heading(tbl, output)
+  output:write(("# Event '%s'\n#\n"):format(text.inert(tbl.name)))
+  if not tbl.sides[3] then return end
+  output:write("# Data files:\n")
+  for file, side in ipairs(tbl.sides) do
+    output:write(("#  [%d] %s %s\n"):format(file - 1, text.inert(side.name), file == 1 and "(Baseline)" or ""))
+  end
+  output:write("#\n")
+end
+
+---@param tables xperf.DiffTable[]
+---@param output xperf.Sink
+---@param diff xperf.Diff
+return function(tables, output, diff)
+  local separator, keeps_gone = diff.options.field_separator, diff.method.shows == "cost"
+  for i, tbl in ipairs(tables) do
+    local shown = {}
+    for _, column in ipairs(tbl.columns) do shown[#shown + 1] = not column.hidden and column or nil end
+    if i > 1 then output:write("\n") end
+    if not diff.options.quiet then
+      write_heading(tbl, output)
+      output:write("# " .. separated.line(shown, separator, function(column)
+        return text.inert(column.title or column.name)
+      end))
+    end
+    for _, row in ipairs(tbl.rows) do
+      output:write(separated.line(shown, separator, function(column) return cell(tbl, column, row, keeps_gone) end))
+    end
+  end
+end
