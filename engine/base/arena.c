@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-enum { FIRST_BLOCK = 1 << 10, LARGEST_BLOCK = 1 << 20 };
+enum { FIRST_BLOCK = 1 << 10, LARGEST_BLOCK = 8 << 20 };
 
 struct xp_arena_block {
     struct xp_arena_block *older;

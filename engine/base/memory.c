@@ -1,7 +1,10 @@
 #include "base/memory.h"
 
+#include <malloc.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static void *checked(void *memory) {
@@ -12,12 +15,24 @@ static void *checked(void *memory) {
     return memory;
 }
 
+// Large tables are read at random, so huge pages save both page faults and TLB misses.
+static void *on_huge_pages(void *memory, size_t size) {
+    enum { HUGE_PAGE = 2 << 20 };
+    if (size >= HUGE_PAGE) {
+        uintptr_t start = (uintptr_t)memory & -(uintptr_t)getpagesize();
+        madvise((void *)start, (uintptr_t)memory - start + malloc_usable_size(memory),
+                MADV_HUGEPAGE);
+    }
+    return memory;
+}
+
 void *xp_alloc(size_t count, size_t size) {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return on_huge_pages(checked(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
 void *xp_resize(void *memory, size_t count, size_t size) {
-    return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+    return on_huge_pages(checked(reallocarray(memory, count ? count : 1, size ? size : 1)),
+                         count * size);
 }
 
 char *xp_strdup(const char *text) {

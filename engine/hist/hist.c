@@ -82,8 +82,7 @@ static uint32_t append_row(xp_hist *hist, const uint64_t *keys, uint64_t hash) {
     return row;
 }
 
-static inline uint32_t find_row(xp_hist *hist, const uint64_t *keys) {
-    uint64_t hash = hash_of(hist, keys);
+static inline uint32_t find_row(xp_hist *hist, const uint64_t *keys, uint64_t hash) {
     uint32_t row;
     for (xp_probe probe = xp_index_probe(&((whole_hist *)hist)->index, hash);
          xp_probe_next(&probe, &row);) {
@@ -97,7 +96,7 @@ static inline uint32_t find_row(xp_hist *hist, const uint64_t *keys) {
 }
 
 uint32_t xp_hist_row(xp_hist *hist, const uint64_t *keys) {
-    return find_row(hist, keys);
+    return find_row(hist, keys, hash_of(hist, keys));
 }
 
 static double amount_of(xp_cell cell) {
@@ -126,15 +125,44 @@ static inline void combine_amount(xp_cell *cell, xp_combine combine, xp_cell amo
         *cell = amount;
 }
 
-void xp_hist_add(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts) {
-    xp_cell *cells = cells_of(hist, find_row(hist, keys));
+static inline void add_to_row(xp_hist *hist, uint32_t row, const xp_cell *amounts) {
+    xp_cell *cells = cells_of(hist, row);
     cells->whole++;
     for (uint32_t i = 1; i <= hist->field_count; i++)
         combine_amount(&cells[i], combines_of(hist)[i], amounts[i - 1]);
 }
 
+void xp_hist_add(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts) {
+    add_to_row(hist, find_row(hist, keys, hash_of(hist, keys)), amounts);
+}
+
+// Hashes rows of keys that lie `stride` words apart, and starts fetching what finding them reads.
+static void prepare(const xp_hist *hist, const uint64_t *keys, size_t stride, size_t count,
+                    uint64_t *hashes) {
+    const xp_index *index = &((const whole_hist *)hist)->index;
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_of(hist, keys + i * stride);
+        if (index->slots)
+            __builtin_prefetch(&index->slots[hashes[i] & index->mask]);
+    }
+    for (size_t i = 0; i < count && index->slots; i++) {
+        uint32_t row = index->slots[hashes[i] & index->mask].id_plus_one;
+        const uint64_t *likely = keys_of(hist, row ? row - 1 : 0);
+        __builtin_prefetch(likely);
+        __builtin_prefetch(likely + hist->row_words - 1);
+    }
+}
+
+void xp_hist_add_batch(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts, size_t count) {
+    uint64_t hashes[XP_HIST_BATCH];
+    prepare(hist, keys, hist->key_count, count, hashes);
+    for (size_t i = 0; i < count; i++)
+        add_to_row(hist, find_row(hist, keys + i * hist->key_count, hashes[i]),
+                   amounts + i * hist->field_count);
+}
+
 uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *other, uint32_t row) {
-    uint32_t into = find_row(hist, keys);
+    uint32_t into = xp_hist_row(hist, keys);
     xp_cell *cells = cells_of(hist, into);
     const xp_cell *theirs = cells_of(other, row);
     for (uint32_t i = 0; i <= hist->field_count; i++) {
@@ -147,8 +175,14 @@ uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *othe
 }
 
 void xp_hist_merge(xp_hist *hist, const xp_hist *other) {
-    for (uint32_t row = 0; row < other->count; row++)
+    uint64_t hashes[XP_HIST_BATCH];
+    for (uint32_t row = 0; row < other->count; row++) {
+        uint32_t left = other->count - row;
+        if (row % XP_HIST_BATCH == 0)
+            prepare(hist, keys_of(other, row), other->row_words,
+                    left < XP_HIST_BATCH ? left : XP_HIST_BATCH, hashes);
         xp_hist_absorb(hist, keys_of(other, row), other, row);
+    }
 }
 
 void xp_hist_decay(xp_hist *hist, double factor) {

@@ -1,5 +1,8 @@
 #include "samples/catalog.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "base/memory.h"
 #include "base/parallel.h"
 
@@ -10,28 +13,56 @@ void xp_catalog_init(xp_catalog *catalog) {
     *catalog = (xp_catalog){.named_until = 1, .expanded_until = 1};
     *XP_APPEND(catalog->locations) = (xp_location){0};
     *XP_APPEND(catalog->functions) = (xp_function){0};
-    xp_intern(&catalog->stacks, "", 0);
+    *XP_APPEND(catalog->stacks) = NULL;
+    // They are held for moments, so spinning briefly beats sleeping.
+    catalog->adding_location = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    catalog->adding_stack = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 }
 
 void xp_catalog_deinit(xp_catalog *catalog) {
     free(catalog->locations.items);
     free(catalog->functions.items);
-    xp_index_deinit(&catalog->location_index);
+    free(catalog->stacks.items);
+    xp_shared_ids_deinit(&catalog->location_ids);
+    xp_shared_ids_deinit(&catalog->stack_ids);
     xp_map_deinit(&catalog->function_by_identity);
-    xp_interner_deinit(&catalog->stacks);
+    xp_arena_deinit(&catalog->stack_bytes);
 }
 
-uint32_t xp_catalog_location(xp_catalog *catalog, xp_dso *dso, uint64_t offset) {
-    uint64_t hash = xp_hash_mix((uintptr_t)dso << 16, offset);
-    uint32_t id;
-    for (xp_probe probe = xp_index_probe(&catalog->location_index, hash);
-         xp_probe_next(&probe, &id);)
-        if (catalog->locations.items[id].offset == offset &&
-            catalog->locations.items[id].dso == dso)
-            return id;
-    id = catalog->locations.count;
-    xp_index_insert(&catalog->location_index, hash, id);
-    *XP_APPEND(catalog->locations) = (xp_location){.dso = dso, .offset = offset};
+void xp_catalog_tidy(xp_catalog *catalog) {
+    xp_shared_ids_tidy(&catalog->location_ids);
+    xp_shared_ids_tidy(&catalog->stack_ids);
+}
+
+uint32_t xp_catalog_add_location(xp_catalog *catalog, xp_dso *dso, uint64_t offset) {
+    xp_id_key key = {offset, dso->id};
+    pthread_mutex_lock(&catalog->adding_location);
+    uint32_t id = xp_shared_ids_find(&catalog->location_ids, key);
+    if (!id) {
+        id = catalog->locations.count;
+        *XP_APPEND(catalog->locations) = (xp_location){.dso = dso, .offset = offset};
+        xp_shared_ids_add(&catalog->location_ids, key, id);
+    }
+    pthread_mutex_unlock(&catalog->adding_location);
+    return id;
+}
+
+uint32_t xp_catalog_stack(xp_catalog *catalog, const xp_stack *stack) {
+    size_t size = sizeof *stack + stack->count * sizeof *stack->locations;
+    XXH128_hash_t hash = XXH3_128bits(stack, size);
+    xp_id_key key = {hash.low64, (uint32_t)hash.high64};
+    uint32_t id = xp_shared_ids_find(&catalog->stack_ids, key);
+    if (id)
+        return id;
+    pthread_mutex_lock(&catalog->adding_stack);
+    id = xp_shared_ids_find(&catalog->stack_ids, key);
+    if (!id) {
+        id = catalog->stacks.count;
+        *XP_APPEND(catalog->stacks) =
+            memcpy(xp_arena_alloc(&catalog->stack_bytes, size), stack, size);
+        xp_shared_ids_add(&catalog->stack_ids, key, id);
+    }
+    pthread_mutex_unlock(&catalog->adding_stack);
     return id;
 }
 

@@ -1,8 +1,11 @@
 #pragma once
 // The places, functions and stacks that a session has met, each stored once.
 
+#include <pthread.h>
+
 #include "base/intern.h"
 #include "base/map.h"
+#include "base/shared_ids.h"
 #include "xperf/session.h"
 
 typedef struct xp_catalog {
@@ -10,19 +13,36 @@ typedef struct xp_catalog {
         xp_location *items;
         size_t count, capacity;
     } locations;
-    xp_index location_index;
+    xp_shared_ids location_ids;
     uint32_t named_until, expanded_until; // how far xp_catalog_symbolise has come
     struct {
         xp_function *items;
         size_t count, capacity;
     } functions;
     xp_map function_by_identity; // by the address of its symbol, its inlined name or its object
-    xp_interner stacks;
+    struct {
+        const xp_stack **items;
+        size_t count, capacity;
+    } stacks;
+    xp_shared_ids stack_ids; // 96 bits of hash stand for a stack's bytes
+    xp_arena stack_bytes;
+    pthread_mutex_t adding_location, adding_stack;
 } xp_catalog;
 
 void xp_catalog_init(xp_catalog *catalog);
 void xp_catalog_deinit(xp_catalog *catalog);
-uint32_t xp_catalog_location(xp_catalog *catalog, xp_dso *dso, uint64_t offset);
+
+// These may run on several threads at once.
+uint32_t xp_catalog_add_location(xp_catalog *catalog, xp_dso *dso, uint64_t offset);
+uint32_t xp_catalog_stack(xp_catalog *catalog, const xp_stack *stack);
+
+static inline uint32_t xp_catalog_location(xp_catalog *catalog, xp_dso *dso, uint64_t offset) {
+    uint32_t id = xp_shared_ids_find(&catalog->location_ids, (xp_id_key){offset, dso->id});
+    return id ? id : xp_catalog_add_location(catalog, dso, offset);
+}
+
+// The rest are for when no other thread is adding.
+void xp_catalog_tidy(xp_catalog *catalog);
 uint32_t xp_catalog_function_of(xp_catalog *catalog, uint32_t location);
 uint32_t xp_catalog_expand_inlines(xp_catalog *catalog, uint32_t location);
 void xp_catalog_symbolise(xp_catalog *catalog, bool with_source);

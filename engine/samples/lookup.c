@@ -77,7 +77,7 @@ const char *xp_session_function_name(xp_session *session, uint32_t id) {
 }
 
 const xp_stack *xp_session_stack(const xp_session *session, uint32_t id) {
-    return (const xp_stack *)session->catalog.stacks.items[id].bytes;
+    return session->catalog.stacks.items[id];
 }
 
 const xp_thread_name *xp_session_thread(const xp_session *session, uint32_t id) {

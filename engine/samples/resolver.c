@@ -12,14 +12,6 @@ void xp_resolver_fill_thread(xp_resolver *resolver, xp_thread_slot *slot, const 
     pthread_mutex_unlock(resolver->lock);
 }
 
-void xp_resolver_fill_location(xp_resolver *resolver, xp_location_slot *slot, xp_dso *dso,
-                               uint64_t offset) {
-    pthread_mutex_lock(resolver->lock);
-    *slot =
-        (xp_location_slot){offset, dso->id, xp_catalog_location(resolver->catalog, dso, offset)};
-    pthread_mutex_unlock(resolver->lock);
-}
-
 static bool is_monotonic(const xp_recorded_event *event) {
     const struct perf_event_attr *attr = (const void *)event->attr.bytes;
     return attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
@@ -29,7 +21,7 @@ uint32_t xp_resolve_generated(xp_resolver *resolver, const xp_sample *sample, xp
                               uint64_t address, xp_validity *validity) {
     const xp_map_entry *entry = xp_map_find(&resolver->machine->jitdumps, anonymous->identity.pid);
     if (!entry)
-        return xp_resolve_offset(resolver, anonymous, address);
+        return xp_catalog_location(resolver->catalog, anonymous, address);
     const xp_mapped_jitdump *dump = entry->pointer;
     bool same_clock = is_monotonic(&resolver->recording->events[sample->event]);
     // With no time to go by, the latest code at the address stands.
@@ -37,8 +29,8 @@ uint32_t xp_resolve_generated(xp_resolver *resolver, const xp_sample *sample, xp
     uint64_t offset;
     xp_validity_narrow(validity, (xp_validity){sample->moment, sample->moment});
     if (xp_dso_place_jit_code(dump->dso, address, time, same_clock ? 0 : dump->mapped_at, &offset))
-        return xp_resolve_offset(resolver, dump->dso, offset);
-    return xp_resolve_offset(resolver, anonymous, address);
+        return xp_catalog_location(resolver->catalog, dump->dso, offset);
+    return xp_catalog_location(resolver->catalog, anonymous, address);
 }
 
 uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address) {
@@ -50,7 +42,7 @@ uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t
         extent = xp_resolve_extent(resolver, resolver->machine->kernel, address, sample->moment);
     if (extent->dso->identity.kind == XP_DSO_ANONYMOUS)
         return xp_resolve_generated(resolver, sample, extent->dso, address, &(xp_validity){0});
-    return xp_resolve_offset(resolver, extent->dso, address + extent->bias);
+    return xp_catalog_location(resolver->catalog, extent->dso, address + extent->bias);
 }
 
 uint32_t xp_resolve_string(xp_resolver *resolver, const char *bytes, size_t size) {

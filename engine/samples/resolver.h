@@ -8,12 +8,7 @@
 #include "samples/catalog.h"
 #include "samples/machine.h"
 
-enum {
-    XP_STRING_SLOTS = 1 << 8,
-    XP_THREAD_SLOTS = 1 << 10,
-    XP_EXTENT_SLOTS = 1 << 10,
-    XP_LOCATION_SLOTS = 1 << 16
-};
+enum { XP_STRING_SLOTS = 1 << 8, XP_THREAD_SLOTS = 1 << 10, XP_EXTENT_SLOTS = 1 << 11 };
 
 typedef struct xp_thread_slot {
     uint64_t version;
@@ -28,11 +23,6 @@ typedef struct xp_extent_slot {
     xp_extent extent;
 } xp_extent_slot;
 
-typedef struct xp_location_slot {
-    uint64_t offset;
-    uint32_t dso, location;
-} xp_location_slot;
-
 typedef struct xp_string_slot {
     xp_interned text;
     uint32_t id;
@@ -42,7 +32,7 @@ typedef struct xp_resolver {
     const xp_recording *recording;
     xp_machine *machine;
     xp_catalog *catalog;
-    pthread_mutex_t *lock; // over the catalog, and over adding threads
+    pthread_mutex_t *lock; // over the threads and the strings
     uint32_t max_stack;
     uint64_t stacks, user_stacks, stack_faults[XP_STACK_NO_FRAME_POINTERS + 1];
     uint64_t guest_samples, unreadable_records;
@@ -50,12 +40,9 @@ typedef struct xp_resolver {
     xp_string_slot strings[XP_STRING_SLOTS];
     xp_thread_slot threads[XP_THREAD_SLOTS];
     xp_extent_slot extents[XP_EXTENT_SLOTS];
-    xp_location_slot locations[XP_LOCATION_SLOTS];
 } xp_resolver;
 
 void xp_resolver_fill_thread(xp_resolver *resolver, xp_thread_slot *slot, const xp_sample *sample);
-void xp_resolver_fill_location(xp_resolver *resolver, xp_location_slot *slot, xp_dso *dso,
-                               uint64_t offset);
 
 // Sets `thread` and `comm`.
 static inline void xp_resolve_thread(xp_resolver *resolver, xp_sample *sample) {
@@ -82,14 +69,6 @@ static inline const xp_extent *xp_resolve_extent(xp_resolver *resolver, const xp
     return &slot->extent;
 }
 
-static inline uint32_t xp_resolve_offset(xp_resolver *resolver, xp_dso *dso, uint64_t offset) {
-    uint64_t hash = xp_hash_mix((uint64_t)dso->id << 40, offset);
-    xp_location_slot *slot = &resolver->locations[hash % XP_LOCATION_SLOTS];
-    if (slot->offset != offset || slot->dso != dso->id || !slot->location)
-        xp_resolver_fill_location(resolver, slot, dso, offset);
-    return slot->location;
-}
-
 // For generated code, which a jitdump may name. Narrows `validity`.
 uint32_t xp_resolve_generated(xp_resolver *resolver, const xp_sample *sample, xp_dso *anonymous,
                               uint64_t address, xp_validity *validity);
@@ -98,14 +77,14 @@ uint32_t xp_resolve_generated(xp_resolver *resolver, const xp_sample *sample, xp
 static inline uint32_t xp_resolve_address(xp_resolver *resolver, const xp_sample *sample,
                                           unsigned mode, uint64_t address, xp_validity *validity) {
     if (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER)
-        return xp_resolve_offset(resolver, resolver->machine->unknown, address);
+        return xp_catalog_location(resolver->catalog, resolver->machine->unknown, address);
     const xp_space *space =
         mode == PERF_RECORD_MISC_KERNEL ? resolver->machine->kernel : sample->thread->space;
     const xp_extent *extent = xp_resolve_extent(resolver, space, address, sample->moment);
     xp_validity_narrow(validity, extent->validity);
     if (resolver->machine->jitdumps.count && extent->dso->identity.kind == XP_DSO_ANONYMOUS)
         return xp_resolve_generated(resolver, sample, extent->dso, address, validity);
-    return xp_resolve_offset(resolver, extent->dso, address + extent->bias);
+    return xp_catalog_location(resolver->catalog, extent->dso, address + extent->bias);
 }
 
 static inline unsigned xp_sample_mode(const xp_sample *sample) {
@@ -116,6 +95,16 @@ static inline unsigned xp_sample_mode(const xp_sample *sample) {
 static inline void xp_resolve_ip(xp_resolver *resolver, xp_sample *sample) {
     sample->location =
         xp_resolve_address(resolver, sample, xp_sample_mode(sample), sample->ip, &(xp_validity){0});
+}
+
+// Starts fetching what xp_resolve_ip will need, for callers that have other work meanwhile.
+static inline void xp_prefetch_ip(xp_resolver *resolver, const xp_sample *sample) {
+    bool in_kernel = xp_sample_mode(sample) == PERF_RECORD_MISC_KERNEL;
+    const xp_extent *extent =
+        xp_resolve_extent(resolver, in_kernel ? resolver->machine->kernel : sample->thread->space,
+                          sample->ip, sample->moment);
+    xp_shared_ids_prefetch(&resolver->catalog->location_ids,
+                           (xp_id_key){sample->ip + extent->bias, extent->dso->id});
 }
 
 // For an address whose mode is not recorded.

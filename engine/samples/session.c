@@ -138,6 +138,7 @@ void xp_session_advance(xp_session *session) {
     if (session->start_time_is_final)
         session->totals.start_time = start_time;
 
+    xp_catalog_tidy(&session->catalog);
     if (xp_threads_forget(&session->machine.threads, done_until))
         session->machine.version++;
     apply_changes(session);

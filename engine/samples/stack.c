@@ -9,6 +9,9 @@
 
 enum { CHAIN_SLOTS = 1 << 15, MAX_FRAMES = 1 << 14 };
 
+// Resolving this few addresses costs less than looking the chain up.
+enum { SHORT_CHAIN = 4 };
+
 typedef struct verdict {
     uint8_t fault; // an xp_stack_fault
     bool in_user;
@@ -174,12 +177,8 @@ const xp_stack *xp_resolve_frames(xp_resolver *resolver, const xp_sample *sample
 
 static void build(xp_resolver *resolver, const xp_sample *sample, chain_slot *result) {
     builder *self = resolver->builder;
-    xp_stack *stack = self->stack;
     gather_frames(resolver, sample);
-    pthread_mutex_lock(resolver->lock);
-    result->stack = xp_intern(&resolver->catalog->stacks, stack,
-                              sizeof *stack + stack->count * sizeof *stack->locations);
-    pthread_mutex_unlock(resolver->lock);
+    result->stack = xp_catalog_stack(resolver->catalog, self->stack);
     result->validity = self->validity;
     result->verdict = self->verdict;
 }
@@ -187,7 +186,8 @@ static void build(xp_resolver *resolver, const xp_sample *sample, chain_slot *re
 uint32_t xp_resolve_stack(xp_resolver *resolver, const xp_sample *sample) {
     builder *self = builder_of(resolver);
     chain_slot uncached, *slot = &uncached;
-    if (!sample->chain_count || has_branch_calls(resolver, sample) || xp_has_stack_dump(sample)) {
+    if (sample->chain_count <= SHORT_CHAIN || has_branch_calls(resolver, sample) ||
+        xp_has_stack_dump(sample)) {
         build(resolver, sample, slot);
     } else {
         uint64_t spaces =

@@ -30,6 +30,10 @@ xp_hist *xp_hist_new_like(const xp_hist *hist);
 uint32_t xp_hist_row(xp_hist *hist, const uint64_t *keys);
 // One amount for each field.
 void xp_hist_add(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts);
+// The same for up to XP_HIST_BATCH rows, whose keys and amounts follow one another. It waits for
+// memory once for them all.
+enum { XP_HIST_BATCH = 32 };
+void xp_hist_add_batch(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts, size_t count);
 // Adds a row of another hist with the same fields, under new keys. Returns where it went.
 uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *other, uint32_t row);
 void xp_hist_merge(xp_hist *hist, const xp_hist *other);

@@ -1,0 +1,29 @@
+#pragma once
+// Reads the raw facts that hists count by.
+
+#include "samples/session.h"
+#include "xperf/collector.h"
+
+// What one hist row is made from.
+typedef struct xp_subject {
+    xp_sample *sample;
+    const xp_branch *branch;
+    uint64_t period;
+    const uint32_t *given;
+    bool wanted;
+} xp_subject;
+
+typedef struct xp_subjects {
+    xp_session *session;
+    xp_resolver *resolver;
+    size_t count;
+    xp_subject items[XP_HIST_BATCH];
+} xp_subjects;
+
+static inline uint64_t xp_branch_cycles(const xp_branch *branch) {
+    return branch->flags >> 4 & 0xffff;
+}
+
+// One fact of each subject, `stride` words apart.
+void xp_read_facts(const xp_subjects *subjects, const xp_fact_column *column, uint64_t *values,
+                   size_t stride);
