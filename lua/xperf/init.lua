@@ -11,6 +11,10 @@
 ---@field hist fun(spec: {keys: string[]?, fields: table?, name: string?, title: string?}): xperf.Hist A keyed table.
 ---@field script fun(definition: table): xperf.Script Declares a script, to which hooks are added.
 ---@field spans fun(settings: {limit: integer?, nested: boolean?}?): xperf.Spans Pairs enters with exits.
+---@field read_text fun(path: string): string A file that a person typed, with LF line ends and no byte order mark.
+---@field file_type fun(path: string): "file"|"folder"|"other"|nil Nothing if there is no such path.
+---@field real_path fun(path: string): string? The absolute path with links resolved, if there is one.
+---@field glob_matches fun(glob: string, text: string): boolean Shell-style matching.
 local xperf = { version = require("xperf.host").version }
 
 local function declarer(kind)
@@ -38,6 +42,11 @@ local providers = {
   spans = exported("xperf.script.spans", "new"),
   shown = exported("xperf.script.shown", "of"),
   drive = exported("xperf.script.driver", "new"),
+
+  read_text = exported("xperf.module.source", "read"),
+  file_type = exported("xperf.core.system", "file_type"),
+  real_path = exported("xperf.core.system", "real_path"),
+  glob_matches = exported("xperf.core.system", "glob_matches"),
 }
 
 return setmetatable(xperf, {

@@ -74,6 +74,13 @@ function system.status(path)
 end
 
 ---@param path string
+---@return "file"|"folder"|"other"|nil
+function system.file_type(path)
+  local status = system.status(path)
+  return status and (status.regular and "file" or status.directory and "folder" or "other")
+end
+
+---@param path string
 ---@return string?
 function system.real_path(path)
   return take_string(C.realpath(path, nil))
