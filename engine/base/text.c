@@ -73,6 +73,10 @@ void xp_text_put_json(xp_output *output, const char *text, size_t size) {
     xp_put_char(output, '"');
 }
 
+void xp_text_put_fixed(xp_output *output, double value, int digits) {
+    xp_put_format(output, "%.*f", digits, value);
+}
+
 size_t xp_text_fit(const char *text, size_t size, size_t *columns) {
     locale_t before = enter_utf8();
     size_t at = 0, used = 0;

@@ -26,8 +26,13 @@ describe("layouts and keys", function()
             return sym.name:match("^(%w+)_")
           end,
         }]],
-      ["keys/request.yaml"] = "from: stack\nrules:\n- { match: '*_get', value: read }\n- { match: ['*_put'], value: write }\n",
-      ["keys/size.lua"] = [[return { from = "sample", value = function(s, least) return s.period >= tonumber(least) end }]],
+      ["keys/request.yaml"] = [[
+        from: stack
+        rules:
+          - { match: "*_get", value: read }
+          - { match: ["*_put"], value: write }]],
+      ["keys/size.lua"] = [[return { from = "sample",
+        value = function(s, least) return s.period >= tonumber(least) end }]],
     })
   end)
 
@@ -121,7 +126,7 @@ describe("layouts and keys", function()
         { name = "overhead", render = function(share) return ("#"):rep(share / 20) end },
         { name = "object", value = function(row) return row.keys.sym.dso.name end },
       },%s }]]
-    local function text(rest) return reports.text(input, "--layout", support.file("l.lua", layout:gsub("%%s", rest))) end
+    local function text(rest) return reports.text(input, "--layout", support.file("l.lua", layout:format(rest))) end
     assert.matches("###  [kernel.kallsyms]  [k] net_read\n", text(""), 1, true)
     assert.equal("net_read!\n", text([[render = function(tables) return tables[1].rows[1].sym .. "!\n" end]]))
   end)
@@ -129,7 +134,8 @@ describe("layouts and keys", function()
   it("names the line of a mistake", function()
     for text, message in pairs({
       ["about: x\ngroup_by: [comm,\n  smy]"] = "l.yaml:3: unknown key 'smy'; did you mean 'sym'?",
-      ["columns:\n- overhead\n- { name: x, formula: perod / 2 }"] = "l.yaml:3: unknown name 'perod'; did you mean 'period'?",
+      ["columns:\n- overhead\n- { name: x, formula: perod / 2 }"] =
+        "l.yaml:3: unknown name 'perod'; did you mean 'period'?",
       ["columns: [ovrehead]"] = "l.yaml:1: unknown column 'ovrehead'; did you mean 'overhead'?",
       ["\nevents: { c: cycles }\ncolumns: [c]"] = "l.yaml:2: the recording has no event 'cycles'",
       ["\n\nlimit: many"] = "l.yaml:3: 'limit' must be a whole number",
@@ -147,20 +153,22 @@ describe("shipped keys", function()
   local function values(name, subjects)
     local key, results = require("xperf.module.loader").load("keys", name), {}
     for i, subject in ipairs(subjects) do
-      results[i] = key.value(name == "pool" and subject or { name = subject, known = true }, key.argument) or key.default
+      subject = name == "pool" and subject or { name = subject, known = true }
+      results[i] = key.value(subject, key.argument) or key.default
     end
     return results
   end
 
   it("fold numbered threads into pools", function()
-    assert.same({ "worker", "pool-thread", "GC Thread", "kworker", "C2 CompilerThre", "1234" },
-      values("pool", { "worker-7", "pool-2-thread-11", "GC Thread#0", "kworker/3:1-events", "C2 CompilerThre", "1234" }))
+    assert.same({ "worker", "pool-thread", "GC Thread", "kworker", "C2 CompilerThre", "12" },
+      values("pool", { "worker-7", "pool-2-thread-11", "GC Thread#0", "kworker/3:1-events", "C2 CompilerThre", "12" }))
   end)
 
   it("find C++ namespaces and Rust crates", function()
     assert.same({ "std", "app", "(global)", "serde", "core", "app", "{anonymous}" }, values("namespace", {
-      "std::vector<app::Row>::push_back", "void app::run<std::string>", "main", "<serde::de::X as core::fmt::Debug>::fmt",
-      "core::ptr::drop_in_place<alloc::string::String>", "app::Key::operator<", "(anonymous namespace)::helper",
+      "std::vector<app::Row>::push_back", "void app::run<std::string>", "main",
+      "<serde::de::X as core::fmt::Debug>::fmt", "core::ptr::drop_in_place<alloc::string::String>",
+      "app::Key::operator<", "(anonymous namespace)::helper",
     }))
   end)
 
@@ -168,7 +176,8 @@ describe("shipped keys", function()
     support.need_tracepoints()
     local path = support.path("writes.data")
     support.ok({ "record", "-e", "syscalls:sys_enter_write", "-o", path, "--", "sh", "-c",
-      "dd if=/dev/zero of=/dev/null bs=77 count=30 status=none; dd if=/dev/zero of=/dev/null bs=5 count=4 status=none" })
+      "dd if=/dev/zero of=/dev/null bs=77 count=30 status=none;"
+        .. "dd if=/dev/zero of=/dev/null bs=5 count=4 status=none" })
     assert.same({ { 77, 30, 2310 }, { 5, 4, 20 } }, reports.cells(
       reports.document({ "-i", path }, "-F", "samples,fields.count.sum,field=count").tables[1],
       "count", "samples", "fields.count.sum"))

@@ -41,13 +41,15 @@ describe("reading a recording", function()
         period = 55, comm = "app", dso = "app", cpu = 3, addr = "0xabc", phys_daddr = "0xdef", mem = "L1 hit",
         local_weight = 70000, local_ins_lat = 2, local_retire_lat = 3,
       } }, reports.document(input, "--no-branch-stack", "-F", keys).tables[1].rows)
-      assert.same({ { addr_from = "0x0000000000000030", addr_to = "0x0000000000000040", cycles = 9, mispredict = "Y" } },
+      assert.same(
+        { { addr_from = "0x0000000000000030", addr_to = "0x0000000000000040", cycles = 9, mispredict = "Y" } },
         reports.document(input, "-F", "addr_from,addr_to,cycles,mispredict").tables[1].rows)
     end)
   end
 
   it("resolves each sample as of its own time, wherever it lies in the file", function()
-    assert.same({ { 32, "tool", "b" }, { 16, "sh", "b" }, { 8, "sh", "c" }, { 6, "sh", "a" }, { 1, "sh", "[unknown]" } },
+    assert.same(
+      { { 32, "tool", "b" }, { 16, "sh", "b" }, { 8, "sh", "c" }, { 6, "sh", "a" }, { 1, "sh", "[unknown]" } },
       by_object(written({
         sample(2, 32, 900), sample(1, 1, 150), sample(1, 2, 250), sample(1, 4, 450, 0x1100), sample(1, 8, 650),
         sample(2, 16, 700), { "comm", pid = 2, comm = "tool", exec = true, time = 800 }, map(1, "/c", 600),
@@ -108,7 +110,8 @@ describe("reading a recording", function()
 
   it("takes the file format through a pipe too", function()
     local path = written({ sample(1, 7) })[2]
-    assert.equal("period\n7\n", support.must(("cat %s | %s report --format csv -F period"):format(path, support.program)).stdout)
+    local command = ("cat %s | %s report --format csv -F period"):format(path, support.program)
+    assert.equal("period\n7\n", support.must(command).stdout)
   end)
 end)
 

@@ -53,7 +53,8 @@ describe("report on stacks", function()
   it("nests keys with --hierarchy", function()
     assert.same({ { 1, "app", 60 }, { 2, "app", 50 }, { 2, "app", 10 }, { 1, "other", 40 }, { 2, "other", 30 },
       { 2, "other", 10 } }, reports.cells(first(input, "-H", "-s", "comm,sym"), "depth", "comm", "overhead"))
-    assert.matches("40.00%%  other\n +30.00%%    %[k%] scan\n", reports.text(input, "-H", "-s", "comm,sym", "-g", "none"))
+    assert.matches("40.00%%  other\n +30.00%%    %[k%] scan\n",
+      reports.text(input, "-H", "-s", "comm,sym", "-g", "none"))
   end)
 
   it("filters, with shares of everything unless they are relative", function()
@@ -153,8 +154,10 @@ describe("--total-cycles", function()
     local description = { sample = "ip tid time period branches", mapping }
     for _, cycles in ipairs(timings) do
       description[#description + 1] = { "sample", mode = "kernel", ip = at("P"), branches = {
-        { from = at("Q", 48), to = at("P", 16), cycles = cycles[2] }, { from = at("P", 64), to = at("Q", 32), cycles = 4 },
-        { from = at("P", 64), to = at("P", 32), cycles = cycles[1] }, { from = at("Q", 16), to = at("P", 16), cycles = 5 },
+        { from = at("Q", 48), to = at("P", 16), cycles = cycles[2] },
+        { from = at("P", 64), to = at("Q", 32), cycles = 4 },
+        { from = at("P", 64), to = at("P", 32), cycles = cycles[1] },
+        { from = at("Q", 16), to = at("P", 16), cycles = 5 },
       } }
     end
     return { "--total-cycles", "-i", perfdata.write(support.path("blocks.data"), description) }
@@ -196,7 +199,8 @@ describe("names in a report", function()
     assert.equal('=<b>"a,|\27[2J\\xff', first(input, "-F", "comm").rows[1].comm)
     assert.equal('comm\n"\'=<b>""a,|\\x1b[2J\\xff"\n', reports.text(input, "-F", "comm", "--format=csv"))
     assert.matches('\n=<b>"a,|\\x1b[2J\\xff\n', reports.text(input, "-F", "comm", "-g", "none"), 1, true)
-    assert.matches('| =&lt;b&gt;"a,\\|\\\\x1b\\[2J\\\\xff |', reports.text(input, "-F", "comm", "--format=markdown"), 1, true)
+    assert.matches('| =&lt;b&gt;"a,\\|\\\\x1b\\[2J\\\\xff |',
+      reports.text(input, "-F", "comm", "--format=markdown"), 1, true)
   end)
 
   it("are shortened by templates first, then by namespaces", function()

@@ -11,5 +11,6 @@ bool xp_text_is_plain(const char *text, size_t size);
 void xp_text_put_inert(xp_output *output, const char *text, size_t size);
 // A quoted JSON string that is also safe inside an HTML script element. Invalid bytes become \xNN.
 void xp_text_put_json(xp_output *output, const char *text, size_t size);
+void xp_text_put_fixed(xp_output *output, double value, int digits);
 // How many bytes of inert text fit in `*columns` terminal columns, which becomes the number used.
 size_t xp_text_fit(const char *text, size_t size, size_t *columns);

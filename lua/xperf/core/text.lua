@@ -31,6 +31,15 @@ function text.json(name)
   return take_scratch()
 end
 
+---As C's printf has it, which rounds a tie to the even digit where LuaJIT's rounds it up.
+---@param value number
+---@param digits integer
+---@return string
+function text.fixed(value, digits)
+  C.xp_text_put_fixed(scratch, value, digits)
+  return take_scratch()
+end
+
 ---The longest start of inert text that fits in `limit` columns, and its width.
 ---@param name string
 ---@param limit integer

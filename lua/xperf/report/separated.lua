@@ -38,9 +38,9 @@ function separated.cell(tbl, column, row, command_width)
   if key and key.from == "comm" and not key.value then value = value:sub(1, command_width) end
   if type(value) ~= "number" then return text.inert(tostring(value)) end
   if key and key.perf_format then return key.perf_format:format(value) end
-  if column.format == "percent" then return ("%.2f%%"):format(value) end
+  if column.format == "percent" then return text.fixed(value, 2) .. "%" end
   if column.format == "count" then return ("%.0f"):format(value) end
-  return column.digits and ("%." .. column.digits .. "f"):format(value) or cells.exact(value) or ""
+  return column.digits and text.fixed(value, column.digits) or cells.exact(value) or ""
 end
 
 ---The events of a group share a field, with spaces between them. A separator inside a name becomes a dot.
