@@ -103,8 +103,10 @@ local function write_table(tbl, output)
   end
 end
 
----@type xperf.Format
-return {
+---@class xperf.TextFormat: xperf.Format
+local format = {
+  -- The browser aligns its rows in the same way.
+  measure = measure, narrow = narrow, fitted = fitted,
   write = function(document, output)
     for i, tbl in ipairs(document.tables) do
       if i > 1 then output:write("\n") end
@@ -112,3 +114,5 @@ return {
     end
   end,
 }
+
+return format

@@ -179,7 +179,7 @@ function recording.start(options, words, writer, live)
     self.target = targets.new(options, words)
     system.catch_interrupts()
     -- With the recording on standard output, the command's own goes to standard error.
-    self.target:start({ stdout = options.output == "-" and not live and 2 or nil })
+    self.target:start(options.streams or { stdout = options.output == "-" and not live and 2 or nil })
     self:begin(writer, live)
   end)
   if ok then return self end

@@ -14,7 +14,7 @@ local live = {}
 local EPIPE = 32
 
 ---@param options table<string, any> `record`'s. `events`, already parsed, may stand in for `event`; one of those
----with `system_wide` set is recorded on whole CPUs, whatever the target.
+---with `system_wide` set is recorded on whole CPUs, whatever the target. `streams` replaces the command's.
 ---@param words? string[] The command.
 ---@return xperf.Live
 function live.start(options, words)

@@ -119,6 +119,7 @@ local function plan_section(self, bound)
     self.symbols = self.symbols or sources[key.from].symbols or false
     self.source_lines = self.source_lines or sources[key.from].source_lines or false
   end
+  for _, key in ipairs(bound.spare_keys or {}) do self:columns(plan, key) end
   for _, column in ipairs(bound.columns) do
     if column.measure and column.measure.field then profile.column(plan.fields, column.measure.field) end
   end

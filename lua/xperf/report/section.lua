@@ -34,6 +34,7 @@ local section = {}
 ---@field wants_key_values boolean Functions in the layout see `row.keys`.
 ---@field plan xperf.Plan Set by the profile, as is `graph`.
 ---@field graph? xperf.GraphStyle
+---@field spare_keys? xperf.Key[] Also counted, so that a later filter or grouping needs no second read.
 
 ---@class xperf.BindingContext
 ---@field events? string[] The recording's; without them, anything that could be an event is taken for one.
