@@ -70,8 +70,18 @@ static inline void push_location(xp_whole_tree *self, const xp_frame_map *map,
     *XP_APPEND(self->path) = map->frame_of_location[location];
 }
 
+uint32_t xp_calltree_child(xp_calltree *tree, uint32_t parent, uint32_t frame) {
+    return child_of((xp_whole_tree *)tree, parent, frame);
+}
+
 uint32_t xp_calltree_add(xp_calltree *tree, const xp_frame_map *map, uint32_t root, uint32_t leaf,
-                         uint32_t stack_id, double period, double samples) {
+                         uint32_t stack, double period, double samples) {
+    return xp_calltree_add_below(tree, map, xp_calltree_root(tree, root), leaf, stack, period,
+                                 samples);
+}
+
+uint32_t xp_calltree_add_below(xp_calltree *tree, const xp_frame_map *map, uint32_t node,
+                               uint32_t leaf, uint32_t stack_id, double period, double samples) {
     xp_whole_tree *self = (xp_whole_tree *)tree;
     const xp_location *locations = xp_session_location(map->session, 0);
     const xp_stack *stack = xp_session_stack(map->session, stack_id);
@@ -84,7 +94,6 @@ uint32_t xp_calltree_add(xp_calltree *tree, const xp_frame_map *map, uint32_t ro
     if (stack->cut && map->cut_frame)
         *XP_APPEND(self->path) = map->cut_frame;
 
-    uint32_t node = xp_calltree_root(tree, root);
     for (size_t i = 0, count = self->path.count;; i++) {
         tree->nodes[node].period += period;
         tree->nodes[node].samples += samples;

@@ -30,6 +30,11 @@ uint32_t xp_calltree_root(xp_calltree *tree, uint32_t root);
 // Returns the node where the stack ends.
 uint32_t xp_calltree_add(xp_calltree *tree, const xp_frame_map *map, uint32_t root, uint32_t leaf,
                          uint32_t stack, double period, double samples);
+// The same below any node. The sums of the nodes above that one stay as they are.
+uint32_t xp_calltree_add_below(xp_calltree *tree, const xp_frame_map *map, uint32_t node,
+                               uint32_t leaf, uint32_t stack, double period, double samples);
+// It is added if it is new.
+uint32_t xp_calltree_child(xp_calltree *tree, uint32_t parent, uint32_t frame);
 
 // What passes through one class of frames under one root. Recursion counts once.
 typedef struct xp_call_total {
