@@ -114,6 +114,7 @@ void xp_index_window(xp_indexer *indexer) {
     // Newer recorders state their losses twice: as they happen, and by event at the end.
     totals->lost = indexer->lost_records > indexer->lost_samples ? indexer->lost_records
                                                                  : indexer->lost_samples;
+    totals->bytes_read = xp_input_offset(&reader->input);
     totals->trace_bytes = reader->trace_bytes;
     totals->damage = reader->damage;
     totals->unfinished = reader->header.unfinished;

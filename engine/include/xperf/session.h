@@ -128,6 +128,7 @@ typedef struct xp_session_totals {
     uint64_t records[128]; // by type; the last counts all higher ones
     uint64_t lost;         // samples or records that the kernel dropped
     uint64_t guest_samples, unreadable_records, trace_bytes;
+    uint64_t bytes_read;
     uint64_t stacks, user_stacks;   // of the samples whose stacks were resolved
     uint64_t stack_faults[5];       // by xp_stack_fault
     uint64_t first_time, last_time; // of samples

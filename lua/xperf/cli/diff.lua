@@ -37,8 +37,11 @@ end
 ---@param words string[]
 local function run(options, words)
   if options.field_separator then require("xperf.report.separated").check(options) end
+  local difference = options.format == "html" and require("xperf.export.difference") or nil
+  options.flame_style = difference and difference.style
   local diff = require("xperf.diff").new(open_all(options, words), options):read()
   local document = diff:document()
+  if difference then difference.illustrate(document, diff) end
   if options.quiet and not options.strict then document.quality = {} end
   if not options.field_separator then return present.document(document, options) end
   local output = present.output(options)
@@ -75,7 +78,7 @@ return {
     column_options(),
     input.filter_options({ comms = "C", dsos = "d", symbols = "S" }),
     input.symbol_options,
-    present.options(),
+    present.options("html"),
     { name = "output", value = "FILE", complete = "file", about = "Write to this file" },
     { name = "field-separator", short = "t", value = "TEXT",
       about = "Print perf's unaligned fields, with this between" },

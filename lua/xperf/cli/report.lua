@@ -27,7 +27,11 @@ local function run(options, words)
     fail("--header and --header-only are for text; leave them out with --format %s", options.format)
   end
   if options.field_separator then require("xperf.report.separated").check(options) end
+  local holds_stacks = present.format(options.format).flame_style
+  if options.event and not holds_stacks then fail("--event chooses the event of a --format that holds stacks") end
+  if options.stats and holds_stacks then fail("--stats is a table; leave out --format %s", options.format) end
   local sessions = open_all(options, words)
+  if holds_stacks then return require("xperf.export.report")(sessions, options) end
   if options.header_only then
     local output = present.output(options)
     write_headers(sessions, output)
@@ -71,7 +75,8 @@ return {
     { name = "mem-mode", about = "Memory accesses, by their latency" },
     input.filter_options({ comms = "c", dsos = "d", symbols = "S", cpu = "C" }),
     input.symbol_options,
-    present.options(),
+    present.options("html", "folded", "pprof", "speedscope", "firefox"),
+    { name = "event", value = "NAME", about = "In the formats that hold stacks, only this event" },
     { name = "field-separator", short = "t", value = "TEXT", about = "Print perf's fields, with this between" },
     { name = "stdio", about = "Print text, even on a terminal" },
     { name = "header", about = "First show how and where it was recorded" },
@@ -87,6 +92,7 @@ return {
     "xperf report -s dso,sym --percent-limit 1",
     "xperf report --no-children -g caller",
     "xperf report --layout teams.yaml --format markdown",
+    "xperf report --format html -o profile.html",
   },
   run = run,
 }

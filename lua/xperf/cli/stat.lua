@@ -64,14 +64,15 @@ local OUTPUT = {
   { name = "quiet", about = "Print nothing, as for 'stat record'" },
 }
 
+local FORMATS = require("xperf.table.present").options("html", "openmetrics")
+
 ---@type xperf.Command
 local command = {
   about = "Count events and work out metrics",
   usage = {
     "[OPTIONS] [COMMAND]", "record [OPTIONS] [-o FILE] [COMMAND]", "report [-i FILE] [-M METRICS] [OPTIONS]",
   },
-  options = { SELECTION, require("xperf.event.target").options, SCOPES, TIMING, OUTPUT,
-    require("xperf.table.present").options() },
+  options = { SELECTION, require("xperf.event.target").options, SCOPES, TIMING, OUTPUT, FORMATS },
   lacks = "affinity bpf-attr-map bpf-counters bpf-prog cputype group hide-zero-events iostat metric-no-merge "
     .. "metric-no-threshold per-cache per-cluster percore-show-thread pfm-events pmu-filter smi-cost table "
     .. "transaction verbose",
@@ -105,7 +106,7 @@ local function report_command()
   end
   return {
     about = "Work out metrics from a recording", usage = { "[-i FILE] [-M METRICS] [OPTIONS]" }, run = command.run,
-    options = { own, SCOPES, OUTPUT, require("xperf.table.present").options() }, lacks = "per-cache per-cluster",
+    options = { own, SCOPES, OUTPUT, FORMATS }, lacks = "per-cache per-cluster",
   }
 end
 

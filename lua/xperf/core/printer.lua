@@ -78,7 +78,8 @@ end
 ---Prints to the end of the session.
 ---@param output xperf.Sink
 ---@param more_lines? xperf.MoreLines For the samples of events that have the field `metric`.
-function Printer:print(output, more_lines)
+---@param after_batch fun()
+function Printer:print(output, more_lines, after_batch)
   local batch, may_be_live = engine.new("xp_batch"), self.session.recording.piped
   repeat
     engine.check(C.xp_session_next(self.session.handle, batch))
@@ -88,6 +89,7 @@ function Printer:print(output, more_lines)
       C.xp_printer_print(self.handle, batch.rows, batch.count, output.buffer)
     end
     if may_be_live or output.buffer.error ~= nil then output:flush() end
+    after_batch()
   until batch.ended
 end
 

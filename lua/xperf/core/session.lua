@@ -230,6 +230,11 @@ function Session:totals()
   return totals
 end
 
+---@return number
+function Session:bytes_read()
+  return tonumber(C.xp_session_totals_so_far(self.handle).bytes_read) --[[@as number]]
+end
+
 ---Reads to the end without looking at any record, for the totals.
 function Session:skip_to_end()
   C.xp_session_skip_to_end(self.handle)

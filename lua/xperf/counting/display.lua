@@ -10,13 +10,13 @@ local sink = require("xperf.core.sink")
 ---@field kind xperf.ScopeKind
 ---@field subject string What was measured, for the heading.
 ---@field write? fun(self: xperf.StatPrinter, result: xperf.Result)
+---@field finish? fun() For a printer that holds everything back until the end.
 ---@field note_line? fun(note: xperf.Note): string A note that can stand among its lines.
 
 ---@class xperf.Display
 ---@field evaluation xperf.Evaluation
 ---@field package printer xperf.StatPrinter
 ---@field package options table<string, any>
----@field package output xperf.Sink
 ---@field package said integer How many notes are out.
 local Display = {}
 Display.__index = Display
@@ -41,6 +41,7 @@ end
 ---@return xperf.StatPrinter
 local function table_printer(self)
   local format = require("xperf.table.present").format(self.options.format)
+  if format.stat_printer then return format.stat_printer(self) end
   local options = setmetatable({ streaming = self.options.interval_print ~= nil }, { __index = self.options })
   function self.write(_, result)
     local tables = require("xperf.counting.tables").of(self.evaluation, result, self.kind, options.metric_only)
@@ -63,8 +64,7 @@ function display.new(plan, kind, subject, options, output)
     or options.format == "text" and "text"
   local make = style and require("xperf.counting.print_" .. style) or table_printer
   local printer = make({ output = output, options = options, evaluation = evaluation, kind = kind, subject = subject })
-  return setmetatable(
-    { evaluation = evaluation, printer = printer, options = options, output = output, said = 0 }, Display)
+  return setmetatable({ evaluation = evaluation, printer = printer, options = options, said = 0 }, Display)
 end
 
 ---@param scope xperf.Scope
@@ -94,7 +94,7 @@ function Display:say_notes()
   if self.said == #notes then return end
   local held = not options.strict and require("xperf.table.present").format(options.format).holds_notes
   for i = self.said + 1, not held and not options.quiet and #notes or 0 do
-    if not note_line or self.output.buffer.fd ~= 2 or options.strict then
+    if not note_line or self.printer.output.buffer.fd ~= 2 or options.strict then
       io.stderr:write("note: ", require("xperf.core.text").inert(notes[i].message), "\n")
     elseif not SAID_BY_FIELDS[notes[i].kind] then
       io.stderr:write(note_line(notes[i]))
@@ -106,12 +106,13 @@ end
 ---@param result xperf.Result
 function Display:show(result)
   if not self.options.quiet then self.printer:write(result) end
-  self.output:publish()
+  if not self.printer.finish then self.printer.output:publish() end
   self:say_notes()
 end
 
 function Display:close()
-  self.output:close()
+  if self.printer.finish and not self.options.quiet then self.printer.finish() end
+  self.printer.output:close()
   self:say_notes()
   if self.options.strict and self.said > 0 then fail("failing because of --strict and the notes above") end
 end

@@ -78,7 +78,11 @@ end
 
 ---@return xperf.Diff self
 function Diff:read()
-  for _, own in ipairs(self.reports) do own:read() end
+  local sessions = {}
+  for file, own in ipairs(self.reports) do sessions[file] = own.sessions[1] end
+  local progress = require("xperf.progress").new(sessions)
+  for _, own in ipairs(self.reports) do own:read(progress) end
+  progress.finish()
   local aliases, notes = renames.of_objects(self.reports)
   self.aliases = aliases
   table.move(notes, 1, #notes, #self.own_notes + 1, self.own_notes)

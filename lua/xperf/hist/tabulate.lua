@@ -51,6 +51,20 @@ local function holds_stacks(rows, name)
   return rows[1] ~= nil and getmetatable(rows[1][name]) == "stack"
 end
 
+---What a flame graph of the hist is made from.
+---@param source xperf.Hist
+---@param rows table[]
+---@param columns xperf.Column[]
+---@return table
+local function stack_rows(source, rows, columns)
+  local sums = {}
+  for _, field in ipairs(source.fields) do
+    if field.combine == "sum" or field.combine == "distribution" then sums[#sums + 1] = field end
+  end
+  sums[#sums + 1] = { name = "count" }
+  return { rows = rows, keys = { unpack(columns, 1, #source.keys) }, sums = sums }
+end
+
 ---@param source xperf.Hist
 ---@param rows table[]
 ---@param options xperf.HistPrintOptions
@@ -92,6 +106,7 @@ function tabulate.table(source, rows, options)
   return {
     name = name, title = options.title or source.title, columns = columns, rows = rows,
     detail = #stacks + #distributions > 0 and detail or nil,
+    stack_rows = stacks[1] and stack_rows(source, options.limit and source:rows() or rows, columns),
   }
 end
 

@@ -12,6 +12,7 @@ local report = {}
 ---@field layout xperf.Layout
 ---@field sections xperf.Section[]
 ---@field last_names xperf.Section With `-t`.
+---@field flame_section xperf.FlameSection With the `flame_style` option.
 ---@field profile xperf.Profile
 ---@field options table<string, any>
 local Report = {}
@@ -24,19 +25,25 @@ Report.__index = Report
 function report.new(sessions, options, adjust)
   local sections, layout = request.sections(options, sessions)
   for _, section in ipairs(adjust and sections or {}) do assert(adjust)(section) end
+  local flame_section = options.flame_style and require("xperf.export.request")(sections[1], sessions, options)
+  if options.flame_only then sections = {} end
   local counted = { unpack(sections) }
+  counted[#counted + 1] = flame_section
   local last_names = options.field_separator and require("xperf.report.separated").last_names()
   counted[#counted + 1] = last_names
   return setmetatable({
     sessions = sessions, layout = layout, sections = sections, options = options, last_names = last_names,
-    profile = profile.new(sessions, counted),
+    flame_section = flame_section, profile = profile.new(sessions, counted),
   }, Report)
 end
 
 ---Reads to the end of the input.
+---@param shared? xperf.Progress The bar of several reports, which its maker finishes.
 ---@return xperf.Report self
-function Report:read()
-  while self.profile:step() do end
+function Report:read(shared)
+  local progress = shared or require("xperf.progress").new(self.sessions)
+  while self.profile:step() do progress.update() end
+  if not shared then progress.finish() end
   return self
 end
 

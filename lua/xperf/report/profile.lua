@@ -102,7 +102,7 @@ end
 local function plan_section(self, bound)
   local cost, plan = { fact = bound.spec.weigh_by == "weight1" and "cost" or "period", combine = "sum" }, nil
   for _, other in ipairs(self.plans) do
-    if other.rows == bound.rows and other.fields[1].fact == cost.fact then plan = other end
+    if other.rows == bound.rows and other.fields[1].fact == cost.fact and not bound.apart then plan = other end
   end
   if not plan then
     plan = { rows = bound.rows, keys = {}, fields = { cost } }

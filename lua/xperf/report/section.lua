@@ -35,6 +35,7 @@ local section = {}
 ---@field plan xperf.Plan Set by the profile, as is `graph`.
 ---@field graph? xperf.GraphStyle
 ---@field spare_keys? xperf.Key[] Also counted, so that a later filter or grouping needs no second read.
+---@field apart? boolean It has far more raw rows than the sections before it, so it does not share theirs.
 
 ---@class xperf.BindingContext
 ---@field events? string[] The recording's; without them, anything that could be an event is taken for one.

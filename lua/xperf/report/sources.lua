@@ -109,7 +109,7 @@ sources.mode = { facts = facts("mode"), subject = function(_, mode)
 end }
 sources.time, sources.clock = time_source("time"), time_source("clock")
 sources.recording = { facts = facts(), read = function() return 0 end, subject = function(session)
-  return { file = session.name, host = session.host or "[unknown]" }
+  return { file = session.name, host = session.host or "[unknown]", session = session }
 end }
 sources.cgroup = {
   facts = facts("cgroup"), needs = { field = "cgroup", flag = "--all-cgroups" },

@@ -37,7 +37,8 @@ end
 local function option_table(own)
   local options, taken = {}, {}
   for _, group in ipairs({
-    own, { command.option, input.file_option }, require("xperf.table.present").options(), TARGETS, recorder_options(),
+    own, { command.option, input.file_option }, require("xperf.table.present").options("html", "folded"),
+    TARGETS, recorder_options(),
     input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), input.symbol_options,
   }) do
     for _, option in ipairs(group) do

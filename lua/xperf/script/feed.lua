@@ -58,6 +58,7 @@ end
 return function(view, wires, intervals, is_live)
   local handle, flows = batch_handler(view, wires, intervals), view.session.recording.piped
   local time, seen_at, give_up_at = 0, system.now(), nil
+  local progress = require("xperf.progress").beside_output(view.session)
   repeat
     local rows, count, ended = view:pull()
     if count > 0 then
@@ -69,14 +70,17 @@ return function(view, wires, intervals, is_live)
       intervals:reach(time + system.now() - seen_at - IN_FLIGHT_NS)
     end
     sink.check(io.stdout:flush())
+    progress.update()
     if not is_live and system.interrupted() then
       give_up_at = give_up_at or system.now() + (flows and GRACE_NS or 0)
       if not ended and system.now() >= give_up_at then
         view:release()
+        progress.finish()
         return time, false
       end
     end
   until ended
+  progress.finish()
   time = math.max(time, view:latest_time())
   intervals:reach(time)
   return time, true

@@ -129,7 +129,9 @@ function text.print(session, options, metric_lines)
     output:write(require("xperf.samples.header").text(session, options.show_info))
   end
   if options.header_only then return output:close() end
-  printer:print(output, more_lines)
+  local progress = require("xperf.progress").beside_output(session)
+  printer:print(output, more_lines, progress.update)
+  progress.finish()
   output:close()
   require("xperf.table.present").notes(require("xperf.samples.quality")(session), options)
 end

@@ -7,6 +7,7 @@ local present = {}
 ---@class xperf.Format
 ---@field write fun(document: xperf.Document, output: xperf.Sink, options: table<string, any>)
 ---@field holds_notes? boolean The quality notes are in the output, so they need not go to stderr.
+---@field stat_printer? fun(printer: xperf.StatPrinter): xperf.StatPrinter If `stat` is no series of documents.
 
 ---The `--format` and `--strict` options.
 ---@param ... string Formats beyond those that every command has.

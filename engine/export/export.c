@@ -1,0 +1,186 @@
+#include "export/export.h"
+
+#include "base/memory.h"
+
+xp_export *xp_export_new(void) {
+    xp_export *self = xp_alloc(1, sizeof *self);
+    self->tree = xp_calltree_new();
+    xp_calltree_root(self->tree, 0);
+    return self;
+}
+
+void xp_export_free(xp_export *self) {
+    xp_calltree_free(self->tree);
+    xp_interner_deinit(&self->strings);
+    xp_interner_deinit(&self->given_frames);
+    free(self->rows.items);
+    free(self->frames);
+    free(self->nodes);
+    free(self->track_starts);
+    free(self->track_nodes.ids);
+    free(self->track_nodes.number_plus_one);
+    free(self->track_frames.ids);
+    free(self->track_frames.number_plus_one);
+    free(self);
+}
+
+enum { TOP = 1 }; // the tree's only root
+
+uint32_t xp_export_frame_of(xp_export *self, const xp_export_frame *frame) {
+    xp_export_frame kept = *frame;
+    kept.name = xp_intern_string(&self->strings, frame->name);
+    kept.object = xp_intern_string(&self->strings, frame->object);
+    kept.file = xp_intern_string(&self->strings, frame->file);
+    return xp_intern(&self->given_frames, &kept, sizeof kept) + 1;
+}
+
+uint32_t xp_export_call(xp_export *self, uint32_t caller, uint32_t frame) {
+    return xp_calltree_child(self->tree, caller ? caller : TOP, frame);
+}
+
+void xp_export_add(xp_export *self, uint32_t track, uint32_t node, uint64_t weight) {
+    *XP_APPEND(self->rows) = (xp_export_row){track, node, .weight = weight, .samples = 1};
+}
+
+static uint32_t node_of(xp_export *self, const xp_frame_map *map, uint32_t caller, uint32_t leaf,
+                        uint32_t stack_id) {
+    // Where frames are source lines, a precise sample can be on another line than its stack.
+    const xp_location *locations = xp_session_location(map->session, 0);
+    const xp_stack *stack = xp_session_stack(map->session, stack_id);
+    if (stack->count && locations[stack->locations[0]].function == locations[leaf].function)
+        leaf = stack->locations[0];
+    return xp_calltree_add_below(self->tree, map, caller ? caller : TOP, leaf, stack_id, 0, 0);
+}
+
+void xp_export_add_rows(xp_export *self, const xp_frame_map *map, const xp_export_source *source) {
+    const xp_hist *raw = source->raw;
+    xp_hist *seen =
+        xp_hist_new(3, 0, (xp_combine[]){XP_SUM}); // rows with times repeat their stacks
+    XP_AUTOFREE uint32_t *nodes = xp_alloc(raw->count + 1ULL, sizeof *nodes);
+    for (size_t i = 0; i < raw->count; i++) {
+        const uint64_t *keys = raw->rows + i * raw->row_words;
+        const xp_cell *cells = (const xp_cell *)(keys + raw->key_count);
+        uint32_t class = source->class_of_row[i];
+        if (!class || !source->track_of_class[class])
+            continue;
+        uint64_t path[] = {source->caller_of_class[class], keys[source->leaf_column],
+                           keys[source->stack_column]};
+        uint32_t *node = &nodes[source->time_column ? xp_hist_row(seen, path) : i];
+        if (!*node)
+            *node = node_of(self, map, path[0], path[1], path[2]);
+        *XP_APPEND(self->rows) = (xp_export_row){
+            source->track_of_class[class] - 1, *node,
+            source->time_column ? keys[source->time_column] : 0, cells[1].whole, cells[0].whole};
+    }
+    xp_hist_free(seen);
+}
+
+typedef struct used_frame {
+    const xp_export_frame *frame;
+    uint32_t given;
+} used_frame;
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_frames(const void *left, const void *right) {
+    const xp_export_frame *a = ((const used_frame *)left)->frame;
+    const xp_export_frame *b = ((const used_frame *)right)->frame;
+    int order = strcmp(a->name, b->name);
+    order = order ? order : strcmp(a->object, b->object);
+    order = order ? order : strcmp(a->file, b->file);
+    order = order ? order : COMPARE(a->kind, b->kind);
+    return order ? order : COMPARE(a->line, b->line);
+}
+
+// Keeps the frames that are in use, by name, and gives the tree's nodes their new numbers.
+static void order_frames(xp_export *self) {
+    xp_call_node *nodes = self->tree->nodes;
+    XP_AUTOFREE uint32_t *numbers = xp_alloc(self->given_frames.count + 1, sizeof *numbers);
+    XP_AUTOFREE used_frame *used = xp_alloc(self->given_frames.count + 1, sizeof *used);
+    for (uint32_t node = TOP + 1; node < self->tree->count; node++) {
+        uint32_t given = nodes[node].frame;
+        if (!numbers[given]++)
+            used[self->frame_count++] =
+                (used_frame){(const void *)self->given_frames.items[given - 1].bytes, given};
+    }
+    qsort(used, self->frame_count, sizeof *used, compare_frames);
+    self->frames = xp_alloc(self->frame_count + 1ULL, sizeof *self->frames);
+    for (uint32_t i = 0; i < self->frame_count; i++) {
+        self->frames[i] = *used[i].frame;
+        numbers[used[i].given] = i;
+    }
+    for (uint32_t node = TOP + 1; node < self->tree->count; node++)
+        nodes[node].frame = numbers[nodes[node].frame];
+}
+
+// Links each node's children in the order of their frames, with no comparisons.
+static void order_siblings(xp_export *self) {
+    xp_call_node *nodes = self->tree->nodes;
+    XP_AUTOFREE uint32_t *first_of_frame = xp_alloc(self->frame_count + 1ULL, sizeof(uint32_t));
+    XP_AUTOFREE uint32_t *next_of_frame = xp_alloc(self->tree->count, sizeof(uint32_t));
+    nodes[TOP].first_child = 0;
+    for (uint32_t node = TOP + 1; node < self->tree->count; node++) {
+        nodes[node].first_child = 0;
+        next_of_frame[node] = first_of_frame[nodes[node].frame];
+        first_of_frame[nodes[node].frame] = node;
+    }
+    for (uint32_t frame = self->frame_count; frame-- > 0;)
+        for (uint32_t node = first_of_frame[frame]; node; node = next_of_frame[node]) {
+            nodes[node].next_sibling = nodes[nodes[node].parent].first_child;
+            nodes[nodes[node].parent].first_child = node;
+        }
+}
+
+static void order_nodes(xp_export *self) {
+    const xp_call_node *nodes = self->tree->nodes;
+    XP_AUTOFREE uint32_t *numbers = xp_alloc(self->tree->count, sizeof *numbers);
+    self->nodes = xp_alloc(self->tree->count, sizeof *self->nodes);
+    self->node_count = 1;
+    for (uint32_t node = nodes[TOP].first_child; node;) {
+        uint32_t parent = numbers[nodes[node].parent], depth = self->nodes[parent].depth + 1;
+        numbers[node] = self->node_count;
+        self->nodes[self->node_count++] = (xp_export_node){parent, nodes[node].frame, depth};
+        self->max_depth = depth > self->max_depth ? depth : self->max_depth;
+        uint32_t next = nodes[node].first_child;
+        for (; !next && node != TOP; node = nodes[node].parent)
+            next = nodes[node].next_sibling;
+        node = next;
+    }
+    for (size_t i = 0; i < self->rows.count; i++)
+        self->rows.items[i].node = numbers[self->rows.items[i].node];
+}
+
+static int compare_rows(const void *left, const void *right) {
+    const xp_export_row *a = left, *b = right;
+    if (a->track != b->track)
+        return COMPARE(a->track, b->track);
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->node, b->node);
+}
+
+static void order_rows(xp_export *self) {
+    xp_export_row *rows = self->rows.items;
+    size_t count = 0;
+    if (rows)
+        qsort(rows, self->rows.count, sizeof *rows, compare_rows);
+    self->track_starts = xp_alloc(self->track_count + 1ULL, sizeof *self->track_starts);
+    for (size_t i = 0; rows && i < self->rows.count; i++) {
+        if (count && compare_rows(&rows[count - 1], &rows[i]) == 0) {
+            rows[count - 1].weight += rows[i].weight;
+            rows[count - 1].samples += rows[i].samples;
+        } else {
+            rows[count++] = rows[i];
+            self->track_starts[rows[i].track + 1]++;
+        }
+    }
+    self->rows.count = count;
+    for (uint32_t track = 0; track < self->track_count; track++)
+        self->track_starts[track + 1] += self->track_starts[track];
+}
+
+void xp_export_finish(xp_export *self, uint32_t track_count) {
+    self->track_count = track_count;
+    order_frames(self);
+    order_siblings(self);
+    order_nodes(self);
+    order_rows(self);
+}

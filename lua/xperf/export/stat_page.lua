@@ -1,0 +1,70 @@
+---`stat` as a page: a plot of each metric and event over the intervals, and tables.
+local cells = require("xperf.table.cells")
+local text = require("xperf.core.text")
+
+local QUALIFIERS = { "cgroup", "context", "pmu" }
+
+---@param row table
+---@param scope_columns xperf.Column[]
+---@return string
+local function series_name(row, scope_columns)
+  local words = {}
+  for _, column in ipairs(scope_columns) do
+    if row[column.name] and column.name ~= "pid" then
+      words[#words + 1] = (column.name == "comm" and "" or column.name .. " ") .. cells.shown(column, row)
+    end
+  end
+  for _, name in ipairs(QUALIFIERS) do words[#words + 1] = row[name] and text.inert(tostring(row[name])) end
+  return table.concat(words, " ")
+end
+
+---@param list table[] It also has its items by name.
+---@param name string
+---@param new table Appended unless the list has one of this name.
+---@return table
+local function entry(list, name, new)
+  if not list["=" .. name] then list[#list + 1], list["=" .. name] = new, new end
+  return list["=" .. name]
+end
+
+---@param plots table[]
+---@param tbl xperf.Table
+---@param scope_columns xperf.Column[]
+local function plot_rows(plots, tbl, scope_columns)
+  for _, row in ipairs(tbl.rows) do
+    if type(row.value) == "number" and cells.exact(row.value) then
+      local title, name = text.inert(row.metric or row.event), series_name(row, scope_columns)
+      local plot = entry(plots, tbl.name .. title, { title = title, unit = row.unit and text.inert(row.unit), series = {} })
+      if tbl.name:find("^total") then plot.title = title .. ", in total" end
+      local series = entry(plot.series, name, { name = name, times = {}, values = {} })
+      table.insert(series.times, row.time)
+      table.insert(series.values, row.value)
+    end
+  end
+end
+
+---@param self xperf.StatPrinter
+---@return xperf.StatPrinter
+return function(self)
+  local metric_plots, event_plots, intervals, tables = {}, {}, {}, {}
+  local function add_interval(tbl)
+    plot_rows(tbl.name:find("metrics$") and metric_plots or event_plots, tbl, self.kind.columns)
+    local whole = entry(intervals, tbl.name,
+      { name = tbl.name, title = tbl.name .. " by interval", columns = tbl.columns, rows = {} })
+    table.move(tbl.rows, 1, #tbl.rows, #whole.rows + 1, whole.rows)
+  end
+  function self.write(_, result)
+    local made = require("xperf.counting.tables").of(self.evaluation, result, self.kind, self.options.metric_only)
+    for _, tbl in ipairs(made) do
+      if result.round.time then add_interval(tbl) else table.insert(tables, tbl) end
+    end
+  end
+  function self.finish()
+    require("xperf.formats.html").write({
+      title = self.subject, quality = self.evaluation.notes,
+      plots = table.move(event_plots, 1, #event_plots, #metric_plots + 1, metric_plots),
+      tables = table.move(intervals, 1, #intervals, #tables + 1, tables),
+    }, self.output, self.options)
+  end
+  return self
+end

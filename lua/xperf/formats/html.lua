@@ -1,0 +1,120 @@
+---One page that needs nothing else. Its script builds everything from JSON, so no name is ever markup.
+local cells = require("xperf.table.cells")
+local json = require("xperf.formats.json")
+local system = require("xperf.core.system")
+local text = require("xperf.core.text")
+
+local FOLDER = debug.getinfo(1, "S").source:match("^@(.*)%.lua$") .. "/"
+local SCRIPTS = { "common.js", "stacks.js", "flame.js", "timeline.js", "plots.js", "tables.js", "main.js" }
+
+---@type xperf.FlameStyle
+local STYLE = { default_key = "comm", threads = true, times = "sliced", all_events = true }
+
+---Values over time.
+---@class xperf.Plot
+---@field title string
+---@field unit? string
+---@field series {name: string, times: number[], values: number[]}[]
+
+---@class xperf.Document
+---@field plots? xperf.Plot[]
+---@field title? string
+
+---@param name string
+---@return string
+local function shipped(name)
+  return assert(system.read_file(FOLDER .. name))
+end
+
+---@param tbl xperf.Table
+---@param row table
+---@return string
+local function detail_of(tbl, row)
+  local lines = require("xperf.core.sink").memory()
+  tbl.detail(row, lines)
+  return lines:contents()
+end
+
+---A row is its cells as people see them, the numbers that they sort by, and any lines under it.
+---@param tbl xperf.Table
+---@param output xperf.Sink
+local function write_table(tbl, output)
+  local columns, headings = cells.visible_columns(tbl), {}
+  for i, column in ipairs(columns) do
+    headings[i] = {
+      title = text.inert(column.title or column.name), numeric = cells.is_numeric(column, tbl.rows),
+      share = column.format == "percent" and not column.signed,
+    }
+  end
+  output:write(('{"title":%s,"columns":%s,"hasTotals":%s,"rows":['):format(
+    text.json(text.inert(tbl.title or tbl.name)), json.encode(headings), tostring(tbl.totals ~= nil)))
+  for number, row in ipairs(cells.rows_of(tbl)) do
+    local shown, values = {}, {}
+    for i, column in ipairs(columns) do
+      local value = row[column.name]
+      shown[i] = text.json(cells.shown(column, row))
+      values[i] = (type(value) == "number" or cells.is_exact_integer(value)) and json.encode(value) or "null"
+    end
+    output:write(("%s[[%s],[%s]%s]"):format(number > 1 and ",\n" or "", table.concat(shown, ","),
+      table.concat(values, ","), tbl.detail and row ~= tbl.totals and "," .. text.json(detail_of(tbl, row)) or ""))
+  end
+  output:write("]}")
+end
+
+---@param flame xperf.Flame
+---@param output xperf.Sink
+local function write_flame(flame, output)
+  local tracks = {}
+  for i, track in ipairs(flame.tracks) do
+    local thread = track.thread
+    tracks[i] = { measure = track.measure, name = thread and text.inert(thread.comm), tid = thread and thread.tid }
+  end
+  output:write(('{"title":%s,"timeStep":%s,"measures":%s,"tracks":%s,'):format(
+    json.encode(flame.title), json.encode(flame.time_step), json.encode(flame.measures), json.encode(tracks)))
+  flame.stacks:put("page_data", output)
+  output:write("}")
+end
+
+---@generic T
+---@param name string
+---@param items T[]
+---@param write fun(item: T, output: xperf.Sink)
+---@param output xperf.Sink
+local function write_list(name, items, write, output)
+  output:write((',\n"%s":['):format(name))
+  for i, item in ipairs(items) do
+    output:write(i > 1 and ",\n" or "")
+    write(item, output)
+  end
+  output:write("]")
+end
+
+---@param document xperf.Document
+---@param output xperf.Sink
+local function write_data(document, output)
+  local flames, notes, origin = { unpack(document.flames or {}) }, {}, document.origin
+  for _, tbl in ipairs(document.tables) do flames[#flames + 1] = require("xperf.export.table_stacks")(tbl, STYLE) end
+  for i, note in ipairs(document.quality) do notes[i] = text.inert(note.message) end
+  output:write(('{"title":%s,"duration":%s,"notes":%s,"plots":%s'):format(
+    text.json(text.inert(document.title or origin and origin.title or "")), json.encode(origin and origin.duration),
+    json.encode(notes), json.encode(document.plots or {})))
+  write_list("flames", flames, write_flame, output)
+  write_list("tables", document.tables, write_table, output)
+  output:write("}")
+end
+
+---@type xperf.Format
+return {
+  holds_notes = true,
+  flame_style = STYLE,
+  stat_printer = function(printer) return require("xperf.export.stat_page")(printer) end,
+  write = function(document, output)
+    local before_style, before_data, before_script, rest =
+      shipped("page.html"):match("^(.-){style}(.-){data}(.-){script}(.*)$")
+    output:write(before_style .. shipped("page.css") .. before_data)
+    write_data(document, output)
+    output:write(before_script)
+    for _, name in ipairs(SCRIPTS) do output:write(shipped(name)) end
+    output:write(rest)
+  end,
+}
