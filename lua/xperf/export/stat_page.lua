@@ -34,7 +34,7 @@ local function plot_rows(plots, tbl, scope_columns)
   for _, row in ipairs(tbl.rows) do
     if type(row.value) == "number" and cells.exact(row.value) then
       local title, name = text.inert(row.metric or row.event), series_name(row, scope_columns)
-      local plot = entry(plots, tbl.name .. title, { title = title, unit = row.unit and text.inert(row.unit), series = {} })
+      local plot = entry(plots, tbl.name .. title, { title = title, unit = text.inert(row.unit or ""), series = {} })
       if tbl.name:find("^total") then plot.title = title .. ", in total" end
       local series = entry(plot.series, name, { name = name, times = {}, values = {} })
       table.insert(series.times, row.time)
@@ -61,7 +61,7 @@ return function(self)
   end
   function self.finish()
     require("xperf.formats.html").write({
-      title = self.subject, quality = self.evaluation.notes,
+      title = self.subject:match("^'(.*)'$") or self.subject, quality = self.evaluation.notes,
       plots = table.move(event_plots, 1, #event_plots, #metric_plots + 1, metric_plots),
       tables = table.move(intervals, 1, #intervals, #tables + 1, tables),
     }, self.output, self.options)

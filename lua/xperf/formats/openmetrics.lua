@@ -67,9 +67,8 @@ end
 ---@return xperf.Exposition
 local function expose(self, result, accumulate)
   local exposition, tables, notes, columns = {}, {}, {}, self.kind.columns
-  for _, tbl in ipairs(require("xperf.counting.tables").of(self.evaluation, result, self.kind, self.options.metric_only)) do
-    tables[tbl.name] = tbl
-  end
+  local made = require("xperf.counting.tables").of(self.evaluation, result, self.kind, self.options.metric_only)
+  for _, tbl in ipairs(made) do tables[tbl.name] = tbl end
   for name, family in pairs({ metrics = "xperf_metric", total_metrics = "xperf_metric_overall" }) do
     each_series(tables[name], columns, function(row, labels) put(exposition, family, labels, row.value) end)
   end
@@ -106,9 +105,9 @@ local function stat_printer(self)
     if rounds % MEMORY == 0 then sums, older_sums = {}, sums end
     local exposition = expose(self, result, accumulate)
     for _, family in ipairs(FAMILIES) do
-      local name, help = family[1], family[2]
-      if exposition[name] then
-        self.output:write(("# HELP %s %s\n# TYPE %s gauge\n%s"):format(name, help, name, table.concat(exposition[name])))
+      local name, help, lines = family[1], family[2], exposition[family[1]]
+      if lines then
+        self.output:write(("# HELP %s %s\n# TYPE %s gauge\n%s"):format(name, help, name, table.concat(lines)))
       end
     end
     self.output:write("# EOF\n")

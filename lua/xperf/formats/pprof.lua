@@ -10,7 +10,8 @@ local function sample_types(measures)
     local name = measure.unit == "nanoseconds" and not taken.cpu and "cpu" or measure.name
     while taken[name] do name = name .. "'" end
     taken[name] = true
-    table.move({ measures[2] and name .. "_samples" or "samples", "count", name, measure.unit }, 1, 4, #types + 1, types)
+    local own = { measures[2] and name .. "_samples" or "samples", "count", name, measure.unit }
+    table.move(own, 1, #own, #types + 1, types)
   end
   return types
 end

@@ -51,6 +51,7 @@ return function(script, options, words)
   local settings = {
     events = choose_events(wants, options), filter = options.filter, pid = options.attach, tid = options.attach_thread,
     data = wants.addresses or nil, switch_events = wants.switches or nil,
+    streams = options.format ~= "text" and { stdout = 2 } or nil, -- the command's output would spoil the document
   }
   for _, name in ipairs(RECORDER_OPTIONS) do settings[name] = options[name] end
   settings.stacks = settings.stacks or any.stacks

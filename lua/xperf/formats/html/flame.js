@@ -52,10 +52,10 @@ class FlameGraph {
     this.scroller = element("div", { className: "graph" }, this.canvas);
     this.focusText = element("span", { className: "focus" });
     this.matchText = element("span", { className: "matched" });
-    this.legend = element("span", { className: "bar legend" });
+    this.legend = element("span", { className: "legend" });
     this.timeline = data.timeStep ? new Timeline(data, (selection) => this.select(selection)) : null;
-    this.element = element("section", { className: "flame" }, this.makeToolbar(), this.timeline?.element, this.scroller,
-      element("div", { className: "bar status" }, this.focusText, this.matchText, this.legend));
+    this.element = element("section", { className: "flame" }, this.makeToolbar(), this.timeline?.element,
+      element("div", { className: "bar status" }, this.focusText, this.matchText, this.legend), this.scroller);
   }
 
   get measure() {

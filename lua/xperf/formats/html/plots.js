@@ -14,7 +14,7 @@ class Plot {
     const names = series.slice(0, PLOT.named).map(({ name }, index) => name && legendItem(seriesColour(index), name));
     if (series.length > PLOT.named) names.push(faint(`and ${series.length - PLOT.named} more`));
     this.element = element("section", { className: "plot" }, toolbar(element("h2", {}, title), faint(unit ?? "")),
-      this.canvas, element("div", { className: "bar legend" }, ...names));
+      this.canvas, element("div", { className: "legend" }, ...names));
   }
 
   x(time) {

@@ -5,7 +5,7 @@ const collator = new Intl.Collator("en", { numeric: true });
 class Table {
   constructor({ title, columns, rows, hasTotals }) {
     const totals = hasTotals ? rows.pop() : null;
-    Object.assign(this, { columns, rows, limit: FIRST_ROWS, wide: columns.findLastIndex(({ numeric }) => !numeric) });
+    Object.assign(this, { columns, rows, limit: FIRST_ROWS });
     this.headings = columns.map((column, index) => element("th", { className: column.numeric ? "numeric" : "" },
       element("button", { onclick: () => this.sort(index) }, column.title)));
     this.body = element("tbody");
@@ -21,7 +21,8 @@ class Table {
 
   makeCell(text, value, index) {
     const { numeric, share } = this.columns[index];
-    const cell = element("td", { className: numeric ? "numeric" : index === this.wide ? "wide" : "" }, text);
+    const isLast = index === this.columns.length - 1;
+    const cell = element("td", { className: numeric ? "numeric" : isLast ? "wide" : "" }, text);
     if (share && value !== null) {
       cell.classList.add("share");
       cell.style.setProperty("--share", `${value}%`);
