@@ -42,6 +42,8 @@ end
 local function add_files(path, files)
   local status = system.status(path)
   if not (status and status.directory) then return table.insert(files, path) end
+  -- A site's layouts use its keys, whether or not it is on the search path yet.
+  require("xperf.module.search").prefer(path)
   for _, name in ipairs(system.list_folder(path)) do
     if loader.kinds[name] or loader.is_path(name) then add_files(path:gsub("/$", "") .. "/" .. name, files) end
   end

@@ -14,6 +14,14 @@ local GROUP_WRITES, OTHERS_WRITE, STICKY = tonumber("20", 8), tonumber("2", 8), 
 ---@field path string
 ---@field shipped boolean
 
+local named_roots = {}
+
+---Searches a folder first. The user named it on the command line, so it is trusted like a shipped one.
+---@param root string
+function search.prefer(root)
+  table.insert(named_roots, root)
+end
+
 ---The existing folders of one kind of module, first match first.
 ---@param kind string
 ---@return {path: string, shipped: boolean}[]
@@ -24,6 +32,7 @@ function search.folders(kind)
     local status = system.status(path)
     if status and status.directory then folders[#folders + 1] = { path = path, shipped = shipped } end
   end
+  for _, root in ipairs(named_roots) do add(root, true) end
   for root in (os.getenv("XPERF_PATH") or ""):gmatch("[^:]+") do add(root, false) end
   local config = (os.getenv("XDG_CONFIG_HOME") or ""):match("^/.*")
     or (os.getenv("HOME") or ""):match("^/.*") and os.getenv("HOME") .. "/.config"

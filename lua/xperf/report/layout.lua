@@ -95,8 +95,10 @@ end
 
 ---For `xperf check`: also resolves every name that does not depend on a recording.
 ---@param module xperf.Module
+---@return string summary
 function layout.check(module)
   for _, spec in ipairs(layout.compile(module).sections) do require("xperf.report.section").bind(spec, {}) end
+  return "a layout"
 end
 
 return layout
