@@ -30,6 +30,11 @@ describe("a live script", function()
     assert.equal("1\t1\n", live(body .. COUNT_WRITES, "--", "sh", "-c", "echo >/dev/null").stdout)
   end)
 
+  it("hooks cycles on any machine", function()
+    local result = live('script:on("cycles", function(s) print(s.comm) end)', "--", scripts.workload(), "writer")
+    assert.matches("writer\n", result.stdout)
+  end)
+
   it("says which tracepoint this kernel lacks, and does not run the command", function()
     local result = live('script:on("sched:sched_swich", print)', "--", "echo", "ran")
     assert.same({ "", 1 }, { result.stdout, result.status })

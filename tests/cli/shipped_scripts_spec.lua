@@ -159,7 +159,7 @@ describe("the JIT", function()
       for _ = 1, 4 do compiled = compiled or stays_compiled(file.name, unpack(flags)) end
       assert(compiled, file.name)
     end
-    assert.is_false(stays_compiled(scripts.file('script:on("raw_syscalls:*", function(s) s.comm:gsub(".", "") end)')))
+    assert.is_false(stays_compiled(scripts.file('script:on("*", function(s) return function() return s end end)')))
   end)
 end)
 

@@ -17,7 +17,7 @@ local function observe(what, _, _, _, parent, exit)
 end
 
 function guard.watch()
-  jit.attach(observe, "trace")
+  jit.attach(observe, "trace") ---@diagnostic disable-line: undefined-field
 end
 
 ---To be called between batches, since traces cannot be flushed while one is being compiled.

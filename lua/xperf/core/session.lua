@@ -39,6 +39,7 @@ local BRANCH_CALL_STACK = 2 ^ 11
 ---@field handle any The `xp_session *`.
 ---@field recording any The `const xp_recording *`.
 ---@field events xperf.RecordedEvent[]
+---@field live? boolean
 ---@field host? string
 ---@field arch? string
 ---@field tracepoints? xperf.Tracepoints
@@ -82,6 +83,7 @@ function session.open(source, options)
   local self = setmetatable(values.of(handle), Session) --[[@as xperf.Session]]
   self.name, self.handle, self.events = name --[[@as string]], handle, {}
   self.recording = C.xp_session_recording(handle)
+  self.live = options.live
   self.host, self.arch = engine.string(self.recording.hostname), engine.string(self.recording.arch)
   local formats = self.recording.features[TRACING_DATA]
   if formats.size > 0 then

@@ -82,6 +82,10 @@ end
 ---@param hook xperf.Hook
 local function wire_samples(self, script, session, hook)
   local events, call, tasks = names.find(hook.event, session.events), hook.call, script.tasks
+  -- Where cycles cannot be sampled, the recorder takes cpu-clock in their place and says so.
+  if not events[1] and session.live and names.find(hook.event, { { name = "cycles" } })[1] then
+    events = names.find("cpu-clock", session.events)
+  end
   if not events[1] and not hook.needs.optional and hook.event ~= "*" then
     refuse(script, hook, "%s", absence(session, hook.event))
   end
