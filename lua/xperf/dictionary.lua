@@ -12,7 +12,9 @@ return function()
   local usual, sparse, values, count = {}, {}, {}, 0
   local function add(ids, value)
     if value == nil or value ~= value then return 0 end
-    if type(value) == "cdata" then error("a key must be a plain value, not a sample or a raw 64-bit number", 0) end
+    if type(value) == "cdata" and not require("xperf.core.exact").is(value) then
+      error("a key must be a plain value, not a sample or a raw 64-bit number", 0)
+    end
     count = count + 1
     ids[value], values[count] = count, value
     return count

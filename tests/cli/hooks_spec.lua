@@ -99,6 +99,15 @@ page-faults :8 7 8 1 25000000 30 0x1010 app [unknown] 1 false
       end)]], tracepoint()))
   end)
 
+  it("compares exact values with numbers and with each other", function()
+    assert.equal("true false true true false 18446744073709551615 1 true true\n", output([[
+      script:on("test:event1", function(s)
+        local wide = s.fields.wide
+        print(wide > 0, wide < 0, wide < wide + 1, wide - 1 + 1 == wide, wide == 2 ^ 64, wide + 1, wide - (wide - 1),
+          s.ip == 0, s.ip + 4096 >= 4096)
+      end)]], tracepoint()))
+  end)
+
   it("reads weights and branches", function()
     local data = recording({
       sample = "ip tid time addr branches weights",

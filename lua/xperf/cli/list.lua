@@ -37,7 +37,7 @@ end
 ---@param value? number|xperf.Exact
 ---@return string
 local function hex(value)
-  return type(value) == "table" and value.hex or ("0x%x"):format(value or 0)
+  return type(value) == "cdata" and value.hex or ("0x%x"):format(value or 0)
 end
 
 ---@param row table

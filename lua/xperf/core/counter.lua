@@ -25,7 +25,7 @@ end
 ---@return any attr An `xp_attr`.
 function counter.attr(fields)
   local attr = engine.new("xp_attr")
-  for name, value in pairs(fields) do attr[name] = type(value) == "table" and value.bits or value end
+  for name, value in pairs(fields) do attr[name] = require("xperf.core.exact").is(value) and value.bits or value end
   return attr
 end
 

@@ -1,4 +1,5 @@
----64-bit values that a Lua number would round. They are interned, so they compare and index tables.
+---64-bit values that a Lua number would round. They are interned, so they index tables. They are FFI objects because
+---LuaJIT lets nothing else be compared with a number.
 local bit = require("bit")
 local ffi = require("ffi")
 
@@ -6,108 +7,123 @@ local exact = {}
 
 local LIMIT = 2 ^ 53
 local uint64, int64 = ffi.typeof("uint64_t"), ffi.typeof("int64_t")
+local Address = ffi.typeof("struct { uint64_t bits; } /* address */")
+local Unsigned = ffi.typeof("struct { uint64_t bits; }")
+local Signed = ffi.typeof("struct { int64_t bits; }")
 
 ---@class xperf.Exact
 ---@field hex string Such as "0xffffffff81000000".
 ---@field number number The nearest Lua number.
 ---@field package bits any
 
----@param value xperf.Exact|number
----@param like any
----@return any
-local function bits_of(value, like)
-  if type(value) == "table" then return value.bits end
+---@param value any
+---@return boolean
+function exact.is_integer(value)
+  return type(value) == "cdata" and (ffi.istype(Unsigned, value) or ffi.istype(Signed, value))
+end
+
+---@param value any
+---@return boolean exact Whether it is such an integer, or an address.
+function exact.is(value)
+  return type(value) == "cdata" and (ffi.istype(Address, value) or exact.is_integer(value))
+end
+
+---@param value number|xperf.Exact
+---@return number
+function exact.approximate(value)
+  return tonumber(exact.is(value) and value.bits or value) or error(("%s is not a number"):format(tostring(value)), 3)
+end
+
+---@param value number|xperf.Exact
+---@return any bits A `uint64_t`.
+function exact.bits(value)
   -- Through int64, because LuaJIT's conversion of a negative number to uint64 is undefined.
-  return ffi.cast(ffi.typeof(like), int64(value))
+  return ffi.cast(uint64, exact.is(value) and value.bits or int64(value))
 end
 
----@param a xperf.Exact|number
----@param b xperf.Exact|number
----@return any, any
-local function operands(a, b)
-  local like = type(a) == "table" and a.bits or b --[[@as xperf.Exact]].bits
-  return bits_of(a, like), bits_of(b, like)
-end
-
----@param name string
----@param show fun(self: xperf.Exact): string
+---@param ctype any
 ---@return fun(bits: any): xperf.Exact
-local function interned_type(name, show)
+local function interner(ctype)
   local known = setmetatable({}, { __mode = "v" })
-  local metatable = { __metatable = name, __tostring = show }
   -- Finds most without making a string. Its keys are negative, since an array part would stop the JIT.
   local by_low_half = setmetatable({}, { __mode = "v" })
-  local function intern(bits)
-    local high, low = tonumber(bit.rshift(bits, 32)), tonumber(bit.band(bits, 0xffffffff)) --[[@as integer]]
+  return function(bits)
+    local low = tonumber(bit.band(bits, 0xffffffff))
     local value = by_low_half[-1 - low]
-    if value and value.bits == bits and (value.number < 0) == (bits < 0) then return value end
-    local key = ("%s%08x%08x"):format(bits < 0 and "-" or "", high, low)
-    value = known[key]
-    if not value then
-      bits = bits + 0 -- sheds a const, which string.format refuses
-      value = setmetatable({ bits = bits, number = tonumber(bits), hex = ("0x%x"):format(bits) }, metatable)
-      known[key] = value
-    end
-    by_low_half[-1 - low] = value
+    if value and value.bits == bits then return value end
+    local key = bit.tohex(bits, 16)
+    value = known[key] or ctype(bits)
+    known[key], by_low_half[-1 - low] = value, value
     return value
   end
-  local function result(bits)
-    if name == "address" then return intern(bits) end
-    return ffi.istype(uint64, bits) and exact.unsigned(bits) or exact.signed(bits)
-  end
-  function metatable.__add(a, b)
-    local x, y = operands(a, b)
-    return result(x + y)
-  end
-  function metatable.__sub(a, b)
-    local x, y = operands(a, b)
-    return type(a) == type(b) and exact.signed(ffi.cast(int64, x - y)) or result(x - y)
-  end
-  function metatable.__lt(a, b)
-    if type(a) ~= type(b) then return exact.approximate(a) < exact.approximate(b) end
-    return a.bits < b.bits
-  end
-  function metatable.__le(a, b) return not metatable.__lt(b, a) end
-  function metatable.__concat(a, b) return tostring(a) .. tostring(b) end
-  return intern
 end
 
-local integer = interned_type("integer", function(self) return (tostring(self.bits):gsub("U?LL", "")) end)
+local unsigned, signed = interner(Unsigned), interner(Signed)
 
 ---An address: always exact, and printed in hexadecimal.
----@type fun(bits: any): xperf.Exact
-exact.address = interned_type("address", function(self) return self.hex end)
+exact.address = interner(Address)
 
 ---@param bits any A `uint64_t`.
 ---@return number|xperf.Exact
 function exact.unsigned(bits)
   if bits <= LIMIT then return tonumber(bits) --[[@as number]] end
-  return integer(bits)
+  return unsigned(bits)
 end
 
 ---@param bits any An `int64_t`.
 ---@return number|xperf.Exact
 function exact.signed(bits)
   if bits <= LIMIT and bits >= -LIMIT then return tonumber(bits) --[[@as number]] end
-  return integer(bits)
+  return bits < 0 and signed(bits) or unsigned(ffi.cast(uint64, bits))
 end
 
----@param bits any A `uint64_t`.
----@return any bits The same as an `int64_t`.
-function exact.as_signed(bits)
-  return ffi.cast(int64, bits)
+---@param a any
+---@param b any
+---@return number order Below, at or above 0 as `a` is to `b`.
+local function compare(a, b)
+  local difference = exact.approximate(a) - exact.approximate(b)
+  if difference ~= 0 or type(a) ~= type(b) then return difference end
+  return exact.bits(a) < exact.bits(b) and -1 or exact.bits(a) > exact.bits(b) and 1 or 0
 end
 
----@param value number|xperf.Exact
----@return number
-function exact.approximate(value)
-  return type(value) == "table" and value.number or value --[[@as number]]
+---@param like any An exact value, which gives the result its kind.
+---@param bits any
+---@return number|xperf.Exact
+local function result(like, bits)
+  if ffi.istype(Address, like) then return exact.address(bits) end
+  return ffi.istype(Signed, like) and exact.signed(ffi.cast(int64, bits)) or exact.unsigned(bits)
 end
 
----@param value number|xperf.Exact
----@return any bits A `uint64_t`.
-function exact.bits(value)
-  return ffi.cast(uint64, bits_of(value, uint64()))
+local metatable = {}
+
+function metatable.__index(self, name)
+  return name == "number" and tonumber(self.bits) or name == "hex" and ("0x%x"):format(self.bits) or nil
 end
+
+function metatable.__tostring(self)
+  return ffi.istype(Address, self) and self.hex or (ffi.istype(Signed, self) and "%d" or "%u"):format(self.bits)
+end
+
+function metatable.__add(a, b)
+  return result(exact.is(a) and a or b, exact.bits(a) + exact.bits(b))
+end
+
+function metatable.__sub(a, b)
+  local bits = exact.bits(a) - exact.bits(b)
+  return exact.is(a) and not exact.is(b) and result(a, bits) or exact.signed(ffi.cast(int64, bits))
+end
+
+---A large Lua number is a rounded one, so it equals none of these.
+function metatable.__eq(a, b)
+  if not exact.is(a) then a, b = b, a end
+  local comparable = type(b) == "number" and math.abs(b) <= LIMIT or exact.is(b) or ffi.istype(uint64, b)
+  return comparable and compare(a, b) == 0
+end
+
+function metatable.__lt(a, b) return compare(a, b) < 0 end
+function metatable.__le(a, b) return compare(a, b) <= 0 end
+function metatable.__concat(a, b) return tostring(a) .. tostring(b) end
+
+for _, ctype in ipairs({ Address, Unsigned, Signed }) do ffi.metatype(ctype, metatable) end
 
 return exact

@@ -131,7 +131,7 @@ function Cells:adder(id_of, refuse)
   lines[#lines + 1] = "if surplus ~= nil then set_slowly(0, surplus) end"
   local amounts = engine.new("xp_cell[?]", self.handle.field_count + 1)
   local function set_slowly(field, value)
-    if field == 0 or getmetatable(value) ~= "integer" then return refuse(field, value) end
+    if field == 0 or not exact.is_integer(value) then return refuse(field, value) end
     local cell, negative = amounts[field - 1], value.number < 0
     cell.whole, cell.rest = negative and 0 or exact.bits(value), negative and value.number or 0
   end

@@ -1,5 +1,6 @@
 ---Running statistics with a distribution: `xperf.stats`.
 local engine = require("xperf.core.engine")
+local exact = require("xperf.core.exact")
 local ffi = require("ffi")
 local C = engine.C
 
@@ -71,7 +72,7 @@ end
 
 ---@param value number|xperf.Exact
 function Stats:add(value)
-  if getmetatable(value) == "integer" then value = value.number end
+  if exact.is_integer(value) then value = value.number end
   if type(value) ~= "number" or value - value ~= 0 then
     error(("add needs a finite number, not %s"):format(tostring(value)), 2)
   end

@@ -19,7 +19,7 @@ end
 ---@param code xperf.Symbol|xperf.Frame
 ---@return string "[k] " or "[.] ".
 function names.mode_mark(code)
-  local high = getmetatable(code) == "frame" and type(code.offset) == "table"
+  local high = getmetatable(code) == "frame" and type(code.offset) ~= "number"
   return (code.dso.in_kernel or high) and "[k] " or "[.] "
 end
 

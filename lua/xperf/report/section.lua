@@ -154,7 +154,7 @@ function Binder:formula(text, place)
   return function(row)
     for _, name in ipairs(names) do
       local value = row[name]
-      operands[name] = type(value) == "table" and value.number or value
+      operands[name] = type(value) == "cdata" and value.number or value
     end
     return evaluate(operands)
   end

@@ -51,7 +51,7 @@ end
 ---@param value any
 ---@return boolean
 function cells.is_exact_integer(value)
-  return type(value) == "table" and getmetatable(value) == "integer"
+  return type(value) == "cdata" and require("xperf.core.exact").is_integer(value)
 end
 
 ---@param value number

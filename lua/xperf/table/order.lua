@@ -20,8 +20,8 @@ end
 local function less(a, b)
   local kind, other = type(a), type(b)
   if kind == other and (kind == "number" or kind == "string") then return a < b end
-  local first = kind == "number" or kind == "table" and rawget(a, "bits") ~= nil
-  local second = other == "number" or other == "table" and rawget(b, "bits") ~= nil
+  local first = kind == "number" or kind == "cdata"
+  local second = other == "number" or other == "cdata"
   if first and second then return a < b end
   if first ~= second then return first end
   return tostring(a) < tostring(b)
