@@ -54,9 +54,10 @@ local function overlap(ours, theirs)
   return all > 0 and common / all or 0, example
 end
 
-local function entry_of(contestant, job, check, tally)
+local function entry_of(contestant, env, job, check, tally)
   local function command(arguments)
-    return arguments and inputs.expand("{program} " .. arguments, contestant.program)
+    return arguments and inputs.expand((env and "env " .. env .. " " or "") .. "{program} " .. arguments,
+      contestant.program)
   end
   return { name = contestant.name, job = command(job), check = command(check), tally = tally }
 end
@@ -65,14 +66,15 @@ end
 -- Versions of perf differ among themselves, so one that agrees is enough; the fastest is the one to beat.
 return function(row, rivals, options)
   local check = row.check
-  local ok, ours = pcall(entry_of, { program = support.program, name = "xperf" }, row.job, check.job)
+  local ok, ours = pcall(entry_of, { program = support.program, name = "xperf" }, row.env, row.job, check.job)
   if not ok then return nil, tostring(ours) end
   local our_tally, problem = try(ours, row, options)
   if not our_tally then error(problem, 0) end
 
   local theirs, difference = {}, nil
   for _, rival in ipairs(rivals) do
-    local entry = entry_of(rival, row.peer or row.job, check.peer or check.job, check.peer_tally)
+    local entry = entry_of(rival, row.peer_env or row.env, row.peer or row.job, check.peer or check.job,
+      check.peer_tally)
     local tally, failure = try(entry, row, options)
     theirs[#theirs + 1], problem = entry, failure or problem
     if not entry.peak and not entry.timed_out then entry.seconds = math.huge end

@@ -1,4 +1,5 @@
 -- What `{name}` stands for in a row. Inputs are made on first use, and kept for the next run.
+local hardware = require("support.hardware")
 local perfdata = require("support.perfdata")
 local support = require("support")
 local system = require("xperf.core.system")
@@ -78,7 +79,13 @@ function inputs.environment()
   return { HOME = folder, XDG_CONFIG_HOME = folder }
 end
 
+-- A made-up server CPU: its sysfs, and the library that scripts its counts.
+local RIG = {
+  sysfs = function() return hardware.sysfs("xeon") end, ["scripted.so"] = hardware.library, vendors = hardware.vendors,
+}
+
 local function made(name)
+  if RIG[name] then return RIG[name]() end
   local path = folder .. "/" .. name
   if not system.status(path) then
     io.stderr:write("Making ", path, "\n")

@@ -3,6 +3,7 @@
 name          for --only and --skip
 job           xperf's arguments, which are timed
 peer          the rivals' arguments, if they differ
+env           variables to set; peer_env, if the rivals' differ
 against       "perf" (the default), "samply", or "xperf" for a comparison with itself
 target        the least ratio of the fastest rival's time to xperf's
 memory        the most that xperf's peak memory may be, as a share of the smallest rival's
@@ -44,6 +45,18 @@ end
 local RECORD_WORK =
   "record -e cpu-clock -F 25000 -g -o {scratch}/work.data -- python3.11-dbg {bench}/programs/compile.py fixed"
 
+local GRANITE_RAPIDS = "SYSFS_PATH={sysfs} PERF_CPUID=GenuineIntel-6-AD-1 LD_PRELOAD={scripted.so} XPERF_PATH={vendors}"
+local COUNTS_CLOCK = { job = "stat -x, -e task-clock true 2>&1", tally = tallies.count("^[%d.]+,msec,task%-clock") }
+
+-- Each tool's level 1 values, to the one decimal that perf prints.
+local TOPDOWN = {
+  job = "stat -M TopdownL1 true 2>&1",
+  tally = tallies.by_line(function(line)
+    local value, name = line:lower():gsub("tma_", ""):match("([%d.]+) %% +([%a_]+)")
+    return name and name .. " " .. value
+  end),
+}
+
 local rows = {
   { name = "report-flat", job = "report --stdio -i {flat.data}", target = 8, check = symbols("{flat.data}") },
   { name = "report-jit", job = "report --stdio -i {jit.data}", target = 30, memory = 0.25,
@@ -68,8 +81,11 @@ local rows = {
   { name = "folded", job = "report --format folded -i {jit.data}", peer = "script -i {jit.data}", target = 30,
     check = { tally = tallies.folded, peer_tally = tallies.leaves, share = ALIASES } },
 
-  { name = "stat-true", job = "stat -e task-clock true", target = 2,
-    check = { job = "stat -x, -e task-clock true 2>&1", tally = tallies.count("^[%d.]+,msec,task%-clock") } },
+  { name = "stat-true", job = "stat -e task-clock true", target = 2, check = COUNTS_CLOCK },
+  -- With vendors' files against without them, within 10% for noise.
+  { name = "stat-true-vendor", job = "stat -e task-clock true", against = "xperf", target = 0.9, check = COUNTS_CLOCK,
+    env = "PERF_CPUID=GenuineIntel-6-AD-1 XPERF_PATH={vendors}", peer_env = "PERF_CPUID=GenuineIntel-6-AD-1" },
+  { name = "stat-vendor-group", job = "stat -M TopdownL1 true", env = GRANITE_RAPIDS, target = 1, check = TOPDOWN },
   -- The command reports the CPU time that its parent has used.
   { name = "stat-intervals", target = 2, times_itself = true,
     job = "stat -I 10 -o /dev/null -e " .. MANY_EVENTS .. " bash {bench}/programs/parent_cpu.sh 5",

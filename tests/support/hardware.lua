@@ -35,16 +35,17 @@ local MACHINES = {
     msr = { type = 30, format = { event = "config:0-63" }, events = { tsc = "event=0x00" } },
   },
   hybrid = {
-    cpu_core = { type = 4, cpus = 0, format = INTEL, events = TOPDOWN }, cpu_atom =
-    { type = 10, cpus = 1, format = INTEL },
+    cpu_core = { type = 4, cpus = 0, format = INTEL, events = TOPDOWN },
+    cpu_atom = { type = 10, cpus = 1, format = INTEL },
   },
   amd = {
     cpu = { type = 4, format = { event = "config:0-7,32-35", umask = "config:8-15", cmask = "config:24-31" } },
     amd_umc_0 = box(20, { event = "config:0-7", rdwrmask = "config:8-9" }),
   },
   arm = {
-    armv8_pmuv3_0 = { type = 8, cpus = "0-1", format = { event = "config:0-15" }, events = ARM, caps =
-      { slots = "0x8" } },
+    armv8_pmuv3_0 = {
+      type = 8, cpus = "0-1", format = { event = "config:0-15" }, events = ARM, caps = { slots = "0x8" },
+    },
   },
 }
 

@@ -101,7 +101,7 @@ local function report_command()
       about = "Of a recording of samples, show these" },
     { name = "total", about = "One row for everything, whatever scope was recorded" },
   }
-  for name in ("metrics param tpebs-mode summary"):gmatch("%S+") do
+  for name in ("metrics topdown td-level param tpebs-mode summary"):gmatch("%S+") do
     own[#own + 1] = option_named(name, SELECTION, TIMING)
   end
   return {
@@ -139,6 +139,7 @@ local function run_subcommand(name, before, arguments)
     io.stdout:write(require("xperf.command.help").text(own == command and "stat" or "stat report", own))
     return 0
   end
+  request.expand_topdown(options)
   request.check(name == "report" and setmetatable({ interval_print = true }, { __index = options }) or options)
   return require("xperf.counting.stored")[name](options, words)
 end
@@ -148,6 +149,7 @@ function command.run(options, words)
   if not options.after_dashes and (words[1] == "record" or words[1] == "report") then
     return run_subcommand(table.remove(words, 1), options, words)
   end
+  request.expand_topdown(options)
   request.check(options)
   return require("xperf.counting.live")(options, words)
 end

@@ -76,8 +76,19 @@ end
 ---@param wanted xperf.MetricEvent
 ---@return string
 function Matcher:key(wanted)
-  self.keys[wanted] = self.keys[wanted] or wanted.field and "" or key_of(wanted.event)
+  self.keys[wanted] = self.keys[wanted] or wanted.field and ""
+    or key_of(wanted.event:match("[/,]name=([^,/]+)") or wanted.event)
   return self.keys[wanted]
+end
+
+---@param wanted xperf.MetricEvent For one type of core.
+---@param found xperf.Candidate Counters of its name, perhaps on other types.
+---@return xperf.Operand?
+function Matcher:on_core(wanted, found)
+  for _, candidate in ipairs({ found, unpack(self.by_name[self:key(wanted)]) }) do
+    local own = require("xperf.vendor.core_types").own(candidate, wanted)
+    if own[1] and candidate.context == found.context and candidate.cgroup == found.cgroup then return own end
+  end
 end
 
 ---The operands that go with one of them: from its cgroup and context, and from its group if that has them.
@@ -92,6 +103,7 @@ function Matcher:around(linked, lead, anchor)
   for _, wanted in ipairs(linked.events) do
     local slots = slots_of(anchor, self:key(wanted))
     local found = wanted == lead and anchor or self.first[slots[1]] or self.first[slots[2]]
+    if found and wanted.core then found = self:on_core(wanted, found) --[[@as xperf.Candidate]] end
     operands[wanted] = found or { problem = wanted.event .. " was not counted" }
     fit, complete = fit + (found and (found.group == anchor.group and 1001 or 1000) or 0), complete and found ~= nil
   end

@@ -28,6 +28,16 @@ local function flag(key)
   return "--" .. key:gsub("_", "-")
 end
 
+---Spells out what --topdown and --td-level imply.
+---@param options table<string, any>
+function request.expand_topdown(options)
+  if not options.topdown and not options.td_level then return end
+  if options.td_level == 0 then fail("--td-level starts at 1") end
+  options.metrics, options.td_level = options.metrics or {}, options.td_level or 1
+  -- As in perf, programs get a column for each node.
+  if options.topdown and (options.field_separator or options.json_output) then options.metric_only = true end
+end
+
 ---@param options table<string, any>
 function request.check(options)
   for _, keys in ipairs(EXCLUSIVE) do
@@ -40,12 +50,6 @@ function request.check(options)
   end
   if options.format ~= "text" and (options.field_separator or options.json_output) then
     fail("-x and -j are formats of their own; leave out --format")
-  end
-  if options.td_level == 0 then fail("--td-level starts at 1") end
-  if options.topdown or options.td_level then
-    options.metrics, options.td_level = options.metrics or {}, options.td_level or 1
-    -- As in perf, programs get a column for each node.
-    if options.topdown and (options.field_separator or options.json_output) then options.metric_only = true end
   end
   if options.field_separator == "" then fail("-x needs a separator, such as -x,") end
 end

@@ -106,8 +106,8 @@ function Evaluation:add_uses(bound)
     for _, event in ipairs(pmus[i] and bound.binding.operands[lead] or {}) do
       beside = event.pmu == pmus[i] and event or beside
     end
-    self.uses[#self.uses + 1] = { linked = bound.linked, name = name, binding = bound.binding, pmu = pmus[i]
-      or bound.linked.core,
+    self.uses[#self.uses + 1] = { linked = bound.linked, name = name, binding = bound.binding,
+      pmu = pmus[i] or bound.linked.core,
       beside = self.row_of[beside], implied = bound.implied }
   end
 end
@@ -189,6 +189,9 @@ function Evaluation:constant(name, scope, round)
     return reading.value and reading.value / 1e9, reading.reason and ("%s: %s"):format(name, reading.reason)
   end
   local value = self.plan.constants[name]
+  if name == "scope_packages" then
+    value = scope.key.label and scope.key.label ~= "total" and 1 or self.plan.constants.num_packages
+  end
   for _, sum in pairs(name == "scope_cpus" and scope.sums or {}) do
     value = sum.cpus > (value or 0) and sum.cpus or value
   end

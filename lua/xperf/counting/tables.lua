@@ -48,9 +48,8 @@ local function add_rows(scope, start, counters, metrics)
     row.cgroup, row.context, row.pmu = use.binding.cgroup, use.binding.context, use.pmu
     row.flag, row.reason = metric.flag, metric.reason
     if use.linked.metric.level then
-      row.level, row.parent, row.bottleneck = use.linked.metric.level, use.linked.metric.parent, metric.bottleneck
-        or false
-      row.sample = metric.sample and table.concat(metric.sample, ",")
+      row.level, row.parent = use.linked.metric.level, use.linked.metric.parent
+      row.bottleneck, row.sample = metric.bottleneck or false, metric.sample and table.concat(metric.sample, ",")
     end
     metrics[#metrics + 1] = row
   end
@@ -87,8 +86,7 @@ local function columns_of(evaluation, round, scope_columns)
     list({ cgroup, { name = "metric" }, value, unit, { name = "context", optional = true },
       { name = "pmu", optional = true }, { name = "flag", render = function(flag) return flag or "" end },
       { name = "level", optional = true }, { name = "parent", optional = true },
-      { name = "bottleneck", optional = true },
-      { name = "sample", optional = true } })
+      { name = "bottleneck", optional = true }, { name = "sample", optional = true } })
 end
 
 ---`counters` and `metrics`; then, where there are several scopes, `total_counters` and `total_metrics`.

@@ -5,6 +5,7 @@ local constants = {}
 constants.OF_RUN = {
   duration_time = "Seconds that were measured", user_time = "Seconds of the command in user mode",
   system_time = "Seconds of the command in the kernel", scope_cpus = "CPUs counted in this row's scope",
+  scope_packages = "Sockets in this row's scope",
 }
 
 ---@class xperf.Machine
@@ -42,8 +43,8 @@ local OF_MACHINE = {
   end,
   system_tsc_freq = function() return require("xperf.core.system").tsc_frequency() end,
   has_pmem = function()
-    return require("xperf.core.system").status(require("xperf.event.sysfs").path("firmware/acpi/tables/NFIT")) and 1
-      or 0
+    local nvdimm_table = require("xperf.event.sysfs").path("firmware/acpi/tables/NFIT")
+    return require("xperf.core.system").status(nvdimm_table) and 1 or 0
   end,
   target_cpu = function() return 0 end, -- a plan that measures CPUs overrides this and core_wide
 }

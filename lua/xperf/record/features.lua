@@ -1,4 +1,5 @@
 ---The sections that describe a recording's machine and events.
+local cpuid = require("xperf.vendor.cpuid")
 local cpus = require("xperf.event.cpus")
 local pack = require("xperf.core.pack")
 local pmus = require("xperf.event.pmu")
@@ -13,16 +14,6 @@ features.NUMBER = {
   total_mem = 10, cmdline = 11, cpu_topology = 13, numa_topology = 14, branch_stack = 15, pmu_mappings = 16,
   group_desc = 17, stat = 19, clockid = 23, cpu_pmu_caps = 28, clock_data = 29, hybrid_topology = 30,
 }
-
----@return string model
----@return string? id As perf writes it.
-local function identify_cpu()
-  local cpuid = require("xperf.vendor.cpuid")
-  local facts = cpuid.facts()
-  local x86 = facts.stepping
-    and table.concat({ facts.vendor_id, facts["cpu family"], facts.model, facts.stepping }, ",")
-  return facts["model name"] or "", x86 or cpuid.midr(0)
-end
 
 ---@param count integer CPUs, offline ones too.
 ---@return string
@@ -63,7 +54,7 @@ end
 ---@return table<string, string>
 local function machine()
   local names, present, cores, words = writers.machine(), cpus.present(), pmus.cores(), {}
-  local count, model, id = present[#present] + 1, identify_cpu()
+  local count, model, id = present[#present] + 1, cpuid.facts()["model name"] or "", cpuid.for_recording()
   for word in (system.read_file("/proc/self/cmdline") or ""):gmatch("(%Z*)%z") do words[#words + 1] = word end
   local caps = #cores == 1 and cores[1]:list("caps") or {}
   return {

@@ -151,7 +151,8 @@ end
 local function plan_of(events, machine, options)
   local plan = { events = events, metrics = {}, notes = {}, wants_defaults = true, constants = constants.of(machine) }
   if not options.metrics then return plan end
-  local metrics, notes = require("xperf.counting.plan").link(options.metrics, plan.constants, request.params(options))
+  local metrics, notes = require("xperf.counting.plan").link(options.metrics, plan.constants, request.params(options),
+    options.td_level)
   local matcher = require("xperf.counting.match").new(events)
   plan.notes, plan.wants_defaults = notes, false
   for _, linked in ipairs(metrics) do

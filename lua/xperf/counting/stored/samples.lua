@@ -71,7 +71,8 @@ function Replay:plan(constants)
     end
   end
   if not options.metrics then return plan end
-  local metrics, notes = require("xperf.counting.plan").link(options.metrics, constants, request.params(options))
+  local metrics, notes = require("xperf.counting.plan").link(options.metrics, constants, request.params(options),
+    options.td_level)
   for i, linked in ipairs(metrics) do
     for _, wanted in ipairs(linked.events) do
       binding.operands[wanted] = binding.operands[wanted] or self:operand(wanted)
