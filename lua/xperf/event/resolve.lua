@@ -135,6 +135,7 @@ end
 ---@param node xperf.EventNode
 ---@return xperf.Event[]
 local function from_tracepoint(node)
+  if generic.find(node.name) then return {} end -- mistyped modifiers, which need no tracefs to explain
   local tracefs, pattern, events = require("xperf.core.tracefs"), node.name .. ":" .. node.tracepoint, {}
   for i, name in ipairs(tracefs.id(pattern) and { pattern } or tracefs.list(pattern)) do
     events[i] = new_event(name, "tracepoint", { type = TYPE.tracepoint, config = tracefs.id(name) })
