@@ -13,7 +13,10 @@ local MACHINE = counting.sysfs({ uncore_imc_0 = controller("event=5"), uncore_im
 local function rows(line)
   local document = counting.json("-e page-faults " .. line .. " W touch 100", MACHINE)
   local faults, values = table.remove(document.counters, 1).value, {}
-  for i, row in ipairs(document.counters) do values[i] = math.floor(100 * row.value / faults + 0.5) / 100 end
+  for i, row in ipairs(document.counters) do
+    row.event, values[i] = counting.unmarked(row.event), math.floor(100 * row.value / faults + 0.5) / 100
+    for _, member in ipairs(row.members or {}) do member.event = counting.unmarked(member.event) end
+  end
   return { column(document.counters, "event"), values }, document, faults
 end
 
@@ -57,9 +60,9 @@ describe("merging", function()
   it("gives each type of core a row, or one with --hybrid-merge", function()
     local core = { cpus = "0", ["events/touches"] = "event=2" }
     local hybrid = counting.sysfs({ cpu_core = core, cpu_atom = core })
-    local apart = counting.json("-e touches true", hybrid).counters
-    assert.same({ "cpu_core/touches/", "cpu_atom/touches/" }, column(apart, "event"))
-    assert.same({ "touches" }, column(counting.json("-e touches --hybrid-merge true", hybrid).counters, "event"))
+    local apart = counting.json("-e touches:u true", hybrid).counters
+    assert.same({ "cpu_core/touches/u", "cpu_atom/touches/u" }, column(apart, "event"))
+    assert.same({ "touches:u" }, column(counting.json("-e touches:u --hybrid-merge true", hybrid).counters, "event"))
   end)
 
   it("can be chosen later, on a recording", function()

@@ -83,10 +83,10 @@ describe("stat", function()
     local hook = support.file("hook", "echo >>" .. log)
     support.must({ "chmod", "+x", hook })
     for _, flag in ipairs({ "", "--append" }) do
-      local line = ("-e faults -r 3 -x, --pre %s -o %s %s W touch 1000"):format(hook, file, flag)
+      local line = ("-e faults:u -r 3 -x, --pre %s -o %s %s W touch 1000"):format(hook, file, flag)
       assert.equal("", counting.run(line).stderr)
     end
-    local first, second = support.read(file):match("^(%d+),,faults,[%d.]+%%,[^\n]*\n(%d+),")
+    local first, second = support.read(file):match("^(%d+),,faults:u,[%d.]+%%,[^\n]*\n(%d+),")
     assert.near(1100, tonumber(first), 100)
     assert.near(1100, tonumber(second), 100)
     assert.equal(6, #support.read(log))

@@ -70,8 +70,11 @@ describe("report on a live recording", function()
     it("has every perf's samples and children for each symbol, recorded by " .. recorder, function()
       support.need_events()
       local path = support.path("live.data")
-      support.must({ recorder == "perf" and "perf" or support.program, "record", "-e", "cpu-clock", "-F", "5000", "-g",
-        "-o", path, "--", support.workload("calls.c") })
+      -- Some kernels refuse an ordinary user's perf unless it leaves the kernel's frames out.
+      local perf_record = "perf record $( ((UID)) && echo --user-callchains)"
+      support.must(("%s -e cpu-clock -F 5000 -g -o %s -- %s"):format(
+        recorder == "perf" and perf_record or support.quote(support.program) .. " record", path,
+        support.workload("calls.c")))
       for _, perf in ipairs(support.perfs()) do
         same_as(perf, "--children --no-inline -n -s comm,dso,sym", path, function(row)
           return own_symbols(row:gsub("|calls|", "|", 1))

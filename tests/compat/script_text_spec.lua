@@ -115,7 +115,7 @@ describe("script's text equals perf's", function()
 
   it("for call chains", function()
     support.need_events()
-    local path = record("-e cpu-clock:u -c 1000000 -g", support.workload("inlined_chain.c"))
+    local path = record("-e cpu-clock:u -c 1000000 -g --user-callchains", support.workload("inlined_chain.c"))
     local arguments = { "-i", path, "--no-inline", "--symbols", "outer", "--max-stack", "1" }
     assert.matches("\n\t +%x+ outer%+0x%x+ %(/", compare(arguments))
   end)

@@ -16,7 +16,10 @@ end
 -- Each line's value by its event, from `-x,` with no scope.
 local function counts(text)
   local values = {}
-  for value, event in text:gmatch("([%d.]+),[^,\n]*,([%a][^,\n]*),[^\n]*") do values[event] = tonumber(value) end
+  for value, event in text:gmatch("([%d.]+),[^,\n]*,([%a][^,\n]*),[^\n]*") do
+    values[event] = tonumber(value)
+    values[counting.unmarked(event)] = values[counting.unmarked(event)] or values[event]
+  end
   return values
 end
 

@@ -53,6 +53,11 @@ function counting.column(rows, field, where)
   return values
 end
 
+-- An event's name without the `u` that it gains when an ordinary user counts it.
+function counting.unmarked(name)
+  return (name:gsub(":u$", ""):gsub("/u$", "/"):gsub(":u ", " "))
+end
+
 function counting.sum(values)
   local total = 0
   for _, value in ipairs(values) do total = total + (value or 0) end

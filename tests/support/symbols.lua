@@ -82,8 +82,8 @@ function symbols.record(flags, command, options)
   support.need_events()
   options = options or {}
   local path = support.path("perf.data")
-  -- Without this flag perf waits a second before it exits.
-  if options.recorder then flags = flags .. " --no-bpf-event" end
+  -- Without the first perf waits a second before it exits; without the second some kernels refuse an ordinary user.
+  if options.recorder then flags = flags .. " --no-bpf-event --user-callchains" end
   local line = ("%s record -q -e cpu-clock:u -F 2000 -m 1024 %s -o %s -- %s")
     :format(support.quote(options.recorder or support.program), flags, support.quote(path), command)
   return path, support.must(line, options).stdout

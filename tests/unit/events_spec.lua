@@ -17,7 +17,7 @@ describe("event syntax", function()
   it("encodes events as perf does", function()
     support.need_events()
     for _, text in ipairs({
-      "faults:u", "cs:kI", "task-clock:D", "branch-misses:uhp", "LLC-store-misses", "L1-icache-prefetches:G",
+      "faults:u", "cs:kI", "task-clock:uD", "branch-misses:uhp", "LLC-store-misses", "L1-icache-prefetches:G",
       "r1a8:ppp", "mem:0x1000/8:w", "cpu-clock/config=5/k",
     }) do
       local dump = support.run({ "perf", "stat", "-vv", "-e", text, "true" }).stderr

@@ -1,5 +1,9 @@
 // Generics and iterators, through the standard library.
-use std::hint::black_box;
+
+// Debian 12's rustc lacks std::hint::black_box.
+fn black_box(value: u32) -> u32 {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 mod store {
     #[inline(never)]
