@@ -12,7 +12,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-  luajit libelf libdw libtraceevent libtracefs yaml-0.1 libzstd zlib liblzma libxxhash ncursesw)
+  luajit libelf libdw libtraceevent libtracefs yaml-0.1 libzstd zlib liblzma libxxhash)
 find_library(IBERTY iberty REQUIRED)
 
 # The public headers are also the FFI declarations.

@@ -41,5 +41,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What is loaded at run time, where dpkg-shlibdeps cannot see it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libseccomp2, libtracefs1, lua-cjson, lua-lpeg")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcapstone4 | libcapstone5, libdebuginfod1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libncursesw6, libcapstone4 | libcapstone5, libdebuginfod1")
 include(CPack)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "hist/facts.h"
+#include "samples/renewal.h"
 
 struct xp_collector {
     xp_session *session;
@@ -153,6 +154,40 @@ void xp_collector_flush(xp_collector *self) {
         xp_hist_free(self->shares[i]);
         self->shares[i] = NULL;
     }
+}
+
+static uint64_t renewed(xp_renewal *renewal, xp_fact fact, uint64_t key) {
+    switch (fact) {
+    case XP_FACT_THREAD:
+        return xp_renew_thread(renewal, key);
+    case XP_FACT_STACK:
+        return xp_renew_stack(renewal, key);
+    case XP_FACT_LOCATION:
+    case XP_FACT_DATA_LOCATION:
+    case XP_FACT_BRANCH_FROM:
+    case XP_FACT_BRANCH_TO:
+    case XP_FACT_BLOCK_START:
+        return xp_renew_location(renewal, key);
+    default:
+        return key;
+    }
+}
+
+bool xp_collector_forget(xp_collector *self) {
+    xp_renewal renewal;
+    if (!xp_renewal_begin(&renewal, self->session))
+        return false;
+    for (const xp_plan *plan = self->plans; plan < self->plans + self->plan_count; plan++) {
+        xp_hist *hist = plan->hist;
+        for (size_t row = 0; row < hist->count; row++) {
+            uint64_t *keys = hist->rows + row * hist->row_words;
+            for (uint32_t i = 1; i < hist->key_count && !(keys[0] & XP_UNWANTED); i++)
+                keys[i] = renewed(&renewal, plan->keys[i - 1].fact, keys[i]);
+        }
+        xp_hist_decay(hist, 1); // indexes the rows by their new keys
+    }
+    xp_renewal_end(&renewal);
+    return true;
 }
 
 xp_collector *xp_collector_new(xp_session *session, const xp_plan *plans, size_t count) {

@@ -66,6 +66,17 @@ uint32_t xp_catalog_stack(xp_catalog *catalog, const xp_stack *stack) {
     return id;
 }
 
+void xp_catalog_reindex(xp_catalog *catalog) {
+    size_t count = catalog->locations.count;
+    xp_shared_ids_deinit(&catalog->location_ids);
+    catalog->location_ids = (xp_shared_ids){0};
+    catalog->locations.count = 1;
+    for (size_t id = 1; id < count; id++) {
+        xp_location location = catalog->locations.items[id];
+        xp_catalog_add_location(catalog, location.dso, location.offset);
+    }
+}
+
 static uint32_t intern_function(xp_catalog *catalog, xp_function function) {
     uintptr_t identity = function.symbol         ? (uintptr_t)function.symbol
                          : function.inlined_name ? (uintptr_t)function.inlined_name

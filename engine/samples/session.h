@@ -26,6 +26,7 @@ struct xp_session {
         xp_thread_name *items;
         size_t count, capacity;
     } thread_names;
+    size_t renewed_weight; // renewal.c's
     pthread_mutex_t lock;
     uint32_t max_stack;
     xp_resolver *resolvers[XP_MAX_WORKERS];

@@ -121,3 +121,16 @@ xp_extent xp_space_find(const xp_space *space, uint64_t address, uint64_t moment
     }
     return extent;
 }
+
+static void mark_objects(const piece *node, bool *used) {
+    for (; node; node = node->child[1]) {
+        for (const version *mapped = node->newest; mapped; mapped = mapped->older)
+            if (mapped->dso)
+                used[mapped->dso->id] = true;
+        mark_objects(node->child[0], used);
+    }
+}
+
+void xp_space_mark_objects(const xp_space *space, bool *used) {
+    mark_objects(space->root, used);
+}

@@ -40,6 +40,8 @@ void xp_space_release(xp_space *space);
 // Maps `mapping`'s addresses from `mapping.validity.from` on.
 void xp_space_map(xp_space *space, xp_extent mapping, uint64_t stamp);
 xp_extent xp_space_find(const xp_space *space, uint64_t address, uint64_t moment);
+// Sets `used`, by id, for every object that this space itself has ever mapped.
+void xp_space_mark_objects(const xp_space *space, bool *used);
 
 static inline xp_space *xp_space_hold(xp_space *space) {
     space->holders++;

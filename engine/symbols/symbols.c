@@ -111,3 +111,25 @@ xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity) {
     xp_index_insert(&symbols->index, hash, object->dso.id);
     return &object->dso;
 }
+
+size_t xp_symbols_count(const xp_symbols *symbols) {
+    return symbols->objects.count;
+}
+
+void xp_symbols_keep(xp_symbols *symbols, const bool *used) {
+    size_t count = symbols->objects.count;
+    for (size_t id = 0; id < count; id++)
+        xp_background_wait(&symbols->objects.items[id]->prefetch);
+    xp_index_deinit(&symbols->index);
+    symbols->objects.count = 0;
+    for (size_t id = 0; id < count; id++) {
+        xp_object *object = symbols->objects.items[id];
+        if (!used[id]) {
+            free_object(object);
+            continue;
+        }
+        object->dso.id = symbols->objects.count;
+        symbols->objects.items[symbols->objects.count++] = object;
+        xp_index_insert(&symbols->index, xp_hash_identity(&object->dso.identity), object->dso.id);
+    }
+}

@@ -69,3 +69,6 @@ bool xp_collector_step(xp_collector *collector);
 void xp_collector_add(xp_collector *collector, xp_sample *sample, const uint32_t *given);
 // Brings the plans' hists up to date.
 void xp_collector_flush(xp_collector *collector);
+// For live sessions, after a flush: now and then frees the locations, functions, stacks, threads
+// and objects that the hists no longer refer to. Returns whether it did, which changes their ids.
+bool xp_collector_forget(xp_collector *collector);

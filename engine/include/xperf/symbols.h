@@ -77,6 +77,9 @@ xp_symbols *xp_symbols_new(const xp_symbol_options *options);
 void xp_symbols_free(xp_symbols *symbols);
 // The one object with this kind, path and build-id (or, with no build-id, device and inode).
 xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity);
+size_t xp_symbols_count(const xp_symbols *symbols);
+// Frees the objects that `used` does not mark, by id. The others get new ids.
+void xp_symbols_keep(xp_symbols *symbols, const bool *used);
 // Names a range that has no file behind it, as KSYMBOL records do.
 void xp_dso_add_symbol(xp_dso *dso, uint64_t start, uint64_t size, const char *name);
 

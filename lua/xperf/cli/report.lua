@@ -8,7 +8,7 @@ local request = require("xperf.report.request")
 ---@param words string[]
 ---@return xperf.Session[]
 local function open_all(options, words)
-  local paths, sessions = options.input or {}, {}
+  local paths, sessions = { unpack(options.input or {}) }, {}
   table.move(words, 1, #words, #paths + 1, paths)
   for i = 1, math.max(#paths, 1) do sessions[i] = input.open(paths[i], options, { places = true }) end
   return sessions
@@ -30,6 +30,11 @@ local function run(options, words)
   local holds_stacks = present.format(options.format).flame_style
   if options.event and not holds_stacks then fail("--event chooses the event of a --format that holds stacks") end
   if options.stats and holds_stacks then fail("--stats is a table; leave out --format %s", options.format) end
+  local browser = require("xperf.browser")
+  if browser.is_wanted(options) then
+    local read = browser.reader(function() return open_all(options, words) end)
+    return browser.run(require("xperf.browser.subject").new(options, read))
+  end
   local sessions = open_all(options, words)
   if holds_stacks then return require("xperf.export.report")(sessions, options) end
   if options.header_only then
@@ -79,12 +84,14 @@ return {
     { name = "event", value = "NAME", about = "In the formats that hold stacks, only this event" },
     { name = "field-separator", short = "t", value = "TEXT", about = "Print perf's fields, with this between" },
     { name = "stdio", about = "Print text, even on a terminal" },
+    { name = "tui", about = "Browse; the default on a terminal" },
+    require("xperf.annotate.options"),
     { name = "header", about = "First show how and where it was recorded" },
     { name = "header-only", about = "Only show that" },
     { name = "stats", about = "Count the records by type" },
   },
   lacks = "dump-raw-trace tasks mmaps modules threads pretty gtk parent exclude-other ignore-callees symbol-filter "
-    .. "column-widths hide-unresolved show-info source asm-raw disassembler-style prefix prefix-strip objdump "
+    .. "column-widths hide-unresolved show-info objdump "
     .. "addr2line group-sort-idx branch-history demangle-kernel samples itrace full-source-path show-ref-call-graph "
     .. "stitch-lbr socket-filter raw-trace stdio-color ns time-quantum switch-on switch-off show-on-off-events "
     .. "disable-order skip-empty ignore-vmlinux latency parallelism quiet verbose",

@@ -49,6 +49,21 @@ function options.all(command)
   return all
 end
 
+---A copy of a shared group, for a command that gives some of its options other letters.
+---@param group xperf.Option[]
+---@param letters table<string, string> By long name; "" for none.
+---@return xperf.Option[]
+function options.with_letters(group, letters)
+  local copies = {}
+  for i, option in ipairs(group) do
+    copies[i] = {}
+    for field, value in pairs(option) do copies[i][field] = value end
+    local letter = letters[option.name] or option.short
+    copies[i].short = letter ~= "" and letter or nil
+  end
+  return copies
+end
+
 ---@param option xperf.Option
 ---@return string
 local function key_of(option)

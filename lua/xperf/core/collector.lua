@@ -88,4 +88,11 @@ function Collector:flush()
   C.xp_collector_flush(self.handle)
 end
 
+---For a live session: now and then frees what the hists no longer refer to.
+---@return boolean did Then the session's values have to be renewed.
+function Collector:forget()
+  self:flush()
+  return C.xp_collector_forget(self.handle)
+end
+
 return collector

@@ -237,6 +237,12 @@ function Session:bytes_read()
   return tonumber(C.xp_session_totals_so_far(self.handle).bytes_read) --[[@as number]]
 end
 
+---Starts on new values, after a collector has changed the engine's ids.
+function Session:renew_values()
+  self.expire()
+  for name, fresh in pairs(values.of(self.handle)) do self[name] = fresh end
+end
+
 ---Reads to the end without looking at any record, for the totals.
 function Session:skip_to_end()
   C.xp_session_skip_to_end(self.handle)

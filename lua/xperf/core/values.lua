@@ -61,6 +61,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field threads table<integer, xperf.Thread>
 ---@field new_stack fun(id: integer): xperf.Stack A copy that is not kept.
 ---@field dso_of fun(handle: any): xperf.Dso
+---@field expire fun() For when the ids have changed: values keep only the fields that have been read.
 ---@field package frame_type metatable
 
 ---@param make fun(id: integer): any
@@ -98,8 +99,9 @@ local function name_of(self)
 end
 
 local Dso = lazy("dso", {
-  problem = function(self) return engine.string(C.xp_dso_problem(self.handle)) end,
+  problem = function(self) return self.handle and engine.string(C.xp_dso_problem(self.handle)) end,
   build_id = function(self)
+    if not self.handle then return nil end
     local id, digits = self.handle.identity.build_id, {}
     for i = 1, id.size do digits[i] = ("%02x"):format(id.bytes[i - 1]) end
     return digits[1] and table.concat(digits)
@@ -213,6 +215,10 @@ function values.of(session)
     local found = C.xp_session_thread(session, id)
     return setmetatable({ id = id, pid = found.pid, tid = found.tid }, Thread)
   end)
+  function known.expire()
+    for _, dso in pairs(dsos) do dso.handle = nil end
+    Symbol.__index, Thread.__index, known.frame_type.__index = nil, nil, nil
+  end
   return known
 end
 

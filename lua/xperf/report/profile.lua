@@ -187,4 +187,14 @@ function Profile:decay(factor)
   end
 end
 
+---For a live source: frees what only faded samples needed. Tables made earlier are no longer valid.
+function Profile:forget()
+  for _, part in ipairs(self.parts) do
+    if part.collector:forget() then
+      part.session:renew_values()
+      part.key_values = {}
+    end
+  end
+end
+
 return profile

@@ -198,7 +198,6 @@ end
 
 ---@param options table<string, any> Besides the options above: `call_graph`, `inverted`, `total_cycles`, `mem_mode`,
 ---  `branch_stack`, `dsos`, `symbols`, and `graphs` if the output can show call graphs.
----  `adjust_section` may change each section before anything is counted.
 ---@param sessions xperf.Session[]
 ---@return xperf.Section[]
 ---@return xperf.Layout
@@ -221,7 +220,6 @@ function request.sections(options, sessions)
       and (spec.graph or options.call_graph or options.inverted) then
       bound.graph = style
     end
-    if options.adjust_section then options.adjust_section(bound) end
     sections[i] = bound
   end
   return sections, layout

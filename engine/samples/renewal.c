@@ -1,0 +1,111 @@
+#include "samples/renewal.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "samples/stack.h"
+
+// An object weighs far more than a location, since its symbols may be loaded.
+enum { OBJECT_WEIGHT = 256, LEAST_GROWTH = 1 << 15 };
+
+static size_t weight_of(const xp_session *session) {
+    return session->catalog.locations.count + session->catalog.stacks.count +
+           session->thread_names.count + OBJECT_WEIGHT * xp_symbols_count(session->machine.symbols);
+}
+
+bool xp_renewal_begin(xp_renewal *self, xp_session *session) {
+    if (weight_of(session) < 2 * session->renewed_weight + LEAST_GROWTH)
+        return false;
+    *self = (xp_renewal){
+        .session = session,
+        .old = session->catalog,
+        .old_threads = session->thread_names.items,
+        .locations = xp_alloc(session->catalog.locations.count, sizeof(uint32_t)),
+        .stacks = xp_alloc(session->catalog.stacks.count, sizeof(uint32_t)),
+        .threads = xp_alloc(session->thread_names.count + 1, sizeof(uint32_t)),
+    };
+    xp_catalog_init(&session->catalog);
+    memset(&session->thread_names, 0, sizeof session->thread_names);
+    return true;
+}
+
+uint32_t xp_renew_location(xp_renewal *self, uint32_t id) {
+    const xp_location *old = &self->old.locations.items[id];
+    if (id && !self->locations[id])
+        self->locations[id] = xp_catalog_location(&self->session->catalog, old->dso, old->offset);
+    return self->locations[id];
+}
+
+uint32_t xp_renew_stack(xp_renewal *self, uint32_t id) {
+    if (id && !self->stacks[id]) {
+        // Rewritten in place, since it is not read again.
+        xp_stack *stack = (xp_stack *)self->old.stacks.items[id];
+        for (uint32_t i = 0; i < stack->count; i++)
+            stack->locations[i] = xp_renew_location(self, stack->locations[i]);
+        self->stacks[id] = xp_catalog_stack(&self->session->catalog, stack);
+    }
+    return self->stacks[id];
+}
+
+uint32_t xp_renew_thread(xp_renewal *self, uint32_t id) {
+    if (!self->threads[id]) {
+        *XP_APPEND(self->session->thread_names) = self->old_threads[id];
+        self->threads[id] = self->session->thread_names.count;
+    }
+    return self->threads[id] - 1;
+}
+
+// Also marks the objects that the threads have mapped.
+static void relist_threads(const xp_renewal *self, bool *used) {
+    const xp_map *threads = &self->session->machine.threads.newest_by_tid;
+    XP_CLEANUP(xp_map_deinit) xp_map seen = {0};
+    for (size_t i = 0; i < threads->count; i++)
+        for (xp_thread *thread = threads->items[i].pointer; thread; thread = thread->older) {
+            thread->listed = thread->listed ? self->threads[thread->listed - 1] : 0;
+            for (const xp_space *space = thread->space;
+                 space && !xp_map_ensure(&seen, (uintptr_t)space)->number++; space = space->parent)
+                xp_space_mark_objects(space, used);
+        }
+}
+
+static void mark_objects(xp_session *session, bool *used) {
+    xp_machine *machine = &session->machine;
+    for (size_t id = 1; id < session->catalog.locations.count; id++)
+        used[session->catalog.locations.items[id].dso->id] = true;
+    xp_space_mark_objects(machine->kernel, used);
+    used[machine->unknown->id] = true;
+    if (machine->kernel_dso)
+        used[machine->kernel_dso->id] = true;
+    for (size_t i = machine->jitdumps.count; i-- > 0;) {
+        xp_map_entry entry = machine->jitdumps.items[i];
+        if (xp_map_find(&machine->threads.newest_by_tid, entry.key))
+            used[((xp_mapped_jitdump *)entry.pointer)->dso->id] = true;
+        else
+            xp_map_remove(&machine->jitdumps, entry.key);
+    }
+}
+
+static void clear_caches(xp_resolver *resolver) {
+    xp_stack_builder_free(resolver->builder);
+    resolver->builder = NULL;
+    memset(resolver->extents, 0, sizeof resolver->extents);
+}
+
+void xp_renewal_end(xp_renewal *self) {
+    xp_session *session = self->session;
+    XP_AUTOFREE bool *used = xp_alloc(xp_symbols_count(session->machine.symbols), sizeof *used);
+    relist_threads(self, used);
+    mark_objects(session, used);
+    xp_symbols_keep(session->machine.symbols, used);
+    xp_catalog_reindex(&session->catalog);
+    for (unsigned i = 0; i < XP_MAX_WORKERS; i++)
+        if (session->resolvers[i])
+            clear_caches(session->resolvers[i]);
+    xp_map_deinit(&session->sieve.verdict_by_function);
+    xp_catalog_deinit(&self->old);
+    free(self->old_threads);
+    free(self->locations);
+    free(self->stacks);
+    free(self->threads);
+    session->renewed_weight = weight_of(session);
+}

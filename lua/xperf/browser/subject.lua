@@ -1,0 +1,160 @@
+---What the browser looks at: a report, and the zooms that narrow it.
+local GROUP = require("xperf.report.rows").GROUP
+local regroup = require("xperf.report.regroup")
+local sources = require("xperf.report.sources")
+
+---@class xperf.Zoom: xperf.Condition
+---@field label string
+---@field before? xperf.ReportTable[] The tables without it, while they hold.
+
+---@class xperf.Subject
+---@field options table<string, any>
+---@field report xperf.Report
+---@field monitor? xperf.Monitor For a live source.
+---@field tables xperf.ReportTable[]
+---@field notes xperf.Note[]
+---@field zooms xperf.Zoom[]
+---@field package read xperf.ReportReader
+local Subject = {}
+Subject.__index = Subject
+
+local subject = {}
+
+---What rows can be zoomed by, whatever the layout groups them by.
+---@type table<string, xperf.Key|table>
+subject.keys = { dso = { from = "dso" }, comm = { from = "comm" }, thread = { from = "thread" } }
+
+---Counts the input by some options, and hands `adjust` on to the report.
+---@alias xperf.ReportReader fun(options: table<string, any>, adjust: fun(section: xperf.Section)?): xperf.Report
+
+---@param options table<string, any> The command's.
+---@param read xperf.ReportReader
+---@param monitor? xperf.Monitor
+---@return xperf.Subject
+function subject.new(options, read, monitor)
+  local self = setmetatable({ options = options, read = read, monitor = monitor, zooms = {} }, Subject)
+  local keys = subject.keys
+  options.graphs = true
+  self.report = read(options, function(section)
+    section.spare_keys = { keys.comm, keys.thread, section.rows == "samples" and keys.dso or nil }
+    -- Any row can be opened, so the threshold is relative to the row unless one was asked for.
+    if section.graph and not (options.call_graph or ""):find("%d") then section.graph.threshold = 0 end
+  end)
+  self:build()
+  return self
+end
+
+---A layout's own page, as a table of its lines.
+---@param page any
+---@param name string
+---@return table
+local function page_table(page, name)
+  local rows = {}
+  for line in tostring(page):gmatch("([^\n]*)\n?") do rows[#rows + 1] = { line = line:gsub("\t", "  ") } end
+  return { name = name, title = name, columns = { { name = "line", title = "" } }, rows = rows }
+end
+
+---Makes the tables of what has been counted so far.
+function Subject:build()
+  local report = self.report
+  local tables = report:tables()
+  local page = report.layout.render and tables[1] and report.layout.render(tables)
+  if page then table.insert(tables, 1, page_table(page, report.layout.name)) end
+  self.tables, self.notes = tables, self.monitor and self.monitor:notes() or self.notes or report:notes()
+end
+
+---Counts again with other options. If that fails, nothing changes.
+---@param changes table<string, any> `false` drops an option, except that it turns `children` off.
+function Subject:switch(changes)
+  local options = {}
+  for name, value in pairs(self.options) do options[name] = value end
+  for name, value in pairs(changes) do options[name] = value or nil end
+  if changes.children == false then options.children = false end
+  local other = subject.new(options, self.read, self.monitor)
+  for _, field in ipairs({ "options", "report", "tables", "notes", "zooms" }) do self[field] = other[field] end
+end
+
+---@param section xperf.Section
+---@param zoom xperf.Zoom
+---@return boolean
+local function applies(section, zoom)
+  return section.rows == "samples" or zoom.key.from ~= "dso"
+end
+
+---@param zoom xperf.Zoom
+function Subject:zoom_in(zoom)
+  zoom.before, self.zooms[#self.zooms + 1] = not self.monitor and self.tables or nil, zoom
+  for _, section in ipairs(self.report.sections) do
+    if applies(section, zoom) then table.insert(section.conditions, zoom) end
+  end
+  self:build()
+end
+
+---@param position integer Among the zooms.
+function Subject:zoom_out(position)
+  local zoom = table.remove(self.zooms, position)
+  for _, section in ipairs(self.report.sections) do
+    for i = #section.conditions, 1, -1 do
+      if section.conditions[i] == zoom then table.remove(section.conditions, i) end
+    end
+  end
+  for i = position, #self.zooms do self.zooms[i].before = nil end
+  if position > #self.zooms and zoom.before then self.tables = zoom.before else self:build() end
+end
+
+---Turns every call graph around.
+---@param callers_first boolean
+function Subject:turn_graphs(callers_first)
+  for _, section in ipairs(self.report.sections) do
+    if section.graph then section.graph.order = callers_first and "caller" or "callee" end
+  end
+  for _, zoom in ipairs(self.zooms) do zoom.before = nil end
+  self:build()
+end
+
+---What makes a sample part of a row. They hold only until a live source's next refresh.
+---@param tbl xperf.ReportTable
+---@param row table
+---@return xperf.Condition[]
+function subject.conditions_of(tbl, row)
+  local conditions, grouping = {}, row.grouping or tbl.grouping
+  for index, own in ipairs(grouping.keys) do
+    local value = tbl.key_value(row, { name = own.name, key = index })
+    conditions[index] = { key = own, value = value, accepts = function(other) return other == value end }
+  end
+  return conditions
+end
+
+---The objects, commands or threads behind a row, the heaviest first.
+---@param tbl xperf.ReportTable
+---@param row table
+---@param kind "dso"|"comm"|"thread"
+---@return {label: string, period: number}[]
+function Subject:members(tbl, row, kind)
+  local section, conditions, periods, members = tbl.grouping.section, subject.conditions_of(tbl, row), {}, {}
+  if not applies(section, { key = subject.keys[kind] } --[[@as xperf.Zoom]]) then return {} end
+  for i = #conditions, 1, -1 do
+    local condition = conditions[i]
+    local from, value = condition.key.from, condition.value
+    if kind == "dso" and (getmetatable(value) == "sym" or getmetatable(value) == "frame") then
+      return { { label = value.dso.name, period = 1 } }
+    end
+    if from == kind and condition.key.name == (kind == "thread" and "pid" or kind) then
+      return { { label = tostring(value), period = 1 } }
+    end
+    -- A caller has no samples of its own to tell by, so every thread that fits its other keys is offered.
+    if section.children and sources[from].per_frame and kind ~= "dso" and not row.depth
+      and not tbl.tallies[1].cell_of[row[GROUP]] then
+      table.remove(conditions, i)
+    end
+  end
+  for _, split in ipairs(regroup(self.report.profile, section, subject.keys[kind], conditions)) do
+    for _, part in ipairs(split.tally.name == tbl.tallies[1].name and split or {}) do
+      periods[tostring(part.value)] = (periods[tostring(part.value)] or 0) + part.period
+    end
+  end
+  for label, period in pairs(periods) do members[#members + 1] = { label = label, period = period } end
+  return require("xperf.table.order").rows(members, { { name = "period", descending = true }, { name = "label" } })
+end
+
+return subject

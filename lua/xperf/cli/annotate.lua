@@ -1,0 +1,102 @@
+local fail = require("xperf.fail")
+local input = require("xperf.samples.input")
+local present = require("xperf.table.present")
+
+---A function is named with or without its parameters, or as the object has it.
+---@param sym xperf.Symbol
+---@param name string
+---@return boolean
+local function is_named(sym, name)
+  return sym.name == name or sym.raw_name == name or sym.name:sub(1, #name + 1) == name .. "("
+end
+
+---@param report xperf.Report
+---@param options table<string, any>
+---@return xperf.FunctionCost[]
+local function chosen_functions(report, options)
+  local all = require("xperf.annotate").functions(report.profile, report.sections[1], {})
+  local chosen, names, found = {}, {}, not options.symbol
+  for _, cost in ipairs(all) do
+    names[cost.sym.name] = true
+    if not options.symbol or is_named(cost.sym, options.symbol) then
+      found = true
+      chosen[#chosen + 1] = 100 * cost.period >= (options.percent_limit or 0) * cost.tally.period and cost or nil
+    end
+  end
+  if found then return chosen end
+  local sampled = {}
+  for name in pairs(names) do sampled[#sampled + 1] = name end
+  local nearest = require("xperf.suggest").nearest(options.symbol, sampled)
+  return fail("%s has no samples in '%s'; %s", report.sessions[1].name, options.symbol,
+    nearest and ("did you mean '%s'?"):format(nearest) or "'xperf report' lists the functions that have some")
+end
+
+---@param report xperf.Report
+---@param functions xperf.FunctionCost[]
+---@param options table<string, any>
+---@return xperf.Document
+local function document_of(report, functions, options)
+  local annotator = require("xperf.annotate").new(report.sessions[1], options)
+  local tables, notes, seen, missing_source = {}, report:notes(), {}, false
+  for _, cost in ipairs(functions) do
+    local list = annotator:listing(cost)
+    local skipped = options.skip_missing and not list[1].instruction
+    for _, note in ipairs(skipped and {} or list.notes) do
+      -- One missing file says what to do about all of them.
+      local is_missing = note.message:find("--prefix", 1, true) ~= nil
+      if not seen[note.message] and not (is_missing and missing_source) then notes[#notes + 1] = note end
+      seen[note.message], missing_source = true, missing_source or is_missing
+    end
+    if not skipped then
+      tables[#tables + 1] = options.print_line and annotator:lines(cost, list) or nil
+      tables[#tables + 1] = annotator:instructions(cost, list, options.format == "text")
+    end
+  end
+  return { tables = tables, quality = options.quiet and not options.strict and {} or notes }
+end
+
+---@param options table<string, any>
+---@param words string[]
+---@return integer?
+local function run(options, words)
+  if #words + (options.symbol and 1 or 0) > 1 then fail("name one function; quote a name that has spaces") end
+  options.symbol = options.symbol or words[1]
+  local browser = require("xperf.browser")
+  local browsing = browser.is_wanted(options)
+  options.layout, options.sort, options.children, options.group = "default", { "dso", "sym" }, false, false
+  local read = browser.reader(function() return { input.open(options.input, options, { places = true }) } end)
+  local subject = browsing and require("xperf.browser.subject").new(options, read)
+  local report = subject and subject.report or read(options)
+  local functions = chosen_functions(report, options)
+  if subject and functions[1] then return browser.run(subject, functions[1]) end
+  present.document(document_of(report, functions, options), options)
+end
+
+---@type xperf.Command
+return {
+  about = "Show the cost of each instruction and source line of the sampled functions",
+  usage = { "[OPTIONS] [FUNCTION]" },
+  options = {
+    input.file_option,
+    { name = "output", short = "o", value = "FILE", complete = "file", about = "Write to this file" },
+    { name = "symbol", short = "s", value = "FUNCTION", about = "Only this function" },
+    { name = "percent-limit", value = "PERCENT", type = "number", about = "Leave out functions under this share" },
+    { name = "skip-missing", about = "Leave out functions whose code is not to be had" },
+    { name = "print-line", short = "l", about = "First list each function's hottest source lines" },
+    { name = "full-paths", short = "P", about = "Show whole paths of source files" },
+    { name = "addresses", about = "Show addresses as well as offsets" },
+    { name = "show-nr-samples", short = "n", about = "Show the number of samples" },
+    { name = "show-total-period", about = "Show the sum of periods" },
+    require("xperf.annotate.options"),
+    input.filter_options({ dsos = "d", cpu = "C", symbols = "" }),
+    require("xperf.command.options").with_letters(input.symbol_options, { vmlinux = "k" }),
+    present.options(),
+    { name = "stdio", aliases = { "stdio2" }, about = "Print text, even on a terminal" },
+    { name = "tui", about = "Browse; the default on a terminal" },
+    { name = "quiet", short = "q", about = "Print no notes" },
+  },
+  lacks = "dump-raw-trace modules verbose demangle-kernel group ignore-vmlinux itrace objdump addr2line stdio-color "
+    .. "gtk data-type type-stat insn-stat skip-empty code-with-type",
+  examples = { "xperf annotate parse_header", "xperf annotate --stdio -l --percent-limit 5" },
+  run = run,
+}
