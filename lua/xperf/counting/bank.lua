@@ -12,6 +12,7 @@ local open = require("xperf.event.open")
 ---@field enabled number
 ---@field running number
 ---@field final? boolean It will not change again.
+---@field [xperf.Tally] xperf.Track
 ---@field reported? boolean It is final, and was part of a round.
 
 ---@class xperf.Bank

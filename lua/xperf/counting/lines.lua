@@ -1,13 +1,16 @@
 ---What perf's line-by-line outputs share: each metric stands beside a counter, under perf's kind of label.
+local new_table = require("table.new")
+
 local lines = {}
 
-local PREFIXES = { "", "K", "M", "G" }
+local RATES = { "/sec", "K/sec", "M/sec", "G/sec" }
 
 ---A scope's metrics by the row that they stand beside; under "rest", those whose row is not there.
 ---@param scope xperf.ScopeResult
 ---@return table<xperf.MergedRow|"rest", table[]>
 function lines.beside(scope)
-  local by_row = { rest = {} }
+  local by_row = new_table(0, #scope.counters + 1)
+  by_row.rest = {}
   for _, counter in ipairs(scope.metrics[1] and scope.counters or {}) do by_row[counter.row] = false end
   for _, metric in ipairs(scope.metrics) do
     local row = by_row[metric.use.beside] ~= nil and metric.use.beside or "rest"
@@ -33,8 +36,8 @@ function lines.labelled(metric)
   if not use.implied then return value, (unit ~= "" and unit .. "  " or "") .. lines.name(use) end
   if title or unit ~= "/sec" then return value, title or unit ~= "" and unit or use.name end
   local step = 1
-  while value >= 1000 and step < #PREFIXES do value, step = value / 1000, step + 1 end
-  return value, PREFIXES[step] .. unit
+  while value >= 1000 and step < #RATES do value, step = value / 1000, step + 1 end
+  return value, RATES[step]
 end
 
 ---The metrics that `--metric-only` has a column for: those that were asked for, and defaults that can be counted.

@@ -1,6 +1,7 @@
 ---Turns a round of readings into rows of counters and metrics, scope by scope.
 local evaluate = require("xperf.metric.evaluate")
 local merge = require("xperf.counting.merge")
+local new_table = require("table.new")
 local tally = require("xperf.counting.tally")
 
 ---@class xperf.CounterResult: xperf.RowReading
@@ -163,6 +164,9 @@ end
 ---@return number? value
 ---@return string? reason
 function Evaluation:operand(operand, pmu, scope, round)
+  local lone = not operand[2] and operand[1]
+  local sum = lone and not lone.failure and not lone.withheld and scope.sums[lone.index]
+  if sum and sum.running > 0 then return sum.value end
   local parts, total = self:parts_of(operand), nil
   local only = split_by_pmu(parts) and pmu
   for _, part in ipairs(parts) do
@@ -184,6 +188,7 @@ end
 ---@return number? value
 ---@return string? reason
 function Evaluation:constant(name, scope, round)
+  if name == "duration_time" then return round.duration / 1e9 end
   if merge.TOOLS[name] then
     local reading = merge.read_tool(name, scope, round)
     return reading.value and reading.value / 1e9, reading.reason and ("%s: %s"):format(name, reading.reason)
@@ -198,20 +203,36 @@ function Evaluation:constant(name, scope, round)
   return value, not value and name .. " is not known here" or nil
 end
 
+---@class xperf.ScopeOperands: xperf.Operands
+---@field of xperf.Evaluation
+---@field scope xperf.Scope
+---@field round xperf.Round
+---@field use? xperf.MetricUse The one being evaluated.
+
+---@param operands xperf.ScopeOperands
+---@param wanted xperf.MetricEvent
+local function event_in_scope(operands, wanted)
+  local use = operands.use --[[@as xperf.MetricUse]]
+  local pmu = not wanted.core and use.pmu or nil
+  return operands.of:operand(use.binding.operands[wanted], pmu, operands.scope, operands.round)
+end
+
+---@param operands xperf.ScopeOperands
+---@param name string
+local function constant_in_scope(operands, name)
+  return operands.of:constant(name, operands.scope, operands.round)
+end
+
 ---@param scope xperf.Scope
 ---@param round xperf.Round
 ---@param uncounted table<xperf.MergedRow, true>
 ---@return table[] metrics
 function Evaluation:metrics(scope, round, uncounted)
-  local metrics, known, current = {}, {}, self.uses[1]
-  local function event(wanted)
-    return self:operand(current.binding.operands[wanted], not wanted.core and current.pmu or nil, scope, round)
-  end
-  local function constant(name) return self:constant(name, scope, round) end
-  local operands = { event = event, constant = constant }
+  local metrics, known = new_table(#self.uses, 0), {}
+  local operands = { event = event_in_scope, constant = constant_in_scope, of = self, scope = scope, round = round }
   for _, use in ipairs(self.uses) do
     local shares = not use.pmu and not use.implied
-    current, operands.results = use, shares and (known[use.binding] or {}) or nil
+    operands.use, operands.results = use, shares and (known[use.binding] or {}) or nil
     if shares then known[use.binding] = operands.results end
     local value, reason, flag
     if not (use.implied and uncounted[use.beside]) then value, reason, flag = evaluate(use.linked, operands) end
@@ -244,13 +265,13 @@ end
 ---@param round xperf.Round
 ---@return xperf.ScopeResult
 function Evaluation:scope(scope, round)
-  local counters, uncounted = {}, {}
+  local counters, uncounted = new_table(#self.rows, 0), {}
   for _, row in ipairs(self.rows) do
     local reading = merge.read(row, scope, round, self.scales) --[[@as xperf.CounterResult?]]
     if not reading and not scope.key.label then
       reading = merge.without_value("not counted", "it has no counter on this target") --[[@as xperf.CounterResult]]
     end
-    uncounted[row] = not (reading and reading.value) or nil
+    if not (reading and reading.value) then uncounted[row] = true end
     local withheld = reading and row.members[1].withheld
     if withheld then reading = merge.without_value("not supported", withheld) --[[@as xperf.CounterResult]] end
     if reading then

@@ -28,13 +28,12 @@
 ---@field kind xperf.ScopeKind
 ---@field scales boolean
 ---@field machine? xperf.Machine
----@field package tracks table<xperf.Cell, xperf.Track>
 ---@field package packages table<string, true>
 ---@field package places? table<integer, xperf.CpuPlace>
 local Tally = {}
 Tally.__index = Tally
 
----A cell's scope, and its last reading.
+---A cell's scope, and its last reading. The cell holds it, under the tally, so that they are freed together.
 ---@alias xperf.Track {key: table?, value: number, enabled: number, running: number, done: boolean?}
 
 local tally = {}
@@ -44,8 +43,7 @@ local tally = {}
 ---@param machine? xperf.Machine
 ---@return xperf.Tally
 function tally.new(kind, scales, machine)
-  local tracks = setmetatable({}, { __mode = "k" })
-  return setmetatable({ kind = kind, scales = scales, machine = machine, tracks = tracks, packages = {} }, Tally)
+  return setmetatable({ kind = kind, scales = scales, machine = machine, packages = {} }, Tally)
 end
 
 ---Whether another CPU of the package already reports this per-package event.
@@ -64,8 +62,8 @@ end
 ---@return xperf.Track
 function Tally:track(cell)
   local key = not self:repeats_package(cell) and self.kind.key_of(cell) or nil
-  self.tracks[cell] = { key = key, value = 0, enabled = 0, running = 0 }
-  return self.tracks[cell]
+  cell[self] = { key = key, value = 0, enabled = 0, running = 0 }
+  return cell[self]
 end
 
 ---@param round xperf.Round
@@ -120,7 +118,7 @@ end
 function Tally:round(cells, duration)
   local round, part = { scopes = {}, duration = duration }, {}
   for _, cell in ipairs(cells) do
-    local track = self.tracks[cell] or self:track(cell)
+    local track = cell[self] or self:track(cell)
     if track.key and not track.done then
       part.enabled, part.running = math.max(cell.enabled - track.enabled, 0), math.max(cell.running - track.running, 0)
       part.raw = cell.event.snapshot and cell.value or math.max(cell.value - track.value, 0)

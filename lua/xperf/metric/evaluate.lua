@@ -3,8 +3,8 @@ local constants = require("xperf.metric.constants")
 local formula = require("xperf.metric.formula")
 
 ---@class xperf.Operands
----@field event fun(event: xperf.MetricEvent): number?, string? The value, or why there is none.
----@field constant fun(name: string): number?, string?
+---@field event fun(self, event: xperf.MetricEvent): number?, string? The value, or why there is none.
+---@field constant fun(self, name: string): number?, string?
 ---@field given? table<string, number> Values that replace whatever a name stands for, as in examples.
 ---@field results? table<xperf.LinkedMetric, any[]> Of the metrics evaluated on these operands so far.
 
@@ -18,7 +18,7 @@ local function compute(metric, values, reasons, operands)
   local function missing(_, name)
     local value, reason = operands.given and operands.given[name], reasons[name]
     local constant = not value and not reason and type(name) == "string" and constants.find(name)
-    if constant then value, reason = operands.constant(constant) end
+    if constant then value, reason = operands:constant(constant) end
     if value or reason then return value or error({ reason = reason }) end
     error(require("xperf.suggest").unknown("operand", name, values) .. " (declare it under 'events' or 'uses')", 2)
   end
@@ -65,9 +65,9 @@ local function evaluate(linked, operands)
       operands.results = operands.results or {}
       value, reason = evaluate(input.metric, operands)
     elseif not value and input.event then
-      value, reason = operands.event(input.event)
+      value, reason = operands:event(input.event)
     elseif not value then
-      value, reason = operands.constant(input.constant)
+      value, reason = operands:constant(input.constant)
     end
     values[input.name], reasons[input.name] = value, reason
   end

@@ -50,8 +50,8 @@ local function operands_of(linked, example, place)
       given[name], fixed[constant or name] = value, value
     end
   end
-  local function lookup(name) return fixed[name], ("the example gives no value for %s"):format(name) end
-  return { given = given, constant = lookup, event = function(event) return lookup(event.event) end }
+  local function lookup(_, name) return fixed[name], ("the example gives no value for %s"):format(name) end
+  return { given = given, constant = lookup, event = function(self, event) return lookup(self, event.event) end }
 end
 
 ---A whole number has to be met. A decimal may be rounded, as long as it keeps about three digits.

@@ -40,11 +40,11 @@ local function over_counts(linked)
   if not events[1] then return nil end
   local self = { name = linked.metric.name, unit = linked.metric.unit, events = events, linked = linked, counts = {} }
   self.operands = {
-    event = function(event)
+    event = function(_, event)
       local count = self.counts[event.event]
       return count, not count and "there is no count of " .. event.event or nil
     end,
-    constant = function(name) return machine[name], name .. " is not known for one sample" end,
+    constant = function(_, name) return machine[name], name .. " is not known for one sample" end,
   }
   return setmetatable(self, Metric)
 end
