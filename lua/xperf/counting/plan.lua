@@ -187,12 +187,12 @@ function Planner:add_slots_groups(metrics, cgroup)
   local sets, seen, slots_group = {}, {}, require("xperf.vendor.scheduling").slots_group
   for _, linked in ipairs(require("xperf.event.pmu").cores()[1] and metrics or {}) do
     for _, wanted in ipairs(linked.events) do
-      for _, event in ipairs(seen[wanted] and {} or self:candidates(wanted, cgroup)) do
+      for _, event in ipairs(seen[wanted.event .. (wanted.core or "")] and {} or self:candidates(wanted, cgroup)) do
         local key = slots_group(event)
         if key and not seen[key] then seen[key], sets[#sets + 1] = #sets + 1, {} end
         if key then table.insert(sets[seen[key]], event) end
       end
-      seen[wanted] = true
+      seen[wanted.event .. (wanted.core or "")] = true
     end
   end
   for _, set in ipairs(sets) do self:together(set) end
@@ -246,7 +246,7 @@ function plan.link(words, known, params, topdown_level)
       fail("--param: %s", require("xperf.suggest").unknown("parameter", name, linker.used_params))
     end
   end
-  return require("xperf.vendor.topdown").arrange(linked, words), notes
+  return require("xperf.vendor.topdown").arrange(linked), notes
 end
 
 ---@param request xperf.PlanRequest

@@ -90,6 +90,7 @@ end
 ---@param name string
 ---@return xperf.Generic?
 local function find_cache(name)
+  if not name:find("^[ldibn]") then return nil end
   for i, cache in ipairs(CACHES) do
     local rest = after(name, cache[1])
     if rest then
@@ -105,10 +106,11 @@ end
 ---@param name string In any spelling and letter case.
 ---@return xperf.Generic? event Its `name` is the usual spelling.
 function generic.find(name)
+  if name:find(".", 1, true) then return nil end -- a vendor's
   name = name:lower()
   for _, kind in ipairs(KINDS) do
     for i, entry in ipairs(kind[2]) do
-      if (" " .. entry[1] .. " "):find(" " .. name .. " ", 1, true) then
+      if entry[1]:find(name, 1, true) and (" " .. entry[1] .. " "):find(" " .. name .. " ", 1, true) then
         return { name = entry[1]:match("%S+"), kind = kind[1], config = i - 1, about = entry[2] }
       end
     end

@@ -25,6 +25,7 @@ local FOLDER = "bus/event_source/devices/"
 ---@field cpus? integer[] The only CPUs on which its events open.
 ---@field system_wide boolean It cannot follow a task.
 ---@field package files? table<string, string> Its events folder, by lower-case name.
+---@field package aliases table<string, xperf.Alias> By file.
 ---@field package formats table<string, string|false>
 local Pmu = {}
 Pmu.__index = Pmu
@@ -40,7 +41,7 @@ function pmus.all()
   if by_folder[folder] then return by_folder[folder] end
   local all = {}
   for _, name in ipairs(sysfs.list(FOLDER)) do
-    local pmu = setmetatable({ name = name, formats = {} }, Pmu)
+    local pmu = setmetatable({ name = name, formats = {}, aliases = {} }, Pmu)
     local own, mask = cpus.read(FOLDER .. name .. "/cpus"), cpus.read(FOLDER .. name .. "/cpumask")
     pmu.type, pmu.cpus = tonumber(pmu:read("type") or "") --[[@as integer]], own or mask
     pmu.core, pmu.system_wide = name == "cpu" or own ~= nil, mask ~= nil and not own
@@ -112,12 +113,13 @@ function Pmu:alias(name)
     for _, file in ipairs(self:alias_names()) do self.files[file:lower()] = file end
   end
   local file = self.files[name:lower()]
-  if not file then return nil end
+  if not file or self.aliases[file] then return self.aliases[file] end
   local function property(suffix) return self:read("events/" .. file .. suffix) end
-  return {
+  self.aliases[file] = {
     name = file, terms = property("") or "", scale = tonumber(property(".scale") or ""), unit = property(".unit"),
     per_pkg = (property(".per-pkg") or "0") ~= "0", snapshot = (property(".snapshot") or "0") ~= "0",
   }
+  return self.aliases[file]
 end
 
 ---@param term string
@@ -132,17 +134,17 @@ end
 ---@param term string One that has a format.
 ---@param value number|xperf.Exact
 function Pmu:encode(attr, term, value)
-  local field, ranges = assert(self:format(term)):match("^(config[123]?):(.*)$")
-  local positions = field and cpus.parse(ranges) or fail("cannot read the format of %s/%s/ in sysfs", self.name, term)
-  local word, rest = exact.bits(attr[field] --[[@as number]] or 0), exact.bits(value)
-  for _, position in ipairs(positions) do
-    local mask = bit.lshift(exact.bits(1), position)
-    word = bit.band(rest, 1) ~= 0 and bit.bor(word, mask) or bit.band(word, bit.bnot(mask))
-    rest = bit.rshift(rest, 1)
+  local field, ranges = assert(self:format(term)):match("^(config[123]?):(%d[%d,-]*)$")
+  if not field then fail("cannot read the format of %s/%s/ in sysfs", self.name, term) end
+  local word, rest, room = exact.bits(attr[field] --[[@as number]] or 0), exact.bits(value), 0
+  for first, last in ranges:gmatch("(%d+)%-?(%d*)") do
+    local shift = tonumber(first) --[[@as integer]]
+    local width = (tonumber(last) or shift) - shift + 1
+    local mask = bit.lshift(bit.rshift(bit.bnot(exact.bits(0)), 64 - width), shift)
+    word = bit.bor(bit.band(word, bit.bnot(mask)), bit.band(bit.lshift(rest, shift), mask))
+    rest, room = bit.rshift(bit.rshift(rest, width - 1), 1), room + width
   end
-  if rest ~= 0 then
-    fail("%s=%s does not fit: %s has %d bits for it", term, tostring(value), self.name, #positions)
-  end
+  if rest ~= 0 then fail("%s=%s does not fit: %s has %d bits for it", term, tostring(value), self.name, room) end
   attr[field] = exact.unsigned(word)
 end
 

@@ -53,7 +53,10 @@ end
 ---@return xperf.Alias?
 function vendor.alias(pmu, name)
   for _, event in ipairs(definitions[name:lower()]) do
-    if counts_on(event, pmu) then return encoding.alias(event) end
+    if counts_on(event, pmu) then
+      event.alias = event.alias or encoding.alias(event)
+      return event.alias
+    end
   end
 end
 

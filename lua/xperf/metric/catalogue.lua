@@ -9,6 +9,9 @@ local search = require("xperf.module.search")
 ---@field broken {path: string, message: string}[] Files that did not load; they hide nothing else.
 ---@field package by_name table<string, xperf.Metric[]> Every definition, by name in lower case, like `groups`.
 ---@field groups table<string, xperf.Metric[]>
+---@field vendor_groups table<string, true> They hide shipped groups of the same names.
+---@field package aliases table<xperf.Metric, xperf.Metric>
+---@field package unread? xperf.ModuleFile[] The shipped files, until a name is looked for that no other file has.
 local Catalogue = {}
 Catalogue.__index = Catalogue
 
@@ -19,29 +22,26 @@ catalogue.DEFAULT = "default"
 
 ---@return xperf.Catalogue
 function catalogue.new()
-  return setmetatable({ metrics = {}, broken = {}, by_name = {}, groups = {} }, Catalogue)
-end
-
----@param metric xperf.Metric
----@return xperf.Metric winner
-function Catalogue:define(metric)
-  local definitions = self.by_name[metric.name:lower()] or {}
-  self.by_name[metric.name:lower()], definitions[#definitions + 1] = definitions, metric
-  return definitions[1]
+  return setmetatable({ metrics = {}, broken = {}, by_name = {}, groups = {}, vendor_groups = {}, aliases = {} },
+    Catalogue)
 end
 
 ---Adds the metrics whose names are still free.
 ---@param metrics xperf.Metric[]
 function Catalogue:add(metrics)
   for _, metric in ipairs(metrics) do
-    local winner = self:define(metric)
+    local definitions, from_vendor = self.by_name[metric.name:lower()] or {}, metric.vendor
+    self.by_name[metric.name:lower()], definitions[#definitions + 1] = definitions, metric
+    local winner = definitions[1]
     if winner == metric then self.metrics[#self.metrics + 1] = metric end
-    if metric.alias then self:define(setmetatable({ name = metric.alias }, { __index = metric })) end
     -- An override stays in the groups of the metric that it hides.
     for _, group in ipairs(metric.groups) do
-      local members = self.groups[group:lower()] or {} --[[@as table]]
-      if not members[winner] then members[#members + 1], members[winner] = winner, true end
-      self.groups[group:lower()] = members
+      group = group:lower()
+      local members = self.groups[group] or {}
+      if not members[winner] and (from_vendor or not self.vendor_groups[group]) then
+        members[#members + 1], members[winner] = winner, true
+      end
+      self.groups[group], self.vendor_groups[group] = members, self.vendor_groups[group] or from_vendor
     end
   end
 end
@@ -55,15 +55,31 @@ function Catalogue:read(file)
   return {}
 end
 
----Adds every file on the search path: the site's, the vendors', then the shipped ones. Those for this CPU go first.
+---Adds the site's files, those for this CPU first, and then the vendors'. The shipped ones follow when needed.
+function Catalogue:add_site()
+  local vendor = require("xperf.vendor")
+  self.unread = {}
+  vendor.add_overrides(self, false)
+  for _, file in ipairs(search.list("metrics")) do
+    if file.shipped then table.insert(self.unread, file) else self:add(self:read(file)) end
+  end
+  vendor.add_metrics(self)
+end
+
+---@return boolean added False if that was done before.
+function Catalogue:add_shipped()
+  local files = self.unread
+  self.unread = nil
+  if files then require("xperf.vendor").add_overrides(self, true) end
+  for _, file in ipairs(files or {}) do self:add(self:read(file)) end
+  return files ~= nil
+end
+
+---Adds every file on the search path.
 ---@return xperf.Catalogue self
 function Catalogue:add_installed()
-  local vendor, files = require("xperf.vendor"), search.list("metrics")
-  for _, shipped in ipairs({ false, true }) do
-    if shipped then vendor.add_metrics(self) end
-    vendor.add_overrides(self, shipped)
-    for _, file in ipairs(files) do self:add(file.shipped == shipped and self:read(file) or {}) end
-  end
+  self:add_site()
+  self:add_shipped()
   return self
 end
 
@@ -94,18 +110,33 @@ function catalogue.of_defaults(with_hardware)
   return self
 end
 
+---@param definitions? xperf.Metric[]
+---@param core? string
+---@return xperf.Metric?
+local function first_for(definitions, core)
+  for _, metric in ipairs(definitions or {}) do
+    if not core or (metric.core or core) == core then return metric end
+  end
+end
+
 ---@param name string
 ---@param core? string Passes over the definitions for other types of core.
 ---@return xperf.Metric?
 function Catalogue:find(name, core)
-  for _, metric in ipairs(self.by_name[name:lower()] or {}) do
-    if not core or (metric.core or core) == core then return metric end
+  name = name:lower()
+  local found = first_for(self.by_name[name], core)
+  local base = not found and first_for(self.by_name[name:match("^tma_(.*)")], core)
+  if base and base.aliased then
+    found = self.aliases[base] or setmetatable({ name = name }, { __index = base })
+    self.aliases[base] = found
   end
+  return found or self:add_shipped() and self:find(name, core) or nil
 end
 
 ---@return string[]
 function Catalogue:names()
   local names = {}
+  self:add_shipped()
   for i, metric in ipairs(self.metrics) do names[i] = metric.name end
   return names
 end
@@ -116,7 +147,8 @@ function Catalogue:named(word)
   for _, file in ipairs(self.broken) do
     if mentions(file.path, { [word:lower()] = true }) then fail("%s", file.message) end
   end
-  local found = self:find(word) and { self:find(word) } or self.groups[word:lower()]
+  local metric = (self.by_name[word:lower()] or not self.vendor_groups[word:lower()]) and self:find(word)
+  local found = metric and { metric } or self.groups[word:lower()]
   if found then return found end
   local known = self:names()
   for group in pairs(self.groups) do known[#known + 1] = group end
@@ -139,7 +171,7 @@ function catalogue.select(words, topdown_level)
       self:add(in_file[word])
     end
   end
-  self:add_installed()
+  self:add_site()
   local tree = topdown_level and require("xperf.vendor.topdown").groups(self, topdown_level)
   words = tree and table.move(words, 1, #words, #tree + 1, tree) or words
   for _, word in ipairs(words) do

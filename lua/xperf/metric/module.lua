@@ -29,7 +29,7 @@ local schema = require("xperf.module.schema")
 ---@field parent? string
 ---@field sample? string[] Events that locate what the node measures.
 ---@field next_groups? string[] Metrics to count when the node is the bottleneck.
----@field alias? string perf's name for it.
+---@field aliased? boolean perf calls it by its name after `tma_`.
 ---@field core? string The PMU of the only type of core that it is for.
 ---@field vendor? boolean It comes from a vendor's file.
 ---@field refers? table<string, xperf.Metric> Names that stand for metrics outside the catalogue.
