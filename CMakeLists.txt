@@ -50,4 +50,15 @@ foreach(folder ${shipped_folders})
 endforeach()
 file(CREATE_LINK bin/xperf ${PROJECT_BINARY_DIR}/xperf SYMBOLIC)
 
+# Bytecode shortens start-up. A module whose source has changed since is loaded from that source.
+set(bytecode ${PROJECT_BINARY_DIR}/share/xperf/bytecode)
+file(MAKE_DIRECTORY ${bytecode})
+if(CMAKE_CROSSCOMPILING_EMULATOR OR NOT CMAKE_CROSSCOMPILING)
+  file(GLOB_RECURSE lua_sources CONFIGURE_DEPENDS lua/xperf/*.lua)
+  add_custom_command(OUTPUT bytecode.stamp COMMENT "Precompiling Lua" DEPENDS xperf cmake/precompile.lua ${lua_sources}
+    COMMAND xperf lua ${PROJECT_SOURCE_DIR}/cmake/precompile.lua ${bytecode} ${lua_sources}
+    COMMAND ${CMAKE_COMMAND} -E touch bytecode.stamp VERBATIM)
+  add_custom_target(precompiled ALL DEPENDS bytecode.stamp)
+endif()
+
 include(cmake/install.cmake)

@@ -3,7 +3,7 @@
 set(packaging ${PROJECT_SOURCE_DIR}/lua/xperf/packaging)
 
 install(TARGETS xperf DESTINATION bin)
-install(DIRECTORY ${shipped_folders} DESTINATION share/xperf PATTERN shells EXCLUDE)
+install(DIRECTORY ${shipped_folders} ${bytecode} DESTINATION share/xperf PATTERN shells EXCLUDE)
 install(DIRECTORY docs/ examples DESTINATION share/doc/xperf PATTERN quickstart EXCLUDE)
 
 install(FILES ${packaging}/shells/xperf.bash DESTINATION share/bash-completion/completions RENAME xperf)

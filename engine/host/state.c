@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/output.h"
+#include "host/bytecode.h"
 #include "host/yaml.h"
 
 extern const char xp_declarations[];
@@ -30,6 +31,28 @@ static void set_string(lua_State *state, const char *name, const char *value) {
     lua_setfield(state, -2, name);
 }
 
+// After package.preload, and before the searchers of source files.
+static void add_bytecode_searcher(lua_State *state, const char *home) {
+    lua_getglobal(state, "package");
+    lua_getfield(state, -1, "loaders");
+    for (int i = (int)lua_objlen(state, -1); i >= 2; i--) {
+        lua_rawgeti(state, -1, i);
+        lua_rawseti(state, -2, i + 1);
+    }
+    lua_pushstring(state, home);
+    lua_pushcclosure(state, xp_lua_find_bytecode, 1);
+    lua_rawseti(state, -2, 2);
+    lua_pop(state, 2);
+}
+
+// Nearly all that start-up allocates stays alive, so collecting the first megabytes frees little.
+static void delay_first_collection(lua_State *state) {
+    enum { FIRST_KIB = 4096 };
+    int usual = lua_gc(state, LUA_GCSETPAUSE, 100 * FIRST_KIB / lua_gc(state, LUA_GCCOUNT, 0));
+    lua_gc(state, LUA_GCRESTART, -1); // -1 sets the threshold from the pause
+    lua_gc(state, LUA_GCSETPAUSE, usual);
+}
+
 lua_State *xp_lua_new(const char *home) {
     lua_State *state = luaL_newstate();
     if (!state)
@@ -38,6 +61,8 @@ lua_State *xp_lua_new(const char *home) {
     XP_AUTOFREE char *library = xp_format("%s/lua/?.lua;%s/lua/?/init.lua", home, home);
     set_search_path(state, "path", library);
     set_search_path(state, "cpath", "");
+    add_bytecode_searcher(state, home);
+    delay_first_collection(state);
 
     lua_getfield(state, LUA_REGISTRYINDEX, "_LOADED");
     lua_newtable(state);
@@ -46,6 +71,8 @@ lua_State *xp_lua_new(const char *home) {
     set_string(state, "declarations", xp_declarations);
     lua_pushcfunction(state, xp_lua_yaml_events);
     lua_setfield(state, -2, "yaml_events");
+    lua_pushcfunction(state, xp_lua_precompile);
+    lua_setfield(state, -2, "precompile");
     lua_setfield(state, -2, "xperf.host");
     lua_pop(state, 1);
     return state;
