@@ -62,3 +62,6 @@ if(CMAKE_CROSSCOMPILING_EMULATOR OR NOT CMAKE_CROSSCOMPILING)
 endif()
 
 include(cmake/install.cmake)
+if(XPERF_SANITIZE MATCHES fuzzer)
+  add_subdirectory(tests/fuzz)
+endif()

@@ -1,0 +1,108 @@
+// A recording, read in order as `script` does and then out of order as `report` does. A second part
+// of the input is packed as its stored symbols.
+#include <unistd.h>
+#include <zstd.h>
+
+#include "base/memory.h"
+#include "fuzz.h"
+#include "symbols/stored.h"
+#include "xperf/calltree.h"
+#include "xperf/collector.h"
+#include "xperf/printer.h"
+
+static void append_stored(int fd, xp_bytes chunks) {
+    size_t room = ZSTD_compressBound(chunks.size);
+    XP_AUTOFREE char *packed = xp_alloc(room, 1);
+    uint64_t footer[] = {ZSTD_compress(packed, room, chunks.bytes, chunks.size, 1),
+                         XP_STORED_VERSION};
+    append(fd, packed, footer[0]);
+    append(fd, footer, sizeof footer);
+    append(fd, XP_STORED_MAGIC, strlen(XP_STORED_MAGIC));
+}
+
+static xp_session *open_session(int fd) {
+    // Nothing of this machine's takes part, so that a finding repeats elsewhere.
+    xp_session_options options = {
+        .symbols = {.symfs = "/nonexistent", .kallsyms = "/nonexistent", .offline = true}};
+    xp_session *session = NULL;
+    lseek(fd, 0, SEEK_SET);
+    xp_error_free(xp_session_open("input", fd, &options, &session));
+    return session;
+}
+
+static void print_rows(xp_session *session, bool call_chain) {
+    xp_printer *printer = xp_printer_new(session, &(xp_printer_options){0});
+    xp_line_style style = {.fields = 2 * XP_LINE_CODE_PAGE_SIZE - 1,
+                           .call_chain = call_chain,
+                           .inlines = true,
+                           .names_addr = true,
+                           .label = "event"};
+    for (size_t i = 0; i < xp_session_recording(session)->event_count; i++)
+        xp_printer_style(printer, i, &style);
+    for (uint32_t type = 1; type < 128; type++)
+        xp_session_select_record(session, type, true);
+    for (xp_batch batch = {0}; !batch.ended;) {
+        xp_output text;
+        xp_output_init(&text, -1);
+        xp_error_free(xp_session_next(session, &batch));
+        xp_printer_print(printer, batch.rows, batch.count, &text);
+        xp_output_deinit(&text);
+    }
+    xp_printer_free(printer);
+}
+
+// The keys after the event's are a location and a stack.
+static void merge_stacks(xp_session *session, const xp_hist *hist) {
+    xp_session_symbolise(session, true);
+    uint32_t count = xp_session_location_count(session) + 1;
+    XP_AUTOFREE uint32_t *frames = xp_alloc(count, sizeof *frames);
+    for (uint32_t id = 1; id < count; id++)
+        xp_session_function_name(session, frames[id] = xp_session_function_of(session, id));
+    xp_calltree *tree = xp_calltree_new();
+    xp_frame_map map = {session, frames, .inlines = true};
+    for (uint32_t i = 0; i < hist->count; i++) {
+        const uint64_t *row = hist->rows + (size_t)i * hist->row_words;
+        xp_calltree_add(tree, &map, 1, row[1], row[2], 1, 1);
+    }
+    xp_calltree_free(tree);
+}
+
+static void collect(xp_session *session) {
+    static const xp_fact_column of_samples[] = {{.fact = XP_FACT_LOCATION},
+                                                {.fact = XP_FACT_STACK},
+                                                {.fact = XP_FACT_THREAD},
+                                                {.fact = XP_FACT_DATA_LOCATION},
+                                                {.fact = XP_FACT_TIME, .step = 1000}},
+                                of_branches[] = {{.fact = XP_FACT_BRANCH_FROM},
+                                                 {.fact = XP_FACT_BLOCK_START}},
+                                fields[] = {{.fact = XP_FACT_PERIOD}, {.fact = XP_FACT_COST}};
+    static const xp_combine combine[] = {XP_SUM, XP_DISTRIBUTION};
+    xp_plan plans[] = {{XP_ROW_PER_SAMPLE, xp_hist_new(6, 2, combine), of_samples, fields},
+                       {XP_ROW_PER_BRANCH, xp_hist_new(3, 2, combine), of_branches, fields},
+                       {XP_ROW_PER_BLOCK, xp_hist_new(3, 2, combine), of_branches, fields}};
+    xp_collector *collector = xp_collector_new(session, plans, XP_LENGTH(plans));
+    while (xp_collector_step(collector))
+        continue;
+    xp_collector_flush(collector);
+    xp_collector_free(collector);
+    merge_stacks(session, plans[0].hist);
+    for (size_t i = 0; i < XP_LENGTH(plans); i++)
+        xp_hist_free(plans[i].hist);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    xp_bytes file = {bytes, size}, stored = split_input(&file);
+    int fd = memory_file(file);
+    if (stored.size)
+        append_stored(fd, stored);
+    xp_session *session = open_session(fd);
+    if (session) {
+        print_rows(session, size / 8 % 2);
+        xp_session_close(session);
+        session = open_session(fd);
+        collect(session);
+        xp_session_close(session);
+    }
+    close(fd);
+    return 0;
+}
