@@ -55,8 +55,8 @@ static void put_samples(xp_export *self, uint32_t track, bool is_time, xp_output
     XP_PUT_ARRAY(out, ",\"time\":", count, put_milliseconds(out, rows[i].time));
     if (is_time)
         XP_PUT_ARRAY(out, ",\"weight\":", count, put_milliseconds(out, rows[i].weight));
-    else
-        XP_PUT_NUMBERS(out, ",\"weight\":", count, rows[i].weight);
+    xp_put_string(out, is_time ? ",\"threadCPUDelta\":" : ",\"weight\":");
+    XP_PUT_NUMBERS(out, "", count, rows[i].weight);
 }
 
 // Columns that hold one value throughout. Their names end in NULL.

@@ -4,9 +4,8 @@ local text = require("xperf.core.text")
 
 local difference = {}
 
----Commands and objects may have been renamed, so no key becomes a root frame.
 ---@type xperf.FlameStyle
-difference.style = { without_keys = true, all_events = true }
+difference.style = { compares = true, all_events = true }
 
 ---@param diff xperf.Diff
 ---@return string[] names Without their folders, if that leaves them distinct.

@@ -23,7 +23,7 @@ local flame = {}
 ---@class xperf.FlameStyle
 ---@field labels? boolean The keys of `-s` label tracks, instead of becoming root frames.
 ---@field default_key? string Where there is no `-s`.
----@field without_keys? boolean
+---@field compares? boolean Frames have to pair between recordings, so they have no keys or origins.
 ---@field threads? boolean Each thread has its own track.
 ---@field times? "exact"|"sliced"
 ---@field all_events? boolean

@@ -12,7 +12,7 @@ local function names_of(flame, symbols)
   local by_symbol, distinct, labels = {}, {}, {}
   for _, symbol in ipairs(symbols) do
     by_symbol[symbol] = flame:name_of(symbol)
-    if not symbol.inlined and symbol.dso.kind ~= "jit" then
+    if not symbol.inlined and symbol.dso.kind ~= "jit" and not flame.style.compares then
       distinct[#distinct + 1], labels[#labels + 1] = symbol, by_symbol[symbol]
     end
   end

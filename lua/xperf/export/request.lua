@@ -44,7 +44,7 @@ end
 ---@return xperf.FlameSection
 return function(first, sessions, options)
   local style = options.flame_style
-  local shown = not style.without_keys and shown_keys(first, options) or {}
+  local shown = not style.compares and shown_keys(first, options) or {}
   local section = {
     spec = first.spec, rows = "samples", columns = {}, conditions = {}, keys = { { from = "stack" }, unpack(shown) },
     apart = true, shown_keys = shown,

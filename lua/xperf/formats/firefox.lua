@@ -31,6 +31,8 @@ local function meta_of(flame, origin)
     product = ("%s (%s)"):format(origin.title, flame.measures[1].name), importedFrom = "xperf",
     interval = interval_of(flame), startTime = origin.start / 1e6, processType = 0, stackwalk = 1, markerSchema = {},
     symbolicated = true, usesOnlyOneStackType = true, sourceCodeIsNotOnSearchfox = true,
+    sampleUnits = flame.measures[1].unit == "nanoseconds" and { time = "ms", eventDelay = "ms", threadCPUDelta = "ns" }
+      or nil,
   }
 end
 

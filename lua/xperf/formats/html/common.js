@@ -30,6 +30,19 @@ function amount(value, unit = "count") {
 
 const percent = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(2)}%`;
 
+// Whether each text matches, in any letter case. Names are full of brackets and stars, so the query is a regular
+// expression only if no text holds it as it stands.
+function search(query, texts) {
+  const lower = query.toLowerCase(), found = texts.map((text) => text.toLowerCase().includes(lower));
+  if (found.includes(true)) return found;
+  try {
+    const pattern = new RegExp(query, "i");
+    return texts.map((text) => pattern.test(text));
+  } catch {
+    return found;
+  }
+}
+
 // Round values from 0 up to `limit`, about `count` of them.
 function ticks(limit, count) {
   const rough = limit / count, power = 10 ** Math.floor(Math.log10(rough));

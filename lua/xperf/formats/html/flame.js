@@ -30,18 +30,6 @@ class Palette {
   }
 }
 
-// Plain text, or a regular expression; either in any letter case.
-function matcher(query) {
-  const lower = query.toLowerCase();
-  let pattern = null;
-  try {
-    pattern = new RegExp(query, "i");
-  } catch {
-    // Names are full of brackets, so this is just text.
-  }
-  return (name) => name.toLowerCase().includes(lower) || Boolean(pattern?.test(name));
-}
-
 class FlameGraph {
   constructor(data) {
     Object.assign(this, { data, stacks: new Stacks(data), selection: {}, inverted: false });
@@ -75,15 +63,15 @@ class FlameGraph {
       invert.ariaPressed = this.inverted = !this.inverted;
       this.select(this.selection);
     };
-    const search = element("input", { type: "search", placeholder: "Search functions", ariaLabel: "Search functions" });
-    search.oninput = () => {
-      this.matches = search.value ? this.data.names.map(matcher(search.value)) : null;
+    const query = element("input", { type: "search", placeholder: "Search functions", ariaLabel: "Search functions" });
+    query.oninput = () => {
+      this.matches = query.value ? search(query.value, this.data.names) : null;
       this.draw();
     };
     this.reset = element("button", { onclick: () => this.start(), title: "Esc" }, "Reset");
     addEventListener("keydown", ({ key, target }) => key === "Escape" && target.tagName !== "INPUT" && this.start());
     const heading = title ?? (this.measure.against ? "Differential flame graph" : "Flame graph");
-    return toolbar(element("h2", {}, heading), measures[1] ? choice : faint(measures[0].name), search, invert, this.reset);
+    return toolbar(element("h2", {}, heading), measures[1] ? choice : faint(measures[0].name), query, invert, this.reset);
   }
 
   start() {

@@ -44,7 +44,8 @@ class Table {
   }
 
   fill() {
-    const matches = matcher(this.filter.value), rows = this.rows.filter(([texts]) => texts.some(matches));
+    const found = this.filter.value && search(this.filter.value, this.rows.map(([texts]) => texts.join(" ")));
+    const rows = found ? this.rows.filter((_, index) => found[index]) : this.rows;
     this.body.replaceChildren();
     for (const row of rows.slice(0, this.limit)) this.body.append(this.makeRow(row));
     this.more.hidden = rows.length <= this.limit;

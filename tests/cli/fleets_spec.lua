@@ -1,0 +1,96 @@
+local cjson = require("cjson")
+local reports = require("support.reports")
+local support = require("support")
+local system = require("xperf.core.system")
+
+local SPIN = { "sh", "-c", "while :; do :; done" }
+
+describe("OpenMetrics", function()
+  local metrics = support.file("site.yaml", "Answer_ms: { formula: 42 + 0 * ns, events: { ns: task-clock } }\n")
+
+  -- A folder with the one, short interval of a thread with an awkward name.
+  local function textfile()
+    support.need_events()
+    local folder = support.folder()
+    support.ok({ "stat", "-e", "task-clock,page-faults,page-faults", "-M", metrics, "--per-thread", "-I", "60000",
+      "--format", "openmetrics", "-o", folder .. "/xperf.prom",
+      "sh", "-c", [[printf 'a"b\\c\n\377' >/proc/self/comm]] })
+    return folder
+  end
+
+  it("passes promtool's checks", function()
+    support.need_program("promtool")
+    local path = textfile() .. "/xperf.prom"
+    support.must({ "promtool", "check", "metrics" }, { stdin = path })
+    assert.equal(1, select(2, support.read(path):gsub("# EOF\n", "")))
+  end)
+
+  it("sums the intervals so far", function()
+    support.need_events()
+    local text = support.ok({ "stat", "-e", "task-clock", "-I", "20", "--interval-count", "3",
+      "--format", "openmetrics", unpack(SPIN) }).stderr
+    local sum, intervals = 0, 0
+    for value, cumulative in text:gmatch("\nxperf_event{.-} (%S+).-\nxperf_event_cumulative{.-} (%S+)") do
+      sum, intervals = sum + tonumber(value), intervals + 1
+      assert.near(sum, tonumber(cumulative), 1e-6)
+    end
+    assert.is_true(intervals > 0 and sum > 0)
+  end)
+
+  it("replaces its file whole", function()
+    support.need_events()
+    local folder = support.folder()
+    local reader = [[until [ -e x.prom ]; do sleep 0.01; done; for i in $(seq 150); do tail -n 1 x.prom; done >seen]]
+    support.ok({ "stat", "-e", "task-clock", "-I", "1", "--format", "openmetrics", "-o", "x.prom", "sh", "-c", reader },
+      { cwd = folder })
+    assert.equal(("# EOF\n"):rep(150), support.read(folder .. "/seen"))
+    assert.equal(2, #system.list_folder(folder))
+  end)
+
+  it("reaches Prometheus through node_exporter", function()
+    support.need_program("prometheus")
+    support.need_program("prometheus-node-exporter")
+    local answer = support.must({ support.root .. "/tests/support/viewers/scrape.sh", textfile(),
+      'xperf_metric{metric="Answer_ms"}' }, { cwd = support.folder() }).stdout
+    local series = cjson.decode(answer).data.result[1]
+    assert.same({ "42", 'a"b\\c\\x0a\\xff' }, { series.value[2], series.metric.comm })
+  end)
+end)
+
+describe("many recordings", function()
+  local function on_host(host, period)
+    return reports.of_stacks({ { "main;work", period = period } }, { features = { hostname = host } })
+  end
+  local first, second, third = on_host("web1", 10), on_host("web2", 30), on_host("web2", 60)
+  local input = { first[1], first[3], second[3], third[3] }
+
+  it("are summed, or told apart by host and file", function()
+    local function rows(key)
+      return reports.cells(reports.document(input, "--no-children", "-s", key).tables[1], key, "period")
+    end
+    assert.same({ { "work", 100 } }, rows("sym"))
+    assert.same({ { "web2", 90 }, { "web1", 10 } }, rows("host"))
+    assert.same({ { third[3], 60 }, { second[3], 30 }, { first[3], 10 } }, rows("file"))
+  end)
+
+  it("make one export", function()
+    assert.equal("web1;main;work 10\nweb2;main;work 90\n", reports.text(input, "--format", "folded", "-s", "host"))
+    local ids = {}
+    for i, thread in ipairs(cjson.decode(reports.text(input, "--format", "firefox")).threads) do ids[i] = thread.tid end
+    assert.same({ "100.3", "100.2", "100" }, ids)
+  end)
+end)
+
+it("the manual's loop exports each file of a series once", function()
+  support.need_events()
+  support.need_program("go")
+  local loop = support.read(support.root .. "/docs/fleets.md"):match("```sh\n(for recording in.-)```")
+  local folder = support.folder({ ["bin/profilecli"] = '#!/bin/bash\ncp "${@: -1}" "$(mktemp uploaded.XXXXXX)"\n' })
+  local program, options = support.quote(support.program), { cwd = folder }
+  support.xperf({ "record", "-e", "cpu-clock", "-g", "--switch-output=0.1s", "timeout", "0.4", unpack(SPIN) }, options)
+  local total, periods = 0, support.must("for f in perf.data.2*; do perf script -F period -i $f; done", options).stdout
+  for period in periods:gmatch("%d+") do total = total + tonumber(period) end
+  support.must(("chmod +x bin/*; ln -s %s bin/xperf; PATH=$PWD/bin:$PATH; %s%s"):format(program, loop, loop), options)
+  local top = support.must("go tool pprof -symbolize=none -top -unit=ns uploaded.*", options).stdout
+  assert.matches(("of %dns total"):format(total), top)
+end)
