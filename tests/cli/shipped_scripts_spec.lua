@@ -75,15 +75,9 @@ describe("the shipped script", function()
       support.skip("needs the scratch folder on a plain disk")
     end
     both_ways("blockio", "flusher", function(result)
-      local count, bytes = 0, 0
-      for _, found in ipairs(result.blockio) do
-        -- A busy queue leaves the issuing to the kernel's threads.
-        if found.operation == "write" and (found.comm == "flusher" or found.comm:find("^kworker")) then
-          count, bytes = count + found.count, bytes + found.bytes
-          assert.is_true(found.latency_min > 0)
-        end
-      end
-      assert.is_true(count >= 25 and bytes >= 25 * 4096)
+      local writes = row(result.blockio, { comm = "flusher", operation = "write" })
+      assert.same({ 25, 25 * 4096 }, { writes.count, writes.bytes })
+      assert.is_true(writes.latency_min > 0)
     end)
   end)
 
@@ -111,9 +105,9 @@ describe("the shipped script", function()
 
   it("runqueue follows a command in a pid namespace, where tracepoints use other ids", function()
     if support.run("unshare -pf --mount-proc true").status ~= 0 then support.skip("needs pid namespaces") end
-    local text = support.must({ "unshare", "-pf", "--mount-proc", support.program, "script", "-s", "runqueue",
-      "--format", "csv", "--", scripts.workload(), "caller" }).stdout
-    assert.is_true(tonumber(text:match("\necho,(%d+)")) >= tonumber(text:match("^echo (%d+)")))
+    local result = support.must({ "unshare", "-pf", "--mount-proc", support.program, "script", "-s", "runqueue",
+      "--format", "csv", "--", scripts.workload(), "caller" })
+    assert.is_true(tonumber(result.stdout:match("\necho,(%d+)")) >= tonumber(result.stderr:match("echo (%d+)")))
   end)
 
   it("runqueue refuses a recording of the command's own tasks, and says how to make one", function()
@@ -142,6 +136,7 @@ describe("the JIT", function()
     local folder, probe = support.folder(), scripts.workload() .. ":try_lock"
     local events = { "raw_syscalls:*", "syscalls:sys_*_futex", "sched:sched_wak[ei][un]*/system-wide/",
       "sched:sched_switch/system-wide,call-graph=fp,max-stack=4/", "block:block_rq_issue/system-wide/",
+      "block:block_getrq/system-wide/",
       "block:block_rq_complete/system-wide/", "page-faults/period=1/", "uprobe:" .. probe, "uretprobe:" .. probe }
     support.ok({ "record", "-d", "--switch-events", "-e", table.concat(events, ","), scripts.workload(),
       "repeater", "writer", "caller", "flusher", "spawner" }, { cwd = folder })

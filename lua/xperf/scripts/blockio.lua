@@ -11,9 +11,9 @@ local requests = xperf.hist {
   name = "blockio", keys = { "device", "operation", "comm" },
   fields = { latency = { combine = "distribution", format = "duration" }, bytes = "sum" },
 }
-local issued = xperf.spans()
+local queued, issued = xperf.spans(), xperf.spans()
 
--- Requests complete in interrupts, and the kernel's own threads issue many on others' behalf.
+-- Requests complete in interrupts, and the kernel's own threads make many on others' behalf.
 local EVERYWHERE = { system_wide = true }
 local MINORS, SECTOR_BYTES = 2 ^ 20, 512
 local OPERATIONS = { R = "read", W = "write", D = "discard", F = "flush" }
@@ -28,9 +28,19 @@ local function key_of(fields)
   return fields.dev .. operation_of(fields.rwbs) .. (fields.nr_sector > 0 and fields.sector or "")
 end
 
+local function task_of(fields)
+  return script:follows(fields.common_pid) and fields.comm or fields.comm .. " (other)"
+end
+
+-- Whoever runs the queue next issues a request, so its owner is the task that made it.
+script:on("block:block_getrq", { system_wide = true, optional = true }, function(s)
+  queued:enter(key_of(s.fields), s.time, task_of(s.fields))
+end)
+
 script:on("block:block_rq_issue", EVERYWHERE, function(s)
-  local comm = s.fields.comm
-  issued:enter(key_of(s.fields), s.time, script:follows(s.fields.common_pid) and comm or comm .. " (other)")
+  local key = key_of(s.fields)
+  local _, owner = queued:exit(key, s.time)
+  issued:enter(key, s.time, owner or task_of(s.fields))
 end)
 
 script:on("block:block_rq_complete", EVERYWHERE, function(s)
