@@ -216,6 +216,16 @@ static xp_read_status find_record(xp_reader *reader, uint64_t deadline, xp_span 
     return XP_READ_END;
 }
 
+// A copy of the record in our byte order.
+static const uint8_t *convert(xp_reader *reader, const uint8_t *record, size_t size) {
+    xp_span *span = &reader->converted;
+    xp_span_reserve(span, size, &reader->input.held_bytes);
+    uint8_t *copy = memcpy(span->end, record, size);
+    xp_swap_record(&reader->header, copy, size);
+    span->at = span->end += size;
+    return copy;
+}
+
 xp_read_status xp_reader_next_slowly(xp_reader *reader, uint64_t deadline, const uint8_t **record,
                                      xp_block **block) {
     // `converted` is always empty here, which sends the next call this way too.
@@ -233,12 +243,8 @@ xp_read_status xp_reader_next_slowly(xp_reader *reader, uint64_t deadline, const
         interpret(reader, found, *record, payload);
 
     if (reader->header.recording.swapped) {
-        xp_span *converted = &reader->converted;
-        xp_span_reserve(converted, found.size, &reader->input.held_bytes);
-        xp_swap_record(&reader->header, memcpy(converted->end, *record, found.size), found.size);
-        *record = converted->end;
-        *block = converted->block;
-        converted->at = converted->end += found.size;
+        *record = convert(reader, span->at - payload - found.size, found.size);
+        *block = reader->converted.block;
     } else if (found.type < XP_RECORD_ATTR) {
         reader->fast = span;
     }

@@ -199,11 +199,10 @@ void xp_catalog_symbolise(xp_catalog *catalog, bool with_source) {
     uint32_t first = with_source ? catalog->expanded_until : catalog->named_until;
     for (uint32_t id = first; id < catalog->locations.count; id++) {
         xp_map_entry *entry = xp_map_ensure(&job_by_object, work.locations[id].dso->id);
-        if (!entry->number) {
+        size_t job = entry - job_by_object.items;
+        while (work.count <= job)
             *XP_APPEND(work) = (object_job){0};
-            entry->number = work.count;
-        }
-        *XP_APPEND(work.items[entry->number - 1].lookups) = (lookup){.location = id};
+        *XP_APPEND(work.items[job].lookups) = (lookup){.location = id};
     }
     if (work.count)
         qsort(work.items, work.count, sizeof *work.items, busiest_first);

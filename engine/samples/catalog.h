@@ -45,6 +45,6 @@ static inline uint32_t xp_catalog_location(xp_catalog *catalog, xp_dso *dso, uin
 void xp_catalog_tidy(xp_catalog *catalog);
 // For when the objects have new ids, and no inlined call has been expanded yet.
 void xp_catalog_reindex(xp_catalog *catalog);
-uint32_t xp_catalog_function_of(xp_catalog *catalog, uint32_t location);
-uint32_t xp_catalog_expand_inlines(xp_catalog *catalog, uint32_t location);
+uint32_t xp_catalog_function_of(xp_catalog *catalog, uint32_t id);
+uint32_t xp_catalog_expand_inlines(xp_catalog *catalog, uint32_t id);
 void xp_catalog_symbolise(xp_catalog *catalog, bool with_source);

@@ -62,13 +62,13 @@ enum { XP_UNWANTED = 1 << 30, XP_MAX_COLUMNS = 64 };
 
 // The plans have to outlive the collector, and the session has to be unread.
 xp_collector *xp_collector_new(xp_session *session, const xp_plan *plans, size_t count);
-void xp_collector_free(xp_collector *collector);
+void xp_collector_free(xp_collector *self);
 // Counts the next window. Returns false when the input has ended.
-bool xp_collector_step(xp_collector *collector);
+bool xp_collector_step(xp_collector *self);
 // Instead of stepping: counts a row from xp_session_next, with values for XP_FACT_GIVEN.
-void xp_collector_add(xp_collector *collector, xp_sample *sample, const uint32_t *given);
+void xp_collector_add(xp_collector *self, xp_sample *sample, const uint32_t *given);
 // Brings the plans' hists up to date.
-void xp_collector_flush(xp_collector *collector);
+void xp_collector_flush(xp_collector *self);
 // For live sessions, after a flush: now and then frees the locations, functions, stacks, threads
 // and objects that the hists no longer refer to. Returns whether it did, which changes their ids.
-bool xp_collector_forget(xp_collector *collector);
+bool xp_collector_forget(xp_collector *self);

@@ -25,7 +25,7 @@ typedef struct xp_session_options {
 // `path` is opened if `fd` is negative; otherwise it only names the input, and `fd` stays the
 // caller's to close.
 xp_error *xp_session_open(const char *path, int fd, const xp_session_options *options,
-                          xp_session **session);
+                          xp_session **opened);
 void xp_session_close(xp_session *session);
 const xp_recording *xp_session_recording(const xp_session *session);
 xp_symbols *xp_session_symbols(xp_session *session);

@@ -50,6 +50,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field pid integer
 ---@field tid integer
 ---@field comm string Its latest name.
+---@field id integer
 
 ---Each table is indexed by the engine's id, and fills itself.
 ---@class xperf.Values
@@ -179,10 +180,14 @@ function values.of(session)
   local Symbol = symbol_type(session)
   known.frame_type = frame_type(session, known)
   local Thread = lazy("thread", {}, function(self) return self.tid .. ":" .. self.comm end)
-  -- Not kept, since a thread can still be renamed.
-  function Thread.__index(self, name)
+  ---The name is not kept, since a thread can still be renamed.
+  ---@param self xperf.Thread
+  ---@param name string
+  ---@return string?
+  local function latest_name(self, name)
     return name == "comm" and known.strings[C.xp_session_thread(session, self.id).comm] or nil
   end
+  Thread.__index = latest_name
 
   function known.dso_of(handle)
     if not dsos[handle.id] then

@@ -56,8 +56,10 @@ local function ordered_fields(given, where)
     return fields
   end
   local names = next(given, first) == nil and { first } or require("xperf.hist.written_order")(given, 3)
-    or where:fail('the fields have no order here; list them, as in { { name = "%s", combine = "sum" } }', first)
-  for i, name in ipairs(names) do
+  if not names then
+    where:fail('the fields have no order here; list them, as in { { name = "%s", combine = "sum" } }', first)
+  end
+  for i, name in ipairs(names or {}) do
     fields[i] = type(given[name]) == "table" and given[name] or { combine = given[name] }
     fields[i].name = name
   end

@@ -32,7 +32,8 @@ end
 ---@return string[]?
 local function order_in(text, map, line)
   local code, agreed, nearest = text:gsub("%-%-[^\n]*", ""), nil, nil
-  for at in code:gmatch("(){") do
+  for position in code:gmatch("(){") do
+    local at = position --[[@as integer]]
     local names = names_in(code:match("^%b{}", at) or "{}")
     if are_keys_of(names, map) then
       agreed = (agreed == nil or agreed and table.concat(agreed, " ") == table.concat(names, " ")) and names

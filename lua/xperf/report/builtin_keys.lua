@@ -1,7 +1,8 @@
 ---The keys that perf has built in, under perf's names and titles.
 local names = require("xperf.report.names")
 
----@type table<string, xperf.Key|table>
+---Each is an `xperf.Key` but for its name.
+---@type table<string, table>
 local keys = {}
 
 ---@param subject {name: string}

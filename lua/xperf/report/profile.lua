@@ -111,7 +111,7 @@ local function plan_section(self, bound)
   bound.plan = plan
   local keys = section.all_keys(bound)
   if bound.children or bound.graph then
-    keys[#keys + 1] = { from = "stack" }
+    keys[#keys + 1] = { name = "stack", title = "Stack", from = "stack" }
     keys[#keys + 1] = bound.graph and bound.graph.key
   end
   for _, key in ipairs(keys) do

@@ -67,7 +67,7 @@ end
 
 ---@param grouping xperf.Grouping
 ---@param tally xperf.Tally
----@param column xperf.BoundColumn|{tally: xperf.Tally?}
+---@param column xperf.BoundColumn
 ---@param list table[]
 local function fill_value(grouping, tally, column, list)
   local name, measure, compute = column.name, column.measure, column.compute
@@ -109,7 +109,8 @@ end
 function rows.totals(grouping, tally, columns, list)
   local groups = {}
   for i, row in ipairs(list) do groups[i] = row[rows.GROUP] end
-  local total, labelled = { [rows.GROUP] = grouping:sum_of(groups) }, false
+  local total, labelled = {}, false
+  total[rows.GROUP] = grouping:sum_of(groups)
   for _, column in ipairs(columns) do
     if column.key then
       total[column.name], labelled = not labelled and "total" or "", true

@@ -14,6 +14,8 @@ local section = {}
 ---@field compute? fun(row: table): any, string?
 ---@field from_row? boolean `compute` is the layout's own function, which may look at the keys.
 ---@field share_of? string
+---@field tally? xperf.Tally For a measure repeated for another event of a group, which also sets `repeats`.
+---@field repeats? boolean
 ---@field late? boolean It is a share of a later column, so it is computed last.
 ---@field internal? boolean Not part of the table.
 
@@ -187,7 +189,7 @@ function Binder:column(spec, place)
   if spec.share_of then
     return { name = spec.name, format = "percent", share_of = spec.share_of, late = not self.by_name[spec.share_of] }
   end
-  local index, known = self.key_index[spec.name], nil
+  local index, known = self.key_index[spec.name] --[[@as integer?]], nil
   local measure = not index and measures.find(spec.name) and self:measure_named(spec.name)
   if not index and not measure then index, known = self:add_key(spec.name) end
   local column = index and self:key_column(index, spec.name:find("^[%w_]+$") and spec.name or nil)

@@ -44,7 +44,7 @@ function separated.cell(tbl, column, row, command_width)
 end
 
 ---The events of a group share a field, with spaces between them. A separator inside a name becomes a dot.
----@param columns xperf.BoundColumn[]|{repeats: boolean?}[]
+---@param columns xperf.BoundColumn[]
 ---@param separator string
 ---@param text_of fun(column: xperf.BoundColumn): string?
 ---@return string

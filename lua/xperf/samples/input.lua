@@ -71,7 +71,7 @@ end
 
 ---@param opened xperf.Session
 ---@param options table<string, any>
----@param skipped? table<string, boolean>
+---@param skipped? {places: boolean?}
 local function apply_filters(opened, options, skipped)
   local function sample_times()
     local first, last = opened:stated_times()

@@ -48,9 +48,9 @@ return function(text, sample_times)
     return bounds
   end
   for range in text:gmatch("%S+") do
-    local start, stop = range:match("^([^,]*),?([^,]*)$")
-    if not start then refuse(range) end
-    start, stop = parse_moment(start, { seconds = 0, nanoseconds = 0 }), parse_moment(stop, FOREVER)
+    local from, to = range:match("^([^,]*),?([^,]*)$")
+    if not from then refuse(range) end
+    local start, stop = parse_moment(from, { seconds = 0, nanoseconds = 0 }), parse_moment(to, FOREVER)
     if (stop.seconds - start.seconds) * 1e9 + stop.nanoseconds < start.nanoseconds then
       fail("--time %s stops before it starts", range)
     end
