@@ -220,6 +220,7 @@ static xp_read_status find_record(xp_reader *reader, uint64_t deadline, xp_span 
 static const uint8_t *convert(xp_reader *reader, const uint8_t *record, size_t size) {
     xp_span *span = &reader->converted;
     xp_span_reserve(span, size, &reader->input.held_bytes);
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a span with a record has bytes
     uint8_t *copy = memcpy(span->end, record, size);
     xp_swap_record(&reader->header, copy, size);
     span->at = span->end += size;
