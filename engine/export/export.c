@@ -52,27 +52,36 @@ static uint32_t node_of(xp_export *self, const xp_frame_map *map, uint32_t calle
     return xp_calltree_add_below(self->tree, map, caller ? caller : TOP, leaf, stack_id, 0, 0);
 }
 
+static const uint64_t *keys_of(const xp_hist *hist, size_t row) {
+    return hist->rows + row * hist->row_words;
+}
+
+void xp_export_sum_times(const xp_hist *timed, uint32_t time_column, xp_hist *sums,
+                         uint32_t *sum_of_row) {
+    XP_AUTOFREE uint64_t *keys = xp_alloc(timed->key_count, sizeof *keys);
+    for (uint32_t row = 0; row < timed->count; row++) {
+        memcpy(keys, keys_of(timed, row), timed->key_count * sizeof *keys);
+        keys[time_column] = 0;
+        sum_of_row[row] = xp_hist_absorb(sums, keys, timed, row);
+    }
+}
+
 void xp_export_add_rows(xp_export *self, const xp_frame_map *map, const xp_export_source *source) {
-    const xp_hist *raw = source->raw;
-    xp_hist *seen =
-        xp_hist_new(3, 0, (xp_combine[]){XP_SUM}); // rows with times repeat their stacks
-    XP_AUTOFREE uint32_t *nodes = xp_alloc(raw->count + 1ULL, sizeof *nodes);
-    for (size_t i = 0; i < raw->count; i++) {
-        const uint64_t *keys = raw->rows + i * raw->row_words;
-        const xp_cell *cells = (const xp_cell *)(keys + raw->key_count);
-        uint32_t class = source->class_of_row[i];
+    const xp_hist *timed = source->timed, *rows = timed ? timed : source->raw;
+    XP_AUTOFREE uint32_t *nodes = xp_alloc(source->raw->count + 1ULL, sizeof *nodes);
+    for (uint32_t row = 0; row < rows->count; row++) {
+        uint32_t sum = timed ? source->sum_of_row[row] : row, class = source->class_of_row[sum];
         if (!class || !source->track_of_class[class])
             continue;
-        uint64_t path[] = {source->caller_of_class[class], keys[source->leaf_column],
-                           keys[source->stack_column]};
-        uint32_t *node = &nodes[source->time_column ? xp_hist_row(seen, path) : i];
-        if (!*node)
-            *node = node_of(self, map, path[0], path[1], path[2]);
-        *XP_APPEND(self->rows) = (xp_export_row){
-            source->track_of_class[class] - 1, *node,
-            source->time_column ? keys[source->time_column] : 0, cells[1].whole, cells[0].whole};
+        const uint64_t *keys = keys_of(rows, row);
+        const xp_cell *cells = (const xp_cell *)(keys + rows->key_count);
+        if (!nodes[sum])
+            nodes[sum] = node_of(self, map, source->caller_of_class[class],
+                                 keys[source->leaf_column], keys[source->stack_column]);
+        *XP_APPEND(self->rows) =
+            (xp_export_row){source->track_of_class[class] - 1, nodes[sum],
+                            timed ? keys[source->time_column] : 0, cells[1].whole, cells[0].whole};
     }
-    xp_hist_free(seen);
 }
 
 typedef struct used_frame {

@@ -152,13 +152,13 @@ static xp_error *put_gzipped(const xp_output *plain, xp_output *output) {
     return status == Z_STREAM_END ? NULL : xp_error_new("cannot compress: %s", zError(status));
 }
 
-xp_error *xp_export_put_pprof(const xp_export *export, const xp_pprof_header *header,
+xp_error *xp_export_put_pprof(const xp_export *stacks, const xp_pprof_header *header,
                               xp_output *output) {
-    writer self = {export, header, {.fd = -1}, {.fd = -1}, .part = {.fd = -1}};
+    writer self = {stacks, header, {.fd = -1}, {.fd = -1}, .part = {.fd = -1}};
     xp_intern(&self.strings, "", 0);
     put_header(&self);
-    for (size_t i = 0; i < export->rows.count; i++)
-        put_sample(&self, &export->rows.items[i]);
+    for (size_t i = 0; i < stacks->rows.count; i++)
+        put_sample(&self, &stacks->rows.items[i]);
     put_locations(&self);
     for (size_t i = 0; i < self.strings.count; i++)
         put_bytes(&self.profile, STRING_TABLE, self.strings.items[i].bytes,

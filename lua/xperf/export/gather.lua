@@ -9,11 +9,26 @@ local gather = {}
 
 local SOFTWARE, TASK_CLOCK = 1, 1
 
+---@class xperf.ProfilePart
+---@field timed? xperf.TimedRows
+
+---Swaps rows by time for their sums, since grouping runs in Lua.
+---@param counted xperf.Profile
+---@param section xperf.FlameSection
+local function set_times_aside(counted, section)
+  local column = counted:columns(section.plan, section.time_key)[1]
+  for _, part in ipairs(counted.parts) do
+    local hists = part.collector.hists
+    hists[section.plan], part.timed = require("xperf.core.export").sum_times(hists[section.plan], column)
+  end
+end
+
 ---@param report xperf.Report One with a `flame_section`, that has been read.
 ---@return xperf.Grouping
 function gather.grouping(report)
   local section, style, place_of = report.flame_section, report.options.flame_style, {}
   report.profile:settle(report.options.inline ~= false or style.lines)
+  if section.time_key then set_times_aside(report.profile, section) end
   for i, session in ipairs(report.sessions) do place_of[session] = i end
   local keys = { unpack(section.shown_keys) }
   if style.threads then
@@ -102,7 +117,6 @@ function gather.add(flame, grouped, measures, inlines)
     cut_frame = flame:cut_frame(),
     columns = {
       leaf = profile.column(plan.keys, { fact = "location" }), stack = profile.column(plan.keys, { fact = "stack" }),
-      time = section.time_key and grouped.numbering.profile:columns(plan, section.time_key)[1],
     },
   }
   for _, tally in ipairs(grouped.tallies) do
@@ -110,7 +124,7 @@ function gather.add(flame, grouped, measures, inlines)
   end
   local frames = require("xperf.export.frames")(flame, grouped.numbering)
   for i, part in ipairs(grouped.parts) do
-    source.raw, source.frames, source.class_of_row = part.raw, frames[i], part.cell
+    source.raw, source.timed, source.frames, source.class_of_row = part.raw, part.part.timed, frames[i], part.cell
     flame.stacks:add_rows(part.part.session, source)
   end
   flame.time_step = section.time_step
