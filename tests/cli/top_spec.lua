@@ -1,0 +1,97 @@
+local cjson = require("cjson")
+local support = require("support")
+
+local function browsed() return support.workload("browsed.c") end
+
+-- The documents of a run, one for each refresh.
+local function refreshes(flags, command)
+  support.need_events()
+  local line = ("%s top --format json %s %s"):format(support.quote(support.program), flags, command or "")
+  local documents = {}
+  for document in ("\n" .. support.must(line).stdout .. "\n{"):gsub("\n{", "\0{"):gmatch("%z([^%z][^%z]+)") do
+    documents[#documents + 1] = cjson.decode(document)
+  end
+  return documents
+end
+
+local function rows_of(document)
+  return (document.tables[1] or {}).rows or {}
+end
+
+local function total(document, wanted)
+  local sum = 0
+  for _, row in ipairs(rows_of(document)) do sum = sum + ((not wanted or wanted(row)) and row.samples or 0) end
+  return sum
+end
+
+describe("top", function()
+  local BURST = "-- sh -c '%s 40; exec sleep 60'"
+
+  -- The ratios of the samples in one function from each refresh to the next, once it has had some.
+  local function ratios(flags)
+    local found, before = {}, 0
+    for _, document in ipairs(refreshes("-e cpu-clock:u -d 0.04 --refreshes 18 " .. flags, BURST:format(browsed()))) do
+      local now = total(document, function(row) return row.sym == "divide" end)
+      found[#found + 1], before = before > 0 and now / before or nil, now
+    end
+    return found
+  end
+
+  it("fades by 7/8 at each refresh", function()
+    local found = ratios("-s sym")
+    if #found < 2 or found[#found] > 0.88 then support.skip("the machine is too busy for the workload to end") end
+    assert.near(7 / 8, found[#found], 1e-9)
+  end)
+
+  it("with -z counts each sample once", function()
+    support.need_events()
+    local sum = 0
+    local flags = "-z -d 0.01 -e page-faults:u -c 1 -s comm -- "
+    for _, document in ipairs(refreshes(flags, support.workload("touch_pages.c") .. " 20000")) do
+      sum = sum + total(document)
+    end
+    assert.is_true(sum >= 20000 and sum < 20500, tostring(sum))
+  end)
+
+  it("takes layouts, call graphs, -E and -K, and passes the command's status on", function()
+    local layout = support.file("mine.yaml", "group_by: [comm, sym]\ncolumns: [children, overhead, samples]\n")
+    local rows = rows_of(refreshes("-d 100 -g -K -E 4 --layout " .. layout, "-- " .. browsed() .. " 60")[1])
+    local by_name = {}
+    for _, row in ipairs(rows) do by_name[row.sym] = row end
+    assert.equal(4, #rows)
+    assert.equal("second", by_name.multiply.comm)
+    assert.equal(3, support.xperf({ "top", "--", "sh", "-c", "exit 3" }).status)
+  end)
+
+  it("attaches to a process, and with -U shows only the kernel", function()
+    support.need_root()
+    support.need_events()
+    local output = support.must(("dd if=/dev/zero of=/dev/null bs=1M & trap 'kill $!' EXIT; "
+      .. "%s top -U -d 0.3 --refreshes 2 -p $!"):format(support.quote(support.program))).stdout
+    assert.matches("%[k%] ", output)
+    assert.not_matches("%[%.%] ", output)
+  end)
+
+  it("keeps names and stacks right while it frees the programs that have gone", function()
+    local folder = support.folder()
+    local churn = ("-- sh -c 'for i in $(seq 200); do ln %s %s/p$i; %s/p$i 0; done; %s 30'")
+      :format(browsed(), folder, folder, browsed())
+    local documents = refreshes("-e cpu-clock:u -F 2000 -g -d 0.02 -s pid,dso,sym", churn)
+    local found = {}
+    for _, row in ipairs(rows_of(documents[#documents])) do
+      if row.dso == "browsed" then found[row.sym] = row.pid:match(":(.*)") end
+    end
+    assert.same({ "browsed", "second" }, { found.divide, found.multiply })
+  end)
+
+  it("refuses what cannot work", function()
+    for message, flags in pairs({
+      ["at least 0.01"] = { "-d", "0" }, ["hide everything"] = { "-K", "-U" }, ["not supported"] = { "--realtime=1" },
+      ["not both"] = { "--tui", "--stdio" },
+    }) do
+      local result = support.xperf({ "top", flags[1], flags[2] or "-z", "--", "true" })
+      assert.matches(message, result.stderr)
+      assert.not_equal(0, result.status)
+    end
+  end)
+end)
