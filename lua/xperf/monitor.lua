@@ -46,6 +46,7 @@ function Monitor:refresh(report, show)
   report.profile:forget()
   show()
   if not self.ended then report.profile:decay(self.factor) end
+  collectgarbage() -- Lua does not see how much of the engine's memory the old tables hold
   local now = system.now()
   self.due = self.due + self.period > now + self.period / 2 and self.due + self.period or now + self.period
 end

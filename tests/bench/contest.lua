@@ -73,7 +73,7 @@ return function(row, rivals, options)
 
   local theirs, difference = {}, nil
   for _, rival in ipairs(rivals) do
-    local entry = entry_of(rival, row.peer_env or row.env, row.peer or row.job, check.peer or check.job,
+    local entry = entry_of(rival, row.under, row.peer_env or row.env, row.peer or row.job, check.peer or check.job,
       check.peer_tally)
     local tally, failure = try(entry, row, options)
     theirs[#theirs + 1], problem = entry, failure or problem

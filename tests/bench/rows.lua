@@ -7,6 +7,7 @@ env           variables to set; peer_env, if the rivals' differ
 against       "perf" (the default), "samply", or "xperf" for a comparison with itself
 target        the least ratio of the fastest rival's time to xperf's
 memory        the most that xperf's peak memory may be, as a share of the smallest rival's
+under         a command that runs the program
 times_itself  the job prints the seconds that count
 check         tally: from tallies.lua; peer_tally, if the rivals' output differs; job and peer: arguments whose
               output is tallied, if not the timed ones; share: how much must agree, if not all
@@ -121,6 +122,22 @@ for _, input in ipairs({ "jit", "dwarf" }) do
     check = { peer = import .. " >/dev/null && cat {scratch}/profile.json", tally = tallies.firefox, share = 0.99 },
   }
 end
+
+-- The seconds are CPU time here.
+for _, flag in ipairs({ "", " -g" }) do
+  local job = "top --stdio -e cpu-clock -d 1 -E 20" .. flag
+  rows[#rows + 1] = {
+    name = flag == "" and "top-flat" or "top-graphs", under = "bash {bench}/programs/watch.sh", job = job,
+    times_itself = true, target = 2,
+    check = { job = job .. " >/dev/null && grep -om1 _PyEval_EvalFrameDefault top.txt", tally = tallies.text },
+  }
+end
+
+local WATCH_BUILD = "top -g -d 0.1 -E 20 --refreshes %d -- bash {bench}/programs/build.sh 600"
+rows[#rows + 1] = {
+  name = "growth-top", job = WATCH_BUILD:format(200), peer = WATCH_BUILD:format(40), against = "xperf", target = 1 / 6,
+  memory = 1.5, check = { tally = function(path) return { shown = support.read(path):find("cc1plus") and 1 } end },
+}
 
 for _, thing in ipairs({ "threads", "mappings", "events" }) do
   local job, row = "report --stdio -t '|' -F sample,comm,dso -i {%s.data}", "^%s*20%s*|"

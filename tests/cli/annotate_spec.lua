@@ -54,7 +54,8 @@ describe("annotate", function()
       ["local-period"] = { 25, 75 }, ["global-period"] = { 20, 60 }, ["global-hits"] = { 50, 25 },
     }) do
       local rows = rows_of(path, "--percent-type", kind)
-      assert.same({ "divide", shares[1], shares[2], 0 }, { rows[1].sym, rows[1].overhead, rows[2].overhead, rows[3].overhead })
+      assert.same({ "divide", shares[1], shares[2], 0 },
+        { rows[1].sym, rows[1].overhead, rows[2].overhead, rows[3].overhead })
     end
     assert.equal(1, #support.json({ "annotate", "-i", path, "--percent-limit", "21" }).tables)
     assert.equal(100, rows_of(path, "multiply")[1].overhead)
@@ -108,8 +109,8 @@ describe("annotate", function()
   end)
 
   it("disassembles what a jitdump holds", function()
-    local path = symbols.record("", support.workload("symbols/generated.c", "-O0") .. " dump", { cwd = support.folder() })
-    local rows = rows_of(path, "second function")
+    local command = support.workload("symbols/generated.c", "-O0") .. " dump"
+    local rows = rows_of(symbols.record("", command, { cwd = support.folder() }), "second function")
     assert.equal(6, #rows)
     assert.matches("^ret", rows[6].instruction)
     assert.equal(rows[3].offset, rows[4].target)
@@ -131,7 +132,9 @@ describe("annotate", function()
   it("has perf's samples at each address", function()
     local path = symbols.record("", browsed() .. " 50")
     local ours = {}
-    for _, row in ipairs(rows_of(path, "divide")) do ours[tonumber(row.address)] = row.samples > 0 and row.samples or nil end
+    for _, row in ipairs(rows_of(path, "divide")) do
+      ours[tonumber(row.address)] = row.samples > 0 and row.samples or nil
+    end
     for _, perf in ipairs(support.perfs()) do
       local theirs = {}
       for count, address in symbols.output({ perf, "annotate", "--stdio", "-n", "-i", path, "divide" })

@@ -60,7 +60,8 @@ describe("the browser", function()
 
   it("opens and closes callees and callers", function()
     browse("-s sym")
-    terminal:press("/", "OUTER", "Enter", "Enter"):expect("%- +30.00%%[^\n]*outer\n +20.00%% multiply\n +10.00%% divide\n")
+    terminal:press("/", "OUTER", "Enter", "Enter")
+      :expect("%- +30.00%%[^\n]*outer\n +20.00%% multiply\n +10.00%% divide\n")
     terminal:press("Left"):expect("multiply", true)
     terminal:press("Escape"):expect("multiply")
     terminal:press("/", "divide", "Enter", "r", "e"):expect("%[callers%].*divide\n +60.00%% main\n +10.00%% outer\n")
@@ -146,9 +147,11 @@ describe("the browser", function()
     terminal:press("s", "comm", "Enter"):expect("cannot be read again")
   end)
 
-  it("stays away with --stdio, other formats and a dumb terminal", function()
+  it("stays away with --stdio, other formats and dumb or unknown terminals", function()
     terminal = require("support.terminal")()
-    for _, command in ipairs({ "xperf report --stdio", "xperf report --format csv", "TERM=dumb xperf report" }) do
+    for _, command in ipairs({
+      "xperf report --stdio", "xperf report --format csv", "TERM=dumb xperf report", "TERM=unheard-of xperf report",
+    }) do
       assert.equal(0, terminal:run(("PAGER=cat %s -g none -i %s"):format(command, made_up())):ended())
       terminal:press("clear", "Enter"):expect("status", true)
     end

@@ -167,7 +167,7 @@ function Annotator:instructions(cost, list, for_people)
       render = function(text, row) return row.heading and text or text and indent .. text or "" end },
     { name = "file", title = "Line", hidden = for_people or not with_source,
       render = function(_, row) return place_of(row, options.full_paths) end },
-    { name = "line", hidden = true }, { name = "inlined", hidden = true },
+    { name = "line", hidden = true }, { name = "inlined", hidden = true }, { name = "target", hidden = true },
     { name = "source", title = "Source", render = or_blank, hidden = for_people or not with_source },
   })
   if for_people and with_source then tbl.rows = interleave(tbl.rows, options.full_paths) end

@@ -14,7 +14,7 @@ local CURES = {
 
 ---@class xperf.Instruction
 ---@field offset integer From the start of the function.
----@field address string
+---@field address? string
 ---@field instruction? string
 ---@field bytes? string In hexadecimal.
 ---@field target? integer The offset that it jumps to, within the function.
@@ -109,7 +109,8 @@ function listing.of(sym, sampled, settings)
   else
     disassemble(list, machine, sym.size --[[@as integer]], sampled)
   end
-  for _, entry in ipairs(list) do entry.address = machine:address(entry.offset) end
+  local is_dumped = has_bytes and dso.kind == "jit" -- its offsets are in the jitdump, and no addresses
+  for _, entry in ipairs(is_dumped and {} or list) do entry.address = machine:address(entry.offset) end
   if settings.read_source then add_source(list, machine, dso, settings.read_source) end
   return list
 end

@@ -6,21 +6,17 @@ local browser = {}
 
 local FOR_PRINTING = { "stdio", "output", "field_separator", "header", "header_only", "stats" }
 
----@return boolean
-local function has_terminal()
-  local kind = os.getenv("TERM") or ""
-  local keyboard = kind ~= "" and kind ~= "dumb" and system.terminal_size(1) and io.open("/dev/tty")
-  return keyboard and keyboard:close() or false
-end
-
 ---@param options table<string, any> The command's.
 ---@return boolean
 function browser.is_wanted(options)
   local printing = options.format ~= "text" and "format" or nil
   for _, name in ipairs(FOR_PRINTING) do printing = options[name] and name or printing end
   if options.tui and printing then fail("give --tui or --%s, not both", (printing:gsub("_", "-"))) end
-  local wanted = not printing and options.tui ~= false and has_terminal()
-  if options.tui and not wanted then fail("--tui needs a terminal") end
+  local wanted = not printing and options.tui ~= false and system.terminal_size(1) ~= nil
+    and require("xperf.core.terminal").is_usable()
+  if options.tui and not wanted then
+    fail("--tui needs a terminal that ncurses knows; check TERM, and that libncursesw6 is installed")
+  end
   return wanted
 end
 

@@ -79,7 +79,11 @@ function Code:target(digits)
   local distance, dso = address - self.linked, self.sym.dso
   if distance < self.sym.size then return tonumber(distance) --[[@as integer]] end
   -- A jitdump's offsets say nothing of how far apart two functions lay.
-  local symbol = dso.kind ~= "jit" and C.xp_dso_find_symbol(dso.handle, self.start + distance) or nil
+  if dso.kind == "jit" then
+    local signed = tonumber(ffi.cast("int64_t", distance)) --[[@as integer]]
+    return nil, ("%s0x%x"):format(signed < 0 and "-" or "+", math.abs(signed))
+  end
+  local symbol = C.xp_dso_find_symbol(dso.handle, self.start + distance)
   if symbol == nil then return end
   local inside = tonumber(self.start + distance - symbol.start)
   return nil, ffi.string(C.xp_dso_symbol_name(dso.handle, symbol)) .. (inside > 0 and ("+0x%x"):format(inside) or "")

@@ -7,6 +7,9 @@ local C = engine.C
 
 ffi.cdef([[
   void *newterm(const char *type, void *output, void *input);
+  int setupterm(const char *type, int fd, int *status), del_curterm(void *description);
+  const char *tigetstr(const char *capability);
+  extern void *cur_term;
   extern void *stdscr, *curscr;
   int endwin(void), cbreak(void), noecho(void), nonl(void), start_color(void), use_default_colors(void);
   int keypad(void *window, bool on), nodelay(void *window, bool on), clearok(void *window, bool on);
@@ -17,7 +20,7 @@ ffi.cdef([[
 ]])
 
 local SIGQUIT, SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGUSR1, SIGSEGV, SIGUSR2, SIGALRM = 3, 4, 6, 7, 8, 10, 11, 12, 14
-local SIGHUP = 1
+local LIBRARY, SIGHUP = "libncursesw.so.6", 1
 local ENDING, FATAL = { SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM }, { SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV }
 local REVERSE, BOLD, PAIR = 2 ^ 18, 2 ^ 21, 2 ^ 8
 local COLOURS = { hot = 1, warm = 2, note = 3, source = 6 }
@@ -42,16 +45,27 @@ Terminal.__index = Terminal
 
 local terminal = {}
 
+---Whether ncurses is installed, knows this terminal, and can move its cursor.
+---@return boolean
+function terminal.is_usable()
+  local keyboard = io.open("/dev/tty")
+  local loaded, curses = pcall(ffi.load, LIBRARY, true) -- globally, so that collecting this never unloads it
+  if not keyboard or not keyboard:close() or not loaded then return false end
+  ---@cast curses any
+  if curses.setupterm(nil, 1, engine.new("int[1]")) ~= 0 then return false end
+  local can_move = curses.tigetstr("cup") ~= nil
+  curses.del_curterm(curses.cur_term)
+  return can_move
+end
+
 ---Takes the screen over, until `close`.
 ---@return xperf.Terminal
 function terminal.open()
-  local curses = ffi.load("libncursesw.so.6") --[[@as any]]
+  local curses = ffi.load(LIBRARY) --[[@as any]]
   local keyboard = assert(io.open("/dev/tty")) -- standard input may be the recording
   os.setlocale("C.UTF-8", "ctype")
   system.catch_interrupts()
-  if curses.newterm(nil, io.stdout, keyboard) == nil then
-    error(("the terminal type '%s' is unknown; set TERM, or use --stdio"):format(os.getenv("TERM")), 0)
-  end
+  if curses.newterm(nil, io.stdout, keyboard) == nil then error("cannot take the terminal over; use --stdio", 0) end
   for _, number in ipairs(ENDING) do C.xp_signal_catch(number) end
   -- The handler runs once; when it returns, the fault comes again and ends xperf.
   for _, number in ipairs(FATAL) do C.sysv_signal(number, curses.endwin) end
