@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/output.h"
 #include "xperf/file.h"
 
 enum { DEEPEST = 100, LARGEST = 16 << 20 };
@@ -57,13 +58,15 @@ static bool skip_word(scanner *scan) {
     return scan->at > start && strchr("0123456789-tfn", *start);
 }
 
-static xp_json_span span_from(const scanner *scan, const char *start) {
-    size_t size = scan->at - start, plain = *start == '"' && !memchr(start, '\\', size);
-    return (xp_json_span){start - scan->outline->text + plain, size - 2 * plain, plain};
+static bool is_wanted(const scanner *scan, const char *key, size_t size) {
+    for (size_t i = 0; i < scan->key_count; i++)
+        if (scan->keys[i][0] == *key && strlen(scan->keys[i]) == size &&
+            !memcmp(scan->keys[i], key, size))
+            return true;
+    return false;
 }
 
-// `values` has a place for each key, if this object is an entry.
-static bool skip_object(scanner *scan, int depth, xp_json_span *values) {
+static bool skip_object(scanner *scan, int depth, bool is_entry) {
     scan->at++;
     if (accept(scan, '}'))
         return true;
@@ -72,29 +75,24 @@ static bool skip_object(scanner *scan, int depth, xp_json_span *values) {
         const char *key = scan->at;
         if (!skip_string(scan))
             return false;
-        size_t key_size = scan->at - key - 2;
-        if (!accept(scan, ':') || !peek(scan))
+        bool wanted = is_entry && is_wanted(scan, key + 1, scan->at - key - 2);
+        if (!accept(scan, ':') || !skip_value(scan, depth + 1))
             return false;
-        const char *value = scan->at;
-        if (!skip_value(scan, values ? depth + 2 : depth + 1))
-            return false;
-        for (size_t i = 0; values && i < scan->key_count; i++)
-            if (scan->keys[i][0] == key[1] && strlen(scan->keys[i]) == key_size &&
-                !memcmp(scan->keys[i], key + 1, key_size))
-                values[i] = span_from(scan, value);
+        if (wanted) {
+            xp_put(&scan->outline->summary, key, scan->at - key);
+            xp_put_char(&scan->outline->summary, ',');
+        }
     } while (accept(scan, ','));
     return accept(scan, '}');
 }
 
-// Nothing inside an entry is one, so the spans stay where they are meanwhile.
 static bool add_entry(scanner *scan, int depth) {
-    xp_json_outline *outline = scan->outline;
-    size_t first = outline->count;
-    for (size_t i = 0; i <= scan->key_count; i++)
-        *XP_APPEND(*outline) = (xp_json_span){0};
+    xp_output *summary = &scan->outline->summary;
+    xp_put_string(summary, summary->size > 1 ? ",{" : "{");
     const char *start = scan->at;
-    bool whole = skip_object(scan, depth, &outline->items[first + 1]);
-    outline->items[first] = span_from(scan, start);
+    bool whole = skip_object(scan, depth, true);
+    xp_put_format(summary, "\"@start\":%td,\"@size\":%td}", start - scan->outline->text,
+                  scan->at - start);
     return whole;
 }
 
@@ -116,7 +114,7 @@ static bool skip_value(scanner *scan, int depth) {
         return skip_string(scan);
     if (first == '{' || first == '[')
         return depth < DEEPEST &&
-               (first == '{' ? skip_object(scan, depth, NULL) : skip_list(scan, depth));
+               (first == '{' ? skip_object(scan, depth, false) : skip_list(scan, depth));
     return skip_word(scan);
 }
 
@@ -131,19 +129,24 @@ static bool map_file(const char *path, xp_json_outline *outline) {
     close(fd);
     if (text == MAP_FAILED)
         return false;
-    *outline = (xp_json_outline){.text = text, .size = status.st_size};
+    outline->text = text;
+    outline->size = status.st_size;
     return true;
 }
 
 xp_json_outline *xp_json_outline_new(const char *path, const char **keys, size_t key_count) {
     xp_json_outline *outline = xp_alloc(1, sizeof *outline);
+    xp_output_init(&outline->summary, -1);
+    xp_put_char(&outline->summary, '[');
     if (map_file(path, outline)) {
         scanner scan = {outline, outline->text, outline->text + outline->size, keys, key_count};
         if (outline->size >= 3 && !memcmp(scan.at, "\xef\xbb\xbf", 3))
             scan.at += 3;
         char first = peek(&scan);
-        if ((first == '{' || first == '[') && skip_value(&scan, 0) && !peek(&scan))
+        if ((first == '{' || first == '[') && skip_value(&scan, 0) && !peek(&scan)) {
+            xp_put_char(&outline->summary, ']');
             return outline;
+        }
     }
     xp_json_outline_free(outline);
     return NULL;
@@ -152,6 +155,6 @@ xp_json_outline *xp_json_outline_new(const char *path, const char **keys, size_t
 void xp_json_outline_free(xp_json_outline *outline) {
     if (outline->text)
         munmap((void *)outline->text, outline->size);
-    free(outline->items);
+    xp_output_deinit(&outline->summary);
     free(outline);
 }

@@ -98,10 +98,13 @@ function plan.identity(event)
     event.settings.cpu, event.scale, sampled.field, sampled.period, table.concat(parts, " "))
 end
 
----@param event xperf.CountedEvent
+local identities = setmetatable({}, { __mode = "k" })
+
+---@param event xperf.CountedEvent Not yet opened.
 ---@return string
 local function identity(event)
-  return plan.identity(event) .. (event.sampled and " " .. event.sampled.stat or "")
+  identities[event] = identities[event] or plan.identity(event) .. (event.sampled and " " .. event.sampled.stat or "")
+  return identities[event]
 end
 
 ---Gives metrics their counters, sharing those that are already there.
@@ -109,8 +112,8 @@ end
 ---@field events xperf.CountedEvent[]
 ---@field request xperf.PlanRequest
 ---@field parse fun(text: string, cgroup: string?): xperf.CountedEvent[]
+---@field parsed table<string, xperf.CountedEvent[]|string> By text and cgroup; a string says why there are none.
 ---@field same table<string, xperf.CountedEvent[]> The plan's events, by identity.
----@field identities table<xperf.CountedEvent, string>
 local Planner = {}
 Planner.__index = Planner
 
@@ -118,7 +121,7 @@ Planner.__index = Planner
 ---@return xperf.CountedEvent
 function Planner:add(event)
   local key = identity(event)
-  self.events[#self.events + 1], self.identities[event], event.index = event, key, #self.events + 1
+  self.events[#self.events + 1], event.index = event, #self.events + 1
   self.same[key] = self.same[key] or {}
   table.insert(self.same[key], event)
   return event
@@ -130,8 +133,11 @@ end
 ---@return xperf.Operand
 function Planner:candidates(wanted, cgroup)
   if wanted.event == "*" then return { problem = "it is shown only beside a plain list of events" } end
-  local ok, events = pcall(parsed, wanted.event, self.request, cgroup)
-  if not ok then return { problem = tostring(events) } end
+  local key = wanted.event .. " " .. (cgroup or "")
+  local events = self.parsed[key] or select(2, pcall(parsed, wanted.event, self.request, cgroup))
+  if type(events) ~= "table" or not events[1].group then self.parsed[key] = events end
+  if type(events) ~= "table" then return { problem = tostring(events) } end
+  if self.parsed[key] then events = require("xperf.event").again(events) end
   if wanted.core then events = require("xperf.vendor.core_types").own(events, wanted) end
   for _, event in ipairs(wanted.field and events or {}) do
     event.sampled = { field = wanted.field, stat = wanted.stat, period = wanted.period }
@@ -155,7 +161,7 @@ function Planner:group_holding(wanted)
   for _, candidate in ipairs(rarest) do
     local held, complete = {}, true
     for _, member in ipairs(candidate.group and candidate.group.members or { candidate }) do
-      held[self.identities[member]] = member
+      held[identity(member)] = member
     end
     for _, key in ipairs(keys) do complete = complete and held[key] ~= nil end
     if complete then return held end
@@ -270,7 +276,7 @@ end
 ---@return xperf.CountingPlan
 function plan.new(request)
   local events, cgroups = requested_events(request)
-  local planner = setmetatable({ events = {}, request = request, same = {}, identities = {} }, Planner)
+  local planner = setmetatable({ events = {}, request = request, same = {}, parsed = {} }, Planner)
   local self = {
     events = planner.events, metrics = {}, wants_defaults = not request.metrics, constants = constants.of(), notes = {},
   }

@@ -52,31 +52,46 @@ local STATEMENTS = {
 }
 local OPERAND = '$1 = values[%q] if type($1) ~= "number" then return nil, %q, %q end'
 
+---@type table<string, string[]> Each template with the registers of each slot.
+local placed = setmetatable({}, { __index = function(known, template)
+  known[template] = setmetatable({}, { __index = function(by_slot, slot)
+    by_slot[slot] = template:gsub("%$1", "r" .. slot):gsub("%$2", "r" .. slot + 1)
+    return by_slot[slot]
+  end })
+  return known[template]
+end })
+
 ---Straight-line Lua over registers, so that long formulas do not nest. Names enter only as quoted strings.
 ---@param tree xperf.Formula
 ---@return string
 local function source_of(tree)
-  local lines, registers = {}, {}
+  local lines, registers, checked, branches = {}, {}, {}, 0
   local function put(template, slot, ...)
-    registers[slot], registers[slot + 1] = "r" .. slot, "r" .. slot + 1
-    local line = template:gsub("%$1", registers[slot]):gsub("%$2", registers[slot + 1])
-    lines[#lines + 1] = line:format(...)
+    for i = #registers + 1, slot + 1 do registers[i] = "r" .. i end
+    lines[#lines + 1] = placed[template][slot]:format(...)
   end
   local function emit(node, slot)
     local op = node.op
     if op == "number" then return put(node.value == math.huge and "$1 = 1 / 0" or "$1 = %.17g", slot, node.value) end
-    if op == "name" then return put(OPERAND, slot, node.name, "no value for " .. node.name, node.name) end
+    if op == "name" then
+      if checked[node.name] then return put("$1 = values[%q]", slot, node.name) end
+      checked[node.name] = branches == 0 -- later uses need no check, unless this one may be skipped
+      return put(OPERAND, slot, node.name, "no value for " .. node.name, node.name)
+    end
     emit(node[1], slot)
+    if op == "if" or op == "and" or op == "or" then branches = branches + 1 end
     if op == "if" then
       put("if $1 ~= 0 then", slot)
       emit(node[2], slot)
       put("else", slot)
       emit(node[3], slot)
+      branches = branches - 1
       return put("end", slot)
     end
     if op == "and" or op == "or" then
       put(op == "and" and "if $1 ~= 0 then" or "if $1 == 0 then", slot)
       emit(node[2], slot)
+      branches = branches - 1
       return put("end $1 = $1 ~= 0 and 1 or 0", slot)
     end
     local statement = assert(STATEMENTS[op == "call" and node.name or op], "unknown operator")
@@ -100,15 +115,28 @@ function formula.compile(tree)
   return chunk and chunk(math, type) or function() return nil, "the formula is too long; split it" end
 end
 
+---Operands are read from left to right, so a condition is never constant unless its first is.
+---@param tree xperf.Formula
+---@param constants table<string, number>
+---@return boolean
+local function may_be_constant(tree, constants)
+  while tree[1] do tree = tree[1] end
+  return tree.op ~= "name" or type(constants[tree.name]) == "number"
+end
+
 ---Drops the branches that constant conditions rule out, so that their events need not be counted.
 ---@param tree xperf.Formula
 ---@param constants table<string, number>
 ---@return xperf.Formula
 function formula.prune(tree, constants)
   if not tree[1] then return tree end
-  local copy = { op = tree.op, name = tree.name }
-  for i, child in ipairs(tree) do copy[i] = formula.prune(child, constants) end
-  local condition = tree.op == "if" and formula.compile(copy[1])(constants)
+  local copy = tree -- until a child changes
+  for i = 1, #tree do
+    local child = formula.prune(tree[i], constants)
+    if child ~= tree[i] and copy == tree then copy = { op = tree.op, name = tree.name, unpack(tree) } end
+    copy[i] = child
+  end
+  local condition = tree.op == "if" and may_be_constant(copy[1], constants) and formula.compile(copy[1])(constants)
   return condition and copy[condition ~= 0 and 2 or 3] or copy
 end
 
