@@ -35,6 +35,16 @@ local function settings_of(options, target)
   }
 end
 
+---@param plan xperf.Plan
+---@param settings xperf.RunSettings
+---@return boolean # Whether there are intervals, scopes or samples to loop over.
+local function repeats_work(plan, settings)
+  for _, event in ipairs(plan.events) do
+    if event.sampled and (settings.record_tpebs or not event.retire_latency) then return true end
+  end
+  return settings.interval ~= nil or settings.kind.name ~= "global"
+end
+
 ---@param name string
 ---@param command? string
 local function run_hook(name, command)
@@ -64,7 +74,10 @@ return function(options, words, writer)
   options.all_cpus = options.all_cpus or options.for_each_cgroup ~= nil
   local target = require("xperf.event.target").new(options, words)
   local settings, runs = settings_of(options, target), options["repeat"] or 1
+  local has_jit = jit.status()
+  jit.off() -- compiling code that runs once costs more than it saves
   local plan, output = require("xperf.counting.plan").new(request.plan(options, target)), display.output(options)
+  if has_jit and (runs ~= 1 or repeats_work(plan, settings)) then jit.on() end
   options.hide_idle = target.kind == "cpus"
   local shown ---@type xperf.Display
   function settings.on_open()
