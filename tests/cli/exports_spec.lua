@@ -146,9 +146,14 @@ end)
 it("the Firefox Profiler reads threads, stacks and weights", function()
   local program, path = viewers.package(".bin/profiler-cli"), viewers.export(input, "firefox")
   local options = { env = { PROFILER_CLI_SESSION_DIR = support.folder(), PROFILER_CLI_NO_SYMBOLICATE = 1 } }
-  finally(function() support.run({ program, "stop" }, options) end)
-  assert.matches("t%-0 %(app%)", support.must({ program, "load", path }, options).stdout)
-  local functions, listing = {}, support.must({ program, "thread", "functions", "--json" }, options).stdout
+  finally(function() support.run({ program, "stop", "test" }, options) end)
+  -- `load` waits only half a second for its daemon, which a busy machine takes longer to start.
+  local loaded = support.run({ program, "load", "--session", "test", path }, options)
+  assert(loaded.status == 0 or loaded.stderr:find("still starting"), loaded.stderr)
+  local functions, listing = {}, support.must(
+    ("until %s thread functions --session test --json >listing; do sleep 0.2; done; cat listing")
+    :format(support.quote(program)), options).stdout
+  assert.equal("app", cjson.decode(listing).friendlyThreadName)
   for _, found in ipairs(cjson.decode(listing).functions) do
     functions[found.name] = { found.selfSamples, found.totalSamples }
   end

@@ -32,8 +32,11 @@ function gather.grouping(report)
   for i, session in ipairs(report.sessions) do place_of[session] = i end
   local keys = { unpack(section.shown_keys) }
   if style.threads then
-    keys[#keys + 1] = { from = "thread" }
-    keys[#keys + 1] = { from = "recording", value = function(recording) return place_of[recording.session] end }
+    keys[#keys + 1] = { name = "thread", title = "", from = "thread" }
+    keys[#keys + 1] = {
+      name = "place", title = "", from = "recording",
+      value = function(recording) return place_of[recording.session] end,
+    }
   end
   return grouping.new(require("xperf.report.numbering").new(report.profile), section, { keys = keys })
 end

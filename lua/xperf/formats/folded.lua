@@ -14,7 +14,7 @@ local function flame_of(tables)
     local flame = require("xperf.export.table_stacks")(tbl, STYLE)
     if flame then return flame end
   end
-  return require("xperf.fail")("--format folded needs a hist with a stack among its keys, and none was printed")
+  return require("xperf.fail")("--format folded needs a hist with stacks as keys, and no such row was printed")
 end
 
 ---@type xperf.Format
