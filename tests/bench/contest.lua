@@ -54,10 +54,10 @@ local function overlap(ours, theirs)
   return all > 0 and common / all or 0, example
 end
 
-local function entry_of(contestant, env, job, check, tally)
+local function entry_of(contestant, under, env, job, check, tally)
   local function command(arguments)
-    return arguments and inputs.expand((env and "env " .. env .. " " or "") .. "{program} " .. arguments,
-      contestant.program)
+    local prefix = (under and under .. " " or "") .. (env and "env " .. env .. " " or "")
+    return arguments and inputs.expand(prefix .. "{program} " .. arguments, contestant.program)
   end
   return { name = contestant.name, job = command(job), check = command(check), tally = tally }
 end
@@ -66,7 +66,8 @@ end
 -- Versions of perf differ among themselves, so one that agrees is enough; the fastest is the one to beat.
 return function(row, rivals, options)
   local check = row.check
-  local ok, ours = pcall(entry_of, { program = support.program, name = "xperf" }, row.env, row.job, check.job)
+  local ok, ours = pcall(entry_of, { program = support.program, name = "xperf" }, row.under, row.env, row.job,
+    check.job)
   if not ok then return nil, tostring(ours) end
   local our_tally, problem = try(ours, row, options)
   if not our_tally then error(problem, 0) end
