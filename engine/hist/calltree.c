@@ -74,10 +74,20 @@ uint32_t xp_calltree_child(xp_calltree *tree, uint32_t parent, uint32_t frame) {
     return child_of((xp_whole_tree *)tree, parent, frame);
 }
 
-uint32_t xp_calltree_add(xp_calltree *tree, const xp_frame_map *map, uint32_t root, uint32_t leaf,
-                         uint32_t stack, double period, double samples) {
-    return xp_calltree_add_below(tree, map, xp_calltree_root(tree, root), leaf, stack, period,
-                                 samples);
+void xp_calltree_add_rows(xp_calltree *tree, const xp_frame_map *map, const xp_hist *rows,
+                          uint32_t leaf_key, uint32_t stack_key, const uint32_t *roots) {
+    enum { AHEAD = 8 };
+    for (uint32_t row = 0; row < rows->count; row++) {
+        const uint64_t *keys = rows->rows + (size_t)row * rows->row_words;
+        const xp_cell *cells = (const xp_cell *)(keys + rows->key_count);
+        if (row + AHEAD < rows->count)
+            __builtin_prefetch(
+                xp_session_stack(map->session, keys[AHEAD * rows->row_words + stack_key]));
+        if (roots[row])
+            xp_calltree_add_below(tree, map, xp_calltree_root(tree, roots[row] - 1), keys[leaf_key],
+                                  keys[stack_key], (double)cells[1].whole + cells[1].rest,
+                                  (double)cells[0].whole + cells[0].rest);
+    }
 }
 
 uint32_t xp_calltree_add_below(xp_calltree *tree, const xp_frame_map *map, uint32_t node,

@@ -100,7 +100,7 @@ static void count_run(xp_collector *self, xp_run run, unsigned worker) {
     while (run.at < run.end) {
         size_t count = 0;
         for (; count < XP_HIST_BATCH && run.at < run.end; run.at += xp_record_size(run.at)) {
-            __builtin_prefetch(run.at + 1024);
+            xp_prefetch_records(run.at);
             if (xp_record_type(run.at) == PERF_RECORD_SAMPLE &&
                 xp_session_decode(session, resolver, &run, &samples[count]) &&
                 xp_sieve_in_bounds(&session->sieve, &samples[count]))

@@ -1,6 +1,6 @@
 #include "hist/facts.h"
 
-#include "samples/stack.h"
+#include "samples/stack_ids.h"
 
 static uint64_t field_value(xp_resolver *resolver, const xp_sample *sample,
                             const xp_trace_field *field) {
@@ -48,8 +48,6 @@ fact_of(const xp_subjects *all, const xp_subject *of, const xp_fact_column *colu
             xp_resolve_ip(all->resolver, sample);
         return sample->location;
     case XP_FACT_STACK:
-        if (!sample->stack)
-            sample->stack = xp_resolve_stack(all->resolver, sample);
         return sample->stack;
     case XP_FACT_TIME: {
         uint64_t start = all->session->totals.start_time;
@@ -98,6 +96,25 @@ static inline __attribute__((always_inline)) void read_each(const xp_subjects *a
         values[i * stride] = fact_of(all, &all->items[i], column, fact);
 }
 
+static void prefetch_locations(const xp_subjects *subjects) {
+    for (size_t i = 0; i < subjects->count; i++) {
+        const xp_sample *sample = subjects->items[i].sample;
+        xp_prefetch_address(subjects->resolver, sample, xp_sample_mode(sample), sample->ip);
+    }
+}
+
+static void resolve_stacks(const xp_subjects *subjects) {
+    _Static_assert((int)XP_HIST_BATCH <= (int)XP_STACK_BATCH, "a batch's stacks go together");
+    xp_sample *samples[XP_HIST_BATCH];
+    size_t count = 0;
+    for (size_t i = 0; i < subjects->count; i++) {
+        xp_sample *sample = subjects->items[i].sample;
+        if (!sample->stack && (!count || samples[count - 1] != sample))
+            samples[count++] = sample;
+    }
+    xp_resolve_stacks(subjects->resolver, samples, count);
+}
+
 void xp_read_facts(const xp_subjects *subjects, const xp_fact_column *column, uint64_t *values,
                    size_t stride) {
     // Nearly every report has these three, so each gets a loop with no decision in it.
@@ -106,10 +123,11 @@ void xp_read_facts(const xp_subjects *subjects, const xp_fact_column *column, ui
     } else if (column->fact == XP_FACT_PERIOD) {
         read_each(subjects, column, XP_FACT_PERIOD, values, stride);
     } else if (column->fact == XP_FACT_LOCATION) {
-        for (size_t i = 0; i < subjects->count; i++)
-            xp_prefetch_ip(subjects->resolver, subjects->items[i].sample);
+        prefetch_locations(subjects);
         read_each(subjects, column, XP_FACT_LOCATION, values, stride);
     } else {
+        if (column->fact == XP_FACT_STACK)
+            resolve_stacks(subjects);
         read_each(subjects, column, column->fact, values, stride);
     }
 }

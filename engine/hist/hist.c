@@ -161,8 +161,7 @@ void xp_hist_add_batch(xp_hist *hist, const uint64_t *keys, const xp_cell *amoun
                    amounts + i * hist->field_count);
 }
 
-uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *other, uint32_t row) {
-    uint32_t into = xp_hist_row(hist, keys);
+void xp_hist_absorb_into(xp_hist *hist, uint32_t into, const xp_hist *other, uint32_t row) {
     xp_cell *cells = cells_of(hist, into);
     const xp_cell *theirs = cells_of(other, row);
     for (uint32_t i = 0; i <= hist->field_count; i++) {
@@ -171,6 +170,11 @@ uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *othe
         else
             combine_amount(&cells[i], combines_of(hist)[i], theirs[i]);
     }
+}
+
+uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *other, uint32_t row) {
+    uint32_t into = xp_hist_row(hist, keys);
+    xp_hist_absorb_into(hist, into, other, row);
     return into;
 }
 

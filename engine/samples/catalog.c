@@ -47,10 +47,13 @@ uint32_t xp_catalog_add_location(xp_catalog *catalog, xp_dso *dso, uint64_t offs
     return id;
 }
 
-uint32_t xp_catalog_stack(xp_catalog *catalog, const xp_stack *stack) {
-    size_t size = sizeof *stack + stack->count * sizeof *stack->locations;
-    XXH128_hash_t hash = XXH3_128bits(stack, size);
-    xp_id_key key = {hash.low64, (uint32_t)hash.high64};
+xp_id_key xp_stack_key(const xp_stack *stack) {
+    XXH128_hash_t hash = XXH3_128bits(stack, xp_stack_size(stack));
+    return (xp_id_key){hash.low64, (uint32_t)hash.high64};
+}
+
+uint32_t xp_catalog_stack(xp_catalog *catalog, xp_id_key key, const xp_stack *stack) {
+    size_t size = xp_stack_size(stack);
     uint32_t id = xp_shared_ids_find(&catalog->stack_ids, key);
     if (id)
         return id;

@@ -34,7 +34,12 @@ void xp_catalog_deinit(xp_catalog *catalog);
 
 // These may run on several threads at once.
 uint32_t xp_catalog_add_location(xp_catalog *catalog, xp_dso *dso, uint64_t offset);
-uint32_t xp_catalog_stack(xp_catalog *catalog, const xp_stack *stack);
+uint32_t xp_catalog_stack(xp_catalog *catalog, xp_id_key key, const xp_stack *stack);
+xp_id_key xp_stack_key(const xp_stack *stack);
+
+static inline size_t xp_stack_size(const xp_stack *stack) {
+    return sizeof *stack + stack->count * sizeof *stack->locations;
+}
 
 static inline uint32_t xp_catalog_location(xp_catalog *catalog, xp_dso *dso, uint64_t offset) {
     uint32_t id = xp_shared_ids_find(&catalog->location_ids, (xp_id_key){offset, dso->id});

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "samples/session.h"
 #include "samples/stack.h"
+#include "samples/stack_ids.h"
 
 xp_symbols *xp_session_symbols(xp_session *session) {
     return session->machine.symbols;
@@ -10,13 +11,15 @@ xp_symbols *xp_session_symbols(xp_session *session) {
 
 uint32_t xp_session_stack_of(xp_session *session, xp_sample *sample) {
     if (!sample->stack)
-        sample->stack = xp_resolve_stack(xp_session_resolver(session, 0), sample);
+        xp_resolve_stacks(xp_session_resolver(session, 0), &sample, 1);
     return sample->stack;
 }
 
 const xp_stack *xp_session_frames_of(xp_session *session, const xp_sample *sample,
                                      const uint64_t **addresses) {
-    return xp_resolve_frames(xp_session_resolver(session, 0), sample, addresses);
+    xp_frames frames = xp_resolve_frames(xp_session_resolver(session, 0), sample);
+    *addresses = frames.addresses;
+    return frames.stack;
 }
 
 uint32_t xp_session_thread_of(xp_session *session, const xp_sample *sample) {

@@ -87,7 +87,7 @@ static inline void step(const xp_session *session, order *self, xp_run *run) {
         *XP_APPEND(self->spent) = *run;
         *run = self->heap.items[--self->heap.count];
     } else if (run->timed) {
-        __builtin_prefetch(run->at + 1024);
+        xp_prefetch_records(run->at);
         run->first = xp_record_time(xp_session_header(session), run->at);
     }
     heap_settle_first(&self->heap);

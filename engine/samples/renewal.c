@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "samples/stack.h"
+#include "samples/stack_ids.h"
 
 // An object weighs far more than a location, since its symbols may be loaded.
 enum { OBJECT_WEIGHT = 256, LEAST_GROWTH = 1 << 15 };
@@ -42,7 +43,7 @@ uint32_t xp_renew_stack(xp_renewal *self, uint32_t id) {
         xp_stack *stack = (xp_stack *)self->old.stacks.items[id];
         for (uint32_t i = 0; i < stack->count; i++)
             stack->locations[i] = xp_renew_location(self, stack->locations[i]);
-        self->stacks[id] = xp_catalog_stack(&self->session->catalog, stack);
+        self->stacks[id] = xp_catalog_stack(&self->session->catalog, xp_stack_key(stack), stack);
     }
     return self->stacks[id];
 }
@@ -87,7 +88,9 @@ static void mark_objects(xp_session *session, bool *used) {
 
 static void clear_caches(xp_resolver *resolver) {
     xp_stack_builder_free(resolver->builder);
+    xp_chain_cache_free(resolver->chains);
     resolver->builder = NULL;
+    resolver->chains = NULL;
     memset(resolver->extents, 0, sizeof resolver->extents);
 }
 

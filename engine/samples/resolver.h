@@ -37,6 +37,7 @@ typedef struct xp_resolver {
     uint64_t stacks, user_stacks, stack_faults[XP_STACK_NO_FRAME_POINTERS + 1];
     uint64_t guest_samples, unreadable_records;
     struct xp_stack_builder *builder; // stack.c's, made on first use
+    struct xp_chain_cache *chains;    // stack_ids.c's, likewise
     xp_string_slot strings[XP_STRING_SLOTS];
     xp_thread_slot threads[XP_THREAD_SLOTS];
     xp_extent_slot extents[XP_EXTENT_SLOTS];
@@ -97,16 +98,17 @@ static inline void xp_resolve_ip(xp_resolver *resolver, xp_sample *sample) {
         xp_resolve_address(resolver, sample, xp_sample_mode(sample), sample->ip, &(xp_validity){0});
 }
 
-// Starts fetching what xp_resolve_ip will need, for callers that have other work meanwhile.
-static inline void xp_prefetch_ip(xp_resolver *resolver, const xp_sample *sample) {
-    bool in_kernel = xp_sample_mode(sample) == PERF_RECORD_MISC_KERNEL;
-    const xp_extent *extent =
-        xp_resolve_extent(resolver, in_kernel ? resolver->machine->kernel : sample->thread->space,
-                          sample->ip, sample->moment);
+// Starts fetching what xp_resolve_address will need, for callers that have other work meanwhile.
+static inline void xp_prefetch_address(xp_resolver *resolver, const xp_sample *sample,
+                                       unsigned mode, uint64_t address) {
+    const xp_space *space =
+        mode == PERF_RECORD_MISC_KERNEL ? resolver->machine->kernel : sample->thread->space;
+    const xp_extent *extent = xp_resolve_extent(resolver, space, address, sample->moment);
     xp_shared_ids_prefetch(&resolver->catalog->location_ids,
-                           (xp_id_key){sample->ip + extent->bias, extent->dso->id});
+                           (xp_id_key){address + extent->bias, extent->dso->id});
 }
 
+void xp_resolver_free(xp_resolver *resolver);
 // For an address whose mode is not recorded.
 uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address);
 uint32_t xp_resolve_string(xp_resolver *resolver, const char *bytes, size_t size);

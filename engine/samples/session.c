@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "samples/stack.h"
 #include "symbols/stored.h"
 
 static xp_error *start_reading(xp_session *session, const char *path, int fd,
@@ -59,11 +58,8 @@ xp_error *xp_session_open(const char *path, int fd, const xp_session_options *op
 void xp_session_close(xp_session *session) {
     xp_background_wait(&session->read_ahead);
     xp_order_free(session->order);
-    for (unsigned i = 0; i < XP_MAX_WORKERS; i++) {
-        if (session->resolvers[i])
-            xp_stack_builder_free(session->resolvers[i]->builder);
-        free(session->resolvers[i]);
-    }
+    for (unsigned i = 0; i < XP_MAX_WORKERS; i++)
+        xp_resolver_free(session->resolvers[i]);
     xp_runs_deinit(&session->runs);
     xp_runs_deinit(&session->changes);
     xp_runs_deinit(&session->indexer.window.runs);

@@ -1,32 +1,14 @@
 #include "samples/stack.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "samples/stack_unwind.h"
 
-enum { CHAIN_SLOTS = 1 << 15, MAX_FRAMES = 1 << 14 };
+enum { MAX_FRAMES = 1 << 14 };
 
-// Resolving this few addresses costs less than looking the chain up.
-enum { SHORT_CHAIN = 4 };
-
-typedef struct verdict {
-    uint8_t fault; // an xp_stack_fault
-    bool in_user;
-} verdict;
-
-// A raw call chain that has been resolved before. 128 bits of hash stand for its bytes.
-typedef struct chain_slot {
-    XXH128_hash_t hash;
-    xp_validity validity;
-    uint32_t stack;
-    verdict verdict;
-} chain_slot;
+typedef xp_stack_verdict verdict;
 
 typedef struct xp_stack_builder {
-    chain_slot chains[CHAIN_SLOTS];
     xp_validity validity;
     verdict verdict;
     uint32_t limit;
@@ -144,8 +126,24 @@ static bool has_branch_calls(const xp_resolver *resolver, const xp_sample *sampl
                                        PERF_SAMPLE_BRANCH_CALL_STACK;
 }
 
-static void gather_frames(xp_resolver *resolver, const xp_sample *sample) {
-    builder *self = resolver->builder;
+bool xp_stack_is_chain(const xp_resolver *resolver, const xp_sample *sample) {
+    return !has_branch_calls(resolver, sample) && !xp_has_stack_dump(sample);
+}
+
+void xp_prefetch_frames(xp_resolver *resolver, const xp_sample *sample) {
+    enum { INNERMOST = 4 };
+    unsigned mode = PERF_RECORD_MISC_USER;
+    for (size_t i = 0; i < sample->chain_count && i < INNERMOST; i++) {
+        uint64_t address = xp_load64(sample->chain + 8 * i);
+        if (address >= (uint64_t)PERF_CONTEXT_MAX)
+            mode = mode_of_context(address);
+        else
+            xp_prefetch_address(resolver, sample, mode, address);
+    }
+}
+
+xp_frames xp_resolve_frames(xp_resolver *resolver, const xp_sample *sample) {
+    builder *self = builder_of(resolver);
     xp_stack *stack = self->stack;
     stack->count = 0;
     self->verdict = (verdict){0};
@@ -158,52 +156,6 @@ static void gather_frames(xp_resolver *resolver, const xp_sample *sample) {
     else if (from_dump)
         push_unwound(resolver, sample);
     stack->cut = self->verdict.fault && self->verdict.fault != XP_STACK_NO_FRAME_POINTERS;
-}
-
-static void tally(xp_resolver *resolver, verdict found) {
-    resolver->stacks++;
-    resolver->user_stacks += found.in_user;
-    resolver->stack_faults[found.fault]++;
-}
-
-const xp_stack *xp_resolve_frames(xp_resolver *resolver, const xp_sample *sample,
-                                  const uint64_t **addresses) {
-    builder *self = builder_of(resolver);
-    gather_frames(resolver, sample);
-    tally(resolver, self->verdict);
-    *addresses = self->addresses;
-    return self->stack;
-}
-
-static void build(xp_resolver *resolver, const xp_sample *sample, chain_slot *result) {
-    builder *self = resolver->builder;
-    gather_frames(resolver, sample);
-    result->stack = xp_catalog_stack(resolver->catalog, self->stack);
-    result->validity = self->validity;
-    result->verdict = self->verdict;
-}
-
-uint32_t xp_resolve_stack(xp_resolver *resolver, const xp_sample *sample) {
-    builder *self = builder_of(resolver);
-    chain_slot uncached, *slot = &uncached;
-    if (sample->chain_count <= SHORT_CHAIN || has_branch_calls(resolver, sample) ||
-        xp_has_stack_dump(sample)) {
-        build(resolver, sample, slot);
-    } else {
-        uint64_t spaces =
-            xp_hash_mix(resolver->machine->kernel->stamp << 32, sample->thread->space->stamp);
-        XXH128_hash_t hash = XXH3_128bits(sample->chain, 8 * (size_t)sample->chain_count);
-        hash.low64 ^= spaces;
-        if (self->has_link_register && sample->user_regs_abi) { // which may add a frame
-            uint64_t mask = resolver->recording->events[sample->event].user_regs_mask;
-            hash.high64 ^= XXH3_64bits(sample->user_regs, 8 * (size_t)__builtin_popcountll(mask));
-        }
-        slot = &self->chains[hash.low64 % CHAIN_SLOTS];
-        if (!XXH128_isEqual(slot->hash, hash) || !xp_valid_at(slot->validity, sample->moment)) {
-            slot->hash = hash;
-            build(resolver, sample, slot);
-        }
-    }
-    tally(resolver, slot->verdict);
-    return slot->stack;
+    xp_count_stack(resolver, self->verdict);
+    return (xp_frames){stack, self->addresses, self->validity, self->verdict};
 }

@@ -8,7 +8,6 @@ enum {
     WINDOW_BYTES = 6 << 20,
     RUN_BYTES = 128 << 10, // small enough to share a window evenly among threads
     PATIENCE_NS = 25000000,
-    PREFETCH_DISTANCE = 2048,
 };
 
 // A stream with no rounds has to be held whole to be ordered; past this it is ordered in parts.
@@ -92,7 +91,7 @@ void xp_index_window(xp_indexer *indexer) {
     for (size_t bytes = 0; bytes < WINDOW_BYTES || !reader->sealed;) {
         if (xp_reader_next(reader, deadline, &record, &block) != XP_READ_OK)
             break;
-        __builtin_prefetch(record + PREFETCH_DISTANCE);
+        xp_prefetch_records(record);
         uint32_t type = xp_record_type(record);
         totals
             ->records[type < XP_LENGTH(totals->records) ? type : XP_LENGTH(totals->records) - 1]++;

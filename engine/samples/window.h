@@ -48,6 +48,16 @@ static inline bool xp_run_precedes(const xp_run *a, const xp_run *b) {
     return a->first != b->first ? a->first < b->first : a->sequence < b->sequence;
 }
 
+// Starts fetching the records a little further on. The CPU's own guesses stop at each page.
+static inline void xp_prefetch_records(const uint8_t *record) {
+    enum { DISTANCE = 2048, LINE = 64, MOST = 1024 };
+    size_t size = xp_record_size(record);
+    if (size > MOST) // large records are mostly stack dumps, and tend to be of one size
+        __builtin_prefetch(record + 4 * size);
+    for (size_t at = 0; size <= MOST && at < size; at += LINE)
+        __builtin_prefetch(record + DISTANCE + at);
+}
+
 // A kernel record's time, or 0.
 static inline uint64_t xp_record_time(const xp_header *header, const uint8_t *record) {
     size_t size = xp_record_size(record);

@@ -1,4 +1,5 @@
 #pragma once
+#include "xperf/hist.h"
 #include "xperf/session.h"
 
 // Stacks merged by their common beginnings. The caller decides what a frame is, by mapping each
@@ -26,11 +27,12 @@ typedef struct xp_frame_map {
 xp_calltree *xp_calltree_new(void);
 void xp_calltree_free(xp_calltree *tree);
 uint32_t xp_calltree_root(xp_calltree *tree, uint32_t root);
+// Adds the stacks of a collector's rows, whose first field is their period. `roots` counts from 1,
+// and 0 leaves a row out.
+void xp_calltree_add_rows(xp_calltree *tree, const xp_frame_map *map, const xp_hist *rows,
+                          uint32_t leaf_key, uint32_t stack_key, const uint32_t *roots);
+// Adds one stack below a node, leaving the sums above that as they are, and returns where it ends.
 // `leaf` is the sample's own location, which is added if the stack does not start in its frame.
-// Returns the node where the stack ends.
-uint32_t xp_calltree_add(xp_calltree *tree, const xp_frame_map *map, uint32_t root, uint32_t leaf,
-                         uint32_t stack, double period, double samples);
-// The same below any node. The sums of the nodes above that one stay as they are.
 uint32_t xp_calltree_add_below(xp_calltree *tree, const xp_frame_map *map, uint32_t node,
                                uint32_t leaf, uint32_t stack, double period, double samples);
 // It is added if it is new.

@@ -36,6 +36,7 @@ enum { XP_HIST_BATCH = 32 };
 void xp_hist_add_batch(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts, size_t count);
 // Adds a row of another hist with the same fields, under new keys. Returns where it went.
 uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *other, uint32_t row);
+void xp_hist_absorb_into(xp_hist *hist, uint32_t into, const xp_hist *other, uint32_t row);
 void xp_hist_merge(xp_hist *hist, const xp_hist *other);
 // Scales counts and sums, which leaves averages as they were, and drops the rows that have faded.
 void xp_hist_decay(xp_hist *hist, double factor);

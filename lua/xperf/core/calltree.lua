@@ -9,7 +9,6 @@ local count = engine.new("size_t[1]")
 
 ---@class xperf.CallTree
 ---@field handle any The `xp_calltree *`, whose `nodes` count from 1.
----@field package frames any
 local Tree = {}
 Tree.__index = Tree
 
@@ -24,17 +23,16 @@ end
 ---@field leaf_first? boolean
 ---@field cut_frame? integer Put outermost in stacks that were cut.
 
----A function that adds one of the session's stacks, and returns the node where it ends.
+---Adds the stacks of a collector's rows.
 ---@param session xperf.Session
 ---@param map xperf.FrameMap
----@return fun(root: integer, leaf: integer, stack: integer, period: number, samples: number): integer
-function Tree:adder(session, map)
+---@param raw xperf.Cells
+---@param keys {leaf: integer, stack: integer} Where the rows have their location and their stack.
+---@param roots any For each row, its root plus one; 0 leaves it out.
+function Tree:add_rows(session, map, raw, keys, roots)
   local described = engine.new("xp_frame_map",
     session.handle, map.frames, map.inlines or false, map.leaf_first or false, map.cut_frame or 0)
-  self.frames = map.frames -- the engine points into it
-  return function(root, leaf, stack, period, samples)
-    return C.xp_calltree_add(self.handle, described, root, leaf, stack, period, samples)
-  end
+  C.xp_calltree_add_rows(self.handle, described, raw.handle, keys.leaf, keys.stack, roots)
 end
 
 ---@param root integer

@@ -95,6 +95,39 @@ function Cells:absorb(other, row)
   return C.xp_hist_absorb(self.handle, self.keys, other.handle, row)
 end
 
+local VIEWS = { sym = C.XP_VIEW_FUNCTION, dso = C.XP_VIEW_OBJECT }
+
+---Sorts a collector's rows into classes whose chosen keys are equal.
+---@param keys integer[] At most three.
+---@param session xperf.Session
+---@param view? "sym"|"dso" What matters of the first key, which is a location.
+---@return any classes For each row, from 1; 0 if it is unwanted.
+---@return any examples A row for each class.
+---@return integer count
+function Cells:classify(keys, session, view)
+  local classes, examples = hist.numbers(self:count()), hist.numbers(self:count() + 1)
+  local choice = engine.new("xp_key_choice", { session.handle, VIEWS[view] or C.XP_VIEW_RAW, #keys, keys })
+  return classes, examples, C.xp_hist_classify(self.handle, choice, classes, examples)
+end
+
+---Finds or adds a row for each of `count` combinations of keys.
+---@param columns any[] For each key, its values.
+---@param count integer
+---@param wanted any Combinations with 0 here are left out.
+---@return any rows From 1; 0 for those left out.
+function Cells:find_rows(columns, count, wanted)
+  local rows = hist.numbers(count)
+  ffi.copy(rows, wanted, 4 * count)
+  C.xp_hist_find_rows(self.handle, engine.new("const uint32_t *[?]", #columns + 1, columns), count, rows)
+  return rows
+end
+
+---@param other xperf.Cells
+---@param rows any Where each of its rows is added, as `find_rows` gives them.
+function Cells:absorb_rows(other, rows)
+  C.xp_hist_absorb_rows(self.handle, other.handle, rows)
+end
+
 ---@param factor number
 function Cells:decay(factor)
   C.xp_hist_decay(self.handle, factor)

@@ -10,7 +10,7 @@ local grouping = {}
 ---@class xperf.GroupedPart
 ---@field part xperf.ProfilePart
 ---@field raw xperf.Cells
----@field tallies table<integer, integer> The index of each event's tally, by the event's index.
+---@field tally any For each raw row, the index of its tally.
 ---@field numbers any[] For each key, its number in each raw row.
 ---@field kept any For each raw row, 1 unless a filter on whole samples refuses it.
 ---@field cell any For each raw row, its cell plus one; 0 if any filter refuses it.
@@ -20,7 +20,7 @@ local grouping = {}
 ---@field section xperf.Section
 ---@field keys xperf.Key[]
 ---@field groups xperf.Cells The key numbers of each group.
----@field cells xperf.Cells The sums of each group and tally.
+---@field cells xperf.Cells The sums, by group plus one and tally.
 ---@field tallies xperf.Tally[] One for each event; recordings share one for an event of the same name.
 ---@field parts xperf.GroupedPart[]
 local Grouping = {}
@@ -61,16 +61,14 @@ end
 
 ---@param self xperf.Grouping
 ---@param grouped xperf.GroupedPart
----@param row integer
----@return integer cell
-local function absorb(self, grouped, row)
-  local groups, cells, index = self.groups, self.cells, grouped.tallies[grouped.raw:key(row, 0)]
-  for i, numbers in ipairs(grouped.numbers) do groups.keys[i - 1] = numbers[row] end
-  local group, tally = groups:find(), self.tallies[index]
-  cells.keys[0], cells.keys[1] = group, index
-  local cell = cells:absorb(grouped.raw, row)
-  if not tally.cell_of[group] then tally.cell_of[group], tally.groups[#tally.groups + 1] = cell, group end
-  return cell
+---@param counted any The raw rows that shares are of.
+local function add_totals(self, grouped, counted)
+  local totals = hist.new(1, self.cells.combines)
+  totals:absorb_rows(grouped.raw, totals:find_rows({ grouped.tally }, grouped.raw:count(), counted))
+  for row = 0, totals:count() - 1 do
+    local tally = self.tallies[totals:key(row, 0)]
+    tally.samples, tally.period = tally.samples + totals:number(row, 0), tally.period + totals:number(row, 1)
+  end
 end
 
 ---@param self xperf.Grouping
@@ -78,26 +76,24 @@ end
 ---@param relative boolean
 ---@return xperf.GroupedPart
 local function group_part(self, part, relative)
-  local plan = self.section.plan
+  local plan, tally_of = self.section.plan, match_events(self, part.session)
   local raw = part.collector.hists[plan]
   local count = raw:count()
-  local grouped = {
-    part = part, raw = raw, tallies = match_events(self, part.session), numbers = {},
-    kept = hist.numbers(count), cell = hist.numbers(count),
-  }
-  for row = 0, count - 1 do grouped.kept[row] = raw:key(row, 0) < collector.UNWANTED and 1 or 0 end
-  apply_conditions(self, part, false, grouped.kept)
-  for row = 0, count - 1 do grouped.cell[row] = grouped.kept[row] end
-  apply_conditions(self, part, true, grouped.cell)
-  for i, key in ipairs(self.keys) do grouped.numbers[i] = self.numbering:of_rows(part, plan, key) end
+  local tally, kept, wanted, numbers = hist.numbers(count), hist.numbers(count), hist.numbers(count), {}
   for row = 0, count - 1 do
-    local wanted = grouped.cell[row] ~= 0
-    if wanted then grouped.cell[row] = absorb(self, grouped, row) + 1 end
-    if wanted or not relative then
-      local tally = self.tallies[grouped.tallies[raw:key(row, 0) % collector.UNWANTED]]
-      tally.samples, tally.period = tally.samples + raw:number(row, 0), tally.period + raw:number(row, 1)
-    end
+    local event = raw:key(row, 0)
+    tally[row], kept[row] = tally_of[event % collector.UNWANTED], event < collector.UNWANTED and 1 or 0
   end
+  apply_conditions(self, part, false, kept)
+  for row = 0, count - 1 do wanted[row] = kept[row] end
+  apply_conditions(self, part, true, wanted)
+  for i, key in ipairs(self.keys) do numbers[i] = self.numbering:of_rows(part, plan, key) end
+
+  local group = self.groups:find_rows(numbers, count, wanted)
+  local cell = self.cells:find_rows({ group, tally }, count, wanted)
+  self.cells:absorb_rows(raw, cell)
+  local grouped = { part = part, raw = raw, tally = tally, numbers = numbers, kept = kept, cell = cell }
+  add_totals(self, grouped, relative and wanted or tally)
   return grouped
 end
 
@@ -112,6 +108,10 @@ function grouping.new(numbering, section, options)
     groups = hist.new(#keys), cells = hist.new(2, parts[1].collector.hists[section.plan].combines),
   }, Grouping)
   for i, part in ipairs(parts) do self.parts[i] = group_part(self, part, options.relative or false) end
+  for cell = 0, self.cells:count() - 1 do
+    local group, tally = self.cells:key(cell, 0) - 1, self.tallies[self.cells:key(cell, 1)]
+    tally.cell_of[group], tally.groups[#tally.groups + 1] = cell, group
+  end
   return self
 end
 

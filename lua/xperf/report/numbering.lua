@@ -1,8 +1,6 @@
 ---Numbers the values of keys, so that the engine can group by them. A key's function runs once for each
 ---distinct subject, however many samples, rows or refreshes there are.
-local collector = require("xperf.core.collector")
 local dictionary = require("xperf.dictionary")
-local hist = require("xperf.core.hist")
 local sources = require("xperf.report.sources")
 
 local numbering = {}
@@ -101,13 +99,17 @@ end
 ---@param accepts? fun(value: any): boolean
 ---@return any numbers Indexed from 0.
 function Numbering:of_rows(part, plan, key, accepts)
-  local raw, columns, read = part.collector.hists[plan], self.profile:columns(plan, key), self:source(key).read
-  local number_of, numbers, column = self:numberer(part, key, accepts), hist.numbers(raw:count()), columns[1]
-  for row = 0, raw:count() - 1 do
-    if raw:key(row, 0) < collector.UNWANTED then
-      numbers[row] = number_of(read and read(raw, row, columns, part.session, key.argument) or raw:key(row, column))
-    end
+  local raw, columns, source = part.collector.hists[plan], self.profile:columns(plan, key), self:source(key)
+  local number_of, read, by_class = self:numberer(part, key, accepts), source.read, { [0] = 0 }
+  -- A tracepoint field means something else in each event.
+  local deciding = key.from == "field" and { columns[1], 0 } or columns
+  local numbers, examples, count = raw:classify(deciding, part.session, source.view)
+  for class = 1, count do
+    local row = examples[class]
+    local value = read and read(raw, row, columns, part.session, key.argument) or raw:key(row, columns[1])
+    by_class[class] = number_of(value)
   end
+  for row = 0, raw:count() - 1 do numbers[row] = by_class[numbers[row]] end
   return numbers
 end
 

@@ -8,6 +8,7 @@ local fail = require("xperf.fail")
 ---  The raw value; by default the first fact as a number.
 ---@field identity? fun(session: xperf.Session, value: any): any Raw values with one identity share a subject.
 ---@field subject? fun(session: xperf.Session, identity: any, argument?: string): any By default the identity.
+---@field view? "sym"|"dso" All that the identity depends on.
 ---@field per_frame? boolean Callers have one too, so it takes part in children totals.
 ---@field symbols? boolean
 ---@field source_lines? boolean
@@ -32,11 +33,11 @@ local BRANCHES, ADDRESSES = { field = "branches", flag = "-b" }, { field = "addr
 ---@type table<string, table>
 local views = {
   sym = {
-    symbols = true,
+    symbols = true, view = "sym",
     identity = function(session, location) return session:symbol_id(location) end,
     subject = function(session, id) return session.symbols[id] end,
   },
-  dso = { identity = function(session, location) return session:dso_at(location) end },
+  dso = { view = "dso", identity = function(session, location) return session:dso_at(location) end },
   frame = { symbols = true, subject = function(session, location) return session.frames[location] end },
   -- The symbol where there is one, else the frame.
   code = {
@@ -65,7 +66,8 @@ for suffix, place in pairs({
   for name, view in pairs(views) do
     sources[name .. suffix] = {
       facts = facts(place.fact), rows = place.rows, needs = place.needs, per_frame = suffix == "",
-      identity = view.identity, subject = view.subject, symbols = view.symbols, source_lines = view.source_lines,
+      view = view.view, identity = view.identity, subject = view.subject,
+      symbols = view.symbols, source_lines = view.source_lines,
       by_address = name == "sym" and "code" .. suffix or nil,
     }
   end

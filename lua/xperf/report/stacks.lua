@@ -83,23 +83,18 @@ end
 
 ---@param self xperf.Stacks
 ---@param leaf_first boolean
----@param root_of fun(grouped: xperf.GroupedPart, row: integer): integer? Nothing leaves the raw row out.
-local function add_stacks(self, leaf_first, root_of)
-  local plan = self.grouping.section.plan
-  local stack_column = profile.column(plan.keys, { fact = "stack" })
-  local leaf_column = profile.column(plan.keys, { fact = "location" })
+---@param roots_of fun(grouped: xperf.GroupedPart): any For each raw row, its root plus one, or 0.
+local function add_stacks(self, leaf_first, roots_of)
+  local facts = self.grouping.section.plan.keys
+  local keys =
+    { leaf = profile.column(facts, { fact = "location" }), stack = profile.column(facts, { fact = "stack" }) }
   local cut_frame = self.frames:find() + 1 -- the keys are still zero
   for _, grouped in ipairs(self.grouping.parts) do
-    local raw, add = grouped.raw, self.tree:adder(grouped.part.session, {
+    local map = {
       frames = number_frames(self, grouped.part), inlines = self.options.inlines, leaf_first = leaf_first,
       cut_frame = cut_frame,
-    })
-    for row = 0, raw:count() - 1 do
-      local root = root_of(grouped, row)
-      if root then
-        add(root, raw:key(row, leaf_column), raw:key(row, stack_column), raw:number(row, 1), raw:number(row, 0))
-      end
-    end
+    }
+    self.tree:add_rows(grouped.part.session, map, grouped.raw, keys, roots_of(grouped))
   end
 end
 
@@ -112,11 +107,10 @@ local function total_children(self)
   end
   self.classes = hist.new(#self.per_frame)
   local roots, groups, class_of_frame = hist.new(#per_sample + 1), grouping.groups, {}
-  add_stacks(self, false, function(grouped, row)
-    if grouped.kept[row] == 0 then return nil end
-    roots.keys[0] = grouped.tallies[grouped.raw:key(row, 0)]
-    for i, index in ipairs(per_sample) do roots.keys[i] = grouped.numbers[index][row] end
-    return roots:find()
+  add_stacks(self, false, function(grouped)
+    local columns = { grouped.tally }
+    for i, index in ipairs(per_sample) do columns[i + 1] = grouped.numbers[index] end
+    return roots:find_rows(columns, grouped.raw:count(), grouped.kept)
   end)
   for frame = 1, self.frames:count() do class_of_frame[frame] = self.frames:key(frame - 1, 1) end
   self.tree:totals(class_of_frame, self.classes:count(), function(root, class, period, _, first_node)
@@ -133,9 +127,13 @@ end
 local function add_own_stacks(self)
   local cells, least = self.grouping.cells, {}
   for index, tally in ipairs(self.grouping.tallies) do least[index] = tally.period * self.options.least_share / 100 end
-  add_stacks(self, not self.options.callers_first, function(grouped, row)
-    local cell = grouped.cell[row] - 1
-    return cell >= 0 and cells:number(cell, 1) >= least[cells:key(cell, 1)] and cell or nil
+  add_stacks(self, not self.options.callers_first, function(grouped)
+    local roots = hist.numbers(grouped.raw:count())
+    for row = 0, grouped.raw:count() - 1 do
+      local cell = grouped.cell[row]
+      roots[row] = cell > 0 and cells:number(cell - 1, 1) >= least[grouped.tally[row]] and cell or 0
+    end
+    return roots
   end)
 end
 

@@ -1,5 +1,5 @@
 ---Notes for the objects whose missing names hide a real share of the cost.
-local collector = require("xperf.core.collector")
+local hist = require("xperf.core.hist")
 
 local LEAST_SHARE, MOST_NOTES = 1, 5
 local CURES = {
@@ -14,13 +14,14 @@ local CURES = {
 ---@param shares table<xperf.Dso, number> The largest share of any event, in percent.
 local function measure(part, plan, column, shares)
   local raw, session, totals, unnamed = part.collector.hists[plan], part.session, {}, {}
-  for row = 0, raw:count() - 1 do
-    local event, period = raw:key(row, 0), raw:number(row, 1)
-    if event < collector.UNWANTED then
-      local symbol = session.symbols[session:symbol_id(raw:key(row, column))]
-      totals[event], unnamed[event] = (totals[event] or 0) + period, unnamed[event] or {}
-      if not symbol.known then unnamed[event][symbol.dso] = (unnamed[event][symbol.dso] or 0) + period end
-    end
+  local classes, examples, count = raw:classify({ column, 0 }, session, "sym")
+  local sums = hist.new(1, raw.combines)
+  sums:absorb_rows(raw, sums:find_rows({ classes }, raw:count(), classes))
+  for class = 1, count do
+    local row, period = examples[class], sums:number(class - 1, 1)
+    local event, symbol = raw:key(row, 0), session.symbols[session:symbol_id(raw:key(row, column))]
+    totals[event], unnamed[event] = (totals[event] or 0) + period, unnamed[event] or {}
+    if not symbol.known then unnamed[event][symbol.dso] = period end
   end
   for event, periods in pairs(unnamed) do
     for dso, period in pairs(periods) do shares[dso] = math.max(shares[dso] or 0, 100 * period / totals[event]) end

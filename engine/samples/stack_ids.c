@@ -1,0 +1,110 @@
+#include "samples/stack_ids.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/memory.h"
+#include "base/output.h"
+#include "samples/stack.h"
+
+enum {
+    CHAIN_SLOTS = 1 << 16,
+    SHORT_CHAIN = 4, // resolving this few addresses costs less than looking the chain up
+};
+
+// A raw call chain that has been resolved before. 96 bits of hash stand for its bytes.
+typedef struct chain_slot {
+    uint64_t wide;
+    uint32_t narrow, stack;
+    xp_validity validity;
+    xp_stack_verdict verdict;
+} chain_slot;
+
+typedef struct xp_chain_cache {
+    chain_slot *slots;
+    xp_output pending; // the stacks of one batch that have no id yet
+} chain_cache;
+
+typedef struct lookup {
+    xp_sample *sample;
+    chain_slot wanted, *slot; // no slot if the chain is not worth keeping
+    xp_id_key key;
+    size_t offset; // in `pending`
+} lookup;
+
+void xp_chain_cache_free(chain_cache *cache) {
+    if (!cache)
+        return;
+    free(cache->slots);
+    xp_output_deinit(&cache->pending);
+    free(cache);
+}
+
+static void choose_slot(xp_resolver *resolver, lookup *item) {
+    const xp_sample *sample = item->sample;
+    chain_cache *cache = resolver->chains;
+    if (sample->chain_count <= SHORT_CHAIN || !xp_stack_is_chain(resolver, sample))
+        return;
+    XXH128_hash_t hash = XXH3_128bits(sample->chain, 8 * (size_t)sample->chain_count);
+    hash.low64 ^= xp_hash_mix(resolver->machine->kernel->stamp << 32, sample->thread->space->stamp);
+    if (sample->user_regs_abi) { // a link register may add a frame
+        uint64_t mask = resolver->recording->events[sample->event].user_regs_mask;
+        hash.low64 ^= XXH3_64bits(sample->user_regs, 8 * (size_t)__builtin_popcountll(mask));
+    }
+    if (!cache->slots)
+        cache->slots = xp_alloc(CHAIN_SLOTS, sizeof *cache->slots);
+    item->wanted = (chain_slot){.wide = hash.low64, .narrow = (uint32_t)hash.high64};
+    item->slot = &cache->slots[hash.low64 % CHAIN_SLOTS];
+    __builtin_prefetch(item->slot);
+    __builtin_prefetch(&item->slot->verdict);
+}
+
+static bool take_cached(xp_resolver *resolver, const lookup *item) {
+    const chain_slot *slot = item->slot;
+    if (!slot || slot->wide != item->wanted.wide || slot->narrow != item->wanted.narrow ||
+        !xp_valid_at(slot->validity, item->sample->moment))
+        return false;
+    item->sample->stack = slot->stack;
+    xp_count_stack(resolver, slot->verdict);
+    return true;
+}
+
+static void gather(xp_resolver *resolver, lookup *item) {
+    xp_frames frames = xp_resolve_frames(resolver, item->sample);
+    xp_output *pending = &resolver->chains->pending;
+    item->wanted.validity = frames.validity;
+    item->wanted.verdict = frames.verdict;
+    item->key = xp_stack_key(frames.stack);
+    item->offset = pending->size;
+    xp_shared_ids_prefetch(&resolver->catalog->stack_ids, item->key);
+    xp_put(pending, frames.stack, xp_stack_size(frames.stack));
+}
+
+void xp_resolve_stacks(xp_resolver *resolver, xp_sample *const *samples, size_t count) {
+    if (!resolver->chains) {
+        resolver->chains = xp_alloc(1, sizeof *resolver->chains);
+        xp_output_init(&resolver->chains->pending, -1);
+    }
+    xp_output *pending = &resolver->chains->pending;
+    lookup items[XP_STACK_BATCH], *missed = items;
+    for (size_t i = 0; i < count; i++) {
+        items[i].sample = samples[i];
+        items[i].slot = NULL;
+        choose_slot(resolver, &items[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!take_cached(resolver, &items[i])) {
+            xp_prefetch_frames(resolver, samples[i]);
+            *missed++ = items[i];
+        }
+    }
+    pending->size = 0;
+    for (lookup *item = items; item < missed; item++)
+        gather(resolver, item);
+    for (lookup *item = items; item < missed; item++) {
+        item->sample->stack = item->wanted.stack = xp_catalog_stack(
+            resolver->catalog, item->key, (const xp_stack *)(pending->bytes + item->offset));
+        if (item->slot)
+            *item->slot = item->wanted;
+    }
+}
