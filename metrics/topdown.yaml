@@ -8,6 +8,7 @@ frontend_bound:
   about: Slots left empty because fetching and decoding supplied nothing; suspect large or scattered code
   formula: 100 * frontend_slots / pipeline_slots
   level: 1
+  groups: [PipelineL1]
   unit: "%"
   range: &share [-5, 105] # corrections and multiplexing overshoot a little
   warn: value > 15
@@ -18,6 +19,7 @@ bad_speculation:
   about: Slots wasted on operations that never retired, and on recovering from them
   formula: 100 * bad_speculation_slots / pipeline_slots
   level: 1
+  groups: [PipelineL1]
   unit: "%"
   range: *share
   warn: value > 15
@@ -28,6 +30,7 @@ backend_bound:
   about: Slots left empty because execution could take no more; suspect cache misses or long chains of dependencies
   formula: 100 * backend_slots / pipeline_slots
   level: 1
+  groups: [PipelineL1]
   unit: "%"
   range: *share
   warn: value > 20
@@ -38,6 +41,7 @@ retiring:
   about: Slots that did useful work; when this is high, only doing less work or using wider instructions helps
   formula: 100 * retiring_slots / pipeline_slots
   level: 1
+  groups: [PipelineL1]
   unit: "%"
   range: *share
   warn: value > 70
@@ -48,6 +52,7 @@ fetch_latency:
   about: The front end supplied nothing at all, as after a miss in the instruction cache or its TLB
   formula: 100 * fetch_latency_slots / pipeline_slots
   level: 2
+  groups: [PipelineL2]
   parent: frontend_bound
   unit: "%"
   range: *share
@@ -58,6 +63,7 @@ fetch_bandwidth:
   about: The front end supplied some operations but not enough, as when they come from the decoders
   formula: 100 * max(frontend_slots - fetch_latency_slots, 0) / pipeline_slots
   level: 2
+  groups: [PipelineL2]
   parent: frontend_bound
   unit: "%"
   range: *share
@@ -68,6 +74,7 @@ branch_mispredicts:
   about: Slots lost to mispredicted branches
   formula: 100 * mispredict_slots / pipeline_slots
   level: 2
+  groups: [PipelineL2]
   parent: bad_speculation
   unit: "%"
   range: *share
@@ -78,6 +85,7 @@ machine_clears:
   about: Slots lost when the pipeline restarted, as after a conflict in memory ordering or self-modifying code
   formula: 100 * max(bad_speculation_slots - mispredict_slots, 0) / pipeline_slots
   level: 2
+  groups: [PipelineL2]
   parent: bad_speculation
   unit: "%"
   range: *share
@@ -89,6 +97,7 @@ memory_bound:
   about: The back end waited for loads or stores
   formula: 100 * memory_slots / pipeline_slots
   level: 2
+  groups: [PipelineL2]
   parent: backend_bound
   unit: "%"
   range: *share
@@ -100,6 +109,7 @@ core_bound:
   about: The back end waited for execution units or for earlier results
   formula: 100 * max(backend_slots - memory_slots, 0) / pipeline_slots
   level: 2
+  groups: [PipelineL2]
   parent: backend_bound
   unit: "%"
   range: *share
@@ -110,6 +120,7 @@ light_operations:
   about: Useful slots of simple instructions
   formula: 100 * max(retiring_slots - heavy_slots, 0) / pipeline_slots
   level: 2
+  groups: [PipelineL2]
   parent: retiring
   unit: "%"
   range: *share
@@ -120,6 +131,7 @@ heavy_operations:
   about: Useful slots of instructions that take several operations or microcode
   formula: 100 * heavy_slots / pipeline_slots
   level: 2
+  groups: [PipelineL2]
   parent: retiring
   unit: "%"
   range: *share

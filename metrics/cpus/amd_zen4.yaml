@@ -46,6 +46,7 @@ smt_contention:
   events:
     taken: cpu/event=0x1a0,umask=0x60,name=de_no_dispatch_per_slot.smt_contention/
   level: 1
+  groups: [PipelineL1]
   unit: "%"
   warn: value > 30
   examples: { taken: 15, clock: 10, expect: 25 }

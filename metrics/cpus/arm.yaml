@@ -1,11 +1,16 @@
 # Arm's architectural events. The kernel names only those that the CPU has, and states its slots in a cycle.
 # Sources: xinydev/telemetry-solution, neoverse-v2.json; Linux, tools/perf/pmu-events/arch/arm64/sbsa.json.
+pipeline_width:
+  about: Slots in a cycle. A virtual machine may not state them, so the files of known CPUs do
+  formula: num_slots
+  examples: { num_slots: 8, expect: 8 }
+
 pipeline_slots:
   about: All issue slots
-  formula: num_slots * clock
+  formula: pipeline_width * clock
   events:
     clock: cpu_cycles
-  examples: { num_slots: 8, clock: 10, expect: 80 }
+  examples: { pipeline_width: 8, clock: 10, expect: 80 }
 
 frontend_slots:
   about: Slots that the front end left empty

@@ -1,8 +1,13 @@
 # Neoverse V1: a mispredicted branch stalls the front end for four cycles.
-# Source: the formulas of Arm's neoverse_v1_r1p2_pmu.json, as quoted elsewhere; the file itself was not read.
+# Source: Linux, tools/perf/pmu-events/arch/arm64/arm/neoverse-v1/metrics.json.
+pipeline_width:
+  about: Slots in a cycle
+  formula: 8
+  examples: { expect: 8 }
+
 frontend_recovery_slots:
   about: Stalled slots of the front end that were recovery from a wrong guess
-  formula: 4 * num_slots * misses
+  formula: 4 * pipeline_width * misses
   events:
     misses: br_mis_pred
-  examples: { num_slots: 8, misses: 2, expect: 64 }
+  examples: { pipeline_width: 8, misses: 2, expect: 64 }

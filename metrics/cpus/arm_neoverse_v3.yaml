@@ -1,8 +1,13 @@
 # Neoverse V3 and N3 count the cycles in which the front end recovers from a flush.
-# Source: the linux-kernel patches that add their metrics to tools/perf/pmu-events/arch/arm64.
+# Source: Linux, tools/perf/pmu-events/arch/arm64/arm/neoverse-v3/metrics.json.
+pipeline_width:
+  about: Slots in a cycle
+  formula: 10
+  examples: { expect: 10 }
+
 frontend_recovery_slots:
   about: Stalled slots of the front end that were recovery from a wrong guess
-  formula: num_slots * flushing
+  formula: pipeline_width * flushing
   events:
     flushing: r8162/name=stall_frontend_flush/
-  examples: { num_slots: 10, flushing: 2, expect: 20 }
+  examples: { pipeline_width: 10, flushing: 2, expect: 20 }

@@ -46,7 +46,7 @@ describe("top-down", function()
   end)
 
   it("corrects Neoverse N2's stalls only before r0p3", function()
-    for id, expected in pairs({ ["0x410fd492"] = 25, ["0x410fd493"] = 37.5 }) do
+    for id, expected in pairs({ ["0x410fd492"] = 40, ["0x410fd493"] = 60 }) do
       local env = hardware.env("arm", id, { counts = "11=1000 10=0 3e=3000" })
       assert_shares({ frontend_bound = expected }, (hardware.stat({ "-M", "frontend_bound" }, env)))
     end
@@ -73,7 +73,7 @@ describe("top-down", function()
   end)
 
   it("puts slots at the head of typed events that need it", function()
-    for _, list in ipairs({ "topdown-retiring:u", "{cycles,topdown-retiring}", "topdown-retiring,cycles,slots" }) do
+    for _, list in ipairs({ "topdown-retiring:u", "{cycles,topdown-retiring}:D", "topdown-retiring,cycles,slots" }) do
       local _, _, counters = hardware.stat({ "-e", list }, sapphire({ counts = "8000=7" }))
       assert.matches("slots", counters[1].event)
       assert.equal(7, (counters["topdown-retiring"] or counters["topdown-retiring:u"]).value)

@@ -21,12 +21,12 @@ describe("Intel's files", function()
   before_each(support.need_events)
 
   it("compile whole, and a metric that cannot be measured says why", function()
-    local sizes = { ["GenuineIntel-6-AD-1"] = 315, ["GenuineIntel-6-8F"] = 308, ["GenuineIntel-6-97-2"] = 231 }
+    local sizes = { ["GenuineIntel-6-AD-1"] = 315, ["GenuineIntel-6-8F"] = 308 }
     for id, size in pairs(sizes) do
       local count = 0
       for _, row in ipairs(hardware.list("metrics", hardware.env("xeon", id, { path = hardware.vendors() }))) do
         count = count + (row.path:find("/vendor/intel/") and 1 or 0)
-        if row.reason then assert.matches("^needs ", row.reason) end
+        if row.reason then assert.not_matches("json:", row.reason) end
       end
       assert.equal(size, count)
     end
@@ -121,7 +121,7 @@ describe("perf's folders", function()
       local path, count = site({ ["perf/metrics.json"] = text }) .. ":" .. hardware.vendors(), 0
       for _, row in ipairs(hardware.list("metrics", hardware.env("xeon", "GenuineIntel-6-" .. id, { path = path }))) do
         count = count + (row.path:find("perf/metrics.json") and 1 or 0)
-        if row.reason then assert.matches("^needs ", row.reason) end
+        if row.reason then assert.not_matches("json:", row.reason) end
       end
       assert.equal(#cjson.decode(text), count)
     end
@@ -136,6 +136,18 @@ describe("Arm's files", function()
     for name in pairs(written.metrics) do assert.same({ name }, { metrics[name].metric, metrics[name].reason }) end
     for name, event in pairs(written.events) do assert.equal(tonumber(event.code), tonumber(events[name].config)) end
     assert.same({}, hardware.list("vendor", hardware.env("arm", "0x410fd0c1", { path = hardware.vendors() })))
+  end)
+
+  it("are chosen by revision, and by mapping.json for another maker's copy of a core", function()
+    local function specification(revision, code)
+      return { events = { E = { code = code, description = ("long "):rep(1000) } }, product_configuration = {
+        product_name = "Neoverse N2", implementer = "0x41", part_num = "0xd49", minor_revision = revision } }
+    end
+    local folder = site({ ["arm/a.json"] = specification("0", "0x1"), ["arm/b.json"] = specification("3", "0x2"),
+      ["arm/mapping.json"] = { ["0x6dd49"] = { name = "neoverse_n2_r0p2_pmu" } } })
+    for id, config in pairs({ ["0x410fd492"] = "0x1", ["0x410fd494"] = "0x2", ["0x6d0fd490"] = "0x1" }) do
+      assert.equal(config, hardware.list("vendor", hardware.env("arm", id, { path = folder })).E.config)
+    end
   end)
 end)
 
@@ -177,6 +189,25 @@ describe("a faulty vendor file", function()
     assert.equal(1, support.xperf({ "stat", "-M", "syntax", "true" }, { env = env }).status)
     assert.matches("m.json:7: EventCode is '0xZZ'",
       support.xperf({ "stat", "-e", "odd", "true" }, { env = env }).stderr)
+  end)
+
+  it("is found by check, on any CPU", function()
+    local good = support.shared("vendor/intel/ADL/metrics/alderlake_metrics_goldencove_core.json")
+    local bad = support.file("bad.json",
+      '[{"EventName": "A", "EventCode": "x"},\n{"MetricName": "b", "MetricExpr": "("}]')
+    local run = support.xperf({ "check", good, bad })
+    assert.matches("ok: 0 events, 231 metrics", run.stdout)
+    assert.matches("bad.json:1: EventCode.*\n.*bad.json:2: b: column 2", run.stderr)
+  end)
+
+  it("is told from a good one wherever it is cut", function()
+    local entries = require("xperf.core.json_entries")
+    local text = '{"H": {"k": [1e3, null]}, "E": [{"N": "a\\\\", "x": [{"N": 1}]}, {"y": "}\\"", "N": "b"}]}'
+    local whole = entries(support.file("whole.json", text), { "N" })
+    assert.same({ 2, "a\\", "b", '}"' }, { #whole, whole[1].N, whole[2].N, whole[2].y })
+    local path = support.path("cut.json")
+    for size = 0, #text - 1 do assert.is_nil(entries(support.write(path, text:sub(1, size)), { "N" })) end
+    assert.is_nil(entries(support.write(path, ("["):rep(1e5)), { "N" }))
   end)
 
   it("cannot lead outside its folder, or stall the matching of ids", function()

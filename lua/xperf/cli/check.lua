@@ -23,6 +23,7 @@ end
 ---@param path string
 ---@return string summary
 local function check_file(path)
+  if path:lower():find("%.json$") then return require("xperf.vendor.named").check(path) end
   local module = loader.read(path)
   local folder = (system.real_path(path) or path):match("([^/]*)/[^/]*$")
   local in_folder = loader.kinds[folder] and folder
@@ -45,7 +46,9 @@ local function add_files(path, files)
   -- A site's layouts use its keys, whether or not it is on the search path yet.
   require("xperf.module.search").prefer(path)
   for _, name in ipairs(system.list_folder(path)) do
-    if loader.kinds[name] or loader.is_path(name) then add_files(path:gsub("/$", "") .. "/" .. name, files) end
+    if loader.kinds[name] or name == "cpus" or loader.is_path(name) then
+      add_files(path:gsub("/$", "") .. "/" .. name, files)
+    end
   end
 end
 

@@ -1,6 +1,8 @@
 local present = require("xperf.table.present")
 local system = require("xperf.core.system")
 
+local GROUPS_WIDTH = 32
+
 -- The words that choose a table, or some of the events; the short ones are perf's.
 local SECTIONS = {
   events = "events", metrics = "metrics", metric = "metrics", metricgroup = "metrics", metricgroups = "metrics",
@@ -76,9 +78,17 @@ local function obstacle(linkers, metric)
   for _, wanted in ipairs(linked and linked.events or {}) do
     local ok, events = pcall(require("xperf.event").parse, wanted.event == "*" and "dummy" or wanted.event)
     local reason = not ok and tostring(events) or missing_pmu(events[1])
+    if reason and reason:find(wanted.event .. " needs ", 1, true) then return reason end
     if reason then return ("needs %s: %s"):format(wanted.event, reason) end
   end
   return problem or linked.problem
+end
+
+---Vendors put a metric in a dozen groups, which would push its description off the screen.
+---@param groups string
+---@return string
+local function first_groups(groups)
+  return #groups > GROUPS_WIDTH and groups:sub(1, GROUPS_WIDTH):gsub(",[^,]*$", "") .. ",..." or groups
 end
 
 ---@param wanted xperf.ListFilter
@@ -97,9 +107,22 @@ local function metrics_table(wanted, notes, options)
   end
   for _, note in ipairs(catalogue:notes()) do notes[#notes + 1] = note end
   return { name = "metrics", title = "Metrics", rows = rows, columns = {
-    { name = "metric" }, { name = "groups" }, { name = "unit" }, { name = "about" },
+    { name = "metric" }, { name = "groups", render = not options.details and first_groups or nil },
+    { name = "unit" }, { name = "about" },
     { name = "path", hidden = not options.details },
   } }
+end
+
+---A vendor's file of events is found to be broken only when it is read.
+---@param notes xperf.Note[]
+local function add_vendor_notes(notes)
+  for _, problem in ipairs(require("xperf.vendor.sources").problems) do
+    local said = false
+    for _, note in ipairs(notes) do said = said or note.message:find(problem.message, 1, true) ~= nil end
+    if not said then
+      notes[#notes + 1] = { kind = "module", message = "skipped a vendor's file: " .. problem.message }
+    end
+  end
 end
 
 ---@param wanted xperf.ListFilter
@@ -121,7 +144,7 @@ return {
   about = "List events, metrics and modules",
   usage = { "[events|metrics|modules|hw|sw|cache|tracepoint|pmu|tool]... [WORD|GLOB]..." },
   options = {
-    { name = "details", about = "Also show events' encodings, and the file of each metric" },
+    { name = "details", about = "Also show events' encodings, and each metric's groups and file" },
     { name = "json", short = "j", about = "The same as --format json" },
     { name = "output", short = "o", value = "FILE", complete = "file", about = "Write to this file" },
     present.options(),
@@ -141,7 +164,11 @@ return {
     if all or sections.events then add(events_table(wanted, kinds, options)) end
     if all or sections.metrics then add(metrics_table(wanted, notes, options)) end
     if all or sections.modules then add(modules_table(wanted)) end
-    if not tables[1] then require("xperf.fail")("nothing matches '%s'", table.concat(words, " ")) end
+    add_vendor_notes(notes)
+    if not tables[1] then
+      require("xperf.fail")("nothing matches '%s'%s", table.concat(words, " "),
+        notes[1] and "; " .. notes[1].message or "")
+    end
     present.document({ tables = tables, quality = notes }, options)
   end,
 }

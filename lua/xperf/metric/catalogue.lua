@@ -153,6 +153,7 @@ function Catalogue:named(word)
   local known = self:names()
   for group in pairs(self.groups) do known[#known + 1] = group end
   local message = require("xperf.suggest").unknown("metric or group", word, known)
+  if self.broken[1] then fail("%s; a file was skipped: %s", message, self.broken[1].message) end
   fail("%s", message:find(";") and message or message .. "; see 'xperf list metrics'")
   return {}
 end
@@ -165,8 +166,9 @@ end
 function catalogue.select(words, topdown_level)
   local self, in_file, chosen, seen = catalogue.new(), {}, {}, {}
   for _, word in ipairs(words) do
-    if loader.is_path(word) then
-      in_file[word] = loader.load("metrics", word)
+    local is_json = word:lower():find("%.json$")
+    if is_json or loader.is_path(word) then
+      in_file[word] = is_json and require("xperf.vendor.named").metrics(word) or loader.load("metrics", word)
       if not in_file[word][1] then fail("%s defines no metrics", word) end
       self:add(in_file[word])
     end
