@@ -51,6 +51,7 @@ local FLAT = "python3.11-dbg {bench}/programs/compile.py %g"
 
 local MAKERS = {
   ["flat.data"] = recording("-e cpu-clock -F 50000", FLAT, 20),
+  ["flat-again.data"] = recording("-e cpu-clock -F 50000", FLAT, 20),
   ["flat-tenth.data"] = recording("-e cpu-clock -F 5000", FLAT, 20),
   ["jit.data"] = recording("-e cpu-clock -F 25000 -g", "node --perf-basic-prof {bench}/programs/json.js %g", 25),
   ["build.data"] = recording("-e cpu-clock -F 25000 -g", "bash {bench}/programs/build.sh %g", 25),

@@ -69,6 +69,9 @@ local rows = {
   { name = "report-srcline", job = "report --stdio -s srcline -i {flat.data}", target = 4,
     check = rows_by("sample,srcline", "-s srcline --dsos python3.11d -i {flat.data}", ALIASES) },
 
+  { name = "diff", job = "diff {flat.data} {flat-again.data}", target = 5,
+    check = { job = "diff -t '|' {flat.data} {flat-again.data}", tally = tallies.changes, share = ALIASES } },
+
   { name = "script-jit", job = "script -i {jit.data}", target = 10, check = { tally = tallies.text, share = ALIASES } },
   { name = "script-trace", job = "script -i {trace.data}", target = 5, check = { tally = tallies.text } },
   { name = "script-dwarf", job = "script -i {dwarf.data}", target = 10,

@@ -35,6 +35,22 @@ function tallies.named_rows(path)
   return tally
 end
 
+-- Of `diff -t '|'`: each named function's share in the baseline, and in the other recording. perf lists
+-- unnamed code by address.
+function tallies.changes(path)
+  local tally = {}
+  for line in io.lines(path) do
+    local before, change, object, symbol = line:match("^([^#|]*)|([^|]*)|([^|]*)|(.*)")
+    if before and name_of(symbol) ~= "?" then
+      local key = name_of(object) .. "|" .. name_of(symbol)
+      before, change = tonumber(before) or 0, tonumber(change:match("[-+%d.]+"))
+      tally["before " .. key] = (tally["before " .. key] or 0) + before
+      tally["after " .. key] = (tally["after " .. key] or 0) + (change and math.max(before + change, 0) or 0)
+    end
+  end
+  return tally
+end
+
 -- Every line, whatever its spacing. A frame is its symbol and offset, since perfs differ on its address.
 -- Where node has reused an address, perf takes any of its names and xperf the last.
 tallies.text = tallies.by_line(function(line)

@@ -148,7 +148,7 @@ local function add_layout_columns(context, list, amounts)
       labels[#labels + 1] = mirrored(context, position)
     elseif amount then
       for _, own in ipairs(amounts) do
-        if amount ~= "share" and not column.hidden then own[amount].hidden = false end
+        if context.options.fields and not column.hidden then own[amount].hidden = false end
       end
     elseif not (has_children and column.measure == measures.find("children") or context.method.shows == "average") then
       for file in ipairs(context.sides) do list[#list + 1] = mirrored(context, position, file) end
