@@ -79,6 +79,13 @@ describe("the browser", function()
     terminal:press("Left", "Left"):expect("%[%.%] %[unknown%]")
   end)
 
+  it("zooms by what they are grouped by", function()
+    browse("-s comm,sym")
+    terminal:press("/", "outer", "Enter", "c", "Escape")
+      :expect("%[command second%] %[callees%].*Symbol\n[^\n]*30.00%%[^\n]*outer\n[^\n]*multiply\n[^\n]*divide\n\n")
+    terminal:press("r", "c", "Home", "Enter"):expect("^%[1/2%] %[callers%].*first +%[%.%] divide\n +main\n")
+  end)
+
   it("switches event, keys and layout, and says why a layout does not fit", function()
     local site = support.folder({ ["layouts/aaa.yaml"] = "group_by: [tid]\ncolumns: [samples]\n" })
     browse("", "XPERF_PATH=" .. site)

@@ -1,6 +1,7 @@
 ---The browser's view of one function: its source and instructions, with their cost.
 local annotate = require("xperf.annotate")
 local grid = require("xperf.browser.grid")
+local text = require("xperf.core.text")
 
 ---@class xperf.CodeView: xperf.View
 ---@field package screen xperf.Screen
@@ -81,7 +82,7 @@ function View:find(step)
   for distance = 1, self.needle and #self.lines or 0 do
     local i = (self.cursor - 1 + step * distance) % #self.lines + 1
     local row = self.lines[i]
-    if (row.instruction or row.source or ""):lower():find(self.needle, 1, true) then self.cursor = i return end
+    if text.holds(row.instruction or row.source or "", self.needle) then self.cursor = i return end
   end
   self.screen.message = "Not found"
 end
@@ -110,7 +111,7 @@ View.bindings = {
   { keys = "t", about = "Show or hide the number of samples", act = toggle("show_nr_samples") },
   { keys = "/", about = "Find some text", act = function(self)
     self.screen:ask({ label = "/", typed = "", done = function(typed)
-      self.needle = typed:lower()
+      self.needle = typed
       self:find(1)
     end })
   end },

@@ -1,5 +1,6 @@
 ---A table's rows with the open parts of their call graphs under them, as one list of lines.
 local GROUP = require("xperf.report.rows").GROUP
+local text = require("xperf.core.text")
 
 -- Of a row's cost; thinner branches are left out.
 local LEAST_SHARE = 0.005
@@ -135,17 +136,18 @@ end
 ---@param needle string
 ---@return table[]
 function Outline:matching(rows, needle)
-  needle = needle:lower()
-  local found, labels = {}, self.labels
-  for _, row in ipairs(rows) do
-    for i = #labels, 1, -1 do
-      local label = row[labels[i]]
-      if label and (type(label) == "string" and label or tostring(label)):lower():find(needle, 1, true) then
-        found[#found + 1] = row
-        break
-      end
+  local found, matches = {}, {}
+  for i = 1, #rows do matches[i] = false end
+  -- Column by column, which makes loops that compile, and where neighbours often share a label.
+  for _, name in ipairs(self.labels) do
+    local last, verdict = nil, false
+    for i = 1, #rows do
+      local label = rows[i][name]
+      if label ~= last then last, verdict = label, label ~= nil and text.holds(tostring(label), needle) end
+      matches[i] = matches[i] or verdict
     end
   end
+  for i = 1, #rows do found[#found + 1] = matches[i] and rows[i] or nil end
   return found
 end
 

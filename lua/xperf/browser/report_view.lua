@@ -178,6 +178,7 @@ function View:zoom(letter)
   local members = row and self.tbl.grouping and row ~= self.tbl.totals and subject:members(self.tbl, row, kind) or {}
   local function into(index)
     local label = members[index].label
+    self.screen:busy("Zooming...")
     subject:zoom_in({
       key = subjects.keys[kind], label = noun .. " " .. label,
       accepts = function(value) return tostring(value) == label end,

@@ -20,6 +20,8 @@ Subject.__index = Subject
 
 local subject = {}
 
+local KEY_NAMES = { dso = "dso", comm = "comm", thread = "pid" }
+
 ---What rows can be zoomed by, whatever the layout groups them by.
 ---@type table<string, xperf.Key|table>
 subject.keys = { dso = { from = "dso" }, comm = { from = "comm" }, thread = { from = "thread" } }
@@ -81,13 +83,46 @@ local function applies(section, zoom)
   return section.rows == "samples" or zoom.key.from ~= "dso"
 end
 
+---The column that says which object, command or thread each row is of.
+---@param tbl xperf.ReportTable
+---@param kind string
+---@return string? name
+local function column_of(tbl, kind)
+  for _, column in ipairs(tbl.columns) do
+    local own = column.key and tbl.grouping.keys[column.key]
+    if own and own.from == kind and own.name == KEY_NAMES[kind] then return column.name end
+  end
+end
+
+---Where a zoom only leaves rows out and changes no other, picking the rest is far quicker than counting.
+---@param tbl xperf.ReportTable
+---@param zoom xperf.Zoom
+---@return xperf.ReportTable?
+local function picked_rows(tbl, zoom)
+  local name = tbl.grouping and applies(tbl.grouping.section, zoom) and column_of(tbl, zoom.key.from)
+  local spec = name and tbl.grouping.section.spec
+  if not spec or spec.totals or spec.limit or spec.hierarchy then return nil end
+  for _, column in ipairs(tbl.grouping.section.columns) do
+    if column.share_of then return nil end
+  end
+  local rows = {}
+  for _, row in ipairs(tbl.rows) do rows[#rows + 1] = zoom.accepts(row[name]) and row or nil end
+  return setmetatable({ rows = rows }, { __index = tbl })
+end
+
 ---@param zoom xperf.Zoom
 function Subject:zoom_in(zoom)
   zoom.before, self.zooms[#self.zooms + 1] = not self.monitor and self.tables or nil, zoom
   for _, section in ipairs(self.report.sections) do
     if applies(section, zoom) then table.insert(section.conditions, zoom) end
   end
-  self:build()
+  if self.monitor or self.options.percentage == "relative" then return self:build() end
+  local tables = {}
+  for i, tbl in ipairs(self.tables) do
+    tables[i] = picked_rows(tbl, zoom)
+    if not tables[i] then return self:build() end
+  end
+  self.tables = tables
 end
 
 ---@param position integer Among the zooms.
@@ -105,11 +140,21 @@ end
 ---Turns every call graph around.
 ---@param callers_first boolean
 function Subject:turn_graphs(callers_first)
+  local is_stale = false
   for _, section in ipairs(self.report.sections) do
     if section.graph then section.graph.order = callers_first and "caller" or "callee" end
+    -- The tree behind children totals can be walked either way.
+    is_stale = is_stale or section.graph ~= nil and not section.children
   end
-  for _, zoom in ipairs(self.zooms) do zoom.before = nil end
-  self:build()
+  local function turn(tables)
+    for _, tbl in ipairs(tables) do
+      if tbl.graph then tbl.stacks.options.callers_first = callers_first end
+    end
+  end
+  for _, zoom in ipairs(self.zooms) do
+    if is_stale then zoom.before = nil else turn(zoom.before or {}) end
+  end
+  if is_stale then self:build() else turn(self.tables) end
 end
 
 ---What makes a sample part of a row. They hold only until a live source's next refresh.
@@ -139,7 +184,7 @@ function Subject:members(tbl, row, kind)
     if kind == "dso" and (getmetatable(value) == "sym" or getmetatable(value) == "frame") then
       return { { label = value.dso.name, period = 1 } }
     end
-    if from == kind and condition.key.name == (kind == "thread" and "pid" or kind) then
+    if from == kind and condition.key.name == KEY_NAMES[kind] then
       return { { label = tostring(value), period = 1 } }
     end
     -- A caller has no samples of its own to tell by, so every thread that fits its other keys is offered.

@@ -2,6 +2,7 @@ local fail = require("xperf.fail")
 local input = require("xperf.samples.input")
 local present = require("xperf.table.present")
 local request = require("xperf.report.request")
+local system = require("xperf.core.system")
 local with_letters = require("xperf.command.options").with_letters
 
 local CLEAR_SCREEN = "\27[H\27[2J"
@@ -71,7 +72,7 @@ end
 ---@return xperf.Note[] notes Those of the last.
 local function print_refreshes(monitor, options)
   local output = require("xperf.core.sink").descriptor(1)
-  local _, lines = require("xperf.core.system").terminal_size(1)
+  local _, lines = system.terminal_size(1)
   local redraws = lines and options.format == "text" and os.getenv("TERM") ~= "dumb"
   local report = require("xperf.report").new({ monitor.session }, options, section_adjuster(options))
   for _, section in ipairs(redraws and report.sections or {}) do
@@ -125,7 +126,7 @@ local function run(options, words)
   local ok, signalled, notes = xpcall(watch, require("xperf.command.traceback"), live, reporting, browsing)
   local status, _, outcome = live.finish()
   if not ok then error(signalled, 0) end
-  if outcome and outcome.message and outcome.signal and not outcome.stopped then
+  if outcome and outcome.message and outcome.signal and not outcome.stopped and not system.interrupted() then
     io.stderr:write("xperf top: ", require("xperf.core.text").inert(outcome.message), "\n")
   end
   present.notes(notes, options)

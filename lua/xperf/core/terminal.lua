@@ -16,11 +16,12 @@ ffi.cdef([[
   int curs_set(int visibility), set_escdelay(int milliseconds), init_pair(short pair, short text, short ground);
   int werase(void *window), wrefresh(void *window), wgetch(void *window), wattrset(void *window, int attributes);
   int getmaxx(void *window), getmaxy(void *window), mvwaddstr(void *window, int y, int x, const char *text);
+  void *dlopen(const char *name, int flags);
   void *sysv_signal(int number, int (*handler)(void));
 ]])
 
 local SIGQUIT, SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGUSR1, SIGSEGV, SIGUSR2, SIGALRM = 3, 4, 6, 7, 8, 10, 11, 12, 14
-local LIBRARY, SIGHUP = "libncursesw.so.6", 1
+local LIBRARY, RTLD_LAZY, RTLD_NODELETE, SIGHUP = "libncursesw.so.6", 1, 0x1000, 1
 local ENDING, FATAL = { SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM }, { SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV }
 local REVERSE, BOLD, PAIR = 2 ^ 18, 2 ^ 21, 2 ^ 8
 local COLOURS = { hot = 1, warm = 2, note = 3, source = 6 }
@@ -49,9 +50,9 @@ local terminal = {}
 ---@return boolean
 function terminal.is_usable()
   local keyboard = io.open("/dev/tty")
-  local loaded, curses = pcall(ffi.load, LIBRARY, true) -- globally, so that collecting this never unloads it
-  if not keyboard or not keyboard:close() or not loaded then return false end
-  ---@cast curses any
+  -- It stays loaded for good, since its signal handlers do.
+  if not keyboard or not keyboard:close() or C.dlopen(LIBRARY, RTLD_LAZY + RTLD_NODELETE) == nil then return false end
+  local curses = ffi.load(LIBRARY) --[[@as any]]
   if curses.setupterm(nil, 1, engine.new("int[1]")) ~= 0 then return false end
   local can_move = curses.tigetstr("cup") ~= nil
   curses.del_curterm(curses.cur_term)

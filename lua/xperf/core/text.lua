@@ -3,6 +3,8 @@ local engine = require("xperf.core.engine")
 local ffi = require("ffi")
 local C = engine.C
 
+ffi.cdef("const char *strcasestr(const char *text, const char *part);")
+
 local text = {}
 
 local scratch = ffi.gc(engine.new("xp_output", { fd = -1 }), C.xp_output_deinit) --[[@as any]]
@@ -56,6 +58,14 @@ end
 function text.width(name)
   if C.xp_text_is_plain(name, #name) then return #name end
   return (select(2, text.fit(name, 2 * #name)))
+end
+
+---Whether some text is part of a name, in any letter case.
+---@param name string
+---@param part string
+---@return boolean
+function text.holds(name, part)
+  return C.strcasestr(name, part) ~= nil
 end
 
 return text
