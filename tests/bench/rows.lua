@@ -83,7 +83,8 @@ local rows = {
     target = 15, check = { tally = tallies.weighed } },
 
   { name = "folded", job = "report --format folded -i {jit.data}", peer = "script -i {jit.data}", target = 30,
-    check = { tally = tallies.folded, peer_tally = tallies.leaves, share = ALIASES } },
+    check = { job = "report --format folded --no-inline -i {jit.data}", peer = "script --no-inline -i {jit.data}",
+      tally = tallies.folded, peer_tally = tallies.leaves, share = ALIASES } },
 
   { name = "stat-true", job = "stat -e task-clock true", target = 2, check = COUNTS_CLOCK },
   -- With vendors' files against without them, within 10% for noise.

@@ -64,10 +64,15 @@ tallies.weighed = tallies.by_line(function(line)
   return key, weight
 end)
 
+-- Less what xperf adds to tell namesakes apart. JIT frames count as one, as in `text`.
+local function leaf_name(text)
+  return text:find("^JS:") and "a JIT frame" or name_of((text:gsub(" %b()$", "")))
+end
+
 -- Periods by the innermost function.
 tallies.folded = tallies.by_line(function(line)
   local stack, period = line:match("^(.*) (%d+)$")
-  return stack and name_of(stack:match("^.*;(.*)") or stack):gsub("_%[%a%]$", ""), period
+  return stack and leaf_name(stack:match("^.*;(.*)") or stack), period
 end)
 
 -- The same, from `perf script`.
@@ -76,7 +81,7 @@ function tallies.leaves(path)
   return tallies.by_line(function(line)
     local leaf, weight = period and line:match("^\t%s*%x+ (.*) %(.-%)$"), period
     period = line:match("^[^\t].-: +(%d+) ")
-    return leaf and name_of(leaf:gsub("%+0x%x+$", ""):gsub(";", ":")), weight
+    return leaf and leaf_name(leaf:gsub("%+0x%x+$", ""):gsub(";", ":")), weight
   end)(path)
 end
 
