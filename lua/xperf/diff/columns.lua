@@ -74,7 +74,7 @@ local function add_computed(context, file, list)
       title = column.title and titled(context, column.title, file),
       format = column.in_cost_units and context.cost_format or nil,
       of = function(_, amounts, threshold) return column.of(amounts[1], amounts[file], threshold) end,
-    }, { __index = column })
+    }, { __index = column }) --[[@as xperf.DiffColumn]]
   end
 end
 

@@ -67,7 +67,9 @@ return function(tables, output, diff)
       end))
     end
     for _, row in ipairs(tbl.rows) do
-      output:write(separated.line(shown, separator, function(column) return cell(tbl, column, row, keeps_gone) end))
+      output:write(separated.line(shown, separator, function(column)
+        return cell(tbl, column --[[@as xperf.DiffColumn]], row, keeps_gone)
+      end))
     end
   end
 end
