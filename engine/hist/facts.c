@@ -81,6 +81,11 @@ fact_of(const xp_subjects *all, const xp_subject *of, const xp_fact_column *colu
         return sample->cgroup;
     case XP_FACT_FIELD:
         return field_value(all->resolver, sample, column->fields[sample->event]);
+    case XP_FACT_PAYLOAD:
+        if (sample->raw_size < XP_COMMON_PAYLOAD)
+            return xp_resolve_string(all->resolver, "", 0);
+        return xp_resolve_string(all->resolver, (const char *)sample->raw + XP_COMMON_PAYLOAD,
+                                 sample->raw_size - XP_COMMON_PAYLOAD);
     case XP_FACT_GIVEN:
         return of->given[column->step];
     default:

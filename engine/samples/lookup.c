@@ -91,6 +91,10 @@ const char *xp_session_string(const xp_session *session, uint32_t id) {
     return session->machine.strings.items[id].bytes;
 }
 
+size_t xp_session_string_size(const xp_session *session, uint32_t id) {
+    return session->machine.strings.items[id].size;
+}
+
 const char *xp_session_cgroup(const xp_session *session, uint64_t id) {
     const xp_map_entry *entry = xp_map_find(&session->machine.cgroups, id);
     return entry ? xp_session_string(session, entry->number) : NULL;

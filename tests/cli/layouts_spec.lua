@@ -182,5 +182,8 @@ describe("shipped keys", function()
       reports.document({ "-i", path }, "-F", "samples,fields.count.sum,field=count").tables[1],
       "count", "samples", "fields.count.sum"))
     assert.same({ { 1, 34 } }, reports.cells(reports.document({ "-i", path }, "-s", "fd").tables[1], "fd", "samples"))
+    local hottest = reports.document({ "-i", path }, "-s", "trace").tables[1].rows[1]
+    assert.equal(30, hottest.samples)
+    assert.is_truthy(hottest.trace:find("count: 0x0*4d") or hottest.trace:find("count=77")) -- kernels differ
   end)
 end)

@@ -73,6 +73,16 @@ describe("report on stacks", function()
       reports.cells(first(input, "-s", "sym", "-S", "parse"), "sym", "children", "overhead"))
   end)
 
+  it("adds to the layout's columns and keys after a plus sign", function()
+    assert.matches("^#[^\n]*\nOverhead +Period +Command +Shared Object +Symbol +CPU\n",
+      reports.text(input, "-g", "none", "-F", "+period", "-s", "+cpu"))
+  end)
+
+  it("lists slices of time in turn", function()
+    assert.same({ { 1, 50 }, { 2, 10 }, { 3, 30 }, { 4, 10 } },
+      reports.cells(first(input, "--no-children", "-s", "time=1s"), "time", "overhead"))
+  end)
+
   it("counts records with --stats", function()
     assert.matches("SAMPLE events: +4\n", reports.text(input, "--stats"))
   end)

@@ -29,7 +29,8 @@ typedef enum xp_fact {
     XP_FACT_DATA_SOURCE,
     XP_FACT_PHYSICAL_ADDRESS,
     XP_FACT_CGROUP,
-    XP_FACT_FIELD, // a number, or the string id of the bytes of any other field
+    XP_FACT_FIELD,   // a number, or the string id of the bytes of any other field
+    XP_FACT_PAYLOAD, // the string id of a tracepoint's own bytes, after the common ones
     XP_FACT_BRANCH_FROM,
     XP_FACT_BRANCH_TO,
     XP_FACT_BRANCH_FLAGS, // the four lowest bits
@@ -58,7 +59,7 @@ typedef struct xp_plan {
     const xp_fact_column *keys, *fields;
 } xp_plan;
 
-enum { XP_UNWANTED = 1 << 30, XP_MAX_COLUMNS = 64 };
+enum { XP_COMMON_PAYLOAD = 8, XP_UNWANTED = 1 << 30, XP_MAX_COLUMNS = 64 };
 
 // The plans have to outlive the collector, and the session has to be unread.
 xp_collector *xp_collector_new(xp_session *session, const xp_plan *plans, size_t count);

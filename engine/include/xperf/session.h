@@ -118,6 +118,7 @@ const char *xp_session_function_name(xp_session *session, uint32_t id);
 const xp_stack *xp_session_stack(const xp_session *session, uint32_t id);
 const xp_thread_name *xp_session_thread(const xp_session *session, uint32_t id);
 const char *xp_session_string(const xp_session *session, uint32_t id);
+size_t xp_session_string_size(const xp_session *session, uint32_t id);
 // The path of a cgroup id, or NULL.
 const char *xp_session_cgroup(const xp_session *session, uint64_t id);
 

@@ -190,6 +190,13 @@ function Session:stack_size(id)
   return C.xp_session_stack(self.handle, id).count
 end
 
+---@param id integer What the collector counts as a "payload".
+---@return string raw With zeros for the fields that every tracepoint has.
+function Session:payload(id)
+  local own = ffi.string(C.xp_session_string(self.handle, id), C.xp_session_string_size(self.handle, id))
+  return ("\0"):rep(tonumber(C.XP_COMMON_PAYLOAD) --[[@as integer]]) .. own
+end
+
 ---@param id number
 ---@return string?
 function Session:cgroup_path(id)

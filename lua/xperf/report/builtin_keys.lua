@@ -73,6 +73,7 @@ keys.time = {
   from = "clock", title = "Time", about = "A slice of the recording's clock, in seconds; time=10ms sets its length",
   format = "number", digits = 6, value = function(nanoseconds) return nanoseconds / 1e9 end,
 }
+keys.trace = { from = "trace", title = "Trace output", about = "A tracepoint's text" }
 keys.cgroup = { from = "cgroup", title = "Cgroup", about = "The cgroup's path" }
 keys.host = { from = "recording", title = "Host", about = "The machine", value = function(r) return r.host end }
 keys.file = { from = "recording", title = "File", about = "The recording", value = function(r) return r.file end }

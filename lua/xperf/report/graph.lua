@@ -66,6 +66,7 @@ end
 local function write_tree(drawing, output)
   local style = drawing.style
   local pending = { { nodes = drawing.branches, at = 1, indent = "          ", period = drawing.period } }
+  pending[1].shown = drawing.period
   while pending[1] do
     local level = pending[#pending]
     local count = math.min(#level.nodes, style.limit or math.huge)
@@ -73,17 +74,18 @@ local function write_tree(drawing, output)
     level.at = level.at + 1
     if last then pending[#pending] = nil end
     if node then
-      local prefix = indent
-      -- A frame that all of its parent goes through continues the parent's branch.
-      if count > 1 or node.period < level.period * 0.999999 then
-        local whole = style.type == "fractal" and level.period or drawing.total
+      local prefix, shown = indent, level.shown
+      local whole = style.type == "fractal" and level.period or drawing.total
+      -- A lone callee continues the branch, until the branch has lost enough to be worth a new figure.
+      if count > 1 or shown - node.period >= whole * math.max(style.threshold / 100, 1e-9) then
+        shown = node.period
         prefix = ("%s%s--%s--"):format(indent, last and "`" or "|", amount(style, node.period, node.samples, whole))
         indent = indent .. (last and "   " or "|  ")
       end
       local name = text.inert(node.name)
       if output.columns then name = names.shorten(name, math.max(output.columns - #prefix, 30)) end
       output:write(prefix .. name .. "\n")
-      pending[#pending + 1] = node[1] and { nodes = node, at = 1, indent = indent, period = node.period }
+      pending[#pending + 1] = node[1] and { nodes = node, at = 1, indent = indent, period = node.period, shown = shown }
     end
   end
 end

@@ -101,8 +101,7 @@ end
 function Numbering:of_rows(part, plan, key, accepts)
   local raw, columns, source = part.collector.hists[plan], self.profile:columns(plan, key), self:source(key)
   local number_of, read, by_class = self:numberer(part, key, accepts), source.read, { [0] = 0 }
-  -- A tracepoint field means something else in each event.
-  local deciding = key.from == "field" and { columns[1], 0 } or columns
+  local deciding = source.by_event and { columns[1], 0 } or columns
   local numbers, examples, count = raw:classify(deciding, part.session, source.view)
   for class = 1, count do
     local row = examples[class]

@@ -80,9 +80,10 @@ end
 ---@param measure string
 ---@return integer?
 local function position_of(columns, measure)
+  local wanted = measures.find(measure)
   for i, column in ipairs(columns) do
     local name = type(column) == "string" and column or not column.formula and column.name
-    if name and measures.find(name) == measures.find(measure) then return i end
+    if name == measure or name and wanted and measures.find(name) == wanted then return i end
   end
 end
 
@@ -129,13 +130,16 @@ local function apply_columns(spec, options)
   spec.columns = spec.columns or { "overhead", "samples" }
   if options.sort then apply_sort(spec, extended(options.sort, spec.group_by) --[[@as string[] ]]) end
   if options.fields then
-    local columns = extended(options.fields, spec.columns) --[[@as table]]
-    if columns == options.fields then
+    if not (options.fields[1] or ""):find("^%+") then
       -- Only -s and the keys among the fields group the rows, as in perf.
-      columns = { unpack(columns) }
+      spec.columns = {}
       if not options.sort then spec.group_by, spec.order_by = {}, nil end
     end
-    spec.columns, spec.places.columns = columns, typed_at("--fields")
+    for _, word in ipairs(options.fields) do
+      local name = word:match("^%+?(.*)")
+      if position_of(spec.columns, name) then reveal(spec.columns, name) else table.insert(spec.columns, name) end
+    end
+    spec.places.columns = typed_at("--fields")
   end
   if options.show_total_period then reveal(spec.columns, "period") end
   if options.show_nr_samples then reveal(spec.columns, "samples") end

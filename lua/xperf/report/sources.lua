@@ -8,6 +8,7 @@ local fail = require("xperf.fail")
 ---  The raw value; by default the first fact as a number.
 ---@field identity? fun(session: xperf.Session, value: any): any Raw values with one identity share a subject.
 ---@field subject? fun(session: xperf.Session, identity: any, argument?: string): any By default the identity.
+---@field by_event? boolean Its fact means something else in each event.
 ---@field view? "sym"|"dso" All that the identity depends on.
 ---@field per_frame? boolean Callers have one too, so it takes part in children totals.
 ---@field symbols? boolean
@@ -140,6 +141,7 @@ sources.stack = {
 }
 
 sources.field = {
+  by_event = true,
   facts = function(name)
     return { { fact = "field", field = name or fail("name the field, as in field=next_comm") } }
   end,
@@ -151,6 +153,15 @@ sources.field = {
     if field.kind ~= "number" then fail("the field %s is a list; a key from \"sample\" can read it", name) end
     local bits = raw:wide_key(row, columns[1])
     return field.description.is_signed and exact.signed(exact.as_signed(bits)) or exact.unsigned(bits)
+  end,
+}
+
+sources.trace = {
+  facts = facts("payload"), by_event = true, needs = { field = "raw", flag = "-e and a tracepoint" },
+  read = function(raw, row, columns, session)
+    local tracepoint = session.events[raw:key(row, 0) + 1].tracepoint
+    local payload = session:payload(raw:key(row, columns[1]))
+    return tracepoint and tracepoint:text(payload, #payload) or ""
   end,
 }
 
