@@ -31,7 +31,7 @@ typedef struct {
 
 static event events[MOST_FILES];
 
-#define NEXT(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
+#define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
 
 static bool is_metric(const struct perf_event_attr *attr) {
     return attr->type == PERF_TYPE_RAW && attr->config % 256 == 0 && attr->config >= FIRST_METRIC &&
