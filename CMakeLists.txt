@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.19)
 project(xperf VERSION 0.1.0 DESCRIPTION "A Lua-scriptable profiling engine for Linux" LANGUAGES C)
 
 option(XPERF_WERROR "Treat compiler warnings as errors" OFF)
+option(XPERF_STATIC "Link most libraries statically, which shortens start-up" ON)
 set(XPERF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -11,9 +12,16 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
-  luajit libelf libdw libtraceevent libtracefs yaml-0.1 libzstd zlib liblzma libxxhash)
-find_library(IBERTY iberty REQUIRED)
+pkg_check_modules(LIBS REQUIRED
+  luajit libelf libdw libtraceevent libtracefs yaml-0.1 libzstd zlib liblzma libxxhash libdeflate)
+
+# Each shared library adds to every command's start-up. libtraceevent has to be the one that libtracefs loads.
+set(libraries dw elf yaml zstd z lzma xxhash deflate luajit-5.1)
+if(XPERF_STATIC)
+  list(APPEND libraries bz2)
+  list(TRANSFORM libraries REPLACE ".+" ":lib\\0.a")
+endif()
+list(TRANSFORM libraries PREPEND -l)
 
 # The public headers are also the FFI declarations.
 file(GLOB public_headers CONFIGURE_DEPENDS engine/include/xperf/*.h)
@@ -27,14 +35,20 @@ file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS engine/*.c)
 list(FILTER engine_sources EXCLUDE REGEX "/host/main\\.c$")
 add_library(engine OBJECT ${engine_sources} declarations.c)
 target_include_directories(engine PUBLIC engine engine/include)
+target_include_directories(engine SYSTEM PUBLIC ${LIBS_INCLUDE_DIRS})
 target_compile_definitions(engine PUBLIC _GNU_SOURCE XP_VERSION="${PROJECT_VERSION}")
 target_compile_options(engine PUBLIC -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral
   -Wstrict-prototypes -fno-strict-aliasing $<$<BOOL:${XPERF_WERROR}>:-Werror>)
-target_link_libraries(engine PUBLIC PkgConfig::LIBS ${IBERTY} Threads::Threads m)
+target_link_libraries(engine PUBLIC ${libraries} traceevent iberty Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_directories(engine PUBLIC ${LIBS_LIBRARY_DIRS})
+# libdebuginfod brings its own libelf and compressors, which must not bind to ours.
+target_link_options(engine PUBLIC LINKER:--exclude-libs=libdw.a:libelf.a:libzstd.a:libz.a:liblzma.a:libbz2.a)
 if(XPERF_SANITIZE)
   target_compile_options(engine PUBLIC -fsanitize=${XPERF_SANITIZE} -fno-sanitize-recover=all
     -fno-omit-frame-pointer -O1)
   target_link_options(engine PUBLIC -fsanitize=${XPERF_SANITIZE})
+elseif(XPERF_STATIC)
+  target_link_options(engine PUBLIC -static-libgcc)
 endif()
 
 add_executable(xperf engine/host/main.c)

@@ -116,7 +116,7 @@ describe("the Debian package", function()
     local folder = support.folder()
     support.must({ "cpack", "--config", BUILD .. "/CPackConfig.cmake", "-B", folder })
     local depends = " " .. support.must("dpkg-deb --field xperf_*.deb Depends", { cwd = folder }).stdout
-    for _, package in ipairs({ "lua-lpeg", "lua-cjson", "libluajit", "libelf1", "libyaml", "libzstd1" }) do
+    for _, package in ipairs({ "lua-lpeg", "lua-cjson", "libtraceevent1", "libtracefs1" }) do
       assert.matches(" " .. package, depends, 1, true)
     end
     support.must("dpkg-deb --extract xperf_*.deb root", { cwd = folder })
