@@ -16,7 +16,7 @@ static void *checked(void *memory) {
 }
 
 // Large tables are read at random, so huge pages save both page faults and TLB misses.
-static void *on_huge_pages(void *memory, size_t size) {
+void *xp_on_huge_pages(void *memory, size_t size) {
     enum { HUGE_PAGE = 2 << 20 };
     if (size >= HUGE_PAGE) {
         uintptr_t start = (uintptr_t)memory & -(uintptr_t)getpagesize();
@@ -27,12 +27,12 @@ static void *on_huge_pages(void *memory, size_t size) {
 }
 
 void *xp_alloc(size_t count, size_t size) {
-    return on_huge_pages(checked(calloc(count ? count : 1, size ? size : 1)), count * size);
+    return xp_on_huge_pages(checked(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
 void *xp_resize(void *memory, size_t count, size_t size) {
-    return on_huge_pages(checked(reallocarray(memory, count ? count : 1, size ? size : 1)),
-                         count * size);
+    return xp_on_huge_pages(checked(reallocarray(memory, count ? count : 1, size ? size : 1)),
+                            count * size);
 }
 
 char *xp_strdup(const char *text) {

@@ -12,6 +12,8 @@
 // Zero-filled.
 void *xp_alloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 void *xp_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+// Advises huge pages for a large block from malloc, and returns it.
+void *xp_on_huge_pages(void *memory, size_t size);
 char *xp_strdup(const char *text);
 char *xp_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 char *xp_vformat(const char *format, va_list args) __attribute__((format(printf, 1, 0)));

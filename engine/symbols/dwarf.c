@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "symbols/line_table.h"
+#include "symbols/unpack.h"
 #include "xperf/file.h"
 
 enum { DEEPEST_INLINING = 256 };
@@ -19,7 +20,7 @@ typedef struct unit {
 struct xp_dwarf {
     xp_object *object;
     Dwarf *handle, *shared; // the latter is what dwz has factored out
-    xp_elf *shared_file;
+    xp_elf *shared_file, *unpacked;
     bool lacks_shared, indexed;
     struct {
         unit *items;
@@ -40,6 +41,22 @@ static Dwarf *begin(const xp_elf *elf) {
     if (fd >= 0)
         close(fd);
     return handle;
+}
+
+static bool is_split(Dwarf *handle) {
+    Dwarf_CU *first;
+    uint8_t type;
+    return dwarf_get_units(handle, NULL, &first, NULL, &type, NULL, NULL) == 0 &&
+           type == DW_UT_skeleton;
+}
+
+static Dwarf *begin_unpacked(xp_dwarf *dwarf, const xp_elf *elf) {
+    dwarf->unpacked = xp_elf_unpack_dwarf(elf);
+    Dwarf *handle = dwarf->unpacked ? begin(dwarf->unpacked) : NULL;
+    if (handle && !is_split(handle))
+        return handle;
+    dwarf_end(handle);
+    return begin(elf);
 }
 
 static void attach_shared(xp_dwarf *dwarf, const xp_elf *elf) {
@@ -72,14 +89,18 @@ xp_dwarf *xp_object_dwarf(xp_object *object) {
         return NULL;
     const xp_elf *elf =
         xp_elf_has_dwarf(object->binary) ? object->binary : xp_object_debug_file(object);
-    Dwarf *handle = xp_elf_has_dwarf(elf) ? begin(elf) : NULL;
-    if (!handle)
+    if (!xp_elf_has_dwarf(elf))
         return NULL;
-    object->dwarf = xp_alloc(1, sizeof *object->dwarf);
-    *object->dwarf =
-        (xp_dwarf){.object = object, .handle = handle, .sections = xp_line_sections_of(handle)};
-    attach_shared(object->dwarf, elf);
-    return object->dwarf;
+    xp_dwarf *dwarf = xp_alloc(1, sizeof *dwarf);
+    dwarf->object = object;
+    dwarf->handle = begin_unpacked(dwarf, elf);
+    if (!dwarf->handle) {
+        xp_dwarf_free(dwarf);
+        return NULL;
+    }
+    dwarf->sections = xp_line_sections_of(dwarf->handle);
+    attach_shared(dwarf, elf);
+    return object->dwarf = dwarf;
 }
 
 void xp_dwarf_free(xp_dwarf *dwarf) {
@@ -94,6 +115,7 @@ void xp_dwarf_free(xp_dwarf *dwarf) {
     dwarf_end(dwarf->handle);
     dwarf_end(dwarf->shared);
     xp_elf_close(dwarf->shared_file);
+    xp_elf_close(dwarf->unpacked);
     free(dwarf);
 }
 
