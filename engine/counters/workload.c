@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -51,6 +52,20 @@ int xp_process_watch(int pid) {
     return (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
+// The words and their list, in one block.
+static const char **copy_words(const char *const *words) {
+    size_t count = 0, size = 0;
+    for (; words[count]; count++)
+        size += strlen(words[count]) + 1;
+    const char **copy = xp_alloc(1, (count + 1) * sizeof *copy + size);
+    char *text = (char *)(copy + count + 1);
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = text;
+        text = stpcpy(text, words[i]) + 1;
+    }
+    return copy;
+}
+
 xp_error *xp_workload_fork(xp_workload *workload, const char *const *words, const int streams[3],
                            uint64_t file_limit) {
     *workload = (xp_workload){.gate = -1, .ended = -1};
@@ -58,12 +73,15 @@ xp_error *xp_workload_fork(xp_workload *workload, const char *const *words, cons
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate) < 0)
         return xp_error_system(errno, "cannot start %s", words[0]);
     signal(SIGCHLD, SIG_DFL); // an inherited SIG_IGN would discard the exit status
+    // The child may lack the caller's heap.
+    XP_AUTOFREE const char **own_words = copy_words(words);
+    const int own_streams[3] = {streams[0], streams[1], streams[2]};
     sigset_t mask = block_signals();
     int pid = fork(), failure = errno;
     if (pid == 0) {
         close(gate[0]);
         restore_interrupts(&mask);
-        run_child(gate[1], words, streams, file_limit);
+        run_child(gate[1], own_words, own_streams, file_limit);
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     close(gate[1]);

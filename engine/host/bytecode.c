@@ -4,16 +4,17 @@
 
 #include <fcntl.h>
 #include <lauxlib.h>
+#include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include "base/memory.h"
 #include "base/output.h"
-#include "xperf/file.h"
 
 // A dump starts with a signature, a version and flags, then the length and the text of its name.
 enum { HASH_SIZE = sizeof(XXH64_hash_t), NAME_AT = HASH_SIZE + 5, BODY_AT = NAME_AT + 2 };
+enum { LARGEST_MODULE = 1 << 16 };
 static const char placeholder_name[] = "\1=";
 
 static int append_dumped(lua_State *state, const void *bytes, size_t size, void *output) {
@@ -36,14 +37,14 @@ int xp_lua_precompile(lua_State *state) {
     return 1;
 }
 
-static char *read_whole(const char *path, size_t *size) {
+// One read takes a whole regular file. Returns 0 for one that is missing or too large.
+static size_t read_module(const char *path, char bytes[LARGEST_MODULE]) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    char *bytes = NULL;
-    if (fd >= 0) {
-        xp_error_free(xp_read_all(fd, &bytes, size));
-        close(fd);
-    }
-    return bytes;
+    if (fd < 0)
+        return 0;
+    ssize_t size = read(fd, bytes, LARGEST_MODULE);
+    close(fd);
+    return size > 0 && size < LARGEST_MODULE ? size : 0;
 }
 
 static bool load_as(lua_State *state, const char *path, const char *file, size_t size) {
@@ -60,15 +61,15 @@ static bool load_as(lua_State *state, const char *path, const char *file, size_t
 int xp_lua_find_bytecode(lua_State *state) {
     const char *home = lua_tostring(state, lua_upvalueindex(1)), *name = luaL_checkstring(state, 1);
     XP_AUTOFREE char *file_path = xp_format("%s/bytecode/%s", home, name);
-    size_t size = 0, source_size = 0;
-    XP_AUTOFREE char *file = strchr(name, '/') ? NULL : read_whole(file_path, &size);
-    if (!file || size < BODY_AT || memcmp(file + NAME_AT, placeholder_name, BODY_AT - NAME_AT) != 0)
+    char file[LARGEST_MODULE], source[LARGEST_MODULE];
+    size_t size = strchr(name, '/') ? 0 : read_module(file_path, file);
+    if (size < BODY_AT || memcmp(file + NAME_AT, placeholder_name, BODY_AT - NAME_AT) != 0)
         return 0;
     const char *stem = luaL_gsub(state, name, ".", "/"), *endings[] = {".lua", "/init.lua"};
     for (size_t i = 0; i < XP_LENGTH(endings); i++) {
         XP_AUTOFREE char *path = xp_format("%s/lua/%s%s", home, stem, endings[i]);
-        XP_AUTOFREE char *source = read_whole(path, &source_size);
-        if (!source)
+        size_t source_size = read_module(path, source);
+        if (!source_size)
             continue;
         XXH64_hash_t hash = XXH3_64bits(source, source_size);
         return !memcmp(file, &hash, sizeof hash) && load_as(state, path, file, size);

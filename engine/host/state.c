@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/output.h"
 #include "host/bytecode.h"
+#include "host/heap.h"
 #include "host/yaml.h"
 
 extern const char xp_declarations[];
@@ -45,24 +46,16 @@ static void add_bytecode_searcher(lua_State *state, const char *home) {
     lua_pop(state, 2);
 }
 
-// Nearly all that start-up allocates stays alive, so collecting the first megabytes frees little.
-static void delay_first_collection(lua_State *state) {
-    enum { FIRST_KIB = 4096 };
-    int usual = lua_gc(state, LUA_GCSETPAUSE, 100 * FIRST_KIB / lua_gc(state, LUA_GCCOUNT, 0));
-    lua_gc(state, LUA_GCRESTART, -1); // -1 sets the threshold from the pause
-    lua_gc(state, LUA_GCSETPAUSE, usual);
-}
-
 lua_State *xp_lua_new(const char *home) {
     lua_State *state = luaL_newstate();
     if (!state)
         return NULL;
+    xp_lua_prepare_heap(state);
     luaL_openlibs(state);
     XP_AUTOFREE char *library = xp_format("%s/lua/?.lua;%s/lua/?/init.lua", home, home);
     set_search_path(state, "path", library);
     set_search_path(state, "cpath", "");
     add_bytecode_searcher(state, home);
-    delay_first_collection(state);
 
     lua_getfield(state, LUA_REGISTRYINDEX, "_LOADED");
     lua_newtable(state);
@@ -71,6 +64,8 @@ lua_State *xp_lua_new(const char *home) {
     set_string(state, "declarations", xp_declarations);
     lua_pushcfunction(state, xp_lua_yaml_events);
     lua_setfield(state, -2, "yaml_events");
+    lua_pushcfunction(state, xp_lua_heap_inherited);
+    lua_setfield(state, -2, "heap_inherited");
     lua_pushcfunction(state, xp_lua_precompile);
     lua_setfield(state, -2, "precompile");
     lua_setfield(state, -2, "xperf.host");

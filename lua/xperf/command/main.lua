@@ -41,6 +41,7 @@ local function dispatch(arguments, outcome)
   local values, words = options.parse(command, arguments)
   if values.help then return say(require("xperf.command.help").text(name, command)) end
   outcome.status = command.failure_status or 1
+  jit.opt.start("hotloop=56") -- LuaJIT's default
   local status = command.run(values, words) or 0
   require("xperf.core.sink").check(io.stdout:flush())
   return status
@@ -53,6 +54,7 @@ return function(arguments)
   jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=256", "maxside=400")
   -- A hook's trace is long, and each tail call in it counts as an unrolled loop.
   jit.opt.start("maxrecord=16000", "maxirconst=2000", "maxsnap=2000", "loopunroll=100")
+  jit.opt.start("hotloop=1000") -- compiling the loops that read options costs more than it saves
   if os.getenv("XPERF_JIT") == "off" then jit.off() end
   local outcome = { status = USAGE_STATUS }
   local ok, result = xpcall(dispatch, function(problem)

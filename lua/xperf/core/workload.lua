@@ -2,6 +2,7 @@
 local counter = require("xperf.core.counter")
 local descriptor = require("xperf.core.descriptor")
 local engine = require("xperf.core.engine")
+local host = require("xperf.host")
 local system = require("xperf.core.system")
 local ffi = require("ffi")
 local C = engine.C
@@ -40,7 +41,10 @@ function workload.fork(words, streams)
   local argv = engine.new("const char *[?]", #words + 1)
   for i, word in ipairs(words) do argv[i - 1] = word end
   local fds = engine.new("int[3]", streams.stdin or -1, streams.stdout or -1, streams.stderr or -1)
-  engine.check(C.xp_workload_fork(handle, argv, fds, counter.first_file_limit or 0))
+  host.heap_inherited(false)
+  local failure = C.xp_workload_fork(handle, argv, fds, counter.first_file_limit or 0)
+  host.heap_inherited(true)
+  engine.check(failure)
   return setmetatable({ handle = handle, pid = handle.pid, fd = handle.ended, name = words[1] }, Workload)
 end
 
