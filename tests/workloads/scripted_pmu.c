@@ -6,6 +6,7 @@
 //   SCRIPTED_COUNTERS  How many events, apart from slots and its metrics, fit in a group.
 //   SCRIPTED_LOG       A file that gets "TYPE CONFIG CONFIG1 LEADER'S_CONFIG" for each event.
 //   SCRIPTED_WATCHDOG  A file to read in place of /proc/sys/kernel/nmi_watchdog.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -169,3 +170,4 @@ int open(const char *path, int flags, ...) {
     bool replaced = watchdog && !strcmp(path, "/proc/sys/kernel/nmi_watchdog");
     return NEXT(open)(replaced ? watchdog : path, flags, mode);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -35,7 +35,7 @@ local function settings_of(options, target)
   }
 end
 
----@param plan xperf.Plan
+---@param plan xperf.CountingPlan
 ---@param settings xperf.RunSettings
 ---@return boolean # Whether there are intervals, scopes or samples to loop over.
 local function repeats_work(plan, settings)

@@ -37,7 +37,7 @@ function Catalogue:add(metrics)
     -- An override stays in the groups of the metric that it hides.
     for _, group in ipairs(metric.groups) do
       group = group:lower()
-      local members = self.groups[group] or {}
+      local members = self.groups[group] or {} ---@type table
       if not members[winner] and (from_vendor or not self.vendor_groups[group]) then
         members[#members + 1], members[winner] = winner, true
       end
