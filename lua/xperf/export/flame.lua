@@ -78,7 +78,8 @@ function Flame:code_frame(symbol, name, file, line)
   if self.style.spell then return self:label_frame(name) end
   local dso = symbol.dso
   local kind = symbol.inlined and "inlined" or dso.in_kernel and "kernel" or dso.kind == "jit" and "jit" or "user"
-  local object = self.style.lines and dso.path or self.aliases[dso.name] or dso.name
+  -- Generated code is named after its process, but is the same code in another.
+  local object = dso.kind == "jit" and "[JIT]" or self.style.lines and dso.path or self.aliases[dso.name] or dso.name
   return self.stacks:frame(kind, text.inert(name), text.inert(object), file and text.inert(file), line)
 end
 

@@ -8,7 +8,7 @@ local system = require("xperf.core.system")
 ---@class xperf.Origin
 ---@field title string
 ---@field start number In nanoseconds since 1970.
----@field duration number
+---@field duration number Of all the recordings together.
 
 ---@class xperf.Document
 ---@field flames? xperf.Flame[]
@@ -34,14 +34,14 @@ end
 ---@param sessions xperf.Session[] That have been read.
 ---@return xperf.Origin
 local function origin_of(sessions)
-  local first, longest, last = math.huge, 0, 0
+  local first, total = math.huge, 0
   for _, session in ipairs(sessions) do
     local start, duration = span_of(session)
-    first, longest, last = math.min(first, start), math.max(longest, duration), math.max(last, start + duration)
+    first, total = math.min(first, start), total + duration
   end
   local title = require("xperf.core.text").inert(sessions[1].name:match("([^/]*)/*$"))
-  if not sessions[2] then return { title = title, start = first, duration = longest } end
-  return { title = ("%s and %d more"):format(title, #sessions - 1), start = first, duration = last - first }
+  if sessions[2] then title = ("%s and %d more"):format(title, #sessions - 1) end
+  return { title = title, start = first, duration = total }
 end
 
 ---@param sessions xperf.Session[]
