@@ -13,7 +13,7 @@ typedef struct xp_cursor {
 } xp_cursor;
 
 static inline xp_cursor xp_cursor_over(const void *bytes, size_t size, bool swap) {
-    return (xp_cursor){bytes, (const uint8_t *)bytes + size, swap, false};
+    return (xp_cursor){bytes, size ? (const uint8_t *)bytes + size : bytes, swap, false};
 }
 
 static inline size_t xp_cursor_left(const xp_cursor *cursor) {

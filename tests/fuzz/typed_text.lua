@@ -43,4 +43,4 @@ function targets.modules(text)
   end
 end
 
-return assert(targets[os.getenv("XPERF_FUZZ_TARGET")], "XPERF_FUZZ_TARGET names no target")
+return targets[os.getenv("XPERF_FUZZ_TARGET")] or error("XPERF_FUZZ_TARGET names no target")
