@@ -14,6 +14,9 @@ enum {
     MAX_RECORD_TYPE = 1 << 16, // simpleperf's own types start at 32768
     MAX_TRACING_DATA = 256 << 20,
     SMALLEST_INFLATE = 1 << 17,
+    // Stack dumps that never change shrink about 2,000 times; zstd can do 32,000.
+    FREE_INFLATION = 64 << 20,
+    LARGEST_RATIO = 4096,
 };
 
 typedef struct raw_record {
@@ -156,6 +159,7 @@ static void start_inflating(xp_reader *reader, uint32_t type, xp_cursor body) {
     if (!reader->zstd)
         reader->zstd = ZSTD_createDStream();
     reader->compressed = (ZSTD_inBuffer){body.at, xp_cursor_left(&body), 0};
+    reader->compressed_bytes += reader->compressed.size;
     reader->inflating = true;
 }
 
@@ -166,6 +170,9 @@ static void inflate_more(xp_reader *reader) {
     if (!reader->zstd ||
         ZSTD_isError(ZSTD_decompressStream(reader->zstd, &output, &reader->compressed)))
         stop(reader, "compressed data is damaged in the record that ends");
+    reader->inflated_bytes += output.pos;
+    if (reader->inflated_bytes > FREE_INFLATION + LARGEST_RATIO * reader->compressed_bytes)
+        stop(reader, "compressed data grows past the limit of 4,096 times its size");
     span->end += output.pos;
     reader->inflating = reader->compressed.pos < reader->compressed.size || output.pos == room;
 }

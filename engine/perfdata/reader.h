@@ -14,6 +14,7 @@ typedef struct xp_reader {
     ZSTD_DStream *zstd;
     ZSTD_inBuffer compressed;
     bool inflating;
+    uint64_t compressed_bytes, inflated_bytes;
     uint64_t skipping; // bytes of hardware trace still to pass over
     uint64_t trace_bytes;
     char *folder; // of a recording made with --threads

@@ -22,6 +22,7 @@ typedef struct xp_machine {
     xp_arena arena;
     bool is_64_bit;
     uint64_t version; // counts the changes
+    int64_t overwork; // what laying mappings has cost beyond their allowance
 } xp_machine;
 
 void xp_machine_init(xp_machine *machine, const xp_recording *recording,

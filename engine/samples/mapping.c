@@ -9,6 +9,8 @@
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
 
+enum { WORK_PER_MAPPING = 512 };
+
 static const char kernel_name[] = "[kernel.kallsyms]";
 
 typedef struct mapping {
@@ -75,7 +77,8 @@ static void add_to(xp_machine *machine, xp_space *space, const mapping *map, xp_
                         {map->moment, UINT64_MAX},
                         dso,
                         offset - map->start};
-    xp_space_map(space, extent, ++machine->threads.stamps);
+    machine->overwork +=
+        (int64_t)xp_space_map(space, extent, ++machine->threads.stamps) - WORK_PER_MAPPING;
 }
 
 static void map_kernel_image(xp_machine *machine, mapping *map) {

@@ -61,7 +61,7 @@ static void relist_threads(const xp_renewal *self, bool *used) {
     const xp_map *threads = &self->session->machine.threads.newest_by_tid;
     XP_CLEANUP(xp_map_deinit) xp_map seen = {0};
     for (size_t i = 0; i < threads->count; i++)
-        for (xp_thread *thread = threads->items[i].pointer; thread; thread = thread->older) {
+        for (xp_thread *thread = threads->items[i].pointer; thread; thread = thread->era.older) {
             thread->listed = thread->listed ? self->threads[thread->listed - 1] : 0;
             for (const xp_space *space = thread->space;
                  space && !xp_map_ensure(&seen, (uintptr_t)space)->number++; space = space->parent)

@@ -8,6 +8,8 @@
 #include "base/memory.h"
 #include "symbols/stored.h"
 
+enum { MOST_OVERWORK = 1 << 24 };
+
 static xp_error *start_reading(xp_session *session, const char *path, int fd,
                                xp_symbol_options *symbols) {
     struct stat status = {0};
@@ -108,7 +110,10 @@ static void apply_changes(xp_session *session) {
     size_t due = xp_runs_partition(changes, session->horizon);
     if (due)
         qsort(changes->items, due, sizeof *changes->items, compare_runs);
-    for (const xp_run *change = changes->items; change < changes->items + due; change++) {
+    for (size_t i = 0; i < due; i++) {
+        const xp_run *change = &changes->items[i];
+        if (session->machine.overwork > MOST_OVERWORK)
+            break;
         const xp_thread *renamed = xp_machine_apply(&session->machine, change->at, change->first);
         if (renamed && renamed->listed)
             session->thread_names.items[renamed->listed - 1].comm = renamed->comm->name;
@@ -138,6 +143,12 @@ void xp_session_advance(xp_session *session) {
     if (xp_threads_forget(&session->machine.threads, done_until))
         session->machine.version++;
     apply_changes(session);
+    if (session->machine.overwork > MOST_OVERWORK) {
+        session->totals.refusal = "its mappings are laid over one another past the limit, which no "
+                                  "real program comes near; record again";
+        xp_runs_drop(&session->runs, session->runs.count);
+        session->horizon = UINT64_MAX;
+    }
     if (session->wants_kernel_symbols && session->machine.kernel_dso) {
         xp_dso_prefetch(session->machine.kernel_dso);
         session->wants_kernel_symbols = false;

@@ -3,21 +3,29 @@
 #include "base/index.h"
 #include "base/memory.h"
 
+enum {
+    MOST_ANCESTORS = 256,
+    WORK_PER_VERSION = 16, // it costs memory, where passing over a piece costs only time
+};
+
 typedef struct version {
-    uint64_t from;
+    xp_era era;
     xp_dso *dso;
     uint64_t bias;
-    const struct version *older;
 } version;
 
 // Pieces never overlap. They form a treap, so 100,000 mappings in any order stay cheap.
 typedef struct xp_piece {
     uint64_t first, last;
-    const version *newest;
+    version *newest;
     struct xp_piece *child[2];
 } piece;
 
 xp_space *xp_space_new(uint64_t stamp, xp_space *parent, uint64_t forked_at) {
+    if (parent && !parent->root) {
+        forked_at = parent->forked_at;
+        parent = parent->parent;
+    }
     xp_space *space = xp_alloc(1, sizeof *space);
     *space = (xp_space){.stamp = stamp, .holders = 1, .forked_at = forked_at};
     space->parent = parent ? xp_space_hold(parent) : NULL;
@@ -50,7 +58,7 @@ static piece *insert(piece *root, piece *node) {
     return child;
 }
 
-static piece *add_piece(xp_space *space, uint64_t first, uint64_t last, const version *newest) {
+static piece *add_piece(xp_space *space, uint64_t first, uint64_t last, version *newest) {
     piece *node = xp_arena_alloc(&space->arena, sizeof *node);
     *node = (piece){first, last, newest, {0}};
     space->root = insert(space->root, node);
@@ -82,49 +90,73 @@ static piece *split(xp_space *space, piece *node, uint64_t address) {
     return add_piece(space, address, last, node->newest);
 }
 
-void xp_space_map(xp_space *space, xp_extent mapping, uint64_t stamp) {
-    for (xp_extent part = mapping;; part = (xp_extent){.first = part.last + 1, mapping.last}) {
+static bool lay_over(xp_space *space, piece *node, xp_extent part, const xp_extent *mapping) {
+    version *older = node->newest;
+    if (older && older->dso == mapping->dso && older->bias == mapping->bias)
+        return false;
+    if (older && part.first <= space->grown.last && part.last >= space->grown.first)
+        space->grown.dso = NULL;
+    if (node->first < part.first)
+        node = split(space, node, part.first);
+    if (node->last > part.last)
+        split(space, node, part.last + 1);
+    node->newest = xp_arena_alloc(&space->arena, sizeof(version));
+    *node->newest =
+        (version){xp_era_after(older, mapping->validity.from), mapping->dso, mapping->bias};
+    return true;
+}
+
+// The kernel announces a heap whole each time it grows, and only the growth is news.
+static uint64_t first_new_address(const xp_extent *grown, const xp_extent *mapping) {
+    bool grows = grown->dso == mapping->dso && grown->bias == mapping->bias &&
+                 grown->first <= mapping->first && mapping->first <= grown->last;
+    return !grows ? mapping->first : grown->last < mapping->last ? grown->last : mapping->last;
+}
+
+uint64_t xp_space_map(xp_space *space, xp_extent mapping, uint64_t stamp) {
+    uint64_t work = 0;
+    bool has_grown = false;
+    xp_extent part = {.first = first_new_address(&space->grown, &mapping), mapping.last};
+    for (;; part = (xp_extent){.first = part.last + 1, mapping.last}) {
         piece *node = find_piece(space, part.first, &part);
         if (!node)
             node = add_piece(space, part.first, part.last, NULL);
-        const version *older = node->newest;
-        if (!older || older->dso != mapping.dso || older->bias != mapping.bias) {
-            if (node->first < part.first)
-                node = split(space, node, part.first);
-            if (node->last > part.last)
-                split(space, node, part.last + 1);
-            version *newest = xp_arena_alloc(&space->arena, sizeof *newest);
-            *newest = (version){mapping.validity.from, mapping.dso, mapping.bias, older};
-            node->newest = newest;
+        if (lay_over(space, node, part, &mapping)) {
             space->stamp = stamp;
+            work += WORK_PER_VERSION;
+        } else {
+            work++;
+            has_grown = true;
         }
         if (part.last == mapping.last)
-            return;
+            break;
     }
+    if (has_grown)
+        space->grown = mapping;
+    return work;
 }
 
 xp_extent xp_space_find(const xp_space *space, uint64_t address, uint64_t moment) {
     xp_extent extent = {.last = UINT64_MAX, .validity.until = UINT64_MAX};
-    xp_validity inherited, *validity = &extent.validity;
-    for (; space; moment = space->forked_at, space = space->parent, validity = &inherited) {
+    xp_validity inherited = {0}, *validity = &extent.validity;
+    for (int ancestors = 0; space && ancestors <= MOST_ANCESTORS; ancestors++) {
         const piece *node = find_piece(space, address, &extent);
-        const version *found = node ? node->newest : NULL;
-        inherited = (xp_validity){0};
-        for (; found && found->from > moment; found = found->older)
-            xp_validity_narrow(validity, (xp_validity){0, found->from - 1});
+        const version *found = node ? xp_era_at(node->newest, moment, validity) : NULL;
         if (found) {
-            validity->from = found->from;
             extent.dso = found->dso;
             extent.bias = found->bias;
             break;
         }
+        moment = space->forked_at;
+        space = space->parent;
+        validity = &inherited;
     }
     return extent;
 }
 
 static void mark_objects(const piece *node, bool *used) {
     for (; node; node = node->child[1]) {
-        for (const version *mapped = node->newest; mapped; mapped = mapped->older)
+        for (const version *mapped = node->newest; mapped; mapped = mapped->era.older)
             if (mapped->dso)
                 used[mapped->dso->id] = true;
         mark_objects(node->child[0], used);

@@ -2,21 +2,8 @@
 // An address space through time. Mappings are added in time order and looked up in any order.
 
 #include "base/arena.h"
+#include "samples/history.h"
 #include "xperf/symbols.h"
-
-// The moments, both ends included, at which an answer holds.
-typedef struct xp_validity {
-    uint64_t from, until;
-} xp_validity;
-
-static inline bool xp_valid_at(xp_validity validity, uint64_t moment) {
-    return validity.from <= moment && moment <= validity.until;
-}
-
-static inline void xp_validity_narrow(xp_validity *validity, xp_validity other) {
-    validity->from = other.from > validity->from ? other.from : validity->from;
-    validity->until = other.until < validity->until ? other.until : validity->until;
-}
 
 // Addresses, both ends included, that mean the same thing for a while.
 typedef struct xp_extent {
@@ -32,13 +19,14 @@ typedef struct xp_space {
     struct xp_piece *root;
     struct xp_space *parent; // whose mappings at `forked_at` show where this has none
     uint64_t forked_at;
+    xp_extent grown; // the last mapping laid over its like, while it stands
     xp_arena arena;
 } xp_space;
 
 xp_space *xp_space_new(uint64_t stamp, xp_space *parent, uint64_t forked_at);
 void xp_space_release(xp_space *space);
-// Maps `mapping`'s addresses from `mapping.validity.from` on.
-void xp_space_map(xp_space *space, xp_extent mapping, uint64_t stamp);
+// Maps `mapping`'s addresses from `mapping.validity.from` on. Returns the work that it took.
+uint64_t xp_space_map(xp_space *space, xp_extent mapping, uint64_t stamp);
 xp_extent xp_space_find(const xp_space *space, uint64_t address, uint64_t moment);
 // Sets `used`, by id, for every object that this space itself has ever mapped.
 void xp_space_mark_objects(const xp_space *space, bool *used);

@@ -15,7 +15,7 @@ static xp_thread *newest(const xp_threads *threads, int32_t tid) {
 
 static void push_comm(xp_thread *thread, uint32_t name, uint64_t moment) {
     xp_comm *comm = xp_alloc(1, sizeof *comm);
-    *comm = (xp_comm){moment, name, thread->comm};
+    *comm = (xp_comm){xp_era_after(thread->comm, moment), name};
     thread->comm = comm;
 }
 
@@ -41,28 +41,22 @@ static xp_space *space_of_process(xp_threads *threads, xp_task_ids task, uint64_
 
 xp_thread *xp_threads_find(xp_threads *threads, int32_t pid, int32_t tid, uint64_t moment,
                            xp_validity *validity) {
-    xp_thread *thread = newest(threads, tid), *newer = NULL;
-    for (; thread && thread->born > moment; newer = thread, thread = thread->older)
-        xp_validity_narrow(validity, (xp_validity){0, thread->born - 1});
-    if (!thread) {
-        xp_task_ids task = {pid, tid};
-        thread = new_thread(task, space_of_process(threads, task, moment));
-        give_placeholder(threads, thread);
-        if (newer)
-            newer->older = thread;
-        else
-            xp_map_ensure(&threads->newest_by_tid, (uint32_t)tid)->pointer = thread;
-    }
-    xp_validity_narrow(validity, (xp_validity){thread->born, UINT64_MAX});
-    return thread;
+    xp_thread *latest = newest(threads, tid), *thread = xp_era_at(latest, moment, validity);
+    if (thread)
+        return thread;
+    xp_task_ids task = {pid, tid};
+    thread = new_thread(task, space_of_process(threads, task, moment));
+    give_placeholder(threads, thread);
+    if (!latest)
+        return xp_map_ensure(&threads->newest_by_tid, (uint32_t)tid)->pointer = thread;
+    xp_era *oldest = &latest->era;
+    while (oldest->older)
+        oldest = oldest->older;
+    return oldest->older = thread;
 }
 
 uint32_t xp_thread_comm(const xp_thread *thread, uint64_t moment, xp_validity *validity) {
-    const xp_comm *comm = thread->comm;
-    for (; comm->from > moment; comm = comm->older)
-        xp_validity_narrow(validity, (xp_validity){0, comm->from - 1});
-    xp_validity_narrow(validity, (xp_validity){comm->from, UINT64_MAX});
-    return comm->name;
+    return ((const xp_comm *)xp_era_at(thread->comm, moment, validity))->name;
 }
 
 static xp_thread *current(xp_threads *threads, xp_task_ids task) {
@@ -90,13 +84,12 @@ void xp_threads_fork(xp_threads *threads, xp_task_ids child, xp_task_ids parent,
     else
         space = space_of_process(threads, child, UINT64_MAX);
     xp_thread *thread = new_thread(child, space);
-    thread->born = moment;
     thread->named = creator->named;
     if (creator->named)
         push_comm(thread, creator->comm->name, 0);
     else
         give_placeholder(threads, thread);
-    thread->older = newest(threads, child.tid);
+    thread->era = xp_era_after(newest(threads, child.tid), moment);
     xp_map_ensure(&threads->newest_by_tid, (uint32_t)child.tid)->pointer = thread;
 }
 
@@ -108,14 +101,14 @@ void xp_threads_exit(xp_threads *threads, xp_task_ids task, uint64_t moment) {
 
 static void free_comms(xp_comm *comm) {
     for (xp_comm *older; comm; comm = older) {
-        older = comm->older;
+        older = comm->era.older;
         free(comm);
     }
 }
 
 static void free_threads(xp_thread *thread) {
     for (xp_thread *older; thread; thread = older) {
-        older = thread->older;
+        older = thread->era.older;
         free_comms(thread->comm);
         xp_space_release(thread->space);
         free(thread);
@@ -133,13 +126,12 @@ bool xp_threads_forget(xp_threads *threads, uint64_t moment) {
             free_threads(thread);
             continue;
         }
-        if (thread->born < limit) {
-            free_threads(thread->older);
-            thread->older = NULL;
-            thread->born = 0;
+        if (thread->era.from < limit) {
+            free_threads(thread->era.older);
+            thread->era = (xp_era){0};
         }
-        if (thread->comm->from < limit) {
-            free_comms(thread->comm->older);
+        if (thread->comm->era.from < limit) {
+            free_comms(thread->comm->era.older);
             *thread->comm = (xp_comm){.name = thread->comm->name};
         }
     }

@@ -6,19 +6,18 @@
 #include "samples/space.h"
 
 typedef struct xp_comm {
-    uint64_t from;
+    xp_era era;
     uint32_t name; // a string id
-    struct xp_comm *older;
 } xp_comm;
 
 typedef struct xp_thread {
+    xp_era era; // from its birth; older ones had this tid before
     int32_t pid, tid;
-    uint64_t born, exited; // 0 when unknown
+    uint64_t exited; // 0 when unknown
     xp_comm *comm;
     bool named;
     uint32_t listed; // its xp_thread_name id plus one, once it has been asked for
     xp_space *space;
-    struct xp_thread *older; // the one that had this tid before
 } xp_thread;
 
 typedef struct xp_threads {

@@ -128,6 +128,10 @@ function support.shared(path)
   return full
 end
 
+function support.is_sanitized()
+  return support.read("/proc/self/maps"):find("libasan", 1, true) ~= nil
+end
+
 function support.need_root()
   if system.user_id() ~= 0 then support.skip("needs root") end
 end

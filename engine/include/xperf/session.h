@@ -135,6 +135,7 @@ typedef struct xp_session_totals {
     uint64_t first_time, last_time; // of samples
     uint64_t start_time;            // of any record; final once the first row is delivered
     const char *damage;             // why the input ended early, with the offset; or NULL
+    const char *refusal;            // why no result can be given; or NULL
     bool unfinished;                // the recorder never completed the file
 } xp_session_totals;
 

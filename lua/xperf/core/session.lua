@@ -1,6 +1,7 @@
 ---One pass over a recording.
 local bit = require("bit")
 local engine = require("xperf.core.engine")
+local fail = require("xperf.fail")
 local ffi = require("ffi")
 local values = require("xperf.core.values")
 local C = engine.C
@@ -224,6 +225,7 @@ end
 function Session:totals()
   local SAMPLE = 9
   local counted = C.xp_session_totals_so_far(self.handle)
+  if counted.refusal ~= nil then fail("%s: %s", self.name, engine.string(counted.refusal)) end
   ---@type table<string, any>
   local totals = { records = {}, damage = engine.string(counted.damage), unfinished = counted.unfinished }
   for name in ("lost guest_samples unreadable_records trace_bytes stacks user_stacks first_time last_time start_time")

@@ -1,5 +1,5 @@
 ---Names an event from its attr, for files that hold no names.
-local generic = require("xperf.event.generic")
+local GENERIC = require("xperf.event.generic").all()
 
 local KINDS = { [0] = "hardware", "software", [3] = "cache" }
 local TRACEPOINT, RAW = 2, 4
@@ -21,7 +21,7 @@ end
 return function(event)
   -- The upper half of a generic event's config says which kind of core it is for.
   local config = tonumber(event.config % 2 ^ 32)
-  for _, known in ipairs(generic.all()) do
+  for _, known in ipairs(GENERIC) do
     if known.kind == KINDS[event.type] and known.config == config then return known.name .. modifiers(event) end
   end
   if event.type == TRACEPOINT then return "tracepoint " .. config end
