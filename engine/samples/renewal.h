@@ -12,9 +12,9 @@ typedef struct xp_renewal {
 } xp_renewal;
 
 // Returns false, with nothing begun, until the session has doubled since the last renewal.
-bool xp_renewal_begin(xp_renewal *renewal, xp_session *session);
+bool xp_renewal_begin(xp_renewal *self, xp_session *session);
 // Each of these keeps one thing, and returns its new id.
-uint32_t xp_renew_location(xp_renewal *renewal, uint32_t id);
-uint32_t xp_renew_stack(xp_renewal *renewal, uint32_t id);
-uint32_t xp_renew_thread(xp_renewal *renewal, uint32_t id);
-void xp_renewal_end(xp_renewal *renewal);
+uint32_t xp_renew_location(xp_renewal *self, uint32_t id);
+uint32_t xp_renew_stack(xp_renewal *self, uint32_t id);
+uint32_t xp_renew_thread(xp_renewal *self, uint32_t id);
+void xp_renewal_end(xp_renewal *self);

@@ -16,7 +16,7 @@ typedef struct xp_instruction {
 } xp_instruction;
 
 xp_error *xp_disassembler_open(xp_instruction_set set, bool intel_syntax, xp_disassembler **opened);
-void xp_disassembler_close(xp_disassembler *disassembler);
+void xp_disassembler_close(xp_disassembler *self);
 // The instruction at the start of `code`. Its size is at least 1 and at most `size`.
-void xp_disassemble(xp_disassembler *disassembler, const uint8_t *code, size_t size,
-                    uint64_t address, xp_instruction *instruction);
+void xp_disassemble(xp_disassembler *self, const uint8_t *code, size_t size, uint64_t address,
+                    xp_instruction *instruction);

@@ -6,7 +6,7 @@ local IDLE_NS, MOST_NOTES = 25e7, 2
 ---A piece of a line: inert text, and its style.
 ---@alias xperf.Span {[1]: string, [2]: xperf.Style?}
 
----@class xperf.Binding
+---@class xperf.KeyBinding
 ---@field keys string Between spaces.
 ---@field about string
 ---@field act fun(view: any, key: string)
@@ -17,7 +17,7 @@ local IDLE_NS, MOST_NOTES = 25e7, 2
 ---@field lines any[]
 ---@field cursor integer
 ---@field first? integer The line at the top.
----@field bindings xperf.Binding[]
+---@field bindings xperf.KeyBinding[]
 ---@field notes? xperf.Note[] In place of the subject's.
 ---@field draw fun(self: any, first: integer, last: integer, width: integer): xperf.Span[][] The heading is at 0.
 ---@field refresh? fun(self: any) Takes up the subject's new tables.

@@ -23,7 +23,7 @@ local subject = {}
 local KEY_NAMES = { dso = "dso", comm = "comm", thread = "pid" }
 
 ---What rows can be zoomed by, whatever the layout groups them by.
----@type table<string, xperf.Key|table>
+---@type table<string, any>
 subject.keys = { dso = { from = "dso" }, comm = { from = "comm" }, thread = { from = "thread" } }
 
 ---Counts the input by some options, and hands `adjust` on to the report.
@@ -77,10 +77,10 @@ function Subject:switch(changes)
 end
 
 ---@param section xperf.Section
----@param zoom xperf.Zoom
+---@param kind string
 ---@return boolean
-local function applies(section, zoom)
-  return section.rows == "samples" or zoom.key.from ~= "dso"
+local function applies(section, kind)
+  return section.rows == "samples" or kind ~= "dso"
 end
 
 ---The column that says which object, command or thread each row is of.
@@ -99,7 +99,7 @@ end
 ---@param zoom xperf.Zoom
 ---@return xperf.ReportTable?
 local function picked_rows(tbl, zoom)
-  local name = tbl.grouping and applies(tbl.grouping.section, zoom) and column_of(tbl, zoom.key.from)
+  local name = tbl.grouping and applies(tbl.grouping.section, zoom.key.from) and column_of(tbl, zoom.key.from)
   local spec = name and tbl.grouping.section.spec
   if not spec or spec.totals or spec.limit or spec.hierarchy then return nil end
   for _, column in ipairs(tbl.grouping.section.columns) do
@@ -114,7 +114,7 @@ end
 function Subject:zoom_in(zoom)
   zoom.before, self.zooms[#self.zooms + 1] = not self.monitor and self.tables or nil, zoom
   for _, section in ipairs(self.report.sections) do
-    if applies(section, zoom) then table.insert(section.conditions, zoom) end
+    if applies(section, zoom.key.from) then table.insert(section.conditions, zoom) end
   end
   if self.monitor or self.options.percentage == "relative" then return self:build() end
   local tables = {}
@@ -157,10 +157,13 @@ function Subject:turn_graphs(callers_first)
   if is_stale then self:build() else turn(self.tables) end
 end
 
+---@class xperf.RowCondition: xperf.Condition
+---@field value any The one that it accepts.
+
 ---What makes a sample part of a row. They hold only until a live source's next refresh.
 ---@param tbl xperf.ReportTable
 ---@param row table
----@return xperf.Condition[]
+---@return xperf.RowCondition[]
 function subject.conditions_of(tbl, row)
   local conditions, grouping = {}, row.grouping or tbl.grouping
   for index, own in ipairs(grouping.keys) do
@@ -177,7 +180,7 @@ end
 ---@return {label: string, period: number}[]
 function Subject:members(tbl, row, kind)
   local section, conditions, periods, members = tbl.grouping.section, subject.conditions_of(tbl, row), {}, {}
-  if not applies(section, { key = subject.keys[kind] } --[[@as xperf.Zoom]]) then return {} end
+  if not applies(section, kind) then return {} end
   for i = #conditions, 1, -1 do
     local condition = conditions[i]
     local from, value = condition.key.from, condition.value

@@ -77,7 +77,7 @@ end
 function Code:target(digits)
   local address = engine.new("uint64_t", tonumber(digits:sub(1, -9), 16) or 0) * 2 ^ 32 + tonumber(digits:sub(-8), 16)
   local distance, dso = address - self.linked, self.sym.dso
-  if distance < self.sym.size then return tonumber(distance) --[[@as integer]] end
+  if distance < self.sym.size then return (tonumber(distance)) --[[@as integer]] end
   -- A jitdump's offsets say nothing of how far apart two functions lay.
   if dso.kind == "jit" then
     local signed = tonumber(ffi.cast("int64_t", distance)) --[[@as integer]]
