@@ -108,7 +108,7 @@ local rows = {
   { name = "record-overhead", job = RECORD_WORK,
     target = 0.97, times_itself = true, check = { tally = tallies.text,
       job = RECORD_WORK .. " >/dev/null && {program} report --stats -i {scratch}/work.data"
-        .. " | grep -oE '(LOST|SAMPLE) events' | sort -u" } },
+        .. " | grep -oE 'LOST|SAMPLE events' | sort -u" } },
 
   { name = "growth-samples", job = "report --stdio -i {flat.data}", peer = "report --stdio -i {flat-tenth.data}",
     against = "xperf", target = 0.1, memory = 1.5,
