@@ -1,72 +1,72 @@
 -- What `{name}` stands for in a row. Inputs are made on first use, and kept for the next run.
 local hardware = require("support.hardware")
-local perfdata = require("support.perfdata")
 local support = require("support")
+local synthetic = require("bench.synthetic")
 local system = require("xperf.core.system")
 
 local inputs = {}
 
 local folder, size
 
+-- An input's name may end in one of these, before its extension.
+local SHARES = { tenth = 0.1, tiny = 0.002 }
+
 local function recording(flags, command, length)
-  return function(path)
-    local line = ("perf record %s -o %s -- %s"):format(flags, support.quote(path), command:format(length * size))
+  return function(path, scale)
+    local output = flags:find("-o -", 1, true) and ">" or "-o "
+    local line = ("perf record %s %s%s -- %s"):format(flags, output, support.quote(path),
+      command:format(length >= 100 and math.ceil(length * scale) or length * scale))
     support.must(inputs.expand(line), { seconds = 60 + 100 * size, env = inputs.environment() })
-    -- perf looks for node's maps in /tmp, which may be emptied before the recording is used again.
-    support.run(("for log in isolate-*-v8.log; do cp /tmp/perf-$(cut -d- -f3 <<<$log).map %s; rm $log; done")
+    -- perf looks for JITs' maps in /tmp, which may be emptied before the recording is used again.
+    support.run(("for log in isolate-*-v8.log java-pid-*; do cp /tmp/perf-$(cut -d- -f3 <<<$log).map %s; rm $log; done")
       :format(support.quote(folder)))
   end
 end
 
--- A made-up recording with `count` of one thing, and twenty samples for each.
-local function many(thing, count)
-  return function(path)
-    local function amount(name) return name == thing and math.ceil(count * size) or 1 end
-    local events = {}
-    for i = 1, amount("events") do events[i] = { name = "r" .. ("%x"):format(i), config = i } end
-    local writer = perfdata.open(path, { events = events })
-    for i = 1, amount("threads") do
-      writer:fork({ pid = 100, tid = 100 + i }):comm({ pid = 100, tid = 100 + i, comm = "t" .. i })
-    end
-    for i = 1, amount("mappings") do writer:mmap({ start = 4096 * i, size = 4096, path = ("/no/%d.so"):format(i) }) end
-    for i = 1, 20 * amount(thing) do
-      writer:sample({ pid = 100, tid = 101 + i % amount("threads"), ip = 4096 * (1 + i % amount("mappings")),
-        event = 1 + i % amount("events") })
-    end
-    writer:close()
-  end
-end
-
-local function metrics(count)
-  return function(path)
-    local lines = {}
-    for i = 1, math.ceil(count * size) do
-      lines[i] = ("m%d: { formula: faults + %d, events: { faults: page-faults } }\n"):format(i, i)
-    end
-    support.write(path, table.concat(lines))
-  end
-end
-
+local JAVA = "bash -c 'touch java-pid-$$; exec java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions"
+  .. " -XX:+DumpPerfMapAtExit \"$@\"' - {bench}/programs/Deep.java %g"
+local BUSY_EVENTS = "-a -g -d --switch-events -m 32M -e page-faults/period=1/ -e 'syscalls:sys_*_futex'"
+  .. " -e sched:sched_switch,sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_waking"
+  .. " -e block:block_rq_issue,block:block_rq_complete"
 local FLAT = "python3.11-dbg {bench}/programs/compile.py %g"
 
 local MAKERS = {
   ["flat.data"] = recording("-e cpu-clock -F 50000", FLAT, 20),
   ["flat-again.data"] = recording("-e cpu-clock -F 50000", FLAT, 20),
-  ["flat-tenth.data"] = recording("-e cpu-clock -F 5000", FLAT, 20),
+  ["flat-sparse.data"] = recording("-e cpu-clock -F 5000", FLAT, 20),
   ["jit.data"] = recording("-e cpu-clock -F 25000 -g", "node --perf-basic-prof {bench}/programs/json.js %g", 25),
   ["build.data"] = recording("-e cpu-clock -F 25000 -g", "bash {bench}/programs/build.sh %g", 25),
   ["dwarf.data"] = recording("-e cpu-clock -F 4000 --call-graph dwarf,16384", FLAT, 8),
   ["trace.data"] = recording("-m 64M -e 'raw_syscalls:*' -e sched:sched_switch",
     "perf bench sched messaging -g 2 -l %.0f", 600),
   counted = function(path) support.must({ "cp", support.workload("counted.c"), path }) end,
-  ["metrics.yaml"] = metrics(5000),
-  ["metrics-tenth.yaml"] = metrics(500),
+  scan = function(path) support.must({ "gcc", "-O2", "-o", path, support.root .. "/tests/bench/programs/scan.c" }) end,
+  ["java.data"] = recording("-e cpu-clock -F 4000 -g", JAVA, 6),
+  ["zstd.data"] = recording("-e cpu-clock -F 50000 -z", FLAT, 8),
+  ["pipe.data"] = recording("-e cpu-clock -F 50000 -o -", FLAT, 8),
+  ["processes.data"] = recording("-e cpu-clock -F 25000 -g", "bash -c 'for i in `seq %d`; do /bin/true; done'", 10000),
+  ["busy.data"] = recording(BUSY_EVENTS, "bash {bench}/programs/busy.sh %d", 100),
+  ["metrics.yaml"] = synthetic.metrics(5000),
+  ["threads.data"] = synthetic.many("threads", 100000),
+  ["mappings.data"] = synthetic.many("mappings", 100000),
+  ["events.data"] = synthetic.many("events", 2000),
+  ["million.so"] = synthetic.functions(1e6),
+  ["thousands.so"] = synthetic.functions(1e4),
+  ["templates.so"] = synthetic.templates(100),
+  ["symbols.data"] = synthetic.samples_in("million.so", 1e6, "cpu-clock", synthetic.in_turn),
+  ["templates.data"] = synthetic.samples_in("templates.so", 2e4, "cpu-clock", synthetic.anywhere),
+  ["stacks.data"] = synthetic.samples_in("thousands.so", 2e4,
+    { name = "cpu-clock", sample = "ip tid time period callchain" }, synthetic.random_stack),
+  ["branches.data"] = synthetic.samples_in("thousands.so", 1e5,
+    { name = "cycles", sample = "ip tid time period branches", branch = "any" }, synthetic.branches),
+  ["loads.data"] = synthetic.samples_in("thousands.so", 1e6,
+    { name = "cycles", sample = "ip tid time addr cpu period weight data_src" }, synthetic.load),
 }
-for thing, count in pairs({ threads = 100000, mappings = 50000, events = 2000 }) do
-  MAKERS[thing .. ".data"], MAKERS[thing .. "-tenth.data"] = many(thing, count), many(thing, count / 10)
-end
 
-local PLACES = { bench = support.root .. "/tests/bench", root = support.root, scratch = support.folder() }
+local PLACES = {
+  bench = support.root .. "/tests/bench", root = support.root, scratch = support.folder(),
+  libc = support.read("/proc/self/maps"):match("/%S+/libc%.so%S*"),
+}
 
 function inputs.prepare(options)
   local path = ("%s/size-%g"):format(options.folder, options.size)
@@ -85,21 +85,31 @@ local RIG = {
   sysfs = function() return hardware.sysfs("xeon") end, ["scripted.so"] = hardware.library, vendors = hardware.vendors,
 }
 
-local function made(name)
+local function made(name, share)
   if RIG[name] then return RIG[name]() end
-  local path = folder .. "/" .. name
+  local stem, extension = name:match("^([^.]*)(.*)")
+  if not share and SHARES[stem:match("%-(%a+)$")] then stem, share = stem:match("^(.*)%-(%a+)$") end
+  local scale = size * (SHARES[share] or 1)
+  if tonumber(stem) then return ("%d"):format(math.ceil(stem * scale)) end
+  local path = ("%s/%s%s%s"):format(folder, stem, share and extension ~= "" and "-" .. share or "", extension)
   if not system.status(path) then
     io.stderr:write("Making ", path, "\n")
-    assert(MAKERS[name], "no input is called " .. name)(path .. ".part")
+    local make = assert(MAKERS[stem .. extension], "no input is called " .. name)
+    make(path .. ".part", scale, function(input) return made(input, share) end)
     assert(os.rename(path .. ".part", path))
   end
   return path
 end
 
-function inputs.expand(text, program)
+-- With a `share`, every input and number is the smaller one of that name.
+function inputs.expand(text, program, share)
   return (text:gsub("{([%w.-]+)}", function(name)
-    return support.quote(name == "program" and program or PLACES[name] or made(name))
+    return support.quote(name == "program" and program or PLACES[name] or made(name, share))
   end))
+end
+
+function inputs.path(name)
+  return made(name)
 end
 
 return inputs

@@ -4,13 +4,17 @@ name          for --only and --skip
 job           xperf's arguments, which are timed
 peer          the rivals' arguments, if they differ
 env           variables to set; peer_env, if the rivals' differ
-against       "perf" (the default), "samply", or "xperf" for a comparison with itself
+against       "perf" (the default), "samply", "xperf" itself, "scan" for the floor (its target is an aim), or false
+sizes         also time xperf on tiny inputs and on a tenth of them, and check the growth
+resident      the most that xperf's peak memory may be, in bytes
+may_fail      the exit status may be 1
 target        the least ratio of the fastest rival's time to xperf's
 memory        the most that xperf's peak memory may be, as a share of the smallest rival's
 under         a command that runs the program
 times_itself  the job prints the seconds that count
 check         tally: from tallies.lua; peer_tally, if the rivals' output differs; job and peer: arguments whose
-              output is tallied, if not the timed ones; share: how much must agree, if not all
+              output is tallied, if not the timed ones; share: how much must agree, if not all; alone: only xperf's
+              output is tallied, and it must give something
 ]]
 local support = require("support")
 local system = require("xperf.core.system")
@@ -25,9 +29,7 @@ local function per_thread(count)
   return ("stat -o - --per-thread -e faults {counted} many %d 1"):format(count)
 end
 
-local function rows_by(fields, rest, share)
-  return { job = ("report --stdio -g none -t '|' -F %s %s"):format(fields, rest), tally = tallies.rows, share = share }
-end
+local rows_by = tallies.rows_by
 
 local function symbols(input)
   return rows_by("sample,comm,dso,sym", "--no-children -i " .. input, ALIASES)
@@ -110,7 +112,7 @@ local rows = {
       job = RECORD_WORK .. " >/dev/null && {program} report --stats -i {scratch}/work.data"
         .. " | grep -oE 'LOST|SAMPLE events' | sort -u" } },
 
-  { name = "growth-samples", job = "report --stdio -i {flat.data}", peer = "report --stdio -i {flat-tenth.data}",
+  { name = "growth-samples", job = "report --stdio -i {flat.data}", peer = "report --stdio -i {flat-sparse.data}",
     against = "xperf", target = 0.1, memory = 1.5,
     check = { tally = tallies.count("^[^#].*_PyEval_EvalFrameDefault") } },
   { name = "growth-metrics", job = "stat -o - -M {metrics.yaml} true", peer = "stat -o - -M {metrics-tenth.yaml} true",
@@ -157,6 +159,12 @@ for _, file in ipairs(system.list_folder(support.root .. "/../shared/corpus")) d
     name = "corpus-" .. file:sub(1, -6), job = "report --stdio " .. input, target = 1,
     check = rows_by("sample,period,comm,dso", "--no-children --no-branch-stack --no-group " .. input),
   } or nil
+  rows[#rows + 1] = file:find("%.data$") and {
+    name = "corpus-script-" .. file:sub(1, -6), job = "script " .. input, target = 1,
+    check = { job = "script -F tid,ip -G " .. input, tally = tallies.text },
+  } or nil
 end
+
+for _, row in ipairs(require("bench.wide_rows")) do rows[#rows + 1] = row end
 
 return rows

@@ -28,6 +28,22 @@ tallies.rows = tallies.by_line(function(line)
   return weight and rest:gsub("[^|]+", name_of), weight
 end)
 
+-- The check that a report of these fields agrees.
+function tallies.rows_by(fields, rest, share)
+  return { job = ("report --stdio -g none -t '|' -F %s %s"):format(fields, rest), tally = tallies.rows, share = share }
+end
+
+-- The sum of the first column.
+tallies.total = tallies.by_line(function(line)
+  local count = line:match("^%s*(%d+)%s*|") or line:match("^%s*(%d+)%s*$")
+  return count and "total", count
+end)
+
+-- Whether the output has the pattern.
+function tallies.holds(pattern)
+  return function(path) return { [pattern] = support.read(path):find(pattern) and 1 } end
+end
+
 -- Without the unresolved rows, of which broken stacks give thousands that each round their share.
 function tallies.named_rows(path)
   local tally = tallies.rows(path)
@@ -53,10 +69,15 @@ end
 
 -- Every line, whatever its spacing. A frame is its symbol and offset, since perfs differ on its address.
 -- Where node has reused an address, perf takes any of its names and xperf the last.
-tallies.text = tallies.by_line(function(line)
-  if line:find("%(/tmp/perf%-%d+%.map%)$") then return "a JIT frame" end
-  return line:find("%S") and line:gsub("^\t%s*%x+ ", ""):gsub("%s+", " "):match("^ ?(.-) ?$")
-end)
+function tallies.text(path)
+  local tally = {}
+  for line, count in pairs(tallies.by_line(function(line) return line end)(path)) do
+    local key = line:find("%(/tmp/perf%-%d+%.map%)$") and "a JIT frame"
+      or line:find("%S") and line:gsub("^\t%s*%x+ ", ""):gsub("%s+", " "):gsub("^ ", ""):gsub(" $", "")
+    if key then tally[key] = (tally[key] or 0) + count end
+  end
+  return tally
+end
 
 -- Of the hooks: a weight, then a key.
 tallies.weighed = tallies.by_line(function(line)

@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+# Runs a command with a file coming through a pipe: pipe.sh FILE COMMAND...
+exec "${@:2}" < <(cat "$1")

@@ -1,0 +1,107 @@
+-- Made-up inputs, for shapes that no program here gives. Each maker takes a path and a scale.
+local perfdata = require("support.perfdata")
+local support = require("support")
+
+local synthetic = {}
+
+local BASE, FUNCTION_SIZE = 0x10000000, 16
+
+local function scaled(count, scale) return math.ceil(count * scale) end
+
+-- `count` of one thing, and twenty samples for each.
+function synthetic.many(thing, count)
+  return function(path, scale)
+    local function amount(name) return name == thing and scaled(count, scale) or 1 end
+    local events = {}
+    for i = 1, amount("events") do events[i] = { name = "r" .. ("%x"):format(i), config = i } end
+    local writer = perfdata.open(path, { events = events })
+    for i = 1, amount("threads") do
+      writer:fork({ pid = 100, tid = 100 + i }):comm({ pid = 100, tid = 100 + i, comm = "t" .. i })
+    end
+    for i = 1, amount("mappings") do writer:mmap({ start = 4096 * i, size = 4096, path = ("/no/%d.so"):format(i) }) end
+    for i = 1, 20 * amount(thing) do
+      writer:sample({ pid = 100, tid = 101 + i % amount("threads"), ip = 4096 * (1 + i % amount("mappings")),
+        event = 1 + i % amount("events") })
+    end
+    writer:close()
+  end
+end
+
+function synthetic.metrics(count)
+  return function(path, scale)
+    local lines = {}
+    for i = 1, scaled(count, scale) do
+      lines[i] = ("m%d: { formula: faults + %d, events: { faults: page-faults } }\n"):format(i, i)
+    end
+    support.write(path, table.concat(lines))
+  end
+end
+
+-- A library of `count` small functions.
+function synthetic.functions(count)
+  return function(path, scale)
+    local lines = {}
+    for i = 1, scaled(count, scale) do
+      lines[i] = (".type f%d,STT_FUNC\nf%d: .skip %d\n.size f%d,%d\n"):format(i, i, FUNCTION_SIZE, i, FUNCTION_SIZE)
+    end
+    support.must({ "gcc", "-shared", "-nostdlib", "-o", path, support.file("functions.s", table.concat(lines)) })
+  end
+end
+
+-- A library of `count` copies of one C++ unit, each with its own debug information.
+function synthetic.templates(count)
+  return function(path, scale)
+    support.must(("g++ -O2 -g -fPIC -r -Wl,--force-group-allocation -fno-gnu-unique %s -o unit.o"
+      .. " && objcopy -w -L '*' unit.o && g++ -shared -o %s %s"):format(
+      support.quote(support.root .. "/tests/bench/programs/templates.cc"), support.quote(path),
+      ("unit.o "):rep(scaled(count, scale))), { seconds = 300 })
+  end
+end
+
+local function text_section(library)
+  local offset, size = support.must({ "readelf", "-SW", library }).stdout:match("%.text +%u+ +%x+ (%x+) (%x+)")
+  return tonumber(offset, 16), tonumber(size, 16)
+end
+
+-- `count` samples in an input library. `fill(place, i)` gives the fields of one; `place(n)` is the nth address.
+function synthetic.samples_in(library, count, event, fill)
+  return function(path, scale, path_of)
+    local file = path_of(library)
+    local offset, size = text_section(file)
+    local function place(n) return BASE + offset + n * FUNCTION_SIZE % size end
+    local writer = perfdata.open(path, { events = { event } })
+    writer:comm({ comm = "app" }):mmap({ start = BASE, size = offset + size, path = file })
+    math.randomseed(1)
+    for i = 1, scaled(count, scale) do
+      writer:sample(fill(place, i))
+      if i % 10000 == 0 then writer:finished_round() end
+    end
+    writer:close()
+  end
+end
+
+function synthetic.in_turn(place, i) return { ip = place(i) } end
+
+function synthetic.anywhere(place) return { ip = place(math.random(1e7)) } end
+
+function synthetic.random_stack(place)
+  local chain = { "user" }
+  for depth = 1, 40 do chain[depth + 1] = place(4 * depth + math.random(0, 3)) + 4 end
+  return { ip = chain[2], callchain = chain }
+end
+
+function synthetic.branches(place)
+  local branches, at = {}, math.random(0, 900)
+  for i = 1, 16 do
+    branches[i] = { from = place(at + 17 - i) + 8, to = place(at + 18 - i), cycles = math.random(40), predicted = true }
+  end
+  return { ip = branches[1].to, branches = branches }
+end
+
+function synthetic.load(place)
+  local L1_HIT_LOAD = 0x142
+  return { ip = place(math.random(0, 900)), addr = place(math.random(0, 9)), weight = math.random(20),
+    data_src = L1_HIT_LOAD }
+end
+
+return synthetic
