@@ -87,6 +87,15 @@ check("source lines and script", function()
   return select(2, xperf("script"):gsub("heavy%+0x", "")) .. " samples in heavy"
 end)
 
+check("hooks, exports and diff read the same samples", function()
+  local expected, in_hooks = rows(xperf("report --format json --no-children -s comm"))[1].period, 0
+  for sample in require("xperf").samples("perf.data") do in_hooks = in_hooks + sample.period end
+  local folded = 0
+  for weight in xperf("report --format folded"):gmatch(" (%d+)\n") do folded = folded + weight end
+  assert(xperf("report --format firefox"):find("heavy") and xperf("diff perf.data perf.data"):find("heavy"))
+  return near(in_hooks, expected, 0) .. " and " .. near(folded, expected, 0)
+end)
+
 check("kernel symbols and tracepoints", function()
   xperf("record -e cycles:k -c 20000 -- dd if=/dev/zero of=/dev/null count=2000")
   assert(xperf("report --stdio -s sym"):find("vfs_read"))

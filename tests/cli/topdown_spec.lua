@@ -113,6 +113,14 @@ describe("top-down", function()
       end
     end)
 
+    it("shows for each CPU only its own type's tree", function()
+      support.need_root()
+      if #require("xperf.event.cpus").online() < 2 then support.skip("needs two CPUs") end
+      local metrics = hardware.stat({ "--topdown", "-a", "-A" }, hardware.env("hybrid", "GenuineIntel-6-97-2"))
+      assert.equal(8, #metrics)
+      for _, row in ipairs(metrics) do assert.equal(row.cpu == 0 and "cpu_core" or "cpu_atom", row.pmu) end
+    end)
+
     it("never mixes the types in a user's formula", function()
       local file = support.file("mine.yaml", "stalled: { formula: frontend_bound + backend_bound }\n"
         .. "dropped: { formula: INT_MISC.UOP_DROPPING / CPU_CLK_UNHALTED.THREAD }\n")

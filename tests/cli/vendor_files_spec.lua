@@ -115,6 +115,15 @@ describe("perf's folders", function()
     for i, case in ipairs(cases) do assert.equal(case[2], metrics["m" .. i].value, case[1]) end
   end)
 
+  it("encode AMD's wide event numbers and its uncore units", function()
+    local folder = site({ ["zen/e.json"] = {
+      { EventName = "wide", EventCode = "0x1a0", UMask = "0x1e" },
+      { EventName = "reads", EventCode = "0x0a", RdWrMask = "0x1", Unit = "UMCPMC", PerPkg = "1" },
+    } })
+    local events = hardware.list("vendor", hardware.env("amd", "AuthenticAMD-25-11-1", { path = folder }))
+    assert.same({ "0x100001ea0", "0x10a", "amd_umc_0" }, { events.wide.config, events.reads.config, events.reads.pmu })
+  end)
+
   it("include those in Intel's repository", function()
     for cpu, id in pairs({ ["GNR/metrics/perf/graniterapids"] = "AD", ["SPR/metrics/perf/sapphirerapids"] = "8F" }) do
       local text = support.read(support.shared("vendor/intel/" .. cpu .. "_metrics_perf.json"))

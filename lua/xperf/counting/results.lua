@@ -240,7 +240,8 @@ function Evaluation:metrics(scope, round, uncounted)
       self:note("range", ("%s is %.6g, outside its valid range: the formula or an operand is wrong, or the metric "
         .. "needs another 'range'"):format(use.name, value), use.linked)
     end
-    if value or not use.implied then
+    local elsewhere = not value and use.linked.core and require("xperf.vendor.core_types").is_elsewhere(use, scope)
+    if value or not use.implied and not elsewhere then
       metrics[#metrics + 1] = { use = use, value = value, reason = reason, flag = flag }
     end
   end
