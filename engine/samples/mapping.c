@@ -97,15 +97,24 @@ static void map_kernel_image(xp_machine *machine, mapping *map) {
     add_to(machine, machine->kernel, map, machine->kernel_dso, map->start);
 }
 
+static char *with_underscores(char *name) {
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return name;
+}
+
 static void map_module(xp_machine *machine, mapping *map) {
     xp_dso_identity *identity = &map->identity;
     const char *name = base_name(identity->path), *suffix = module_suffix(identity->path);
-    XP_AUTOFREE char *short_name =
-        suffix ? xp_format("[%.*s]", (int)(suffix - name), name) : xp_strdup(name);
-    for (char *dash = short_name; (dash = strchr(dash, '-'));)
-        *dash = '_';
+    XP_AUTOFREE char *file = with_underscores(xp_strdup(name));
+    XP_AUTOFREE char *module =
+        suffix ? xp_format("[%.*s]", (int)(suffix - name), file) : xp_strdup(file);
+    // perf knows a module's file for one only if it is plain, gzip or xz.
+    bool is_known =
+        suffix && (!suffix[3] || strcmp(suffix, ".ko.gz") == 0 || strcmp(suffix, ".ko.xz") == 0);
     identity->kind = XP_DSO_MODULE;
-    identity->name = short_name;
+    identity->module = module;
+    identity->name = is_known ? module : name[0] == '[' ? name : file;
     look_up_build_id(machine, identity->path, &identity->build_id);
     add_to(machine, machine->kernel, map, xp_symbols_dso(machine->symbols, identity), 0);
 }
@@ -116,7 +125,7 @@ static void map_in_kernel(xp_machine *machine, mapping *map) {
         map_kernel_image(machine, map);
     else if (path[0] == '/' || path[0] == '[')
         map_module(machine, map);
-    else if (machine->kernel_dso) // a second view of kernel code, such as an entry trampoline
+    else if (machine->kernel_dso && starts_with(path, "__entry")) // a second view of kernel code
         add_to(machine, machine->kernel, map, machine->kernel_dso, map->file_offset);
 }
 
@@ -150,7 +159,9 @@ static void map_in_process(xp_machine *machine, mapping *map) {
     char path[32], name[32];
     identity->name = base_name(identity->path);
     note_jitdump(machine, map);
-    if (!has_no_file(identity->path)) {
+    // Some tools rewrite a JIT's mapping to name its perf map.
+    bool is_perf_map = fnmatch("/tmp/perf-[0-9]*.map", identity->path, FNM_PATHNAME) == 0;
+    if (!has_no_file(identity->path) && !is_perf_map) {
         identity->kind = strcmp(identity->path, "[vdso]") == 0 ? XP_DSO_VDSO : XP_DSO_FILE;
         offset = identity->kind == XP_DSO_VDSO ? 0 : offset;
         // A 32-bit process has a vDSO of its own, under the same name as the one that is listed.
@@ -159,9 +170,15 @@ static void map_in_process(xp_machine *machine, mapping *map) {
         else
             look_up_build_id(machine, identity->path, &identity->build_id);
     } else if (map->executable) {
-        snprintf(path, sizeof path, "/tmp/perf-%d.map", map->task.pid);
-        snprintf(name, sizeof name, "[JIT] tid %d", map->task.pid);
-        *identity = (xp_dso_identity){XP_DSO_ANONYMOUS, path, name, .pid = map->task.pid};
+        const char *label = identity->path;
+        int pid = is_perf_map ? (int)strtol(strchr(label, '-') + 1, NULL, 10) : map->task.pid;
+        snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);
+        snprintf(name, sizeof name, "[JIT] tid %d", pid);
+        *identity = (xp_dso_identity){XP_DSO_ANONYMOUS, path, name, .pid = pid};
+        if (starts_with(label, "[anon:")) { // memory that the program named is an object of its own
+            identity->name = label;
+            identity->inode = xp_hash_bytes(label, strlen(label));
+        }
         offset = map->start;
     } else {
         *identity = (xp_dso_identity){XP_DSO_DATA, identity->path, identity->name, .pid = -1};
@@ -214,7 +231,8 @@ void xp_apply_kernel_symbol(xp_machine *machine, xp_cursor body, uint64_t moment
     xp_cursor_u16(&body);
     bool removed = xp_cursor_u16(&body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
     const char *name = xp_cursor_string(&body);
-    if (body.overrun || removed)
+    const xp_dso *holder = xp_space_find(machine->kernel, map.start, UINT64_MAX).dso;
+    if (body.overrun || removed || (holder && holder->identity.kind != XP_DSO_BPF))
         return;
     xp_dso *dso =
         xp_symbols_dso(machine->symbols, &(xp_dso_identity){XP_DSO_BPF, name, name, .pid = -1});

@@ -73,9 +73,21 @@ xp_thread *xp_threads_rename(xp_threads *threads, xp_task_ids task, const char *
     return thread;
 }
 
+// Makes it the thread that has its id from that moment on.
+static void succeed(xp_threads *threads, xp_thread *thread, uint64_t moment) {
+    thread->era = xp_era_after(newest(threads, thread->tid), moment);
+    xp_map_ensure(&threads->newest_by_tid, (uint32_t)thread->tid)->pointer = thread;
+}
+
 void xp_threads_fork(xp_threads *threads, xp_task_ids child, xp_task_ids parent, bool copy_mappings,
                      uint64_t moment) {
     xp_thread *creator = current(threads, parent);
+    // Its exit was lost, and another process has its id now.
+    if (creator->pid != parent.pid && creator->pid != -1) {
+        creator = new_thread(parent, space_of_process(threads, parent, UINT64_MAX));
+        give_placeholder(threads, creator);
+        succeed(threads, creator, moment);
+    }
     xp_space *space;
     if (child.pid == creator->pid)
         space = xp_space_hold(creator->space);
@@ -89,8 +101,7 @@ void xp_threads_fork(xp_threads *threads, xp_task_ids child, xp_task_ids parent,
         push_comm(thread, creator->comm->name, 0);
     else
         give_placeholder(threads, thread);
-    thread->era = xp_era_after(newest(threads, child.tid), moment);
-    xp_map_ensure(&threads->newest_by_tid, (uint32_t)child.tid)->pointer = thread;
+    succeed(threads, thread, moment);
 }
 
 void xp_threads_exit(xp_threads *threads, xp_task_ids task, uint64_t moment) {

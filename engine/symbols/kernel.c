@@ -167,7 +167,7 @@ static bool is_listed(const xp_object *module) {
         return true;
     if (!identity->build_id.size)
         return kernel && is_running(kernel);
-    XP_AUTOFREE char *name = xp_strdup(identity->name + (identity->name[0] == '['));
+    XP_AUTOFREE char *name = xp_strdup(identity->module + (identity->module[0] == '['));
     *strchrnul(name, ']') = '\0';
     xp_build_id running;
     return xp_build_id_of_module(name, &running) &&
@@ -176,7 +176,7 @@ static bool is_listed(const xp_object *module) {
 
 // A module's code starts on a page, wherever this boot has put it.
 static void load_listed_module(xp_object *object) {
-    const char *name = object->dso.identity.name;
+    const char *name = object->dso.identity.module;
     size_t length = strlen(name);
     uint64_t base = UINT64_MAX;
     char *at = module_listing(object->owner);

@@ -96,6 +96,7 @@ xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity) {
     object->dso = (xp_dso){symbols->objects.count, *identity};
     object->dso.identity.path = keep(symbols, identity->path);
     object->dso.identity.name = keep(symbols, identity->name);
+    object->dso.identity.module = keep(symbols, identity->module);
     object->dso.identity.reference_symbol = keep(symbols, identity->reference_symbol);
     object->owner = symbols;
     pthread_mutexattr_t recursive; // one question about an object may ask another

@@ -54,6 +54,7 @@ typedef struct xp_dso_identity {
     // The kernel: a symbol and its recorded address, which undo address randomisation.
     const char *reference_symbol;
     uint64_t reference_address;
+    const char *module; // a module, as kallsyms has it: [ext4]
 } xp_dso_identity;
 
 // The part of an object that others read; the rest follows it in memory.
