@@ -11,6 +11,8 @@
 ---@field hist fun(spec: {keys: string[]?, fields: table?, name: string?, title: string?}): xperf.Hist A keyed table.
 ---@field script fun(definition: table): xperf.Script Declares a script, to which hooks are added.
 ---@field spans fun(settings: {limit: integer?, nested: boolean?}?): xperf.Spans Pairs enters with exits.
+---@field shown fun(value: any): string Text that is safe to print on a terminal.
+---@field drive fun(script: string|table, options: table?): table Feeds a script made-up samples, for tests.
 ---@field read_text fun(path: string): string A file that a person typed, with LF line ends and no byte order mark.
 ---@field file_type fun(path: string): "file"|"folder"|"other"|nil Nothing if there is no such path.
 ---@field real_path fun(path: string): string? The absolute path with links resolved, if there is one.

@@ -132,11 +132,7 @@ end
 function Diff:notes()
   local notes = { unpack(self.own_notes) }
   for _, own in ipairs(self.reports) do
-    local name = own.sessions[1].name
-    for _, note in ipairs(own:notes()) do
-      local is_named = note.message:sub(1, #name + 1) == name .. " "
-      notes[#notes + 1] = { kind = note.kind, message = is_named and note.message or name .. ": " .. note.message }
-    end
+    for _, note in ipairs(report.attributed(own:notes(), own.sessions[1].name)) do notes[#notes + 1] = note end
   end
   return notes
 end

@@ -70,11 +70,23 @@ function Report:tables()
   return tables
 end
 
+---Makes each note say which recording it is about.
+---@param notes xperf.Note[]
+---@param name string
+---@return xperf.Note[]
+function report.attributed(notes, name)
+  for _, note in ipairs(notes) do
+    if note.message:sub(1, #name + 1) ~= name .. " " then note.message = name .. ": " .. note.message end
+  end
+  return notes
+end
+
 ---@return xperf.Note[]
 function Report:notes()
   local notes, samples = {}, 0
   for _, session in ipairs(self.sessions) do
     local own = require("xperf.samples.quality")(session)
+    if self.sessions[2] then report.attributed(own, session.name) end
     table.move(own, 1, #own, #notes + 1, notes)
     samples = samples + session:totals().samples
   end
