@@ -135,13 +135,13 @@ for _, flag in ipairs({ "", " -g" }) do
   rows[#rows + 1] = {
     name = flag == "" and "top-flat" or "top-graphs", under = "bash {bench}/programs/watch.sh", job = job,
     times_itself = true, target = 2,
-    check = { job = job .. " >/dev/null && grep -om1 _PyEval_EvalFrameDefault top.txt", tally = tallies.text },
+    check = { job = job .. " >/dev/null && grep -om1 _PyPegen_is_memoized top.txt", tally = tallies.text },
   }
 end
 
 local WATCH_BUILD = "top -g -d 0.1 -E 20 --refreshes %d -- bash {bench}/programs/build.sh 600"
 rows[#rows + 1] = {
-  name = "growth-top", job = WATCH_BUILD:format(200), peer = WATCH_BUILD:format(40), against = "xperf", target = 1 / 6,
+  name = "growth-top", job = WATCH_BUILD:format(200), peer = WATCH_BUILD:format(40), against = "xperf", target = 0.1,
   memory = 1.5, check = { tally = function(path) return { shown = support.read(path):find("cc1plus") and 1 } end },
 }
 

@@ -47,15 +47,12 @@ local function run(options, words)
   options.graphs = options.format == "text" or options.format == "json" and options.call_graph ~= nil
   local report = require("xperf.report").new(sessions, options):read()
   local document = report:document()
-  local page = options.format == "text" and report.layout.render and report.layout.render(document.tables)
   local output = present.output(options)
   if options.header then write_headers(sessions, output) end
   if options.field_separator then
     require("xperf.report.separated").write(report, document.tables, output)
-  elseif page then
-    output:write((tostring(page):gsub("[^\n\t]+", require("xperf.core.text").inert)))
   else
-    present.format(options.format).write(document, output, options)
+    report:write(document, output)
   end
   output:close()
   present.notes(document.quality, options)

@@ -53,20 +53,6 @@ local function report_options(options, style)
   return own
 end
 
----@param report xperf.Report
----@param document xperf.Document
----@param output xperf.Sink
----@param options table<string, any>
-local function print_refresh(report, document, output, options)
-  local page = options.format == "text" and report.layout.render and report.layout.render(document.tables)
-  if page then
-    output:write((tostring(page):gsub("[^\n\t]+", require("xperf.core.text").inert)))
-  else
-    present.format(options.format).write(document, output, options)
-  end
-  output:flush()
-end
-
 ---@param monitor xperf.Monitor
 ---@param options table<string, any>
 ---@return xperf.Note[] notes Those of the last.
@@ -87,7 +73,8 @@ local function print_refreshes(monitor, options)
     monitor:refresh(report, function()
       local tables = report:tables()
       if is_last or present.format(options.format).holds_notes then notes = monitor:notes() end
-      print_refresh(report, { tables = tables, quality = notes }, output, options)
+      report:write({ tables = tables, quality = notes }, output)
+      output:flush()
     end)
   end
   return notes

@@ -104,4 +104,14 @@ function Report:document()
   return { tables = self:tables(), quality = self:notes() }
 end
 
+---Prints in the chosen format, or as the layout's own page.
+---@param document xperf.Document
+---@param output xperf.Sink
+function Report:write(document, output)
+  local options = self.options
+  local page = options.format == "text" and self.layout.render and self.layout.render(document.tables)
+  if not page then return require("xperf.table.present").format(options.format).write(document, output, options) end
+  output:write((tostring(page):gsub("[^\n\t]+", require("xperf.core.text").inert)))
+end
+
 return report
