@@ -40,7 +40,7 @@ describe("record", function()
       ["--call-graph dwarf,1M"] = "65528 bytes", ["--call-graph dwraf"] = "did you mean 'dwarf'", ["-z99"] = "1 to 22",
       ["-j anny"] = "did you mean 'any'", ["-b"] = "LBR", ["--filter x"] = "tracepoint", ["-k sundial"] = "clock",
       ["-e user_time"] = "xperf stat", ["--switch-output=5"] = "such as 100M", ["--control fifo:absent"] = "mkfifo",
-      ["--kcore"] = "not supported", ["-o absent/file"] = "No such file", ["-a -p 1"] = "choose one",
+      ["--kcore"] = "not supported", ["-o absent/file"] = "No such file", ["-G / -p 1"] = "choose one",
     }) do
       local made = scene(RECORD .. flags .. " true")
       assert.matches(message, made.stderr)

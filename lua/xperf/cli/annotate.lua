@@ -89,14 +89,14 @@ return {
     { name = "show-total-period", about = "Show the sum of periods" },
     require("xperf.annotate.options"),
     input.filter_options({ dsos = "d", cpu = "C", symbols = "" }),
-    require("xperf.command.options").with_letters(input.symbol_options, { vmlinux = "k" }),
+    input.symbol_options,
     present.options(),
     { name = "stdio", aliases = { "stdio2" }, about = "Print text, even on a terminal" },
     { name = "tui", about = "Browse; the default on a terminal" },
     { name = "quiet", short = "q", about = "Print no notes" },
   },
-  lacks = "dump-raw-trace modules verbose demangle-kernel group ignore-vmlinux itrace objdump addr2line stdio-color "
-    .. "gtk data-type type-stat insn-stat skip-empty code-with-type",
+  lacks = "dump-raw-trace/D modules/m verbose/v demangle-kernel group ignore-vmlinux itrace objdump addr2line "
+    .. "stdio-color gtk data-type type-stat insn-stat skip-empty code-with-type",
   examples = { "xperf annotate parse_header", "xperf annotate --stdio -l --percent-limit 5" },
   run = run,
 }

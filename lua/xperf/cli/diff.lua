@@ -84,7 +84,7 @@ return {
       about = "Print perf's unaligned fields, with this between" },
     { name = "quiet", short = "q", about = "No notes, and with -t no headings" },
   },
-  lacks = "dump-raw-trace modules stream verbose",
+  lacks = "dump-raw-trace/D modules/m stream verbose/v",
   examples = {
     "xperf diff",
     "xperf diff -s dso --percent-limit 1 before.data after.data",

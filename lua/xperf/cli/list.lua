@@ -139,17 +139,38 @@ local function modules_table(wanted)
     columns = { { name = "kind" }, { name = "module" }, { name = "origin" }, { name = "path" } } }
 end
 
+---Says why there are none, if that is so.
+---@param notes xperf.Note[]
+local function add_tracepoint_note(notes)
+  local ok, problem = pcall(require("xperf.event").parse, "sched:sched_switch")
+  if not ok then table.insert(notes, { kind = "restricted", message = (tostring(problem):gsub("^%S+: ", "")) }) end
+end
+
+---@param tables xperf.Table[]
+---@param options table<string, any>
+local function print_names(tables, options)
+  local names, output = {}, present.output(options)
+  for _, listed in ipairs(tables) do
+    for _, row in ipairs(listed.rows) do names[#names + 1] = row.event or row.metric end
+  end
+  output:write(require("xperf.core.text").inert(table.concat(names, " ")) .. "\n")
+  output:close()
+end
+
 ---@type xperf.Command
 return {
   about = "List events, metrics and modules",
   usage = { "[events|metrics|modules|hw|sw|cache|tracepoint|pmu|tool]... [WORD|GLOB]..." },
   options = {
     { name = "details", about = "Also show events' encodings, and each metric's groups and file" },
+    { name = "desc", short = "d", default = true, about = "Show descriptions; on unless --no-desc" },
+    { name = "long-desc", short = "v", about = "The same as --details" },
+    { name = "raw-dump", about = "Print only the names, on one line" },
     { name = "json", short = "j", about = "The same as --format json" },
     { name = "output", short = "o", value = "FILE", complete = "file", about = "Write to this file" },
     present.options(),
   },
-  lacks = "cputype debug deprecated desc long-desc no-desc raw-dump unit",
+  lacks = "cputype debug deprecated unit",
   examples = { "xperf list metrics", "xperf list 'sched:*'", "xperf list fault" },
   run = function(options, words)
     local sections, kinds, patterns, tables, notes = {}, {}, {}, {}, {}
@@ -158,16 +179,21 @@ return {
       if kind then kinds[kind] = true end
       if section or kind then sections[section or "events"] = true else patterns[#patterns + 1] = word end
     end
-    options.format = options.json and "json" or options.format
+    options.format, options.details = options.json and "json" or options.format, options.details or options.long_desc
     local wanted, all = filter_of(patterns), not next(sections)
     local function add(listed) tables[#tables + 1] = (listed.rows[1] or options.format ~= "text") and listed or nil end
     if all or sections.events then add(events_table(wanted, kinds, options)) end
     if all or sections.metrics then add(metrics_table(wanted, notes, options)) end
     if all or sections.modules then add(modules_table(wanted)) end
     add_vendor_notes(notes)
+    if kinds.tracepoint then add_tracepoint_note(notes) end
     if not tables[1] then
       require("xperf.fail")("nothing matches '%s'%s", table.concat(words, " "),
         notes[1] and "; " .. notes[1].message or "")
+    end
+    if options.raw_dump then return print_names(tables, options) end
+    for _, listed in ipairs(options.desc and {} or tables) do
+      for _, column in ipairs(listed.columns) do column.hidden = column.hidden or column.name == "about" end
     end
     present.document({ tables = tables, quality = notes }, options)
   end,

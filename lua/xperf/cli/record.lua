@@ -26,9 +26,12 @@ local function supervise(recording, files, commands)
   }
   while not over do
     -- The time limit catches a SIGUSR2 that came just before the wait.
-    local limit = math.min(files:due_in(recording.writer) or 1e9, 1e9)
+    local limit = math.min(files:due_in(recording.writer) or 1e9, files:full_in(recording.writer) or 1e9, 1e9)
     local ready = descriptor.wait({ recorder.fd, commands and commands.fd }, limit, true)
     if ready == recorder.fd or require("xperf.core.system").interrupted() then
+      settle(true)
+    elseif files:full_in(recording.writer) == 0 then
+      recording:note("truncated", "the recording stopped early, at the size that --max-size allows")
       settle(true)
     elseif core.take_signal(SIGUSR2) or (files:due_in(recording.writer) or 1) <= 0 then
       settle(false)
@@ -69,6 +72,18 @@ local function summarise(samples, files, outcome)
     units.size(files.bytes), inert(place)))
 end
 
+---@param events xperf.Event[]
+local function describe_events(events)
+  for _, event in ipairs(events) do
+    local fields = {}
+    for _, name in ipairs(require("xperf.module.schema").keys(event.attr)) do
+      local value = event.attr[name]
+      fields[#fields + 1] = value == true and name or value and ("%s=%s"):format(name, value) or nil
+    end
+    io.stderr:write(require("xperf.core.text").inert(event.name), ": ", table.concat(fields, " "), "\n")
+  end
+end
+
 ---@type xperf.Command
 return {
   about = "Sample a command, running tasks or the whole system into perf.data",
@@ -84,34 +99,46 @@ return {
     { name = "switch-output", value = "signal|SIZE|TIME", bare = "signal",
       about = "Start a new file on SIGUSR2, and at each size (100M) or time (30s)" },
     { name = "switch-max-files", value = "N", type = "count", about = "Keep only the newest N of those files" },
+    { name = "max-size", value = "SIZE", type = "size", about = "Stop once this much has been written" },
+    { name = "timestamp-filename", about = "Add the time to the file's name" },
+    { name = "timestamp-boundary", about = "State the first and last sample's time, which is always done" },
+    { name = "exclude-perf", about = "Leave out the tracepoints that xperf itself sets off" },
+    { name = "user-callchains", about = "Keep only the user's part of call stacks" },
+    { name = "kernel-callchains", about = "Keep only the kernel's part of call stacks" },
+    { name = "strict-freq", about = "Fail if the kernel does not allow the rate of -F" },
+    { name = "no-bpf-event", about = "Record no loads of BPF programs, as xperf never does" },
     control.option,
     { name = "store-symbols", default = true,
       about = "Keep names, lines and unwind rules in the file; on unless --no-store-symbols" },
     { name = "no-buildid-cache", short = "N", about = "Leave ~/.debug alone, as xperf always does" },
     { name = "buildid-mmap", aliases = { "buildid-all" }, about = "Record all build-ids, which is always done" },
+    { name = "no-buildid", short = "B", about = "Do no work after the recording, like --no-store-symbols" },
+    { name = "verbose", short = "v", about = "Say how each event is sampled" },
     { name = "quiet", short = "q", about = "Print only errors" },
     { name = "strict", about = "Fail if there is any note on the quality of the recording" },
   },
-  lacks = [[affinity aio aux-sample clang-opt clang-path data-mmap debuginfod dry-run exclude-perf group intr-regs
-    kcore kernel-callchains latency max-size mmap-flush namespaces no-bpf-event no-buffering no-buildid no-samples
-    num-thread-synthesize off-cpu off-cpu-thresh per-thread proc-map-timeout realtime running-time sample-identifier
-    sample-mem-info setup-filter snapshot stat strict-freq switch-output-event synth tail-synthesize threads
-    timestamp-boundary timestamp-filename transaction uid user-callchains user-regs verbose vmlinux]],
+  lacks = [[affinity aio aux-sample clang-opt clang-path data-mmap debuginfod dry-run group intr-regs/I kcore latency
+    mmap-flush namespaces no-buffering no-samples/n num-thread-synthesize off-cpu off-cpu-thresh per-thread
+    proc-map-timeout realtime/r running-time sample-identifier sample-mem-info setup-filter snapshot/S stat/s
+    switch-output-event synth tail-synthesize threads transaction uid/u user-regs vmlinux]],
   examples = {
     "xperf record -g ./server --port 8080", "xperf record --call-graph dwarf -p 1234 -- sleep 10",
     "xperf record -e syscalls:sys_enter_write --filter 'count > 4096' -a -- sleep 5",
   },
   run = function(options, words)
     if (options.compression_level or 0) > 22 then fail("-z takes a level from 1 to 22") end
+    if options.no_bpf_event == false then fail("perf's --bpf-event is not supported") end
+    if options.no_buildid then options.store_symbols = false end
     local commands = control.open(options.control)
     local files, writer = require("xperf.record.files").open(options)
     if options.overwrite or options.switch_output then require("xperf.core.recorder").catch_signal(SIGUSR2) end
     local recording = require("xperf.record").start(options, words, writer)
+    if options.verbose then describe_events(recording.plan.events) end
     local ok, samples = pcall(record, recording, files, commands)
     local status, outcome = recording:close()
     if not ok then error(samples, 0) end
     if not options.quiet then summarise(samples, files, outcome) end
-    if options.strict or not options.quiet then require("xperf.table.present").notes(recording.notes, options) end
+    require("xperf.table.present").notes(recording.notes, options)
     return status
   end,
 }

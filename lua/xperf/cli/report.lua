@@ -16,13 +16,17 @@ end
 
 ---@param sessions xperf.Session[]
 ---@param output xperf.Sink
-local function write_headers(sessions, output)
-  for _, session in ipairs(sessions) do output:write(require("xperf.samples.header").text(session)) end
+---@param topology? boolean
+local function write_headers(sessions, output, topology)
+  for _, session in ipairs(sessions) do output:write(require("xperf.samples.header").text(session, topology)) end
 end
 
 ---@param options table<string, any>
 ---@param words string[]
 local function run(options, words)
+  options.header, options.rows_only = options.header or options.show_info, options.quiet
+  if options.skip_empty == false then fail("events with no samples have no table; --stats lists them") end
+  if options.hide_unresolved then options.percentage = "relative" end
   if options.format ~= "text" and (options.header or options.header_only) then
     fail("--header and --header-only are for text; leave them out with --format %s", options.format)
   end
@@ -39,7 +43,7 @@ local function run(options, words)
   if holds_stacks then return require("xperf.export.report")(sessions, options) end
   if options.header_only then
     local output = present.output(options)
-    write_headers(sessions, output)
+    write_headers(sessions, output, options.show_info)
     return output:close()
   end
   if options.stats then return present.document(require("xperf.report.record_counts")(sessions), options) end
@@ -48,7 +52,7 @@ local function run(options, words)
   local report = require("xperf.report").new(sessions, options):read()
   local document = report:document()
   local output = present.output(options)
-  if options.header then write_headers(sessions, output) end
+  if options.header then write_headers(sessions, output, options.show_info) end
   if options.field_separator then
     require("xperf.report.separated").write(report, document.tables, output)
   else
@@ -76,22 +80,31 @@ return {
     { name = "total-cycles", about = "The blocks between branches, by their cycles" },
     { name = "mem-mode", about = "Memory accesses, by their latency" },
     input.filter_options({ comms = "c", dsos = "d", symbols = "S", cpu = "C" }),
+    { name = "symbol-filter", value = "TEXT", about = "Only symbols whose names hold this text" },
+    { name = "hide-unresolved", short = "U", about = "Leave out code with no name; shares are of the rest" },
     input.symbol_options,
+    { name = "full-source-path", about = "Show source files with their folders" },
+    { name = "verbose", short = "v", about = "Show objects and source files with their folders" },
+    { name = "quiet", short = "q", about = "Print rows only, with no headings or notes" },
+    { name = "skip-empty", about = "Leave out events with no samples, which is always done" },
     present.options("html", "folded", "pprof", "speedscope", "firefox"),
     { name = "event", value = "NAME", about = "In the formats that hold stacks, only this event" },
     { name = "field-separator", short = "t", value = "TEXT", about = "Print perf's fields, with this between" },
     { name = "stdio", about = "Print text, even on a terminal" },
+    { name = "stdio-color", value = "WHEN", bare = "always", choices = { "always", "never", "auto" },
+      accepts = function(word) return word == "always" or word == "never" or word == "auto" end,
+      about = "Whether text is coloured" },
     { name = "tui", about = "Browse; the default on a terminal" },
     require("xperf.annotate.options"),
     { name = "header", about = "First show how and where it was recorded" },
     { name = "header-only", about = "Only show that" },
+    { name = "show-info", short = "I", about = "Add the machine's topology to the header" },
     { name = "stats", about = "Count the records by type" },
   },
-  lacks = "dump-raw-trace tasks mmaps modules threads pretty gtk parent exclude-other ignore-callees symbol-filter "
-    .. "column-widths hide-unresolved show-info objdump "
-    .. "addr2line group-sort-idx branch-history demangle-kernel samples itrace full-source-path show-ref-call-graph "
-    .. "stitch-lbr socket-filter raw-trace stdio-color ns time-quantum switch-on switch-off show-on-off-events "
-    .. "disable-order skip-empty ignore-vmlinux latency parallelism quiet verbose",
+  lacks = [[addr2line branch-history column-widths/w demangle-kernel disable-order dump-raw-trace/D exclude-other/x
+    group-sort-idx gtk ignore-callees ignore-vmlinux itrace latency mmaps modules/m ns objdump parallelism parent/p
+    pretty raw-trace samples show-on-off-events show-ref-call-graph socket-filter stitch-lbr switch-off switch-on tasks
+    threads/T time-quantum]],
   examples = {
     "xperf report -s dso,sym --percent-limit 1",
     "xperf report --no-children -g caller",

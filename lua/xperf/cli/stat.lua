@@ -42,6 +42,8 @@ local TIMING = {
   { name = "interval-clear", about = "Clear the screen before each interval" },
   { name = "summary", about = "After the intervals, print the whole run" },
   { name = "repeat", short = "r", value = "N", type = "count", about = "Show the mean of N runs; 0 runs for ever" },
+  { name = "table", about = "With -r, also list the time of each run" },
+  { name = "verbose", short = "v", about = "Also print each counter's value and times as the kernel gave them" },
   { name = "delay", short = "D", value = "MS", type = "integer",
     about = "Start counting late; -1 waits for --control" },
   { name = "timeout", value = "MS", type = "count", about = "Stop after this time, and end the command" },
@@ -73,9 +75,8 @@ local command = {
     "[OPTIONS] [COMMAND]", "record [OPTIONS] [-o FILE] [COMMAND]", "report [-i FILE] [-M METRICS] [OPTIONS]",
   },
   options = { SELECTION, require("xperf.event.target").options, SCOPES, TIMING, OUTPUT, FORMATS },
-  lacks = "affinity bpf-attr-map bpf-counters bpf-prog cputype group hide-zero-events iostat metric-no-merge "
-    .. "metric-no-threshold per-cache per-cluster percore-show-thread pfm-events pmu-filter smi-cost table "
-    .. "transaction verbose",
+  lacks = [[affinity bpf-attr-map bpf-counters bpf-prog/b cputype group/g hide-zero-events iostat metric-no-merge
+    metric-no-threshold per-cache per-cluster percore-show-thread pfm-events pmu-filter smi-cost transaction/T]],
   runs_command = true,
   examples = {
     "xperf stat make -j8", "xperf stat -M faults,sched --per-thread ./server", "xperf stat -a -A -I 1000 -M cpu",

@@ -148,15 +148,15 @@ return {
     request.layout_options,
     column_options(),
     input.filter_options({ pid = "", tid = "", cpu = "", time = "" }),
-    with_letters(input.symbol_options, { force = "", vmlinux = "k" }),
+    with_letters(input.symbol_options, { force = "" }),
     require("xperf.annotate.options"),
     present.options(),
     { name = "stdio", about = "Print each refresh, even on a terminal" },
     { name = "tui", about = "Browse; the default on a terminal" },
   },
-  lacks = "dump-symtab count-filter realtime uid verbose column-widths demangle-kernel group-sort-idx ignore-callees "
-    .. "ignore-vmlinux namespaces no-bpf-event num-thread-synthesize objdump addr2line overwrite proc-map-timeout "
-    .. "raw-trace show-on-off-events stitch-lbr switch-off switch-on sym-annotate branch-history",
+  lacks = "dump-symtab/D count-filter/f realtime/r uid/u verbose/v column-widths/w demangle-kernel group-sort-idx "
+    .. "ignore-callees ignore-vmlinux namespaces no-bpf-event num-thread-synthesize objdump addr2line overwrite "
+    .. "proc-map-timeout raw-trace show-on-off-events stitch-lbr switch-off switch-on sym-annotate branch-history",
   examples = { "xperf top", "xperf top -g -p 1234", "xperf top --layout teams.yaml --stdio -d 5 -E 20 -- ./server" },
   run = run,
 }

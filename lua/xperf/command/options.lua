@@ -23,7 +23,7 @@ local getopt = require("xperf.core.getopt")
 ---@field about string
 ---@field usage string[] Each without the leading "xperf NAME".
 ---@field options (xperf.Option|xperf.Option[])[] Lists are shared groups of options.
----@field lacks? string perf's long flags that xperf refuses, between spaces.
+---@field lacks? string perf's flags that xperf refuses, between spaces: each is LONG or LONG/LETTER.
 ---@field runs_command? boolean Flags end at the first ordinary word.
 ---@field variant? fun(arguments: string[]): xperf.Command? Takes its place for some command lines.
 ---@field examples? string[]
@@ -105,8 +105,11 @@ local function flags_of(command)
     end
   end
   -- Listed so that none is taken for the abbreviation of a flag that means something else.
-  for name in (command.lacks or ""):gmatch("%S+") do
-    flags[#flags + 1] = { name = name, argument = "optional" }
+  local taken = {}
+  for _, flag in ipairs(flags) do taken[flag.short or ""], taken[flag.name] = true, true end
+  for name, letter in (command.lacks or ""):gmatch("([^%s/]+)/?(%a?)") do
+    local short = letter ~= "" and not taken[letter] and letter or nil
+    flags[#flags + 1] = not taken[name] and { name = name, short = short, argument = "optional" } or nil
   end
   return flags
 end
@@ -163,7 +166,8 @@ function options.parse(command, arguments)
       if not word or word == "--" or command.runs_command then break end
       words[#words + 1] = parser:take()
     elseif not option then
-      fail("perf's --%s is not supported; see --help for what is", flag.name)
+      fail("perf's --%s%s is not supported; see --help for what is", flag.name,
+        flag.short and (" (-%s)"):format(flag.short) or "")
     elseif not option.value then
       values[key_of(option)] = not flag.negated and (not option.counts or (values[key_of(option)] or 0) + 1)
     else

@@ -52,6 +52,16 @@ local function run_hook(name, command)
   if command and status ~= 0 and status ~= true then fail("the --%s command failed: %s", name, command) end
 end
 
+---As perf's -v has them: the value, the time enabled and the time running.
+---@param cells xperf.Cell[]
+local function print_readings(cells)
+  for _, cell in ipairs(cells) do
+    local place = cell.cpu and "CPU" .. cell.cpu or "thread " .. cell.task.tid
+    io.stderr:write(("%s: %.0f %.0f %.0f (%s)\n"):format(
+      require("xperf.core.text").inert(cell.event.name), cell.value, cell.enabled, cell.running, place))
+  end
+end
+
 ---@param shown xperf.Display
 ---@param outcome? xperf.Outcome
 ---@param number integer
@@ -86,7 +96,11 @@ return function(options, words, writer)
   function settings.on_round(round) shown:show(shown:evaluate(round)) end
   local recorder = writer and require("xperf.counting.stored.recorder").new(writer, plan, settings)
   settings.streams = writer and writer.pipe and { stdout = 2 } or nil
-  settings.on_cells = recorder and function(cells, round) recorder:add(cells, round) end
+  function settings.on_cells(cells, round)
+    if recorder then recorder:add(cells, round) end
+    if options.verbose then print_readings(cells) end
+  end
+  if not recorder and not options.verbose then settings.on_cells = nil end
   local series, status = runs > 1 and require("xperf.counting.repeats").new(), 0
   local shows_whole = not settings.interval or options.summary
   system.catch_interrupts()

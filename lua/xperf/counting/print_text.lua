@@ -14,7 +14,7 @@ local units = require("xperf.units")
 local Printer = {}
 Printer.__index = Printer
 
-local VALUE_WIDTH = 18
+local VALUE_WIDTH, BAR_WIDTH = 18, 40
 local YELLOW, RESET = "\27[33m", "\27[0m"
 
 ---@param inert string
@@ -143,10 +143,23 @@ function Printer:write_metric_table(list, prefixes)
   end
 end
 
+---@param round xperf.Round Of repeated runs.
+function Printer:write_runs(round)
+  local longest = 1
+  for _, duration in ipairs(round.durations) do longest = math.max(longest, duration) end
+  self.output:write("\n       # Table of individual measurements:\n")
+  for _, duration in ipairs(round.durations) do
+    self.output:write(("%18.9f (%+.9f) %s\n"):format(
+      duration / 1e9, (duration - round.duration) / 1e9, ("#"):rep(math.ceil(BAR_WIDTH * duration / longest))))
+  end
+  self.output:write("\n       # Final result:")
+end
+
 ---@param round xperf.Round
 function Printer:write_times(round)
   local seconds = round.duration / 1e9
   if round.runs then
+    if self.options.table then self:write_runs(round) end
     self.output:write(("\n%18.9f +- %.9f seconds time elapsed  ( +- %5.2f%% )\n\n"):format(
       seconds, seconds * round.spread / 100, round.spread))
     return

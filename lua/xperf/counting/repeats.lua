@@ -4,6 +4,7 @@ local tally = require("xperf.counting.tally")
 
 ---@class xperf.Repeats
 ---@field elapsed xperf.Stats Nanoseconds.
+---@field package durations number[]
 ---@field package sum xperf.Round
 ---@field package values table<any, table<xperf.MergedRow, xperf.Stats>> By scope.
 local Repeats = {}
@@ -15,7 +16,7 @@ local TIMES = { "duration", "user_ns", "system_ns" }
 
 ---@return xperf.Repeats
 function repeats.new()
-  return setmetatable({ elapsed = stats.new(), sum = { scopes = {} }, values = {} }, Repeats)
+  return setmetatable({ elapsed = stats.new(), durations = {}, sum = { scopes = {} }, values = {} }, Repeats)
 end
 
 ---@param values xperf.Stats
@@ -43,6 +44,7 @@ end
 function Repeats:add(result)
   local round = result.round
   self.elapsed:add(round.duration)
+  table.insert(self.durations, round.duration)
   for _, time in ipairs(TIMES) do self.sum[time] = round[time] and (self.sum[time] or 0) + round[time] end
   for _, scope in ipairs(round.scopes) do tally.add_scope(tally.scope(self.sum, scope.key), scope) end
   self:each_counter(result, function(counter, values) values:add(counter.value) end)
@@ -54,7 +56,7 @@ end
 function Repeats:mean(evaluate)
   local round, runs = self.sum, self.elapsed.n
   for _, time in ipairs(TIMES) do round[time] = round[time] and round[time] / runs end
-  round.runs, round.spread = runs, repeats.spread(self.elapsed)
+  round.runs, round.spread, round.durations = runs, repeats.spread(self.elapsed), self.durations
   for _, scope in ipairs(round.scopes) do
     for _, sum in pairs(scope.sums) do
       for _, field in ipairs({ "value", "raw", "enabled", "running", "cpus" }) do sum[field] = sum[field] / runs end

@@ -20,7 +20,7 @@ local EXCLUSIVE = {
   { "for_each_cgroup", "pid" }, { "for_each_cgroup", "tid" }, { "null", "event" }, { "null", "metrics" },
 }
 local NEEDS = { interval_count = "interval_print", interval_clear = "interval_print", summary = "interval_print",
-  param = "metrics" }
+  param = "metrics", table = "repeat" }
 
 ---@param key string
 ---@return string
@@ -50,6 +50,9 @@ function request.check(options)
   end
   if options.format ~= "text" and (options.field_separator or options.json_output) then
     fail("-x and -j are formats of their own; leave out --format")
+  end
+  if options.table and (options.format ~= "text" or options.field_separator or options.json_output) then
+    fail("--table is for text; leave it out with -x, -j and --format")
   end
   if options.field_separator == "" then fail("-x needs a separator, such as -x,") end
 end

@@ -272,9 +272,9 @@ function Evaluation:scope(scope, round)
     if not reading and not scope.key.label then
       reading = merge.without_value("not counted", "it has no counter on this target") --[[@as xperf.CounterResult]]
     end
-    if not (reading and reading.value) then uncounted[row] = true end
     local withheld = reading and row.members[1].withheld
     if withheld then reading = merge.without_value("not supported", withheld) --[[@as xperf.CounterResult]] end
+    if not (reading and reading.value) then uncounted[row] = true end
     if reading then
       self:note_quality(row, reading)
       counters[#counters + 1], reading.row = reading, row

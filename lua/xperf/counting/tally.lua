@@ -21,6 +21,7 @@
 ---@field time? number Seconds from the start to the end of an interval.
 ---@field user_ns? number
 ---@field system_ns? number
+---@field durations? number[] Of each repeated run.
 ---@field runs? integer It is the mean of this many.
 ---@field spread? number Of their durations, in percent.
 

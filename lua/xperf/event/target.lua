@@ -91,9 +91,8 @@ function target.new(options, words)
     tids = existing(options.tid, "thread"), chosen_cpus = options.cpu and chosen_cpus(options.cpu), cgroups = {},
   }, Target)
   local attached = #self.pids + #self.tids > 0
-  if attached and (options.all_cpus or options.cgroup) then
-    fail("-p and -t follow tasks, and %s measures CPUs; choose one", options.cgroup and "-G" or "-a")
-  end
+  -- As in perf, tasks narrow -a down: they are followed on every CPU.
+  if attached and options.cgroup then fail("-p and -t follow tasks, and -G measures CPUs; choose one") end
   local wide = options.all_cpus or options.cpu or options.cgroup or not self.command
   self.kind = attached and "tasks" or wide and "cpus" or "command"
   return self

@@ -91,12 +91,13 @@ end
 
 ---@param tbl xperf.Table
 ---@param output xperf.Sink
-local function write_table(tbl, output)
+---@param headed boolean
+local function write_table(tbl, output, headed)
   local rows, measured = cells.rows_of(tbl), {}
   for i, column in ipairs(cells.visible_columns(tbl)) do measured[i] = measure(column, rows) end
   if output.columns then narrow(measured, output.columns) end
-  if tbl.title then output:write("# " .. text.inert(tbl.title) .. "\n") end
-  write_line(measured, 0, nil, output)
+  if headed and tbl.title then output:write("# " .. text.inert(tbl.title) .. "\n") end
+  if headed then write_line(measured, 0, nil, output) end
   for i = 1, #rows do
     write_line(measured, i, rows[i], output)
     if tbl.detail and rows[i] ~= tbl.totals then tbl.detail(rows[i], output) end
@@ -107,10 +108,10 @@ end
 local format = {
   -- The browser aligns its rows in the same way.
   measure = measure, narrow = narrow, fitted = fitted,
-  write = function(document, output)
+  write = function(document, output, options)
     for i, tbl in ipairs(document.tables) do
       if i > 1 then output:write("\n") end
-      write_table(tbl, output)
+      write_table(tbl, output, not (options and options.rows_only))
     end
   end,
 }

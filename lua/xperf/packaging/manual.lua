@@ -66,7 +66,7 @@ function manual.page(name)
     lines[#lines + 1] = (".SH EXAMPLES\n.nf\n%s\n.fi"):format(escaped(table.concat(command.examples, "\n")))
   end
   if command.lacks then
-    local flags = command.lacks:match("^%s*(.-)%s*$"):gsub("%S+", "--%0"):gsub("%s+", ", ")
+    local flags = command.lacks:match("^%s*(.-)%s*$"):gsub("/%a", ""):gsub("%S+", "--%0"):gsub("%s+", ", ")
     lines[#lines + 1] = ".SH DIFFERENCES FROM PERF\nThese flags are refused:\n" .. escaped(flags)
   end
   return finish(lines, "xperf")

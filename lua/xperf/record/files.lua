@@ -11,6 +11,8 @@ local writers = require("xperf.core.writer")
 ---@field names string[] Of the finished files that are kept.
 ---@field bytes number In all of them.
 ---@field package most? integer
+---@field package largest? number Bytes, in all files.
+---@field package stamped boolean
 ---@field package since number
 ---@field package stamp number
 local Files = {}
@@ -42,9 +44,13 @@ function files.open(options)
   local self = setmetatable({
     path = options.output, switches = options.switch_output and parse_switch(options.switch_output),
     most = options.switch_max_files, names = {}, bytes = 0, since = system.now(), stamp = 0,
+    largest = options.max_size ~= 0 and options.max_size or nil,
+    stamped = options.timestamp_filename or options.switch_output ~= nil,
   }, Files)
   local writer = writers.open(self.path)
-  if writer.pipe and self.switches then fail("--switch-output needs a file to write to; name one with -o") end
+  if writer.pipe and self.stamped then
+    fail("--%s needs a file to write to; name one with -o", self.switches and "switch-output" or "timestamp-filename")
+  end
   return self, writer
 end
 
@@ -54,6 +60,12 @@ function Files:due_in(writer)
   local switches = self.switches or {}
   if switches.bytes then return writer:size() >= switches.bytes and 0 or SIZE_POLL_NS end
   return switches.nanoseconds and self.since + switches.nanoseconds - system.now()
+end
+
+---@param writer xperf.Writer
+---@return number? nanoseconds Until the recording may have reached its size limit: 0 if it has.
+function Files:full_in(writer)
+  return self.largest and (self.bytes + writer:size() >= self.largest and 0 or SIZE_POLL_NS)
 end
 
 ---perf's name for a file of a series: the time, to a hundredth of a second.
@@ -72,9 +84,9 @@ function Files:finish(writer, recording)
   if unstored then recording:note("symbols", "names could not be stored, so keep the binaries: " .. unstored) end
   self.bytes = self.bytes + writer:size()
   writer:close()
-  local name = self.switches and self:next_name() or writer.name
+  local name = self.stamped and self:next_name() or writer.name
   local renamed, problem = true, nil
-  if self.switches then renamed, problem = os.rename(assert(system.real_path(self.path) or self.path), name) end
+  if self.stamped then renamed, problem = os.rename(assert(system.real_path(self.path) or self.path), name) end
   if not renamed then fail("cannot rename the recording: %s", problem) end
   table.insert(self.names, name)
   if (self.most or 0) > 0 and #self.names > self.most then os.remove(table.remove(self.names, 1)) end

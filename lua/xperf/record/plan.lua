@@ -67,6 +67,11 @@ local function chosen_events(options)
     end
   end
   require("xperf.event").attach_filters(events, options.filter)
+  for _, event in ipairs(options.exclude_perf and events or {}) do
+    -- By name, since the thread that writes the file has no id yet.
+    local others = ('COMM != "%s"'):format(assert(require("xperf.core.system").read_file("/proc/self/comm")):sub(1, -2))
+    if event.tracepoint then event.filter = event.filter and ("(%s) && %s"):format(event.filter, others) or others end
+  end
   require("xperf.event.target").assign_cgroups(events, options.cgroup)
   return events
 end

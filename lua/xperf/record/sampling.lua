@@ -83,12 +83,15 @@ end
 
 ---@param typed string|number
 ---@param note fun(kind: string, message: string)
+---@param strict? boolean
 ---@return number
-local function allowed_frequency(typed, note)
+local function allowed_frequency(typed, note, strict)
   local most = require("xperf.event.sysfs").kernel_setting("perf_event_max_sample_rate") or math.huge
   local wanted = typed == "max" and most or units.parse_integer(tostring(typed)) or 0
   if wanted < 1 then fail("-F needs a whole number of samples a second or 'max', not '%s'", typed) end
-  if wanted > most then
+  if wanted > most and strict then
+    fail("the sysctl kernel.perf_event_max_sample_rate allows %d Hz; lower -F, or raise that", most)
+  elseif wanted > most then
     note("throttled", ("sampling at %d Hz, not %.0f: the sysctl kernel.perf_event_max_sample_rate allows no more")
       :format(most, wanted))
   end
@@ -111,7 +114,7 @@ local function set_rate(event, options, note)
   if period then
     attr.sample_period = period
   else
-    attr.freq, attr.sample_freq = true, allowed_frequency(frequency or DEFAULT_FREQUENCY, note)
+    attr.freq, attr.sample_freq = true, allowed_frequency(frequency or DEFAULT_FREQUENCY, note, options.strict_freq)
   end
   -- Asked for the period, the kernel samples every occurrence of a software event, whatever its period.
   if not period or period == 1 or options.period and (event.core or event.clock) then sampling.add(attr, "period") end
@@ -131,6 +134,11 @@ function sampling.configure(event, options, note)
   if branches and branches ~= "no" then add_branches(attr, branches) end
   local stacks = settings["call-graph"] or options.call_graph or options.stacks and "fp"
   if stacks then add_stacks(event, stacks) end
+  if options.user_callchains then attr.exclude_callchain_kernel = true end
+  if options.kernel_callchains then attr.exclude_callchain_user = true end
+  if options.kernel_callchains and attr.sample_stack_user then
+    fail("--call-graph dwarf is for the user's part of stacks; use -g with --kernel-callchains")
+  end
 end
 
 return sampling

@@ -185,6 +185,23 @@ local function add_place_filters(bound, options)
       })
     end
   end
+  if not options.hide_unresolved and not options.symbol_filter then return end
+  table.insert(bound.conditions, {
+    key = { name = "sym", title = "sym", from = bound.rows == "blocks" and "sym_from" or "sym" },
+    accepts = function(sym) return sym.known and sym.name:find(options.symbol_filter or "", 1, true) ~= nil end,
+  })
+end
+
+---@param bound xperf.Section
+---@param objects? boolean Not only source files.
+local function show_folders(bound, objects)
+  for _, key in ipairs(bound.keys) do
+    local names_files = key.relabel == require("xperf.report.names").shorten_paths
+    if names_files then key.label, key.relabel = tostring, function() end end
+    if objects and key.value == require("xperf.report.builtin_keys").dso.value then
+      key.value = function(dso) return dso.path end
+    end
+  end
 end
 
 ---@param sessions xperf.Session[]
@@ -220,6 +237,7 @@ function request.sections(options, sessions)
     if has_stacks and (options.children or options.children == nil and by_default) then add_children(spec) end
     local bound = section.bind(spec, context_of(sessions))
     add_place_filters(bound, options)
+    if options.full_source_path or options.verbose then show_folders(bound, options.verbose) end
     if options.graphs and has_stacks and style.type ~= "none" and bound.rows == "samples"
       and (spec.graph or options.call_graph or options.inverted) then
       bound.graph = style

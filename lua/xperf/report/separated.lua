@@ -61,6 +61,13 @@ function separated.line(columns, separator, text_of)
   return table.concat(fields, separator) .. "\n"
 end
 
+---@param column xperf.BoundColumn
+---@return string?
+local function title_of(column)
+  if column.repeats then return nil end
+  return text.inert(column.measure and column.measure.title or column.title or column.name)
+end
+
 ---@param options table<string, any> Of a command that was given -t.
 function separated.check(options)
   local fail = require("xperf.fail")
@@ -79,12 +86,10 @@ function separated.write(report, tables, output)
     for _, column in ipairs(tbl.columns) do
       if not column.nested and not column.hidden then columns[#columns + 1] = column end
     end
-    output:write(("# Samples: %.0f of event '%s'\n# Event count (approx.): %.0f\n#\n# "):format(
-      tally.samples, text.inert(tbl.name), tally.period))
-    output:write(separated.line(columns, separator, function(column)
-      return not column.repeats and text.inert(column.measure and column.measure.title or column.title or column.name)
-        or nil
-    end))
+    if not report.options.rows_only then
+      output:write(("# Samples: %.0f of event '%s'\n# Event count (approx.): %.0f\n#\n# "):format(
+        tally.samples, text.inert(tbl.name), tally.period) .. separated.line(columns, separator, title_of))
+    end
     for _, row in ipairs(tbl.rows) do
       output:write(separated.line(columns, separator, function(column)
         return separated.cell(tbl, column, row, width)

@@ -16,7 +16,7 @@ input.symbol_options = {
   { name = "force", short = "f", about = "Also use perf maps that belong to other users" },
   { name = "symfs", value = "DIR", complete = "folder", about = "Look for binaries under this folder" },
   { name = "kallsyms", value = "FILE", complete = "file", about = "The recorded kernel's symbols" },
-  { name = "vmlinux", value = "FILE", complete = "file", about = "The recorded kernel's image" },
+  { name = "vmlinux", short = "k", value = "FILE", complete = "file", about = "The recorded kernel's image" },
   { name = "demangle", default = true, about = "Demangle C++ and Rust names; on unless --no-demangle" },
   { name = "max-stack", value = "N", type = "count", about = "Use only the N innermost frames of each stack" },
 }

@@ -28,10 +28,11 @@ text.options = {
 }
 
 ---perf's flags about text that xperf refuses.
-text.lacks = [[addr-range addr2line call-ret-trace call-trace debug-mode demangle-kernel dlarg dlfilter dump-raw-trace
-  dump-unsorted-raw-trace graph-function guest-code guestkallsyms guestmodules guestmount guestvmlinux insn-trace
-  itrace Latency list-dlfilters max-blocks merge-callchains per-event-dump show-bpf-events show-kernel-path
-  show-on-off-events show-round-events show-text-poke-events stitch-lbr switch-off switch-on unwind-style verbose xed]]
+text.lacks = [[addr-range addr2line call-ret-trace call-trace debug-mode/d demangle-kernel dlarg dlfilter
+  dump-raw-trace/D dump-unsorted-raw-trace graph-function guest-code guestkallsyms guestmodules guestmount guestvmlinux
+  insn-trace itrace Latency/L list-dlfilters max-blocks merge-callchains per-event-dump show-bpf-events show-kernel-path
+  show-on-off-events show-round-events show-text-poke-events stitch-lbr switch-off switch-on unwind-style verbose/v
+  xed]]
 
 -- The kernel's record types that each --show-NAME-events flag adds.
 local RECORDS = {

@@ -31,7 +31,7 @@ end
 ---@param options {format: string?, strict: boolean?, quiet: boolean?}
 function present.notes(notes, options)
   if #notes == 0 then return end
-  if options.strict or not present.format(options.format).holds_notes then
+  if options.strict or not options.quiet and not present.format(options.format).holds_notes then
     local inert = require("xperf.core.text").inert
     for _, note in ipairs(notes) do io.stderr:write("note: ", inert(note.message), "\n") end
   end
@@ -42,8 +42,10 @@ end
 ---@param options table<string, any>
 ---@return xperf.Sink
 function present.output(options)
-  if options.output then return sink.file(options.output) end
-  return (options.format or "text") == "text" and sink.paged() or sink.descriptor(1)
+  local output = options.output and sink.file(options.output)
+    or (options.format or "text") == "text" and sink.paged() or sink.descriptor(1)
+  if (options.stdio_color or "auto") ~= "auto" then output.colour = options.stdio_color == "always" end
+  return output
 end
 
 ---Writes the document and closes the output.
