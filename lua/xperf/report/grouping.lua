@@ -30,15 +30,19 @@ Grouping.__index = Grouping
 ---@param session xperf.Session
 ---@return table<integer, integer>
 local function match_events(self, session)
-  local indexes, taken = {}, {}
+  local indexes, untaken = {}, {}
+  for index = #self.tallies, 1, -1 do
+    local name = self.tallies[index].name
+    untaken[name] = { index = index, next = untaken[name] }
+  end
   for _, event in ipairs(session.events) do
-    local index = 1
-    while self.tallies[index] and (self.tallies[index].name ~= event.name or taken[index]) do index = index + 1 end
+    local namesake = untaken[event.name] or { index = #self.tallies + 1 }
+    local index = namesake.index
     self.tallies[index] = self.tallies[index] or {
       name = event.name, event = event, index = index, cells = self.cells, cell_of = {}, children_of = {},
       groups = {}, period = 0, samples = 0,
     }
-    indexes[event.index], taken[index] = index, true
+    indexes[event.index], untaken[event.name] = index, namesake.next
   end
   return indexes
 end
