@@ -25,6 +25,7 @@ end
 local function check_file(path)
   if path:lower():find("%.json$") then return require("xperf.vendor.named").check(path) end
   local module = loader.read(path)
+  if module.value == nil then module.place:fail("the file is empty; fill it in or remove it") end
   local folder = (system.real_path(path) or path):match("([^/]*)/[^/]*$")
   local in_folder = loader.kinds[folder] and folder
   local kind = module.kind or in_folder or kind_by_keys(module.value)

@@ -1,0 +1,46 @@
+local reports = require("support.reports")
+local support = require("support")
+
+local function recording()
+  return reports.of_stacks({ { "main;work", period = 3 }, { "main;rest", period = 1 } })
+end
+
+local function reading(command, flag)
+  return function(path) return { command, flag, path, unpack(recording()) } end
+end
+
+-- The file's name, its text, and the command whose output shows that text.
+local KINDS = {
+  { "metric.yaml", "größe:\n  formula: 2 * x\n  events: { x: cs }\n  examples:\n    - { x: 2, expect: 4 }\n",
+    function(path) return { "check", path } end, "1 metric, 1 example" },
+  { "layout.yaml", "title: größe\ngroup_by: [sym]\ncolumns: [samples]\n", reading("report", "--layout") },
+  { "key.yaml", "from: sym\nrules:\n  - { match: work, value: größe }\n", reading("report", "-s") },
+  { "policy.lua", 'return require("xperf").merge_policy {\n  about = "größe",\n  key = function() end,\n}\n',
+    function(path) return { "check", path } end, "a merge policy" },
+  { "script.lua", 'local script = require("xperf").script {}\nscript:on("*", function() print("größe") end)\n'
+    .. "return script\n", reading("script", "-s") },
+  { "budget.yaml", "cpu_time:\n  about: größe\n  rise: 10%\n", function(path) return { "check", path } end, "a budget" },
+}
+
+describe("with a BOM, CRLF, blank lines, comments, non-ASCII text and spaces in its path,", function()
+  for _, kind in ipairs(KINDS) do
+    it(kind[1] .. " works", function()
+      local comment = kind[1]:find("lua$") and "-- 注釈" or "# 注釈"
+      local text = "\239\187\191" .. comment .. "\r\n" .. kind[2]:gsub("\n", " \r\n\r\n" .. comment .. "\r\n")
+      assert.matches(kind[4] or "größe", support.ok(kind[3](support.file("my größe/a " .. kind[1], text))).stdout)
+    end)
+  end
+end)
+
+describe("a module that was pasted or cut short", function()
+  it("is refused with the cause", function()
+    for text, cause in pairs({
+      ["```yaml\ncpu_time: 1%\n```\n"] = "remove the ``` lines", ["a: 1\nb:\194\1602\nc: 3\n"] = "no%-break spaces",
+      ["a:\n\tb: 1\n"] = "not tabs", ["# nothing\n"] = "is empty",
+    }) do
+      local result = support.xperf({ "check", support.file("pasted.yaml", text) })
+      assert.equal(1, result.status)
+      assert.matches(cause, result.stderr)
+    end
+  end)
+end)
