@@ -19,7 +19,8 @@ local KINDS = {
     function(path) return { "check", path } end, "a merge policy" },
   { "script.lua", 'local script = require("xperf").script {}\nscript:on("*", function() print("größe") end)\n'
     .. "return script\n", reading("script", "-s") },
-  { "budget.yaml", "cpu_time:\n  about: größe\n  rise: 10%\n", function(path) return { "check", path } end, "a budget" },
+  { "budget.yaml", "cpu_time:\n  about: größe\n  rise: 10%\n",
+    function(path) return { "check", path } end, "a budget" },
 }
 
 describe("with a BOM, CRLF, blank lines, comments, non-ASCII text and spaces in its path,", function()
