@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, ALIGNMENT = 8, FIRST_COLLECTION_KIB = 4096 };
+enum { HUGE_PAGE = 2 << 20, ALIGNMENT = 8, FIRST_COLLECTION_KIB = 4096, ADDRESS_BITS = 47 };
 
 // It stands at the start of the page that it describes.
 typedef struct first_page {
@@ -38,9 +38,11 @@ static void delay_first_collection(lua_State *state) {
 
 void xp_lua_prepare_heap(lua_State *state) {
     delay_first_collection(state);
+    // LuaJIT's values hold 47 bits of an address, and arm64 hands out 48 unless asked for a place.
+    char *near = (char *)state - 8L * HUGE_PAGE;
     char *room =
-        mmap(NULL, 2UL * HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
+        mmap(near, 2UL * HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED || (uintptr_t)(room + 2L * HUGE_PAGE) >> ADDRESS_BITS)
         return;
     first_page *page = (first_page *)(room + (-(uintptr_t)room & (HUGE_PAGE - 1)));
     madvise(page, HUGE_PAGE, MADV_HUGEPAGE);
