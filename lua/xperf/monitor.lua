@@ -1,4 +1,5 @@
 ---A live source that is counted without end: old samples fade, and what only they needed is freed.
+local lists = require("xperf.lists")
 local system = require("xperf.core.system")
 
 local FADING = 7 / 8
@@ -53,7 +54,7 @@ end
 
 ---@return xperf.Note[]
 function Monitor:notes()
-  local notes, kinds = { unpack(self.live.notes) }, { empty = not self.ended }
+  local notes, kinds = lists.copy(self.live.notes), { empty = not self.ended }
   for _, note in ipairs(notes) do kinds[note.kind] = true end
   for _, note in ipairs(self.report and self.report:notes() or {}) do
     notes[#notes + 1] = not kinds[note.kind] and note or nil

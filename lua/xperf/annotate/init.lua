@@ -1,5 +1,7 @@
 ---Tables of the cost of each instruction and source line, for `annotate` and the browser.
 local listing = require("xperf.annotate.listing")
+local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local order = require("xperf.table.order")
 local regroup = require("xperf.report.regroup")
 
@@ -42,7 +44,7 @@ function annotate.functions(profile, section, conditions)
       end
     end
     list = order.rows(list, { { name = "period", descending = true }, { name = "name" } })
-    table.move(list, 1, #list, #found + 1, found)
+    lists.append(found, list)
   end
   return found
 end
@@ -66,9 +68,7 @@ end
 ---@param cost xperf.FunctionCost
 ---@return xperf.Listing
 function Annotator:listing(cost)
-  local sampled = {}
-  for offset in pairs(cost.at) do sampled[#sampled + 1] = offset end
-  table.sort(sampled)
+  local sampled = maps.sorted_keys(cost.at)
   return listing.of(cost.sym, sampled, self.settings)
 end
 

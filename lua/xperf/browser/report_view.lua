@@ -1,6 +1,7 @@
 ---The browser's main view: one table of the report.
 local cells = require("xperf.table.cells")
 local grid = require("xperf.browser.grid")
+local lists = require("xperf.lists")
 local menus = require("xperf.browser.menus")
 local names = require("xperf.report.names")
 local outline = require("xperf.browser.outline")
@@ -234,8 +235,7 @@ end
 ---@package
 function View:ask_keys()
   self.screen:ask({ label = "Group by (such as comm,dso,sym): ", typed = "", done = function(typed)
-    local words = {}
-    for word in typed:gmatch("[^,%s]+") do words[#words + 1] = word end
+    local words = lists.words(typed, "[^,%s]+")
     if words[1] then self:switch({ sort = words, fields = false }) end
   end })
 end

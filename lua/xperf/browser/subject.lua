@@ -1,5 +1,6 @@
 ---What the browser looks at: a report, and the zooms that narrow it.
 local GROUP = require("xperf.report.rows").GROUP
+local maps = require("xperf.maps")
 local regroup = require("xperf.report.regroup")
 local sources = require("xperf.report.sources")
 
@@ -68,8 +69,7 @@ end
 ---Counts again with other options. If that fails, nothing changes.
 ---@param changes table<string, any> `false` drops an option, except that it turns `children` off.
 function Subject:switch(changes)
-  local options = {}
-  for name, value in pairs(self.options) do options[name] = value end
+  local options = maps.copy(self.options)
   for name, value in pairs(changes) do options[name] = value or nil end
   if changes.children == false then options.children = false end
   local other = subject.new(options, self.read, self.monitor)

@@ -1,5 +1,6 @@
 local fail = require("xperf.fail")
 local loader = require("xperf.module.loader")
+local maps = require("xperf.maps")
 local system = require("xperf.core.system")
 
 ---The kind whose schema has the most of the module's keys. A file of metrics has names for keys.
@@ -12,7 +13,7 @@ local function kind_by_keys(value)
   end
   if require("xperf.compare.budget").resembles(value) then return "budgets" end
   local best, most = "metrics", 0
-  for _, kind in ipairs(require("xperf.module.schema").keys(loader.kinds)) do
+  for _, kind in ipairs(maps.sorted_keys(loader.kinds)) do
     local fields, count = (require(loader.kinds[kind].compiler).schema or {}).fields or {}, 0
     for key in pairs(value) do count = count + (fields[tostring(key):lower()] and 1 or 0) end
     if count > most then best, most = kind, count end

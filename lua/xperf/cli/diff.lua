@@ -1,5 +1,6 @@
 local fail = require("xperf.fail")
 local input = require("xperf.samples.input")
+local lists = require("xperf.lists")
 local present = require("xperf.table.present")
 local request = require("xperf.report.request")
 
@@ -7,8 +8,7 @@ local request = require("xperf.report.request")
 ---@param count integer
 ---@return string[]
 local function time_ranges(time, count)
-  local ranges = {}
-  for range in (time and time .. ":" or ""):gmatch("([^:]*):") do ranges[#ranges + 1] = range end
+  local ranges = time and lists.words(time .. ":", "([^:]*):") or {}
   if #ranges > 1 and #ranges ~= count then
     fail("--time has %d ranges between colons for %d recordings", #ranges, count)
   end

@@ -1,3 +1,5 @@
+local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local present = require("xperf.table.present")
 local system = require("xperf.core.system")
 
@@ -105,7 +107,7 @@ local function metrics_table(wanted, notes, options)
         path = system.real_path(path) or path, reason = obstacle(linker, metric) }
     end
   end
-  for _, note in ipairs(catalogue:notes()) do notes[#notes + 1] = note end
+  lists.append(notes, catalogue:notes())
   return { name = "metrics", title = "Metrics", rows = rows, columns = {
     { name = "metric" }, { name = "groups", render = not options.details and first_groups or nil },
     { name = "unit" }, { name = "about" },
@@ -129,7 +131,7 @@ end
 ---@return xperf.Table
 local function modules_table(wanted)
   local rows = {}
-  for _, kind in ipairs(require("xperf.module.schema").keys(require("xperf.module.loader").kinds)) do
+  for _, kind in ipairs(maps.sorted_keys(require("xperf.module.loader").kinds)) do
     for _, file in ipairs(require("xperf.module.search").list(kind)) do
       rows[#rows + 1] = wanted(file.name, kind) and { kind = kind, module = file.name,
         origin = file.shipped and "shipped" or "site", path = system.real_path(file.path) or file.path } or nil

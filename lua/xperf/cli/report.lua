@@ -1,6 +1,7 @@
 local fail = require("xperf.fail")
 local graph = require("xperf.report.graph")
 local input = require("xperf.samples.input")
+local lists = require("xperf.lists")
 local present = require("xperf.table.present")
 local request = require("xperf.report.request")
 
@@ -8,8 +9,8 @@ local request = require("xperf.report.request")
 ---@param words string[]
 ---@return xperf.Session[]
 local function open_all(options, words)
-  local paths, sessions = { unpack(options.input or {}) }, {}
-  table.move(words, 1, #words, #paths + 1, paths)
+  local paths, sessions = lists.copy(options.input), {}
+  lists.append(paths, words)
   for i = 1, math.max(#paths, 1) do sessions[i] = input.open(paths[i], options, { places = true }) end
   return sessions
 end

@@ -1,5 +1,6 @@
 local fail = require("xperf.fail")
 local input = require("xperf.samples.input")
+local maps = require("xperf.maps")
 local present = require("xperf.table.present")
 local request = require("xperf.report.request")
 local system = require("xperf.core.system")
@@ -41,8 +42,7 @@ end
 ---@param style? string
 ---@return table<string, any>
 local function report_options(options, style)
-  local own = {}
-  for name, value in pairs(options) do own[name] = value end
+  local own = maps.copy(options)
   own.pid, own.tid, own.cpu = nil, nil, nil -- they chose the target, and are not filters
   own.live, own.call_graph = true, style
   own.graphs = options.format == "text" or options.format == "json" and style ~= nil

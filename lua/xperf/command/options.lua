@@ -1,6 +1,7 @@
 ---Parses a command line by the command's option table.
 local fail = require("xperf.fail")
 local getopt = require("xperf.core.getopt")
+local lists = require("xperf.lists")
 
 ---@class xperf.Option
 ---@field name string The long flag. Its value is stored under this name with `_` for `-`.
@@ -43,7 +44,7 @@ local EXPECTED = {
 function options.all(command)
   local all = {}
   for _, entry in ipairs(command.options) do
-    for _, option in ipairs(entry.name and { entry } or entry) do all[#all + 1] = option end
+    lists.append(all, entry.name and { entry } or entry)
   end
   all[#all + 1] = HELP
   return all

@@ -1,6 +1,8 @@
 ---What `compare` measures in one run of a command, by the names that a budget uses.
 local descriptor = require("xperf.core.descriptor")
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local system = require("xperf.core.system")
 
 ---@class xperf.Quantity
@@ -46,7 +48,7 @@ local function check_event(line, catalogue)
   local ok, problem = pcall(require("xperf.event").parse, line.name)
   if ok then return end
   local known = catalogue:names()
-  for name in pairs(OWN) do known[#known + 1] = name end
+  lists.append(known, maps.sorted_keys(OWN))
   local nearest = require("xperf.suggest").nearest(line.name, known)
   line.place:fail("%s", nearest and ("unknown metric '%s'; did you mean '%s'?"):format(line.name, nearest) or problem)
 end
@@ -56,7 +58,7 @@ end
 ---@param options table<string, any>
 ---@return xperf.PlanRequest
 function Gauge:plan(lines, options)
-  local events, metrics, catalogue = {}, { unpack(options.metrics or {}) }, nil
+  local events, metrics, catalogue = {}, lists.copy(options.metrics), nil
   local shown = { cpu_time = true, wall_time = true }
   for _, line in ipairs(lines) do
     local own = quantities.own(line.name)
@@ -70,8 +72,8 @@ function Gauge:plan(lines, options)
       self.asked[line.name:lower()] = line.name
     end
   end
-  for _, name in ipairs(require("xperf.module.schema").keys(shown)) do table.insert(self.own, quantities.own(name)) end
-  for _, list in ipairs(options.event or {}) do events[#events + 1] = list end
+  for _, name in ipairs(maps.sorted_keys(shown)) do table.insert(self.own, quantities.own(name)) end
+  lists.append(events, options.event)
   return { events = events, metrics = metrics[1] and metrics or nil, merge = "hybrid" }
 end
 
@@ -96,9 +98,7 @@ end
 ---@return string[]
 local function words_of(command, shell)
   if shell then return { "/bin/sh", "-c", command } end
-  local words = {}
-  for word in command:gmatch("%S+") do words[#words + 1] = word end
-  return words
+  return lists.words(command)
 end
 
 function Gauge:run_prepare()
@@ -127,7 +127,7 @@ end
 ---@param rows table[]
 ---@return xperf.Quantity[] # The judged ones first.
 function Gauge:quantities_of(rows)
-  local all, judged, others = { unpack(self.own) }, {}, {}
+  local all, judged, others = lists.copy(self.own), {}, {}
   for _, row in ipairs(rows) do
     all[#all + 1] = { name = row.name, unit = row.unit or "", judged = self.asked[row.name:lower()] ~= nil }
   end
@@ -135,7 +135,7 @@ function Gauge:quantities_of(rows)
     if not rows[name] then fail("'%s' is not one number here; name one event or metric in the budget", name) end
   end
   for _, quantity in ipairs(all) do table.insert(quantity.judged and judged or others, quantity) end
-  return table.move(others, 1, #others, #judged + 1, judged)
+  return lists.append(judged, others)
 end
 
 ---@param side "a"|"b"

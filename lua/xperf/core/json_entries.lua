@@ -1,6 +1,7 @@
 ---The entries of a JSON file: the objects in its list, or in the lists among its values.
 local engine = require("xperf.core.engine")
 local ffi = require("ffi")
+local maps = require("xperf.maps")
 local C = engine.C
 
 ---@param bytes any
@@ -24,7 +25,7 @@ return function(path, keys)
   local lazily = { __index = function(entry, key)
     if early[key] then return nil end
     setmetatable(entry, nil)
-    for name, value in pairs(decoded(outline.text + entry["@start"], entry["@size"]) or {}) do entry[name] = value end
+    maps.merge(entry, decoded(outline.text + entry["@start"], entry["@size"]))
     return entry[key]
   end }
   for _, entry in ipairs(entries or {}) do setmetatable(entry, lazily) end

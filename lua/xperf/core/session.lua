@@ -3,6 +3,7 @@ local bit = require("bit")
 local engine = require("xperf.core.engine")
 local fail = require("xperf.fail")
 local ffi = require("ffi")
+local maps = require("xperf.maps")
 local values = require("xperf.core.values")
 local C = engine.C
 
@@ -249,7 +250,7 @@ end
 ---Starts on new values, after a collector has changed the engine's ids.
 function Session:renew_values()
   self.expire()
-  for name, fresh in pairs(values.of(self.handle)) do self[name] = fresh end
+  maps.merge(self, values.of(self.handle))
 end
 
 ---Reads to the end without looking at any record, for the totals.

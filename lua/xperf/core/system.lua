@@ -1,6 +1,7 @@
 ---Files, the terminal, the clock and signals.
 local engine = require("xperf.core.engine")
 local ffi = require("ffi")
+local lists = require("xperf.lists")
 local C = engine.C
 
 ffi.cdef([[
@@ -46,9 +47,7 @@ end
 ---@param path string
 ---@return string[]
 function system.list_folder(path)
-  local names = {}
-  for name in (take_string(C.xp_list_folder(path)) or ""):gmatch("[^/]+") do names[#names + 1] = name end
-  return names
+  return lists.words(take_string(C.xp_list_folder(path)) or "", "[^/]+")
 end
 
 ---@class xperf.FileStatus

@@ -1,5 +1,6 @@
 ---A set of open counters that are switched and read together.
 local counter = require("xperf.core.counter")
+local maps = require("xperf.maps")
 local open = require("xperf.event.open")
 
 ---The reading of one event on one CPU or thread, since the counter was opened.
@@ -68,8 +69,7 @@ local function attr_for(options, leads, grouped)
     read_format = TIMES + (grouped and counter.READ.group or 0), disabled = leads or nil,
     enable_on_exec = leads and options.start == "exec" or nil,
   }
-  for name, value in pairs(options.attr) do attr[name] = value end
-  return attr
+  return maps.merge(attr, options.attr)
 end
 
 ---Opens a group, less the members that fail.

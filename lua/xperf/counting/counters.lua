@@ -1,5 +1,6 @@
 ---`xperf.counters`: counting from a Lua program.
 local bank = require("xperf.counting.bank")
+local lists = require("xperf.lists")
 local plan = require("xperf.counting.plan")
 local scaled = require("xperf.counting.tally").scaled
 local targets = require("xperf.event.target")
@@ -94,7 +95,7 @@ function counters.new(spec)
   local options = require("xperf.module.schema").check(OPTIONS, named, require("xperf.module.place").of_caller(2))
   local target = target_of(options, type(spec.command) == "string")
   local self = setmetatable({
-    events = plan.new({ events = { unpack(spec) } }).events, target = target, missing = {},
+    events = plan.new({ events = lists.copy(spec) }).events, target = target, missing = {},
     inherit = options.inherit or options.inherit == nil and target ~= THIS_THREAD,
   }, Counters)
   for _, event in ipairs(self.events) do

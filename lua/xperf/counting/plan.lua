@@ -2,6 +2,8 @@
 local catalogue = require("xperf.metric.catalogue")
 local constants = require("xperf.metric.constants")
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local parse = require("xperf.event").parse
 
 ---@class xperf.CountedEvent: xperf.Event
@@ -243,7 +245,7 @@ function plan.link(words, known, params, topdown_level)
   for _, metric in ipairs(chosen) do
     local each, problem = linkers:link(metric)
     if problem or each[1].metric.problem and not chosen[2] then fail("%s", problem or each[1].metric.problem) end
-    table.move(each, 1, #each, #linked + 1, linked)
+    lists.append(linked, each)
     notes[#notes + 1] = each[1].metric.caveat and { kind = "module", message = each[1].metric.caveat } or nil
   end
   local linker = linkers.common
@@ -263,7 +265,7 @@ local function requested_events(request)
   for _, cgroup in ipairs(request.each_cgroup or { false }) do
     local own = parsed(request.events or {}, request, cgroup or nil)
     require("xperf.event").attach_filters(own, request.filters)
-    table.move(own, 1, #own, #events + 1, events)
+    lists.append(events, own)
   end
   if events[1] and request.cgroup then require("xperf.event.target").assign_cgroups(events, request.cgroup) end
   for name in table.concat(request.cgroup or {}, ","):gmatch("[^,]+") do
@@ -288,7 +290,7 @@ function plan.new(request)
     end
   end
   for _, event in ipairs(events) do planner:add(event) end
-  for name, value in pairs(request.constants or {}) do self.constants[name] = value end
+  maps.merge(self.constants, request.constants)
   if not request.metrics then return self end
   local metrics
   metrics, self.notes = plan.link(request.metrics, self.constants, request.params, request.topdown_level)

@@ -1,5 +1,6 @@
 ---Counts for people, laid out much as perf has them.
 local lines = require("xperf.counting.lines")
+local lists = require("xperf.lists")
 local scopes = require("xperf.counting.scopes")
 local text = require("xperf.core.text")
 local units = require("xperf.units")
@@ -103,7 +104,7 @@ end
 ---@return xperf.ScopeResult[] scopes With the total, where it says something new.
 ---@return string[] prefixes The time and the scope; the heading's is at 0.
 function Printer:prefixes(result)
-  local list, labels = table.move(result.scopes, 1, #result.scopes, 1, {}), { [0] = self.kind.name }
+  local list, labels = lists.copy(result.scopes), { [0] = self.kind.name }
   list[#list + 1] = list[2] and result.total or nil
   local width = self.kind.name == "thread" and 23 or #self.kind.name
   for i, scope in ipairs(list) do

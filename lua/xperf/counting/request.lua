@@ -1,5 +1,6 @@
 ---Reads `stat`'s options: what to count, in which scope, and which combinations make no sense.
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
 
 local request = {}
 
@@ -115,7 +116,7 @@ end
 ---@param target xperf.Target
 ---@return xperf.PlanRequest
 function request.plan(options, target)
-  local events = { unpack(options.event or {}) }
+  local events = lists.copy(options.event)
   if not events[1] and not options.metrics and not options.null then
     events = { target.kind == "cpus" and "cpu-clock" or "task-clock", DEFAULT_EVENTS }
   end

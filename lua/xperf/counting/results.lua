@@ -1,5 +1,6 @@
 ---Turns a round of readings into rows of counters and metrics, scope by scope.
 local evaluate = require("xperf.metric.evaluate")
+local lists = require("xperf.lists")
 local merge = require("xperf.counting.merge")
 local new_table = require("table.new")
 local tally = require("xperf.counting.tally")
@@ -149,7 +150,7 @@ function results.new(plan, options)
   if plan.wants_defaults then require("xperf.counting.match").add_defaults(plan) end
   local policy = require("xperf.module.loader").load("policies", options.merge or "aliases")
   local self = setmetatable({
-    plan = plan, uses = {}, notes = { unpack(plan.notes) }, scales = options.scale ~= false, parts = {}, noted = {},
+    plan = plan, uses = {}, notes = lists.copy(plan.notes), scales = options.scale ~= false, parts = {}, noted = {},
   }, Evaluation)
   self.rows, self.row_of = merge.rows(plan.events, policy)
   for _, bound in ipairs(plan.metrics) do self:add_uses(bound) end

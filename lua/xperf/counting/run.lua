@@ -2,6 +2,7 @@
 local bank = require("xperf.counting.bank")
 local descriptor = require("xperf.core.descriptor")
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
 local merge = require("xperf.counting.merge")
 local system = require("xperf.core.system")
 local tally = require("xperf.counting.tally")
@@ -124,8 +125,8 @@ end
 ---@return integer[]
 function Run:descriptors()
   local fds = { self.settings.control and self.settings.control.fd }
-  for _, fd in ipairs(self.source.fds or {}) do fds[#fds + 1] = fd end
-  for _, fd in ipairs(self.sampler and self.sampler.fds or {}) do fds[#fds + 1] = fd end
+  lists.append(fds, self.source.fds)
+  lists.append(fds, self.sampler and self.sampler.fds)
   return fds
 end
 
@@ -212,7 +213,7 @@ function run.once(plan, target, settings)
   if not ok then target:finish() end
   local notes = {}
   for _, part in pairs({ self.source, self.sampler }) do
-    for _, note in ipairs(part.notes or {}) do notes[#notes + 1] = note end
+    lists.append(notes, part.notes)
     part:close()
   end
   if not ok then error(whole, 0) end

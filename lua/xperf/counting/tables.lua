@@ -1,4 +1,5 @@
 ---A result as the tables that every format prints.
+local lists = require("xperf.lists")
 local merge = require("xperf.counting.merge")
 
 local tables = {}
@@ -72,7 +73,7 @@ local function columns_of(evaluation, round, scope_columns)
   end
   local function list(own)
     local columns = { round.time and { name = "time", format = "number", digits = 3 } }
-    for _, column in ipairs(scope_columns) do columns[#columns + 1] = column end
+    lists.append(columns, scope_columns)
     for _, column in ipairs(own) do
       columns[#columns + 1] = (not column.optional or has[column.name]) and column or nil
     end

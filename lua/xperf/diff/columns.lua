@@ -1,6 +1,7 @@
 ---The columns of a comparison: each recording's cost, what is computed from it, then the layout's own.
 local cells = require("xperf.table.cells")
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
 local measures = require("xperf.report.measures")
 local methods = require("xperf.diff.methods")
 
@@ -64,7 +65,7 @@ end
 ---@param file integer
 ---@param list xperf.DiffColumn[]
 local function add_computed(context, file, list)
-  local computed = { unpack(context.method.columns) }
+  local computed = lists.copy(context.method.columns)
   if context.options.formula then
     computed[#computed + 1] = { name = "formula", title = "Formula", format = "text", of = context.method.formula }
   end
@@ -154,7 +155,7 @@ local function add_layout_columns(context, list, amounts)
       for file in ipairs(context.sides) do list[#list + 1] = mirrored(context, position, file) end
     end
   end
-  table.move(labels, 1, #labels, #list + 1, list)
+  lists.append(list, labels)
 end
 
 ---@param context xperf.ColumnContext

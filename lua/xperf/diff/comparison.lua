@@ -2,6 +2,7 @@
 local cells = require("xperf.table.cells")
 local columns = require("xperf.diff.columns")
 local exact = require("xperf.core.exact")
+local lists = require("xperf.lists")
 local measures = require("xperf.report.measures")
 local methods = require("xperf.diff.methods")
 local order = require("xperf.table.order")
@@ -191,7 +192,7 @@ function comparison.table(context, postponed, event)
       if is_self_evident then list[#list].reason = nil end
     end
   end
-  local orderings = { unpack(postponed.orderings) }
+  local orderings = lists.copy(postponed.orderings)
   for _, word in ipairs({ TIER, "-" .. RANK, "-" .. TIE, ID }) do orderings[#orderings + 1] = order.parse(word) end
   tbl.rows = nested(order.rows(list, orderings), postponed.limit)
   tbl.totals = postponed.totals and totals_of(tbl, list) or nil

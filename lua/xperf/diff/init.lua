@@ -1,6 +1,8 @@
 ---Compares recordings: each gets its own report by the same layout, and then the rows are paired.
 local comparison = require("xperf.diff.comparison")
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local methods = require("xperf.diff.methods")
 local renames = require("xperf.diff.renames")
 local report = require("xperf.report")
@@ -23,11 +25,11 @@ Diff.__index = Diff
 ---@param session xperf.Session
 ---@return table<string, any>
 local function report_options(options, method, session)
-  local profile, own = require("xperf.report.profile"), {}
+  local profile = require("xperf.report.profile")
   if options.children and not profile.any_event(session, profile.has_stacks) then
     fail("%s has no call chains for --children; record with -g", session.name)
   end
-  for name, value in pairs(options) do own[name] = value end
+  local own = maps.copy(options)
   own.layout = options.layout or method.name == "cycles" and "total-cycles" or "diff"
   own.children, own.group, own.percent_limit = options.children or false, false, nil
   return own
@@ -85,7 +87,7 @@ function Diff:read()
   progress.finish()
   local aliases, notes = renames.of_objects(self.reports)
   self.aliases = aliases
-  table.move(notes, 1, #notes, #self.own_notes + 1, self.own_notes)
+  lists.append(self.own_notes, notes)
   if self.options.dsos then extend_object_filters(self) end
   return self
 end
@@ -130,9 +132,9 @@ end
 
 ---@return xperf.Note[]
 function Diff:notes()
-  local notes = { unpack(self.own_notes) }
+  local notes = lists.copy(self.own_notes)
   for _, own in ipairs(self.reports) do
-    for _, note in ipairs(report.attributed(own:notes(), own.sessions[1].name)) do notes[#notes + 1] = note end
+    lists.append(notes, report.attributed(own:notes(), own.sessions[1].name))
   end
   return notes
 end

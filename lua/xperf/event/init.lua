@@ -1,5 +1,6 @@
 ---Events as people type them, turned into one plain table per counter.
 local fail = require("xperf.fail")
+local maps = require("xperf.maps")
 local resolve = require("xperf.event.resolve")
 local syntax = require("xperf.event.syntax")
 
@@ -169,14 +170,6 @@ function event.attach_filters(events, filters)
   end
 end
 
----@param fields table
----@return table
-local function shallow_copy(fields)
-  local copy = {}
-  for name, value in pairs(fields) do copy[name] = value end
-  return copy
-end
-
 ---What parsing the same text again would give, but faster.
 ---@param counters xperf.Event[] Unopened, and in no group.
 ---@return xperf.Event[]
@@ -184,9 +177,9 @@ function event.again(counters)
   local copies = {}
   for i, counter in ipairs(counters) do
     if i == 1 or counter.request ~= counters[i - 1].request then requests = requests + 1 end
-    local copy = shallow_copy(counter)
+    local copy = maps.copy(counter)
     copies[i], copy.request = copy, requests
-    copy.attr, copy.settings = shallow_copy(counter.attr), shallow_copy(counter.settings)
+    copy.attr, copy.settings = maps.copy(counter.attr), maps.copy(counter.settings)
   end
   return copies
 end

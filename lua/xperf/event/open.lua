@@ -1,5 +1,6 @@
 ---Opens an event as far as the kernel allows, and otherwise says why not and what would help.
 local counter = require("xperf.core.counter")
+local maps = require("xperf.maps")
 
 local EPERM, ENOENT, ESRCH, ENXIO, E2BIG, EACCES, EBUSY, ENODEV = 1, 2, 3, 6, 7, 13, 16, 19
 local EINVAL, EMFILE, ENOSPC, ENOSYS, EOVERFLOW, EOPNOTSUPP = 22, 24, 28, 38, 75, 95
@@ -133,8 +134,8 @@ end
 ---@return xperf.OpenFailure? failure
 function open.counter(event, place, extra)
   local attr = { precise_ip = event.most_precise and not event.opened and 3 or nil }
-  for name, value in pairs(event.attr) do attr[name] = value end
-  for name, value in pairs(extra or {}) do attr[name] = value end
+  maps.merge(attr, event.attr)
+  maps.merge(attr, extra)
   if event.probe and place.pid and attr.inherit then -- the kernel would make the task's forks fail
     local reason = "a probe cannot follow a task's children; count it with -a or --no-inherit, or use 'xperf record'"
     return nil, { kind = "unsupported", code = EOPNOTSUPP, reason = reason, message = event.name .. ": " .. reason }

@@ -1,6 +1,7 @@
 ---From one parsed event to the counters that it stands for.
 local fail = require("xperf.fail")
 local generic = require("xperf.event.generic")
+local lists = require("xperf.lists")
 local terms = require("xperf.event.terms")
 
 local TYPE = generic.TYPE
@@ -38,7 +39,7 @@ local function from_alias(pmu, alias, typed)
   local event, list = on_pmu(pmu, alias.name), require("xperf.event.syntax").terms(alias.terms)
   event.alias, event.scale, event.unit = alias, alias.scale or 1, alias.unit or ""
   event.per_pkg, event.snapshot = alias.per_pkg, alias.snapshot
-  for _, term in ipairs(typed) do list[#list + 1] = term end
+  lists.append(list, typed)
   terms.apply(event, list, pmu)
   -- An alias's period is only a suggestion, which -F and -c override.
   event.settings.period = nil
@@ -85,7 +86,7 @@ local function from_terms(pmu, node)
     local name = term.name == "event" and term.value and not terms.integer(term.value) and term.value
       or not term.value and not pmu:format(term.name) and not terms.is_common(term.name) and term.name
     if name then
-      local others = { unpack(typed) }
+      local others = lists.copy(typed)
       table.remove(others, i)
       local alias, known = alias_of(pmu, name), generic.find(name)
       if alias then return from_alias(pmu, alias, others) end

@@ -1,6 +1,7 @@
 ---What is measured: a command, processes, threads, CPUs or cgroups.
 local descriptor = require("xperf.core.descriptor")
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
 local system = require("xperf.core.system")
 
 ---@alias xperf.Task {pid: integer, tid: integer}
@@ -220,7 +221,7 @@ end
 ---@return boolean over The target has ended, or xperf was interrupted.
 function Target:wait(nanoseconds, fds)
   local all = self:descriptors()
-  for _, fd in ipairs(fds or {}) do all[#all + 1] = fd end
+  lists.append(all, fds)
   if self.kind == "tasks" and (#self.tids > 0 or not next(self.watched)) then
     nanoseconds = math.min(nanoseconds or math.huge, THREAD_POLL_NS)
   end

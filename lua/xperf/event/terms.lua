@@ -1,5 +1,7 @@
 ---What the terms between an event's slashes do to it.
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 
 local terms = {}
 
@@ -46,8 +48,8 @@ end
 ---@param pmu? xperf.Pmu
 local function refuse(term, pmu)
   local known = pmu and pmu:list("format") or {}
-  for _, name in ipairs(pmu and pmu:alias_names() or {}) do known[#known + 1] = name end
-  for name in pairs(SETTINGS) do known[#known + 1] = name end
+  lists.append(known, pmu and pmu:alias_names())
+  lists.append(known, maps.sorted_keys(SETTINGS))
   fail("%s", require("xperf.suggest").unknown(pmu and pmu.name .. " term" or "term", term.name, known))
 end
 

@@ -1,5 +1,6 @@
 ---Events that a vendor's tables name, beyond those in sysfs. Sysfs is asked first.
 local encoding = require("xperf.vendor.encoding")
+local lists = require("xperf.lists")
 local pmus = require("xperf.event.pmu")
 local sources = require("xperf.vendor.sources")
 
@@ -26,7 +27,7 @@ local definitions = setmetatable({}, { __index = function(known, name)
   local holds = name:find("^unc_") and "uncore" or "core"
   for _, source in ipairs(sources.all()) do
     local events = (source.holds or holds) == holds and indexes[source].by_name[name] or {}
-    table.move(events, 1, #events, #known[name] + 1, known[name])
+    lists.append(known[name], events)
   end
   return known[name]
 end })

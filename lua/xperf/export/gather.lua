@@ -2,6 +2,7 @@
 ---below its own root frames.
 local grouping = require("xperf.report.grouping")
 local hist = require("xperf.core.hist")
+local lists = require("xperf.lists")
 local profile = require("xperf.report.profile")
 local text = require("xperf.core.text")
 
@@ -30,7 +31,7 @@ function gather.grouping(report)
   report.profile:settle(report.options.inline ~= false or style.lines)
   if section.time_key then set_times_aside(report.profile, section) end
   for i, session in ipairs(report.sessions) do place_of[session] = i end
-  local keys = { unpack(section.shown_keys) }
+  local keys = lists.copy(section.shown_keys)
   if style.threads then
     keys[#keys + 1] = { name = "thread", title = "", from = "thread" }
     keys[#keys + 1] = {

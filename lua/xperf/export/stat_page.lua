@@ -1,5 +1,6 @@
 ---`stat` as a page: a plot of each metric and event over the intervals, and tables.
 local cells = require("xperf.table.cells")
+local lists = require("xperf.lists")
 local text = require("xperf.core.text")
 
 local QUALIFIERS = { "cgroup", "context", "pmu" }
@@ -51,7 +52,7 @@ return function(self)
     plot_rows(tbl.name:find("metrics$") and metric_plots or event_plots, tbl, self.kind.columns)
     local whole = entry(intervals, tbl.name,
       { name = tbl.name, title = tbl.name .. " by interval", columns = tbl.columns, rows = {} })
-    table.move(tbl.rows, 1, #tbl.rows, #whole.rows + 1, whole.rows)
+    lists.append(whole.rows, tbl.rows)
   end
   function self.write(_, result)
     local made = require("xperf.counting.tables").of(self.evaluation, result, self.kind, self.options.metric_only)
@@ -62,8 +63,8 @@ return function(self)
   function self.finish()
     require("xperf.formats.html").write({
       title = self.subject:match("^'(.*)'$") or self.subject, quality = self.evaluation.notes,
-      plots = table.move(event_plots, 1, #event_plots, #metric_plots + 1, metric_plots),
-      tables = table.move(intervals, 1, #intervals, #tables + 1, tables),
+      plots = lists.append(metric_plots, event_plots),
+      tables = lists.append(tables, intervals),
     }, self.output, self.options)
   end
   return self

@@ -1,6 +1,7 @@
 ---One page that needs nothing else. Its script builds everything from JSON, so no name is ever markup.
 local cells = require("xperf.table.cells")
 local json = require("xperf.formats.json")
+local lists = require("xperf.lists")
 local system = require("xperf.core.system")
 local text = require("xperf.core.text")
 
@@ -92,7 +93,7 @@ end
 ---@param document xperf.Document
 ---@param output xperf.Sink
 local function write_data(document, output)
-  local flames, notes, origin = { unpack(document.flames or {}) }, {}, document.origin
+  local flames, notes, origin = lists.copy(document.flames), {}, document.origin
   for _, tbl in ipairs(document.tables) do flames[#flames + 1] = require("xperf.export.table_stacks")(tbl, STYLE) end
   for i, note in ipairs(document.quality) do notes[i] = text.inert(note.message) end
   output:write(('{"title":%s,"duration":%s,"notes":%s,"plots":%s'):format(

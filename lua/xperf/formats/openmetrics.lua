@@ -2,6 +2,7 @@
 ---OpenMetrics and in Prometheus's older format, whatever users call their metrics.
 local cells = require("xperf.table.cells")
 local fail = require("xperf.fail")
+local maps = require("xperf.maps")
 local text = require("xperf.core.text")
 
 local FAMILIES = {
@@ -79,7 +80,7 @@ local function expose(self, result, accumulate)
   end)
   put(exposition, "xperf_interval_seconds", "", result.round.duration / 1e9)
   for _, note in ipairs(self.evaluation.notes) do notes[note.kind] = (notes[note.kind] or 0) + 1 end
-  for _, kind in ipairs(require("xperf.module.schema").keys(notes)) do
+  for _, kind in ipairs(maps.sorted_keys(notes)) do
     put(exposition, "xperf_notes", label("kind", kind), notes[kind])
   end
   return exposition

@@ -1,4 +1,5 @@
 ---pprof's format. Each event is two sample types: its samples, and its period.
+local lists = require("xperf.lists")
 local text = require("xperf.core.text")
 
 ---@param measures xperf.FlameMeasure[]
@@ -11,7 +12,7 @@ local function sample_types(measures)
     while taken[name] do name = name .. "'" end
     taken[name] = true
     local own = { measures[2] and name .. "_samples" or "samples", "count", name, measure.unit }
-    table.move(own, 1, #own, #types + 1, types)
+    lists.append(types, own)
   end
   return types
 end
@@ -22,10 +23,10 @@ return {
   flame_style = { labels = true, default_key = "comm", all_events = true, lines = true },
   write = function(document, output)
     local flame, origin = document.flames[1], document.origin --[[@as xperf.Origin]]
-    local labels, events, comments = { unpack(flame.label_names) }, {}, {}
+    local labels, events, comments = lists.copy(flame.label_names), {}, {}
     for i, track in ipairs(flame.tracks) do
       events[i] = track.measure - 1
-      table.move(track.labels, 1, #track.labels, #labels + 1, labels)
+      lists.append(labels, track.labels)
     end
     for i, note in ipairs(document.quality) do comments[i] = text.inert(note.message) end
     flame.stacks:put_pprof({

@@ -1,5 +1,6 @@
 ---A distribution as a screenful of bars. Bins are powers of two, split finer when the values lie close.
 local cells = require("xperf.table.cells")
+local lists = require("xperf.lists")
 
 local histogram = {}
 
@@ -53,9 +54,8 @@ function histogram.bins(stats)
     table.insert(bucket.low < from and below or bucket.low >= to and bucket.low > 0 and above or body, bucket)
   end
   local bins = regrouped(below, 1)
-  for _, part in ipairs({ regrouped(body, parts), regrouped(above, 1) }) do
-    table.move(part, 1, #part, #bins + 1, bins)
-  end
+  lists.append(bins, regrouped(body, parts))
+  lists.append(bins, regrouped(above, 1))
   return bins
 end
 

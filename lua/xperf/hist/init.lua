@@ -1,6 +1,7 @@
 ---`xperf.hist`: rows by key, whose fields each combine in their own way. Reports use the same engine object.
 local dictionary = require("xperf.dictionary")
 local engine_hist = require("xperf.core.hist")
+local lists = require("xperf.lists")
 local place = require("xperf.module.place")
 local schema = require("xperf.module.schema")
 
@@ -68,7 +69,7 @@ end
 
 ---Empties the hist.
 function Hist:clear()
-  local combines, names = {}, { unpack(self.keys) }
+  local combines, names = {}, lists.copy(self.keys)
   for _, field in ipairs(self.fields) do
     if field.combine ~= "count" then
       combines[#combines + 1], names[#names + 1] = field.combine == "mean" and "sum" or field.combine, field.name

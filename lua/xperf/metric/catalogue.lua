@@ -1,6 +1,8 @@
 ---Every metric that can be named: the first definition of a name on the search path wins.
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
 local loader = require("xperf.module.loader")
+local maps = require("xperf.maps")
 local module = require("xperf.metric.module")
 local search = require("xperf.module.search")
 
@@ -151,7 +153,7 @@ function Catalogue:named(word)
   local found = metric and { metric } or self.groups[word:lower()]
   if found then return found end
   local known = self:names()
-  for group in pairs(self.groups) do known[#known + 1] = group end
+  lists.append(known, maps.sorted_keys(self.groups))
   local message = require("xperf.suggest").unknown("metric or group", word, known)
   if self.broken[1] then fail("%s; a file was skipped: %s", message, self.broken[1].message) end
   fail("%s", message:find(";") and message or message .. "; see 'xperf list metrics'")
@@ -175,7 +177,7 @@ function catalogue.select(words, topdown_level)
   end
   self:add_site()
   local tree = topdown_level and require("xperf.vendor.topdown").groups(self, topdown_level)
-  words = tree and table.move(words, 1, #words, #tree + 1, tree) or words
+  words = tree and lists.append(tree, words) or words
   for _, word in ipairs(words) do
     for _, written in ipairs(in_file[word] or self:named(word)) do
       local metric = assert(self:find(written.name))

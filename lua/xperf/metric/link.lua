@@ -2,6 +2,8 @@
 local constants = require("xperf.metric.constants")
 local formula = require("xperf.metric.formula")
 local generic = require("xperf.event.generic")
+local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 
 ---Exactly one of the optional fields is set.
 ---@class xperf.MetricInput
@@ -74,7 +76,7 @@ function Linker:refuse(metric, name, key)
   local known = self.catalogue:names()
   known[#known + 1] = key == "warn" and "value" or nil
   for _, names in ipairs({ metric.events, metric.params, constants.OF_RUN, constants.OF_MACHINE }) do
-    for other in pairs(names) do known[#known + 1] = other end
+    lists.append(known, maps.sorted_keys(names))
   end
   local hyphenated
   for _, event in ipairs(generic.all()) do
@@ -125,9 +127,9 @@ end
 ---@param metric xperf.Metric
 ---@return string[]
 local function declared_names(metric)
-  local names = { unpack(metric.uses) }
+  local names = lists.copy(metric.uses)
   for _, declared in ipairs({ metric.events, metric.params }) do
-    for _, name in ipairs(require("xperf.module.schema").keys(declared)) do names[#names + 1] = name end
+    lists.append(names, require("xperf.module.schema").keys(declared))
   end
   return names
 end

@@ -1,4 +1,6 @@
 ---The recorder's options, in groups that `record`, `top` and `script` share.
+local maps = require("xperf.maps")
+
 local options = {}
 
 ---@type xperf.Option[] Which events, and how often.
@@ -57,8 +59,7 @@ function options.all(changes)
   local all = {}
   for _, group in ipairs({ options.events, options.target, options.stacks, options.fields, options.collection }) do
     for _, option in ipairs(group) do
-      local copy = {}
-      for key, value in pairs(option) do copy[key] = value end
+      local copy = maps.copy(option)
       if named("long_only", option) then copy.short = nil end
       if not named("without", option) then all[#all + 1] = copy end
     end

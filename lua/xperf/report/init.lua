@@ -1,5 +1,6 @@
 ---The road from recordings to tables that `report`, `top` and `diff` share.
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
 local numbering = require("xperf.report.numbering")
 local profile = require("xperf.report.profile")
 local request = require("xperf.report.request")
@@ -27,7 +28,7 @@ function report.new(sessions, options, adjust)
   for _, section in ipairs(adjust and sections or {}) do assert(adjust)(section) end
   local flame_section = options.flame_style and require("xperf.export.request")(sections[1], sessions, options)
   if options.flame_only then sections = {} end
-  local counted = { unpack(sections) }
+  local counted = lists.copy(sections)
   counted[#counted + 1] = flame_section
   local last_names = options.field_separator and require("xperf.report.separated").last_names()
   counted[#counted + 1] = last_names
@@ -65,7 +66,7 @@ function Report:tables()
       fail("%s has no cycle counts in its branch stacks; record with -b on a CPU that times branches, such as "
         .. "Intel's since Skylake", self.sessions[1].name)
     end
-    table.move(made, 1, #made, #tables + 1, tables)
+    lists.append(tables, made)
   end
   return tables
 end
@@ -87,11 +88,10 @@ function Report:notes()
   for _, session in ipairs(self.sessions) do
     local own = require("xperf.samples.quality")(session)
     if self.sessions[2] then report.attributed(own, session.name) end
-    table.move(own, 1, #own, #notes + 1, notes)
+    lists.append(notes, own)
     samples = samples + session:totals().samples
   end
-  local unresolved = require("xperf.report.unresolved")(self.profile)
-  table.move(unresolved, 1, #unresolved, #notes + 1, notes)
+  lists.append(notes, require("xperf.report.unresolved")(self.profile))
   if samples == 0 then
     notes[#notes + 1] = { kind = "empty", message = self.sessions[1].name
       .. " has no samples; record for longer, or at a higher rate with -F" }

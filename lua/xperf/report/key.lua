@@ -1,6 +1,8 @@
 ---Keys: what rows are grouped and filtered by. Built-in ones and modules have the same shape.
 local builtin = require("xperf.report.builtin_keys")
+local lists = require("xperf.lists")
 local loader = require("xperf.module.loader")
+local maps = require("xperf.maps")
 local sources = require("xperf.report.sources")
 
 local key = {}
@@ -26,19 +28,12 @@ local key = {}
 
 local TEXT = { type = "string" }
 
----@return string[]
-local function source_names()
-  local names = {}
-  for name in pairs(sources) do names[#names + 1] = name end
-  table.sort(names)
-  return names
-end
-
 ---@type xperf.Schema
 key.schema = { type = "record", fields = {
   about = { type = "string", about = "One line for 'xperf list'" },
   title = { type = "string", about = "The column's heading" },
-  from = { type = "string", required = true, choices = source_names(), about = "What the key is computed from" },
+  from = { type = "string", required = true,
+    choices = maps.sorted_keys(sources), about = "What the key is computed from" },
   value = { type = "function", about = "Gives the key for one subject; it also gets the argument" },
   rules = { type = "list", about = "The first whose glob matches the subject's name gives the key", of = {
     type = "record",
@@ -113,7 +108,7 @@ function key.find(word, fields)
   if fields and fields[field] then return key.find("field=" .. field) end
   known = known or {}
   for _, others in ipairs({ builtin, fields or {} }) do
-    for other in pairs(others) do known[#known + 1] = other end
+    lists.append(known, maps.sorted_keys(others))
   end
   return nil, known
 end

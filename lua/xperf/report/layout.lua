@@ -1,4 +1,5 @@
 ---Layout modules: their schema, and their sections with the layout's defaults filled in.
+local maps = require("xperf.maps")
 local schema = require("xperf.module.schema")
 
 local layout = {}
@@ -47,7 +48,7 @@ layout.schema = { type = "record", fields = {
   sections = { type = "list", of = { type = "record", fields = SECTION_FIELDS }, about = "Several tables" },
   render = { type = "function", about = "Returns the whole page as text, given the tables" },
 } }
-for name, field in pairs(SECTION_FIELDS) do layout.schema.fields[name] = field end
+maps.merge(layout.schema.fields, SECTION_FIELDS)
 
 ---What a layout, and then the command line, asks of one table. See SECTION_FIELDS.
 ---@class xperf.SectionSpec

@@ -1,5 +1,6 @@
 ---Splits some of a section's samples by another key that was counted with them.
 local grouping = require("xperf.report.grouping")
+local lists = require("xperf.lists")
 local numbering = require("xperf.report.numbering")
 
 ---The values that one event's samples have, in no order.
@@ -13,8 +14,8 @@ local numbering = require("xperf.report.numbering")
 ---@return xperf.Split[]
 return function(profile, section, key, conditions)
   profile:settle()
-  local all, numbered, splits = { unpack(section.conditions) }, numbering.new(profile), {}
-  table.move(conditions, 1, #conditions, #all + 1, all)
+  local all, numbered, splits = lists.copy(section.conditions), numbering.new(profile), {}
+  lists.append(all, conditions)
   local grouped = grouping.new(numbered, setmetatable({ conditions = all }, { __index = section }), { keys = { key } })
   local values = numbered:values(key)
   for index, tally in ipairs(grouped.tallies) do

@@ -1,6 +1,7 @@
 ---The options that `report`, `top` and `diff` share, and the sections that they ask for.
 local fail = require("xperf.fail")
 local graph = require("xperf.report.graph")
+local lists = require("xperf.lists")
 local loader = require("xperf.module.loader")
 local measures = require("xperf.report.measures")
 local profile = require("xperf.report.profile")
@@ -71,7 +72,7 @@ end
 ---@return any[]? list The words, after `base` if the first starts with "+".
 local function extended(words, base)
   if not words or not words[1] or words[1]:sub(1, 1) ~= "+" then return words end
-  local list = { unpack(base or {}) }
+  local list = lists.copy(base)
   for _, word in ipairs(words) do list[#list + 1] = word:match("^%+?(.*)") end
   return list
 end
@@ -176,8 +177,7 @@ end
 ---@param options table<string, any>
 local function add_place_filters(bound, options)
   for option, from in pairs({ dsos = "dso", symbols = "sym" }) do
-    local wanted = {}
-    for _, name in ipairs(require("xperf.samples.input").names(options[option]) or {}) do wanted[name] = true end
+    local wanted = lists.set(require("xperf.samples.input").names(options[option]))
     if options[option] then
       table.insert(bound.conditions, {
         key = { name = from, title = from, from = bound.rows == "blocks" and from .. "_from" or from },

@@ -1,5 +1,6 @@
 ---Resolves the names in one section of a layout to keys, measures, events and formulas.
 local key = require("xperf.report.key")
+local lists = require("xperf.lists")
 local measures = require("xperf.report.measures")
 local order = require("xperf.table.order")
 local sources = require("xperf.report.sources")
@@ -301,7 +302,7 @@ end
 ---@param bound xperf.Section
 ---@return xperf.Key[]
 function section.all_keys(bound)
-  local keys = { unpack(bound.keys) }
+  local keys = lists.copy(bound.keys)
   for _, condition in ipairs(bound.conditions) do keys[#keys + 1] = condition.key end
   return keys
 end

@@ -1,12 +1,5 @@
 ---An event's `perf_event_attr` as text, with the names that the kernel's header gives its fields.
-
----@param text string
----@return string[]
-local function words(text)
-  local list = {}
-  for word in text:gmatch("%S+") do list[#list + 1] = word end
-  return list
-end
+local words = require("xperf.lists").words
 
 local SAMPLE = words([[IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER STACK_USER
   WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT]])

@@ -2,6 +2,7 @@
 local fail = require("xperf.fail")
 local input = require("xperf.samples.input")
 local command_options = require("xperf.command.options")
+local maps = require("xperf.maps")
 
 local command = {}
 
@@ -100,7 +101,7 @@ function command.of(word, arguments)
     wants_help = ok and values.help
     -- A mistake on the command line is reported when that is parsed again, and not as the script's.
     local given = require("xperf.script.options").placeholders(own)
-    for key, value in pairs(ok and take_own(own, values) or {}) do given[key] = value end
+    if ok then maps.merge(given, take_own(own, values)) end
     return given
   end, function() return require("xperf.module.loader").load("scripts", word) end)
   self.about, self.options = script.about, option_table(script.declared_options)

@@ -1,6 +1,7 @@
 ---`xperf.drive`: feeds made-up samples to a script, for its tests. It needs no recording and no privileges.
 local definition = require("xperf.script.definition")
 local fail = require("xperf.fail")
+local maps = require("xperf.maps")
 local names = require("xperf.script.names")
 local outlet = require("xperf.table.outlet")
 local payload = require("xperf.core.payload")
@@ -64,8 +65,7 @@ end
 ---@param given table<string, any>
 ---@return table<string, any>
 function Driver:complete(event, given)
-  local values = {}
-  for name, value in pairs(DEFAULTS) do values[name] = value end
+  local values = maps.copy(DEFAULTS)
   for name, value in pairs(given) do values[sample.checked_name(name)] = value end
   values.event, values.recording = self:intern("event", event, { name = event }, event), self.script.recording
   values.time, values.tid = given.time or self.time, given.tid or values.pid
@@ -78,7 +78,7 @@ function Driver:complete(event, given)
   values.addr_sym = self:frame(given.addr_sym or DEFAULTS.sym, given.addr_dso or DEFAULTS.dso, DEFAULTS.srcline).sym
   values.addr_dso = values.addr_sym.dso
   values.sym, values.dso = values.frame.sym, values.frame.dso
-  for name, value in pairs(given.fields or {}) do fields[name] = value end
+  maps.merge(fields, given.fields)
   values.fields = setmetatable(fields, payload.strict(event, fields))
   values.names, values.counts, values.branches = given.names or {}, given.counts or {}, given.branches or {}
   return values

@@ -1,4 +1,5 @@
 ---Starts recording exactly what a script hooks.
+local maps = require("xperf.maps")
 local parse = require("xperf.event").parse
 local recipe = require("xperf.script.recipe")
 
@@ -35,7 +36,7 @@ local function choose_events(wants, options)
         events[#events + 1], added[identity(event)] = event, event
       end
     end
-    for key, event in pairs(added) do by_identity[key] = event end
+    maps.merge(by_identity, added)
   end
   if events[1] then return events end
   return parse(wants.any and "cycles:P" or "dummy:u")

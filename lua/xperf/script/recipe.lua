@@ -1,4 +1,5 @@
 ---What has to be recorded for a script. A live run and the advice on recording both come from here.
+local maps = require("xperf.maps")
 local names = require("xperf.script.names")
 
 local recipe = {}
@@ -36,8 +37,7 @@ local function want(self, name, hook)
       if names.find(other, { { name = name } })[1] then return merge(wanted.needs, hook.needs) end
     end
   end
-  local needs = {}
-  for need, value in pairs(hook.needs) do needs[need] = value end
+  local needs = maps.copy(hook.needs)
   table.insert(self.events, { name = name, needs = needs, hook = hook })
 end
 

@@ -1,6 +1,7 @@
 ---Runs a script on a recording, a pipe or a live target.
 local definition = require("xperf.script.definition")
 local input = require("xperf.samples.input")
+local lists = require("xperf.lists")
 local system = require("xperf.core.system")
 
 local TASK_FILTERS = { "pid", "tid", "comms" }
@@ -96,7 +97,7 @@ return function(script, options, words, is_live)
     notes = play(script, options.input, options)
     status = system.interrupted() and 128 + system.interrupted() or 0
   end
-  for _, note in ipairs(require("xperf.script.spans").notes()) do notes[#notes + 1] = note end
+  lists.append(notes, require("xperf.script.spans").notes())
   finish_output(notes)
   return status
 end

@@ -1,5 +1,7 @@
 ---Which tasks are the measured ones, when some events are recorded on whole CPUs. They are those whose names and
 ---forks the recording has, since the recorder follows these only for its target.
+local lists = require("xperf.lists")
+
 local tasks = {}
 
 ---@class xperf.Tasks
@@ -13,8 +15,7 @@ Tasks.__index = Tasks
 ---@param list? any[]
 ---@return fun(value: any): boolean
 local function allowing(list)
-  local set = {}
-  for _, value in ipairs(list or {}) do set[value] = true end
+  local set = lists.set(list)
   return function(value) return not list or set[value] == true end
 end
 

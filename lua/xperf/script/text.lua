@@ -1,5 +1,6 @@
 ---`xperf script` without a script: perf's text.
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
 
 local text = {}
 
@@ -60,9 +61,7 @@ local function register_names(arch)
     or is_arm64 and numbered("x", 0, 29) .. " lr sp pc"
     or arch:find("^arm") and numbered("r", 0, 10) .. " fp ip sp lr pc"
     or numbered("reg", 0, 63)
-  local names = {}
-  for name in words:gmatch("%S+") do names[#names + 1] = name end
-  return names
+  return lists.words(words)
 end
 
 ---@param session xperf.Session

@@ -1,4 +1,5 @@
 ---The table model that every command yields, and the text of its cells.
+local lists = require("xperf.lists")
 local text = require("xperf.core.text")
 local units = require("xperf.units")
 
@@ -107,7 +108,7 @@ end
 ---@return table[]
 function cells.rows_of(tbl)
   if not tbl.totals then return tbl.rows end
-  local rows = table.move(tbl.rows, 1, #tbl.rows, 1, {})
+  local rows = lists.copy(tbl.rows)
   rows[#rows + 1] = tbl.totals
   return rows
 end

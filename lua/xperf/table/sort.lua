@@ -1,11 +1,12 @@
 ---A stable merge sort. Unlike `table.sort`, the JIT compiles it together with its comparison.
+local lists = require("xperf.lists")
 
 ---@generic T
 ---@param items T[]
 ---@param before fun(a: T, b: T): boolean
 ---@return T[] sorted This may be `items` or a new list, and `items` is in no useful order afterwards.
 return function(items, before)
-  local count, from, to, width = #items, items, table.move(items, 1, #items, 1, {}), 1
+  local count, from, to, width = #items, items, lists.copy(items), 1
   while width < count do
     local left, right, middle, stop = 1, 1, 1, 1
     for at = 1, count do

@@ -2,6 +2,8 @@
 local counter = require("xperf.core.counter")
 local features = require("xperf.record.features")
 local format = require("xperf.counting.stored.format")
+local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local merge = require("xperf.counting.merge")
 local pack = require("xperf.core.pack")
 
@@ -39,15 +41,6 @@ function recorder.new(writer, plan, settings)
   }, Recorder)
 end
 
----@param set table<integer, true>
----@return integer[]
-local function sorted(set)
-  local list = {}
-  for cpu in pairs(set) do list[#list + 1] = cpu end
-  table.sort(list)
-  return list
-end
-
 ---@param cpus integer[] None for "any".
 ---@return string
 local function cpu_map(cpus)
@@ -60,7 +53,7 @@ function Recorder:cpus()
   for _, cpus in pairs(self.tasks[1] and {} or self.cpus_of) do
     for cpu in pairs(cpus) do all[cpu] = true end
   end
-  return sorted(all)
+  return maps.sorted_keys(all)
 end
 
 ---@param event xperf.CountedEvent
@@ -70,7 +63,7 @@ local function own_description(event)
   local words = { "request", tostring(event.request), reason and "failure" or nil, reason }
   for _, names in ipairs({ format.OWN_TEXTS, format.OWN_FLAGS }) do
     for _, name in ipairs(names) do
-      if event[name] then table.move({ name, tostring(event[name]) }, 1, 2, #words + 1, words) end
+      if event[name] then lists.append(words, { name, tostring(event[name]) }) end
     end
   end
   return pack.list(words)
@@ -81,7 +74,7 @@ function Recorder:describe(round)
   local writer, events = self.writer, self.plan.events
   for _, event in ipairs(events) do
     local attr = { type = SOFTWARE, config = DUMMY }
-    for name, value in pairs(event.attr) do attr[name] = value end
+    maps.merge(attr, event.attr)
     attr.sample_type, attr.read_format = counter.SAMPLE.identifier, counter.READ.enabled + counter.READ.running
     writer:event(merge.shown_name(event, event.qualified), attr, { event.index })
   end
@@ -110,7 +103,7 @@ function Recorder:begin(round)
   writer:begin()
   for _, event in ipairs(self.plan.events) do
     local function update(kind, data) writer:record(RECORD.update, pack.u64(kind, event.index) .. data) end
-    local own = sorted(self.cpus_of[event] or {})
+    local own = maps.sorted_keys(self.cpus_of[event] or {})
     if event.unit ~= "" then update(format.UPDATE.unit, event.unit .. "\0") end
     if event.scale ~= 1 then update(format.UPDATE.scale, pack.double(event.scale)) end
     if own[1] and #own ~= #cpus then update(format.UPDATE.cpus, cpu_map(own)) end

@@ -1,0 +1,29 @@
+---What Lua's table library lacks for maps.
+local maps = {}
+
+---Sets in `map` all that `more` has.
+---@generic T: table
+---@param map T
+---@param more? table
+---@return T map
+function maps.merge(map, more)
+  for key, value in pairs(more or {}) do map[key] = value end
+  return map
+end
+
+---@param map table
+---@return table
+function maps.copy(map)
+  return maps.merge({}, map)
+end
+
+---@param map table Its keys are all strings, or all numbers.
+---@return any[]
+function maps.sorted_keys(map)
+  local keys = {}
+  for key in pairs(map) do keys[#keys + 1] = key end
+  table.sort(keys)
+  return keys
+end
+
+return maps
