@@ -4,11 +4,17 @@ local lists = require("xperf.lists")
 
 local tasks = {}
 
+-- A task runs on for a moment after its exit record, so it is forgotten only this many exits later.
+local EXITS_KEPT = 4096
+
 ---@class xperf.Tasks
 ---@field package wanted fun(pid: integer, tid: integer, comm: string): boolean
 ---@field package by_tid table<integer, boolean>
 ---@field package by_kernel_id table<integer, boolean> Tracepoints' fields ignore pid namespaces.
 ---@field package in_namespace boolean
+---@field package exits integer
+---@field package exit_of table<integer, integer> By tid.
+---@field package exited integer[] A ring of the latest tids.
 local Tasks = {}
 Tasks.__index = Tasks
 
@@ -25,7 +31,7 @@ function tasks.new(only)
   local has_pid, has_tid, has_comm = allowing(only.pids), allowing(only.tids), allowing(only.comms)
   return setmetatable({
     wanted = function(pid, tid, comm) return tid > 0 and has_pid(pid) and has_tid(tid) and has_comm(comm) end,
-    by_tid = {}, by_kernel_id = {}, in_namespace = false,
+    by_tid = {}, by_kernel_id = {}, in_namespace = false, exits = 0, exit_of = {}, exited = {},
   }, Tasks)
 end
 
@@ -33,7 +39,16 @@ end
 ---@param comm string
 function Tasks:learn(s, comm)
   local fields = s.fields
-  self.by_tid[fields.tid] = self.wanted(fields.pid, fields.tid, comm)
+  self.by_tid[fields.tid], self.exit_of[fields.tid] = self.wanted(fields.pid, fields.tid, comm), nil
+end
+
+---@param tid integer
+function Tasks:note_exit(tid)
+  self.exits = self.exits + 1
+  local slot = self.exits % EXITS_KEPT
+  local old = self.exited[slot]
+  if old and self.exit_of[old] == self.exits - EXITS_KEPT then self.by_tid[old], self.exit_of[old] = nil, nil end
+  self.exited[slot], self.exit_of[tid] = tid, self.exits
 end
 
 ---@param s xperf.Sample Of any tracepoint.

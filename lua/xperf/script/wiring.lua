@@ -126,6 +126,7 @@ local function wire_tasks(self, tasks, session)
   -- A launched command is named before it starts, but until its exec it runs the recorder's code.
   local started = not any_has(session, "enable_on_exec")
   chain(self.records, "fork", function(s) tasks:learn(s, s.comm) end)
+  chain(self.records, "exit", function(s) tasks:note_exit(s.fields.tid) end)
   chain(self.records, "comm", function(s)
     started = started or s.fields.exec
     if started then tasks:learn(s, s.fields.comm) end
