@@ -131,6 +131,18 @@ describe("layouts and keys", function()
     assert.equal("net_read!\n", text([[render = function(tables) return tables[1].rows[1].sym .. "!\n" end]]))
   end)
 
+  it("runs every module in the manual", function()
+    local files, page = {}, support.read(support.root .. "/docs/layouts.md")
+    for text, name in page:gmatch("```%l+\n([#-]+ (%l+/[%w.]+).-)```") do files[name] = text end
+    local env = { XPERF_PATH = support.folder(files) }
+    local function rows(...) return support.json(reports.words(input, ...), { env = env }).tables[1] end
+    assert.same({ { "read", 80 }, { "write", 20 } },
+      reports.cells(rows("-s", "request", "--where", "area=net,db"), "request", "overhead"))
+    assert.same({ "net", "net_read", 60 }, reports.cells(rows("--layout=areas"), "area", "sym", "per_hit")[1])
+    assert.same({ "net_read", 50 }, reports.cells(rows("--layout=misses"), "sym", "mpki")[2])
+    assert.matches(("#"):rep(50), support.ok(reports.words(input, "--layout=bars"), { env = env }).stdout)
+  end)
+
   it("names the line of a mistake", function()
     for text, message in pairs({
       ["about: x\ngroup_by: [comm,\n  smy]"] = "l.yaml:3: unknown key 'smy'; did you mean 'sym'?",
