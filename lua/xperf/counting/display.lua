@@ -62,6 +62,8 @@ function display.new(plan, kind, subject, options, output)
   local evaluation = results.new(plan, { merge = policy, scale = options.scale })
   local style = options.field_separator and "separated" or options.json_output and "json"
     or options.format == "text" and "text"
+  -- These printers keep nothing of an interval. Making its tables anew would be most of the work.
+  evaluation.spare = style and options.interval_print and (options["repeat"] or 1) == 1 and {} or nil
   local make = style and require("xperf.counting.print_" .. style) or table_printer
   local printer = make({ output = output, options = options, evaluation = evaluation, kind = kind, subject = subject })
   return setmetatable({ evaluation = evaluation, printer = printer, options = options, said = 0 }, Display)

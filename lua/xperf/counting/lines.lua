@@ -1,20 +1,27 @@
 ---What perf's line-by-line outputs share: each metric stands beside a counter, under perf's kind of label.
-local new_table = require("table.new")
+local clear = require("table.clear")
 
 local lines = {}
 
 local RATES = { "/sec", "K/sec", "M/sec", "G/sec" }
 
+-- What `beside` returns is good until its next call.
+local by_row, visits = {}, 0
+
 ---A scope's metrics by the row that they stand beside; under "rest", those whose row is not there.
 ---@param scope xperf.ScopeResult
 ---@return table<xperf.MergedRow|"rest", table[]>
 function lines.beside(scope)
-  local by_row = new_table(0, #scope.counters + 1)
-  by_row.rest = {}
-  for _, counter in ipairs(scope.metrics[1] and scope.counters or {}) do by_row[counter.row] = false end
+  by_row.rest, visits = {}, visits + 1
+  for _, counter in ipairs(scope.counters) do
+    local list = by_row[counter.row] or {}
+    clear(list)
+    by_row[counter.row], list.visit = list, visits
+  end
   for _, metric in ipairs(scope.metrics) do
-    local row = by_row[metric.use.beside] ~= nil and metric.use.beside or "rest"
-    if by_row[row] then table.insert(by_row[row], metric) else by_row[row] = { metric } end
+    local list = by_row[metric.use.beside]
+    list = list and list.visit == visits and list or by_row.rest
+    list[#list + 1] = metric
   end
   return by_row
 end

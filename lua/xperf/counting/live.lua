@@ -92,6 +92,7 @@ return function(options, words, writer)
   local shown ---@type xperf.Display
   function settings.on_open()
     shown = shown or display.new(plan, settings.kind, request.subject(target, options), options, output)
+    settings.recycles = shown.evaluation.spare ~= nil and not writer
   end
   function settings.on_round(round) shown:show(shown:evaluate(round)) end
   local recorder = writer and require("xperf.counting.stored.recorder").new(writer, plan, settings)

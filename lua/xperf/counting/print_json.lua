@@ -31,9 +31,9 @@ end
 ---@param round xperf.Round
 ---@param scope xperf.ScopeResult
 function Printer:write_counters(round, scope)
-  local output, opening, beside, none = self.output, self:opening(round, scope), lines.beside(scope), {}
+  local output, opening, beside = self.output, self:opening(round, scope), lines.beside(scope)
   for _, counter in ipairs(scope.counters) do
-    local metrics, value = beside[counter.row] or none, tables.value_of(counter)
+    local metrics, value = beside[counter.row], tables.value_of(counter)
     output:write(('%s%s"counter-value" : "%s", %s%s"event-runtime" : %.0f, "pcnt-running" : %.2f%s}\n'):format(
       opening, self.kind.counts_cpus and ('"aggregate-number" : %.0f, '):format(counter.cpus) or "",
       value and ("%.6f"):format(value) or "<" .. counter.status .. ">", self.names[counter.row],

@@ -50,14 +50,14 @@ end
 ---@param round xperf.Round
 ---@param scope xperf.ScopeResult
 function Printer:write_counters(round, scope)
-  local output, separator, beside, none = self.output, self.separator, lines.beside(scope), {}
+  local output, separator, beside = self.output, self.separator, lines.beside(scope)
   local prefix = self:prefix(round, scope)
   local function write_alone(metric, cpus)
     local blanks = 5 + (round.runs and 1 or 0) + (self.has_cgroups and 1 or 0)
     output:write(prefix .. self:cpus(cpus) .. separator:rep(blanks) .. self:metric(metric) .. "\n")
   end
   for _, counter in ipairs(scope.counters) do
-    local metrics = beside[counter.row] or none
+    local metrics = beside[counter.row]
     local spread = round.runs and ("%.2f%%%s"):format(counter.spread or 0, separator) or ""
     output:write(("%s%s%s%s%s%.0f%s%.2f%s%s\n"):format(prefix, self:cpus(counter.cpus), count(counter),
       self.names[counter.row], spread, counter.running, separator, tables.running_of(counter), separator,

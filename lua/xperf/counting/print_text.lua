@@ -8,6 +8,7 @@ local units = require("xperf.units")
 ---@class xperf.TextPrinter: xperf.StatPrinter
 ---@field package name_width integer
 ---@field package unit_width integer
+---@field package buffer string.buffer
 ---@field package headed? boolean
 ---@field package names table<xperf.MergedRow, string> With the unit, and padded.
 ---@field package labels table<string, string>
@@ -87,17 +88,18 @@ end
 ---@param scope xperf.ScopeResult
 ---@param prefix string
 function Printer:write_counters(scope, prefix)
-  local output, beside, none = self.output, lines.beside(scope), {}
+  local buffer, beside = self.buffer, lines.beside(scope)
   local indent = prefix .. (" "):rep(VALUE_WIDTH + self.unit_width + self.name_width + 2)
   for _, counter in ipairs(scope.counters) do
-    local metrics, marks = beside[counter.row] or none, marks_of(counter)
+    local metrics, marks = beside[counter.row], marks_of(counter)
     local rest = (metrics[1] and self:metric(metrics[1]) or "")
     if marks ~= "" then rest = padded(rest, 36) .. marks end
-    output:write(("%s%18s %s%s\n"):format(prefix, self:count(counter),
-      (rest == "" and self.bare_names or self.names)[counter.row], rest))
-    for i = 2, #metrics do output:write(indent .. self:metric(metrics[i]) .. "\n") end
+    buffer:putf("%s%18s %s%s\n", prefix, self:count(counter),
+      (rest == "" and self.bare_names or self.names)[counter.row], rest)
+    for i = 2, #metrics do buffer:put(indent, self:metric(metrics[i]), "\n") end
   end
-  for _, metric in ipairs(beside.rest) do output:write(indent .. self:metric(metric) .. "\n") end
+  for _, metric in ipairs(beside.rest) do buffer:put(indent, self:metric(metric), "\n") end
+  self.output:write(buffer:get())
 end
 
 ---@param result xperf.Result
@@ -200,7 +202,7 @@ return function(self)
     self.name_width = math.max(self.name_width, text.width(name_of(row)))
     self.unit_width = math.max(self.unit_width, text.width(text.inert(row.members[1].unit)))
   end
-  self.labels = lines.cache(text.inert)
+  self.labels, self.buffer = lines.cache(text.inert), require("string.buffer").new()
   self.bare_names = lines.cache(function(row)
     return padded(text.inert(row.members[1].unit), self.unit_width) .. " " .. name_of(row)
   end)

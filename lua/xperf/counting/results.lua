@@ -43,6 +43,8 @@ local tally = require("xperf.counting.tally")
 ---@field uses xperf.MetricUse[]
 ---@field notes xperf.Note[] Grows as rounds are evaluated.
 ---@field has_tree? boolean Some of the metrics are top-down nodes.
+---@field spare? xperf.MetricResult[] If present, each result takes over the tables of the one before.
+---@field package taken integer
 ---@field package scales boolean
 ---@field package row_of table<xperf.CountedEvent, xperf.MergedRow>
 ---@field package parts table<xperf.Operand, xperf.MergedRow[]>
@@ -151,6 +153,7 @@ function results.new(plan, options)
   local policy = require("xperf.module.loader").load("policies", options.merge or "aliases")
   local self = setmetatable({
     plan = plan, uses = {}, notes = lists.copy(plan.notes), scales = options.scale ~= false, parts = {}, noted = {},
+    taken = 0,
   }, Evaluation)
   self.rows, self.row_of = merge.rows(plan.events, policy)
   for _, bound in ipairs(plan.metrics) do self:add_uses(bound) end
@@ -224,12 +227,21 @@ local function constant_in_scope(operands, name)
   return operands.of:constant(name, operands.scope, operands.round)
 end
 
+---@return xperf.MetricResult
+function Evaluation:blank_metric()
+  local spare = not self.has_tree and self.spare
+  if not spare then return new_table(0, 4) end
+  self.taken = self.taken + 1
+  spare[self.taken] = spare[self.taken] or new_table(0, 4)
+  return spare[self.taken]
+end
+
 ---@param scope xperf.Scope
 ---@param round xperf.Round
 ---@param uncounted table<xperf.MergedRow, true>
 ---@return table[] metrics
 function Evaluation:metrics(scope, round, uncounted)
-  local metrics, known = new_table(#self.uses, 0), {}
+  local metrics, known, count = new_table(#self.uses, 0), {}, 0
   local operands = { event = event_in_scope, constant = constant_in_scope, of = self, scope = scope, round = round }
   for _, use in ipairs(self.uses) do
     local shares = not use.pmu and not use.implied
@@ -243,7 +255,10 @@ function Evaluation:metrics(scope, round, uncounted)
     end
     local elsewhere = not value and use.linked.core and require("xperf.vendor.core_types").is_elsewhere(use, scope)
     if value or not use.implied and not elsewhere then
-      metrics[#metrics + 1] = { use = use, value = value, reason = reason, flag = flag }
+      local metric = self:blank_metric()
+      metric.use, metric.value, metric.reason, metric.flag = use, value, reason, flag
+      count = count + 1
+      metrics[count] = metric
     end
   end
   if self.has_tree then require("xperf.vendor.topdown").judge(metrics) end
@@ -289,6 +304,7 @@ end
 ---@return xperf.Result
 function Evaluation:result(round, with_total)
   local result = { round = round, scopes = {} }
+  self.taken = 0
   for i, scope in ipairs(round.scopes) do result.scopes[i] = self:scope(scope, round) end
   result.total = with_total and self:scope(tally.total(round), round) or nil
   return result

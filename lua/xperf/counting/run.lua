@@ -32,6 +32,7 @@ local tally = require("xperf.counting.tally")
 ---@field record_tpebs? boolean
 ---@field streams? table For the command.
 ---@field on_open? fun() The events are open, and the command has not started.
+---@field recycles? boolean `on_round` keeps nothing of a round.
 ---@field on_round? fun(round: xperf.Round) For each interval.
 ---@field on_cells? fun(cells: xperf.Cell[], round: xperf.Round) For each reading.
 
@@ -175,6 +176,7 @@ function Run:measure()
   self:open()
   self:free_spare()
   if settings.on_open then settings.on_open() end
+  self.intervals.recycles = settings.recycles
   self.started = self:clock(not settings.delay)
   if not settings.delay then
     self.source:start()

@@ -1,4 +1,5 @@
 ---From readings to a round: take the change since the last one, scale for multiplexing, sum into scopes.
+local new_table = require("table.new")
 
 ---What one event counted in one scope.
 ---@class xperf.Sum
@@ -26,6 +27,7 @@
 ---@field spread? number Of their durations, in percent.
 
 ---@class xperf.Tally
+---@field recycles? boolean Nobody keeps a round, so the next may use its tables.
 ---@field kind xperf.ScopeKind
 ---@field scales boolean
 ---@field machine? xperf.Machine
@@ -117,18 +119,20 @@ end
 ---@param duration number
 ---@return xperf.Round
 function Tally:round(cells, duration)
-  local round, part = { scopes = {}, duration = duration }, {}
+  local round = { scopes = {}, duration = duration }
   for _, cell in ipairs(cells) do
     local track = cell[self] or self:track(cell)
     if track.key and not track.done then
+      local scope, index = tally.scope(round, track.key), cell.event.index
+      local part = self.recycles and track.part or new_table(0, 8)
       part.enabled, part.running = math.max(cell.enabled - track.enabled, 0), math.max(cell.running - track.running, 0)
       part.raw = cell.event.snapshot and cell.value or math.max(cell.value - track.value, 0)
       part.value = self.scales and not cell.event.snapshot and tally.scaled(part.raw, part.enabled, part.running)
         or part.raw
       part.cpus, part.on_task = cell.task and 0 or 1, cell.task ~= nil
       track.value, track.enabled, track.running = cell.value, cell.enabled, cell.running
-      track.done = cell.final
-      add(tally.scope(round, track.key), cell.event.index, part)
+      track.done, track.part = cell.final, self.recycles and part or nil
+      if scope.sums[index] then add(scope, index, part) else scope.sums[index] = part end
     end
   end
   if self.kind.name == "global" then tally.scope(round, self.kind.key_of({})) end
