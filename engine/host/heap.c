@@ -1,34 +1,92 @@
-// Page faults are a fifth of a short command's time, and nearly all that start-up allocates stays
-// alive. So the first allocations fill one huge page, in order, and are never given back.
+// Page faults are a fifth of the time of a short command, and of a long table. So Lua's small
+// objects lie in huge pages, with no headers, and a freed one waits for the next of its size.
 #include "host/heap.h"
 
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, ALIGNMENT = 8, FIRST_COLLECTION_KIB = 4096, ADDRESS_BITS = 47 };
+enum {
+    HUGE_PAGE = 2 << 20,
+    WORD = 8,
+    LARGEST_SMALL = 2048,
+    FIRST_COLLECTION_KIB = 4096,
+    ADDRESS_BITS = 47
+};
 
-// It stands at the start of the page that it describes.
-typedef struct first_page {
-    size_t used;
+// It stands at the start of its first page.
+typedef struct heap {
+    char *next, *end, *below;
+    void *freed[LARGEST_SMALL / WORD + 1]; // lists, by size in words
     lua_Alloc usual;
     void *usual_context;
-} first_page;
+} heap;
 
-static void *allocate(void *context, void *old, size_t old_size, size_t size) {
-    first_page *page = context;
-    if (old && (uintptr_t)old - (uintptr_t)page >= HUGE_PAGE)
-        return page->usual(page->usual_context, old, old_size, size);
-    if (size <= old_size)
-        return size ? old : NULL;
-    void *block = (char *)page + page->used;
-    if (size <= HUGE_PAGE - page->used)
-        page->used += (size + ALIGNMENT - 1) & -ALIGNMENT;
-    else
-        block = page->usual(page->usual_context, NULL, 0, size);
-    return block && old ? memcpy(block, old, old_size) : block;
+// LuaJIT's values hold 47 bits of an address, and arm64 hands out 48 unless asked for a place.
+static char *new_page(char **below) {
+    *below -= 2L * HUGE_PAGE;
+    char *room =
+        mmap(*below, 2UL * HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return NULL;
+    if ((uintptr_t)(room + 2L * HUGE_PAGE) >> ADDRESS_BITS) {
+        munmap(room, 2UL * HUGE_PAGE);
+        return NULL;
+    }
+    char *page = room + HUGE_PAGE - (uintptr_t)room % HUGE_PAGE;
+    munmap(room, page - room);
+    munmap(page + HUGE_PAGE, room + HUGE_PAGE - page);
+    madvise(page, HUGE_PAGE, MADV_HUGEPAGE);
+    return page;
 }
 
+static size_t words_of(size_t size) {
+    return (size + WORD - 1) / WORD;
+}
+
+static void *take(heap *self, size_t size) {
+    if (size > LARGEST_SMALL)
+        return self->usual(self->usual_context, NULL, 0, size);
+    void **freed = &self->freed[words_of(size)], *block = *freed;
+    if (block) {
+        *freed = *(void **)block;
+        return block;
+    }
+    if ((size_t)(self->end - self->next) < size) {
+        char *page = new_page(&self->below);
+        if (!page)
+            return self->usual(self->usual_context, NULL, 0, words_of(size) * WORD);
+        self->next = page;
+        self->end = page + HUGE_PAGE;
+    }
+    block = self->next;
+    self->next += words_of(size) * WORD;
+    return block;
+}
+
+// The few small blocks that came from the usual allocator are whole words too, and join the lists.
+static void give_back(heap *self, void *block, size_t size) {
+    if (size > LARGEST_SMALL) {
+        self->usual(self->usual_context, block, size, 0);
+    } else if (size) {
+        *(void **)block = self->freed[words_of(size)];
+        self->freed[words_of(size)] = block;
+    }
+}
+
+static void *allocate(void *context, void *old, size_t old_size, size_t size) {
+    heap *self = context;
+    if (old && old_size > LARGEST_SMALL && size > LARGEST_SMALL)
+        return self->usual(self->usual_context, old, old_size, size);
+    void *block = size ? take(self, size) : NULL;
+    if (old && block)
+        memcpy(block, old, size < old_size ? size : old_size);
+    if (old && (block || !size))
+        give_back(self, old, old_size);
+    return block;
+}
+
+// Nearly all that start-up allocates stays alive, so collecting the first megabytes frees little.
 static void delay_first_collection(lua_State *state) {
     int pause = 100 * FIRST_COLLECTION_KIB / lua_gc(state, LUA_GCCOUNT, 0);
     int usual = lua_gc(state, LUA_GCSETPAUSE, pause);
@@ -38,17 +96,15 @@ static void delay_first_collection(lua_State *state) {
 
 void xp_lua_prepare_heap(lua_State *state) {
     delay_first_collection(state);
-    // LuaJIT's values hold 47 bits of an address, and arm64 hands out 48 unless asked for a place.
-    char *near = (char *)state - 8L * HUGE_PAGE;
-    char *room =
-        mmap(near, 2UL * HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED || (uintptr_t)(room + 2L * HUGE_PAGE) >> ADDRESS_BITS)
+    char *below = (char *)state - 8L * HUGE_PAGE;
+    heap *self = (heap *)new_page(&below);
+    if (!self)
         return;
-    first_page *page = (first_page *)(room + (-(uintptr_t)room & (HUGE_PAGE - 1)));
-    madvise(page, HUGE_PAGE, MADV_HUGEPAGE);
-    page->used = sizeof *page;
-    page->usual = lua_getallocf(state, &page->usual_context);
-    lua_setallocf(state, allocate, page);
+    self->below = below;
+    self->next = (char *)(self + 1);
+    self->end = (char *)self + HUGE_PAGE;
+    self->usual = lua_getallocf(state, &self->usual_context);
+    lua_setallocf(state, allocate, self);
 }
 
 int xp_lua_heap_inherited(lua_State *state) {
