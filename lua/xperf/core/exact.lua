@@ -70,9 +70,10 @@ function exact.unsigned(bits)
   return unsigned(bits)
 end
 
----@param bits any An `int64_t`.
+---@param bits any An `int64_t`, or its bits as a `uint64_t`.
 ---@return number|xperf.Exact
 function exact.signed(bits)
+  bits = ffi.cast(int64, bits)
   if bits <= LIMIT and bits >= -LIMIT then return tonumber(bits) --[[@as number]] end
   return bits < 0 and signed(bits) or unsigned(ffi.cast(uint64, bits))
 end

@@ -152,7 +152,7 @@ sources.field = {
     if field.kind == "string" then return session.strings[raw:key(row, columns[1])] end
     if field.kind ~= "number" then fail("the field %s is a list; a key from \"sample\" can read it", name) end
     local bits = raw:wide_key(row, columns[1])
-    return field.description.is_signed and exact.signed(exact.as_signed(bits)) or exact.unsigned(bits)
+    return field.description.is_signed and exact.signed(bits) or exact.unsigned(bits)
   end,
 }
 
