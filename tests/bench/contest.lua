@@ -12,13 +12,13 @@ local function capped(command, options, runs)
     { seconds = options.seconds * (runs or 1), env = inputs.environment() })
 end
 
-local function failure_of(entry, run, row)
-  if run.status == 0 or row.may_fail and run.status == 1 then return nil end
+local function failure_of(entry, run)
+  if run.status == 0 then return nil end
   return ("%s: status %d: %s"):format(entry.name, run.status, run.stderr)
 end
 
 local function tally_of(entry, row, options)
-  local failure = failure_of(entry, capped(("(%s) >%s"):format(entry.check or entry.job, OUTPUT), options), row)
+  local failure = failure_of(entry, capped(("(%s) >%s"):format(entry.check or entry.job, OUTPUT), options))
   if failure then return nil, failure end
   return (entry.tally or row.check.tally)(OUTPUT)
 end
@@ -29,7 +29,7 @@ local function run_once(entry, row, options)
   local run = capped(("/usr/bin/time -qf %%M -o %s %s%s"):format(peak_file, entry.job,
     row.times_itself and "" or " >/dev/null"), options)
   entry.seconds, entry.timed_out = (system.now() - started) / 1e9, run.status == TIMED_OUT or run.status == KILLED
-  local failure = failure_of(entry, run, row)
+  local failure = failure_of(entry, run)
   if failure then
     entry.seconds = entry.timed_out and entry.seconds or math.huge
     return nil, failure
@@ -49,7 +49,7 @@ local function time(entry, row, options)
     end
   elseif not slow then
     local path, runs = support.path("times"), math.max(options.runs, math.min(100, math.floor(0.4 / entry.seconds)))
-    local run = capped(("hyperfine -N -i --runs %d --export-json %s %s"):format(runs, path, support.quote(entry.job)),
+    local run = capped(("hyperfine -N --runs %d --export-json %s %s"):format(runs, path, support.quote(entry.job)),
       options, runs)
     times = cjson.decode(run.status == 0 and support.read(path) or error(run.stderr, 0)).results[1].times
   end
@@ -138,5 +138,8 @@ return function(row, rivals, options)
     if failure then error(failure, 0) end
   end
   time_rivals(theirs, row, options)
+  local fastest = math.huge
+  for _, entry in ipairs(theirs) do fastest = math.min(fastest, entry.seconds) end
+  if theirs[1] and fastest == math.huge then return nil, "every peer failed" end
   return ours, theirs
 end

@@ -25,7 +25,7 @@ end
 
 local JAVA = "bash -c 'touch java-pid-$$; exec java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions"
   .. " -XX:+DumpPerfMapAtExit \"$@\"' - {bench}/programs/Deep.java %g"
-local BUSY_EVENTS = "-a -g -d --switch-events -m 32M -e page-faults/period=1/ -e 'syscalls:sys_*_futex'"
+local BUSY_EVENTS = "-g -d --switch-events -m 32M -e page-faults/period=1/ -e 'syscalls:sys_*_futex'"
   .. " -e sched:sched_switch,sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_waking"
   .. " -e block:block_rq_issue,block:block_rq_complete"
 local FLAT = "python3.11-dbg {bench}/programs/compile.py %g"

@@ -7,7 +7,6 @@ env           variables to set; peer_env, if the rivals' differ
 against       "perf" (the default), "samply", "xperf" itself, "scan" for the floor (its target is an aim), or false
 sizes         also time xperf on tiny inputs and on a tenth of them, and check the growth
 resident      the most that xperf's peak memory may be, in bytes
-may_fail      the exit status may be 1
 target        the least ratio of the fastest rival's time to xperf's
 memory        the most that xperf's peak memory may be, as a share of the smallest rival's
 under         a command that runs the program
@@ -153,16 +152,23 @@ for _, thing in ipairs({ "threads", "mappings", "events" }) do
   }
 end
 
+-- perf makes samples of its own from Intel PT, and gives up on the other two. These are only timed.
+local INCOMPARABLE = { "intel%-pt", "nonstandard", "unfinished" }
+
 for _, file in ipairs(system.list_folder(support.root .. "/../shared/corpus")) do
+  local name = file:match("^(.*)%.data$")
   local input = "-f --symfs {scratch} --kallsyms /dev/null -i {root}/../shared/corpus/" .. file
-  rows[#rows + 1] = file:find("%.data$") and {
-    name = "corpus-" .. file:sub(1, -6), job = "report --stdio " .. input, target = 1,
-    check = rows_by("sample,period,comm,dso", "--no-children --no-branch-stack --no-group " .. input),
-  } or nil
-  rows[#rows + 1] = file:find("%.data$") and {
-    name = "corpus-script-" .. file:sub(1, -6), job = "script " .. input, target = 1,
-    check = { job = "script -F tid,ip -G " .. input, tally = tallies.text },
-  } or nil
+  local checks = {
+    report = rows_by("sample,period,comm,dso", "--no-children --no-branch-stack --no-group " .. input),
+    script = { job = "script -F tid,ip -G " .. input, tally = tallies.text },
+  }
+  for _, command in ipairs(name and { "report", "script" } or {}) do
+    for _, pattern in ipairs(INCOMPARABLE) do
+      if name:find(pattern) then checks[command] = { alone = true, tally = tallies.holds("") } end
+    end
+    rows[#rows + 1] = { name = ("corpus-%s-%s"):format(command, name), target = 1, check = checks[command],
+      job = (command == "report" and "report --stdio " or "script ") .. input }
+  end
 end
 
 for _, row in ipairs(require("bench.wide_rows")) do rows[#rows + 1] = row end

@@ -25,7 +25,8 @@ end
 -- Of `report -t '|'`, with a weight in the first column.
 tallies.rows = tallies.by_line(function(line)
   local weight, rest = line:match("^%s*([%d.]+)%%?%s*|(.*)")
-  return weight and rest:gsub("[^|]+", name_of), weight
+  -- perf adds a column of IPC to branches.
+  return weight and rest:gsub("|[^|]*%[[ %d.]+%%%]%s*$", ""):gsub("[^|]+", name_of), weight
 end)
 
 -- The check that a report of these fields agrees.

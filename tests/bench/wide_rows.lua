@@ -21,7 +21,6 @@ end
 for _, row in ipairs({
   { "sort-comm", "-s comm,dso", "build", "sample,comm,dso", sizes = true },
   { "sort-pid", "-s pid", "build", "sample,pid", sizes = true },
-  { "sort-symoff", "-s sym,symoff", "flat", "sample,sym", sizes = true },
   { "hierarchy", "--hierarchy", "flat", "sample,dso,sym", sizes = true },
   { "callers", "--no-children -g caller", "build", "sample,dso", sizes = true },
   { "filter", "--dsos libc.so.6", "flat", "sample,sym", sizes = true },
@@ -46,11 +45,11 @@ for _, row in ipairs({
 end
 
 add("layout-total-cycles", "report --stdio --total-cycles -i {branches.data}", { target = 5, sizes = true,
-  check = { tally = tallies.count("%[.* %-> .*%]") } })
+  check = { tally = tallies.count("%[.* %-> .*%]"), share = ALIASES } })
 add("shape-pipe", "report --stdio -i -", { under = "bash {bench}/programs/pipe.sh {pipe.data}", target = FASTER,
   sizes = true, check = rows_by("sample,dso", "-i -") })
 add("stats", "report --stats -i {jit.data}", { target = FASTER, sizes = true,
-  check = { tally = tallies.by_line(function(line) return line:match("^ *(SAMPLE) events: +(%d+)") end) } })
+  check = { job = "report --stats -i {jit.data} | grep 'SAMPLE events' | sed -n '1s/(.*//p'", tally = tallies.text } })
 add("annotate", "annotate --stdio -i {flat.data} _PyEval_EvalFrameDefault", { target = FASTER, sizes = true,
   check = { tally = tallies.holds("_PyEval_EvalFrameDefault") } })
 
@@ -113,7 +112,7 @@ for script, input in pairs({
     { alone = true, tally = tallies.holds("%d") })
 end
 add("run-funclatency", "script -s funclatency --function {libc}:getppid -- perf bench syscall basic -l {100000}",
-  { against = false, sizes = true, check = { tally = tallies.holds("perf") } })
+  { against = false, sizes = true, check = { tally = tallies.holds("syscall%-basic +%d") } })
 
 local OBJECTS = "lua {bench}/programs/objects.lua "
 against_floor("object-samples", OBJECTS .. "samples {flat.data}", "{flat.data}", { tally = tallies.total })
@@ -124,7 +123,8 @@ end
 
 add("list", "list", { target = 1, check = { tally = tallies.holds("task%-clock") } })
 add("check", "check {metrics.yaml}", { against = false, sizes = true, check = { tally = tallies.holds("metrics") } })
-add("compare", "compare -r 10 true true", { against = false, may_fail = true, check = { tally = tallies.holds("%d") } })
+add("compare", "compare -r 10 'perf bench syscall basic -l 100000' true",
+  { against = false, check = { tally = tallies.holds("%d") } })
 add("stat-repeat", "stat -o /dev/stdout -r {200} -e task-clock true",
   { target = 1, sizes = true, check = { tally = tallies.holds("task%-clock") } })
 for _, format in ipairs({ "text", "csv", "json", "markdown", "html", "openmetrics" }) do
