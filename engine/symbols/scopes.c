@@ -41,6 +41,11 @@ const xp_span *xp_spans_find(const xp_spans *spans, uint64_t address) {
     return span->start <= address && address < span->end ? span : NULL;
 }
 
+// Most functions of C++ are only declared, and the abbreviation alone tells so.
+static bool has_code(Dwarf_Die *die) {
+    return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
+}
+
 // Gathers the DIEs with `tag` that have code. Most lie at the top or in namespaces and blocks; a
 // deep search also finds those inside types and other functions, such as lambdas.
 static void gather(xp_scope *scope, Dwarf_Die *parent, int tag, bool deep, unsigned depth) {
@@ -49,7 +54,8 @@ static void gather(xp_scope *scope, Dwarf_Die *parent, int tag, bool deep, unsig
         return;
     do {
         int found = dwarf_tag(&die);
-        if (found == tag && xp_spans_add(&scope->spans, &die, scope->inside.count))
+        if (found == tag && has_code(&die) &&
+            xp_spans_add(&scope->spans, &die, scope->inside.count))
             *XP_APPEND(scope->inside) = (xp_scope){.die = die};
         if (deep || found == DW_TAG_namespace || found == DW_TAG_lexical_block ||
             found == DW_TAG_try_block || found == DW_TAG_catch_block)

@@ -94,6 +94,14 @@ function Sink:write(bytes)
   if self.buffer.error ~= nil then self:flush() end
 end
 
+---Empties a buffer into the output, which spares making a string of it.
+---@param buffer string.buffer
+function Sink:write_buffer(buffer)
+  C.xp_output_write(self.buffer, buffer:ref())
+  buffer:reset()
+  if self.buffer.error ~= nil then self:flush() end
+end
+
 function Sink:flush()
   if self.buffer.fd == 1 then sink.check(io.stdout:flush()) end -- what a script printed comes first
   local message, code = engine.consume(C.xp_output_flush(self.buffer))

@@ -99,7 +99,7 @@ function Printer:write_counters(scope, prefix)
     for i = 2, #metrics do buffer:put(indent, self:metric(metrics[i]), "\n") end
   end
   for _, metric in ipairs(beside.rest) do buffer:put(indent, self:metric(metric), "\n") end
-  self.output:write(buffer:get())
+  self.output:write_buffer(buffer)
 end
 
 ---@param result xperf.Result

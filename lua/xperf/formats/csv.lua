@@ -5,6 +5,10 @@ local text = require("xperf.core.text")
 ---@class xperf.CsvFormat: xperf.Format
 local csv = {}
 
+-- By the first byte, which spares most fields a pattern that the JIT cannot compile.
+local MAY_BE_FORMULA = {}
+for byte = 0, 255 do MAY_BE_FORMULA[byte] = string.char(byte):find("[%s=+@-]") ~= nil end
+
 ---One field. Text that a spreadsheet would run as a formula gets a leading apostrophe.
 ---@param value any
 ---@param separator? string
@@ -13,7 +17,9 @@ function csv.field(value, separator)
   if value == nil then return "" end
   if type(value) == "number" then return cells.exact(value) or "" end
   local field = text.inert(tostring(value))
-  if type(value) == "string" and field:find("^%s*[=+@-].") then field = "'" .. field end
+  if type(value) == "string" and MAY_BE_FORMULA[field:byte(1) or 0] and field:find("^%s*[=+@-].") then
+    field = "'" .. field
+  end
   if field:find('"', 1, true) or field:find(separator or ",", 1, true) then
     return '"' .. field:gsub('"', '""') .. '"'
   end

@@ -4,6 +4,7 @@ local text = require("xperf.core.text")
 
 local GAP, NARROWEST, WIDEST_PADDING = 2, 12, 80
 local BOLD, RED, GREEN, RESET = "\27[1m", "\27[31m", "\27[32m", "\27[0m"
+local line = require("string.buffer").new()
 
 ---@class xperf.TextColumn
 ---@field column xperf.Column
@@ -81,12 +82,10 @@ local function write_line(measured, index, row, output)
     local cell, padding = fitted(entry, index, output.columns ~= nil)
     local colour = output.colour and colour_of(entry, row)
     if colour then cell = colour .. cell .. RESET end
-    if i == last then
-      output:write(entry.numeric and padding .. cell .. "\n" or cell .. "\n")
-    else
-      output:write(entry.numeric and padding .. cell .. "  " or cell .. padding .. "  ")
-    end
+    line:put(entry.numeric and padding or "", cell, (entry.numeric or i == last) and "" or padding,
+      i == last and "\n" or "  ")
   end
+  output:write_buffer(line)
 end
 
 ---@param tbl xperf.Table

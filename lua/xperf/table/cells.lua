@@ -70,7 +70,9 @@ local FORMATS = {
   size = units.size,
   short = units.short,
   count = function(value) return units.grouped(fixed(value, 0)) end,
-  percent = function(value, digits) return fixed(value, digits or 2) .. "%" end,
+  percent = function(value, digits)
+    return (digits or 2) == 2 and ("%.2f%%"):format(value) or fixed(value, digits) .. "%"
+  end,
   number = function(value, digits)
     if not digits and value ~= 0 and math.abs(value) < 0.1 then return ("%.3g"):format(value) end
     return units.grouped(fixed(value, digits or value % 1 == 0 and 0 or 2))
