@@ -52,7 +52,7 @@ xp_error *xp_recorder_add_ring(xp_recorder *recorder, int fd, size_t pages, bool
     xp_ring ring;
     xp_error *error = xp_ring_map(&ring, fd, pages, overwrite);
     if (!error)
-        *XP_APPEND(recorder->rings) = (xp_recorder_ring){ring, overwrite};
+        *XP_APPEND(recorder->rings) = (xp_recorder_ring){ring, overwrite, 0};
     return error;
 }
 

@@ -13,6 +13,7 @@
 typedef struct xp_recorder_ring {
     xp_ring ring;
     bool overwrite;
+    uint64_t full_since; // the time of its last sample, if this round found it full
 } xp_recorder_ring;
 
 struct xp_recorder {
@@ -39,6 +40,7 @@ struct xp_recorder {
     xp_output round; // the records taken from the rings
     struct pollfd *polled;
     uint64_t sample_times[2], enable_at_ms;
+    uint64_t announced; // lost records that were reported ahead of the kernel
     xp_recorder_totals totals;
     xp_error *error;
 };

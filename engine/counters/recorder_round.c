@@ -5,6 +5,7 @@
 #include "counters/recorder.h"
 #include "counters/records.h"
 #include "perfdata/format.h"
+#include "perfdata/writer.h"
 
 enum { MAX_READING_WORDS = 2048 };
 
@@ -63,22 +64,71 @@ static void note_mapping(xp_writer *writer, const struct perf_event_header *head
     xp_writer_hold(writer, (int32_t)map->pid, map->path);
 }
 
+static uint64_t time_of(const xp_recorder *recorder, const struct perf_event_header *sample) {
+    const uint64_t *body = (const uint64_t *)(sample + 1);
+    return ((const xp_sample_start *)(body + recorder->options.identified))->time;
+}
+
+// The time of the last sample in a ring's copy, if the ring may have had no room for the next.
+static uint64_t full_since(const xp_recorder *recorder, size_t start, size_t ring_size) {
+    const xp_output *round = &recorder->round;
+    size_t room = ring_size - (round->size - start), largest = 0;
+    uint64_t time = 0;
+    for (size_t at = start; room <= UINT16_MAX && at < round->size;) {
+        const struct perf_event_header *header = (const void *)(round->bytes + at);
+        time = header->type == PERF_RECORD_SAMPLE ? time_of(recorder, header) : time;
+        largest = header->size > largest ? header->size : largest;
+        at += header->size;
+    }
+    return room <= 2 * largest ? time : 0;
+}
+
+static uint64_t read_losses(const xp_recorder *recorder, uint64_t *id) {
+    uint64_t lost = 0, words[MAX_READING_WORDS];
+    for (size_t i = 0; i < recorder->counters.count; i++) {
+        const xp_recorded_counter *counter = &recorder->counters.items[i];
+        if (!counter->lost_index || read(counter->fd, words, sizeof words) <= 0)
+            continue;
+        lost += words[counter->lost_index];
+        *id = words[counter->lost_index] ? counter->first_id : *id;
+    }
+    return lost;
+}
+
+// The kernel reports a loss with the ring's next record, by when a task may have gone on to another
+// CPU. So one record of each loss is reported where it began, and taken off the kernel's report.
+static void announce_losses(xp_recorder *recorder) {
+    uint64_t lost = 0, id = 0;
+    for (size_t i = 0; i < recorder->rings.count; i++) {
+        uint64_t since = recorder->rings.items[i].full_since;
+        lost = since && !lost ? read_losses(recorder, &id) : lost;
+        if (!since || lost <= recorder->totals.lost)
+            continue;
+        xp_writer_put_loss(recorder->writer, id, 1, since + 1);
+        recorder->announced++;
+        recorder->totals.lost++;
+    }
+}
+
 static void take_stock(xp_recorder *recorder) {
     const xp_output *round = &recorder->round;
     uint64_t first = recorder->sample_times[0], last = recorder->sample_times[1];
     for (size_t at = 0; at < round->size;) {
         const struct perf_event_header *header = (const void *)(round->bytes + at);
-        const uint64_t *body = (const uint64_t *)(header + 1);
         at += header->size;
         if (header->type == PERF_RECORD_SAMPLE) {
-            uint64_t time = ((const xp_sample_start *)(body + recorder->options.identified))->time;
+            uint64_t time = time_of(recorder, header);
             first = !first || time < first ? time : first;
             last = time > last ? time : last;
             recorder->totals.samples++;
         } else if (header->type == PERF_RECORD_MMAP2) {
             note_mapping(recorder->writer, header);
         } else if (header->type == PERF_RECORD_LOST) {
-            recorder->totals.lost += body[1];
+            uint64_t *count = (uint64_t *)(round->bytes + at - header->size) + 2;
+            uint64_t known = *count < recorder->announced ? *count : recorder->announced;
+            recorder->announced -= known;
+            *count -= known;
+            recorder->totals.lost += *count;
         } else if (header->type == PERF_RECORD_THROTTLE) {
             recorder->totals.throttles++;
         }
@@ -94,8 +144,10 @@ xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
     for (size_t i = 0; i < recorder->rings.count; i++) {
         xp_ring *ring = &recorder->rings.items[i].ring;
         if (!recorder->rings.items[i].overwrite) {
+            size_t start = round->size;
             copy_span(round, xp_ring_take(ring));
             xp_ring_release(ring);
+            recorder->rings.items[i].full_since = full_since(recorder, start, ring->size);
         } else if (snapshot) {
             take_snapshot(ring, round);
         }
@@ -105,6 +157,8 @@ xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
     round->size = xp_screen_apply(&recorder->screen, round->bytes, round->size);
     take_stock(recorder);
     xp_error *error = xp_writer_put_bulk(recorder->writer, round->bytes, round->size);
+    if (!recorder->rings.items[0].overwrite)
+        announce_losses(recorder);
     // A round would let readers pass the times of the samples that a snapshot has yet to bring.
     // Idle rounds let a pipe's reader release what it holds, and show when it has gone.
     bool marked = (round->size || xp_writer_is_pipe(recorder->writer)) &&
@@ -115,14 +169,7 @@ xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
 }
 
 void xp_recorder_settle_losses(xp_recorder *recorder) {
-    uint64_t lost = 0, id = 0, words[MAX_READING_WORDS];
-    for (size_t i = 0; i < recorder->counters.count; i++) {
-        const xp_recorded_counter *counter = &recorder->counters.items[i];
-        if (!counter->lost_index || read(counter->fd, words, sizeof words) <= 0)
-            continue;
-        lost += words[counter->lost_index];
-        id = words[counter->lost_index] ? counter->first_id : id;
-    }
+    uint64_t id = 0, lost = read_losses(recorder, &id);
     if (lost <= recorder->totals.lost)
         return;
     uint64_t body[] = {id, lost - recorder->totals.lost};

@@ -88,6 +88,13 @@ void xp_writer_put(xp_writer *writer, uint32_t type, uint16_t misc, const void *
     xp_put_repeated(&writer->pending, 0, blank);
 }
 
+void xp_writer_put_loss(xp_writer *writer, uint64_t id, uint64_t count, uint64_t time) {
+    uint64_t body[] = {id, count};
+    size_t time_at = writer->pending.size + sizeof(struct perf_event_header) + sizeof body + 8;
+    xp_writer_put(writer, PERF_RECORD_LOST, 0, body, sizeof body);
+    memcpy(writer->pending.bytes + time_at, &time, sizeof time);
+}
+
 static xp_error *write_out(xp_writer *writer, const void *bytes, size_t size) {
     xp_error *error = xp_write_all(writer->destination.fd, bytes, size);
     writer->written += error ? 0 : size;

@@ -35,7 +35,8 @@ struct xp_writer {
     xp_held_files *held;
 };
 
-// These append to `pending`.
+// These append to `pending`. A loss needs events whose records end in a thread and a time.
+void xp_writer_put_loss(xp_writer *writer, uint64_t id, uint64_t count, uint64_t time);
 void xp_writer_put_file_start(xp_writer *writer);
 void xp_writer_put_file_end(xp_writer *writer);
 xp_error *xp_writer_put_pipe_start(xp_writer *writer);
