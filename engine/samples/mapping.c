@@ -87,6 +87,7 @@ static void map_kernel_image(xp_machine *machine, mapping *map) {
     identity->kind = XP_DSO_KERNEL;
     identity->reference_symbol = identity->path + strlen(kernel_name);
     identity->reference_address = map->file_offset;
+    identity->recorded_end = map->start + map->size;
     identity->path = recorded;
     identity->name = strstr(recorded, "vmlinux") ? "[kernel.vmlinux]" : kernel_name;
     look_up_build_id(machine, recorded, &identity->build_id);

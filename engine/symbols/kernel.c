@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/sysinfo.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "symbols/elf_symbols.h"
@@ -110,6 +112,26 @@ static void load_running(xp_object *object) {
         object->table.count = 0; // with no build-id, only the same boot vouches for the kernel
 }
 
+// perf 6.1 names the kernel only when it finishes a file. A file that was written since this boot,
+// of a kernel that begins and ends where the running one does, is of this boot.
+static void load_if_this_boot(xp_object *object) {
+    const xp_dso_identity *identity = &object->dso.identity;
+    struct sysinfo system;
+    sysinfo(&system);
+    if (!identity->reference_address ||
+        (time_t)(object->owner->options.recorded_at / 1000000000) < time(NULL) - system.uptime)
+        return;
+    load_running(object);
+    bool ends_alike = false;
+    for (size_t i = 0; i < object->table.count; i++) {
+        const xp_symbol *symbol = &object->table.items[i].symbol;
+        ends_alike |=
+            symbol->start == identity->recorded_end && !strcmp(symbol->raw_name, "_etext");
+    }
+    if (!ends_alike)
+        object->table.count = 0;
+}
+
 static void load_default(xp_object *object) {
     const xp_dso_identity *identity = &object->dso.identity;
     // perf's copy comes first: the kernel takes 20 times longer to print its own.
@@ -120,6 +142,8 @@ static void load_default(xp_object *object) {
     }
     if (is_running(object))
         load_running(object);
+    else if (!identity->build_id.size && !object->owner->options.kernel_release)
+        load_if_this_boot(object);
     if (!object->table.count && identity->build_id.size && identity->reference_address)
         load_vmlinux(object, xp_object_debug_by_build_id(object, &identity->build_id));
     if (!object->table.count)

@@ -53,7 +53,7 @@ typedef struct xp_dso_identity {
     int32_t pid;            // the first process seen to map it
     // The kernel: a symbol and its recorded address, which undo address randomisation.
     const char *reference_symbol;
-    uint64_t reference_address;
+    uint64_t reference_address, recorded_end;
     const char *module; // a module, as kallsyms has it: [ext4]
 } xp_dso_identity;
 
