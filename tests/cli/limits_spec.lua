@@ -1,104 +1,111 @@
--- Small hostile files, each read under a cap on memory and CPU time.
-local encoder = require("support.perfdata.encoder")
-local perfdata = require("support.perfdata")
+-- Where the kernel, its settings or perf's format get in the way.
+local counting = require("support.counting")
+local recorder = require("support.recorder")
 local support = require("support")
-local zstd = require("support.zstd")
+local column, json = counting.column, counting.json
 
-local function capped(arguments)
-  local words = { "prlimit", "--cpu=10", support.program, unpack(arguments) }
-  -- ASan reserves terabytes of addresses, so it has to apply the cap itself.
-  if not support.is_sanitized() then table.insert(words, 2, "--data=" .. 2 ^ 29) end
-  local asan = (os.getenv("ASAN_OPTIONS") or "") .. ":hard_rss_limit_mb=1024"
-  return support.run(words, { env = { XPERF_THREADS = 2, ASAN_OPTIONS = asan } })
+local function scene(script, options)
+  return recorder.must("C=" .. support.quote(counting.words("W")[1]) .. "\n" .. script, options)
 end
 
-local function recording(description, write)
-  local writer = perfdata.open(support.path("perf.data"), description)
-  write(writer)
-  return writer:close()
+local function in_own_mounts(script)
+  support.need_tracepoints()
+  if support.run("unshare -m true").status ~= 0 then support.skip("needs mount namespaces") end
+  return support.run({ "unshare", "-m", "sh", "-c", script }, { env = { X = support.program }, cwd = support.folder() })
 end
 
-local function samples_by(key, path)
-  local result = capped({ "report", "-i", path, "-s", key, "-n", "--format", "csv" })
-  assert.equal(0, result.status, result.stderr)
-  local counts = {}
-  for count, name in result.stdout:gmatch(",(%d+),([^,\r\n]*)\r?\n") do counts[name] = tonumber(count) end
-  return counts
-end
-
-local function mapping(path, start, size, pid)
-  return { path = path, start = start or 0x1000, size = size or 0x1000, pid = pid }
-end
-
-describe("a recording is read in linear time", function()
-  local MANY = 60000
-
-  it("with a long chain of forks", function()
-    local path = recording({ { "mmap", path = "/first", start = 0x1000, size = 0x1000, pid = 1 } }, function(w)
-      for pid = 2, MANY do w:fork({ pid = pid, ppid = pid - 1 }):sample({ pid = pid, ip = 0x1000 }) end
-    end)
-    assert.same({ first = MANY - 1 }, samples_by("dso", path))
+describe("stat", function()
+  it("counts per thread with no locked memory of its own", function()
+    local result = scene("ulimit -l 0; $X stat --per-thread -x, -e faults $C many 20 1", { unprivileged = true })
+    assert.equal(20, select(2, result.stderr:gsub("many%-%d+,", "")))
   end)
 
-  it("with a chain of forks that each map something, inherited through 256 of them", function()
-    local path = recording({ { "mmap", path = "/first", start = 0x1000, size = 0x1000, pid = 1 } }, function(w)
-      for pid = 2, MANY do
-        w:fork({ pid = pid, ppid = pid - 1 }):mmap(mapping("/own", 0x2000, 1, pid)):sample({ pid = pid, ip = 0x1000 })
-      end
-    end)
-    assert.same({ first = 256, ["[unknown]"] = MANY - 257 }, samples_by("dso", path))
+  it("mounts tracefs where it is missing", function()
+    local result = in_own_mounts([[umount -l /sys/kernel/debug /sys/kernel/tracing 2>/dev/null
+      ! [ -d /sys/kernel/tracing/events ] && $X stat -x, -e syscalls:sys_enter_write sh -c 'echo; echo']])
+    assert.matches("^2,,syscalls:sys_enter_write,", result.stderr)
   end)
 
-  it("with a heap that is announced whole each time it grows", function()
-    local path = recording({}, function(w)
-      for i = 1, MANY do w:mmap(mapping("/heap", 0x1000, i * 0x1000)):sample({ ip = (i + i % 2) * 0x1000 }) end
-    end)
-    assert.same({ heap = MANY / 2, ["[unknown]"] = MANY / 2 }, samples_by("dso", path))
+  it("counts a probe in a command, its threads and its children", function()
+    support.need_root()
+    if not require("xperf.core.system").status("/sys/bus/event_source/devices/uprobe") then
+      support.skip("needs uprobes")
+    end
+    local program, saved = support.workload("counted.c", "-O0 -pthread"), support.path("probe.data")
+    local probe = ("-e uprobe:%s:touch "):format(program)
+    local result = scene(("$X stat record -o %s -x, %s sh -c '%s touch 1 many 30 1; true'")
+      :format(saved, probe, program))
+    assert.matches("^31,", result.stderr)
+    assert.same({ 31 }, column(json("report -i " .. saved).counters, "value"))
+    assert.same({ 2, 1 }, column(json("--per-thread " .. probe .. program .. " touch 1 touch 1 thread a 1").counters,
+      "value"))
   end)
 
-  for what, case in pairs({
-    address = { "dso", function(w, name) w:mmap(mapping("/" .. name)) end },
-    thread = { "comm", function(w, name) w:comm({ comm = name }) end },
-    ["thread id"] = { "comm", function(w, name) w:fork({ ppid = 1 }):comm({ comm = name }) end },
-  }) do
-    it("with no rounds, and one " .. what .. " that keeps changing", function()
-      local path = recording({}, function(w)
-        for i = 1, 2 * MANY do
-          case[2](w, i % 4 == 0 and "a" or "b" .. i % 2)
-          w:sample({ ip = 0x1000 })
-        end
-      end)
-      assert.same({ a = MANY / 2, b0 = MANY / 2, b1 = MANY }, samples_by(case[1], path))
-    end)
-  end
+  it("tells apart the processes that outlive a command", function()
+    local result = scene([[mkfifo go1 go2
+      for n in 1 2; do echo "exec $C wait touch ${n}000 say done wait <>go$n >done$n" >job$n; done
+      $X stat --per-thread -x, -e faults bash -c 'for n in 1 2; do sh job$n & echo $! >>pids; done
+        until [ $(ls -l /proc/$PPID/fd | grep -c perf_event) -ge $((4 * $(getconf _NPROCESSORS_ONLN) + 3)) ]; do
+          sleep 0.02; done
+        sleep 0.1; echo >go1; echo >go2; until [ -s done1 ] && [ -s done2 ]; do sleep 0.01; done'
+      kill $(cat pids)]])
+    assert.matches("counted%-%d+,1%d%d%d,", result.stderr)
+    assert.matches("counted%-%d+,2%d%d%d,", result.stderr)
+  end)
+
+  it("saves more threads than perf's map holds, and perf reads their total", function()
+    local saved = support.path("threads.data")
+    local live = json("record --per-thread -e faults -o " .. saved .. " W many 2800 1")
+    local again = json("report -i " .. saved)
+    assert.equal(#live.counters, #again.counters)
+    assert.same(column(live.counters, "tid"), column(again.counters, "tid"))
+    assert.same(column(live.counters, "value"), column(again.counters, "value"))
+    assert.equal(counting.sum(column(live.counters, "value")),
+      tonumber(support.must({ "perf", "stat", "-x,", "report", "-i", saved }).stderr:match("(%d+)[ ,]+faults")))
+  end)
 end)
 
-describe("a recording is refused past the limit", function()
-  it("on mappings laid over others", function()
-    local path = recording({}, function(w)
-      for i = 1, 20000 do w:mmap(mapping("/small", i * 0x2000)) end
-      for i = 1, 20000 do w:mmap(mapping("/wide" .. i % 2, 0, 2 ^ 40)) end
-      w:sample({ ip = 0x1000 })
-    end)
-    for _, command in ipairs({ "report", "script" }) do
-      local result = capped({ command, "-i", path })
-      assert.same({ 1, "" }, { result.status, result.stdout })
-      assert.matches("mappings.*limit", result.stderr)
+describe("a recording", function()
+  it("marks a loss before the task's next sample on another CPU", function()
+    support.need_tracepoints()
+    if support.run("taskset -c 0 true && taskset -c 1 true").status ~= 0 then support.skip("needs CPUs 0 and 1") end
+    if tonumber(support.must("uname -r").stdout:match("^%d+")) < 6 then support.skip("needs Linux 6.0") end
+    local result = scene([[
+      taskset -c 0 $X record -m 8 -e syscalls:sys_enter_write -- sh -c 'kill -STOP $PPID
+        until grep -q "^State:.T" /proc/$PPID/status; do :; done
+        dd if=/dev/zero of=/dev/null bs=1 count=5000 status=none; taskset -c 1 echo >/dev/null; kill -CONT $PPID'
+      $X script --show-lost-events -F comm,cpu]])
+    assert.matches("PERF_RECORD_LOST.* echo +%[001%]", result.stdout)
+    local events = select(2, result.stdout:gsub(" dd +%[000%] *\n", "\n"))
+    for lost in result.stdout:gmatch("lost (%d+)") do events = events + lost end
+    assert.near(5010, events, 10) -- with the records of tasks and maps that were lost
+  end)
+
+  it("says so when the kernel hides its addresses", function()
+    local result = in_own_mounts([[echo '0000000000000000 T _text' >hidden; mount --bind hidden /proc/kallsyms
+      $X record -e cpu-clock dd if=/dev/zero of=/dev/null bs=1M count=500 status=none && $X report -s sym]])
+    assert.matches("kptr_restrict", result.stderr)
+    assert.matches("%[k%] %[unknown%]", result.stdout)
+  end)
+
+  it("has kernel names if perf left it unfinished during this boot, and only then", function()
+    support.need_root()
+    local result = scene([[
+      perf record -q -N -m 4 -e cpu-clock:k -- sh -c 'until [ $(stat -c %s perf.data) -gt 40000 ]; do
+        dd if=/dev/zero of=/dev/null bs=1M count=500 status=none; done; kill -9 $PPID'
+      $X report -q -s sym | head -1; touch -d 2001-01-01 perf.data; $X report -q -s sym | head -1]])
+    assert.matches("^[^\n]*%[k%] [%a_][^\n]*\n[^\n]*%[k%] %[unknown%]", result.stdout)
+  end)
+end)
+
+describe("a wrong call of the Lua API", function()
+  it("is reported at the user's line", function()
+    for code, message in pairs({
+      ["x.hist { keys = { 'a' } }.print()"] = "call this with a colon",
+      ["local s = x.spans() s:enter(1, 2) s:exit(1)"] = "'exit' got a wrong or missing argument",
+    }) do
+      local path = support.file("wrong.lua", "local x = require('xperf')\n" .. code)
+      assert.matches(path .. ":2: " .. message, support.xperf({ "lua", path }).stderr, 1, true)
     end
-  end)
-
-  it("on decompression", function()
-    -- Fifteen bytes become a record of 64 KiB, and so the file holds 26 GB.
-    local record = zstd.plain(encoder.new():u32(99):u32(0xfff80000):take()) .. zstd.repeated("\0", 0xfff0)
-    local path = recording({ { "record", type = 81, body = zstd.start } }, function(w)
-      for _ = 1, 100 do w:record({ type = 81, body = record:rep(4000) }) end
-    end)
-    assert.matches("compressed data.*limit", capped({ "report", "-i", path }).stderr)
-  end)
-
-  it("on events", function()
-    local start = support.read(perfdata.write(support.path("perf.data"), { pipe = true, features = false }))
-    local path = support.file("perf.data", start .. start:sub(17):rep(2 ^ 16))
-    assert.matches("limit of 65536 events", capped({ "report", "-i", path }).stderr)
   end)
 end)

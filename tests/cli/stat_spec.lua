@@ -190,7 +190,8 @@ describe("stat --per-thread", function()
     local script = support.file("leave", [[
       for n in 1 2; do mkfifo "$0.$n"; "$1" touch 1000 say x sleep 5000 >"$0.$n" & read -r _ <"$0.$n"; done]])
     local document = json("--per-thread -e faults sh " .. script .. " W")
-    assert.near(2200, column(document.counters, "value", { comm = "(unattributed)" })[1], 200)
+    assert.near(2200, column(document.counters, "value", { comm = "(unattributed)" })[1]
+      + sum(column(document.counters, "value", { comm = "counted" })), 200)
     assert.matches("^2 threads", document.notes.unattributed)
   end)
 

@@ -119,7 +119,6 @@ return function(options, words, writer)
   end
   if shows_whole and series then shown:show(series:mean(function(round) return shown:evaluate(round) end)) end
   if recorder then recorder:finish() end
-  for _, note in ipairs(recorder and recorder.notes or {}) do shown.evaluation:note(note.kind, note.message) end
   shown:close()
   return status
 end

@@ -12,7 +12,7 @@ Rings.__index = Rings
 
 local rings = {}
 
-local CLOCK_MONOTONIC, SMALLEST_PAGE = 1, 4096
+local CLOCK_MONOTONIC, SMALLEST_PAGE, MOST_PAGES = 1, 4096, 16384
 
 ---@param attr xperf.Attr
 ---@return xperf.Attr attr With the clock that every counter on these rings has to use.
@@ -46,11 +46,43 @@ function Rings:add(cpu, pages, prompt)
   return mapped
 end
 
+---Has the births, names and exits of tasks written to a new ring on each CPU.
+---@param sideband xperf.Bank Gets the counters.
+---@param roots {tid: integer}[]
+---@param cpus integer[]
+---@param options {inherit: boolean?, pages: integer, prompt: boolean?}
+---@return xperf.Ring[]
+function Rings:follow_tasks(sideband, roots, cpus, options)
+  local carrier, added = require("xperf.event").parse("dummy:u")[1] --[[@as xperf.CountedEvent]], {}
+  local attr = rings.timed({ inherit = options.inherit, task = true, comm = true, sample_id_all = true,
+    sample_type = counter.SAMPLE.time })
+  for i, cpu in ipairs(cpus) do
+    added[i] = self:add(cpu, rings.share(2 * #cpus, options.pages), options.prompt)
+    local before = #sideband.cells
+    for _, root in ipairs(roots) do
+      sideband:open({ carrier }, { pid = root.tid, cpu = cpu }, { attr = attr, start = "later" })
+    end
+    for k = before + 1, #sideband.cells do counter.redirect(sideband.cells[k].fd, added[i].fd) end
+  end
+  sideband:switch(true)
+  return added
+end
+
+---@return number pages What the kernel grants each user, and what `ulimit -l` adds.
+local function lockable_pages()
+  local system = require("xperf.core.system")
+  if system.user_id() == 0 then return MOST_PAGES end
+  local granted = (require("xperf.event.sysfs").kernel_setting("perf_event_mlock_kb") or 0) * 1024
+  local limit = tonumber((system.read_file("/proc/self/limits") or ""):match("Max locked memory%s+(%d+)")) or math.huge
+  local bytes = granted * #require("xperf.event.cpus").online() + limit
+  return math.min(bytes / require("xperf.core.recorder").page_size, MOST_PAGES)
+end
+
 ---@param count integer Of rings.
 ---@param most integer Pages for each.
 ---@return integer pages For each, so that together they fit in what may be locked.
 function rings.share(count, most)
-  local budget = require("xperf.core.system").user_id() == 0 and 16384 or 1024
+  local budget = lockable_pages()
   while most > 1 and (most + 1) * count > budget do most = most / 2 end
   return most
 end

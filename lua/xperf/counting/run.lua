@@ -16,6 +16,7 @@ local tally = require("xperf.counting.tally")
 ---@field close fun(self)
 ---@field fds? integer[] Readable when `serve` has work.
 ---@field serve? fun(self)
+---@field patience? number Nanoseconds after which `serve` has to run anyway.
 ---@field notes? xperf.Note[]
 
 ---Times are in nanoseconds.
@@ -42,6 +43,8 @@ local tally = require("xperf.counting.tally")
 ---@field settings xperf.RunSettings
 ---@field source xperf.CellSource
 ---@field sampler? xperf.Sampler
+---@field probes? xperf.ProbeSource
+---@field parts (xperf.CellSource|xperf.Sampler)[] Those three, as far as they are open.
 ---@field intervals xperf.Tally
 ---@field spare? integer
 ---@field started number
@@ -71,9 +74,11 @@ local function refuse_if_nothing_counts(plan)
 end
 
 function Run:open()
-  local settings, target, counted, sampled = self.settings, self.target, {}, {}
+  local settings, target, counted, sampled, probes = self.settings, self.target, {}, {}, {}
+  local follows = settings.inherit ~= false and target.kind ~= "cpus"
   for _, event in ipairs(self.plan.events) do
-    table.insert(event.sampled and sampled or not event.tool and counted or {}, event)
+    table.insert(event.sampled and sampled or event.probe and follows and probes or not event.tool and counted or {},
+      event)
   end
   local options = {
     inherit = settings.inherit ~= false, on_exec = target.kind == "command" and not settings.delay,
@@ -84,9 +89,29 @@ function Run:open()
   else
     self.source = bank.new() --[[@as xperf.CellSource]]
   end
+  self.parts[1] = self.source
   self.source --[[@as xperf.Bank]]:open_on(counted, target, options)
   if sampled[1] then self.sampler = require("xperf.counting.sampler").open(sampled, target, settings, options) end
+  self.parts[2] = self.sampler
+  if probes[1] then
+    self.probes = require("xperf.counting.probes").open(probes, target, options.on_exec, function(tid, pid)
+      return settings.kind.name == "thread" and self.source --[[@as xperf.ThreadSource]]:task_now(tid, pid) or nil
+    end)
+    table.insert(self.parts, self.probes)
+  end
   refuse_if_nothing_counts(self.plan)
+end
+
+---@param last? boolean
+function Run:read(last)
+  if self.probes then self.probes:read(last) end
+  self.source:read(last)
+end
+
+---@return xperf.Cell[]
+function Run:cells()
+  local cells, more = self.source.cells, self.probes and self.probes.cells
+  return more and lists.append(lists.append({}, cells), more) or cells
 end
 
 ---Brings the measured time up to date.
@@ -101,8 +126,7 @@ end
 ---@param on boolean
 function Run:switch(on)
   if on then self:clock(true) end
-  self.source:switch(on)
-  if self.sampler then self.sampler:switch(on) end
+  for _, part in ipairs(self.parts) do part:switch(on) end
   if not on then self:clock(false) end
 end
 
@@ -110,7 +134,7 @@ end
 ---@param duration number
 ---@return xperf.Round
 function Run:round(counts, duration)
-  local round = counts:round(self.source.cells, duration)
+  local round = counts:round(self:cells(), duration)
   if self.sampler then self.sampler:fill(round, self.source, counts ~= self.intervals) end
   return round
 end
@@ -119,15 +143,14 @@ end
 function Run:report_interval(now)
   local round = self:round(self.intervals, self.measured - self.reported)
   self.reported, round.time = self.measured, (now - self.started) / 1e9
-  if self.settings.on_cells then self.settings.on_cells(self.source.cells, round) end
+  if self.settings.on_cells then self.settings.on_cells(self:cells(), round) end
   self.settings.on_round(round)
 end
 
 ---@return integer[]
 function Run:descriptors()
   local fds = { self.settings.control and self.settings.control.fd }
-  lists.append(fds, self.source.fds)
-  lists.append(fds, self.sampler and self.sampler.fds)
+  for _, part in ipairs(self.parts) do lists.append(fds, part.fds) end
   return fds
 end
 
@@ -142,9 +165,13 @@ function Run:follow()
     enable = function() self:switch(true) end, disable = function() self:switch(false) end,
     stop = function() stopped = true end,
   }
-  while not stopped and not self.target:wait(math.min(enable_at, stop_at, tick) - system.now(), self:descriptors()) do
-    if self.source.serve then self.source:serve() end
-    if self.sampler then self.sampler:serve() end
+  local function patience()
+    return math.min(math.min(enable_at, stop_at, tick) - system.now(), self.source.patience or never)
+  end
+  while not stopped and not self.target:wait(patience(), self:descriptors()) do
+    for _, part in ipairs(self.parts) do
+      if part.serve then part:serve() end
+    end
     if settings.control then settings.control:serve(handlers) end
     local now = system.now()
     if now >= stop_at then break end
@@ -153,7 +180,7 @@ function Run:follow()
       self:switch(true)
     end
     if now >= tick then
-      self.source:read()
+      self:read()
       self:report_interval(self:clock(self.since ~= nil))
       tick, left = tick + interval * (math.floor((now - tick) / interval) + 1), left - 1
       if left == 0 then return true end
@@ -178,21 +205,18 @@ function Run:measure()
   if settings.on_open then settings.on_open() end
   self.intervals.recycles = settings.recycles
   self.started = self:clock(not settings.delay)
-  if not settings.delay then
-    self.source:start()
-    if self.sampler then self.sampler:start() end
-  end
+  for _, part in ipairs(settings.delay and {} or self.parts) do part:start() end
   self.target:release()
   local reported = self:follow()
   self:switch(false)
   local ended = system.now()
   -- Threads report their counts as they exit, so the command is ended before the last reading.
   local outcome = self.target:finish()
-  self.source:read(true)
+  self:read(true)
   if settings.interval and not reported then self:report_interval(ended) end
   local whole = self:round(tally.new(settings.kind, settings.scale ~= false), self.measured)
   if outcome and not settings.delay then whole.user_ns, whole.system_ns = outcome.user_ns, outcome.system_ns end
-  if settings.on_cells and not settings.interval then settings.on_cells(self.source.cells, whole) end
+  if settings.on_cells and not settings.interval then settings.on_cells(self:cells(), whole) end
   return whole, outcome
 end
 
@@ -204,7 +228,7 @@ end
 ---@return xperf.Note[] notes
 function run.once(plan, target, settings)
   local self = setmetatable({
-    plan = plan, target = target, settings = settings, measured = 0, reported = 0,
+    plan = plan, target = target, settings = settings, measured = 0, reported = 0, parts = {},
     intervals = tally.new(settings.kind, settings.scale ~= false),
   }, Run)
   target:start(settings.streams)
@@ -214,7 +238,7 @@ function run.once(plan, target, settings)
   end, self)
   if not ok then target:finish() end
   local notes = {}
-  for _, part in pairs({ self.source, self.sampler }) do
+  for _, part in ipairs(self.parts) do
     lists.append(notes, part.notes)
     part:close()
   end

@@ -37,13 +37,15 @@ local tally = require("xperf.counting.tally")
 ---@field package inherits? boolean
 ---@field package lost? boolean
 ---@field package reads_late boolean
+---@field package command_pid? integer
+---@field package free_events? xperf.CountedEvent[] Those that take no hardware counter.
 ---@field package forgets boolean
 local Threads = {}
 Threads.__index = Threads
 
 local threads = {}
 
-local SIDEBAND_PAGES, REPORT_PAGES = 128, 64
+local SIDEBAND_PAGES, REPORT_PAGES, SURVIVOR_POLL_NS = 128, 64, 5e6
 local NEVER_MULTIPLEXED = { [1] = true, [2] = true, [5] = true } -- software, tracepoint, breakpoint
 
 ---@param settings xperf.RunSettings
@@ -76,6 +78,15 @@ function Threads:task(tid, pid)
   return self.by_tid[tid]
 end
 
+---Like `task`, for a thread whose birth may still be in a ring.
+---@param tid integer
+---@param pid integer
+---@return xperf.FollowedTask
+function Threads:task_now(tid, pid)
+  if not self.by_tid[tid] then self:serve() end
+  return self:task(tid, pid)
+end
+
 ---@param task xperf.FollowedTask
 ---@param event xperf.CountedEvent
 ---@return xperf.Cell
@@ -89,9 +100,11 @@ end
 
 ---@param task xperf.FollowedTask
 ---@param start "now"|"exec"|"later"
-function Threads:open_own(task, start)
+---@param events? xperf.CountedEvent[] All by default.
+function Threads:open_own(task, start, events)
   task.own = bank.new()
-  task.own:open(self.events, { pid = task.tid }, { attr = {}, start = start, pack = true, optional = task.late })
+  task.own:open(events or self.events, { pid = task.tid },
+    { attr = {}, start = start, pack = true, optional = task.late })
 end
 
 ---@param target xperf.Target
@@ -101,24 +114,6 @@ local function first_threads(target)
   local pids = {}
   for _, name in ipairs(system.list_folder("/proc")) do pids[#pids + 1] = tonumber(name) end
   return setmetatable({ kind = "tasks", pids = pids, tids = {} }, getmetatable(target)):threads()
-end
-
----@param roots xperf.FollowedTask[]
----@param cpus integer[]
----@param inherit? boolean
-function Threads:open_sideband(roots, cpus, inherit)
-  local carrier = require("xperf.event").parse("dummy:u")[1] --[[@as xperf.CountedEvent]]
-  local attr = rings.timed({ inherit = inherit, task = true, comm = true, sample_id_all = true,
-    sample_type = counter.SAMPLE.time })
-  for _, cpu in ipairs(cpus) do
-    local ring = self.rings:add(cpu, rings.share(2 * #cpus, SIDEBAND_PAGES), self.reads_late)
-    local before = #self.sideband.cells
-    for _, root in ipairs(roots) do
-      self.sideband:open({ carrier }, { pid = root.tid, cpu = cpu }, { attr = attr, start = "later" })
-    end
-    for i = before + 1, #self.sideband.cells do counter.redirect(self.sideband.cells[i].fd, ring.fd) end
-  end
-  self.sideband:switch(true)
 end
 
 ---An exiting thread writes from its own CPU to every CPU's ring, under a lock that only covers one event. So events
@@ -169,9 +164,17 @@ function Threads:open_on(events, target, options)
   end
   if events[1] and #roots == 1 and not roots[1].own.cells[1] then return end
   self.inherits = options.inherit
-  self:open_sideband(roots, cpus, options.inherit)
+  self.rings:follow_tasks(self.sideband, roots, cpus,
+    { inherit = options.inherit, pages = SIDEBAND_PAGES, prompt = self.reads_late })
   if options.inherit then self:open_inherited(roots, cpus, start) end
   self.fds = self.rings.fds
+  if self.reads_late or not options.inherit then return end
+  -- The command's other processes may outlive it. Finding them by the clock spares it a wake-up for each fork, and
+  -- they get no second hardware counters, which would make all of theirs multiplex.
+  self.command_pid, self.free_events, self.patience = roots[1].pid, {}, SURVIVOR_POLL_NS
+  for _, event in ipairs(events) do
+    if NEVER_MULTIPLEXED[event.attr.type] then table.insert(self.free_events, event) end
+  end
 end
 
 ---@param on boolean
@@ -264,8 +267,10 @@ function Threads:serve(last)
       table.insert(self.waiting, record)
     end
   end
-  for _, task in ipairs(self.reads_late and not last and born or {}) do
-    if not task.exited and not task.settled then self:open_own(task, self.on and "now" or "later") end
+  for _, task in ipairs(last and {} or born) do
+    if not task.exited and not task.settled and task.pid ~= self.command_pid then
+      self:open_own(task, self.on and "now" or "later", self.free_events)
+    end
   end
 end
 
@@ -333,7 +338,8 @@ function Threads:place_remainders()
     .. "were read, so the counts of some are in the row '(unattributed)'" }
     or { kind = "unattributed", message = ("%d threads that started late still ran at the end; what they counted %s "
       .. "is in the row '(unattributed)'"):format(
-        #running, self.reads_late and "in their first moments" or "together") }
+        #running, self.free_events and #self.free_events < #self.events and "in hardware, or in their first moments,"
+          or "in their first moments") }
 end
 
 ---@param last? boolean

@@ -137,7 +137,7 @@ function open.counter(event, place, extra)
   maps.merge(attr, event.attr)
   maps.merge(attr, extra)
   if event.probe and place.pid and attr.inherit then -- the kernel would make the task's forks fail
-    local reason = "a probe cannot follow a task's children; count it with -a or --no-inherit, or use 'xperf record'"
+    local reason = "a probe cannot follow a task's children; use -a or --no-inherit, or plain counting in 'xperf stat'"
     return nil, { kind = "unsupported", code = EOPNOTSUPP, reason = reason, message = event.name .. ": " .. reason }
   end
   local whole = not attr.exclude_kernel

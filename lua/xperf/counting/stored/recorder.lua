@@ -10,11 +10,11 @@ local pack = require("xperf.core.pack")
 local RECORD = format.RECORD
 
 ---@class xperf.StatRecorder
----@field notes xperf.Note[]
 ---@field package writer xperf.Writer
 ---@field package plan xperf.CountingPlan
 ---@field package settings xperf.RunSettings
 ---@field package tasks xperf.CountedTask[]
+---@field package known integer How many threads have an index.
 ---@field package index_of table<xperf.CountedTask, integer> From 0.
 ---@field package cpus_of table<xperf.CountedEvent, table<integer, true>>
 ---@field package waiting {[1]: integer, [2]: string}[] Records that have to follow the map of threads.
@@ -28,6 +28,7 @@ Recorder.__index = Recorder
 local recorder = {}
 
 local MOST_THREADS = 2700 -- the map of them is one record
+local OTHERS = { tid = -1, comm = "(others)" }
 local SOFTWARE, DUMMY = 1, 9
 
 ---@param writer xperf.Writer
@@ -37,7 +38,7 @@ local SOFTWARE, DUMMY = 1, 9
 function recorder.new(writer, plan, settings)
   return setmetatable({
     writer = writer, plan = plan, settings = settings, tasks = {}, index_of = {}, cpus_of = {}, waiting = {},
-    elapsed = 0, notes = {},
+    elapsed = 0, known = 0,
   }, Recorder)
 end
 
@@ -86,13 +87,17 @@ function Recorder:describe(round)
     .. (round.user_ns and pack.u64(round.user_ns, round.system_ns) or ""))
 end
 
+---@param task xperf.CountedTask
+---@return string
+local function thread_entry(task)
+  local comm = (task.comm or ""):sub(1, format.COMM_SIZE - 1)
+  return pack.i64(task.tid) .. comm .. ("\0"):rep(format.COMM_SIZE - #comm)
+end
+
 ---@return string
 function Recorder:thread_map()
   local entries = {}
-  for i, task in ipairs(self.tasks[1] and self.tasks or { { tid = -1 } }) do
-    local comm = (task.comm or ""):sub(1, format.COMM_SIZE - 1)
-    entries[i] = pack.i64(task.tid) .. comm .. ("\0"):rep(format.COMM_SIZE - #comm)
-  end
+  for i, task in ipairs(self.tasks[1] and self.tasks or { { tid = -1 } }) do entries[i] = thread_entry(task) end
   return pack.u64(#entries) .. table.concat(entries)
 end
 
@@ -121,13 +126,8 @@ end
 function Recorder:thread_index(task)
   if not task then return 0 end
   if not self.index_of[task] then
-    if #self.tasks == MOST_THREADS - 1 then
-      self.tasks[MOST_THREADS] = { tid = -1, comm = "(others)" }
-      self.notes[1] = { kind = "truncated", message = ("perf's format holds %d threads; the recording has the later "
-        .. "ones together, as '(others)'"):format(MOST_THREADS) }
-    end
-    if #self.tasks < MOST_THREADS then self.tasks[#self.tasks + 1] = task end
-    self.index_of[task] = #self.tasks - 1
+    self.index_of[task], self.known = self.known, self.known + 1
+    self.tasks[math.min(self.known, MOST_THREADS)] = self.known < MOST_THREADS and task or OTHERS
   end
   return self.index_of[task]
 end
@@ -136,9 +136,10 @@ end
 ---@param cpu? integer
 ---@param thread integer
 ---@param reading xperf.Reading
-function Recorder:put(event, cpu, thread, reading)
+---@param trailer? string Which perf skips.
+function Recorder:put(event, cpu, thread, reading, trailer)
   self.waiting[#self.waiting + 1] = { RECORD.reading, pack.u64(event.index) .. pack.u32(cpu or format.NO_CPU, thread)
-    .. pack.u64(reading.value, reading.enabled, reading.running) }
+    .. pack.u64(reading.value, reading.enabled, reading.running) .. (trailer or "") }
 end
 
 ---@param cells xperf.Cell[]
@@ -153,14 +154,16 @@ function Recorder:put_cells(cells)
       self.cpus_of[event] = self.cpus_of[event] or {}
       self.cpus_of[event][cell.cpu] = true
     end
-    if thread == MOST_THREADS - 1 then
+    if thread >= MOST_THREADS - 1 then
+      -- perf keeps the last of these sums; xperf takes each thread's own part from the trailer.
       others[event] = others[event] or { value = 0, enabled = 0, running = 0 }
       for field, sum in pairs(others[event]) do others[event][field] = sum + cell[field] end
+      self:put(event, nil, MOST_THREADS - 1, others[event], pack.u32(thread, (cell.task.pid or -1) % 2 ^ 32)
+        .. thread_entry(cell.task) .. pack.u64(cell.value, cell.enabled, cell.running))
     elseif not event.failure then
       self:put(event, cell.cpu, thread, cell)
     end
   end
-  for event, sum in pairs(others) do self:put(event, nil, MOST_THREADS - 1, sum) end
 end
 
 ---@param round xperf.Round

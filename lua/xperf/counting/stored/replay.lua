@@ -20,6 +20,7 @@ local RECORD = format.RECORD
 ---@field machine xperf.Machine
 ---@field by_id table<number, xperf.CountedEvent>
 ---@field tasks xperf.CountedTask[]
+---@field unmapped table<integer, xperf.CountedTask>
 ---@field config table<number, number>
 ---@field cells xperf.StoredCell[]
 ---@field cell_at table<string, xperf.StoredCell>
@@ -42,11 +43,19 @@ function Replay:update(body)
 end
 
 ---@param body xperf.Cursor
+---@param index integer
+---@param pid? integer
+---@return xperf.CountedTask
+local function read_thread(body, index, pid)
+  local function signed(id) return id and (id >= 2 ^ 31 and -1 or id) end
+  local tid, comm = signed(tonumber(body:u64())), body:take(format.COMM_SIZE):match("^%Z*")
+  return { tid = tid, comm = comm ~= "" and comm or "?", pid = signed(pid), order = index }
+end
+
+---@param body xperf.Cursor
 function Replay:thread_map(body)
   self.tasks = body:list(body:u64(), function(_, index)
-    local function signed(id) return id and (id >= 2 ^ 31 and -1 or id) end
-    local tid, comm = signed(tonumber(body:u64())), body:take(format.COMM_SIZE):match("^%Z*")
-    return { tid = tid, comm = comm ~= "" and comm or "?", pid = signed(self.extras.pids[index + 1]), order = index }
+    return read_thread(body, index, self.extras.pids[index + 1])
   end)
 end
 
@@ -63,6 +72,14 @@ end
 function Replay:reading(body)
   local event, cpu, thread = self.by_id[tonumber(body:u64())], body:u32(), body:u32()
   local value, enabled, running = tonumber(body:u64()), tonumber(body:u64()), tonumber(body:u64())
+  local task = self.tasks[thread + 1]
+  if body:left() > 0 then -- a thread for which perf's map had no room
+    thread = body:u32()
+    local described = read_thread(body, thread, body:u32())
+    task = self.unmapped[thread] or described
+    task.comm, self.unmapped[thread] = described.comm, task
+    value, enabled, running = tonumber(body:u64()), tonumber(body:u64()), tonumber(body:u64())
+  end
   if not event or body.overrun then return end
   self.counted[event] = true
   if event.tool then
@@ -70,7 +87,6 @@ function Replay:reading(body)
     return
   end
   -- perf may follow a task with a counter on each CPU; events of other PMUs count for whole CPUs even then.
-  local task = self.tasks[thread + 1]
   local follows = cpu == format.NO_CPU or task and task.tid ~= -1 and (event.core or event.pmu == "software")
   local key = ("%d %d %d"):format(event.index, follows and -1 or cpu, thread)
   local cell = self.cell_at[key]
@@ -170,7 +186,8 @@ return function(session, options)
   local machine = stored.machine(session)
   local self = setmetatable({
     session = session, options = options, extras = extras, machine = machine, plan = plan_of(events, machine, options),
-    by_id = {}, tasks = {}, config = {}, cells = {}, cell_at = {}, counted = {}, times = {}, elapsed = 0,
+    by_id = {}, tasks = {}, unmapped = {}, config = {}, cells = {}, cell_at = {}, counted = {}, times = {},
+    elapsed = 0,
   }, Replay)
   for i, recorded in ipairs(session.events) do
     local description = recorded.description
