@@ -39,6 +39,7 @@ describe("stat", function()
     assert.same({ 31 }, column(json("report -i " .. saved).counters, "value"))
     assert.same({ 2, 1 }, column(json("--per-thread " .. probe .. program .. " touch 1 touch 1 thread a 1").counters,
       "value"))
+    assert.same({ 0, 0 }, column(json("--per-thread " .. probe .. "timeout 9 true").counters, "value"))
   end)
 
   it("tells apart the processes that outlive a command", function()

@@ -102,6 +102,13 @@ function Probes:add(tap, task, hits)
   cell.value = cell.value + hits
 end
 
+---A thread that never hits a probe has a count too.
+---@param birth xperf.TaskRecord
+function Probes:welcome(birth)
+  self.late[birth.tid], self.any_late = true, true
+  for _, tap in ipairs(self.taps) do self:add(tap, self.task_of(birth.tid, birth.pid), 0) end
+end
+
 function Probes:note_loss()
   self.notes[1] = { kind = "lost", message = "records were lost, so probes count too few calls in the threads and "
     .. "processes that started late; -a and --no-inherit count exactly" }
@@ -114,7 +121,7 @@ function Probes:serve()
   for _, ring in ipairs(self.task_rings or {}) do read_records(ring, records) end
   self.ended = {}
   for _, record in ipairs(records) do
-    if record.kind == "fork" then self.late[record.tid], self.any_late = true, true end
+    if record.kind == "fork" then self:welcome(record) end
     if record.kind == "exit" then table.insert(self.ended, record.tid) end
     if record.kind == "lost" then self:note_loss() end
   end
@@ -144,7 +151,10 @@ function Probes:read(last)
   self.own:read()
   local elapsed, unseen = system.now() - self.started, 0
   for _, tap in ipairs(self.taps) do
-    for _, cell in pairs(tap.cells) do cell.enabled, cell.running = elapsed, elapsed end
+    for task, cell in pairs(tap.cells) do
+      cell.enabled, cell.running, cell.final = elapsed, elapsed, not self.late[task.tid] or nil
+      if cell.final then tap.cells[task] = nil end
+    end
     if tap.hits > 0 then self:add_to_first(tap, elapsed) end
     unseen = unseen - tap.feed:totals()
   end

@@ -111,7 +111,7 @@ end
 ---@return xperf.Cell[]
 function Run:cells()
   local cells, more = self.source.cells, self.probes and self.probes.cells
-  return more and lists.append(lists.append({}, cells), more) or cells
+  return more and lists.append(lists.copy(cells), more) or cells
 end
 
 ---Brings the measured time up to date.
