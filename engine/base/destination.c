@@ -57,6 +57,14 @@ static void create_replacement(xp_destination *destination, unsigned mode) {
     destination->fd = open(destination->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
 }
 
+// In a folder such as /tmp, anyone could have put a FIFO or a file there to read what is written.
+static bool is_planted(const char *path, const struct stat *file) {
+    XP_AUTOFREE char *folder = folder_of(path);
+    struct stat status;
+    return file->st_uid != 0 && file->st_uid != geteuid() && stat(folder, &status) == 0 &&
+           status.st_mode & S_ISVTX && status.st_uid != file->st_uid;
+}
+
 xp_error *xp_destination_open(xp_destination *destination, const char *path, unsigned mode,
                               bool append) {
     *destination = (xp_destination){.fd = -1};
@@ -68,6 +76,10 @@ xp_error *xp_destination_open(xp_destination *destination, const char *path, uns
     struct stat earlier;
     bool exists = stat(target, &earlier) == 0;
     if (append || in_proc || (exists && !S_ISREG(earlier.st_mode))) {
+        if (exists && !in_proc && is_planted(target, &earlier))
+            return xp_error_new(
+                "%s belongs to another user, in a folder that all can write; write elsewhere",
+                path);
         int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC;
         destination->fd = open(target, in_proc ? flags : flags | O_NOFOLLOW, mode);
     } else {

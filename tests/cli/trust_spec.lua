@@ -83,6 +83,13 @@ describe("every command", function()
     end
   end)
 
+  it("writes into no FIFO that another user left in a shared folder", function()
+    support.need_root()
+    local shared = support.folder()
+    support.must("chmod 1777 . && mkfifo out && chown 12345 out", { cwd = shared })
+    assert.matches("belongs to another user", in_folder('"$X" report -o ' .. shared .. "/out").stderr)
+  end)
+
   it("keeps an earlier output when it fails", function()
     support.need_events()
     for _, command in ipairs({
