@@ -10,7 +10,7 @@ enum { MAX_INLINE_DEPTH = 64 };
 
 void xp_catalog_init(xp_catalog *catalog) {
     // Id 0 stands for none.
-    *catalog = (xp_catalog){.named_until = 1, .expanded_until = 1};
+    *catalog = (xp_catalog){.done_until = {1, 1, 1}};
     *XP_APPEND(catalog->locations) = (xp_location){0};
     *XP_APPEND(catalog->functions) = (xp_function){0};
     *XP_APPEND(catalog->stacks) = NULL;
@@ -150,10 +150,10 @@ typedef struct object_job {
 } object_job;
 
 typedef struct symbolising {
-    const xp_location *locations;
+    xp_location *locations;
     object_job *items;
     size_t count, capacity;
-    bool with_source;
+    xp_detail detail;
 } symbolising;
 
 static void look_up(void *context, size_t index, unsigned worker) {
@@ -164,7 +164,7 @@ static void look_up(void *context, size_t index, unsigned worker) {
         const xp_location *location = &work->locations[at->location];
         if (!location->function)
             at->symbol = xp_dso_find_symbol(location->dso, location->offset);
-        if (work->with_source && !location->innermost) {
+        if (work->detail == XP_NAMES_AND_INLINES && !location->innermost) {
             job->frames.items =
                 xp_reserve(job->frames.items, &job->frames.capacity,
                            job->frames.count + MAX_INLINE_DEPTH, sizeof *job->frames.items);
@@ -174,6 +174,21 @@ static void look_up(void *context, size_t index, unsigned worker) {
             job->frames.count += at->frame_count;
         }
     }
+}
+
+static void look_up_lines(void *context, size_t index, unsigned worker) {
+    (void)worker;
+    const symbolising *work = context;
+    object_job *job = &work->items[index];
+    for (lookup *at = job->lookups.items; at < job->lookups.items + job->lookups.count; at++) {
+        xp_location *location = &work->locations[at->location];
+        if (location->innermost)
+            continue;
+        xp_source_frame found = xp_dso_find_line(location->dso, location->offset);
+        location->file = found.file;
+        location->line = found.line;
+    }
+    job->lookups.count = 0; // nothing is left to store
 }
 
 static int busiest_first(const void *a, const void *b) {
@@ -196,11 +211,10 @@ static void store_results(xp_catalog *catalog, object_job *job, bool with_source
     free(job->frames.items);
 }
 
-void xp_catalog_symbolise(xp_catalog *catalog, bool with_source) {
-    symbolising work = {.locations = catalog->locations.items, .with_source = with_source};
+void xp_catalog_symbolise(xp_catalog *catalog, xp_detail detail) {
+    symbolising work = {.locations = catalog->locations.items, .detail = detail};
     XP_CLEANUP(xp_map_deinit) xp_map job_by_object = {0};
-    uint32_t first = with_source ? catalog->expanded_until : catalog->named_until;
-    for (uint32_t id = first; id < catalog->locations.count; id++) {
+    for (uint32_t id = catalog->done_until[detail]; id < catalog->locations.count; id++) {
         xp_map_entry *entry = xp_map_ensure(&job_by_object, work.locations[id].dso->id);
         size_t job = entry - job_by_object.items;
         while (work.count <= job)
@@ -209,11 +223,10 @@ void xp_catalog_symbolise(xp_catalog *catalog, bool with_source) {
     }
     if (work.count)
         qsort(work.items, work.count, sizeof *work.items, busiest_first);
-    xp_parallel_for(work.count, xp_worker_count(), look_up, &work);
+    xp_parallel_for(work.count, xp_worker_count(), detail == XP_LINES ? look_up_lines : look_up,
+                    &work);
     for (size_t i = 0; i < work.count; i++)
-        store_results(catalog, &work.items[i], with_source);
+        store_results(catalog, &work.items[i], detail == XP_NAMES_AND_INLINES);
     free(work.items);
-    catalog->named_until = catalog->locations.count;
-    if (with_source)
-        catalog->expanded_until = catalog->locations.count;
+    catalog->done_until[detail] = catalog->locations.count;
 }

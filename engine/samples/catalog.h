@@ -14,7 +14,7 @@ typedef struct xp_catalog {
         size_t count, capacity;
     } locations;
     xp_shared_ids location_ids;
-    uint32_t named_until, expanded_until; // how far xp_catalog_symbolise has come
+    uint32_t done_until[XP_NAMES_AND_INLINES + 1]; // how far xp_catalog_symbolise has come
     struct {
         xp_function *items;
         size_t count, capacity;
@@ -52,4 +52,4 @@ void xp_catalog_tidy(xp_catalog *catalog);
 void xp_catalog_reindex(xp_catalog *catalog);
 uint32_t xp_catalog_function_of(xp_catalog *catalog, uint32_t id);
 uint32_t xp_catalog_expand_inlines(xp_catalog *catalog, uint32_t id);
-void xp_catalog_symbolise(xp_catalog *catalog, bool with_source);
+void xp_catalog_symbolise(xp_catalog *catalog, xp_detail detail);

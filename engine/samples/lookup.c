@@ -65,8 +65,8 @@ uint32_t xp_session_expand_inlines(xp_session *session, uint32_t location) {
     return xp_catalog_expand_inlines(&session->catalog, location);
 }
 
-void xp_session_symbolise(xp_session *session, bool with_source) {
-    xp_catalog_symbolise(&session->catalog, with_source);
+void xp_session_symbolise(xp_session *session, xp_detail detail) {
+    xp_catalog_symbolise(&session->catalog, detail);
 }
 
 const xp_function *xp_session_function(const xp_session *session, uint32_t id) {

@@ -213,22 +213,29 @@ static void describe(xp_dwarf *dwarf, unit *in, xp_scope *scope) {
         scope->call_file = numbered_file(dwarf, in, number);
 }
 
+static xp_source_frame line_in(xp_dwarf *dwarf, unit *in, uint64_t address) {
+    const xp_line *row = in ? xp_line_table_find(&in->lines, address) : NULL;
+    return row ? (xp_source_frame){NULL, numbered_file(dwarf, in, row->file), row->number}
+               : (xp_source_frame){0};
+}
+
+xp_source_frame xp_dwarf_find_line(xp_dwarf *dwarf, uint64_t address) {
+    return line_in(dwarf, unit_over(dwarf, address), address);
+}
+
 size_t xp_dwarf_find_source(xp_dwarf *dwarf, uint64_t address, xp_source_frame *frames,
                             size_t capacity) {
     unit *in = unit_over(dwarf, address);
     if (!in || !capacity)
         return 0;
-    const xp_line *row = xp_line_table_find(&in->lines, address);
-    xp_source_frame place = {0};
-    if (row)
-        place = (xp_source_frame){NULL, numbered_file(dwarf, in, row->file), row->number};
+    xp_source_frame place = line_in(dwarf, in, address);
 
     xp_scope *chain[DEEPEST_INLINING];
     size_t depth =
         dwarf->lacks_shared ? 0 : xp_scope_chain(&in->scope, address, chain, XP_LENGTH(chain));
     frames[0] = place;
     if (!depth)
-        return row != NULL;
+        return place.file || place.line;
     size_t count = 0;
     for (; depth && count < capacity; count++) {
         xp_scope *scope = chain[--depth];

@@ -11,6 +11,7 @@ xp_dwarf *xp_object_dwarf(xp_object *object);
 void xp_dwarf_free(xp_dwarf *dwarf);
 Dwarf *xp_dwarf_handle(const xp_dwarf *dwarf);
 
+xp_source_frame xp_dwarf_find_line(xp_dwarf *dwarf, uint64_t address);
 size_t xp_dwarf_find_source(xp_dwarf *dwarf, uint64_t address, xp_source_frame *frames,
                             size_t capacity);
 // The main source file of the unit over the address, or NULL.

@@ -21,6 +21,16 @@ size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames,
     return count;
 }
 
+xp_source_frame xp_dso_find_line(xp_dso *dso, uint64_t offset) {
+    xp_object *object = (xp_object *)dso;
+    XP_HOLD(&object->lock);
+    xp_source_frame frame = {0};
+    if (object->stored && xp_stored_source(object, offset, &frame, 1))
+        return frame;
+    xp_dwarf *dwarf = xp_object_dwarf(object);
+    return dwarf ? xp_dwarf_find_line(dwarf, xp_dso_link_address(dso, offset)) : frame;
+}
+
 static const uint8_t *generated_code(xp_object *object, uint64_t offset, uint64_t size) {
     int fd = xp_open_jit_file(object);
     if (fd < 0)

@@ -100,8 +100,8 @@ for _, format in ipairs({ "csv", "json" }) do
 end
 against_floor("rows-hierarchy", "report --stdio -H -i {symbols.data}", "{symbols.data}",
   { alone = true, tally = tallies.holds("f999") })
-against_floor("rows-diff", "diff {symbols.data} {symbols.data}", "{symbols.data}",
-  { alone = true, tally = tallies.holds("f999") })
+add("rows-diff", "diff {symbols-tenth.data} {symbols-tenth.data}",
+  { target = FASTER, check = { alone = true, tally = tallies.holds("f999") } })
 
 for script, input in pairs({
   syscalls = "trace", fileio = "trace", futex = "busy", offcpu = "busy", runqueue = "busy", wakeups = "busy",

@@ -53,7 +53,7 @@ static void print_rows(xp_session *session, bool call_chain) {
 
 // The keys after the event's are a location and a stack.
 static void merge_stacks(xp_session *session, const xp_hist *hist) {
-    xp_session_symbolise(session, true);
+    xp_session_symbolise(session, XP_NAMES_AND_INLINES);
     uint32_t count = xp_session_location_count(session) + 1;
     XP_AUTOFREE uint32_t *frames = xp_alloc(count, sizeof *frames);
     for (uint32_t id = 1; id < count; id++)

@@ -110,8 +110,10 @@ uint32_t xp_session_location_count(const xp_session *session);
 uint32_t xp_session_function_of(xp_session *session, uint32_t location);
 // Returns the location's `innermost`; follow `outer` from there to the location itself.
 uint32_t xp_session_expand_inlines(xp_session *session, uint32_t location);
-// Does either or both for every location so far, on all cores.
-void xp_session_symbolise(xp_session *session, bool with_source);
+// Looks up every location so far, on all cores. XP_LINES finds no functions, and leaves the
+// innermost position in the `file` and `line` of a location that has not been expanded.
+typedef enum xp_detail { XP_NAMES, XP_LINES, XP_NAMES_AND_INLINES } xp_detail;
+void xp_session_symbolise(xp_session *session, xp_detail detail);
 const xp_function *xp_session_function(const xp_session *session, uint32_t id);
 // Demangled; NULL for unnamed code.
 const char *xp_session_function_name(xp_session *session, uint32_t id);

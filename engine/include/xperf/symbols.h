@@ -101,6 +101,8 @@ const char *xp_dso_symbol_origin(xp_dso *dso, const xp_symbol *symbol);
 uint64_t xp_dso_link_address(xp_dso *dso, uint64_t offset);
 // The source position, innermost inlined function first. Returns the count, 0 with no debug info.
 size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity);
+// The innermost position alone, with no function, which is far less work. The file may be NULL.
+xp_source_frame xp_dso_find_line(xp_dso *dso, uint64_t offset);
 // The machine code at an offset, or NULL where those bytes are not to be had.
 const uint8_t *xp_dso_code(xp_dso *dso, uint64_t offset, uint64_t size);
 // Why names may be missing, with the cure; NULL if nothing is known to be wrong.

@@ -155,7 +155,12 @@ end
 ---Finds the symbol, and with `source` the line and inlined calls, of every location so far, on all cores.
 ---@param source? boolean
 function Session:symbolise(source)
-  C.xp_session_symbolise(self.handle, source or false)
+  C.xp_session_symbolise(self.handle, source and C.XP_NAMES_AND_INLINES or C.XP_NAMES)
+end
+
+---Finds only the innermost line of every location so far, on all cores.
+function Session:find_lines()
+  C.xp_session_symbolise(self.handle, C.XP_LINES)
 end
 
 ---@return integer count Locations are numbered from 1.
@@ -181,6 +186,8 @@ end
 ---@return string? file
 ---@return integer line
 function Session:source_at(location, innermost)
+  local own = C.xp_session_location(self.handle, location)
+  if innermost and own.innermost == 0 and own.file ~= nil then return ffi.string(own.file), own.line end
   local deepest = C.xp_session_expand_inlines(self.handle, location)
   local found = C.xp_session_location(self.handle, innermost and deepest or location)
   return engine.string(found.file), found.line

@@ -172,10 +172,10 @@ end
 ---Brings the raw hists up to date and names their locations.
 ---@param with_source? boolean
 function Profile:settle(with_source)
-  with_source = with_source or self.source_lines
   for _, part in ipairs(self.parts) do
     part.collector:flush()
     if self.symbols or with_source then part.session:symbolise(with_source) end
+    if self.source_lines and not with_source then part.session:find_lines() end
   end
 end
 
