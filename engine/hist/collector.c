@@ -127,7 +127,7 @@ static bool step_in_order(xp_collector *self) {
     enum { BATCHES_PER_STEP = 256 };
     xp_batch batch = {.count = 1};
     for (int i = 0; i < BATCHES_PER_STEP && batch.count; i++) {
-        xp_error_free(xp_session_next(self->session, &batch));
+        xp_session_next(self->session, &batch);
         add_samples(self, 0, batch.rows, batch.count, NULL);
     }
     return !batch.ended;

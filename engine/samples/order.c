@@ -188,7 +188,7 @@ static void fill(xp_session *session, order *self) {
     }
 }
 
-xp_error *xp_session_next(xp_session *session, xp_batch *batch) {
+void xp_session_next(xp_session *session, xp_batch *batch) {
     order *self = order_of(session);
     if (self->next_member == self->member_count)
         xp_runs_drop(&self->spent, self->spent.count);
@@ -205,7 +205,6 @@ xp_error *xp_session_next(xp_session *session, xp_batch *batch) {
     }
     session->start_time_is_final |= self->count && session->totals.start_time;
     *batch = (xp_batch){self->rows, self->count, !self->count && session->horizon == UINT64_MAX};
-    return NULL;
 }
 
 void xp_session_group_of(xp_session *session, xp_sample *row, xp_batch *members) {

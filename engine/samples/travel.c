@@ -11,10 +11,9 @@
 // Unpacking a package's debug info takes longer than recording this few places did.
 enum { FEW_PLACES = 200 };
 
-static xp_error *visit_samples(xp_session *session) {
-    xp_batch batch = {0};
-    xp_error *error = NULL;
-    while (!batch.ended && !(error = xp_session_next(session, &batch)))
+static void visit_samples(xp_session *session) {
+    for (xp_batch batch = {0}; !batch.ended;) {
+        xp_session_next(session, &batch);
         for (xp_sample *sample = batch.rows; sample < batch.rows + batch.count; sample++) {
             xp_session_stack_of(session, sample);
             for (uint32_t i = 0; i < sample->branch_count; i++) {
@@ -22,7 +21,7 @@ static xp_error *visit_samples(xp_session *session) {
                 xp_session_locate(session, sample, sample->branches[i].to);
             }
         }
-    return error;
+    }
 }
 
 static void keep_places(xp_session *session) {
@@ -45,11 +44,9 @@ xp_error *xp_store_symbols(xp_writer *writer) {
     xp_error *error = xp_session_open(path, -1, &options, &session);
     if (error)
         return error;
-    error = visit_samples(session);
-    if (!error) {
-        keep_places(session);
-        error = xp_symbols_store(xp_session_symbols(session), fd);
-    }
+    visit_samples(session);
+    keep_places(session);
+    error = xp_symbols_store(xp_session_symbols(session), fd);
     xp_session_close(session);
     writer->written = lseek(fd, 0, SEEK_END);
     return error;

@@ -44,7 +44,7 @@ static void print_rows(xp_session *session, bool call_chain) {
     for (xp_batch batch = {0}; !batch.ended;) {
         xp_output text;
         xp_output_init(&text, -1);
-        xp_error_free(xp_session_next(session, &batch));
+        xp_session_next(session, &batch);
         xp_printer_print(printer, batch.rows, batch.count, &text);
         xp_output_deinit(&text);
     }

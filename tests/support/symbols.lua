@@ -24,7 +24,7 @@ function symbols.read(path, options)
   local opened = session.open(path, options)
   local batch, samples, notes = engine.new("xp_batch"), {}, {}
   repeat
-    engine.check(engine.C.xp_session_next(opened.handle, batch))
+    engine.C.xp_session_next(opened.handle, batch)
     for i = 0, batch.count - 1 do
       local row = batch.rows + i
       samples[#samples + 1] = {

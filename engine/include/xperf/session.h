@@ -47,7 +47,7 @@ typedef struct xp_batch {
 
 // A group read becomes one sample for each member that has counted, with the growth as its period.
 // Samples taken in a guest are left out, as perf leaves them out.
-xp_error *xp_session_next(xp_session *session, xp_batch *batch);
+void xp_session_next(xp_session *session, xp_batch *batch);
 // The rows of the current batch that came from the same group read as this one; else it alone.
 void xp_session_group_of(xp_session *session, xp_sample *row, xp_batch *members);
 

@@ -50,7 +50,7 @@ end
 function feed.read_session(session, feeds)
   local batch = engine.new("xp_batch")
   repeat
-    engine.check(C.xp_session_next(session.handle, batch))
+    C.xp_session_next(session.handle, batch)
     for each, event in pairs(feeds) do C.xp_feed_add_rows(each.handle, batch.rows, batch.count, event) end
   until batch.ended
 end

@@ -82,7 +82,7 @@ end
 function Printer:print(output, more_lines, after_batch)
   local batch, may_be_live = engine.new("xp_batch"), self.session.recording.piped
   repeat
-    engine.check(C.xp_session_next(self.session.handle, batch))
+    C.xp_session_next(self.session.handle, batch)
     if more_lines then
       self:print_extended(batch, output, more_lines)
     else

@@ -13,7 +13,7 @@ return function(session, handlers, unconverted)
   local batch = engine.new("xp_batch")
   for kind in pairs(handlers) do C.xp_session_select_record(session.handle, kind, true) end
   repeat
-    engine.check(C.xp_session_next(session.handle, batch))
+    C.xp_session_next(session.handle, batch)
     for i = 0, batch.count - 1 do
       local row = batch.rows[i]
       local swap = session.recording.swapped and unconverted[row.type] ~= nil

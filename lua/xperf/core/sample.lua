@@ -287,7 +287,7 @@ function View:pull()
   local batch = self.batch
   self:release()
   guard.mend()
-  engine.check(C.xp_session_next(self.session.handle, batch))
+  C.xp_session_next(self.session.handle, batch)
   return batch.rows, batch.count, batch.ended
 end
 
