@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #define XP_LENGTH(array) (sizeof(array) / sizeof *(array))
+// -1, 0 or 1, as qsort wants it.
+#define XP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define XP_CLEANUP(function) __attribute__((cleanup(function)))
 #define XP_AUTOFREE XP_CLEANUP(xp_free_indirect)
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/eventfd.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "perfdata/format.h"
 #include "xperf/signals.h"
@@ -97,9 +97,7 @@ void xp_recorder_enable(xp_recorder *recorder, bool enabled) {
 }
 
 static uint64_t now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return xp_monotonic_ns() / 1000000;
 }
 
 // Waits for the next round. False if the thread is to end.

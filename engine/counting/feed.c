@@ -99,7 +99,7 @@ void xp_feed_drain(xp_feed *feed, xp_ring *ring, const xp_attr *attr) {
 
 static int compare_parts(const void *left, const void *right) {
     const xp_feed_part *a = left, *b = right;
-    return (a->latest > b->latest) - (a->latest < b->latest);
+    return XP_COMPARE(a->latest, b->latest);
 }
 
 const xp_feed_part *xp_feed_parts(xp_feed *feed, size_t *count) {

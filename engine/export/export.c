@@ -89,16 +89,14 @@ typedef struct used_frame {
     uint32_t given;
 } used_frame;
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_frames(const void *left, const void *right) {
     const xp_export_frame *a = ((const used_frame *)left)->frame;
     const xp_export_frame *b = ((const used_frame *)right)->frame;
     int order = strcmp(a->name, b->name);
     order = order ? order : strcmp(a->object, b->object);
     order = order ? order : strcmp(a->file, b->file);
-    order = order ? order : COMPARE(a->kind, b->kind);
-    return order ? order : COMPARE(a->line, b->line);
+    order = order ? order : XP_COMPARE(a->kind, b->kind);
+    return order ? order : XP_COMPARE(a->line, b->line);
 }
 
 // Keeps the frames that are in use, by name, and gives the tree's nodes their new numbers.
@@ -162,8 +160,8 @@ static void order_nodes(xp_export *self) {
 static int compare_rows(const void *left, const void *right) {
     const xp_export_row *a = left, *b = right;
     if (a->track != b->track)
-        return COMPARE(a->track, b->track);
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->node, b->node);
+        return XP_COMPARE(a->track, b->track);
+    return a->time != b->time ? XP_COMPARE(a->time, b->time) : XP_COMPARE(a->node, b->node);
 }
 
 static void order_rows(xp_export *self) {

@@ -48,7 +48,7 @@ static void follow(drawing *self, strand from) {
 
 static int by_frame(const void *a, const void *b) {
     uint32_t left = ((const strand *)a)->frame, right = ((const strand *)b)->frame;
-    return (left > right) - (left < right);
+    return XP_COMPARE(left, right);
 }
 
 // Replaces the strands from `first` on by those of the frames that weigh enough, in bundles.

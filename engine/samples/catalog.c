@@ -194,7 +194,7 @@ static void look_up_lines(void *context, size_t index, unsigned worker) {
 static int busiest_first(const void *a, const void *b) {
     size_t left = ((const object_job *)a)->lookups.count;
     size_t right = ((const object_job *)b)->lookups.count;
-    return (left < right) - (left > right);
+    return XP_COMPARE(right, left);
 }
 
 static void store_results(xp_catalog *catalog, object_job *job, bool with_source) {

@@ -113,7 +113,7 @@ void xp_stats_decay(xp_stats *stats, double factor) {
 
 static int compare_buckets(const void *left, const void *right) {
     const xp_bucket *a = left, *b = right;
-    return (a->low > b->low) - (a->low < b->low);
+    return XP_COMPARE(a->low, b->low);
 }
 
 xp_bucket *xp_stats_buckets(const xp_stats *stats, size_t *count) {

@@ -23,8 +23,8 @@ bool xp_spans_add(xp_spans *spans, Dwarf_Die *die, size_t item) {
 static int by_start(const void *left, const void *right) {
     const xp_span *a = left, *b = right;
     if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    return (a->item < b->item) - (a->item > b->item);
+        return XP_COMPARE(a->start, b->start);
+    return XP_COMPARE(b->item, a->item);
 }
 
 void xp_spans_sort(xp_spans *spans) {

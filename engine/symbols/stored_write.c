@@ -43,7 +43,7 @@ static void put_text(writer *to, const char *text) {
 
 static int by_key(const void *left, const void *right) {
     const xp_map_entry *a = left, *b = right;
-    return (a->key > b->key) - (a->key < b->key);
+    return XP_COMPARE(a->key, b->key);
 }
 
 static xp_map_entry *sorted_entries(const xp_map *map) {
