@@ -70,7 +70,9 @@ function Payload:all(read, row)
 end
 
 local INT32, UINT64 = ffi.typeof("const int32_t *"), ffi.typeof("const uint64_t *")
-local MISC_13, MISC_14 = 2 ^ 13, 2 ^ 14
+local RECORD = require("xperf.core.numbers").RECORD
+-- What a bit of `misc` means depends on the type of the record.
+local MAPS_DATA, BY_EXEC, SWITCHED_OUT, PREEMPTED = 2 ^ 13, 2 ^ 13, 2 ^ 13, 2 ^ 14
 
 ---@return integer value 0 where the record is too short.
 local function int32(row, at)
@@ -101,7 +103,7 @@ local function mapping(path_at)
     return {
       pid = int32(row, 8), tid = int32(row, 12), start = exact.address(uint64(row, 16)),
       size = exact.unsigned(uint64(row, 24)), offset = exact.unsigned(uint64(row, 32)), path = text(row, path_at),
-      executable = not flag(row, MISC_13),
+      executable = not flag(row, MAPS_DATA),
     }
   end
 end
@@ -111,21 +113,25 @@ local function loss(count_at)
 end
 
 local function switch(row)
-  return { out = flag(row, MISC_13), preempted = flag(row, MISC_14) }
+  return { out = flag(row, SWITCHED_OUT), preempted = flag(row, PREEMPTED) }
 end
 
 local function renaming(row)
-  return { pid = int32(row, 8), tid = int32(row, 12), comm = text(row, 16), exec = flag(row, MISC_13) }
+  return { pid = int32(row, 8), tid = int32(row, 12), comm = text(row, 16), exec = flag(row, BY_EXEC) }
 end
 
 ---By the kernel's number for the record.
 ---@type table<integer, {kind: string, decode: fun(row: any): table}>
 payload.records = {
-  [1] = { kind = "mmap", decode = mapping(40) }, [10] = { kind = "mmap", decode = mapping(72) },
-  [2] = { kind = "lost", decode = loss(16) }, [13] = { kind = "lost", decode = loss(8) },
-  [14] = { kind = "switch", decode = switch }, [15] = { kind = "switch", decode = switch },
-  [3] = { kind = "comm", decode = renaming },
-  [4] = { kind = "exit", decode = task }, [7] = { kind = "fork", decode = task },
+  [RECORD.mmap] = { kind = "mmap", decode = mapping(40) },
+  [RECORD.mmap2] = { kind = "mmap", decode = mapping(72) },
+  [RECORD.lost] = { kind = "lost", decode = loss(16) },
+  [RECORD.lost_samples] = { kind = "lost", decode = loss(8) },
+  [RECORD.switch] = { kind = "switch", decode = switch },
+  [RECORD.switch_cpu_wide] = { kind = "switch", decode = switch },
+  [RECORD.comm] = { kind = "comm", decode = renaming },
+  [RECORD.exit] = { kind = "exit", decode = task },
+  [RECORD.fork] = { kind = "fork", decode = task },
 }
 
 local Record = { __index = function(fields, name)

@@ -5,7 +5,7 @@ local C = engine.C
 
 local printer = {}
 
-local SAMPLE = 9
+local SAMPLE = require("xperf.core.numbers").RECORD.sample
 
 ---@class xperf.Printer
 ---@field package handle any

@@ -252,7 +252,7 @@ end
 function sample.view(session, origin)
   slots = slots + 1
   local self = setmetatable({
-    session = session, slot = slots, recording = require("xperf.samples.summary")(session), payloads = {},
+    session = session, slot = slots, recording = require("xperf.core.summary")(session), payloads = {},
     cursor = engine.new("xp_sample_cursor", nil, 0, origin or 0), batch = engine.new("xp_batch"),
     symbols = setmetatable({}, { __index = function(known, location)
       known[location] = session.symbols[C.xp_session_function_of(session.handle, location)]

@@ -4,12 +4,12 @@ local engine = require("xperf.core.engine")
 local fail = require("xperf.fail")
 local ffi = require("ffi")
 local maps = require("xperf.maps")
+local numbers = require("xperf.core.numbers")
 local values = require("xperf.core.values")
 local C = engine.C
 
 local session = {}
 
-local TRACING_DATA, TRACEPOINT_TYPE = 1, 2
 local SAMPLE_FIELDS = {
   [0] = "ip", "tid", "time", "addr", "read", "callchain", "id", "cpu", "period", "stream_id", "raw", "branches",
   "regs", "stack", "weight", "data_src", "identifier", "transaction", "regs_intr", "phys_addr", "aux", "cgroup",
@@ -18,7 +18,7 @@ local SAMPLE_FIELDS = {
 local BRANCH_CALL_STACK = 2 ^ 11
 
 ---@class xperf.RecordedEvent
----@field name string
+---@field name string Where the file has none, `samples.input` makes one up.
 ---@field index integer From 0, as samples have it.
 ---@field has table<string, boolean> The fields of its samples, by the names in SAMPLE_FIELDS, and `call_stack`.
 ---@field leader xperf.RecordedEvent Itself unless it is in another's group.
@@ -61,11 +61,10 @@ local function describe_event(self, index)
   event.has.call_stack = event.has.branches and bit.band(description.branch_sample_type, BRANCH_CALL_STACK) ~= 0
   event.leader = self.events[description.leader + 1] or event
   event.group_name = engine.string(description.group_name)
-  if self.tracepoints and description.type == TRACEPOINT_TYPE then
+  if self.tracepoints and description.type == numbers.EVENT.tracepoint then
     event.tracepoint = self.tracepoints:find(tonumber(description.config) --[[@as integer]])
   end
   event.name = engine.string(description.name) or event.tracepoint and event.tracepoint.name
-    or require("xperf.samples.event_name")(description)
   return event
 end
 
@@ -87,7 +86,7 @@ function session.open(source, options)
   self.recording = C.xp_session_recording(handle)
   self.live = options.live
   self.host, self.arch = engine.string(self.recording.hostname), engine.string(self.recording.arch)
-  local formats = self.recording.features[TRACING_DATA]
+  local formats = self.recording.features[numbers.FEATURE.tracing_data]
   if formats.size > 0 then
     local ok, parsed = pcall(require("xperf.core.tracepoints").parse, formats.bytes, formats.size)
     if ok then self.tracepoints = parsed else self.tracepoint_problem = tostring(parsed) end
@@ -106,8 +105,7 @@ end
 ---The times of the first and last sample, in nanoseconds, if the header has them.
 ---@return number?, number?
 function Session:stated_times()
-  local SAMPLE_TIME = 21
-  local section = self.recording.features[SAMPLE_TIME]
+  local section = self.recording.features[numbers.FEATURE.sample_time]
   if section.size < 16 then return end
   local words = ffi.cast("const uint64_t *", section.bytes)
   local first, last = words[0], words[1]
@@ -231,7 +229,6 @@ end
 ---What has been read so far.
 ---@return xperf.SessionTotals
 function Session:totals()
-  local SAMPLE = 9
   local counted = C.xp_session_totals_so_far(self.handle)
   if counted.refusal ~= nil then fail("%s: %s", self.name, engine.string(counted.refusal)) end
   ---@type table<string, any>
@@ -245,7 +242,7 @@ function Session:totals()
     totals.stack_faults[name] = tonumber(counted.stack_faults[fault])
   end
   for kind = 0, 127 do totals.records[kind] = tonumber(counted.records[kind]) end
-  totals.samples = totals.records[SAMPLE]
+  totals.samples = totals.records[numbers.RECORD.sample]
   return totals
 end
 

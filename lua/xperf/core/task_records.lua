@@ -13,7 +13,11 @@ local ffi = require("ffi")
 ---@field running? number
 ---@field ring xperf.Ring
 
-local KINDS = { [2] = "lost", [3] = "comm", [4] = "exit", [7] = "fork", [8] = "read" }
+local RECORD = require("xperf.core.numbers").RECORD
+local KINDS = {
+  [RECORD.lost] = "lost", [RECORD.comm] = "comm", [RECORD.exit] = "exit", [RECORD.fork] = "fork",
+  [RECORD.read] = "read",
+}
 local SHORTEST = 24
 local halves, words = ffi.typeof("const uint16_t *"), ffi.typeof("const int32_t *")
 local longs = ffi.typeof("const uint64_t *")

@@ -1,6 +1,7 @@
 ---This kernel's tracepoints, from tracefs. A name is "system:event".
 local engine = require("xperf.core.engine")
 local fail = require("xperf.fail")
+local pack = require("xperf.core.pack")
 local system = require("xperf.core.system")
 local ffi = require("ffi")
 local C = engine.C
@@ -97,25 +98,17 @@ function tracefs.name(id)
   return names_by_id[id]
 end
 
----@param ctype string
----@param value integer
----@return string
-local function native(ctype, value)
-  local box = engine.new(ctype .. "[1]", value)
-  return ffi.string(box, ffi.sizeof(box))
-end
-
----@param ctype string
+---@param pack_size fun(size: integer): string
 ---@param text? string
 ---@return string
-local function sized(ctype, text)
-  return native(ctype, #(text or "")) .. (text or "")
+local function sized(pack_size, text)
+  return pack_size(#(text or "")) .. (text or "")
 end
 
 ---@param formats string[]
 ---@return string
 local function counted(formats)
-  return native("uint32_t", #formats) .. table.concat(formats)
+  return pack.u32(#formats) .. table.concat(formats)
 end
 
 ---The TRACING_DATA section of a recording of these tracepoints, unpadded.
@@ -130,20 +123,20 @@ function tracefs.tracing_data(ids)
       local group = name:match("^[^:]*")
       if not formats[group] and group ~= "ftrace" then groups[#groups + 1] = group end
       formats[group] = formats[group] or {}
-      table.insert(formats[group], sized("uint64_t", tracefs.format(name)))
+      table.insert(formats[group], sized(pack.u64, tracefs.format(name)))
     end
   end
   for i, group in ipairs(groups) do groups[i] = group .. "\0" .. counted(formats[group]) end
   local function file(name) return (system.read_file(tracefs.path() .. "/" .. name)) end
   return table.concat({
     "\23\8\68tracing0.6\0", string.char(ffi.abi("be") and 1 or 0, ffi.sizeof("long")),
-    native("uint32_t", C.getpagesize()),
-    "header_page\0", sized("uint64_t", file("events/header_page")),
-    "header_event\0", sized("uint64_t", file("events/header_event")),
+    pack.u32(C.getpagesize()),
+    "header_page\0", sized(pack.u64, file("events/header_page")),
+    "header_event\0", sized(pack.u64, file("events/header_event")),
     counted(formats.ftrace or {}), counted(groups),
-    sized("uint32_t"), -- kallsyms
-    sized("uint32_t", file("printk_formats")),
-    sized("uint64_t"), -- the names of other people's recent processes, which no reader needs
+    sized(pack.u32), -- kallsyms
+    sized(pack.u32, file("printk_formats")),
+    sized(pack.u64), -- the names of other people's recent processes, which no reader needs
   })
 end
 

@@ -1,7 +1,7 @@
 ---Finds each of the baseline's events in the other recordings.
 local fail = require("xperf.fail")
 
-local SOFTWARE_TYPE = 1
+local SOFTWARE_TYPE = require("xperf.core.numbers").EVENT.software
 
 ---@param event xperf.RecordedEvent
 ---@return string name

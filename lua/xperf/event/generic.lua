@@ -1,8 +1,6 @@
 ---The events whose names and numbers are the same on every machine.
 local generic = {}
 
-generic.TYPE = { hardware = 0, software = 1, tracepoint = 2, cache = 3, raw = 4, breakpoint = 5 }
-
 -- In the kernel's order: the spellings, then what it counts.
 local HARDWARE = {
   { "cycles cpu-cycles", "CPU cycles" },

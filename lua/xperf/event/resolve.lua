@@ -4,7 +4,7 @@ local generic = require("xperf.event.generic")
 local lists = require("xperf.lists")
 local terms = require("xperf.event.terms")
 
-local TYPE = generic.TYPE
+local TYPE = require("xperf.core.numbers").EVENT
 
 ---@param name string
 ---@param pmu string

@@ -8,7 +8,7 @@ local text = require("xperf.core.text")
 
 local gather = {}
 
-local SOFTWARE, TASK_CLOCK = 1, 1
+local SOFTWARE, TASK_CLOCK = require("xperf.core.numbers").EVENT.software, 1
 
 ---@class xperf.ProfilePart
 ---@field timed? xperf.TimedRows

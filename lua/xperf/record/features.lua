@@ -1,6 +1,7 @@
 ---The sections that describe a recording's machine and events.
 local cpuid = require("xperf.vendor.cpuid")
 local cpus = require("xperf.event.cpus")
+local numbers = require("xperf.core.numbers")
 local pack = require("xperf.core.pack")
 local pmus = require("xperf.event.pmu")
 local sysfs = require("xperf.event.sysfs")
@@ -8,12 +9,6 @@ local system = require("xperf.core.system")
 local writers = require("xperf.core.writer")
 
 local features = {}
-
-features.NUMBER = {
-  tracing_data = 1, hostname = 3, osrelease = 4, version = 5, arch = 6, nrcpus = 7, cpudesc = 8, cpuid = 9,
-  total_mem = 10, cmdline = 11, cpu_topology = 13, numa_topology = 14, branch_stack = 15, pmu_mappings = 16,
-  group_desc = 17, stat = 19, clockid = 23, cpu_pmu_caps = 28, clock_data = 29, hybrid_topology = 30,
-}
 
 ---@param count integer CPUs, offline ones too.
 ---@return string
@@ -96,7 +91,7 @@ end
 ---@param events xperf.Event[] Those that the writer has, in its order.
 function features.describe(writer, events)
   for _, sections in ipairs({ machine(), of_events(events) }) do
-    for name, bytes in pairs(sections) do writer:feature(features.NUMBER[name], bytes) end
+    for name, bytes in pairs(sections) do writer:feature(numbers.FEATURE[name], bytes) end
   end
 end
 

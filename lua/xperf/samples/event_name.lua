@@ -1,8 +1,7 @@
 ---Names an event from its attr, for files that hold no names.
 local GENERIC = require("xperf.event.generic").all()
 
-local KINDS = { [0] = "hardware", "software", [3] = "cache" }
-local TRACEPOINT, RAW = 2, 4
+local TYPE = require("xperf.core.numbers").EVENT
 
 ---@param event any An `xp_recorded_event`.
 ---@return string
@@ -22,9 +21,9 @@ return function(event)
   -- The upper half of a generic event's config says which kind of core it is for.
   local config = tonumber(event.config % 2 ^ 32)
   for _, known in ipairs(GENERIC) do
-    if known.kind == KINDS[event.type] and known.config == config then return known.name .. modifiers(event) end
+    if TYPE[known.kind] == event.type and known.config == config then return known.name .. modifiers(event) end
   end
-  if event.type == TRACEPOINT then return "tracepoint " .. config end
-  local prefix = event.type == RAW and "raw " or ("type %d, config "):format(event.type)
+  if event.type == TYPE.tracepoint then return "tracepoint " .. config end
+  local prefix = event.type == TYPE.raw and "raw " or ("type %d, config "):format(event.type)
   return ("%s0x%x%s"):format(prefix, event.config + 0, modifiers(event))
 end

@@ -1,20 +1,13 @@
 ---What a recording says about itself, as the comment block of `--header`.
 local attr_text = require("xperf.samples.attr")
 local cursor = require("xperf.core.cursor")
+local numbers = require("xperf.core.numbers")
 local system = require("xperf.core.system")
 local text = require("xperf.core.text")
 
 local header = {}
 
--- In the order of their numbers, from 1.
-local FEATURES = {
-  "TRACING_DATA", "BUILD_ID", "HOSTNAME", "OSRELEASE", "VERSION", "ARCH", "NRCPUS", "CPUDESC", "CPUID", "TOTAL_MEM",
-  "CMDLINE", "EVENT_DESC", "CPU_TOPOLOGY", "NUMA_TOPOLOGY", "BRANCH_STACK", "PMU_MAPPINGS", "GROUP_DESC", "AUXTRACE",
-  "STAT", "CACHE", "SAMPLE_TIME", "MEM_TOPOLOGY", "CLOCKID", "DIR_FORMAT", "BPF_PROG_INFO", "BPF_BTF", "COMPRESSED",
-  "CPU_PMU_CAPS", "CLOCK_DATA", "HYBRID_TOPOLOGY", "PMU_CAPS",
-}
-local NUMBERS = {}
-for number, name in ipairs(FEATURES) do NUMBERS[name] = number end
+local FEATURES = numbers.names(numbers.FEATURE)
 local LENGTHY = { CPU_TOPOLOGY = true, NUMA_TOPOLOGY = true, CACHE = true, MEM_TOPOLOGY = true, HYBRID_TOPOLOGY = true }
 local CLOCKS = { [0] = "realtime", "monotonic", [4] = "monotonic_raw", [7] = "boottime", [11] = "tai" }
 
@@ -222,7 +215,7 @@ end
 ---@param name string perf's name for it, such as "NRCPUS".
 ---@return xperf.Cursor
 function header.feature(session, name)
-  return cursor.over(session.recording.features[NUMBERS[name]], session.recording.swapped)
+  return cursor.over(session.recording.features[numbers.FEATURE[name:lower()]], session.recording.swapped)
 end
 
 ---One moment in nanoseconds since 1970 and on the recording's clock, if it was made with `-k`.

@@ -107,6 +107,9 @@ function input.open(source, options, skipped)
     if options[name] and not system.status(options[name]) then fail("--%s: there is no %s", name, options[name]) end
   end
   local opened = session.open(type(source) == "table" and source or source_of(source --[[@as string?]]), options)
+  for _, event in ipairs(opened.events) do
+    event.name = event.name or require("xperf.samples.event_name")(event.description)
+  end
   apply_filters(opened, options, skipped)
   return opened
 end

@@ -160,7 +160,7 @@ function driver.new(word, options, arch)
     script = script, tables = {}, time = 0, known = {},
     intervals = require("xperf.script.intervals").new(script.hooks.interval),
   }, Driver)
-  local recording = require("xperf.samples.summary")({ name = "made-up samples", arch = arch or "x86_64", events = {} })
+  local recording = require("xperf.core.summary")({ name = "made-up samples", arch = arch or "x86_64", events = {} })
   self:collecting(function() definition.start(script, recording) end)
   return self
 end

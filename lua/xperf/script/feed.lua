@@ -3,7 +3,7 @@ local payload = require("xperf.core.payload")
 local sink = require("xperf.core.sink")
 local system = require("xperf.core.system")
 
-local SAMPLE = 9
+local SAMPLE = require("xperf.core.numbers").RECORD.sample
 -- After Ctrl-C a recorder at the other end of a pipe has this long to send its last records.
 local GRACE_NS = 1e9
 -- An idle interval ends this much late, so that the records on their way from the recorder come first.

@@ -1,6 +1,7 @@
 ---`xperf script` without a script: perf's text.
 local fail = require("xperf.fail")
 local lists = require("xperf.lists")
+local numbers = require("xperf.core.numbers")
 
 local text = {}
 
@@ -37,9 +38,10 @@ text.lacks = [[addr-range addr2line call-ret-trace call-trace debug-mode/d deman
 
 -- The kernel's record types that each --show-NAME-events flag adds.
 local RECORDS = {
-  task = { 3, 4, 7 }, mmap = { 1, 10 }, switch = { 14, 15 }, lost = { 2 }, namespace = { 16 }, cgroup = { 19 },
+  task = { "comm", "exit", "fork" }, mmap = { "mmap", "mmap2" }, switch = { "switch", "switch_cpu_wide" },
+  lost = { "lost" }, namespace = { "namespaces" }, cgroup = { "cgroup" },
 }
-local SOFTWARE, DUMMY = 1, 9
+local SOFTWARE, DUMMY = numbers.EVENT.software, 9
 local PAGE_FAULTS = { [2] = true, [5] = true, [6] = true }
 
 ---@param prefix string
@@ -76,8 +78,9 @@ local function printer_options(session, options, needs_clock)
     register_names = register_names(session.arch or ""), records = {},
   }
   for name, kinds in pairs(RECORDS) do
-    local shown = options["show_" .. name .. "_events"]
-    for _, kind in ipairs(shown and kinds or {}) do table.insert(chosen.records, kind) end
+    if options["show_" .. name .. "_events"] then
+      for _, kind in ipairs(kinds) do table.insert(chosen.records, numbers.RECORD[kind]) end
+    end
   end
   if needs_clock then
     chosen.wall_clock, chosen.recorded_clock = require("xperf.samples.header").clocks(session)

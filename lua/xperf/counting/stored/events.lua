@@ -4,10 +4,11 @@ local cursor = require("xperf.core.cursor")
 local format = require("xperf.counting.stored.format")
 local generic = require("xperf.event.generic")
 local header = require("xperf.samples.header")
+local numbers = require("xperf.core.numbers")
 
 local events = {}
 
-local SOFTWARE = 1
+local SOFTWARE = numbers.EVENT.software
 
 ---@param session xperf.Session
 ---@return xperf.Machine

@@ -1,7 +1,6 @@
 ---How perf.data holds counts.
 local format = {}
 
-format.RECORD = { thread_map = 73, cpu_map = 74, config = 75, reading = 76, round = 77, update = 78 }
 format.UPDATE = { unit = 0, scale = 1, cpus = 3 }
 format.CONFIG = { scope = 0, interval = 1, scale = 2, cache_level = 3 }
 format.ROUND = { interval = 0, final = 1 }

@@ -22,7 +22,7 @@ function stored.report(options, words)
   if words[1] then fail("'stat report' runs no command; name the recording with -i, as in '-i %s'", words[1]) end
   local session = require("xperf.samples.input").open(options.input, {})
   require("xperf.vendor.cpuid").use_recorded(require("xperf.samples.header").feature(session, "CPUID"):string())
-  local holds_counts = session:feature(require("xperf.record.features").NUMBER.stat) ~= nil
+  local holds_counts = session:feature(require("xperf.core.numbers").FEATURE.stat) ~= nil
     or not session.events[1].has.ip and not session.events[1].has.time
   if not holds_counts then
     require("xperf.counting.stored.samples")(session, options):close()

@@ -5,9 +5,10 @@ local format = require("xperf.counting.stored.format")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 local merge = require("xperf.counting.merge")
+local numbers = require("xperf.core.numbers")
 local pack = require("xperf.core.pack")
 
-local RECORD = format.RECORD
+local RECORD = numbers.RECORD
 
 ---@class xperf.StatRecorder
 ---@field package writer xperf.Writer
@@ -29,7 +30,7 @@ local recorder = {}
 
 local MOST_THREADS = 2700 -- the map of them is one record
 local OTHERS = { tid = -1, comm = "(others)" }
-local SOFTWARE, DUMMY = 1, 9
+local SOFTWARE, DUMMY = numbers.EVENT.software, 9
 
 ---@param writer xperf.Writer
 ---@param plan xperf.CountingPlan
@@ -80,7 +81,7 @@ function Recorder:describe(round)
     writer:event(merge.shown_name(event, event.qualified), attr, { event.index })
   end
   features.describe(writer, events)
-  writer:feature(features.NUMBER.stat, "")
+  writer:feature(numbers.FEATURE.stat, "")
   if writer.pipe then return end -- in a pipe, perf refuses sections that it does not know
   writer:feature(format.OWN_FEATURE, pack.text(self.settings.kind.name) .. pack.list(events, own_description)
     .. pack.list(self.tasks, function(task) return pack.u32((task.pid or -1) % 2 ^ 32) end)
@@ -107,7 +108,7 @@ function Recorder:begin(round)
   self:describe(round)
   writer:begin()
   for _, event in ipairs(self.plan.events) do
-    local function update(kind, data) writer:record(RECORD.update, pack.u64(kind, event.index) .. data) end
+    local function update(kind, data) writer:record(RECORD.event_update, pack.u64(kind, event.index) .. data) end
     local own = maps.sorted_keys(self.cpus_of[event] or {})
     if event.unit ~= "" then update(format.UPDATE.unit, event.unit .. "\0") end
     if event.scale ~= 1 then update(format.UPDATE.scale, pack.double(event.scale)) end
@@ -116,7 +117,7 @@ function Recorder:begin(round)
   writer:record(RECORD.thread_map, self:thread_map())
   writer:record(RECORD.cpu_map, cpu_map(cpus))
   local scope = format.SCOPES[settings.kind.name] or format.SCOPES.global
-  writer:record(RECORD.config, pack.u64(3, format.CONFIG.scope, scope,
+  writer:record(RECORD.stat_config, pack.u64(3, format.CONFIG.scope, scope,
     format.CONFIG.interval, (settings.interval or 0) / 1e6, format.CONFIG.scale, settings.scale == false and 0 or 1))
   self.begun = true
 end
@@ -138,7 +139,7 @@ end
 ---@param reading xperf.Reading
 ---@param trailer? string Which perf skips.
 function Recorder:put(event, cpu, thread, reading, trailer)
-  self.waiting[#self.waiting + 1] = { RECORD.reading, pack.u64(event.index) .. pack.u32(cpu or format.NO_CPU, thread)
+  self.waiting[#self.waiting + 1] = { RECORD.stat, pack.u64(event.index) .. pack.u32(cpu or format.NO_CPU, thread)
     .. pack.u64(reading.value, reading.enabled, reading.running) .. (trailer or "") }
 end
 
@@ -186,7 +187,7 @@ function Recorder:add(cells, round)
     if value then self:put(event, self:cpus()[1], 0, { value = value, enabled = value, running = value }) end
   end
   local kind = round.time and format.ROUND.interval or format.ROUND.final
-  self.waiting[#self.waiting + 1] = { RECORD.round, pack.u64(kind, self.elapsed) }
+  self.waiting[#self.waiting + 1] = { RECORD.stat_round, pack.u64(kind, self.elapsed) }
   -- Threads are listed first in the file, and are known only at the end.
   if self.settings.kind.name ~= "thread" then self:flush(round) end
 end

@@ -3,11 +3,12 @@ local constants = require("xperf.metric.constants")
 local display = require("xperf.counting.display")
 local fail = require("xperf.fail")
 local format = require("xperf.counting.stored.format")
+local numbers = require("xperf.core.numbers")
 local request = require("xperf.counting.request")
 local stored = require("xperf.counting.stored.events")
 local tally = require("xperf.counting.tally")
 
-local RECORD = format.RECORD
+local RECORD = numbers.RECORD
 
 ---@class xperf.StoredCell: xperf.Cell
 ---@field parts table<integer, number[]> The latest reading on each CPU.
@@ -195,9 +196,10 @@ return function(session, options)
   end
   local function bound(method) return function(body) method(self, body) end end
   require("xperf.core.records")(session, {
-    [RECORD.update] = bound(self.update), [RECORD.thread_map] = bound(self.thread_map),
-    [RECORD.config] = bound(self.configure), [RECORD.reading] = bound(self.reading), [RECORD.round] = bound(self.round),
-  }, { [RECORD.update] = true, [RECORD.thread_map] = true })
+    [RECORD.event_update] = bound(self.update), [RECORD.thread_map] = bound(self.thread_map),
+    [RECORD.stat_config] = bound(self.configure), [RECORD.stat] = bound(self.reading),
+    [RECORD.stat_round] = bound(self.round),
+  }, { [RECORD.event_update] = true, [RECORD.thread_map] = true })
   if not self.shown then
     fail("%s holds no complete round of counts; make one with 'xperf stat record'", session.name)
   end
