@@ -110,7 +110,9 @@ function listing.of(sym, sampled, settings)
     disassemble(list, machine, sym.size --[[@as integer]], sampled)
   end
   local is_dumped = has_bytes and dso.kind == "jit" -- its offsets are in the jitdump, and no addresses
-  for _, entry in ipairs(is_dumped and {} or list) do entry.address = machine:address(entry.offset) end
+  if not is_dumped then
+    for _, entry in ipairs(list) do entry.address = machine:address(entry.offset) end
+  end
   if settings.read_source then add_source(list, machine, dso, settings.read_source) end
   return list
 end

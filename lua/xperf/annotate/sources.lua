@@ -35,8 +35,10 @@ end
 return function(options)
   local files = {}
   return function(path)
-    for _, candidate in ipairs(files[path] == nil and candidates(path, options) or {}) do
-      files[path] = files[path] or read(candidate) or false
+    if files[path] == nil then
+      for _, candidate in ipairs(candidates(path, options)) do
+        files[path] = files[path] or read(candidate) or false
+      end
     end
     return files[path] or nil
   end

@@ -20,8 +20,10 @@ View.__index = View
 ---@package
 ---@param offset? integer
 function View:go_to(offset)
-  for i, row in ipairs(offset and self.lines or {}) do
-    if row.offset == offset then self.cursor = i end
+  if offset then
+    for i, row in ipairs(self.lines) do
+      if row.offset == offset then self.cursor = i end
+    end
   end
 end
 
@@ -72,17 +74,21 @@ function View:visit(step)
     hot[#hot + 1] = (row.period or 0) > 0 and { line = i, period = row.period } or nil
   end
   hot = require("xperf.table.order").rows(hot, { { name = "period", descending = true }, { name = "line" } })
-  for i, entry in ipairs(step and hot or {}) do position = entry.line == self.cursor and i + step - 1 or position end
+  if step then
+    for i, entry in ipairs(hot) do position = entry.line == self.cursor and i + step - 1 or position end
+  end
   if hot[1] then self.cursor, self.first = hot[position % #hot + 1].line, nil end
 end
 
 ---@package
 ---@param step integer
 function View:find(step)
-  for distance = 1, self.needle and #self.lines or 0 do
-    local i = (self.cursor - 1 + step * distance) % #self.lines + 1
-    local row = self.lines[i]
-    if text.holds(row.instruction or row.source or "", self.needle) then self.cursor = i return end
+  if self.needle then
+    for distance = 1, #self.lines do
+      local i = (self.cursor - 1 + step * distance) % #self.lines + 1
+      local row = self.lines[i]
+      if text.holds(row.instruction or row.source or "", self.needle) then self.cursor = i return end
+    end
   end
   self.screen.message = "Not found"
 end

@@ -78,8 +78,10 @@ end
 
 ---Opens every row whose cost is worth a graph.
 function Outline:open_all()
-  for _, row in ipairs(self.tbl.graph and self.tbl.rows or {}) do
-    if self:graph_period(row) >= LEAST_SHARE * self.tbl.tallies[1].period then self.open[row] = { true } end
+  if self.tbl.graph then
+    for _, row in ipairs(self.tbl.rows) do
+      if self:graph_period(row) >= LEAST_SHARE * self.tbl.tallies[1].period then self.open[row] = { true } end
+    end
   end
 end
 

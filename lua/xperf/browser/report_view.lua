@@ -38,8 +38,10 @@ end
 ---@param row? table One to put the cursor on.
 function View:relist(row)
   self.lines = self.outline:lines(self.rows)
-  for i, line in ipairs(row and self.lines or {}) do
-    if line == row then self.cursor = i break end
+  if row then
+    for i, line in ipairs(self.lines) do
+      if line == row then self.cursor = i break end
+    end
   end
   local subject, tbl, parts = self.subject, self.tbl, {}
   parts[1] = subject.tables[2] and ("[%d/%d]"):format(self.index, #subject.tables) or nil
@@ -72,8 +74,10 @@ function View:refresh()
   selected = earlier and self.outline:take_over(earlier, selected)
   self:search(self.needle)
   self:relist(selected)
-  for _ = 1, selected and below or 0 do
-    if (self.lines[self.cursor + 1] or {})[BRANCH] then self.cursor = self.cursor + 1 end
+  if selected then
+    for _ = 1, below do
+      if (self.lines[self.cursor + 1] or {})[BRANCH] then self.cursor = self.cursor + 1 end
+    end
   end
 end
 
@@ -84,9 +88,17 @@ end
 local function branch_spans(line, style, width)
   local node = line.node
   local is_open = line.parent[node.name]
-  local mark = not line.forks and "  " or not is_open and "+ " or line.share and "- " or "  "
-  local amount = line.share and (style.value == "percent" and ("%.2f%% "):format(line.share)
-    or ("%.0f "):format(style.value == "period" and node.period or node.samples)) or ""
+  local mark, amount = "  ", ""
+  if line.forks and not is_open then
+    mark = "+ "
+  elseif line.forks and line.share then
+    mark = "- "
+  end
+  if line.share and style.value == "percent" then
+    amount = ("%.2f%% "):format(line.share)
+  elseif line.share then
+    amount = ("%.0f "):format(style.value == "period" and node.period or node.samples)
+  end
   local margin = (" "):rep(math.min(2 + 2 * line.depth, math.floor(width / 2))) .. mark
   local name = names.shorten(text.inert(node.name), math.max(width - #margin - #amount, 12))
   return { { margin }, { amount, grid.style_of(line.share) }, { name } }

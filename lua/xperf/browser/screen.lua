@@ -128,8 +128,13 @@ function Screen:edit(key)
   local prompt = self.prompt --[[@as xperf.Prompt]]
   if key == "enter" or key == "escape" then self.prompt = nil end
   if key == "enter" then return prompt.done and prompt.done(prompt.typed) end
-  prompt.typed = key == "escape" and "" or key == "backspace" and prompt.typed:gsub("[^\128-\191]?[\128-\191]*$", "", 1)
-    or prompt.typed .. (#key == 1 and key or "")
+  if key == "escape" then
+    prompt.typed = ""
+  elseif key == "backspace" then
+    prompt.typed = prompt.typed:gsub("[^\128-\191]?[\128-\191]*$", "", 1) -- a whole UTF-8 character
+  elseif #key == 1 then
+    prompt.typed = prompt.typed .. key
+  end
   if prompt.changed then prompt.changed(prompt.typed) end
 end
 

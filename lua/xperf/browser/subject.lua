@@ -197,8 +197,10 @@ function Subject:members(tbl, row, kind)
     end
   end
   for _, split in ipairs(regroup(self.report.profile, section, subject.keys[kind], conditions)) do
-    for _, part in ipairs(split.tally.name == tbl.tallies[1].name and split or {}) do
-      periods[tostring(part.value)] = (periods[tostring(part.value)] or 0) + part.period
+    if split.tally.name == tbl.tallies[1].name then
+      for _, part in ipairs(split) do
+        periods[tostring(part.value)] = (periods[tostring(part.value)] or 0) + part.period
+      end
     end
   end
   for label, period in pairs(periods) do members[#members + 1] = { label = label, period = period } end

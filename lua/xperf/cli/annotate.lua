@@ -41,11 +41,13 @@ local function document_of(report, functions, options)
   for _, cost in ipairs(functions) do
     local list = annotator:listing(cost)
     local skipped = options.skip_missing and not list[1].instruction
-    for _, note in ipairs(skipped and {} or list.notes) do
-      -- One missing file says what to do about all of them.
-      local is_missing = note.message:find("--prefix", 1, true) ~= nil
-      if not seen[note.message] and not (is_missing and missing_source) then notes[#notes + 1] = note end
-      seen[note.message], missing_source = true, missing_source or is_missing
+    if not skipped then
+      for _, note in ipairs(list.notes) do
+        -- One missing file says what to do about all of them.
+        local is_missing = note.message:find("--prefix", 1, true) ~= nil
+        if not seen[note.message] and not (is_missing and missing_source) then notes[#notes + 1] = note end
+        seen[note.message], missing_source = true, missing_source or is_missing
+      end
     end
     if not skipped then
       tables[#tables + 1] = options.print_line and annotator:lines(cost, list) or nil

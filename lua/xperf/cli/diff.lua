@@ -12,7 +12,9 @@ local function time_ranges(time, count)
   if #ranges > 1 and #ranges ~= count then
     fail("--time has %d ranges between colons for %d recordings", #ranges, count)
   end
-  for i = #ranges + 1, ranges[1] and count or 0 do ranges[i] = ranges[1] end
+  if ranges[1] then
+    for i = #ranges + 1, count do ranges[i] = ranges[1] end
+  end
   return ranges
 end
 

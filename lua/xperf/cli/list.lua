@@ -195,8 +195,10 @@ return {
         notes[1] and "; " .. notes[1].message or "")
     end
     if options.raw_dump then return print_names(tables, options) end
-    for _, listed in ipairs(options.desc and {} or tables) do
-      for _, column in ipairs(listed.columns) do column.hidden = column.hidden or column.name == "about" end
+    if not options.desc then
+      for _, listed in ipairs(tables) do
+        for _, column in ipairs(listed.columns) do column.hidden = column.hidden or column.name == "about" end
+      end
     end
     present.document({ tables = tables, quality = notes }, options)
   end,

@@ -61,8 +61,10 @@ local function print_refreshes(monitor, options)
   local _, lines = system.terminal_size(1)
   local redraws = lines and options.format == "text" and os.getenv("TERM") ~= "dumb"
   local report = require("xperf.report").new({ monitor.session }, options, section_adjuster(options))
-  for _, section in ipairs(redraws and report.sections or {}) do
-    section.spec.limit = section.spec.limit or math.max(lines - 4, 1)
+  if redraws then
+    for _, section in ipairs(report.sections) do
+      section.spec.limit = section.spec.limit or math.max(lines - 4, 1)
+    end
   end
   local count, notes, is_last = 0, {}, false
   while not is_last do

@@ -68,9 +68,11 @@ function Printer:print_extended(batch, output, more_lines)
   for i = 0, batch.count - 1 do
     local row = batch.rows + i
     C.xp_printer_print(self.handle, row, 1, output.buffer)
-    for _, line in ipairs(row.type == SAMPLE and self.extended[row.event] and more_lines(row) or {}) do
-      C.xp_printer_start_line(self.handle, row, output.buffer)
-      output:write(line .. "\n")
+    if row.type == SAMPLE and self.extended[row.event] then
+      for _, line in ipairs(more_lines(row) or {}) do
+        C.xp_printer_start_line(self.handle, row, output.buffer)
+        output:write(line .. "\n")
+      end
     end
   end
 end

@@ -330,8 +330,10 @@ end
 function View:counts_of(row)
   local counts, events = {}, self.session.events
   if row.type ~= SAMPLE then return counts end
-  for _, member in ipairs(row.read ~= nil and self.recording.events[row.event + 1].group or {}) do
-    counts[member.name] = 0
+  if row.read ~= nil then
+    for _, member in ipairs(self.recording.events[row.event + 1].group) do
+      counts[member.name] = 0
+    end
   end
   C.xp_session_group_of(self.session.handle, row, members)
   for i = 0, members.count - 1 do

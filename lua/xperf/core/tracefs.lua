@@ -79,10 +79,12 @@ function tracefs.list(pattern)
   local group_pattern, event_pattern = (pattern or "*"):match("^([^:]*):?(.*)$")
   local events, names = tracefs.path() .. "/events/", {}
   for _, group in ipairs(system.list_folder(events)) do
-    for _, event in ipairs(system.glob_matches(group_pattern, group) and system.list_folder(events .. group) or {}) do
-      if (event_pattern == "" or system.glob_matches(event_pattern, event))
-        and system.status(("%s%s/%s/id"):format(events, group, event)) then
-        names[#names + 1] = group .. ":" .. event
+    if system.glob_matches(group_pattern, group) then
+      for _, event in ipairs(system.list_folder(events .. group)) do
+        if (event_pattern == "" or system.glob_matches(event_pattern, event))
+          and system.status(("%s%s/%s/id"):format(events, group, event)) then
+          names[#names + 1] = group .. ":" .. event
+        end
       end
     end
   end
@@ -92,8 +94,10 @@ end
 ---@param id integer
 ---@return string? name
 function tracefs.name(id)
-  for _, name in ipairs(names_by_id[id] and {} or tracefs.list()) do
-    if tracefs.id(name) == id then break end
+  if not names_by_id[id] then
+    for _, name in ipairs(tracefs.list()) do
+      if tracefs.id(name) == id then break end
+    end
   end
   return names_by_id[id]
 end

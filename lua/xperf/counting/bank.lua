@@ -51,11 +51,13 @@ local function in_groups(events, pack)
   for _, event in ipairs(events) do
     local packs = pack and SOFTWARE[event.pmu] and not event.attr.pinned and not event.attr.exclusive
     local key = event.group or packs and "packed" or event
-    if not event.failure and (not by_key[key] or key == "packed" and #by_key[key] == LARGEST_GROUP) then
-      by_key[key] = { weak = key == "packed" or event.group and event.group.weak }
-      groups[#groups + 1] = by_key[key]
+    if not event.failure then
+      if not by_key[key] or key == "packed" and #by_key[key] == LARGEST_GROUP then
+        by_key[key] = { weak = key == "packed" or event.group and event.group.weak }
+        groups[#groups + 1] = by_key[key]
+      end
+      table.insert(by_key[key], event)
     end
-    if not event.failure then table.insert(by_key[key], event) end
   end
   return groups
 end
@@ -156,18 +158,22 @@ function Bank:open_on(events, target, options)
     local by_cpu = target.kind == "cpus" or event.system_wide
     if event.settings.cpu and not by_cpu then require("xperf.fail")("%s: the cpu term needs -a or -C", event.name) end
     on_tasks[#on_tasks + 1] = not by_cpu and event or nil
-    for _, cpu in ipairs(by_cpu and target:cpus(event) or {}) do
-      local key = cpu .. " " .. (event.cgroup or "")
-      if not on_cpus[key] then
-        on_cpus[key] = { place = { cpu = cpu, cgroup = target:cgroup(event.cgroup) } }
-        places[#places + 1] = on_cpus[key]
+    if by_cpu then
+      for _, cpu in ipairs(target:cpus(event)) do
+        local key = cpu .. " " .. (event.cgroup or "")
+        if not on_cpus[key] then
+          on_cpus[key] = { place = { cpu = cpu, cgroup = target:cgroup(event.cgroup) } }
+          places[#places + 1] = on_cpus[key]
+        end
+        table.insert(on_cpus[key], event)
       end
-      table.insert(on_cpus[key], event)
     end
   end
-  for _, task in ipairs(on_tasks[1] and target:threads() or {}) do
-    self:open(on_tasks, { pid = task.tid }, { attr = { inherit = options.inherit }, task = task,
-      start = options.on_exec and "exec" or "later", pack = not options.inherit or options.pack })
+  if on_tasks[1] then
+    for _, task in ipairs(target:threads()) do
+      self:open(on_tasks, { pid = task.tid }, { attr = { inherit = options.inherit }, task = task,
+        start = options.on_exec and "exec" or "later", pack = not options.inherit or options.pack })
+    end
   end
   self.on_exec = options.on_exec and #self.leaders or 0
   for _, entry in ipairs(places) do self:open(entry, entry.place, { attr = {}, start = "later", pack = true }) end

@@ -95,11 +95,13 @@ function Display:say_notes()
   local notes, options, note_line = self.evaluation.notes, self.options, self.printer.note_line
   if self.said == #notes then return end
   local held = not options.strict and require("xperf.table.present").format(options.format).holds_notes
-  for i = self.said + 1, not held and not options.quiet and #notes or 0 do
-    if not note_line or self.printer.output.buffer.fd ~= 2 or options.strict then
-      io.stderr:write("note: ", require("xperf.core.text").inert(notes[i].message), "\n")
-    elseif not SAID_BY_FIELDS[notes[i].kind] then
-      io.stderr:write(note_line(notes[i]))
+  if not held and not options.quiet then
+    for i = self.said + 1, #notes do
+      if not note_line or self.printer.output.buffer.fd ~= 2 or options.strict then
+        io.stderr:write("note: ", require("xperf.core.text").inert(notes[i].message), "\n")
+      elseif not SAID_BY_FIELDS[notes[i].kind] then
+        io.stderr:write(note_line(notes[i]))
+      end
     end
   end
   self.said = #notes

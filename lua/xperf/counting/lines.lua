@@ -55,13 +55,16 @@ function lines.metric_columns(evaluation)
   local uses, titles = {}, {}
   for _, use in ipairs(evaluation.uses) do
     local possible = true
-    for _, wanted in ipairs(use.implied and use.linked.events or {}) do
-      possible = possible and not use.binding.operands[wanted][1].failure
+    if use.implied then
+      for _, wanted in ipairs(use.linked.events) do
+        possible = possible and not use.binding.operands[wanted][1].failure
+      end
     end
-    local unit, cgroup = use.linked.metric.unit, use.binding.cgroup
-    uses[#uses + 1] = possible and use or nil
-    titles[#titles + 1] = possible and (unit ~= "" and unit .. "  " or "") .. lines.name(use)
-      .. (cgroup and " " .. cgroup or "") or nil
+    if possible then
+      local unit, cgroup = use.linked.metric.unit, use.binding.cgroup
+      uses[#uses + 1] = use
+      titles[#titles + 1] = (unit ~= "" and unit .. "  " or "") .. lines.name(use) .. (cgroup and " " .. cgroup or "")
+    end
   end
   return uses, titles
 end

@@ -158,7 +158,9 @@ function match.add_defaults(plan)
   end
   for _, anchor in ipairs(self.candidates) do
     local wanted = not covered[anchor] and not anchor[1].tool and anchor[1].unit == ""
-    for _, linked in ipairs(wanted and catch_alls or {}) do add(linked, self:lead(linked), anchor) end
+    if wanted then
+      for _, linked in ipairs(catch_alls) do add(linked, self:lead(linked), anchor) end
+    end
   end
   for _, note in ipairs(known:notes()) do plan.notes[#plan.notes + 1] = note end
 end

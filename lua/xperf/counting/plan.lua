@@ -141,11 +141,13 @@ function Planner:candidates(wanted, cgroup)
   if type(events) ~= "table" then return { problem = tostring(events) } end
   if self.parsed[key] then events = require("xperf.event").again(events) end
   if wanted.core then events = require("xperf.vendor.core_types").own(events, wanted) end
-  for _, event in ipairs(wanted.field and events or {}) do
-    event.sampled = { field = wanted.field, stat = wanted.stat, period = wanted.period }
-    event.name = ("%s(%s.%s)"):format(wanted.stat, event.name, wanted.field)
-    event.qualified = ("%s(%s.%s)"):format(wanted.stat, event.qualified, wanted.field)
-    event.scale, event.unit = 1, ""
+  if wanted.field then
+    for _, event in ipairs(events) do
+      event.sampled = { field = wanted.field, stat = wanted.stat, period = wanted.period }
+      event.name = ("%s(%s.%s)"):format(wanted.stat, event.name, wanted.field)
+      event.qualified = ("%s(%s.%s)"):format(wanted.stat, event.qualified, wanted.field)
+      event.scale, event.unit = 1, ""
+    end
   end
   return events
 end
@@ -206,6 +208,16 @@ function Planner:add_slots_groups(metrics, cgroup)
   for _, set in ipairs(sets) do self:together(set) end
 end
 
+---A metric's events are scheduled together if they have the same key.
+---@param event xperf.CountedEvent
+---@param grouping boolean
+---@return any
+local function group_key(event, grouping)
+  local slots_group = event.core and require("xperf.vendor.scheduling").slots_group(event)
+  if slots_group then return slots_group end
+  return grouping and competes(event) and event.pmu or event
+end
+
 ---@param linked xperf.LinkedMetric
 ---@param shared xperf.Binding For the operands that need no group, in one cgroup.
 ---@return xperf.Binding
@@ -213,19 +225,22 @@ function Planner:bind(linked, shared)
   local operands, sets, set_of, grouped = {}, {}, {}, false
   for _, wanted in ipairs(linked.events) do
     operands[wanted] = shared.operands[wanted] or self:candidates(wanted, shared.cgroup)
-    for _, event in ipairs(shared.operands[wanted] and {} or operands[wanted]) do
-      local key = event.core and require("xperf.vendor.scheduling").slots_group(event)
-        or competes(event) and not self.request.no_grouping and not linked.metric.ungrouped and event.pmu or event
-      if not set_of[key] then set_of[key], sets[#sets + 1] = #sets + 1, {} end
-      table.insert(sets[set_of[key]], event)
-      set_of[event] = set_of[key]
+    if not shared.operands[wanted] then
+      for _, event in ipairs(operands[wanted]) do
+        local key = group_key(event, not self.request.no_grouping and not linked.metric.ungrouped)
+        if not set_of[key] then set_of[key], sets[#sets + 1] = #sets + 1, {} end
+        table.insert(sets[set_of[key]], event)
+        set_of[event] = set_of[key]
+      end
     end
   end
   for i, set in ipairs(sets) do sets[i] = self:together(set) end
   for wanted, operand in pairs(operands) do
     local free = true
-    for i, event in ipairs(shared.operands[wanted] and {} or operand) do
-      operand[i], free = sets[set_of[event]][identity(event)], free and not competes(event)
+    if not shared.operands[wanted] then
+      for i, event in ipairs(operand) do
+        operand[i], free = sets[set_of[event]][identity(event)], free and not competes(event)
+      end
     end
     shared.operands[wanted], grouped = free and operand or nil, grouped or not free
   end

@@ -189,7 +189,9 @@ function Printer:write(result)
   end
   if self.options.metric_only then self:write_metric_table(list, prefixes) end
   local write = self.evaluation.has_tree and self.write_with_tree or self.write_counters
-  for i, scope in ipairs(self.options.metric_only and {} or list) do write(self, scope, prefixes[i]) end
+  if not self.options.metric_only then
+    for i, scope in ipairs(list) do write(self, scope, prefixes[i]) end
+  end
   if not round.time then self:write_times(round) end
   self.headed = round.time ~= nil
 end

@@ -45,12 +45,14 @@ function Probes:open_for_descendants(events, roots)
   for _, event in ipairs(events) do
     local tap = { event = event, feed = assert(require("xperf.core.feed").new("period", nil, true)), rings = {} }
     tap.cells, tap.hits, self.taps[#self.taps + 1] = {}, 0, tap
-    for _, cpu in ipairs(event.failure and {} or cpus) do
-      local before = #self.wide.cells
-      self.wide:open({ event }, { cpu = cpu }, { attr = SAMPLED, start = "later" })
-      if self.wide.cells[before + 1] then
-        table.insert(tap.rings, self.rings:add(cpu, rings.share(2 * #cpus * #events, SAMPLE_PAGES)))
-        counter.redirect(self.wide.cells[before + 1].fd, tap.rings[#tap.rings].fd)
+    if not event.failure then
+      for _, cpu in ipairs(cpus) do
+        local before = #self.wide.cells
+        self.wide:open({ event }, { cpu = cpu }, { attr = SAMPLED, start = "later" })
+        if self.wide.cells[before + 1] then
+          table.insert(tap.rings, self.rings:add(cpu, rings.share(2 * #cpus * #events, SAMPLE_PAGES)))
+          counter.redirect(self.wide.cells[before + 1].fd, tap.rings[#tap.rings].fd)
+        end
       end
     end
   end

@@ -85,9 +85,11 @@ function Evaluation:common_pmus(bound)
   local pmus, votes, voters = {}, {}, 0
   for _, wanted in ipairs(bound.linked.events) do
     local parts = self:parts_of(bound.binding.operands[wanted])
-    for _, part in ipairs(split_by_pmu(parts) and parts or {}) do
-      local pmu = part.members[1].pmu
-      votes[pmu], pmus[#pmus + 1] = (votes[pmu] or 0) + 1, voters == 0 and pmu or nil
+    if split_by_pmu(parts) then
+      for _, part in ipairs(parts) do
+        local pmu = part.members[1].pmu
+        votes[pmu], pmus[#pmus + 1] = (votes[pmu] or 0) + 1, voters == 0 and pmu or nil
+      end
     end
     voters = voters + (split_by_pmu(parts) and 1 or 0)
   end
@@ -201,8 +203,10 @@ function Evaluation:constant(name, scope, round)
   if name == "scope_packages" then
     value = scope.key.label and scope.key.label ~= "total" and 1 or self.plan.constants.num_packages
   end
-  for _, sum in pairs(name == "scope_cpus" and scope.sums or {}) do
-    value = sum.cpus > (value or 0) and sum.cpus or value
+  if name == "scope_cpus" then
+    for _, sum in pairs(scope.sums) do
+      value = sum.cpus > (value or 0) and sum.cpus or value
+    end
   end
   return value, not value and name .. " is not known here" or nil
 end

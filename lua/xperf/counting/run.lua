@@ -205,7 +205,9 @@ function Run:measure()
   if settings.on_open then settings.on_open() end
   self.intervals.recycles = settings.recycles
   self.started = self:clock(not settings.delay)
-  for _, part in ipairs(settings.delay and {} or self.parts) do part:start() end
+  if not settings.delay then
+    for _, part in ipairs(self.parts) do part:start() end
+  end
   self.target:release()
   local reported = self:follow()
   self:switch(false)

@@ -41,8 +41,8 @@ end
 ---@param inherit? boolean
 ---@return xperf.Attr
 local function attr_of(event, feed, inherit)
-  local period = event.sampled.period or event.settings.period
-    or not event.clock and (event.tracepoint or event.pmu == "software" or event.pmu == "breakpoint") and 1 or nil
+  local is_discrete = not event.clock and (event.tracepoint or event.pmu == "software" or event.pmu == "breakpoint")
+  local period = event.sampled.period or event.settings.period or (is_discrete and 1 or nil)
   local weighs = event.sampled.field:find("^weight") and not feed:reads_payload()
   return rings.timed({
     inherit = inherit, sample_period = period or event.settings.freq or FREQUENCY, freq = not period,

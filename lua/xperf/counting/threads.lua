@@ -267,9 +267,11 @@ function Threads:serve(last)
       table.insert(self.waiting, record)
     end
   end
-  for _, task in ipairs(last and {} or born) do
-    if not task.exited and not task.settled and task.pid ~= self.command_pid then
-      self:open_own(task, self.on and "now" or "later", self.free_events)
+  if not last then
+    for _, task in ipairs(born) do
+      if not task.exited and not task.settled and task.pid ~= self.command_pid then
+        self:open_own(task, self.on and "now" or "later", self.free_events)
+      end
     end
   end
 end
@@ -355,7 +357,9 @@ function Threads:read(last)
     if task.exited and (not task.late or self.report_count == 0) then self:settle(task) end
   end
   if last and self.report_count > 0 then self:place_remainders() end
-  for _, cell in ipairs(self.forgets and self.cells or {}) do cell.reported = cell.final end
+  if self.forgets then
+    for _, cell in ipairs(self.cells) do cell.reported = cell.final end
+  end
 end
 
 function Threads:close()

@@ -171,7 +171,9 @@ function columns.of(context)
     if file > 1 and not result_first then add_computed(context, file, list) end
     amounts[file] = own
   end
-  for file in ipairs(context.options.cycles_hist and context.sides or {}) do add_spread(context, file, list) end
+  if context.options.cycles_hist then
+    for file in ipairs(context.sides) do add_spread(context, file, list) end
+  end
   add_layout_columns(context, list, amounts)
   for _, column in ipairs(list) do
     if names[column.name] then fail("diff has its own column '%s'; rename the layout's", column.name) end

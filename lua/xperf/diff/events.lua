@@ -44,7 +44,9 @@ end
 local function modes(event)
   local modifiers = select(2, split(event))
   local user, kernel = modifiers:find("u"), modifiers:find("k")
-  return user and not kernel and "only user code" or kernel and not user and "only the kernel" or "all code"
+  if user and not kernel then return "only user code" end
+  if kernel and not user then return "only the kernel" end
+  return "all code"
 end
 
 ---@param sets xperf.RecordedEvent[][]
@@ -78,11 +80,13 @@ return function(sessions)
   for _, set in ipairs(sets) do
     local complete = true
     for file in ipairs(sessions) do complete = complete and set[file] ~= nil end
-    for file, event in ipairs(complete and set or {}) do
-      compared[event] = true
-      if modes(event) ~= modes(set[1]) then
-        note("%s in %s counts %s, but %s in %s counts %s; record both alike", set[1].name, sessions[1].name,
-          modes(set[1]), event.name, sessions[file].name, modes(event))
+    if complete then
+      for file, event in ipairs(set) do
+        compared[event] = true
+        if modes(event) ~= modes(set[1]) then
+          note("%s in %s counts %s, but %s in %s counts %s; record both alike", set[1].name, sessions[1].name,
+            modes(set[1]), event.name, sessions[file].name, modes(event))
+        end
       end
     end
     whole[#whole + 1] = complete and set or nil

@@ -46,7 +46,9 @@ function methods.verdict(old, new, threshold)
   local change = new.cost - old.cost
   if change == 0 then return "same" end
   if math.abs(change) < threshold * standard_error(old, new) then return "noise" end
-  return old.cost == 0 and "new" or new.cost == 0 and "gone" or change > 0 and "more" or "less"
+  if old.cost == 0 then return "new" end
+  if new.cost == 0 then return "gone" end
+  return change > 0 and "more" or "less"
 end
 
 ---@param old xperf.Amount

@@ -58,7 +58,9 @@ local FLAGS = { P = "most_precise", S = "sample_read", R = "retire_latency" }
 local function exclude_others(attr, modifiers, set)
   local named = false
   for letter in pairs(set) do named = named or modifiers:find(letter) ~= nil end
-  for letter, field in pairs(named and set or {}) do attr[field] = not modifiers:find(letter) or nil end
+  if named then
+    for letter, field in pairs(set) do attr[field] = not modifiers:find(letter) or nil end
+  end
 end
 
 ---@param counter xperf.Event

@@ -35,8 +35,10 @@ end
 ---@return xperf.ListedEvent[]
 function listing.all()
   local events = named_events()
-  for _, name in ipairs(tracefs.find() and tracefs.list() or {}) do
-    events[#events + 1] = { name = name, kind = "tracepoint", pmu = "tracepoint", about = "" }
+  if tracefs.find() then
+    for _, name in ipairs(tracefs.list()) do
+      events[#events + 1] = { name = name, kind = "tracepoint", pmu = "tracepoint", about = "" }
+    end
   end
   return events
 end
@@ -53,7 +55,9 @@ function listing.unknown(node)
     name, known = name .. ":" .. node.tracepoint, tracefs.list()
   else
     for i, event in ipairs(named_events()) do known[i] = event.name:match("/(.*)/") or event.name end
-    for _, pmu in ipairs(node.terms and pmus.all() or {}) do known[#known + 1] = pmu.name end
+    if node.terms then
+      for _, pmu in ipairs(pmus.all()) do known[#known + 1] = pmu.name end
+    end
   end
   local what = node.tracepoint and "tracepoint" or node.terms and "PMU or event" or "event"
   local nearest = suggest.nearest(name, known)

@@ -32,6 +32,19 @@ end
 
 open.fires_in_user_mode = fires_in_user_mode
 
+---The highest perf_event_paranoid at which an ordinary user may open an event.
+---@param event xperf.Event
+---@param place xperf.CounterPlace
+---@param attr xperf.Attr
+---@return integer
+local function highest_paranoia(event, place, attr)
+  if event.tracepoint and attr.sample_type and not fires_in_user_mode(event) then return -1 end
+  if not place.pid then return 0 end
+  local physical = require("bit").band(attr.sample_type or 0, counter.SAMPLE.phys_addr) ~= 0
+  if physical or not attr.exclude_kernel then return 1 end
+  return 2
+end
+
 ---@param event xperf.Event
 ---@param place xperf.CounterPlace
 ---@param attr xperf.Attr
@@ -39,9 +52,7 @@ open.fires_in_user_mode = fires_in_user_mode
 local function denial(event, place, attr)
   if event.probe then return "probes need root (CAP_SYS_ADMIN); use sudo" end
   local level = setting("perf_event_paranoid") or 2
-  local samples_fields = event.tracepoint and attr.sample_type and not fires_in_user_mode(event)
-  local physical = require("bit").band(attr.sample_type or 0, counter.SAMPLE.phys_addr) ~= 0
-  local needed = samples_fields and -1 or not place.pid and 0 or (physical or not attr.exclude_kernel) and 1 or 2
+  local needed = highest_paranoia(event, place, attr)
   local system = require("xperf.core.system")
   local task = (place.pid or 0) > 0 and system.status("/proc/" .. place.pid .. "/stat")
   if task and system.user_id() ~= 0 and task.owner ~= system.user_id() then
@@ -92,10 +103,16 @@ local LIMITS = {
 ---@param code integer
 ---@return xperf.OpenFailure
 local function explain(event, place, attr, code)
-  local kind = code == ESRCH and "gone" or (code == EACCES or code == EPERM) and "denied"
-    or LIMITS[code] and "limit" or "unsupported"
-  local reason = kind == "gone" and ("there is no thread %d"):format(place.pid or -1)
-    or kind == "denied" and denial(event, place, attr) or LIMITS[code] or lack(event, place, attr, code)
+  local kind, reason
+  if code == ESRCH then
+    kind, reason = "gone", ("there is no thread %d"):format(place.pid or -1)
+  elseif code == EACCES or code == EPERM then
+    kind, reason = "denied", denial(event, place, attr)
+  elseif LIMITS[code] then
+    kind, reason = "limit", LIMITS[code]
+  else
+    kind, reason = "unsupported", lack(event, place, attr, code)
+  end
   return { kind = kind, code = code, reason = reason, message = ("cannot open %s: %s"):format(event.name, reason) }
 end
 

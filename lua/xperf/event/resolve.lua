@@ -121,10 +121,12 @@ local function from_name(node)
   local known = generic.find(name)
   if known and not (node.terms and name == "node") then return from_generic(known, typed) end
   local pmus, events, problem = require("xperf.event.pmu"), {}, nil
-  for _, pmu in ipairs(node.terms and pmus.matching(name) or {}) do
-    -- Of the PMUs that a pattern fits, some may lack the event.
-    local ok, result = pcall(from_terms, pmu, node)
-    if ok then events[#events + 1] = result else problem = problem or result end
+  if node.terms then
+    for _, pmu in ipairs(pmus.matching(name)) do
+      -- Of the PMUs that a pattern fits, some may lack the event.
+      local ok, result = pcall(from_terms, pmu, node)
+      if ok then events[#events + 1] = result else problem = problem or result end
+    end
   end
   if #events > 0 then return events end
   if problem then error(problem, 0) end
@@ -187,7 +189,8 @@ end
 ---@param node xperf.EventNode
 ---@return xperf.Event[] events None if the name is unknown.
 return function(node)
-  local resolve = node.tracepoint and from_tracepoint or node.breakpoint and from_breakpoint
-    or node.probe and from_probe or from_name
-  return resolve(node)
+  if node.tracepoint then return from_tracepoint(node) end
+  if node.breakpoint then return from_breakpoint(node) end
+  if node.probe then return from_probe(node) end
+  return from_name(node)
 end

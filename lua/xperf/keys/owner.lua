@@ -162,9 +162,11 @@ local function owners_of(repository, parts)
     end
   end
   for _, rule in pairs(deciding) do
-    for _, owner in ipairs(rule.excludes and {} or rule.owners) do
-      -- Neither host minds the letter case or the order of names, so these must not split a team's row.
-      if not seen[owner:lower()] then seen[owner:lower()], owners[#owners + 1] = true, owner:lower() end
+    if not rule.excludes then
+      for _, owner in ipairs(rule.owners) do
+        -- Neither host minds the letter case or the order of names, so these must not split a team's row.
+        if not seen[owner:lower()] then seen[owner:lower()], owners[#owners + 1] = true, owner:lower() end
+      end
     end
   end
   table.sort(owners)

@@ -105,9 +105,11 @@ function examples.check(metrics)
     local linked, problem = linker:try(metric)
     if problem then attempt(error, problem, 0) end
     for name, event in pairs(metric.events) do attempt(check_event, event.event, metric.place:at("events"):at(name)) end
-    for i, example in ipairs(linked and metric.examples or {}) do
-      attempt(run_example, linked, example, metric.place:at("examples"):at(i))
-      count = count + 1
+    if linked then
+      for i, example in ipairs(metric.examples) do
+        attempt(run_example, linked, example, metric.place:at("examples"):at(i))
+        count = count + 1
+      end
     end
   end
   if problems[1] then error(table.concat(problems, "\n"), 0) end

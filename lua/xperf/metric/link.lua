@@ -169,8 +169,10 @@ function Linker:link(metric)
   for _, name in ipairs(linked.tree and formula.names(linked.tree) or declared_names(metric)) do
     add(name, linked.tree and "formula" or "uses")
   end
-  for _, name in ipairs(metric.warn and formula.names(metric.warn) or {}) do
-    if name ~= "value" then add(name, "warn") end
+  if metric.warn then
+    for _, name in ipairs(formula.names(metric.warn)) do
+      if name ~= "value" then add(name, "warn") end
+    end
   end
   self.path[metric], self.path[#self.path] = nil, nil
   self.linked[metric] = linked

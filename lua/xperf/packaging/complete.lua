@@ -23,9 +23,11 @@ end
 ---@return xperf.Option? option The one that takes the next word as its value.
 local function awaits_value(flags, word)
   local option = flags[word]
-  for at = 2, word:find("^%-[^-]") and #word or 0 do
-    option = flags["-" .. word:sub(at, at)]
-    if not option or option.value and at < #word then return nil end
+  if word:find("^%-[^-]") then
+    for at = 2, #word do
+      option = flags["-" .. word:sub(at, at)]
+      if not option or option.value and at < #word then return nil end
+    end
   end
   return option and option.value and option.bare == nil and option or nil
 end

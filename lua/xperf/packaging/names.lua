@@ -24,6 +24,8 @@ return function(source)
   local offers = {}
   if adders[source] then adders[source](offers) end
   -- Metrics go by their own names, and other modules by their files'.
-  for _, file in ipairs(source ~= "metrics" and search.list(source) or {}) do offers[file.name] = "" end
+  if source ~= "metrics" then
+    for _, file in ipairs(search.list(source)) do offers[file.name] = "" end
+  end
   return offers
 end

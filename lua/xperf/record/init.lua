@@ -139,7 +139,9 @@ function Recording:describe(writer)
     self:note("symbols", "kernel functions will have no names, because their addresses are hidden; use sudo, or run "
       .. "'sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'")
   end
-  for _, fd in ipairs(first and self.early or {}) do counter.enable(fd) end
+  if first then
+    for _, fd in ipairs(self.early) do counter.enable(fd) end
+  end
   if first and self.target.kind == "command" then
     core.synthesise_name(writer, self.target.workload.pid, self.target.command[1]:match("[^/]*$"))
   end

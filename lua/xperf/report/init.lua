@@ -25,7 +25,9 @@ Report.__index = Report
 ---@return xperf.Report
 function report.new(sessions, options, adjust)
   local sections, layout = request.sections(options, sessions)
-  for _, section in ipairs(adjust and sections or {}) do assert(adjust)(section) end
+  if adjust then
+    for _, section in ipairs(sections) do assert(adjust)(section) end
+  end
   local flame_section = options.flame_style and require("xperf.export.request")(sections[1], sessions, options)
   if options.flame_only then sections = {} end
   local counted = lists.copy(sections)

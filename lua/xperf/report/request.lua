@@ -144,8 +144,10 @@ local function apply_columns(spec, options)
   end
   if options.show_total_period then reveal(spec.columns, "period") end
   if options.show_nr_samples then reveal(spec.columns, "samples") end
-  for _, name in ipairs(options.show_cpu_utilization and { "overhead_us", "overhead_sys" } or {}) do
-    reveal(spec.columns, name)
+  if options.show_cpu_utilization then
+    for _, name in ipairs({ "overhead_us", "overhead_sys" }) do
+      reveal(spec.columns, name)
+    end
   end
   spec.hierarchy = options.hierarchy or spec.hierarchy
 end

@@ -228,9 +228,11 @@ function Binder:add_orderings()
     bound.orderings[i] = order.parse(word)
     self:require_operand(bound.orderings[i].name, bound.spec.places.order_by:at(i))
   end
-  for _, column in ipairs(bound.spec.order_by and {} or bound.columns) do
-    local from = column.key and bound.keys[column.key].from
-    if from == "time" or from == "clock" then table.insert(bound.orderings, { name = column.name }) end
+  if not bound.spec.order_by then
+    for _, column in ipairs(bound.columns) do
+      local from = column.key and bound.keys[column.key].from
+      if from == "time" or from == "clock" then table.insert(bound.orderings, { name = column.name }) end
+    end
   end
   -- Ties go by every column in turn, so that the order never depends on how the work was shared.
   for _, by_key in ipairs({ false, true }) do

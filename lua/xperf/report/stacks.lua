@@ -34,9 +34,11 @@ local function frame_numberer(self, part)
   local numbering, classes, frames = grouping.numbering, self.classes, self.frames
   local shown = numbering:numberer(part, self.options.frame_key)
   for i, index in ipairs(self.per_frame) do numberers[i] = numbering:numberer(part, grouping.keys[index]) end
-  for _, condition in ipairs(grouping.section.children and grouping.section.conditions or {}) do
-    if sources[condition.key.from].per_frame then
-      conditions[#conditions + 1] = numbering:numberer(part, condition.key, condition.accepts)
+  if grouping.section.children then
+    for _, condition in ipairs(grouping.section.conditions) do
+      if sources[condition.key.from].per_frame then
+        conditions[#conditions + 1] = numbering:numberer(part, condition.key, condition.accepts)
+      end
     end
   end
   return function(location)
@@ -157,15 +159,22 @@ function Stacks:frame_value(frame)
   return self.grouping.numbering:values(self.options.frame_key)[self.frames:key(frame - 1, 0)]
 end
 
+---@param key xperf.Key
+---@param value any
+---@return string
+local function name_of(key, value)
+  if value == nil then return CUT end
+  if getmetatable(value) == "sym" and not value.known then
+    local object = value.dso.name
+    return object:find("^%[") and object or "[" .. object .. "]"
+  end
+  return tostring(key.label and key.label(value) or value)
+end
+
 ---@param frame integer
 ---@return string
 function Stacks:frame_name(frame)
-  if not self.names[frame] then
-    local key, value = self.options.frame_key, self:frame_value(frame)
-    local unnamed = getmetatable(value) == "sym" and not value.known and value.dso.name
-    self.names[frame] = value == nil and CUT or unnamed and (unnamed:find("^%[") and unnamed or "[" .. unnamed .. "]")
-      or tostring(key.label and key.label(value) or value)
-  end
+  self.names[frame] = self.names[frame] or name_of(self.options.frame_key, self:frame_value(frame))
   return self.names[frame]
 end
 

@@ -53,11 +53,13 @@ local function columns_for(section, tallies)
     columns[#columns + 1] = setmetatable({}, { __index = column })
     local is_repeated = tallies[2] and not tallies.across and column.measure and not column.internal
     if is_repeated then columns[#columns].title = column.title .. " " .. tallies[1].name end
-    for i = 2, is_repeated and #tallies or 0 do
-      local name = column.name .. ":" .. tallies[i].name
-      for k = 2, i - 1 do name = tallies[k].name == tallies[i].name and name .. "'" or name end
-      columns[#columns + 1] = setmetatable(
-        { name = name, title = tallies[i].name, tally = tallies[i], repeats = true }, { __index = column })
+    if is_repeated then
+      for i = 2, #tallies do
+        local name = column.name .. ":" .. tallies[i].name
+        for k = 2, i - 1 do name = tallies[k].name == tallies[i].name and name .. "'" or name end
+        columns[#columns + 1] = setmetatable(
+          { name = name, title = tallies[i].name, tally = tallies[i], repeats = true }, { __index = column })
+      end
     end
   end
   return columns

@@ -32,10 +32,12 @@ end
 ---@return xperf.Note[]
 return function(profile)
   local shares, found, notes = {}, {}, {}
-  for _, plan in ipairs(profile.symbols and profile.plans or {}) do
-    for column, fact in ipairs(plan.keys) do
-      if fact.fact == "location" or fact.fact == "branch_from" then
-        for _, part in ipairs(profile.parts) do measure(part, plan, column, shares) end
+  if profile.symbols then
+    for _, plan in ipairs(profile.plans) do
+      for column, fact in ipairs(plan.keys) do
+        if fact.fact == "location" or fact.fact == "branch_from" then
+          for _, part in ipairs(profile.parts) do measure(part, plan, column, shares) end
+        end
       end
     end
   end

@@ -82,8 +82,10 @@ local function is_live(options, words)
   end
   local live = (words[1] or options.attach or options.attach_thread or options.all_cpus) and true or false
   if live and options.input then fail("-i reads a recording, and a command, -p, -t or -a runs live; choose one") end
-  for name in pairs(live and {} or RECORDER_LETTERS) do
-    if options[name:gsub("%-", "_")] then fail("--%s is for a live run; add -- COMMAND, -p or -a", name) end
+  if not live then
+    for name in pairs(RECORDER_LETTERS) do
+      if options[name:gsub("%-", "_")] then fail("--%s is for a live run; add -- COMMAND, -p or -a", name) end
+    end
   end
   return live
 end

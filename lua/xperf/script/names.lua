@@ -48,9 +48,11 @@ function names.find(pattern, events)
   for _, event in ipairs(events) do found[#found + 1] = matches(pattern, event) and event or nil end
   -- "faults" is "page-faults", but "cycles:u" is not "cycles:k".
   local levels = (pattern:match(MODIFIERS) or ""):gsub("[^ukh]", "")
-  for _, event in ipairs(found[1] and {} or events) do
-    local same_levels = levels == "" or (event.name:match(MODIFIERS) or ""):gsub("[^ukh]", "") == levels
-    found[#found + 1] = same_levels and usual(event.name) == usual(pattern) and event or nil
+  if not found[1] then
+    for _, event in ipairs(events) do
+      local same_levels = levels == "" or (event.name:match(MODIFIERS) or ""):gsub("[^ukh]", "") == levels
+      found[#found + 1] = same_levels and usual(event.name) == usual(pattern) and event or nil
+    end
   end
   return found
 end

@@ -56,7 +56,9 @@ local function hook_for(event, name)
   for _, field in ipairs(event.tracepoint and event.tracepoint.fields or {}) do
     if not field.common then show(field.name, field_of(field.name)) end
   end
-  for _, entry in ipairs(event.tracepoint and {} or { "period", "ip", "sym", "dso" }) do show(entry, "s." .. entry) end
+  if not event.tracepoint then
+    for _, entry in ipairs({ "period", "ip", "sym", "dso" }) do show(entry, "s." .. entry) end
+  end
   if event.has.addr then show("addr", "s.addr") end
   if event.has.callchain then show("stack", "s.stack") end
   return ("\nscript:on(%s, function(s)\n  show(s%s)\nend)\n"):format(literal(name), table.concat(shown))

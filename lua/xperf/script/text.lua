@@ -56,14 +56,14 @@ end
 
 ---In the order of the kernel's perf_regs.h.
 ---@param arch string
----@return string[]
+---@return string
 local function register_names(arch)
-  local is_x86, is_arm64 = arch == "x86_64" or arch:find("^i%d86$"), arch == "aarch64" or arch == "arm64"
-  local words = is_x86 and "AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS " .. numbered("R", 8, 15)
-    or is_arm64 and numbered("x", 0, 29) .. " lr sp pc"
-    or arch:find("^arm") and numbered("r", 0, 10) .. " fp ip sp lr pc"
-    or numbered("reg", 0, 63)
-  return lists.words(words)
+  if arch == "x86_64" or arch:find("^i%d86$") then
+    return "AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS " .. numbered("R", 8, 15)
+  end
+  if arch == "aarch64" or arch == "arm64" then return numbered("x", 0, 29) .. " lr sp pc" end
+  if arch:find("^arm") then return numbered("r", 0, 10) .. " fp ip sp lr pc" end
+  return numbered("reg", 0, 63)
 end
 
 ---@param session xperf.Session
@@ -75,7 +75,7 @@ local function printer_options(session, options, needs_clock)
   local chosen = {
     time_base = options.reltime and "since_first" or options.deltatime and "since_last" or "recorded",
     nanoseconds = options.ns, full_source_path = options.full_source_path, last_functions = options.stop_bt,
-    register_names = register_names(session.arch or ""), records = {},
+    register_names = lists.words(register_names(session.arch or "")), records = {},
   }
   for name, kinds in pairs(RECORDS) do
     if options["show_" .. name .. "_events"] then

@@ -61,9 +61,11 @@ local function guess_requests(list)
       and event.name:match("%a*$") == first.name:match("%a*$")
     if not alike or seen[event.pmu] then first, seen = event, {} end
     seen[event.pmu], event.request = true, first.request
-    for _, member in ipairs(event ~= first and { first, event } or {}) do
-      member.expanded, member.hybrid = true, member.core
-      if not member.qualified:find("/") then member.qualified = ("%s/%s/"):format(member.pmu, member.name) end
+    if event ~= first then
+      for _, member in ipairs({ first, event }) do
+        member.expanded, member.hybrid = true, member.core
+        if not member.qualified:find("/") then member.qualified = ("%s/%s/"):format(member.pmu, member.name) end
+      end
     end
   end
   for _, event in ipairs(list) do

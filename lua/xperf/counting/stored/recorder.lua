@@ -52,8 +52,10 @@ end
 ---@return integer[] # The CPUs of the whole file; none if it follows tasks.
 function Recorder:cpus()
   local all = {}
-  for _, cpus in pairs(self.tasks[1] and {} or self.cpus_of) do
-    for cpu in pairs(cpus) do all[cpu] = true end
+  if not self.tasks[1] then
+    for _, cpus in pairs(self.cpus_of) do
+      for cpu in pairs(cpus) do all[cpu] = true end
+    end
   end
   return maps.sorted_keys(all)
 end
