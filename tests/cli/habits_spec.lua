@@ -16,6 +16,10 @@ describe("perf's habits", function()
     end
   end)
 
+  it("says what takes the place of perf's other commands", function()
+    assert.matches("script -s syscalls", support.xperf({ "trace", "ls" }).stderr, 1, true)
+  end)
+
   it("lets -p narrow -a down", function()
     assert.matches("stats for process id", scene("$X stat -e faults -a -p $$ true 2>&1"))
   end)

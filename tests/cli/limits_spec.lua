@@ -20,6 +20,17 @@ describe("stat", function()
     assert.equal(20, select(2, result.stderr:gsub("many%-%d+,", "")))
   end)
 
+  it("does not take a leap of a cgroup's clock for multiplexing", function()
+    for _, case in ipairs({
+      { "software", 40030, 30, { 30, 30 } }, { "cpu", 40030, 40030, { 30, 30 } }, { "cpu", 40030, 40015, { 30, 15 } },
+      { "cpu", 20, 10, { 20, 10 } },
+    }) do
+      local cell = { event = { pmu = case[1] }, enabled = case[2], running = case[3] }
+      require("xperf.counting.bank").undo_leap(cell, 30)
+      assert.same(case[4], { cell.enabled, cell.running })
+    end
+  end)
+
   it("mounts tracefs where it is missing", function()
     local result = in_own_mounts([[umount -l /sys/kernel/debug /sys/kernel/tracing 2>/dev/null
       ! [ -d /sys/kernel/tracing/events ] && $X stat -x, -e syscalls:sys_enter_write sh -c 'echo; echo']])

@@ -150,6 +150,7 @@ describe("stat", function()
       assert.same({ name, "/" }, column(counters, "cgroup"))
       assert.near(1200, counters[1].value, 200)
       assert.is_true(counters[2].value > 5000)
+      assert.same({ 100, 100 }, column(counters, "running"))
     end
   end)
 end)

@@ -5,6 +5,14 @@ local registry = require("xperf.command.registry")
 
 local USAGE_STATUS = 2
 
+-- perf's commands whose work is done another way.
+local INSTEAD = {
+  trace = "try 'xperf script -s syscalls -- COMMAND'", sched = "try 'xperf script -s runqueue -- COMMAND'",
+  probe = "name a function as an event, as in -e uprobe:./app:parse", evlist = "try 'xperf report --header-only'",
+  mem = "record with -d -W, then try 'xperf report --mem-mode'", inject = "JIT dumps are read as they are",
+  archive = "xperf's recordings carry their names",
+}
+
 ---@param text string
 ---@return integer
 local function say(text)
@@ -34,6 +42,7 @@ local function dispatch(arguments, outcome)
     return say(("xperf version %s\n"):format(require("xperf.host").version))
   end
   if name == "--complete" then return say(require("xperf.packaging.complete")(arguments)) end
+  if INSTEAD[name] then fail("there is no '%s'; %s", name, INSTEAD[name]) end
   local command = registry.find(name)
     or fail("%s", require("xperf.suggest").unknown("command", name, registry.names()))
   outcome.name = name

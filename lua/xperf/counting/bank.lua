@@ -20,6 +20,7 @@ local open = require("xperf.event.open")
 ---@field cells xperf.Cell[] In the order of `batch`'s readings.
 ---@field leaders {fd: integer, members: integer?}[]
 ---@field batch? xperf.ReadBatch
+---@field package cgroups_since? number When it first opened a counter in one.
 ---@field package on_exec? integer How many of the first leaders an exec starts.
 local Bank = {}
 Bank.__index = Bank
@@ -114,6 +115,7 @@ end
 ---@param place xperf.CounterPlace
 ---@param options xperf.BankOptions
 function Bank:open(events, place, options)
+  self.cgroups_since = self.cgroups_since or place.cgroup and require("xperf.core.system").now()
   for _, members in ipairs(in_groups(events, options.pack)) do
     for _, event in ipairs(self:open_group(members, place, options)) do self:open_group({ event }, place, options) end
   end
@@ -137,10 +139,26 @@ function Bank:read_batch()
   return self.batch
 end
 
+---The kernel's clock for a cgroup can leap by all the time since anything last counted in it, and sometimes only
+---for the time enabled, which looks like multiplexing.
+---@param cell xperf.Cell
+---@param age number Nanoseconds since the counter was opened.
+function bank.undo_leap(cell, age)
+  local leap = math.max(cell.enabled - age, 0)
+  cell.enabled = cell.enabled - leap
+  if cell.running > age then cell.running = math.max(cell.running - leap, 1) end
+  if SOFTWARE[cell.event.pmu] and not cell.event.group then cell.enabled = cell.running end -- it never has to wait
+end
+
 ---Brings the cells up to date.
 function Bank:read()
   local batch = self:read_batch()
   for i, cell in ipairs(self.cells) do cell.value, cell.enabled, cell.running = batch:get(i) end
+  local age = self.cgroups_since and require("xperf.core.system").now() - self.cgroups_since
+  if not age then return end
+  for _, cell in ipairs(self.cells) do
+    if cell.event.cgroup then bank.undo_leap(cell, age) end
+  end
 end
 
 function Bank:close()

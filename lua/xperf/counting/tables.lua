@@ -4,10 +4,18 @@ local merge = require("xperf.counting.merge")
 
 local tables = {}
 
+---Dividing by a million gives 21.981629 where multiplying by a millionth gives 21.981628999999998.
+---@param value number
+---@param scale number
+---@return number
+local function in_unit(value, scale)
+  return scale == 1e-6 and value / 1e6 or value * scale
+end
+
 ---@param counter xperf.CounterResult
 ---@return number? value In its unit.
 function tables.value_of(counter)
-  return counter.value and counter.value * counter.row.members[1].scale
+  return counter.value and in_unit(counter.value, counter.row.members[1].scale)
 end
 
 ---@param counter xperf.CounterResult
@@ -25,7 +33,7 @@ local function members_of(row, scope)
   for _, event in ipairs(row.members) do
     local sum = scope.sums[event.index]
     members[#members + 1] = sum and { event = merge.shown_name(event, event.qualified), pmu = event.pmu,
-      value = sum.running > 0 and sum.value * event.scale or nil }
+      value = sum.running > 0 and in_unit(sum.value, event.scale) or nil }
   end
   return members
 end
