@@ -67,7 +67,8 @@ static xp_error *add_event(xp_header *header, xp_cursor stored, xp_cursor ids) {
         return xp_error_new("it has more than the limit of %d events", MAX_EVENTS);
     uint8_t *attr = xp_arena_alloc(&header->arena, PADDED_ATTR_SIZE);
     size = size < PADDED_ATTR_SIZE ? size : PADDED_ATTR_SIZE;
-    memcpy(attr, stored.at, size);
+    // Only an empty cursor is at NULL, and the analyser does not see that its size is then 0.
+    memcpy(attr, stored.at, size); // NOLINT(clang-analyzer-core.NonNullParamChecker)
     if (recording->swapped)
         xp_swap_attr(attr);
 
