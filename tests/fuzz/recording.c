@@ -60,10 +60,10 @@ static void merge_stacks(xp_session *session, const xp_hist *hist) {
         xp_session_function_name(session, frames[id] = xp_session_function_of(session, id));
     xp_calltree *tree = xp_calltree_new();
     xp_frame_map map = {session, frames, .inlines = true};
-    for (uint32_t i = 0; i < hist->count; i++) {
-        const uint64_t *row = hist->rows + (size_t)i * hist->row_words;
-        xp_calltree_add(tree, &map, 1, row[1], row[2], 1, 1);
-    }
+    XP_AUTOFREE uint32_t *roots = xp_alloc(hist->count, sizeof *roots);
+    for (uint32_t i = 0; i < hist->count; i++)
+        roots[i] = 1 + i % 2;
+    xp_calltree_add_rows(tree, &map, hist, 1, 2, roots);
     xp_calltree_free(tree);
 }
 
