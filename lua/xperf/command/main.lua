@@ -61,8 +61,6 @@ end
 return function(arguments)
   -- Scripts and wide layouts make more traces than LuaJIT's defaults hold.
   jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=256", "maxside=400")
-  -- A hook's trace is long, and each tail call in it counts as an unrolled loop.
-  jit.opt.start("maxrecord=16000", "maxirconst=2000", "maxsnap=2000", "loopunroll=100")
   jit.opt.start("hotloop=1000") -- compiling the loops that read options costs more than it saves
   if os.getenv("XPERF_JIT") == "off" then jit.off() end
   local outcome = { status = USAGE_STATUS }

@@ -17,6 +17,8 @@ local function observe(what, _, _, _, parent, exit)
 end
 
 function guard.watch()
+  -- A hook's trace is long, and each tail call in it counts as an unrolled loop. Other code only compiles slower so.
+  jit.opt.start("maxrecord=16000", "maxirconst=2000", "maxsnap=2000", "loopunroll=100")
   jit.attach(observe, "trace") ---@diagnostic disable-line: undefined-field
 end
 
