@@ -26,7 +26,8 @@ end
 local JAVA = "bash -c 'touch java-pid-$$; exec java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions"
   .. " -XX:+DumpPerfMapAtExit \"$@\"' - {bench}/programs/Deep.java %g"
 local BUSY_EVENTS = "-g -d --switch-events -m 32M -e page-faults/period=1/ -e 'syscalls:sys_*_futex'"
-  .. " -e sched:sched_switch,sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_waking"
+  .. " -e sched:sched_switch"
+local SYSTEM_EVENTS = "-a -m 32M -e sched:sched_switch,sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_waking"
   .. " -e block:block_rq_issue,block:block_rq_complete"
 local FLAT = "python3.11-dbg {bench}/programs/compile.py %g"
 
@@ -46,6 +47,7 @@ local MAKERS = {
   ["pipe.data"] = recording("-e cpu-clock -F 50000 -o -", FLAT, 8),
   ["processes.data"] = recording("-e cpu-clock -F 25000 -g", "bash -c 'for i in `seq %d`; do /bin/true; done'", 10000),
   ["busy.data"] = recording(BUSY_EVENTS, "bash {bench}/programs/busy.sh %d", 100),
+  ["system.data"] = recording(SYSTEM_EVENTS, "bash {bench}/programs/busy.sh %d", 100),
   ["metrics.yaml"] = synthetic.metrics(5000),
   ["threads.data"] = synthetic.many("threads", 100000),
   ["mappings.data"] = synthetic.many("mappings", 100000),
@@ -90,7 +92,7 @@ local function made(name, share)
   local stem, extension = name:match("^([^.]*)(.*)")
   if not share and SHARES[stem:match("%-(%a+)$")] then stem, share = stem:match("^(.*)%-(%a+)$") end
   local scale = size * (SHARES[share] or 1)
-  if tonumber(stem) then return ("%d"):format(math.ceil(stem * scale)) end
+  if tonumber(stem) then return ("%d"):format(math.max(stem * scale + 0.5, 1)) end
   local path = ("%s/%s%s%s"):format(folder, stem, share and extension ~= "" and "-" .. share or "", extension)
   if not system.status(path) then
     io.stderr:write("Making ", path, "\n")

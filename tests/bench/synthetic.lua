@@ -6,7 +6,7 @@ local synthetic = {}
 
 local BASE, FUNCTION_SIZE = 0x10000000, 16
 
-local function scaled(count, scale) return math.ceil(count * scale) end
+local function scaled(count, scale) return math.max(math.floor(count * scale + 0.5), 1) end
 
 -- `count` of one thing, and twenty samples for each.
 function synthetic.many(thing, count)

@@ -104,8 +104,8 @@ add("rows-diff", "diff {symbols-tenth.data} {symbols-tenth.data}",
   { target = FASTER, check = { alone = true, tally = tallies.holds("f999") } })
 
 for script, input in pairs({
-  syscalls = "trace", fileio = "trace", futex = "busy", offcpu = "busy", runqueue = "busy", wakeups = "busy",
-  faults = "busy", blockio = "busy", shortlived = "processes",
+  syscalls = "trace", fileio = "trace", futex = "busy", offcpu = "busy", runqueue = "system", wakeups = "system",
+  faults = "busy", blockio = "system", shortlived = "processes",
 }) do
   input = "{" .. input .. ".data}"
   against_floor("run-" .. script, ("script -s %s -i %s"):format(script, input), input,
