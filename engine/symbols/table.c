@@ -88,14 +88,15 @@ static const xp_table_entry *reaching(const xp_table_entry *entry, uint64_t offs
 
 void xp_table_finish(xp_symbol_table *table) {
     sort_by_start(table);
+    for (size_t i = 0; i < table->count; i++)
+        stretch(&table->items[i], i + 1 < table->count ? &table->items[i + 1] : NULL);
     size_t kept = 0;
     for (size_t i = 0; i < table->count; i++) {
-        xp_table_entry entry = table->items[i];
-        stretch(&entry, i + 1 < table->count ? &table->items[i + 1] : NULL);
-        if (!kept || table->items[kept - 1].symbol.start != entry.symbol.start)
-            table->items[kept++] = entry;
-        else if (is_better(&entry, &table->items[kept - 1]))
-            table->items[kept - 1] = entry;
+        const xp_table_entry *entry = &table->items[i];
+        if (!kept || table->items[kept - 1].symbol.start != entry->symbol.start)
+            table->items[kept++] = *entry;
+        else if (is_better(entry, &table->items[kept - 1]))
+            table->items[kept - 1] = *entry;
     }
     table->count = kept;
     for (size_t i = 1; i < kept; i++) {

@@ -49,7 +49,8 @@ add("layout-total-cycles", "report --stdio --total-cycles -i {branches.data}", {
 add("shape-pipe", "report --stdio -i -", { under = "bash {bench}/programs/pipe.sh {pipe.data}", target = FASTER,
   sizes = true, check = rows_by("sample,dso", "-i -") })
 add("stats", "report --stats -i {jit.data}", { target = FASTER, sizes = true,
-  check = { job = "report --stats -i {jit.data} | grep 'SAMPLE events' | sed -n '1s/(.*//p'", tally = tallies.text } })
+  check = { job = "report --stats -i {jit.data} | grep -oE 'SAMPLE events: +[0-9]+' | sed -n 1p",
+    tally = tallies.text } })
 add("annotate", "annotate --stdio -i {flat.data} _PyEval_EvalFrameDefault", { target = FASTER, sizes = true,
   check = { tally = tallies.holds("_PyEval_EvalFrameDefault") } })
 

@@ -1,4 +1,5 @@
 ---Computes a section's rows from its grouping: labels, measures, formulas, filters, order and limits.
+local new_table = require("table.new")
 local order = require("xperf.table.order")
 local profile = require("xperf.report.profile")
 
@@ -134,7 +135,10 @@ function rows.compute(grouping, tallies, columns, options)
   local section, list, seen, share = grouping.section, {}, {}, nil
   for _, tally in ipairs(tallies) do
     for _, group in ipairs(tally.groups) do
-      if not seen[group] then seen[group], list[#list + 1] = true, { [rows.GROUP] = group } end
+      if not seen[group] then
+        local row = new_table(0, #columns + 1)
+        seen[group], list[#list + 1], row[rows.GROUP] = true, row, group
+      end
     end
   end
   for _, column in ipairs(columns) do
