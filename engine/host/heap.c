@@ -2,6 +2,7 @@
 // objects lie in huge pages, with no headers, and a freed one waits for the next of its size.
 #include "host/heap.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -44,30 +45,42 @@ static size_t words_of(size_t size) {
     return (size + WORD - 1) / WORD;
 }
 
+// Start-up's large blocks lie there too, and are never used again.
+static bool in_first_page(const heap *self, const void *block) {
+    return (uintptr_t)block - (uintptr_t)self < HUGE_PAGE;
+}
+
+static void *carve(heap *self, size_t size) {
+    self->next += words_of(size) * WORD;
+    return self->next - words_of(size) * WORD;
+}
+
 static void *take(heap *self, size_t size) {
+    bool fits = size <= (size_t)(self->end - self->next);
     if (size > LARGEST_SMALL)
-        return self->usual(self->usual_context, NULL, 0, size);
+        return fits && in_first_page(self, self->next)
+                   ? carve(self, size)
+                   : self->usual(self->usual_context, NULL, 0, size);
     void **freed = &self->freed[words_of(size)], *block = *freed;
     if (block) {
         *freed = *(void **)block;
         return block;
     }
-    if ((size_t)(self->end - self->next) < size) {
+    if (!fits) {
         char *page = new_page(&self->below);
         if (!page)
             return self->usual(self->usual_context, NULL, 0, words_of(size) * WORD);
         self->next = page;
         self->end = page + HUGE_PAGE;
     }
-    block = self->next;
-    self->next += words_of(size) * WORD;
-    return block;
+    return carve(self, size);
 }
 
 // The few small blocks that came from the usual allocator are whole words too, and join the lists.
 static void give_back(heap *self, void *block, size_t size) {
     if (size > LARGEST_SMALL) {
-        self->usual(self->usual_context, block, size, 0);
+        if (!in_first_page(self, block))
+            self->usual(self->usual_context, block, size, 0);
     } else if (size) {
         *(void **)block = self->freed[words_of(size)];
         self->freed[words_of(size)] = block;
@@ -76,7 +89,7 @@ static void give_back(heap *self, void *block, size_t size) {
 
 static void *allocate(void *context, void *old, size_t old_size, size_t size) {
     heap *self = context;
-    if (old && old_size > LARGEST_SMALL && size > LARGEST_SMALL)
+    if (old && old_size > LARGEST_SMALL && size > LARGEST_SMALL && !in_first_page(self, old))
         return self->usual(self->usual_context, old, old_size, size);
     void *block = size ? take(self, size) : NULL;
     if (old && block)
