@@ -41,7 +41,7 @@ local providers = {
   hist = exported("xperf.hist", "new"),
 
   script = exported("xperf.script.definition", "new"),
-  spans = exported("xperf.script.spans", "new"),
+  spans = exported("xperf.samples.spans", "new"),
   shown = exported("xperf.script.shown", "of"),
   drive = exported("xperf.script.driver", "new"),
 

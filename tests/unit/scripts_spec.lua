@@ -1,5 +1,5 @@
 local scripts = require("support.scripts")
-local spans = require("xperf.script.spans")
+local spans = require("xperf.samples.spans")
 local xperf = require("xperf")
 
 describe("spans", function()

@@ -82,7 +82,7 @@ function Printer:write_with_tree(scope, prefix)
     self:write_counters({ key = scope.key, scope = scope.scope, counters = scope.counters, metrics = others }, prefix)
     self.output:write("\n")
   end
-  require("xperf.vendor.print_tree")(self.output, nodes, prefix)
+  require("xperf.counting.print_tree")(self.output, nodes, prefix)
 end
 
 ---@param scope xperf.ScopeResult

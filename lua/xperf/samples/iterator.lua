@@ -40,7 +40,7 @@ function iterator.over(path, options)
     local row = rows + at
     at = at + 1
     if row.type == SAMPLE then return view:wrap(row) end
-    require("xperf.script.spans").lose_all()
+    require("xperf.samples.spans").lose_all()
     return next_sample()
   end
   return next_sample

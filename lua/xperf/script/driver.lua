@@ -6,7 +6,7 @@ local names = require("xperf.script.names")
 local outlet = require("xperf.table.outlet")
 local payload = require("xperf.core.payload")
 local sample = require("xperf.core.sample")
-local spans = require("xperf.script.spans")
+local spans = require("xperf.samples.spans")
 
 local driver = {}
 

@@ -97,7 +97,7 @@ return function(script, options, words, is_live)
     notes = play(script, options.input, options)
     status = system.interrupted() and 128 + system.interrupted() or 0
   end
-  lists.append(notes, require("xperf.script.spans").notes())
+  lists.append(notes, require("xperf.samples.spans").notes())
   finish_output(notes)
   return status
 end

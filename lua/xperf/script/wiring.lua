@@ -1,6 +1,6 @@
 ---Connects a script's hooks to a recording's events, and refuses a recording that lacks what they need.
 local names = require("xperf.script.names")
-local spans = require("xperf.script.spans")
+local spans = require("xperf.samples.spans")
 
 local wiring = {}
 
