@@ -104,7 +104,7 @@ function sampler.open(events, target, settings, options)
   }, Sampler)
   local by_key = {}
   for _, event in ipairs(events) do
-    local reason, key = obstacle(event, settings), require("xperf.counting.plan").identity(event)
+    local reason, key = obstacle(event, settings), require("xperf.counting.planner").identity(event)
     if reason then
       event.failure = refusal(reason)
     elseif by_key[key] then
