@@ -87,4 +87,11 @@ function units.grouped(digits)
   return digits
 end
 
+---1234.2 is "1,234".
+---@param count number
+---@return string
+function units.whole(count)
+  return units.grouped(("%.0f"):format(count))
+end
+
 return units

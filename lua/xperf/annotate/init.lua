@@ -109,7 +109,7 @@ function Annotator:table_of(cost, rows, columns)
     name = tally.name, rows = rows,
     title = ("%s in %s: %.2f%% of %s, %s samples"):format(sym.name, sym.dso.name,
       tally.period > 0 and 100 * cost.period / tally.period or 0, tally.name,
-      require("xperf.units").grouped(("%.0f"):format(cost.samples))),
+      require("xperf.units").whole(cost.samples)),
     columns = {
       { name = "overhead", title = "Percent", format = "percent", render = blank_unless_sampled },
       { name = "samples", title = "Samples", format = "count", render = blank_unless_sampled,

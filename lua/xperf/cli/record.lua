@@ -68,7 +68,7 @@ local function summarise(samples, files, outcome)
     io.stderr:write("xperf record: ", inert(outcome.message), "\n")
   end
   local place = #names == 1 and names[1] or ("%d files, %s to %s"):format(#names, names[1], names[#names])
-  io.stderr:write(("xperf record: wrote %s samples (%s) to %s\n"):format(units.grouped(("%.0f"):format(samples)),
+  io.stderr:write(("xperf record: wrote %s samples (%s) to %s\n"):format(units.whole(samples),
     units.size(files.bytes), inert(place)))
 end
 

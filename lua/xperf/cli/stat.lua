@@ -118,7 +118,7 @@ end
 local function carry_over(before, options, own)
   local parser, taken = require("xperf.command.options"), {}
   local defaults = parser.parse(command, {})
-  for _, option in ipairs(parser.all(own)) do taken[option.name:gsub("%-", "_")] = true end
+  for _, option in ipairs(parser.all(own)) do taken[parser.key_of(option)] = true end
   for key, value in pairs(before) do
     if value ~= defaults[key] and (not taken[key] or options[key] ~= defaults[key]) then
       require("xperf.fail")("--%s %s", key:gsub("_", "-"),

@@ -69,7 +69,7 @@ return function(arguments)
   end, arguments, outcome)
   if ok then return result end
   if result == require("xperf.core.sink").CLOSED then return 0 end
-  local message = tostring(result):gsub("[^\n\t]+", require("xperf.core.text").inert)
+  local message = require("xperf.core.text").inert_lines(tostring(result))
   -- A message that starts with file:line stays at the start, where editors look for it.
   local speaker = outcome.name and "xperf " .. outcome.name or "xperf"
   io.stderr:write(message:find("^[^\n:]+:%d+: ") and "" or speaker .. ": ", message, "\n")

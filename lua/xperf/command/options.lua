@@ -65,11 +65,13 @@ function options.with_letters(group, letters)
   return copies
 end
 
+---Where the parsed values hold an option's.
 ---@param option xperf.Option
 ---@return string
 local function key_of(option)
   return (option.name:gsub("%-", "_"))
 end
+options.key_of = key_of
 
 ---@param option xperf.Option
 ---@param word string

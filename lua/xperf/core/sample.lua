@@ -13,7 +13,8 @@ ffi.cdef("typedef struct { xp_sample *row; double turn; uint64_t origin; } xp_sa
 
 local sample = {}
 
-local SAMPLE, MODE_MASK, KERNEL_MODE = 9, 7, 1
+local SAMPLE = require("xperf.core.numbers").RECORD.sample
+local MODE_MASK, KERNEL_MODE = 7, 1
 local int64 = ffi.typeof("int64_t")
 local STALE = "this sample was kept past its hook; keep its values, or s:copy()"
 

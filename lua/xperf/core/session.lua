@@ -95,6 +95,15 @@ function session.open(source, options)
   return self
 end
 
+---@param wanted fun(event: xperf.RecordedEvent): any
+---@return boolean
+function Session:any_event(wanted)
+  for _, event in ipairs(self.events) do
+    if wanted(event) then return true end
+  end
+  return false
+end
+
 ---@param id integer perf's number for it.
 ---@return string? section In the file's byte order; see `recording.swapped`.
 function Session:feature(id)

@@ -26,6 +26,13 @@ function text.inert(name)
   return take_scratch()
 end
 
+---Like `inert`, but line ends and tabs stay.
+---@param lines string
+---@return string
+function text.inert_lines(lines)
+  return (lines:gsub("[^\n\t]+", text.inert))
+end
+
 ---@param name string
 ---@return string quoted
 function text.json(name)

@@ -1,5 +1,6 @@
 ---Finds a metric's operands among events that were chosen without it: a plain list, or a recording's.
 local generic = require("xperf.event.generic")
+local lists = require("xperf.lists")
 
 ---One requested event, in one cgroup.
 ---@class xperf.Candidate
@@ -162,7 +163,7 @@ function match.add_defaults(plan)
       for _, linked in ipairs(catch_alls) do add(linked, self:lead(linked), anchor) end
     end
   end
-  for _, note in ipairs(known:notes()) do plan.notes[#plan.notes + 1] = note end
+  lists.append(plan.notes, known:notes())
 end
 
 return match

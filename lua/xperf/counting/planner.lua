@@ -26,7 +26,9 @@ local identities = setmetatable({}, { __mode = "k" })
 ---@param event xperf.CountedEvent Not yet opened.
 ---@return string
 local function identity(event)
-  identities[event] = identities[event] or planner.identity(event) .. (event.sampled and " " .. event.sampled.stat or "")
+  if not identities[event] then
+    identities[event] = planner.identity(event) .. (event.sampled and " " .. event.sampled.stat or "")
+  end
   return identities[event]
 end
 

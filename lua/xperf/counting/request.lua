@@ -84,7 +84,7 @@ end
 local function add_cgroups_below(folder, name, names)
   local system = require("xperf.core.system")
   for _, entry in ipairs(system.list_folder(folder)) do
-    if (system.status(folder .. "/" .. entry) or {}).directory then
+    if system.file_type(folder .. "/" .. entry) == "folder" then
       names[#names + 1] = name .. entry
       add_cgroups_below(folder .. "/" .. entry, name .. entry .. "/", names)
     end

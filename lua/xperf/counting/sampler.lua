@@ -30,12 +30,6 @@ local sampler = {}
 
 local FREQUENCY, MOST_PAGES = 4000, 4096
 
----@param reason string
----@return xperf.OpenFailure
-local function refusal(reason)
-  return { kind = "unsupported", code = 0, reason = reason, message = reason }
-end
-
 ---@param event xperf.CountedEvent
 ---@param feed xperf.Feed
 ---@param inherit? boolean
@@ -106,7 +100,7 @@ function sampler.open(events, target, settings, options)
   for _, event in ipairs(events) do
     local reason, key = obstacle(event, settings), require("xperf.counting.planner").identity(event)
     if reason then
-      event.failure = refusal(reason)
+      event.failure = require("xperf.event.open").refusal(reason)
     elseif by_key[key] then
       table.insert(by_key[key].events, event)
     else

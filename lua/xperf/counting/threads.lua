@@ -46,7 +46,8 @@ Threads.__index = Threads
 local threads = {}
 
 local SIDEBAND_PAGES, REPORT_PAGES, SURVIVOR_POLL_NS = 128, 64, 5e6
-local NEVER_MULTIPLEXED = { [1] = true, [2] = true, [5] = true } -- software, tracepoint, breakpoint
+local TYPE = require("xperf.core.numbers").EVENT
+local NEVER_MULTIPLEXED = { [TYPE.software] = true, [TYPE.tracepoint] = true, [TYPE.breakpoint] = true }
 
 ---@param settings xperf.RunSettings
 ---@return xperf.ThreadSource
@@ -151,7 +152,7 @@ end
 function Threads:open_on(events, target, options)
   for _, event in ipairs(events) do
     if event.system_wide then
-      event.failure = { kind = "unsupported", code = 0, message = "", reason = "it counts for whole CPUs, not threads" }
+      event.failure = require("xperf.event.open").refusal("it counts for whole CPUs, not threads")
     end
   end
   self.events, self.on_exec, self.reads_late = events, options.on_exec, self.reads_late or target.kind ~= "command"

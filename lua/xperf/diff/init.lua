@@ -26,7 +26,7 @@ Diff.__index = Diff
 ---@return table<string, any>
 local function report_options(options, method, session)
   local profile = require("xperf.report.profile")
-  if options.children and not profile.any_event(session, profile.has_stacks) then
+  if options.children and not session:any_event(profile.has_stacks) then
     fail("%s has no call chains for --children; record with -g", session.name)
   end
   local own = maps.copy(options)

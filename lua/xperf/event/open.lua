@@ -13,6 +13,13 @@ local EINVAL, EMFILE, ENOSPC, ENOSYS, EOVERFLOW, EOPNOTSUPP = 22, 24, 28, 38, 75
 
 local open = {}
 
+---For an event that is given up without asking the kernel.
+---@param reason string
+---@return xperf.OpenFailure
+function open.refusal(reason)
+  return { kind = "unsupported", code = 0, reason = reason, message = reason }
+end
+
 -- These only ever fire in the kernel, so in user mode they would count a false 0.
 local KERNEL_ONLY = { ["context-switches"] = true, ["cpu-migrations"] = true, ["cgroup-switches"] = true }
 

@@ -1,6 +1,7 @@
 ---The sections that describe a recording's machine and events.
 local cpuid = require("xperf.vendor.cpuid")
 local cpus = require("xperf.event.cpus")
+local lists = require("xperf.lists")
 local numbers = require("xperf.core.numbers")
 local pack = require("xperf.core.pack")
 local pmus = require("xperf.event.pmu")
@@ -14,13 +15,13 @@ local features = {}
 ---@return string
 local function cpu_topology(count)
   local function siblings(file)
-    local lists, seen = {}, {}
+    local distinct, seen = {}, {}
     for _, cpu in ipairs(cpus.online()) do
       local list = not seen[cpu] and cpus.topology_file(cpu, file)
-      lists[#lists + 1] = list or nil
+      distinct[#distinct + 1] = list or nil
       for _, sibling in ipairs(list and cpus.parse(list) or {}) do seen[sibling] = true end
     end
-    return pack.list(lists)
+    return pack.list(distinct)
   end
   local places, cores, dies = cpus.topology(), {}, {}
   for cpu = 0, count - 1 do
@@ -48,9 +49,9 @@ end
 
 ---@return table<string, string>
 local function machine()
-  local names, present, cores, words = writers.machine(), cpus.present(), pmus.cores(), {}
+  local names, present, cores = writers.machine(), cpus.present(), pmus.cores()
   local count, model, id = present[#present] + 1, cpuid.facts()["model name"] or "", cpuid.for_recording()
-  for word in (system.read_file("/proc/self/cmdline") or ""):gmatch("(%Z*)%z") do words[#words + 1] = word end
+  local words = lists.words(system.read_file("/proc/self/cmdline") or "", "(%Z*)%z")
   local caps = #cores == 1 and cores[1]:list("caps") or {}
   return {
     hostname = pack.text(names.hostname), osrelease = pack.text(names.release), arch = pack.text(names.arch),

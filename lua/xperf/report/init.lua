@@ -113,7 +113,7 @@ function Report:write(document, output)
   local options = self.options
   local page = options.format == "text" and self.layout.render and self.layout.render(document.tables)
   if not page then return require("xperf.table.present").format(options.format).write(document, output, options) end
-  output:write((tostring(page):gsub("[^\n\t]+", require("xperf.core.text").inert)))
+  output:write(require("xperf.core.text").inert_lines(tostring(page)))
 end
 
 return report

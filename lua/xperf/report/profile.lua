@@ -54,16 +54,6 @@ function Profile:columns(plan, key)
   return columns
 end
 
----@param session xperf.Session
----@param wanted fun(event: xperf.RecordedEvent): any
----@return boolean
-function profile.any_event(session, wanted)
-  for _, event in ipairs(session.events) do
-    if wanted(event) then return true end
-  end
-  return false
-end
-
 ---@param event xperf.RecordedEvent
 ---@return boolean
 function profile.has_stacks(event)
@@ -85,7 +75,7 @@ end
 local function check_recorded(session, bound)
   for _, key in ipairs(section.all_keys(bound)) do
     local needs = not key.optional and sources[key.from].needs
-    if needs and not profile.any_event(session, function(event) return event.has[needs.field] end) then
+    if needs and not session:any_event(function(event) return event.has[needs.field] end) then
       fail("%s has no %s for the key '%s'; record with %s", session.name,
         needs.field == "branches" and "branch stacks" or needs.field .. " field", key.name, needs.flag)
     end

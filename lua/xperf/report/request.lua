@@ -51,7 +51,7 @@ end
 ---@return boolean
 local function any_event(sessions, wanted)
   for _, session in ipairs(sessions) do
-    if profile.any_event(session, wanted) then return true end
+    if session:any_event(wanted) then return true end
   end
   return false
 end

@@ -75,9 +75,9 @@ local function headings(section, tallies, alone)
   for i = 1, tallies.across and 1 or #tallies do
     local tally = tallies[i]
     names[i] = tally.name
-    counts[i] = ("%s: %s %s, %s %s"):format(tally.name, units.grouped(("%.0f"):format(tally.samples)), section.rows,
+    counts[i] = ("%s: %s %s, %s %s"):format(tally.name, units.whole(tally.samples), section.rows,
       section.rows == "blocks" and "cycles" or spec.weigh_by == "weight1" and "weight" or "period",
-      units.grouped(("%.0f"):format(tally.period)))
+      units.whole(tally.period))
   end
   local events, own, summary = table.concat(names, ","), spec.name or spec.title, table.concat(counts, "; ")
   return own and (alone and own or own .. ": " .. events) or events,

@@ -1,10 +1,11 @@
 ---`xperf.samples`: a recording's samples in time order, for a `for` loop.
 local input = require("xperf.samples.input")
+local numbers = require("xperf.core.numbers")
 local sample = require("xperf.core.sample")
 
 local iterator = {}
 
-local SAMPLE, LOST = 9, 2
+local SAMPLE, LOST = numbers.RECORD.sample, numbers.RECORD.lost
 
 local NAMES, NUMBERS = { type = "list", of = { type = "string" } }, { type = "list", of = { type = "integer" } }
 local OPTIONS = { type = "record", fields = {

@@ -1,13 +1,7 @@
 ---Why the numbers from a recording may mislead.
 local units = require("xperf.units")
 
-local THROTTLE = 5
-
----@param count number
----@return string
-local function shown(count)
-  return units.grouped(("%.0f"):format(count))
-end
+local THROTTLE = require("xperf.core.numbers").RECORD.throttle
 
 ---@param session xperf.Session
 ---@return string
@@ -25,13 +19,14 @@ local function note_stacks(session, totals, note)
   local faults = totals.stack_faults
   local function share(count) return 100 * count / totals.stacks end
   note("cut-stacks", faults.short_dump > 0, "%.3g%% of stacks (%s) are cut, because they outgrew the stack dump; %s",
-    share(faults.short_dump), shown(faults.short_dump), larger_dump_cure(session))
+    share(faults.short_dump), units.whole(faults.short_dump), larger_dump_cure(session))
   note("cut-stacks", faults.too_deep > 0, "%.3g%% of stacks (%s) are cut at the limit on frames; raise the sysctl "
-    .. "kernel.perf_event_max_stack and record again", share(faults.too_deep), shown(faults.too_deep))
+    .. "kernel.perf_event_max_stack and record again", share(faults.too_deep), units.whole(faults.too_deep))
   -- A few always fail: those taken during exec, or while a page of the stack is being faulted in.
   note("cut-stacks", share(faults.not_unwound) >= 1 and faults.not_unwound >= 10, "%.3g%% of stacks (%s) are cut, "
     .. "because a binary is missing or has no unwind tables, or the stack was not in memory; supply binaries with "
-    .. "--symfs, or build with -fasynchronous-unwind-tables", share(faults.not_unwound), shown(faults.not_unwound))
+    .. "--symfs, or build with -fasynchronous-unwind-tables",
+    share(faults.not_unwound), units.whole(faults.not_unwound))
   note("broken-stacks", faults.no_frame_pointers > math.max(totals.user_stacks / 2, 10), "%.3g%% of user stacks end at "
     .. "their first frame, so the code probably has no frame pointers; record with --call-graph dwarf, or build with "
     .. "-fno-omit-frame-pointer", 100 * faults.no_frame_pointers / totals.user_stacks)
@@ -50,15 +45,15 @@ return function(session)
     "%s is truncated or damaged: %s; every whole record before that was read", session.name, totals.damage)
   note("damaged", totals.unreadable_records > 0,
     "%s samples in %s are damaged or belong to no recorded event, and were left out",
-    shown(totals.unreadable_records), session.name)
+    units.whole(totals.unreadable_records), session.name)
   note("damaged", session.tracepoint_problem, "tracepoint fields cannot be read: %s", session.tracepoint_problem)
   note("lost", totals.lost > 0, "%.3g%% of samples (%s) were lost; raise -m or lower -F when recording",
-    100 * totals.lost / (totals.lost + totals.samples), shown(totals.lost))
+    100 * totals.lost / (totals.lost + totals.samples), units.whole(totals.lost))
   note("throttled", totals.records[THROTTLE] > 0,
     "the kernel throttled sampling %s times, so busy stretches are under-counted; lower -F when recording",
-    shown(totals.records[THROTTLE]))
+    units.whole(totals.records[THROTTLE]))
   note("guest", totals.guest_samples > 0, "%s samples were taken in a guest and are left out, as perf report does",
-    shown(totals.guest_samples))
+    units.whole(totals.guest_samples))
   note("hardware-trace", totals.trace_bytes > 0,
     "%s of hardware trace was skipped; only ordinary samples are shown ('perf inject --itrace' makes samples of it)",
     units.size(totals.trace_bytes))

@@ -56,7 +56,7 @@ end
 local function take_own(own, values)
   local given = {}
   for _, option in ipairs(own) do
-    local key = option.name:gsub("%-", "_")
+    local key = command_options.key_of(option)
     given[option.key], values[key] = values[key], nil
   end
   return given

@@ -46,10 +46,7 @@ end
 ---@param flag string Of the events' attrs.
 ---@return boolean
 local function any_has(session, flag)
-  for _, event in ipairs(session.events) do
-    if event.description[flag] then return true end
-  end
-  return false
+  return session:any_event(function(event) return event.description[flag] end)
 end
 
 ---@param needs xperf.HookNeeds

@@ -82,7 +82,7 @@ local function apply_own(event, words)
   for _, name in ipairs(format.OWN_TEXTS) do event[name] = own[name] or event[name] end
   for _, name in ipairs(format.OWN_FLAGS) do event[name] = own[name] ~= nil end
   event.request = tonumber((own.request or ""):match("^%d+$") or "") or event.request
-  event.failure = own.failure and { kind = "unsupported", code = 0, reason = own.failure, message = own.failure }
+  event.failure = own.failure and require("xperf.event.open").refusal(own.failure)
 end
 
 ---@class xperf.StoredExtras

@@ -122,7 +122,7 @@ function Replay:start()
   local options, plan = self.options, self.plan
   for _, event in ipairs(plan.events) do
     if not self.counted[event] and not event.failure and not event.tool then
-      event.failure = { kind = "unsupported", code = 0, message = "", reason = "the recording has no counts of it" }
+      event.failure = require("xperf.event.open").refusal("the recording has no counts of it")
     end
   end
   options.interval_print = (self.config[format.CONFIG.interval] or 0) > 0 or nil
