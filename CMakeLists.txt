@@ -69,10 +69,12 @@ set(bytecode ${PROJECT_BINARY_DIR}/share/xperf/bytecode)
 file(MAKE_DIRECTORY ${bytecode})
 if(CMAKE_CROSSCOMPILING_EMULATOR OR NOT CMAKE_CROSSCOMPILING)
   file(GLOB_RECURSE lua_sources CONFIGURE_DEPENDS lua/xperf/*.lua)
-  add_custom_command(OUTPUT bytecode.stamp COMMENT "Precompiling Lua" DEPENDS xperf cmake/precompile.lua ${lua_sources}
-    COMMAND xperf lua ${PROJECT_SOURCE_DIR}/cmake/precompile.lua ${bytecode} ${lua_sources}
-    COMMAND ${CMAKE_COMMAND} -E touch bytecode.stamp VERBATIM)
-  add_custom_target(precompiled ALL DEPENDS bytecode.stamp)
+  string(REPLACE ${PROJECT_SOURCE_DIR}/lua/ "" lua_files "${lua_sources}")
+  add_custom_command(OUTPUT ${bytecode}/library COMMENT "Precompiling Lua"
+    DEPENDS xperf cmake/precompile.lua ${lua_sources} VERBATIM
+    COMMAND xperf lua ${PROJECT_SOURCE_DIR}/cmake/precompile.lua ${bytecode}/library
+            ${PROJECT_SOURCE_DIR}/lua ${lua_files})
+  add_custom_target(precompiled ALL DEPENDS ${bytecode}/library)
 endif()
 
 include(cmake/install.cmake)

@@ -1,21 +1,51 @@
-// Parsing Lua is half of a short command's time. A bytecode file is the hash of its source, then
-// LuaJIT's dump. The source's path goes into the dump on loading, so an installation can be moved.
+// Parsing Lua would be half of a short command's time, and opening a file for each module a sixth.
+// So one mapped file holds a list of entries, ended by an empty one, and then LuaJIT's dumps. The
+// source's path goes into a dump on loading, so an installation can be moved.
 #include "host/bytecode.h"
 
 #include <fcntl.h>
 #include <lauxlib.h>
-#include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include "base/memory.h"
 #include "base/output.h"
+#include "xperf/file.h"
+
+typedef struct entry {
+    uint64_t path;   // the hash of the source's path in the library
+    uint64_t stamp;  // of its size and time, which a copy may not keep
+    uint64_t source; // of its text
+    uint32_t offset, size;
+} entry;
 
 // A dump starts with a signature, a version and flags, then the length and the text of its name.
-enum { HASH_SIZE = sizeof(XXH64_hash_t), NAME_AT = HASH_SIZE + 5, BODY_AT = NAME_AT + 2 };
-enum { LARGEST_MODULE = 1 << 16 };
-static const char placeholder_name[] = "\1=";
+enum { NAME_AT = 5, BODY_AT = NAME_AT + 2 };
+static const char placeholder_name[] = "=";
+
+static uint64_t hash_of(const char *text) {
+    return XXH3_64bits(text, strlen(text));
+}
+
+static uint64_t stamp_of(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0
+               ? XXH3_64bits_withSeed(&status.st_mtim, sizeof status.st_mtim, status.st_size)
+               : 0;
+}
+
+static char *read_source(const char *path, size_t *size) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char *bytes = NULL;
+    if (fd >= 0) {
+        xp_error_free(xp_read_all(fd, &bytes, size));
+        close(fd);
+    }
+    return bytes;
+}
 
 static int append_dumped(lua_State *state, const void *bytes, size_t size, void *output) {
     (void)state;
@@ -23,56 +53,88 @@ static int append_dumped(lua_State *state, const void *bytes, size_t size, void 
     return 0;
 }
 
+// A source with a mistake gets no dump; the mistake is reported when it is loaded instead.
+static entry precompile(lua_State *state, const char *folder, const char *file, xp_output *dumps) {
+    XP_AUTOFREE char *path = xp_format("%s/%s", folder, file);
+    entry made = {hash_of(file), stamp_of(path), .offset = dumps->size};
+    size_t size = 0;
+    XP_AUTOFREE char *source = read_source(path, &size);
+    made.source = XXH3_64bits(source, size);
+    if (luaL_loadbuffer(state, source, size, placeholder_name) == 0 && source)
+        lua_dump(state, append_dumped, dumps);
+    lua_pop(state, 1);
+    made.size = dumps->size - made.offset;
+    return made;
+}
+
 int xp_lua_precompile(lua_State *state) {
-    size_t size;
-    const char *source = luaL_checklstring(state, 1, &size);
-    if (luaL_loadbuffer(state, source, size, placeholder_name + 1))
-        return lua_error(state);
-    XXH64_hash_t hash = XXH3_64bits(source, size);
+    int count = lua_gettop(state) - 1;
+    const char *folder = luaL_checkstring(state, 1);
     XP_CLEANUP(xp_output_deinit) xp_output file;
     xp_output_init(&file, -1);
-    xp_put(&file, &hash, sizeof hash);
-    lua_dump(state, append_dumped, &file);
+    xp_put_repeated(&file, 0, (count + 1) * (long)sizeof(entry));
+    for (int i = 0; i < count; i++) {
+        entry made = precompile(state, folder, lua_tostring(state, i + 2), &file);
+        memcpy(file.bytes + i * sizeof made, &made, sizeof made);
+    }
     lua_pushlstring(state, file.bytes, file.size);
     return 1;
 }
 
-// One read takes a whole regular file. Returns 0 for one that is missing or too large.
-static size_t read_module(const char *path, char bytes[LARGEST_MODULE]) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    ssize_t size = read(fd, bytes, LARGEST_MODULE);
-    close(fd);
-    return size > 0 && size < LARGEST_MODULE ? size : 0;
+static const entry *find_entry(const entry *list, size_t size, const char *file) {
+    uint64_t wanted = hash_of(file);
+    for (const entry *at = list; at < list + size / sizeof *at && at->path; at++)
+        if (at->path == wanted && at->size > BODY_AT && (size_t)at->offset + at->size <= size)
+            return at;
+    return NULL;
 }
 
-static bool load_as(lua_State *state, const char *path, const char *file, size_t size) {
+static bool is_current(const entry *found, const char *path) {
+    if (stamp_of(path) == found->stamp)
+        return true;
+    size_t size = 0;
+    XP_AUTOFREE char *source = read_source(path, &size);
+    return source && XXH3_64bits(source, size) == found->source;
+}
+
+static bool load_as(lua_State *state, const char *path, const char *bytes, size_t size) {
     XP_CLEANUP(xp_output_deinit) xp_output dump;
     xp_output_init(&dump, -1);
-    xp_put(&dump, file + HASH_SIZE, NAME_AT - HASH_SIZE);
+    xp_put(&dump, bytes, NAME_AT);
     for (size_t length = strlen(path) + 1; length; length >>= 7) // ULEB128
         xp_put_char(&dump, (char)((length & 0x7f) | (length > 0x7f ? 0x80 : 0)));
-    xp_put_format(&dump, "@%s", path);
-    xp_put(&dump, file + BODY_AT, size - BODY_AT);
+    xp_put_char(&dump, '@');
+    xp_put_string(&dump, path);
+    xp_put(&dump, bytes + BODY_AT, size - BODY_AT);
     return luaL_loadbufferx(state, dump.bytes, dump.size, path, "b") == 0;
 }
 
-int xp_lua_find_bytecode(lua_State *state) {
-    const char *home = lua_tostring(state, lua_upvalueindex(1)), *name = luaL_checkstring(state, 1);
-    XP_AUTOFREE char *file_path = xp_format("%s/bytecode/%s", home, name);
-    char file[LARGEST_MODULE], source[LARGEST_MODULE];
-    size_t size = strchr(name, '/') ? 0 : read_module(file_path, file);
-    if (size < BODY_AT || memcmp(file + NAME_AT, placeholder_name, BODY_AT - NAME_AT) != 0)
-        return 0;
-    const char *stem = luaL_gsub(state, name, ".", "/"), *endings[] = {".lua", "/init.lua"};
+static int search(lua_State *state) {
+    const char *home = lua_tostring(state, lua_upvalueindex(1));
+    const char *bytes = *(const char **)lua_touserdata(state, lua_upvalueindex(2));
+    size_t size = lua_tointeger(state, lua_upvalueindex(3));
+    const char *stem = luaL_gsub(state, luaL_checkstring(state, 1), ".", "/");
+    const char *endings[] = {".lua", "/init.lua"};
     for (size_t i = 0; i < XP_LENGTH(endings); i++) {
-        XP_AUTOFREE char *path = xp_format("%s/lua/%s%s", home, stem, endings[i]);
-        size_t source_size = read_module(path, source);
-        if (!source_size)
-            continue;
-        XXH64_hash_t hash = XXH3_64bits(source, source_size);
-        return !memcmp(file, &hash, sizeof hash) && load_as(state, path, file, size);
+        const char *path = lua_pushfstring(state, "%s/lua/%s%s", home, stem, endings[i]);
+        const entry *found =
+            find_entry((const entry *)bytes, size, path + strlen(home) + strlen("/lua/"));
+        if (found)
+            return is_current(found, path) &&
+                   load_as(state, path, bytes + found->offset, found->size);
     }
     return 0;
+}
+
+void xp_lua_push_bytecode_searcher(lua_State *state, const char *home) {
+    XP_AUTOFREE char *path = xp_format("%s/bytecode/library", home);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    off_t size = fd >= 0 ? lseek(fd, 0, SEEK_END) : 0;
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (fd >= 0)
+        close(fd);
+    lua_pushstring(state, home);
+    *(void **)lua_newuserdata(state, sizeof bytes) = bytes;
+    lua_pushinteger(state, bytes == MAP_FAILED ? 0 : size);
+    lua_pushcclosure(state, search, 3);
 }

@@ -1,8 +1,8 @@
 #pragma once
 #include <lua.h>
 
-// A searcher for package.loaders, with the folder of the shipped files as its upvalue. It loads a
-// module from the bytecode that the build made of it, as long as the source is still the same.
-int xp_lua_find_bytecode(lua_State *state);
-// host.precompile(source): the contents of such a bytecode file.
+// A searcher for package.loaders. It loads a module of the library under `home` from the bytecode
+// that the build made of it, as long as the source is still the same.
+void xp_lua_push_bytecode_searcher(lua_State *state, const char *home);
+// host.precompile(folder, file...): the bytecode of these files, which lie under the folder.
 int xp_lua_precompile(lua_State *state);

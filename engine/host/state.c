@@ -40,8 +40,7 @@ static void add_bytecode_searcher(lua_State *state, const char *home) {
         lua_rawgeti(state, -1, i);
         lua_rawseti(state, -2, i + 1);
     }
-    lua_pushstring(state, home);
-    lua_pushcclosure(state, xp_lua_find_bytecode, 1);
+    xp_lua_push_bytecode_searcher(state, home);
     lua_rawseti(state, -2, 2);
     lua_pop(state, 2);
 }
