@@ -69,7 +69,7 @@ void xp_reader_deinit(xp_reader *reader) {
     free(reader->damage);
 }
 
-static xp_read_status stop(xp_reader *reader, const char *problem) {
+xp_read_status xp_reader_stop(xp_reader *reader, const char *problem) {
     if (problem && !reader->damage)
         reader->damage =
             xp_format("%s at offset %" PRIu64, problem, xp_input_offset(&reader->input));
@@ -143,13 +143,13 @@ static xp_read_status await_record(xp_reader *reader, uint64_t deadline, raw_rec
         return status;
     *record = peek(reader, &input->span);
     if (!is_plausible(*record))
-        return stop(reader, "there is something other than a record");
+        return xp_reader_stop(reader, "there is something other than a record");
     if ((status = xp_input_need(input, record->size, deadline)) != XP_READ_OK)
         return status;
     xp_cursor body = body_of(reader, input->span.at, *record);
     *payload = record->type == XP_RECORD_TRACING_DATA ? (xp_cursor_u32(&body) + 7ULL) & ~7ULL : 0;
     if (*payload > MAX_TRACING_DATA)
-        return stop(reader, "the tracepoint formats are over the limit of 256 MiB");
+        return xp_reader_stop(reader, "the tracepoint formats are over the limit of 256 MiB");
     return xp_input_need(input, record->size + *payload, deadline);
 }
 
@@ -169,10 +169,10 @@ static void inflate_more(xp_reader *reader) {
     ZSTD_outBuffer output = {span->end, room, 0};
     if (!reader->zstd ||
         ZSTD_isError(ZSTD_decompressStream(reader->zstd, &output, &reader->compressed)))
-        stop(reader, "compressed data is damaged in the record that ends");
+        xp_reader_stop(reader, "compressed data is damaged in the record that ends");
     reader->inflated_bytes += output.pos;
     if (reader->inflated_bytes > FREE_INFLATION + LARGEST_RATIO * reader->compressed_bytes)
-        stop(reader, "compressed data grows past the limit of 4,096 times its size");
+        xp_reader_stop(reader, "compressed data grows past the limit of 4,096 times its size");
     span->end += output.pos;
     reader->inflating = reader->compressed.pos < reader->compressed.size || output.pos == room;
 }
@@ -191,7 +191,7 @@ static void interpret(xp_reader *reader, raw_record record, const uint8_t *bytes
     } else if (!reader->sealed) {
         xp_error *error = xp_header_read_record(&reader->header, record.type, body);
         if (error)
-            stop(reader, error->message);
+            xp_reader_stop(reader, error->message);
         xp_error_free(error);
     }
 }
@@ -205,7 +205,8 @@ static xp_read_status find_record(xp_reader *reader, uint64_t deadline, xp_span 
             *span = &reader->inflated;
             *record = peek(reader, *span);
             if (!is_plausible(*record))
-                return stop(reader, "compressed data holds something other than records, ending");
+                return xp_reader_stop(reader,
+                                      "compressed data holds something other than records, ending");
             if (record->size <= inflated)
                 return XP_READ_OK;
         }
@@ -217,7 +218,7 @@ static xp_read_status find_record(xp_reader *reader, uint64_t deadline, xp_span 
         xp_read_status status = await_record(reader, deadline, record, payload);
         if (status != XP_READ_END)
             return status;
-        stop(reader, problem_at_end(reader));
+        xp_reader_stop(reader, problem_at_end(reader));
         reader->ended = !open_next_part(reader);
     }
     return XP_READ_END;

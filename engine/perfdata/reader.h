@@ -28,6 +28,9 @@ typedef struct xp_reader {
 xp_error *xp_reader_init(xp_reader *reader, int fd, const char *folder);
 void xp_reader_deinit(xp_reader *reader);
 
+// Ends the records here. The first problem stands, and gets the offset added.
+xp_read_status xp_reader_stop(xp_reader *reader, const char *problem);
+
 // The record stays valid until the next call, or for as long as `*block` is held.
 xp_read_status xp_reader_next_slowly(xp_reader *reader, uint64_t deadline, const uint8_t **record,
                                      xp_block **block);

@@ -82,6 +82,15 @@ static bool completes_header(uint32_t type) {
            type == XP_RECORD_FINISHED_INIT || type == XP_RECORD_STAT_ROUND;
 }
 
+// Tiny records cost more to order than their size says, so they have a limit of their own.
+static void refuse_flood(xp_indexer *indexer) {
+    enum { FREE_RUNS = 1 << 20, RUNS_PER_BYTE = 8 };
+    uint64_t size = indexer->reader.compressed_bytes;
+    if (size && indexer->sequence > FREE_RUNS + RUNS_PER_BYTE * size)
+        xp_reader_stop(&indexer->reader,
+                       "compressed data holds more records to order than the limit");
+}
+
 void xp_index_window(xp_indexer *indexer) {
     xp_reader *reader = &indexer->reader;
     xp_session_totals *totals = &indexer->totals;
@@ -108,6 +117,7 @@ void xp_index_window(xp_indexer *indexer) {
             indexer->window.horizon = indexer->latest;
     }
     reader->sealed = true;
+    refuse_flood(indexer);
     if (reader->ended)
         indexer->window.horizon = UINT64_MAX;
     // Newer recorders state their losses twice: as they happen, and by event at the end.

@@ -1,0 +1,117 @@
+-- Small hostile files, each read under a cap on memory and CPU time.
+local encoder = require("support.perfdata.encoder")
+local perfdata = require("support.perfdata")
+local support = require("support")
+local zstd = require("support.zstd")
+
+local function capped(arguments)
+  local words = { "prlimit", "--cpu=10", support.program, unpack(arguments) }
+  -- ASan reserves terabytes of addresses, so it has to apply the cap itself.
+  if not support.is_sanitized() then table.insert(words, 2, "--data=" .. 2 ^ 29) end
+  local asan = (os.getenv("ASAN_OPTIONS") or "") .. ":hard_rss_limit_mb=1024"
+  return support.run(words, { env = { XPERF_THREADS = 2, ASAN_OPTIONS = asan } })
+end
+
+local function recording(description, write)
+  local writer = perfdata.open(support.path("perf.data"), description)
+  write(writer)
+  return writer:close()
+end
+
+local function samples_by(key, path)
+  local result = capped({ "report", "-i", path, "-s", key, "-n", "--format", "csv" })
+  assert.equal(0, result.status, result.stderr)
+  local counts = {}
+  for count, name in result.stdout:gmatch(",(%d+),([^,\r\n]*)\r?\n") do counts[name] = tonumber(count) end
+  return counts
+end
+
+local function mapping(path, start, size, pid)
+  return { path = path, start = start or 0x1000, size = size or 0x1000, pid = pid }
+end
+
+describe("a recording is read in linear time", function()
+  local MANY = 60000
+
+  it("with a long chain of forks", function()
+    local path = recording({ { "mmap", path = "/first", start = 0x1000, size = 0x1000, pid = 1 } }, function(w)
+      for pid = 2, MANY do w:fork({ pid = pid, ppid = pid - 1 }):sample({ pid = pid, ip = 0x1000 }) end
+    end)
+    assert.same({ first = MANY - 1 }, samples_by("dso", path))
+  end)
+
+  it("with a chain of forks that each map something, inherited through 256 of them", function()
+    local path = recording({ { "mmap", path = "/first", start = 0x1000, size = 0x1000, pid = 1 } }, function(w)
+      for pid = 2, MANY do
+        w:fork({ pid = pid, ppid = pid - 1 }):mmap(mapping("/own", 0x2000, 1, pid)):sample({ pid = pid, ip = 0x1000 })
+      end
+    end)
+    assert.same({ first = 256, ["[unknown]"] = MANY - 257 }, samples_by("dso", path))
+  end)
+
+  it("with a heap that is announced whole each time it grows", function()
+    local path = recording({}, function(w)
+      for i = 1, MANY do w:mmap(mapping("/heap", 0x1000, i * 0x1000)):sample({ ip = (i + i % 2) * 0x1000 }) end
+    end)
+    assert.same({ heap = MANY / 2, ["[unknown]"] = MANY / 2 }, samples_by("dso", path))
+  end)
+
+  for what, case in pairs({
+    address = { "dso", function(w, name) w:mmap(mapping("/" .. name)) end },
+    thread = { "comm", function(w, name) w:comm({ comm = name }) end },
+    ["thread id"] = { "comm", function(w, name) w:fork({ ppid = 1 }):comm({ comm = name }) end },
+  }) do
+    it("with no rounds, and one " .. what .. " that keeps changing", function()
+      local path = recording({}, function(w)
+        for i = 1, 2 * MANY do
+          case[2](w, i % 4 == 0 and "a" or "b" .. i % 2)
+          w:sample({ ip = 0x1000 })
+        end
+      end)
+      assert.same({ a = MANY / 2, b0 = MANY / 2, b1 = MANY }, samples_by(case[1], path))
+    end)
+  end
+end)
+
+describe("a recording is refused past the limit", function()
+  it("on mappings laid over others", function()
+    local path = recording({}, function(w)
+      for i = 1, 20000 do w:mmap(mapping("/small", i * 0x2000)) end
+      for i = 1, 20000 do w:mmap(mapping("/wide" .. i % 2, 0, 2 ^ 40)) end
+      w:sample({ ip = 0x1000 })
+    end)
+    for _, command in ipairs({ "report", "script" }) do
+      local result = capped({ command, "-i", path })
+      assert.same({ 1, "" }, { result.status, result.stdout })
+      assert.matches("mappings.*limit", result.stderr)
+    end
+  end)
+
+  it("on decompression", function()
+    -- Fifteen bytes become a record of 64 KiB, and so the file holds 26 GB.
+    local record = zstd.plain(encoder.new():u32(99):u32(0xfff80000):take()) .. zstd.repeated("\0", 0xfff0)
+    local path = recording({ { "record", type = 81, body = zstd.start } }, function(w)
+      for _ = 1, 100 do w:record({ type = 81, body = record:rep(4000) }) end
+    end)
+    assert.matches("compressed data.*limit", capped({ "report", "-i", path }).stderr)
+  end)
+
+  it("on tiny compressed records", function()
+    local path = support.path("perf.data")
+    local writer, exit = require("xperf.core.writer").open(path), ("\0"):rep(24)
+    writer:event("cpu-clock", { type = 1, config = 0, sample_type = 1 }, { 1 })
+    writer:compress(1)
+    writer:begin()
+    for _ = 1, 10 ^ 6 do writer:record(4, exit) end
+    writer:publish()
+    writer:finish()
+    writer:close()
+    assert.matches("more records to order than the limit", capped({ "report", "-i", path }).stderr)
+  end)
+
+  it("on events", function()
+    local start = support.read(perfdata.write(support.path("perf.data"), { pipe = true, features = false }))
+    local path = support.file("perf.data", start .. start:sub(17):rep(2 ^ 16))
+    assert.matches("limit of 65536 events", capped({ "report", "-i", path }).stderr)
+  end)
+end)
