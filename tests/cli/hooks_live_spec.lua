@@ -58,6 +58,11 @@ describe("a live script", function()
     assert.matches("^20\n40\n60\n.*finished\n$", result.stdout)
   end)
 
+  it("ends every interval that passed before the command did", function()
+    local script = scripts.file([[script:on_interval("20ms", function(time) print(time / 1e6) end)]])
+    assert.matches("^20\n40\n60\n80\n100\n", recorder.must('"$X" script -s ' .. script .. " -- sleep 0.1").stdout)
+  end)
+
   it("gives way to a third Ctrl-C when it is stuck", function()
     local script = scripts.file('script:on("*", function() print("stuck") io.flush() while true do end end)')
     local result = recorder.scene(([["$X" record -e raw_syscalls:sys_enter true

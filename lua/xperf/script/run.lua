@@ -47,7 +47,11 @@ local function play(script, source, options, origin)
   system.catch_two_interrupts()
   local intervals = require("xperf.script.intervals").new(script.hooks.interval)
   local time, complete = require("xperf.script.feed")(view, wires, intervals, origin ~= nil)
-  definition.finish(script, origin and system.now() - origin or time)
+  if origin then
+    time = system.now() - origin
+    intervals:reach(time) -- the last ones of an idle run were still being held back
+  end
+  definition.finish(script, time)
   local notes = require("xperf.samples.quality")(session)
   if not complete then
     notes[#notes + 1] = { kind = "truncated", message = "interrupted before the end of " .. session.name }
