@@ -51,6 +51,18 @@ local providers = {
   glob_matches = exported("xperf.core.system", "glob_matches"),
 }
 
+-- Lua prints 14 digits, which would round a pointer in a field, or a late time.
+local lua_print = print
+function _G.print(...)
+  local values, count = { ... }, select("#", ...)
+  for i = 1, count do
+    local value = values[i]
+    local whole = type(value) == "number" and value % 1 == 0 and math.abs(value) <= 2 ^ 53
+    if whole then values[i] = ("%d"):format(value) end
+  end
+  lua_print(unpack(values, 1, count))
+end
+
 return setmetatable(xperf, {
   __index = function(_, name)
     local provide = providers[name]

@@ -59,6 +59,16 @@ describe("perf's habits", function()
     assert.not_matches("xperf", names)
   end)
 
+  it("points from report and script to stat report for a file of counts", function()
+    local text = scene("$X stat record --quiet -e faults true; $X report 2>&1; $X script 2>&1")
+    assert.equal(("note: perf.data holds counts, not samples; read it with 'xperf stat report'\n"):rep(2), text)
+  end)
+
+  it("prints every digit of a whole number", function()
+    local path = support.file("digits.lua", 'require("xperf") print(2 ^ 47 + 1, nil, 0.5)')
+    assert.equal("140737488355329\tnil\t0.5\n", support.ok({ "lua", path }).stdout)
+  end)
+
   it("lists bare names", function()
     assert.matches("^cpu%-clock task%-clock [^\n]*\n$", support.ok({ "list", "--raw-dump", "sw" }).stdout)
     assert.not_matches("about", support.ok({ "list", "--no-desc", "sw" }).stdout)

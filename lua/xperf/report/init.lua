@@ -94,7 +94,7 @@ function Report:notes()
     samples = samples + session:totals().samples
   end
   lists.append(notes, require("xperf.report.unresolved")(self.profile))
-  if samples == 0 then
+  if samples == 0 and (notes[#notes] or {}).kind ~= "empty" then
     notes[#notes + 1] = { kind = "empty", message = self.sessions[1].name
       .. " has no samples; record for longer, or at a higher rate with -F" }
   end

@@ -52,6 +52,8 @@ return function(session)
   note("throttled", totals.records[THROTTLE] > 0,
     "the kernel throttled sampling %s times, so busy stretches are under-counted; lower -F when recording",
     units.whole(totals.records[THROTTLE]))
+  note("empty", totals.samples == 0 and session:feature(require("xperf.core.numbers").FEATURE.stat),
+    "%s holds counts, not samples; read it with 'xperf stat report'", session.name)
   note("guest", totals.guest_samples > 0, "%s samples were taken in a guest and are left out, as perf report does",
     units.whole(totals.guest_samples))
   note("hardware-trace", totals.trace_bytes > 0,
