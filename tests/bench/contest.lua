@@ -44,11 +44,12 @@ local function time(entry, row, options)
   local times = { row.times_itself and assert(tonumber(first.stdout)) or entry.seconds }
   local slow = entry.seconds > options.slow
   if row.times_itself then
-    for i = 2, slow and entry.seconds > 4 * options.slow and 1 or options.runs do
+    for i = 2, slow and not row.is_headline and 1 or options.runs do
       times[i] = assert(tonumber(capped(entry.job, options).stdout))
     end
   elseif not slow then
-    local path, runs = support.path("times"), math.max(options.runs, math.min(100, math.floor(0.4 / entry.seconds)))
+    local path, budget = support.path("times"), row.is_headline and 2 or 0.15
+    local runs = math.max(options.runs, math.min(100, math.floor(budget / entry.seconds)))
     local run = capped(("hyperfine -N --runs %d --export-json %s %s"):format(runs, path, support.quote(entry.job)),
       options, runs)
     times = cjson.decode(run.status == 0 and support.read(path) or error(run.stderr, 0)).results[1].times

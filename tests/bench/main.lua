@@ -40,7 +40,8 @@ end
 local function chosen_rows(options)
   local rows = {}
   for _, row in ipairs(require("bench.rows")) do
-    local in_set = options.set == "all" or (options.set == "headline") == (matches(HEADLINE, row.name) or false)
+    row.is_headline = matches(HEADLINE, row.name) or false
+    local in_set = options.set == "all" or (options.set == "headline") == row.is_headline
     if in_set and matches(options.only or { "*" }, row.name) and not matches(options.skip, row.name) then
       rows[#rows + 1] = row
     end
