@@ -83,9 +83,12 @@ static xp_error *add_event(xp_header *header, xp_cursor stored, xp_cursor ids) {
     }
     event.ids = copied;
 
-    recording->events =
-        xp_reserve(recording->events, &header->event_capacity, index + 1, sizeof event);
-    header->offsets = xp_resize(header->offsets, header->event_capacity, sizeof *header->offsets);
+    if (index == header->event_capacity) {
+        recording->events =
+            xp_reserve(recording->events, &header->event_capacity, index + 1, sizeof event);
+        header->offsets =
+            xp_resize(header->offsets, header->event_capacity, sizeof *header->offsets);
+    }
     recording->events[index] = event;
     header->offsets[index] = offsets_of(&event);
     header->times_align = (index == 0 || header->times_align) &&

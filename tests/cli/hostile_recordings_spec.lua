@@ -98,11 +98,11 @@ describe("a recording is refused past the limit", function()
 
   it("on tiny compressed records", function()
     local path = support.path("perf.data")
-    local writer, exit = require("xperf.core.writer").open(path), ("\0"):rep(24)
+    local writer = require("xperf.core.writer").open(path)
     writer:event("cpu-clock", { type = 1, config = 0, sample_type = 1 }, { 1 })
     writer:compress(1)
     writer:begin()
-    for _ = 1, 10 ^ 6 do writer:record(4, exit) end
+    zstd.write(writer, encoder.new():u32(4):u16(0):u16(8):take():rep(10 ^ 6))
     writer:publish()
     writer:finish()
     writer:close()

@@ -12,4 +12,10 @@ end
 function zstd.plain(bytes) return block(0, #bytes, bytes) end
 function zstd.repeated(byte, count) return block(1, count, byte) end
 
+-- Hands whole records to xperf's own writer as the recorder does, which is where they get compressed.
+function zstd.write(writer, records)
+  local engine = require("xperf.core.engine")
+  engine.check(engine.C.xp_writer_put_bulk(writer.handle, records, #records))
+end
+
 return zstd

@@ -4,6 +4,7 @@ local formula = require("xperf.metric.formula")
 local perfdata = require("support.perfdata")
 local support = require("support")
 local xperf = require("xperf")
+local zstd = require("support.zstd")
 
 local random = math.random
 
@@ -21,20 +22,21 @@ describe("for random input,", function()
   for _, level in ipairs({ 0, 3 }) do
     it("what the writer writes is read back, and threads sum to the total, at zstd level " .. level, function()
       local path, expected, by_thread, total = support.path("perf.data"), {}, {}, 0
-      local writer = require("xperf.core.writer").open(path)
+      local writer, records = require("xperf.core.writer").open(path), encoder.new()
       writer:event("cpu-clock", { type = 1, config = 0, sample_type = 0x107, sample_id_all = true }, { 1 })
       if level > 0 then writer:compress(level) end
       writer:begin()
       for time = 1, 5000 do
         local ip, tid, period = random(2 ^ 40), random(40), random(2 ^ 30)
-        writer:record(9, encoder.new():u64(ip):u32(1):u32(tid):u64(time):u64(period):take(), 2)
-        if random(300) == 1 then writer:flush() end
+        records:u32(9):u16(2):u16(40):u64(ip):u32(1):u32(tid):u64(time):u64(period)
+        if random(2000) == 1 or time == 5000 then zstd.write(writer, records:take()) end
         expected[time] = ("%d %d %x"):format(tid, period, ip)
         by_thread[":" .. tid], total = (by_thread[":" .. tid] or 0) + period, total + period
       end
       writer:publish()
       writer:finish()
       writer:close()
+      assert.equal(level > 0, #support.read(path) < 5000 * 40)
       assert.same(expected, script_lines(path, "tid,period,ip"))
 
       local layout = support.file("threads.yaml", "group_by: [comm]\ncolumns: [period]\ntotals: true\n")
