@@ -51,7 +51,9 @@ local function dispatch(arguments, outcome)
   if values.help then return say(require("xperf.command.help").text(name, command)) end
   outcome.status = command.failure_status or 1
   jit.opt.start("hotloop=56") -- LuaJIT's default
+  local write_map = os.getenv("XPERF_JIT") == "map" and require("xperf.command.jit_map")()
   local status = command.run(values, words) or 0
+  if write_map then write_map() end
   require("xperf.core.sink").check(io.stdout:flush())
   return status
 end

@@ -67,7 +67,7 @@ end
 ---@param offset integer
 ---@return string hex
 function Code:address(offset)
-  return exact.address(self.linked + offset).hex
+  return ("0x%x"):format(self.linked + offset)
 end
 
 ---Where a branch leads.
