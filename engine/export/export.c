@@ -1,6 +1,7 @@
 #include "export/export.h"
 
 #include "base/memory.h"
+#include "hist/rows.h"
 
 xp_export *xp_export_new(void) {
     xp_export *self = xp_alloc(1, sizeof *self);
@@ -52,15 +53,11 @@ static uint32_t node_of(xp_export *self, const xp_frame_map *map, uint32_t calle
     return xp_calltree_add_below(self->tree, map, caller ? caller : TOP, leaf, stack_id, 0, 0);
 }
 
-static const uint64_t *keys_of(const xp_hist *hist, size_t row) {
-    return hist->rows + row * hist->row_words;
-}
-
 void xp_export_sum_times(const xp_hist *timed, uint32_t time_column, xp_hist *sums,
                          uint32_t *sum_of_row) {
     XP_AUTOFREE uint64_t *keys = xp_alloc(timed->key_count, sizeof *keys);
     for (uint32_t row = 0; row < timed->count; row++) {
-        memcpy(keys, keys_of(timed, row), timed->key_count * sizeof *keys);
+        memcpy(keys, xp_hist_keys(timed, row), timed->key_count * sizeof *keys);
         keys[time_column] = 0;
         sum_of_row[row] = xp_hist_absorb(sums, keys, timed, row);
     }
@@ -73,7 +70,7 @@ void xp_export_add_rows(xp_export *self, const xp_frame_map *map, const xp_expor
         uint32_t sum = timed ? source->sum_of_row[row] : row, class = source->class_of_row[sum];
         if (!class || !source->track_of_class[class])
             continue;
-        const uint64_t *keys = keys_of(rows, row);
+        const uint64_t *keys = xp_hist_keys(rows, row);
         const xp_cell *cells = (const xp_cell *)(keys + rows->key_count);
         if (!nodes[sum])
             nodes[sum] = node_of(self, map, source->caller_of_class[class],

@@ -1,6 +1,7 @@
 #include "hist/calltree.h"
 
 #include "base/memory.h"
+#include "hist/rows.h"
 
 static uint32_t append_node(xp_whole_tree *self, uint32_t parent, uint32_t frame) {
     xp_calltree *tree = &self->shape;
@@ -78,11 +79,11 @@ void xp_calltree_add_rows(xp_calltree *tree, const xp_frame_map *map, const xp_h
                           uint32_t leaf_key, uint32_t stack_key, const uint32_t *roots) {
     enum { AHEAD = 8 };
     for (uint32_t row = 0; row < rows->count; row++) {
-        const uint64_t *keys = rows->rows + (size_t)row * rows->row_words;
-        const xp_cell *cells = (const xp_cell *)(keys + rows->key_count);
+        const uint64_t *keys = xp_hist_keys(rows, row);
+        const xp_cell *cells = xp_hist_cells(rows, row);
         if (row + AHEAD < rows->count)
             __builtin_prefetch(
-                xp_session_stack(map->session, keys[AHEAD * rows->row_words + stack_key]));
+                xp_session_stack(map->session, xp_hist_keys(rows, row + AHEAD)[stack_key]));
         if (roots[row])
             xp_calltree_add_below(tree, map, xp_calltree_root(tree, roots[row] - 1), keys[leaf_key],
                                   keys[stack_key], (double)cells[1].whole + cells[1].rest,

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "hist/facts.h"
+#include "hist/rows.h"
 #include "samples/renewal.h"
 
 struct xp_collector {
@@ -180,7 +181,7 @@ bool xp_collector_forget(xp_collector *self) {
     for (const xp_plan *plan = self->plans; plan < self->plans + self->plan_count; plan++) {
         xp_hist *hist = plan->hist;
         for (size_t row = 0; row < hist->count; row++) {
-            uint64_t *keys = hist->rows + row * hist->row_words;
+            uint64_t *keys = xp_hist_keys(hist, row);
             for (uint32_t i = 1; i < hist->key_count && !(keys[0] & XP_UNWANTED); i++)
                 keys[i] = renewed(&renewal, plan->keys[i - 1].fact, keys[i]);
         }

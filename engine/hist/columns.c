@@ -1,5 +1,6 @@
 #include "xperf/columns.h"
 
+#include "hist/rows.h"
 #include "xperf/collector.h"
 
 static uint64_t viewed(const xp_key_choice *choice, uint64_t key) {
@@ -13,7 +14,7 @@ uint32_t xp_hist_classify(const xp_hist *hist, const xp_key_choice *choice, uint
                           uint32_t *examples) {
     xp_hist *seen = xp_hist_new(choice->count, 0, NULL);
     for (uint32_t row = 0; row < hist->count; row++) {
-        const uint64_t *all = hist->rows + (size_t)row * hist->row_words;
+        const uint64_t *all = xp_hist_keys(hist, row);
         uint64_t keys[3] = {0};
         classes[row] = 0;
         if (all[0] & XP_UNWANTED)

@@ -5,6 +5,7 @@
 
 #include "base/index.h"
 #include "base/memory.h"
+#include "hist/rows.h"
 
 // One sample fades in 18 of top's refreshes.
 static const double faded_count = 0.1;
@@ -15,14 +16,6 @@ typedef struct whole_hist {
     xp_index index;
     xp_combine combines[]; // by cell: the count's, then the fields'
 } whole_hist;
-
-static uint64_t *keys_of(const xp_hist *hist, uint32_t row) {
-    return hist->rows + (size_t)row * hist->row_words;
-}
-
-static xp_cell *cells_of(const xp_hist *hist, uint32_t row) {
-    return (xp_cell *)(keys_of(hist, row) + hist->key_count);
-}
 
 static const xp_combine *combines_of(const xp_hist *hist) {
     return ((const whole_hist *)hist)->combines;
@@ -43,7 +36,7 @@ xp_hist *xp_hist_new_like(const xp_hist *hist) {
 static void free_row(xp_hist *hist, uint32_t row) {
     for (uint32_t i = 1; i <= hist->field_count; i++)
         if (combines_of(hist)[i] == XP_DISTRIBUTION)
-            xp_stats_free(cells_of(hist, row)[i].distribution);
+            xp_stats_free(xp_hist_cells(hist, row)[i].distribution);
 }
 
 void xp_hist_free(xp_hist *hist) {
@@ -68,8 +61,8 @@ static uint32_t append_row(xp_hist *hist, const uint64_t *keys, uint64_t hash) {
     uint32_t row = hist->count++;
     hist->rows = xp_reserve(hist->rows, &self->capacity, hist->count, hist->row_words * 8ULL);
     for (uint32_t i = 0; i < hist->key_count; i++)
-        keys_of(hist, row)[i] = keys[i];
-    xp_cell *cells = cells_of(hist, row);
+        xp_hist_keys(hist, row)[i] = keys[i];
+    xp_cell *cells = xp_hist_cells(hist, row);
     for (uint32_t i = 0; i <= hist->field_count; i++) {
         xp_combine combine = self->combines[i];
         cells[i] = (xp_cell){.rest = combine == XP_MIN   ? INFINITY
@@ -88,7 +81,7 @@ static inline uint32_t find_row(xp_hist *hist, const uint64_t *keys, uint64_t ha
          xp_probe_next(&probe, &row);) {
         uint64_t difference = 0;
         for (uint32_t i = 0; i < hist->key_count; i++)
-            difference |= keys_of(hist, row)[i] ^ keys[i];
+            difference |= xp_hist_keys(hist, row)[i] ^ keys[i];
         if (!difference)
             return row;
     }
@@ -126,7 +119,7 @@ static inline void combine_amount(xp_cell *cell, xp_combine combine, xp_cell amo
 }
 
 static inline void add_to_row(xp_hist *hist, uint32_t row, const xp_cell *amounts) {
-    xp_cell *cells = cells_of(hist, row);
+    xp_cell *cells = xp_hist_cells(hist, row);
     cells->whole++;
     for (uint32_t i = 1; i <= hist->field_count; i++)
         combine_amount(&cells[i], combines_of(hist)[i], amounts[i - 1]);
@@ -147,7 +140,7 @@ static void prepare(const xp_hist *hist, const uint64_t *keys, size_t stride, si
     }
     for (size_t i = 0; i < count && index->slots; i++) {
         uint32_t row = index->slots[hashes[i] & index->mask].id_plus_one;
-        const uint64_t *likely = keys_of(hist, row ? row - 1 : 0);
+        const uint64_t *likely = xp_hist_keys(hist, row ? row - 1 : 0);
         __builtin_prefetch(likely);
         __builtin_prefetch(likely + hist->row_words - 1);
     }
@@ -162,8 +155,8 @@ void xp_hist_add_batch(xp_hist *hist, const uint64_t *keys, const xp_cell *amoun
 }
 
 void xp_hist_absorb_into(xp_hist *hist, uint32_t into, const xp_hist *other, uint32_t row) {
-    xp_cell *cells = cells_of(hist, into);
-    const xp_cell *theirs = cells_of(other, row);
+    xp_cell *cells = xp_hist_cells(hist, into);
+    const xp_cell *theirs = xp_hist_cells(other, row);
     for (uint32_t i = 0; i <= hist->field_count; i++) {
         if (combines_of(hist)[i] == XP_DISTRIBUTION)
             xp_stats_merge(cells[i].distribution, theirs[i].distribution);
@@ -183,9 +176,9 @@ void xp_hist_merge(xp_hist *hist, const xp_hist *other) {
     for (uint32_t row = 0; row < other->count; row++) {
         uint32_t left = other->count - row;
         if (row % XP_HIST_BATCH == 0)
-            prepare(hist, keys_of(other, row), other->row_words,
+            prepare(hist, xp_hist_keys(other, row), other->row_words,
                     left < XP_HIST_BATCH ? left : XP_HIST_BATCH, hashes);
-        xp_hist_absorb(hist, keys_of(other, row), other, row);
+        xp_hist_absorb(hist, xp_hist_keys(other, row), other, row);
     }
 }
 
@@ -194,7 +187,7 @@ void xp_hist_decay(xp_hist *hist, double factor) {
     xp_index_deinit(&self->index);
     uint32_t kept = 0;
     for (uint32_t row = 0; row < hist->count; row++) {
-        xp_cell *cells = cells_of(hist, row);
+        xp_cell *cells = xp_hist_cells(hist, row);
         if (amount_of(*cells) * factor < faded_count) {
             free_row(hist, row);
             continue;
@@ -205,8 +198,8 @@ void xp_hist_decay(xp_hist *hist, double factor) {
             else if (self->combines[i] == XP_DISTRIBUTION)
                 xp_stats_decay(cells[i].distribution, factor);
         }
-        memmove(keys_of(hist, kept), keys_of(hist, row), hist->row_words * 8ULL);
-        xp_index_insert(&self->index, hash_of(hist, keys_of(hist, kept)), kept);
+        memmove(xp_hist_keys(hist, kept), xp_hist_keys(hist, row), hist->row_words * 8ULL);
+        xp_index_insert(&self->index, hash_of(hist, xp_hist_keys(hist, kept)), kept);
         kept++;
     }
     hist->count = kept;

@@ -24,6 +24,11 @@ typedef struct xp_file_header {
 
 enum { XP_PIPE_HEADER_SIZE = 16, XP_FEATURE_COUNT = 256 };
 
+// The fields of a sample that, with sample_id_all, also end the kernel's other records.
+#define XP_SAMPLE_ID_FIELDS                                                                        \
+    (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
+     PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
+
 // Records that the recorder adds to the kernel's. They carry no sample id.
 enum {
     XP_RECORD_ATTR = 64,

@@ -27,7 +27,7 @@ static xp_field_offsets offsets_of(const xp_recorded_event *event) {
         offsets.other_id = bytes_of(type, from_id);
     }
     if (event->sample_id_all)
-        offsets.other_size = bytes_of(type, from_id | PERF_SAMPLE_TID | PERF_SAMPLE_TIME);
+        offsets.other_size = bytes_of(type, XP_SAMPLE_ID_FIELDS);
     else
         offsets.other_id = offsets.other_time = 0;
     return offsets;

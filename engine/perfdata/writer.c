@@ -73,10 +73,10 @@ xp_error *xp_writer_begin(xp_writer *writer) {
 
 // Readers take an id of 0 for the first event.
 static size_t sample_id_size(const xp_writer *writer) {
-    uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-                      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
     const xp_attr *attr = writer->events.count ? &writer->events.items[0].attr : NULL;
-    return attr && attr->sample_id_all ? 8 * __builtin_popcountll(attr->sample_type & fields) : 0;
+    if (!attr || !attr->sample_id_all)
+        return 0;
+    return 8 * __builtin_popcountll(attr->sample_type & XP_SAMPLE_ID_FIELDS);
 }
 
 void xp_writer_put(xp_writer *writer, uint32_t type, uint16_t misc, const void *body, size_t size) {
