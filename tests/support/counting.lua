@@ -25,8 +25,9 @@ end
 function counting.decode(text)
   local documents = {}
   for line in text:gsub("\n ", ""):gmatch("[^\n]+") do
-    local decoded, document = without_nulls(cjson.decode(line)), { notes = {} }
-    for _, tbl in ipairs(decoded.tables) do document[tbl.name] = tbl.rows end
+    local decoded = without_nulls(cjson.decode(line))
+    local document = support.rows_by_table(decoded)
+    document.notes = {}
     for _, note in ipairs(decoded.quality) do document.notes[note.kind] = note.message end
     documents[#documents + 1] = document
   end
@@ -36,8 +37,7 @@ end
 -- The first document of a `stat` that has to succeed, then all of them.
 function counting.json(line, options)
   local subcommand, rest = line:match("^(re%a+) (.*)$")
-  local result = counting.run((subcommand or "") .. " --format json " .. (rest or line), options)
-  assert(result.status == 0, result.stderr)
+  local result = support.succeeded(counting.run((subcommand or "") .. " --format json " .. (rest or line), options))
   local documents = counting.decode(result.stderr)
   return documents[1], documents
 end
@@ -46,9 +46,7 @@ end
 function counting.column(rows, field, where)
   local values = {}
   for _, row in ipairs(rows) do
-    local matches = true
-    for name, wanted in pairs(where or {}) do matches = matches and row[name] == wanted end
-    if matches then values[#values + 1] = row[field] or false end
+    if support.has_values(row, where or {}) then values[#values + 1] = row[field] or false end
   end
   return values
 end

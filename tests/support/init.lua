@@ -75,11 +75,15 @@ function support.run(command, options)
   return result
 end
 
--- Like `run`, for a command that has to succeed.
-function support.must(command, options)
-  local result = support.run(command, options)
+-- Passes on the result of a run, or fails the test with what it said.
+function support.succeeded(result)
   assert(result.status == 0, ("exit status %s: %s"):format(result.status, result.stderr))
   return result
+end
+
+-- Like `run`, for a command that has to succeed.
+function support.must(command, options)
+  return support.succeeded(support.run(command, options))
 end
 
 local function with_program(program, arguments)
@@ -99,6 +103,20 @@ end
 function support.json(arguments, options)
   local words = { arguments[1], "--format", "json", unpack(arguments, 2) }
   return cjson.decode(support.ok(words, options).stdout)
+end
+
+-- The rows of a document's tables, by the tables' names.
+function support.rows_by_table(document)
+  local rows = {}
+  for _, tbl in ipairs(document.tables) do rows[tbl.name] = tbl.rows end
+  return rows
+end
+
+function support.has_values(row, wanted)
+  for name, value in pairs(wanted) do
+    if row[name] ~= value then return false end
+  end
+  return true
 end
 
 local built = {}

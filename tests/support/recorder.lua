@@ -30,9 +30,7 @@ end
 
 -- Like `scene`, for one that has to succeed.
 function recorder.must(script, options)
-  local result = recorder.scene(script, options)
-  assert(result.status == 0, ("exit status %s: %s"):format(result.status, result.stderr))
-  return result
+  return support.succeeded(recorder.scene(script, options))
 end
 
 -- The lines of `perf script`, with single spaces.

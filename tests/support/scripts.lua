@@ -17,17 +17,15 @@ end
 -- The first row with these values.
 function scripts.row(rows, wanted)
   for _, row in ipairs(rows) do
-    local same = true
-    for name, value in pairs(wanted) do same = same and row[name] == value end
-    if same then return row end
+    if support.has_values(row, wanted) then return row end
   end
   error(("no row like %s in %s"):format(cjson.encode(wanted), cjson.encode(rows)), 2)
 end
 
 local function result_of(text, folder)
   local document = cjson.decode(text)
-  local result = { printed = support.read(folder .. "/printed"), quality = document.quality }
-  for _, tbl in ipairs(document.tables) do result[tbl.name] = tbl.rows end
+  local result = support.rows_by_table(document)
+  result.printed, result.quality = support.read(folder .. "/printed"), document.quality
   return result
 end
 
