@@ -37,7 +37,7 @@ local Tally = {}
 Tally.__index = Tally
 
 ---A cell's scope, and its last reading. The cell holds it, under the tally, so that they are freed together.
----@alias xperf.Track {key: table?, value: number, enabled: number, running: number, done: boolean?}
+---@alias xperf.Track {key: table?, value: number, enabled: number, running: number, done: boolean?, part: table?}
 
 local tally = {}
 
