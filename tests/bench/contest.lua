@@ -87,6 +87,7 @@ local function agree(ours, theirs, row, options)
   if not our_tally then error(problem, 0) end
   if not next(our_tally) then error("xperf printed no result", 0) end
   if row.check.alone or not theirs[1] then return end
+  ours.result = our_tally
   local difference
   for _, entry in ipairs(theirs) do
     local tally, failure = tally_of(entry, row, options)
@@ -108,6 +109,16 @@ local function time_rivals(theirs, row, options)
     time(entry, row, limits)
     if entry.peak and not row.memory and not row.times_itself then
       limits.seconds = math.min(limits.seconds, math.ceil(1.2 * entry.seconds + 1))
+    end
+  end
+end
+
+-- An old perf may end early, and well, on a file that it cannot read. Such a time is not one to beat.
+local function strike_out_wrong(ours, theirs, row, options)
+  for _, entry in ipairs(ours.result and theirs[2] and theirs or {}) do
+    local decides = entry.seconds < row.target * ours.seconds
+    if decides and overlap(ours.result, tally_of(entry, row, options) or {}) < 0.5 then
+      entry.seconds, entry.peak = math.huge, nil
     end
   end
 end
@@ -139,6 +150,7 @@ return function(row, rivals, options)
     if failure then error(failure, 0) end
   end
   time_rivals(theirs, row, options)
+  strike_out_wrong(ours, theirs, row, options)
   local fastest = math.huge
   for _, entry in ipairs(theirs) do fastest = math.min(fastest, entry.seconds) end
   if theirs[1] and fastest == math.huge then return nil, "every peer failed" end
