@@ -61,10 +61,14 @@ bool xp_file_status_of(const char *path, xp_file_status *status) {
     struct stat found;
     if (stat(path, &found) < 0)
         return false;
-    *status =
-        (xp_file_status){S_ISREG(found.st_mode), S_ISDIR(found.st_mode), S_ISFIFO(found.st_mode),
-                         found.st_mode & 07777,  found.st_uid,           found.st_gid,
-                         found.st_size,          found.st_mtime};
+    *status = (xp_file_status){.regular = S_ISREG(found.st_mode),
+                               .directory = S_ISDIR(found.st_mode),
+                               .pipe = S_ISFIFO(found.st_mode),
+                               .mode = found.st_mode & 07777,
+                               .owner = found.st_uid,
+                               .group = found.st_gid,
+                               .size = found.st_size,
+                               .modified = found.st_mtime};
     return true;
 }
 

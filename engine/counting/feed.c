@@ -57,8 +57,12 @@ static void add(xp_feed *feed, const xp_sample *sample) {
     uint64_t key = (uint64_t)(feed->by_thread ? sample->tid : 0) << 32 | (uint32_t)sample->cpu;
     xp_map_entry *position = xp_map_ensure(&feed->positions, key);
     if (!position->number) {
-        *XP_APPEND(feed->parts) =
-            (xp_feed_part){sample->pid, sample->tid, sample->cpu, 0, 0, xp_stats_new()};
+        *XP_APPEND(feed->parts) = (xp_feed_part){.pid = sample->pid,
+                                                 .tid = sample->tid,
+                                                 .cpu = sample->cpu,
+                                                 .comm = 0,
+                                                 .latest = 0,
+                                                 .stats = xp_stats_new()};
         position->number = feed->parts.count;
     }
     xp_feed_part *part = &feed->parts.items[position->number - 1];

@@ -75,9 +75,11 @@ void xp_export_add_rows(xp_export *self, const xp_frame_map *map, const xp_expor
         if (!nodes[sum])
             nodes[sum] = node_of(self, map, source->caller_of_class[class],
                                  keys[source->leaf_column], keys[source->stack_column]);
-        *XP_APPEND(self->rows) =
-            (xp_export_row){source->track_of_class[class] - 1, nodes[sum],
-                            timed ? keys[source->time_column] : 0, cells[1].whole, cells[0].whole};
+        *XP_APPEND(self->rows) = (xp_export_row){.track = source->track_of_class[class] - 1,
+                                                 .node = nodes[sum],
+                                                 .time = timed ? keys[source->time_column] : 0,
+                                                 .weight = cells[1].whole,
+                                                 .samples = cells[0].whole};
     }
 }
 

@@ -23,7 +23,11 @@ static const xp_combine *combines_of(const xp_hist *hist) {
 
 xp_hist *xp_hist_new(uint32_t key_count, uint32_t field_count, const xp_combine *fields) {
     whole_hist *self = xp_alloc(1, sizeof *self + (field_count + 1) * sizeof *fields);
-    self->shape = (xp_hist){key_count, field_count, key_count + 2 * (field_count + 1), 0, NULL};
+    self->shape = (xp_hist){.key_count = key_count,
+                            .field_count = field_count,
+                            .row_words = key_count + 2 * (field_count + 1),
+                            .count = 0,
+                            .rows = NULL};
     for (uint32_t i = 0; i < field_count; i++)
         self->combines[i + 1] = fields[i];
     return &self->shape;

@@ -9,7 +9,11 @@
 xp_block *xp_block_new(const uint8_t *mapped_bytes, size_t size, atomic_size_t *held_bytes) {
     xp_block *block = xp_alloc(1, sizeof *block);
     uint8_t *bytes = mapped_bytes ? (uint8_t *)mapped_bytes : xp_resize(NULL, size, 1);
-    *block = (xp_block){1, mapped_bytes != NULL, bytes, size, held_bytes};
+    *block = (xp_block){.holders = 1,
+                        .mapped = mapped_bytes != NULL,
+                        .bytes = bytes,
+                        .size = size,
+                        .held_bytes = held_bytes};
     atomic_fetch_add(held_bytes, size);
     return block;
 }

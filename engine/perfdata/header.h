@@ -48,5 +48,7 @@ static inline int xp_header_event_of(const xp_header *header, const uint8_t *rec
     uint64_t id = xp_load64(is_sample ? record + offset : record + size - offset);
     const xp_map_entry *entry = xp_map_find(&header->event_by_id, id);
     // Records that the recorder made up have no id.
-    return entry ? (int)entry->number : id == 0 || !is_sample ? 0 : XP_NO_EVENT;
+    if (entry)
+        return (int)entry->number;
+    return id == 0 || !is_sample ? 0 : XP_NO_EVENT;
 }

@@ -110,7 +110,9 @@ static bool lay_over(xp_space *space, piece *node, xp_extent part, const xp_exte
 static uint64_t first_new_address(const xp_extent *grown, const xp_extent *mapping) {
     bool grows = grown->dso == mapping->dso && grown->bias == mapping->bias &&
                  grown->first <= mapping->first && mapping->first <= grown->last;
-    return !grows ? mapping->first : grown->last < mapping->last ? grown->last : mapping->last;
+    if (!grows)
+        return mapping->first;
+    return grown->last < mapping->last ? grown->last : mapping->last;
 }
 
 uint64_t xp_space_map(xp_space *space, xp_extent mapping, uint64_t stamp) {

@@ -44,8 +44,13 @@ static void note_other(xp_indexer *indexer, const uint8_t *record, uint32_t type
 
 static xp_run start_run(xp_indexer *indexer, const uint8_t *record, xp_block *block,
                         uint64_t moment, bool timed) {
-    return (xp_run){moment, indexer->sequence++,  moment, record,
-                    record, xp_block_hold(block), timed};
+    return (xp_run){.first = moment,
+                    .sequence = indexer->sequence++,
+                    .last = moment,
+                    .at = record,
+                    .end = record,
+                    .block = xp_block_hold(block),
+                    .timed = timed};
 }
 
 static inline void add_record(xp_indexer *indexer, const uint8_t *record, xp_block *block,

@@ -48,8 +48,11 @@ static bool next_symbol(char **text, listed_symbol *symbol) {
         if (end - at < 4 || at[2] != ' ' || at[3] == '$')
             continue;
         char *tab = memchr(at, '\t', end - at), kind = at[1] | 0x20;
-        *symbol = (listed_symbol){address, at[1], at + 3, tab ? tab : end - (end[-1] == '\r'),
-                                  tab ? tab + 1 : NULL};
+        *symbol = (listed_symbol){.address = address,
+                                  .type = at[1],
+                                  .name = at + 3,
+                                  .name_end = tab ? tab : end - (end[-1] == '\r'),
+                                  .module = tab ? tab + 1 : NULL};
         if (kind == 't' || kind == 'w' || kind == 'd' || kind == 'b')
             return true;
     }

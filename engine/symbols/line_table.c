@@ -27,9 +27,9 @@ static xp_cursor contents(const xp_elf *elf, const char *name, const char *packe
 
 xp_line_sections xp_line_sections_of(Dwarf *dwarf) {
     xp_elf elf = {.handle = dwarf_getelf(dwarf)};
-    return (xp_line_sections){contents(&elf, ".debug_line", ".zdebug_line"),
-                              contents(&elf, ".debug_line_str", ".zdebug_line_str"),
-                              contents(&elf, ".debug_str", ".zdebug_str")};
+    return (xp_line_sections){.lines = contents(&elf, ".debug_line", ".zdebug_line"),
+                              .line_strings = contents(&elf, ".debug_line_str", ".zdebug_line_str"),
+                              .strings = contents(&elf, ".debug_str", ".zdebug_str")};
 }
 
 static inline uint64_t take_leb128(xp_cursor *cursor, bool is_signed) {

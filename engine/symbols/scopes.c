@@ -65,8 +65,12 @@ static void gather(xp_scope *scope, Dwarf_Die *parent, int tag, bool deep, unsig
 
 static void expand(xp_scope *scope, int tag, bool deep) {
     xp_scope_deinit(scope);
-    *scope =
-        (xp_scope){scope->name, scope->call_file, scope->call_line, true, deep, .die = scope->die};
+    *scope = (xp_scope){.name = scope->name,
+                        .call_file = scope->call_file,
+                        .call_line = scope->call_line,
+                        .expanded = true,
+                        .searched_deeply = deep,
+                        .die = scope->die};
     gather(scope, &scope->die, tag, deep, 0);
     xp_spans_sort(&scope->spans);
 }

@@ -27,8 +27,9 @@ void xp_printer_free(xp_printer *printer) {
 void xp_printer_style(xp_printer *printer, uint32_t event, const xp_line_style *style) {
     while (printer->events.count <= event)
         *XP_APPEND(printer->events) = (xp_printer_event){0};
-    printer->events.items[event] =
-        (xp_printer_event){*style, strlen(style->label), xp_printer_look(printer, style)};
+    printer->events.items[event] = (xp_printer_event){.style = *style,
+                                                      .label_size = strlen(style->label),
+                                                      .look = xp_printer_look(printer, style)};
 }
 
 static inline void put_signed(xp_output *output, int32_t value, int width, char pad) {
