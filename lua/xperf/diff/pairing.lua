@@ -23,7 +23,7 @@ local COMM_LENGTH = 15
 ---@param symbol xperf.Symbol
 ---@param aliases table<string, string>
 ---@return string
-function pairing.symbol_name(symbol, aliases)
+local function symbol_name(symbol, aliases)
   local name, object = symbol.name, symbol.dso.name
   if name:find(".llvm.", 1, true) then name = name:gsub("%.llvm%.%d+", "") end
   return (aliases[object] or object) .. (symbol.inlined and "\1" or "\2") .. name
@@ -35,7 +35,7 @@ end
 local function name_of(value, aliases)
   if type(value) == "number" then return ("%.17g"):format(value) end
   local kind = getmetatable(value)
-  if kind == "sym" then return pairing.symbol_name(value, aliases) end
+  if kind == "sym" then return symbol_name(value, aliases) end
   if kind == "frame" then return name_of(value.sym, aliases) .. "+" .. tostring(value.sym_offset or value.offset) end
   if kind == "dso" then return aliases[value.name] or value.name end
   if kind == nil and type(value) == "table" and value.last then return name_of(value.last, aliases) end
