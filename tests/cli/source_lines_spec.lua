@@ -86,6 +86,19 @@ for _, compiler in ipairs(symbols.compilers) do
         .. "&& mkdir .debug && mv app.debug .debug")
     end)
 
+    it("are found in sections that zstd has compressed", function()
+      check("-g", "objcopy --compress-debug-sections=zstd app")
+    end)
+
+    it("are left out, and the symbols kept, where a compressed section is damaged", function()
+      local app = build(compiler, "-g -gz") .. "/app"
+      local path = symbols.sampled(app, { helper_addresses(app)[1] })
+      local offset = symbols.output({ "readelf", "-SW", app }):match("%.debug_info +%u+ +%x+ (%x+)")
+      local bytes, at = support.read(app), tonumber(offset, 16) + 40
+      support.write(app, bytes:sub(1, at) .. ("\255"):rep(32) .. bytes:sub(at + 33))
+      assert.same({ "helper ??:0" }, ours(path))
+    end)
+
     it("are found by build-id, with the binary or without", function()
       check("-g", STRIP .. BY_BUILD_ID .. " && mv app root/$PWD", true)
       check("-g", STRIP .. BY_BUILD_ID, true)
