@@ -49,6 +49,14 @@ function text.fixed(value, digits)
   return take_scratch()
 end
 
+---@param bits number A sample's `data_src`.
+---@param part "OP"|"LVL"|"SNP"|"TLB"|"LCK"|"BLK"
+---@return string words
+function text.of_data_source(bits, part)
+  C.xp_data_source_put(scratch, bits)
+  return take_scratch():match("|" .. part .. " +([^|]-) *%f[|%z]")
+end
+
 ---The longest start of inert text that fits in `limit` columns, and its width.
 ---@param name string
 ---@param limit integer

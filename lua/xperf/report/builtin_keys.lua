@@ -99,13 +99,13 @@ keys.symbol_daddr = {
 }
 keys.dso_daddr = { from = "dso_daddr", title = "Data Object", about = "The mapping that was accessed", value = name_of }
 for name, part in pairs({
-  mem = { "level", "Memory access", "Where the data was found" }, op = { "operation", "Operation", "Load or store" },
-  snoop = { "snoop", "Snoop", "What snooping found" }, tlb = { "tlb", "TLB access", "Where the address was found" },
-  locked = { "locked", "Locked", "Whether the access was atomic" },
-  blocked = { "blocked", "Blocked", "What held it up" },
+  mem = { "LVL", "Memory access", "Where the data was found" }, op = { "OP", "Operation", "Load or store" },
+  snoop = { "SNP", "Snoop", "What snooping found" }, tlb = { "TLB", "TLB access", "Where the address was found" },
+  locked = { "LCK", "Locked", "Whether the access was atomic" },
+  blocked = { "BLK", "Blocked", "What held it up" },
 }) do
   keys[name] = { from = "data_src", title = part[2], about = part[3], value = function(bits)
-    return require("xperf.report.data_source")[part[1]](bits)
+    return require("xperf.core.text").of_data_source(bits, part[1])
   end }
 end
 
