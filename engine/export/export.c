@@ -48,7 +48,8 @@ static uint32_t node_of(xp_export *self, const xp_frame_map *map, uint32_t calle
     // Where frames are source lines, a precise sample can be on another line than its stack.
     const xp_location *locations = xp_session_location(map->session, 0);
     const xp_stack *stack = xp_session_stack(map->session, stack_id);
-    if (stack->count && locations[stack->locations[0]].function == locations[leaf].function)
+    if (!stack->lacks_leaf && stack->count &&
+        locations[stack->locations[0]].function == locations[leaf].function)
         leaf = stack->locations[0];
     return xp_calltree_add_below(self->tree, map, caller ? caller : TOP, leaf, stack_id, 0, 0);
 }

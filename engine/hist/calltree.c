@@ -97,7 +97,7 @@ uint32_t xp_calltree_add_below(xp_calltree *tree, const xp_frame_map *map, uint3
     const xp_location *locations = xp_session_location(map->session, 0);
     const xp_stack *stack = xp_session_stack(map->session, stack_id);
     self->path.count = 0;
-    if (!stack->count ||
+    if (stack->lacks_leaf || !stack->count ||
         map->frame_of_location[stack->locations[0]] != map->frame_of_location[leaf])
         push_location(self, map, locations, leaf);
     for (uint32_t i = 0; i < stack->count; i++)

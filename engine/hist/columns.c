@@ -1,5 +1,8 @@
 #include "xperf/columns.h"
 
+#include <string.h>
+
+#include "base/memory.h"
 #include "hist/rows.h"
 #include "xperf/collector.h"
 
@@ -28,6 +31,24 @@ uint32_t xp_hist_classify(const xp_hist *hist, const xp_key_choice *choice, uint
     uint32_t count = seen->count;
     xp_hist_free(seen);
     return count;
+}
+
+void xp_hist_fold_locations(xp_hist *folded, const xp_hist *hist, xp_session *session,
+                            uint32_t key) {
+    // There are never more functions than locations.
+    XP_AUTOFREE uint32_t *stand_ins =
+        xp_alloc(xp_session_location_count(session) + 1ULL, sizeof *stand_ins);
+    uint64_t keys[XP_MAX_COLUMNS];
+    for (uint32_t row = 0; row < hist->count; row++) {
+        memcpy(keys, xp_hist_keys(hist, row), hist->key_count * sizeof *keys);
+        uint32_t location = keys[key],
+                 innermost = xp_session_location(session, location)->innermost;
+        if (location && (!innermost || innermost == location)) {
+            uint32_t *stand_in = &stand_ins[xp_session_function_of(session, location)];
+            keys[key] = *stand_in = *stand_in ? *stand_in : location;
+        }
+        xp_hist_absorb(folded, keys, hist, row);
+    }
 }
 
 void xp_hist_find_rows(xp_hist *hist, const uint32_t *const *columns, uint32_t count,

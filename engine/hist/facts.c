@@ -117,7 +117,7 @@ static void resolve_stacks(const xp_subjects *subjects) {
         if (!sample->stack && (!count || samples[count - 1] != sample))
             samples[count++] = sample;
     }
-    xp_resolve_stacks(subjects->resolver, samples, count);
+    xp_resolve_stacks(subjects->resolver, samples, count, true);
 }
 
 void xp_read_facts(const xp_subjects *subjects, const xp_fact_column *column, uint64_t *values,

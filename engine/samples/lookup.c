@@ -11,7 +11,7 @@ xp_symbols *xp_session_symbols(xp_session *session) {
 
 uint32_t xp_session_stack_of(xp_session *session, xp_sample *sample) {
     if (!sample->stack)
-        xp_resolve_stacks(xp_session_resolver(session, 0), &sample, 1);
+        xp_resolve_stacks(xp_session_resolver(session, 0), &sample, 1, false);
     return sample->stack;
 }
 

@@ -14,6 +14,7 @@ typedef struct xp_machine {
     xp_space *kernel;
     xp_symbols *symbols;
     xp_dso *unknown, *kernel_dso;
+    xp_dso *merged; // an object whose places are all one, or NULL
     xp_interner strings;
     xp_map build_ids;        // by the string id of a path: an xp_build_id in `arena`
     const char *kernel_path; // as the table of build-ids has it, or NULL

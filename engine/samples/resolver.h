@@ -70,6 +70,11 @@ static inline const xp_extent *xp_resolve_extent(xp_resolver *resolver, const xp
     return &slot->extent;
 }
 
+static inline uint64_t xp_offset_in(const xp_resolver *resolver, const xp_extent *extent,
+                                    uint64_t address) {
+    return extent->dso == resolver->machine->merged ? 0 : address + extent->bias;
+}
+
 // For generated code, which a jitdump may name. Narrows `validity`.
 uint32_t xp_resolve_generated(xp_resolver *resolver, const xp_sample *sample, xp_dso *anonymous,
                               uint64_t address, xp_validity *validity);
@@ -85,7 +90,8 @@ static inline uint32_t xp_resolve_address(xp_resolver *resolver, const xp_sample
     xp_validity_narrow(validity, extent->validity);
     if (resolver->machine->jitdumps.count && extent->dso->identity.kind == XP_DSO_ANONYMOUS)
         return xp_resolve_generated(resolver, sample, extent->dso, address, validity);
-    return xp_catalog_location(resolver->catalog, extent->dso, address + extent->bias);
+    return xp_catalog_location(resolver->catalog, extent->dso,
+                               xp_offset_in(resolver, extent, address));
 }
 
 static inline unsigned xp_sample_mode(const xp_sample *sample) {
@@ -105,7 +111,7 @@ static inline void xp_prefetch_address(xp_resolver *resolver, const xp_sample *s
         mode == PERF_RECORD_MISC_KERNEL ? resolver->machine->kernel : sample->thread->space;
     const xp_extent *extent = xp_resolve_extent(resolver, space, address, sample->moment);
     xp_shared_ids_prefetch(&resolver->catalog->location_ids,
-                           (xp_id_key){address + extent->bias, extent->dso->id});
+                           (xp_id_key){xp_offset_in(resolver, extent, address), extent->dso->id});
 }
 
 void xp_resolver_free(xp_resolver *resolver);

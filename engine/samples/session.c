@@ -183,6 +183,10 @@ void xp_session_filter(xp_session *session, const xp_filter *filter) {
     xp_sieve_set(&session->sieve, filter, &session->machine.strings);
 }
 
+void xp_session_merge_unmapped(xp_session *session) {
+    session->machine.merged = session->machine.unknown;
+}
+
 void xp_session_expect_symbols(xp_session *session) {
     const xp_recording *recording = xp_session_recording(session);
     for (size_t i = 0; i < recording->event_count; i++)

@@ -40,13 +40,15 @@ void xp_chain_cache_free(chain_cache *cache) {
     free(cache);
 }
 
-static void choose_slot(xp_resolver *resolver, lookup *item) {
+static void choose_slot(xp_resolver *resolver, lookup *item, bool leaf_implied) {
     const xp_sample *sample = item->sample;
     chain_cache *cache = resolver->chains;
     if (sample->chain_count <= SHORT_CHAIN || !xp_stack_is_chain(resolver, sample))
         return;
     XXH128_hash_t hash = XXH3_128bits(sample->chain, 8 * (size_t)sample->chain_count);
     hash.low64 ^= xp_hash_mix(resolver->machine->kernel->stamp << 32, sample->thread->space->stamp);
+    if (leaf_implied) // a precise sample's own address may differ from its chain's first
+        hash.high64 ^= xp_hash_mix(0, sample->ip);
     if (sample->user_regs_abi) { // a link register may add a frame
         uint64_t mask = resolver->recording->events[sample->event].user_regs_mask;
         hash.low64 ^= XXH3_64bits(sample->user_regs, 8 * (size_t)__builtin_popcountll(mask));
@@ -69,18 +71,30 @@ static bool take_cached(xp_resolver *resolver, const lookup *item) {
     return true;
 }
 
-static void gather(xp_resolver *resolver, lookup *item) {
-    xp_frames frames = xp_resolve_frames(resolver, item->sample);
-    xp_output *pending = &resolver->chains->pending;
-    item->wanted.validity = frames.validity;
-    item->wanted.verdict = frames.verdict;
-    item->key = xp_stack_key(frames.stack);
-    item->offset = pending->size;
-    xp_shared_ids_prefetch(&resolver->catalog->stack_ids, item->key);
-    xp_put(pending, frames.stack, xp_stack_size(frames.stack));
+static bool starts_at_own_location(xp_resolver *resolver, xp_sample *sample,
+                                   const xp_stack *stack) {
+    if (!sample->location)
+        xp_resolve_ip(resolver, sample);
+    return stack->count && stack->locations[0] == sample->location;
 }
 
-void xp_resolve_stacks(xp_resolver *resolver, xp_sample *const *samples, size_t count) {
+static void gather(xp_resolver *resolver, lookup *item, bool leaf_implied) {
+    xp_frames frames = xp_resolve_frames(resolver, item->sample);
+    xp_output *pending = &resolver->chains->pending;
+    xp_stack head = *frames.stack;
+    head.lacks_leaf = leaf_implied && starts_at_own_location(resolver, item->sample, frames.stack);
+    head.count -= head.lacks_leaf;
+    item->offset = pending->size;
+    xp_put(pending, &head, sizeof head);
+    xp_put(pending, frames.stack->locations + head.lacks_leaf, head.count * sizeof *head.locations);
+    item->wanted.validity = frames.validity;
+    item->wanted.verdict = frames.verdict;
+    item->key = xp_stack_key((const xp_stack *)(pending->bytes + item->offset));
+    xp_shared_ids_prefetch(&resolver->catalog->stack_ids, item->key);
+}
+
+void xp_resolve_stacks(xp_resolver *resolver, xp_sample *const *samples, size_t count,
+                       bool leaf_implied) {
     if (!resolver->chains) {
         resolver->chains = xp_alloc(1, sizeof *resolver->chains);
         xp_output_init(&resolver->chains->pending, -1);
@@ -90,7 +104,7 @@ void xp_resolve_stacks(xp_resolver *resolver, xp_sample *const *samples, size_t 
     for (size_t i = 0; i < count; i++) {
         items[i].sample = samples[i];
         items[i].slot = NULL;
-        choose_slot(resolver, &items[i]);
+        choose_slot(resolver, &items[i], leaf_implied);
     }
     for (size_t i = 0; i < count; i++) {
         if (!take_cached(resolver, &items[i])) {
@@ -100,7 +114,7 @@ void xp_resolve_stacks(xp_resolver *resolver, xp_sample *const *samples, size_t 
     }
     pending->size = 0;
     for (lookup *item = items; item < missed; item++)
-        gather(resolver, item);
+        gather(resolver, item, leaf_implied);
     for (lookup *item = items; item < missed; item++) {
         item->sample->stack = item->wanted.stack = xp_catalog_stack(
             resolver->catalog, item->key, (const xp_stack *)(pending->bytes + item->offset));

@@ -14,7 +14,7 @@ typedef enum xp_fact {
     XP_FACT_CPU,
     XP_FACT_MODE,
     XP_FACT_LOCATION,
-    XP_FACT_STACK,
+    XP_FACT_STACK, // usually one that `lacks_leaf`
     XP_FACT_TIME,  // since the recording began, in whole `step`s
     XP_FACT_CLOCK, // the same on the recording's own clock
     XP_FACT_PERIOD,

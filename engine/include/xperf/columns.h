@@ -22,6 +22,11 @@ typedef struct xp_key_choice {
 uint32_t xp_hist_classify(const xp_hist *hist, const xp_key_choice *choice, uint32_t *classes,
                           uint32_t *examples);
 
+// Adds a collector's rows to `folded`, with one location standing for all those of its function.
+// A location where calls were found to be inlined stands for itself.
+void xp_hist_fold_locations(xp_hist *folded, const xp_hist *hist, xp_session *session,
+                            uint32_t key);
+
 // For each of `count` rows that `rows` does not leave out, finds or adds the row of `hist` whose
 // keys are in the columns, and puts that in `rows`.
 void xp_hist_find_rows(xp_hist *hist, const uint32_t *const *columns, uint32_t count,

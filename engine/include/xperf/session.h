@@ -33,6 +33,10 @@ void xp_session_filter(xp_session *session, const xp_filter *filter);
 // Starts reading the kernel's symbols in the background, for callers that will show symbols.
 void xp_session_expect_symbols(xp_session *session);
 
+// From now on all code addresses outside every mapping are one location. Code with no frame
+// pointers leaves a different stray address in nearly every call chain.
+void xp_session_merge_unmapped(xp_session *session);
+
 // In time order ---------------------------------------------------------------------------------
 
 // What xp_session_next delivers. At first: the samples of every event, and no other records.
@@ -95,7 +99,8 @@ typedef enum xp_stack_fault {
 
 typedef struct xp_stack {
     uint32_t count;
-    uint32_t cut;         // non-zero if the outermost frames are known to be missing
+    uint16_t lacks_leaf;  // it starts at the caller of the sample's own location
+    uint16_t cut;         // non-zero if the outermost frames are known to be missing
     uint32_t locations[]; // leaf first; empty if the sample has no call chain
 } xp_stack;
 

@@ -50,7 +50,7 @@ local function run(options, words)
   if options.stats then return present.document(require("xperf.report.record_counts")(sessions), options) end
 
   options.graphs = options.format == "text" or options.format == "json" and options.call_graph ~= nil
-  local report = require("xperf.report").new(sessions, options):read()
+  local report = require("xperf.report").new(sessions, options):read_for_tables()
   local document = report:document()
   local output = present.output(options)
   if options.header then write_headers(sessions, output, options.show_info) end

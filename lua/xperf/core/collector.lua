@@ -95,4 +95,15 @@ function Collector:forget()
   return C.xp_collector_forget(self.handle)
 end
 
+---Merges the rows that differ only in where in one function they lie. Nothing more can be counted.
+---@param session xperf.Session
+function Collector:fold(session)
+  for plan, raw in pairs(self.hists) do
+    table.insert(self.kept, raw)
+    for key, fact in ipairs(plan.keys) do
+      if fact.fact == "location" then self.hists[plan] = raw:folded(key, session) end
+    end
+  end
+end
+
 return collector

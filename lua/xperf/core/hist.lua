@@ -110,6 +110,16 @@ function Cells:classify(keys, session, view)
   return classes, examples, C.xp_hist_classify(self.handle, choice, classes, examples)
 end
 
+---A collector's rows with one location for each function, as xp_hist_fold_locations has it.
+---@param key integer Where the rows have their location.
+---@param session xperf.Session
+---@return xperf.Cells
+function Cells:folded(key, session)
+  local folded = hist.new(self.handle.key_count, self.combines)
+  C.xp_hist_fold_locations(folded.handle, self.handle, session.handle, key)
+  return folded
+end
+
 ---Finds or adds a row for each of `count` combinations of keys.
 ---@param columns any[] For each key, its values.
 ---@param count integer

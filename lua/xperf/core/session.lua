@@ -200,10 +200,9 @@ function Session:source_at(location, innermost)
   return engine.string(found.file), found.line
 end
 
----@param id integer
----@return integer frames
-function Session:stack_size(id)
-  return C.xp_session_stack(self.handle, id).count
+---Makes all addresses outside every mapping one place, for callers that would not tell them apart.
+function Session:merge_unmapped()
+  C.xp_session_merge_unmapped(self.handle)
 end
 
 ---@param id integer What the collector counts as a "payload".

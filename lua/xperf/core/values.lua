@@ -60,7 +60,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field stacks table<integer, xperf.Stack>
 ---@field lone_stacks table<integer, xperf.Stack> By location, for samples with no call chain.
 ---@field threads table<integer, xperf.Thread>
----@field new_stack fun(id: integer): xperf.Stack A copy that is not kept.
+---@field new_stack fun(id: integer, leaf: integer?): xperf.Stack Not kept. `leaf` is the sample's location.
 ---@field dso_of fun(handle: any): xperf.Dso
 ---@field expire fun() For when the ids have changed: values keep only the fields that have been read.
 ---@field package frame_type metatable
@@ -208,10 +208,11 @@ function values.of(session)
     return setmetatable(
       { id = id, dso = known.dso_of(found.dso), inlined = inlined, known = inlined or found.symbol ~= nil }, Symbol)
   end)
-  function known.new_stack(id)
+  function known.new_stack(id, leaf)
     local found = C.xp_session_stack(session, id)
     local stack = { cut = found.cut ~= 0 }
-    for i = 1, found.count do stack[i] = known.frames[found.locations[i - 1]] end
+    if leaf and (found.lacks_leaf ~= 0 or found.count == 0) then stack[1] = known.frames[leaf] end
+    for i = 0, found.count - 1 do stack[#stack + 1] = known.frames[found.locations[i]] end
     return setmetatable(stack, Stack)
   end
   known.stacks = filled_by(known.new_stack)

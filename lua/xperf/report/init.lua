@@ -40,6 +40,13 @@ function report.new(sessions, options, adjust)
   }, Report)
 end
 
+---Reads everything, for a caller that will ask for the tables once and nothing else.
+---@return xperf.Report self
+function Report:read_for_tables()
+  if not self.options.field_separator then self.profile:coarsen() end
+  return self:read()
+end
+
 ---Reads to the end of the input.
 ---@param shared? xperf.Progress The bar of several reports, which its maker finishes.
 ---@return xperf.Report self

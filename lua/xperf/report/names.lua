@@ -34,7 +34,11 @@ function names.tell_symbols_apart(codes, labels)
     if first then clashing[first], clashing[i] = true, true end
     first_by_name[code.dso], seen[labels[i]] = seen, first or i
   end
-  for i in pairs(clashing) do
+  -- Of two with one origin, the second to be asked gets its address; the order must not be left to chance.
+  local in_turn = {}
+  for i in pairs(clashing) do in_turn[#in_turn + 1] = { index = i, start = codes[i] --[[@as xperf.Symbol]].start } end
+  for _, entry in ipairs(require("xperf.table.order").rows(in_turn, { { name = "start" } })) do
+    local i = entry.index
     local origin = codes[i] --[[@as xperf.Symbol]].origin
     if origin then labels[i] = ("%s (%s)"):format(labels[i], origin) end
   end

@@ -19,6 +19,8 @@ local profile = {}
 ---@field sample_values xperf.Dictionary What they gave.
 ---@field symbols boolean Whether anything shows symbols.
 ---@field source_lines boolean
+---@field by_instruction? boolean Some key may tell the places in one function apart.
+---@field package coarse? boolean
 ---@field package steps (fun(): boolean)[] One for each part that has more to read.
 local Profile = {}
 Profile.__index = Profile
@@ -100,10 +102,13 @@ local function plan_section(self, bound)
   end
   bound.plan = plan
   local keys = section.all_keys(bound)
-  if bound.children or bound.graph then
-    keys[#keys + 1] = { name = "stack", title = "Stack", from = "stack" }
-    keys[#keys + 1] = bound.graph and bound.graph.key
+  keys[#keys + 1] = bound.graph and bound.graph.key
+  for _, key in ipairs(keys) do
+    local source = sources[key.from]
+    local looks_closely = key.from == "stack" or key.from == "sample" or source.per_frame and not source.view
+    self.by_instruction = self.by_instruction or looks_closely
   end
+  if bound.children or bound.graph then keys[#keys + 1] = { name = "stack", title = "Stack", from = "stack" } end
   for _, key in ipairs(keys) do
     self:columns(plan, key)
     self.symbols = self.symbols or sources[key.from].symbols or false
@@ -166,7 +171,16 @@ function Profile:settle(with_source)
     part.collector:flush()
     if self.symbols or with_source then part.session:symbolise(with_source) end
     if self.source_lines and not with_source then part.session:find_lines() end
+    if self.coarse and self.symbols then part.collector:fold(part.session) end
   end
+end
+
+---Promises, before reading, that the profile will be settled once and grouped only by its sections' own keys.
+---Unless one of those needs instructions, it then keeps only one place for each function.
+function Profile:coarsen()
+  self.coarse = not self.by_instruction
+  if not self.coarse then return end
+  for _, part in ipairs(self.parts) do part.session:merge_unmapped() end
 end
 
 ---@param factor number 0 clears.

@@ -132,12 +132,11 @@ sources.branch_cycles = { facts = facts("branch_cycles"), rows = "branches", nee
 sources.stack = {
   facts = facts("stack", "location"),
   symbols = true,
-  -- A sample with no call chain has a stack of one frame.
-  read = function(raw, row, columns, session)
-    local stack = raw:key(row, columns[1])
-    return session:stack_size(stack) > 0 and stack or -raw:key(row, columns[2])
+  read = function(raw, row, columns) return raw:key(row, columns[1]) .. " " .. raw:key(row, columns[2]) end,
+  subject = function(session, pair)
+    local space = pair:find(" ", 1, true)
+    return session.new_stack(tonumber(pair:sub(1, space - 1)), tonumber(pair:sub(space + 1)))
   end,
-  subject = function(session, id) return id > 0 and session.new_stack(id) or session.lone_stacks[-id] end,
 }
 
 sources.field = {
