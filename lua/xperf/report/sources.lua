@@ -135,7 +135,8 @@ sources.stack = {
   read = function(raw, row, columns) return raw:key(row, columns[1]) .. " " .. raw:key(row, columns[2]) end,
   subject = function(session, pair)
     local space = pair:find(" ", 1, true)
-    return session.new_stack(tonumber(pair:sub(1, space - 1)), tonumber(pair:sub(space + 1)))
+    local stack, leaf = tonumber(pair:sub(1, space - 1)), tonumber(pair:sub(space + 1))
+    return session.new_stack(stack --[[@as integer]], leaf --[[@as integer]])
   end,
 }
 
