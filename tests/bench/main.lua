@@ -11,7 +11,7 @@ local COMMAND = {
   usage = { "[OPTIONS] [PEER...]" },
   options = {
     { name = "set", value = "SET", choices = { "headline", "rest", "all" }, default = "all",
-      about = "The headline targets take about 8 minutes and the rest about 12, with making the inputs" },
+      about = "The headline targets take about 10 minutes and the rest about 17, with making the inputs" },
     { name = "only", value = "GLOB,...", list = true, about = "The rows to run" },
     { name = "skip", value = "GLOB,...", list = true, about = "The rows to leave out" },
     { name = "list", about = "Name the rows and stop" },

@@ -105,11 +105,13 @@ local rows = {
   { name = "record-true", job = "record -e cpu-clock -o true.data true", target = 10,
     check = { job = "record -e cpu-clock -o true.data true && {program} script --header -i true.data",
       tally = tallies.count("^# event : name = cpu%-clock") } },
-  -- The workload's own time under each recorder, within 3% for noise; both must lose nothing, or both something.
+  -- The workload's own time under each recorder, within 3% for noise; xperf must lose nothing, though perf may.
   { name = "record-overhead", job = RECORD_WORK,
     target = 0.97, times_itself = true, check = { tally = tallies.text,
       job = RECORD_WORK .. " >/dev/null && {program} report --stats -i {scratch}/work.data"
-        .. " | grep -oE 'LOST|SAMPLE events' | sort -u" } },
+        .. " | grep -oE 'LOST|SAMPLE events' | sort -u",
+      peer = RECORD_WORK .. " >/dev/null && {program} report --stats -i {scratch}/work.data"
+        .. " | grep -o 'SAMPLE events' | sort -u" } },
 
   { name = "growth-samples", job = "report --stdio -i {flat.data}", peer = "report --stdio -i {flat-sparse.data}",
     against = "xperf", target = 0.1, memory = 1.5,
