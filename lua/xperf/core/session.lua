@@ -104,6 +104,15 @@ function Session:any_event(wanted)
   return false
 end
 
+---@return table<string, boolean> names Of the fields of all its tracepoints.
+function Session:field_names()
+  local names = {}
+  for _, event in ipairs(self.events) do
+    for name in pairs(event.tracepoint and event.tracepoint.field or {}) do names[name] = true end
+  end
+  return names
+end
+
 ---@param id integer perf's number for it.
 ---@return string? section In the file's byte order; see `recording.swapped`.
 function Session:feature(id)

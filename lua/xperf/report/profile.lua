@@ -65,10 +65,7 @@ end
 ---@param session xperf.Session
 ---@param name string
 local function check_field(session, name)
-  local known = {}
-  for _, event in ipairs(session.events) do
-    for field in pairs(event.tracepoint and event.tracepoint.field or {}) do known[field] = true end
-  end
+  local known = session:field_names()
   if not known[name] then fail("%s: %s", session.name, require("xperf.suggest").unknown("field", name, known)) end
 end
 

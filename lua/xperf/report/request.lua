@@ -211,10 +211,8 @@ end
 local function context_of(sessions)
   local context = { events = {}, fields = {} }
   for _, session in ipairs(sessions) do
-    for _, event in ipairs(session.events) do
-      table.insert(context.events, event.name)
-      for name in pairs(event.tracepoint and event.tracepoint.field or {}) do context.fields[name] = true end
-    end
+    for _, event in ipairs(session.events) do table.insert(context.events, event.name) end
+    for name in pairs(session:field_names()) do context.fields[name] = true end
   end
   return context
 end
