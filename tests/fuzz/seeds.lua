@@ -96,7 +96,8 @@ seed("generated_code", "10000 100000 wide\r\n0x10100 0x10 _ZN3net4sendEi\n\n2000
 for _, text in ipairs({
   "cycles:u,task-clock", "{cycles,instructions}:Sk", "software/config=1,period=9,name='a b'/u", "r1a8:ppp",
   "mem:0x1000/8:rw", "sched:sched_sw*", "L1-dcache-load-misses", "cpu-clock/call-graph=dwarf,freq=9/", "duration_time",
-  "uprobe:/nonexistent:main", "msr/tsc/", "g{cs:D,faults}:W",
+  "uretprobe:/:main", "kprobe:a::b/cpu=0-1/", "g{cs:D,faults}:W", "{slots,topdown-retiring,cycles}", "reads/umask=3/",
+  "cpu_core/event=0x3c,umask=1,edge,offcore_rsp=18446744073709551615/k", "imc/event=1,system-wide/", "cpu_*/cycles/",
 }) do seed("events", text) end
 
 for _, text in ipairs({

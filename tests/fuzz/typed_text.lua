@@ -1,10 +1,14 @@
 -- The parsers of what people type. Each may refuse its input, but not with an error of Lua's own.
 jit.off()
 local dialects = require("xperf.vendor.dialects")
+local event = require("xperf.event")
 local formula = require("xperf.metric.formula")
 local loader = require("xperf.module.loader")
 local parser = require("xperf.metric.parser")
+local suggest = require("xperf.suggest")
 local yaml = require("xperf.module.yaml")
+
+local ROOT, TARGET = os.getenv("XPERF_TEST_ROOT"), os.getenv("XPERF_FUZZ_TARGET")
 
 local function attempt(action, ...)
   local ok, result, second = xpcall(action, function(problem)
@@ -16,10 +20,31 @@ local function attempt(action, ...)
   if result then error(result, 0) end
 end
 
+-- Nearly every input has an unknown name, and measuring it against all the known ones would take most of the time.
+local nearest = suggest.nearest
+function suggest.nearest(word, known) return nearest(word, { known[1] or next(known) }) end
+
+-- For the same reason the events are few, and they are the same on every machine.
+local function make_up_machine()
+  package.path = ("%s/tests/?.lua;%s/tests/?/init.lua;%s"):format(ROOT, ROOT, package.path)
+  local support, hardware = require("support"), require("support.hardware")
+  local sysfs = hardware.sysfs("hybrid")
+  local devices = "/bus/event_source/devices/"
+  support.must(("cp -r %s%suncore_imc_* %s%s"):format(hardware.sysfs("xeon"), devices, sysfs, devices))
+  for path, text in pairs({ ["uprobe/type"] = "8", ["uprobe/format/retprobe"] = "config:0", ["kprobe/type"] = "9",
+    ["kprobe/format/retprobe"] = "config:0", ["uncore_imc_0/events/reads"] = "event=4,umask=?" }) do
+    support.write(sysfs .. devices .. path, text)
+  end
+  local tracing = support.folder({ ["events/sched/sched_switch/id"] = "1", ["events/sched/sched_swap/id"] = "2" })
+  require("xperf.event.sysfs").path = function(path) return sysfs .. "/" .. path end
+  require("xperf.core.tracefs").path = function() return tracing end
+  require("xperf.core.counter").function_offset = function() return 0x1000 end
+end
+
 local targets = {}
 
 function targets.events(text)
-  attempt(require("xperf.event").parse, text)
+  attempt(event.parse, text)
 end
 
 local EVERY_OPERAND = setmetatable({}, { __index = function(_, name) return #name - 1 end })
@@ -43,4 +68,5 @@ function targets.modules(text)
   end
 end
 
-return targets[os.getenv("XPERF_FUZZ_TARGET")] or error("XPERF_FUZZ_TARGET names no target")
+if TARGET == "events" then make_up_machine() end
+return targets[TARGET] or error("XPERF_FUZZ_TARGET names no target")
