@@ -1,8 +1,8 @@
 ---A bar on the terminal, once reading has taken a second.
+local ansi = require("xperf.ansi")
 local system = require("xperf.core.system")
 
 local QUIET_NS, REDRAW_NS, WIDTH = 1e9, 1e8, 30
-local WIPE = "\r\27[K"
 
 local progress = {}
 
@@ -41,10 +41,10 @@ function progress.new(sessions)
       if system.now() < due then return end
       due, shown = system.now() + REDRAW_NS, true
       -- The cursor goes back, so that a message overwrites the bar.
-      io.stderr:write(WIPE, line_for(sessions):sub(1, columns - 1), "\r")
+      io.stderr:write(ansi.WIPE_LINE, line_for(sessions):sub(1, columns - 1), "\r")
     end,
     finish = function()
-      if shown then io.stderr:write(WIPE) end
+      if shown then io.stderr:write(ansi.WIPE_LINE) end
     end,
   }
 end

@@ -1,7 +1,8 @@
 local control = require("xperf.event.control")
 local fail = require("xperf.fail")
+local sink = require("xperf.core.sink")
 
-local SIGUSR2, EPIPE = 12, 32
+local SIGUSR2 = 12
 
 ---Waits for the end, taking snapshots and switching files on the way.
 ---@param recording xperf.Recording
@@ -50,7 +51,7 @@ local function record(recording, files, commands)
   recording.writer:publish()
   local problem, code = supervise(recording, files, commands)
   local writer = recording.writer
-  if code == EPIPE then fail("%s was closed by its reader, so the recording stopped early", writer.name) end
+  if sink.reader_left(code) then fail("%s was closed by its reader, so the recording stopped early", writer.name) end
   if problem then
     fail("%s: %s%s", writer.name, problem, writer.pipe and "" or "; the samples written until then can be read")
   end

@@ -1,3 +1,4 @@
+local ansi = require("xperf.ansi")
 local fail = require("xperf.fail")
 local input = require("xperf.samples.input")
 local maps = require("xperf.maps")
@@ -5,8 +6,6 @@ local present = require("xperf.table.present")
 local request = require("xperf.report.request")
 local system = require("xperf.core.system")
 local with_letters = require("xperf.command.options").with_letters
-
-local CLEAR_SCREEN = "\27[H\27[2J"
 
 ---`--call-graph` says first how to record and then how to show, as in "dwarf,4096,graph,1".
 ---@param words? string
@@ -71,7 +70,7 @@ local function print_refreshes(monitor, options)
     repeat until monitor:step(report)
     count = count + 1
     is_last = monitor.ended or count == options.refreshes
-    output:write(redraws and CLEAR_SCREEN or count > 1 and options.format ~= "json" and "\n" or "")
+    output:write(redraws and ansi.CLEAR_SCREEN or count > 1 and options.format ~= "json" and "\n" or "")
     monitor:refresh(report, function()
       local tables = report:tables()
       if is_last or present.format(options.format).holds_notes then notes = monitor:notes() end

@@ -54,7 +54,7 @@ local function dispatch(arguments, outcome)
   local write_map = os.getenv("XPERF_JIT") == "map" and require("xperf.command.jit_map")()
   local status = command.run(values, words) or 0
   if write_map then write_map() end
-  require("xperf.core.sink").check(io.stdout:flush())
+  require("xperf.core.sink").flush_prints()
   return status
 end
 

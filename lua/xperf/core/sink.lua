@@ -23,12 +23,24 @@ local sink = {}
 ---Raised when the reader has gone away, which ends a command quietly.
 sink.CLOSED = "the output was closed"
 
----Raises the failure of a call on `io.stdout`, given its results.
----@param ok any
----@param message? string
----@param code? integer
-function sink.check(ok, message, code)
-  if not ok then error(code == EPIPE and sink.CLOSED or "standard output: " .. message, 0) end
+---Whether a write failed because its reader has gone away.
+---@param errno? integer
+---@return boolean
+function sink.reader_left(errno)
+  return errno == EPIPE
+end
+
+---@param name string
+---@param message string
+---@param errno? integer
+local function raise(name, message, errno)
+  error(sink.reader_left(errno) and sink.CLOSED or ("%s: %s"):format(name, message), 0)
+end
+
+---Sends on what Lua's `print` and `io.write` have buffered.
+function sink.flush_prints()
+  local ok, message, errno = io.stdout:flush()
+  if not ok then raise("standard output", message --[[@as string]], errno) end
 end
 
 ---@param fd integer
@@ -103,13 +115,11 @@ function Sink:write_buffer(buffer)
 end
 
 function Sink:flush()
-  if self.buffer.fd == 1 then sink.check(io.stdout:flush()) end -- what a script printed comes first
-  local message, code = engine.consume(C.xp_output_flush(self.buffer))
-  if code == EPIPE then
-    self:wait_for_pager()
-    error(sink.CLOSED, 0)
-  end
-  if message then error(("%s: %s"):format(self.name, message), 0) end
+  if self.buffer.fd == 1 then sink.flush_prints() end -- what a script printed comes first
+  local message, errno = engine.consume(C.xp_output_flush(self.buffer))
+  if not message then return end
+  self:wait_for_pager()
+  raise(self.name, message, errno)
 end
 
 ---Puts a file in place now, for output that people follow while it grows.

@@ -1,4 +1,5 @@
 ---Counts for people, laid out much as perf has them.
+local ansi = require("xperf.ansi")
 local lines = require("xperf.counting.lines")
 local lists = require("xperf.lists")
 local scopes = require("xperf.counting.scopes")
@@ -17,7 +18,6 @@ local Printer = {}
 Printer.__index = Printer
 
 local VALUE_WIDTH, BAR_WIDTH = 18, 40
-local YELLOW, RESET = "\27[33m", "\27[0m"
 
 ---@param inert string
 ---@param width integer
@@ -50,7 +50,7 @@ function Printer:metric(metric)
   local shown = ("  # %9s %s"):format(ratio(value), self.labels[label])
   if not metric.flag then return shown end
   shown = ("%s  (%s)"):format(shown, metric.flag == "warn" and "warning" or metric.flag)
-  return self.output.colour and YELLOW .. shown .. RESET or shown
+  return ansi.paint(shown, self.output.colour and "yellow")
 end
 
 ---@param counter xperf.CounterResult
@@ -180,7 +180,7 @@ function Printer:write(result)
   local list, prefixes = self:prefixes(result)
   local clears = round.time and self.options.interval_clear
   self.headed = self.headed and round.time and not clears
-  if clears then output:write("\27[H\27[2J") end
+  if clears then output:write(ansi.CLEAR_SCREEN) end
   if not round.time then
     output:write(("\n Performance counter stats for %s%s:\n\n"):format(
       text.inert(self.subject), round.runs and (" (%d runs)"):format(round.runs) or ""))

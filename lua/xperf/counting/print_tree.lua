@@ -1,9 +1,8 @@
 ---Prints the top-down nodes of one scope as an indented tree, and what to do next.
+local ansi = require("xperf.ansi")
 local lines = require("xperf.counting.lines")
 local lists = require("xperf.lists")
 local text = require("xperf.core.text")
-
-local YELLOW, RESET = "\27[33m", "\27[0m"
 
 ---@param name string
 ---@param use xperf.MetricUse
@@ -53,7 +52,7 @@ return function(output, results, prefix)
       text.inert(result.use.linked.metric.unit), labels[i])
       .. (said ~= "" and (" "):rep(width + 2 - text.width(labels[i])) .. said or "")
     local marked = output.colour and (result.flag or result.bottleneck)
-    output:write(prefix .. (marked and YELLOW .. line .. RESET or line) .. "\n")
+    output:write(prefix .. ansi.paint(line, marked and "yellow") .. "\n")
     if result.bottleneck then lists.append(advised, advice(result, deepest)) end
   end
   for _, step in ipairs(advised) do output:write(("%s%24s%s\n"):format(prefix, "", text.inert(step))) end

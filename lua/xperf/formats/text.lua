@@ -1,9 +1,9 @@
 ---Aligned tables for people. On a terminal long names are shortened to fit; elsewhere nothing is cut.
+local ansi = require("xperf.ansi")
 local cells = require("xperf.table.cells")
 local text = require("xperf.core.text")
 
 local GAP, NARROWEST, WIDEST_PADDING = 2, 12, 80
-local BOLD, RED, GREEN, RESET = "\27[1m", "\27[31m", "\27[32m", "\27[0m"
 local line = require("string.buffer").new()
 
 ---@class xperf.TextColumn
@@ -62,12 +62,12 @@ end
 
 ---@param entry xperf.TextColumn
 ---@param row? table
----@return string?
+---@return xperf.Ink?
 local function colour_of(entry, row)
-  if not row then return BOLD end
+  if not row then return "bold" end
   local share = entry.column.format == "percent" and row[entry.column.name]
   if type(share) ~= "number" then return nil end
-  return share >= 5 and RED or math.abs(share) >= 0.5 and GREEN or nil
+  return share >= 5 and "red" or math.abs(share) >= 0.5 and "green" or nil
 end
 
 ---@param measured xperf.TextColumn[]
@@ -80,8 +80,7 @@ local function write_line(measured, index, row, output)
   for i = 1, last do
     local entry = measured[i]
     local cell, padding = fitted(entry, index, output.columns ~= nil)
-    local colour = output.colour and colour_of(entry, row)
-    if colour then cell = colour .. cell .. RESET end
+    if output.colour then cell = ansi.paint(cell, colour_of(entry, row)) end
     line:put(entry.numeric and padding or "", cell, (entry.numeric or i == last) and "" or padding,
       i == last and "\n" or "  ")
   end

@@ -1,5 +1,6 @@
 ---A recording that is read while it is made: the recorder's thread writes perf's pipe format into a pipe.
 local descriptor = require("xperf.core.descriptor")
+local sink = require("xperf.core.sink")
 
 ---@class xperf.Live
 ---@field fd integer What to read. It ends when the target does, on Ctrl-C, or after `stop`.
@@ -10,8 +11,6 @@ local descriptor = require("xperf.core.descriptor")
 ---@field finish fun(): integer, xperf.Note[], xperf.Outcome? Frees all. Gives the exit status and the notes.
 
 local live = {}
-
-local EPIPE = 32
 
 ---@param options table<string, any> `record`'s. `events`, already parsed, may stand in for `event`; one of those
 ---with `system_wide` set is recorded on whole CPUs, whatever the target. `streams` replaces the command's.
@@ -38,7 +37,7 @@ function live.start(options, words)
     recording:assess()
     status, outcome = recording:close()
     writer:close()
-    if problem and code ~= EPIPE then error(problem, 0) end
+    if problem and not sink.reader_left(code) then error(problem, 0) end
     return status, self.notes, outcome
   end
 

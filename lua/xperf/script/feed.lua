@@ -69,7 +69,7 @@ return function(view, wires, intervals, is_live)
       -- While nothing arrives, the recording's clock runs on with ours.
       intervals:reach(time + system.now() - seen_at - IN_FLIGHT_NS)
     end
-    sink.check(io.stdout:flush())
+    sink.flush_prints()
     progress.update()
     if not is_live and system.interrupted() then
       give_up_at = give_up_at or system.now() + (flows and GRACE_NS or 0)

@@ -11,7 +11,7 @@ local AT_ONCE = { text = true, markdown = true }
 return function(options)
   local held, printed = {}, false
   local function write(document, gap)
-    sink.check(io.stdout:flush())
+    sink.flush_prints()
     local output = sink.descriptor(1)
     output:write(gap)
     present.document(document, options, output)
