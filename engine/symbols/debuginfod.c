@@ -1,26 +1,22 @@
 #include "symbols/debuginfod.h"
 
-#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "base/library.h"
 
-char *xp_debuginfod_fetch(const char *what, const xp_build_id *id) {
+char *xp_debuginfod_fetch(xp_served_file which, const xp_build_id *id) {
     const char *servers = getenv("DEBUGINFOD_URLS");
-    // Linking the library and its TLS stack would cost every command 4 ms.
-    void *library = servers && *servers ? dlopen("libdebuginfod.so.1", RTLD_LAZY) : NULL;
-    if (!library)
-        return NULL;
-    XP_AUTOFREE char *finder = xp_format("debuginfod_find_%s", what);
-    void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-    int (*find)(void *, const unsigned char *, int, char **) = dlsym(library, finder);
-    void (*end)(void *) = dlsym(library, "debuginfod_end");
-    void *client = begin();
+    void *library = servers && *servers ? xp_library_open(DEBUGINFOD_SONAME) : NULL;
+    debuginfod_client *client = library ? XP_FROM_LIBRARY(library, debuginfod_begin)() : NULL;
     if (!client)
         return NULL;
     char *path = NULL;
-    int fd = find(client, id->bytes, id->size, &path);
-    end(client);
+    int fd = (which == XP_SERVED_BINARY ? XP_FROM_LIBRARY(library, debuginfod_find_executable)
+                                        : XP_FROM_LIBRARY(library, debuginfod_find_debuginfo))(
+        client, id->bytes, id->size, &path);
+    XP_FROM_LIBRARY(library, debuginfod_end)(client);
     if (fd < 0)
         return NULL;
     close(fd);

@@ -113,7 +113,7 @@ static void find_by_build_id(xp_object *object) {
     for (size_t i = 0; !object->binary && i < XP_LENGTH(members); i++)
         object->binary = xp_open_build(xp_object_cache_path(object, members[i]), id);
     if (!object->binary && !object->owner->options.offline)
-        object->binary = xp_open_build(xp_debuginfod_fetch("executable", id), id);
+        object->binary = xp_open_build(xp_debuginfod_fetch(XP_SERVED_BINARY, id), id);
 }
 
 static void explain_missing(xp_object *object, int failure) {
@@ -160,7 +160,7 @@ xp_elf *xp_object_debug_by_build_id(xp_object *object, const xp_build_id *id) {
     if (!elf && !*owner->options.symfs)
         elf = xp_open_build(build_id_path(root, "/usr/lib/debug", id, ".debug"), id);
     if (!elf && !owner->options.offline)
-        elf = xp_open_build(xp_debuginfod_fetch("debuginfo", id), id);
+        elf = xp_open_build(xp_debuginfod_fetch(XP_SERVED_DEBUG_FILE, id), id);
     return elf;
 }
 
