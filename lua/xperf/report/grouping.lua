@@ -91,7 +91,11 @@ local function group_part(self, part, relative)
   apply_conditions(self, part, false, kept)
   for row = 0, count - 1 do wanted[row] = kept[row] end
   apply_conditions(self, part, true, wanted)
-  for i, key in ipairs(self.keys) do numbers[i] = self.numbering:of_rows(part, plan, key) end
+  for i, key in ipairs(self.keys) do
+    -- A key of whole samples also serves the callers of a refused frame.
+    local only = self.section.conditions[1] and sources[key.from].per_frame and wanted or nil
+    numbers[i] = self.numbering:of_rows(part, plan, key, nil, only)
+  end
 
   local group = self.groups:find_rows(numbers, count, wanted)
   local cell = self.cells:find_rows({ group, tally }, count, wanted)

@@ -97,16 +97,19 @@ end
 ---@param plan xperf.Plan
 ---@param key xperf.Key
 ---@param accepts? fun(value: any): boolean
+---@param wanted? any Rows with 0 here are unwanted too.
 ---@return any numbers Indexed from 0.
-function Numbering:of_rows(part, plan, key, accepts)
+function Numbering:of_rows(part, plan, key, accepts, wanted)
   local raw, columns, source = part.collector.hists[plan], self.profile:columns(plan, key), self:source(key)
   local number_of, read, by_class = self:numberer(part, key, accepts), source.read, { [0] = 0 }
   local deciding = source.by_event and { columns[1], 0 } or columns
   local numbers, examples, count = raw:classify(deciding, part.session, source.view)
+  local needed = wanted and require("xperf.core.hist").numbers(count + 1)
+  for row = 0, wanted and raw:count() - 1 or -1 do needed[numbers[row]] = needed[numbers[row]] + wanted[row] end
   for class = 1, count do
     local row = examples[class]
-    local value = read and read(raw, row, columns, part.session, key.argument) or raw:key(row, columns[1])
-    by_class[class] = number_of(value)
+    by_class[class] = needed and needed[class] == 0 and 0
+      or number_of(read and read(raw, row, columns, part.session, key.argument) or raw:key(row, columns[1]))
   end
   for row = 0, raw:count() - 1 do numbers[row] = by_class[numbers[row]] end
   return numbers
