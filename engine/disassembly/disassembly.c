@@ -1,12 +1,14 @@
 #include "xperf/disassembly.h"
 
 #include <capstone/capstone.h>
-#include <dlfcn.h>
 #include <string.h>
 
+#include "base/library.h"
 #include "base/memory.h"
 
-#define CAPSTONE(self, function) ((__typeof__(function) *)dlsym((self)->library, #function))
+#define CAPSTONE(self, function) XP_FROM_LIBRARY((self)->library, function)
+
+enum { MNEMONIC_WIDTH = 7 };
 
 struct xp_disassembler {
     void *library;
@@ -14,13 +16,13 @@ struct xp_disassembler {
     csh handle;
     cs_insn *decoded;
     __typeof__(cs_disasm_iter) *decode;
+    char text[sizeof(cs_insn)];
 };
 
 xp_error *xp_disassembler_open(xp_instruction_set set, bool intel_syntax,
                                xp_disassembler **opened) {
-    // Linking the library would cost every command 1 ms.
     XP_AUTOFREE char *name = xp_format("libcapstone.so.%d", CS_API_MAJOR);
-    xp_disassembler made = {.library = dlopen(name, RTLD_LAZY), .set = set};
+    xp_disassembler made = {.library = xp_library_open(name), .set = set};
     if (!made.library)
         return xp_error_new("there is no %s; install libcapstone%d", name, CS_API_MAJOR);
     cs_mode mode = set == XP_X86_64 ? CS_MODE_64 : set == XP_X86_32 ? CS_MODE_32 : CS_MODE_ARM;
@@ -68,6 +70,34 @@ static size_t vector_instruction_size(const uint8_t *code, size_t size) {
     return prefix + 1 + operand_size(bytes[prefix + 1], bytes[prefix + 2]) + has_immediate;
 }
 
+// Where the operands of a direct branch give its address; NULL for other instructions.
+static const char *branch_target(xp_instruction_set set, const cs_insn *decoded) {
+    const char *name = decoded->mnemonic, *operands = decoded->op_str;
+    if (set == XP_ARM64) {
+        bool branches = !strcmp(name, "b") || !strcmp(name, "bl") || !strncmp(name, "b.", 2) ||
+                        !strncmp(name, "cb", 2) || !strcmp(name, "tbz") || !strcmp(name, "tbnz");
+        return branches ? strrchr(operands, '#') : NULL;
+    }
+    const char *space = strrchr(name, ' '), *verb = space ? space + 1 : name; // after "bnd"
+    bool branches = *verb == 'j' || !strncmp(verb, "call", 4) || !strncmp(verb, "loop", 4);
+    return branches && !operands[strspn(operands, "0123456789abcdefx")] ? operands : NULL;
+}
+
+static xp_instruction describe(xp_disassembler *self) {
+    const cs_insn *decoded = self->decoded;
+    const char *operands = decoded->op_str, *target = branch_target(self->set, decoded);
+    char *at = stpcpy(self->text, decoded->mnemonic);
+    while (*operands && (at <= self->text + MNEMONIC_WIDTH || at[-1] != ' '))
+        *at++ = ' ';
+    stpcpy(at, operands);
+    xp_instruction instruction = {.size = decoded->size, .text = self->text};
+    if (target && *target) {
+        instruction.target_at = at - self->text + (target - operands);
+        instruction.target = strtoull(target + (*target == '#'), NULL, 0);
+    }
+    return instruction;
+}
+
 void xp_disassemble(xp_disassembler *self, const uint8_t *code, size_t size, uint64_t address,
                     xp_instruction *instruction) {
     size_t known = self->set == XP_ARM64    ? 4
@@ -76,8 +106,7 @@ void xp_disassemble(xp_disassembler *self, const uint8_t *code, size_t size, uin
     size_t left = size;
     if (self->decode(self->handle, &code, &left, &address, self->decoded) &&
         (!known || known == self->decoded->size))
-        *instruction =
-            (xp_instruction){self->decoded->size, self->decoded->mnemonic, self->decoded->op_str};
+        *instruction = describe(self);
     else
         *instruction = (xp_instruction){.size = !known ? 1 : known < size ? known : size};
 }

@@ -12,7 +12,10 @@ typedef enum xp_instruction_set { XP_X86_64, XP_X86_32, XP_ARM64 } xp_instructio
 
 typedef struct xp_instruction {
     uint32_t size;
-    const char *mnemonic, *operands; // NULL if it cannot be decoded; valid until the next call
+    const char *text; // NULL if it cannot be decoded; valid until the next call
+    // A direct jump or call ends in the address that it leads to, from this place in the text.
+    uint32_t target_at; // 0 for other instructions
+    uint64_t target;
 } xp_instruction;
 
 xp_error *xp_disassembler_open(xp_instruction_set set, bool intel_syntax, xp_disassembler **opened);

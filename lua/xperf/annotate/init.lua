@@ -15,13 +15,7 @@ local annotate = {}
 ---@class xperf.FunctionCost: xperf.Cost
 ---@field sym xperf.Symbol
 ---@field tally xperf.Tally
----@field at table<integer, xperf.Cost> By offset.
-
----@param cost xperf.Cost
----@param more xperf.Cost
-local function add(cost, more)
-  cost.samples, cost.period = cost.samples + more.samples, cost.period + more.period
-end
+---@field at table<integer, xperf.Cost> By offset; `annotate.locate` fills it.
 
 ---The named functions that have samples, for each event in turn the hottest first.
 ---@param profile xperf.Profile
@@ -30,23 +24,38 @@ end
 ---@return xperf.FunctionCost[]
 function annotate.functions(profile, section, conditions)
   local found = {}
-  for _, event in ipairs(regroup(profile, section, { from = "frame" }, conditions)) do
-    local by_symbol, list = {}, {}
+  for _, event in ipairs(regroup(profile, section, { from = "sym" }, conditions)) do
+    local list = {}
     for _, part in ipairs(event) do
-      local sym, offset = part.value.sym, part.value.sym_offset
-      if offset then
-        if not by_symbol[sym] then
-          by_symbol[sym] = { sym = sym, name = sym.name, tally = event.tally, samples = 0, period = 0, at = {} }
-          list[#list + 1] = by_symbol[sym]
-        end
-        add(by_symbol[sym], part)
-        by_symbol[sym].at[offset] = part
-      end
+      local sym = part.value
+      list[#list + 1] = sym.known
+        and { sym = sym, name = sym.name, tally = event.tally, samples = part.samples, period = part.period, at = {} }
+        or nil
     end
-    list = order.rows(list, { { name = "period", descending = true }, { name = "name" } })
-    lists.append(found, list)
+    lists.append(found, order.rows(list, { { name = "period", descending = true }, { name = "name" } }))
   end
   return found
+end
+
+---Finds where the samples of some functions fell.
+---@param costs xperf.FunctionCost[] Some of those that `functions` gave for the other arguments.
+---@param profile xperf.Profile
+---@param section xperf.Section
+---@param conditions xperf.Condition[]
+function annotate.locate(costs, profile, section, conditions)
+  local wanted = {}
+  for _, cost in ipairs(costs) do
+    wanted[cost.sym] = wanted[cost.sym] or {}
+    wanted[cost.sym][cost.tally.index] = cost
+  end
+  local narrowed = { { key = { from = "sym" }, accepts = function(sym) return wanted[sym] ~= nil end } }
+  lists.append(narrowed, conditions)
+  for _, event in ipairs(regroup(profile, section, { from = "frame" }, narrowed)) do
+    for _, part in ipairs(event) do
+      local cost = wanted[part.value.sym][event.tally.index]
+      if cost then cost.at[part.value.sym_offset] = part end
+    end
+  end
 end
 
 ---@class xperf.Annotator
@@ -72,11 +81,16 @@ function Annotator:listing(cost)
   return listing.of(cost.sym, sampled, self.settings)
 end
 
+local base_names = setmetatable({}, { __index = function(known, path)
+  known[path] = path:match("[^/]*$")
+  return known[path]
+end })
+
 ---@param row table
 ---@param full_paths? boolean
 ---@return string
 local function place_of(row, full_paths)
-  return row.file and ("%s:%d"):format(full_paths and row.file or row.file:match("[^/]*$"), row.line) or ""
+  return row.file and ("%s:%d"):format(full_paths and row.file or base_names[row.file], row.line) or ""
 end
 
 ---@param _ any
@@ -94,7 +108,7 @@ end
 
 ---@private
 ---@param cost xperf.FunctionCost
----@param rows table[] Each gets its share.
+---@param rows table[] Those with samples get their share.
 ---@param columns xperf.Column[] Those after the cost.
 ---@return xperf.Table
 function Annotator:table_of(cost, rows, columns)
@@ -103,7 +117,7 @@ function Annotator:table_of(cost, rows, columns)
   measure = measure == "hits" and "samples" or "period"
   local whole = (scope == "global" and tally or cost)[measure]
   for _, row in ipairs(rows) do
-    row.overhead, row.sym, row.dso = whole > 0 and 100 * row[measure] / whole or 0, sym.name, sym.dso.name
+    if row.samples > 0 or row.overhead > 0 then row.overhead = whole > 0 and 100 * row[measure] / whole or 0 end
   end
   return {
     name = tally.name, rows = rows,
@@ -121,31 +135,20 @@ function Annotator:table_of(cost, rows, columns)
   }
 end
 
----@param cost xperf.FunctionCost
----@param list xperf.Listing
----@return table[]
-local function instruction_rows(cost, list)
-  local rows = {}
-  for i, entry in ipairs(list) do
-    local own = cost.at[entry.offset]
-    rows[i] = { samples = own and own.samples or 0, period = own and own.period or 0 }
-    for name, value in pairs(entry) do rows[i][name] = value end
-  end
-  return rows
-end
-
 ---Puts a row for each source line before its instructions.
 ---@param rows table[]
 ---@param full_paths? boolean
 ---@return table[]
 local function interleave(rows, full_paths)
-  local mixed, last = {}, {}
+  local mixed, count, last = {}, 0, {}
   for _, row in ipairs(rows) do
     if row.file and (row.file ~= last.file or row.line ~= last.line) then
-      mixed[#mixed + 1] = { heading = true, instruction = ("%s%s%s"):format(place_of(row, full_paths),
+      count = count + 1
+      mixed[count] = { heading = true, instruction = ("%s%s%s"):format(place_of(row, full_paths),
         row.inlined and " (" .. row.inlined .. ")" or "", row.source and "  " .. row.source or "") }
     end
-    mixed[#mixed + 1], last = row, row
+    count = count + 1
+    mixed[count], last = row, row
   end
   return mixed
 end
@@ -158,7 +161,12 @@ function Annotator:instructions(cost, list, for_people)
   local options = self.options
   local with_source = options.source ~= false
   local indent = for_people and with_source and "  " or ""
-  local tbl = self:table_of(cost, instruction_rows(cost, list), {
+  for _, row in ipairs(list) do
+    local own = cost.at[row.offset]
+    -- The browser gives one listing the costs of one refresh after another.
+    if own or row.samples > 0 then row.samples, row.period = own and own.samples or 0, own and own.period or 0 end
+  end
+  local tbl = self:table_of(cost, list, {
     { name = "address", title = "Address", render = or_blank, hidden = not options.addresses },
     { name = "offset", title = "Offset", format = "id",
       render = function(offset) return offset and ("+0x%x"):format(offset) or "" end },
@@ -181,13 +189,17 @@ end
 function Annotator:lines(cost, list)
   local rows, by_place = {}, {}
   for _, entry in ipairs(list) do
-    local own, place = cost.at[entry.offset], place_of(entry, true)
-    if own and not by_place[place] then
-      by_place[place] =
-        { samples = 0, period = 0, file = entry.file, line = entry.line, source = entry.source, offset = entry.offset }
-      rows[#rows + 1] = by_place[place]
+    local own = cost.at[entry.offset]
+    if own then
+      local place = place_of(entry, true)
+      if not by_place[place] then
+        by_place[place] = { samples = 0, period = 0, overhead = 0, sym = entry.sym, dso = entry.dso,
+          file = entry.file, line = entry.line, source = entry.source, offset = entry.offset }
+        rows[#rows + 1] = by_place[place]
+      end
+      local row = by_place[place]
+      row.samples, row.period = row.samples + own.samples, row.period + own.period
     end
-    if own then add(by_place[place], own) end
   end
   local tbl = self:table_of(cost, order.rows(rows, { { name = "period", descending = true }, { name = "offset" } }), {
     { name = "file", title = "Line",

@@ -4,7 +4,6 @@ local system = require("xperf.core.system")
 
 local listing = {}
 
-local ARM_BRANCHES = { b = true, bl = true, cbz = true, cbnz = true, tbz = true, tbnz = true }
 local CURES = {
   kernel = "name the kernel's image with --vmlinux",
   jit = "have the runtime write a jitdump, as node --perf-prof does",
@@ -12,8 +11,12 @@ local CURES = {
   bpf = "xperf does not disassemble BPF programs",
 }
 
----@class xperf.Instruction
+---A row of the table of instructions.
+---@class xperf.Instruction: xperf.Cost
 ---@field offset integer From the start of the function.
+---@field size? integer
+---@field sym string
+---@field dso string
 ---@field address? string
 ---@field instruction? string
 ---@field bytes? string In hexadecimal.
@@ -23,56 +26,53 @@ local CURES = {
 ---@field inlined? string
 ---@field source? string
 
----Plain data, which outlasts the session's symbols.
+---It outlasts the session's symbols.
 ---@class xperf.Listing: { [integer]: xperf.Instruction }
 ---@field notes xperf.Note[]
+---@field has_code boolean
 
----@param mnemonic string
----@param operands string
----@return string? before
----@return string? digits
-local function direct_target(mnemonic, operands)
-  if ARM_BRANCHES[mnemonic] or mnemonic:find("^b%.") then return operands:match("^(.-)#0x(%x+)$") end
-  local verb = mnemonic:match("%S*$")
-  if verb:find("^j") or verb:find("^call") or verb:find("^loop") then return "", operands:match("^0x(%x+)$") end
-end
-
+---What the instructions of a function share, and the fields that are seldom shown and so made on demand.
+---@param sym xperf.Symbol
 ---@param machine xperf.Code
----@param offset integer
----@param limit integer
----@return xperf.Instruction
----@return integer size
-local function decode(machine, offset, limit)
-  local bytes, mnemonic, operands = machine:decode(offset, limit)
-  local entry = { offset = offset, bytes = ("%02x "):rep(#bytes):format(bytes:byte(1, -1)):sub(1, -2) }
-  if not mnemonic or not operands then
-    mnemonic, operands = ".byte", entry.bytes
-  else
-    local before, digits = direct_target(mnemonic, operands)
-    if digits then
-      local target, name = machine:target(digits)
-      entry.target = target
-      operands = target and ("%s+0x%x"):format(before, target) or name and before .. name or operands
-    end
-  end
-  entry.instruction = operands == "" and mnemonic or ("%-7s %s"):format(mnemonic, operands)
-  return entry, #bytes
+---@return metatable
+local function instruction_type(sym, machine)
+  local shared = { sym = sym.name, dso = sym.dso.name, samples = 0, period = 0, overhead = 0 }
+  local has_addresses = not (machine.bytes and sym.dso.kind == "jit") -- a jitdump's offsets are none
+  return { __index = function(entry, field)
+    if field == "address" then return has_addresses and machine:address(entry.offset) or nil end
+    if field ~= "bytes" or not entry.size then return shared[field] end
+    return ("%02x"):rep(entry.size, " "):format(machine.bytes:byte(entry.offset + 1, entry.offset + entry.size))
+  end }
 end
 
 ---A sampled address begins an instruction, so decoding falls back into step there after data.
 ---@param list xperf.Listing
 ---@param machine xperf.Code
----@param size integer
 ---@param sampled integer[]
-local function disassemble(list, machine, size, sampled)
-  local offset = 0
-  for i = 1, #sampled + 1 do
-    local limit = math.min(sampled[i] or size, size)
-    while offset < limit do
-      local entry, length = decode(machine, offset, limit)
-      list[#list + 1], offset = entry, offset + length
-    end
+---@param kind metatable
+local function disassemble(list, machine, sampled, kind)
+  local offset, count, next_sampled, whole = 0, 0, 1, #machine.bytes
+  while offset < whole do
+    if offset == sampled[next_sampled] then next_sampled = next_sampled + 1 end
+    local size, text, target = machine:decode(offset, math.min(sampled[next_sampled] or whole, whole))
+    local entry = setmetatable({
+      offset = offset, size = size, instruction = text, target = target, file = nil, line = nil, source = nil,
+    }, kind)
+    entry.instruction = text or ".byte   " .. entry.bytes
+    count, offset = count + 1, offset + size
+    list[count] = entry
   end
+end
+
+---@param path string
+---@param file? xperf.SourceFile
+---@param dso xperf.Dso
+---@return xperf.Note?
+local function source_note(path, file, dso)
+  local built = file and dso.kind == "file" and system.status(dso.path)
+  local problem = not file and "was not found; say where the sources are with --prefix and --prefix-strip"
+    or built and file and file.modified > built.modified and "is newer than " .. dso.name .. ", so it may not match"
+  return problem and { kind = "source", message = path .. " " .. problem } or nil
 end
 
 ---@param list xperf.Listing
@@ -80,16 +80,14 @@ end
 ---@param dso xperf.Dso
 ---@param read_source fun(path: string): xperf.SourceFile?
 local function add_source(list, machine, dso, read_source)
-  local built, seen = dso.kind == "file" and system.status(dso.path), {}
+  local seen = {}
   for _, entry in ipairs(list) do
-    entry.file, entry.line, entry.inlined = machine:source(entry.offset)
-    local file = entry.file and read_source(entry.file)
-    entry.source = file and file[entry.line] and file[entry.line]:gsub("\t", "  "):match("^%s*(.*%S)")
-    if entry.file and not seen[entry.file] then
-      seen[entry.file] = true
-      local problem = not file and "was not found; say where the sources are with --prefix and --prefix-strip"
-        or built and file and file.modified > built.modified and "is newer than " .. dso.name .. ", so it may not match"
-      list.notes[#list.notes + 1] = problem and { kind = "source", message = entry.file .. " " .. problem } or nil
+    local path, line, inlined = machine:source(entry.offset)
+    if path then
+      local file = read_source(path)
+      entry.file, entry.line, entry.source = path, line, file and file[line]
+      if inlined then entry.inlined = inlined end
+      if not seen[path] then seen[path], list.notes[#list.notes + 1] = true, source_note(path, file, dso) end
     end
   end
 end
@@ -100,18 +98,15 @@ end
 ---@param settings {arch: string?, intel_syntax: boolean?, read_source: function?}
 ---@return xperf.Listing
 function listing.of(sym, sampled, settings)
-  local machine, dso, list = code.of(sym), sym.dso, { notes = {} }
-  local has_bytes, problem = machine:load(settings.arch, settings.intel_syntax)
-  if not has_bytes then problem = CURES[dso.kind] or dso.problem or "the recorded binary is not here; see --symfs" end
+  local machine, dso = code.of(sym), sym.dso
+  local problem = machine:load(settings.arch, settings.intel_syntax)
+    or not machine.bytes and (CURES[dso.kind] or dso.problem or "the recorded binary is not here; see --symfs")
+  local list, kind = { notes = {}, has_code = not problem }, instruction_type(sym, machine)
   if problem then
     list.notes[1] = { kind = "code", message = ("no instructions for %s: %s"):format(dso.name, problem) }
-    for i, offset in ipairs(sampled) do list[i] = { offset = offset } end
+    for i, offset in ipairs(sampled) do list[i] = setmetatable({ offset = offset }, kind) end
   else
-    disassemble(list, machine, sym.size --[[@as integer]], sampled)
-  end
-  local is_dumped = has_bytes and dso.kind == "jit" -- its offsets are in the jitdump, and no addresses
-  if not is_dumped then
-    for _, entry in ipairs(list) do entry.address = machine:address(entry.offset) end
+    disassemble(list, machine, sampled, kind)
   end
   if settings.read_source then add_source(list, machine, dso, settings.read_source) end
   return list

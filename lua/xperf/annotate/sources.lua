@@ -3,6 +3,7 @@ local system = require("xperf.core.system")
 
 local LARGEST = 2 ^ 26
 
+---Its lines, with no indentation; a blank one is nil.
 ---@class xperf.SourceFile: { [integer]: string }
 ---@field modified integer
 
@@ -25,9 +26,16 @@ local function read(path)
   -- The files of /proc have no size, and may have no end.
   local contents = status and status.size > 0 and status.size <= LARGEST and system.read_file(path)
   if not status or not contents then return nil end
-  local lines = { modified = status.modified }
-  for line in (contents:gsub("^\239\187\191", "") .. "\n"):gmatch("([^\n]*)\n") do lines[#lines + 1] = line end
-  return lines
+  local starts, at = {}, contents:find("^\239\187\191") and 3 or 0 ---@type integer[], integer?
+  while at do
+    starts[#starts + 1] = at + 1
+    at = contents:find("\n", at + 1, true)
+  end
+  return setmetatable({ modified = status.modified }, { __index = function(lines, number)
+    local line = starts[number] and contents:sub(starts[number], (starts[number + 1] or 0) - 1)
+    lines[number] = line and line:gsub("\t", "  "):match("^%s*(.*%S)")
+    return rawget(lines, number)
+  end })
 end
 
 ---@param options table<string, any> The command's.

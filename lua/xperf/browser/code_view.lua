@@ -38,14 +38,15 @@ function View:relist()
 end
 
 function View:refresh()
-  local found
-  for _, cost in ipairs(annotate.functions(self.screen.subject.report.profile, self.section, self.conditions)) do
+  local profile, found = self.screen.subject.report.profile, nil
+  for _, cost in ipairs(annotate.functions(profile, self.section, self.conditions)) do
     found = found or cost.tally.name == self.event and cost or nil
   end
+  annotate.locate({ found }, profile, self.section, self.conditions)
   local cost = found or self.cost
   if not found then cost.samples, cost.period, cost.at = 0, 0, {} end
   -- With no code, the listing is the sampled addresses, which change.
-  if not self.listing or found and not (self.listing[1] or {}).instruction then
+  if not self.listing or found and not self.listing.has_code then
     self.listing = self.annotator:listing(cost)
   end
   self.cost = cost

@@ -1,3 +1,4 @@
+local annotate = require("xperf.annotate")
 local fail = require("xperf.fail")
 local input = require("xperf.samples.input")
 local present = require("xperf.table.present")
@@ -14,7 +15,7 @@ end
 ---@param options table<string, any>
 ---@return xperf.FunctionCost[]
 local function chosen_functions(report, options)
-  local all = require("xperf.annotate").functions(report.profile, report.sections[1], {})
+  local all = annotate.functions(report.profile, report.sections[1], {})
   local chosen, names, found = {}, {}, not options.symbol
   for _, cost in ipairs(all) do
     names[cost.sym.name] = true
@@ -36,20 +37,18 @@ end
 ---@param options table<string, any>
 ---@return xperf.Document
 local function document_of(report, functions, options)
-  local annotator = require("xperf.annotate").new(report.sessions[1], options)
+  annotate.locate(functions, report.profile, report.sections[1], {})
+  local annotator = annotate.new(report.sessions[1], options)
   local tables, notes, seen, missing_source = {}, report:notes(), {}, false
   for _, cost in ipairs(functions) do
     local list = annotator:listing(cost)
-    local skipped = options.skip_missing and not list[1].instruction
-    if not skipped then
+    if list.has_code or not options.skip_missing then
       for _, note in ipairs(list.notes) do
         -- One missing file says what to do about all of them.
         local is_missing = note.message:find("--prefix", 1, true) ~= nil
         if not seen[note.message] and not (is_missing and missing_source) then notes[#notes + 1] = note end
         seen[note.message], missing_source = true, missing_source or is_missing
       end
-    end
-    if not skipped then
       tables[#tables + 1] = options.print_line and annotator:lines(cost, list) or nil
       tables[#tables + 1] = annotator:instructions(cost, list, options.format == "text")
     end
