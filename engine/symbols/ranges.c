@@ -1,18 +1,36 @@
-// Each level cuts addresses into buckets 16 times wider than the level below. A range goes to the
-// lowest level whose buckets are as wide as it is, so it is in two buckets at most.
+// An interval tree whose nodes are addresses. A range belongs to the roundest address that it
+// spans, its centre, so a lookup has one centre to try for each power of two.
+//
+// The ranges of one centre form a list, newest first. Each also stands for a run of older ones, of
+// 2^n - 1 in all, and knows how far they reach. As they all meet at the centre, one of them covers
+// any address within that reach, so a search takes a logarithmic number of steps.
 #include "symbols/ranges.h"
 
 #include <string.h>
 
-#include "base/memory.h"
+static uint64_t centre_of(uint64_t address, unsigned level) {
+    return (address >> level | 1) << level;
+}
 
-typedef struct bucket {
-    const xp_range **items; // oldest first
-    size_t count, capacity;
-} bucket;
+static void take_in_run(xp_range *range, const xp_range *run) {
+    range->run.start = run->run.start < range->run.start ? run->run.start : range->run.start;
+    range->run.end = run->run.end > range->run.end ? run->run.end : range->run.end;
+    range->run.count += run->run.count;
+    range->run.next = run->run.next;
+}
 
-static unsigned shift_of(unsigned level) {
-    return 8 + 4 * level;
+static void link_range(xp_ranges *ranges, xp_range *range) {
+    uint64_t start = range->symbol.start, end = range->symbol.end;
+    unsigned level = 63 - __builtin_clzll(start ^ end);
+    ranges->levels |= 1ULL << level;
+    xp_map_entry *newest = xp_map_ensure(&ranges->by_centre, centre_of(start, level));
+    const xp_range *older = range->older = newest->pointer;
+    newest->pointer = range;
+    range->run = (xp_range_run){start, end, 1, older};
+    if (older && older->run.next && older->run.count == older->run.next->run.count) {
+        take_in_run(range, older);
+        take_in_run(range, older->run.next);
+    }
 }
 
 xp_range *xp_ranges_add(xp_ranges *ranges, uint64_t start, uint64_t size, const char *name) {
@@ -20,40 +38,26 @@ xp_range *xp_ranges_add(xp_ranges *ranges, uint64_t start, uint64_t size, const 
     uint64_t end = start + size < start ? UINT64_MAX : start + size;
     range->symbol = (xp_symbol){start, end, xp_arena_copy(&ranges->arena, name, strlen(name))};
     range->order = ranges->count++;
-    unsigned level = 0;
-    while (level + 1 < XP_RANGE_LEVELS && size >> shift_of(level))
-        level++;
-    for (uint64_t key = start >> shift_of(level); key <= end >> shift_of(level); key++) {
-        xp_map_entry *entry = xp_map_ensure(&ranges->buckets[level], key);
-        if (!entry->pointer)
-            entry->pointer = xp_arena_alloc(&ranges->arena, sizeof(bucket));
-        bucket *list = entry->pointer;
-        *XP_APPEND(*list) = range;
-    }
+    if (start < end)
+        link_range(ranges, range);
     return range;
 }
 
-static const xp_range *latest_in(const bucket *list, uint64_t address, uint64_t time) {
-    size_t valid = 0;
-    for (size_t end = list->count; valid < end;) {
-        size_t middle = (valid + end) / 2;
-        if (list->items[middle]->since <= time)
-            valid = middle + 1;
-        else
-            end = middle;
-    }
-    while (valid--)
-        if (list->items[valid]->symbol.start <= address && address < list->items[valid]->symbol.end)
-            return list->items[valid];
-    return NULL;
+static const xp_range *latest_from(const xp_range *range, uint64_t address, uint64_t time) {
+    while (range && range->since > time)
+        range = range->run.next && range->run.next->since > time ? range->run.next : range->older;
+    while (range && (address < range->symbol.start || address >= range->symbol.end))
+        range = address < range->run.start || address >= range->run.end ? range->run.next
+                                                                        : range->older;
+    return range;
 }
 
 const xp_range *xp_ranges_find(const xp_ranges *ranges, uint64_t address, uint64_t time) {
     const xp_range *best = NULL;
-    for (unsigned level = 0; level < XP_RANGE_LEVELS; level++) {
-        const xp_map_entry *entry =
-            xp_map_find(&ranges->buckets[level], address >> shift_of(level));
-        const xp_range *range = entry ? latest_in(entry->pointer, address, time) : NULL;
+    for (uint64_t levels = ranges->levels; levels; levels &= levels - 1) {
+        const xp_map_entry *newest =
+            xp_map_find(&ranges->by_centre, centre_of(address, __builtin_ctzll(levels)));
+        const xp_range *range = newest ? latest_from(newest->pointer, address, time) : NULL;
         if (range && (!best || range->order > best->order))
             best = range;
     }
@@ -61,10 +65,6 @@ const xp_range *xp_ranges_find(const xp_ranges *ranges, uint64_t address, uint64
 }
 
 void xp_ranges_deinit(xp_ranges *ranges) {
-    for (xp_map *map = ranges->buckets; map < ranges->buckets + XP_RANGE_LEVELS; map++) {
-        for (size_t i = 0; i < map->count; i++)
-            free(((bucket *)map->items[i].pointer)->items);
-        xp_map_deinit(map);
-    }
+    xp_map_deinit(&ranges->by_centre);
     xp_arena_deinit(&ranges->arena);
 }

@@ -6,17 +6,23 @@
 #include "base/map.h"
 #include "xperf/symbols.h"
 
-enum { XP_RANGE_LEVELS = 14 };
+typedef struct xp_range_run {
+    uint64_t start, end, count;
+    const struct xp_range *next;
+} xp_range_run;
 
 typedef struct xp_range {
     xp_symbol symbol;
-    uint64_t since; // when it became valid
+    uint64_t since; // when it became valid; no earlier than those before it
     uint64_t order;
     uint64_t code; // where a jitdump holds its bytes
+    const struct xp_range *older;
+    xp_range_run run;
 } xp_range;
 
 typedef struct xp_ranges {
-    xp_map buckets[XP_RANGE_LEVELS];
+    xp_map by_centre;
+    uint64_t levels; // a bit for each power of two that some centre is an odd multiple of
     xp_arena arena;
     uint64_t count;
 } xp_ranges;

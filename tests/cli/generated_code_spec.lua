@@ -27,6 +27,21 @@ describe("a perf map", function()
       symbols.names(sampled(map, 0x10000, 0x1010f, 0x10110, 0x20018, 0x110000)))
   end)
 
+  it("names each address as a search from its end does, with thousands of entries on one spot", function()
+    local lines, addresses, expected = {}, {}, {}
+    math.randomseed(1)
+    for i = 1, 600 do addresses[i], expected[i] = 0x10000 + i - 1, "[unknown]" end
+    for i = 1, 5000 do
+      -- Ever narrower, so that old entries still show at the edges.
+      local reach = math.ceil(300 * (1 - i / 5001))
+      local start = math.random(300 - reach, 300)
+      local size = math.random(0, 300 + reach - start)
+      lines[i] = ("%x %x f%d\n"):format(0x10000 + start, size, i)
+      for at = start + 1, start + size do expected[at] = "f" .. i end
+    end
+    assert.same(expected, symbols.names(sampled(table.concat(lines), unpack(addresses))))
+  end)
+
   it("of another user is used only with -f", function()
     support.need_root()
     local path, options = sampled("10000 10 planted\n", 0x10000)
@@ -71,6 +86,27 @@ describe("a jitdump", function()
     for _, clock in ipairs({ "-k mono", "" }) do
       check((symbols.record("-g -N " .. clock, generated() .. " dump", { recorder = "perf", cwd = support.folder() })))
     end
+  end)
+
+  it("gives each of many loads at one address its own time", function()
+    local encoder = require("support.perfdata.encoder")
+    local dump = { encoder.new():u32(0x4a695444):u32(1):u32(40):u32(62):u32(0):u32(1):u64(1e9):u64(0):take() }
+    local description, expected = { events = { { clockid = 1, use_clockid = true } },
+      { "mmap2", time = 1e9, start = 0x1000, size = 0x1000, path = "/jit-1.dump" },
+      { "mmap2", time = 1e9, start = 0x10000, size = 0x1000, path = "//anon" },
+    }, {}
+    for i = 1, 300 do
+      local size = 32 + i % 3 -- only the longest of each three reaches the sampled byte
+      local body = encoder.new():u64(1e9 + 1000 * i):u32(1):u32(1):u64(0):u64(0x10010):u64(size):u64(i):take()
+        .. ("f%d\0"):format(i) .. ("\0"):rep(size)
+      dump[#dump + 1] = encoder.new():u32(0):u32(#body + 8):take() .. body
+      if i >= 2 then
+        table.insert(description, { "sample", time = 1e9 + 1000 * i + 1, ip = 0x10010 + 33 })
+        table.insert(expected, "f" .. i - (i - 2) % 3)
+      end
+    end
+    assert.same(expected, symbols.names(perfdata.write(support.path("perf.data"), description),
+      { symfs = support.folder({ ["jit-1.dump"] = table.concat(dump) }) }))
   end)
 
   it("is not needed once xperf has recorded, and may be cut anywhere for perf's files", function()
