@@ -4,12 +4,12 @@ local util = require("jit.util")
 ---@return fun() finish Writes the perf map.
 return function()
   local lines, starts = {}, {}
-  jit.attach(function(what, trace, code, position) ---@diagnostic disable-line: undefined-field
+  require("xperf.core.jit_guard").listen(function(what, trace, code, position)
     if what == "start" then starts[trace] = util.funcinfo(code, position).loc or "a built-in function" end
     if what ~= "stop" then return end
     local machine_code, address = util.tracemc(trace)
     lines[#lines + 1] = ("%x %x Lua %s\n"):format(address, #machine_code, starts[trace])
-  end, "trace")
+  end)
   return function()
     local pid = assert(require("xperf.core.system").real_path("/proc/self")):match("%d+$")
     local output = require("xperf.core.sink").file(("/tmp/perf-%s.map"):format(pid))

@@ -7,7 +7,10 @@ local MOST_FAILURES, FRESH_STARTS = 16, 3
 
 local branch, failures, stuck, flushes = 0, {}, false, 0
 
-local function observe(what, _, _, _, parent, exit)
+local listener
+
+local function observe(what, trace, code, position, parent, exit)
+  if listener then listener(what, trace, code, position) end
   if what == "start" then
     branch = parent and exit >= 0 and parent * 2 ^ 16 + exit or 0
   elseif what == "abort" and branch ~= 0 then
@@ -16,10 +19,17 @@ local function observe(what, _, _, _, parent, exit)
   end
 end
 
+---LuaJIT tells only one function about its traces, so another has to hear of them here.
+---@param other? fun(what: string, trace: integer, code: function, position: integer)
+function guard.listen(other)
+  listener = other or listener
+  jit.attach(observe, "trace") ---@diagnostic disable-line: undefined-field
+end
+
 function guard.watch()
   -- A hook's trace is long, and each tail call in it counts as an unrolled loop. Other code only compiles slower so.
   jit.opt.start("maxrecord=16000", "maxirconst=2000", "maxsnap=2000", "loopunroll=100")
-  jit.attach(observe, "trace") ---@diagnostic disable-line: undefined-field
+  guard.listen()
 end
 
 ---To be called between batches, since traces cannot be flushed while one is being compiled.
