@@ -260,6 +260,45 @@ describe("a script's tables", function()
   end)
 end)
 
+describe("a span whose thread moves to another CPU during a loss", function()
+  local BODY = [[local spans = xperf.spans()
+    script:on("enter", function(s) spans:enter(s.tid, s.time) end)
+    script:on("exit", function(s) io.write(spans:exit(s.tid, s.time) or "-", " ") end)]]
+  local ROUND = { "finished_round" }
+
+  local function at(time, event, cpu, tid)
+    return { "sample", time = time, event = event, cpu = cpu, tid = tid, id = cpu + (event == "exit" and 3 or 1) }
+  end
+
+  -- CPU 0 loses all after time 30, and has been emptied by the third round, at 200.
+  local function lossy(...)
+    return recording({
+      events = { { name = "enter", ids = { 1, 2 } }, { name = "exit", ids = { 3, 4 } } },
+      at(10, "enter", 0), at(15, "exit", 0), at(30, "enter", 0), ROUND,
+      at(100, "exit", 1), at(110, "enter", 1), at(140, "exit", 1), at(150, "enter", 1), ROUND,
+      at(200, "exit", 1), at(210, "enter", 1), at(217, "exit", 1), ROUND, ...
+    })
+  end
+
+  it("is dropped, although the loss is reported much later", function()
+    assert.equal("5 - - - 7 ", output(BODY, lossy({ "lost", lost = 9, cpu = 0, time = 9000 })))
+  end)
+
+  it("is dropped, although only the totals at the end tell of the loss", function()
+    assert.equal("5 - - - 7 ", output(BODY, lossy({ "lost_samples", lost = 9, id = 3, time = 0 })))
+  end)
+
+  it("is kept if it begins after the report, or nothing was lost", function()
+    assert.equal("5 - 30 50 7 ", output(BODY, recording({
+      events = { { name = "enter", ids = { 1, 2 } }, { name = "exit", ids = { 3, 4 } } },
+      at(10, "enter", 0), at(15, "exit", 0), at(30, "enter", 0), { "lost", lost = 9, cpu = 0, time = 105 },
+      at(100, "exit", 1), at(110, "enter", 1), at(140, "exit", 1), at(150, "enter", 1), at(200, "exit", 1),
+      at(210, "enter", 1), at(217, "exit", 1), { "lost_samples", lost = 9, id = 3, time = 0 },
+    })))
+    assert.equal("5 70 30 50 7 ", output(BODY, lossy()))
+  end)
+end)
+
 describe("a sampled group", function()
   -- Enough readings to cross batches; in each, 100 cycles and 0, 150 or 300 instructions.
   local function readings()

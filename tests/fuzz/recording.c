@@ -8,6 +8,7 @@
 #include "symbols/stored.h"
 #include "xperf/calltree.h"
 #include "xperf/collector.h"
+#include "xperf/losses.h"
 #include "xperf/printer.h"
 
 static void append_stored(int fd, xp_bytes chunks) {
@@ -25,8 +26,8 @@ static xp_session *open_session(int fd) {
     xp_session_options options = {
         .symbols = {.symfs = "/nonexistent", .kallsyms = "/nonexistent", .offline = true}};
     xp_session *session = NULL;
-    lseek(fd, 0, SEEK_SET);
-    xp_error_free(xp_session_open("input", fd, &options, &session));
+    XP_AUTOFREE char *path = xp_format("/proc/self/fd/%d", fd);
+    xp_error_free(xp_session_open(path, -1, &options, &session));
     return session;
 }
 
@@ -97,6 +98,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         append_stored(fd, stored);
     xp_session *session = open_session(fd);
     if (session) {
+        free(xp_session_find_losses(session, &(size_t){0}));
         print_rows(session, size / 8 % 2);
         xp_session_close(session);
         session = open_session(fd);

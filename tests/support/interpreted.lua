@@ -1,13 +1,13 @@
 -- `xperf lua interpreted.lua script -s NAME ...` runs that command, and reports how often it left compiled code
 -- while samples flowed: every exit from a trace, or every sample if the loop is not compiled or one of its branches
 -- is split by a call that the JIT cannot compile.
-local sample = require("xperf.core.sample")
+local sample_view = require("xperf.core.sample_view")
 local util = require("jit.util")
 
 local samples, exits, flowing, has_loop, split, in_loop = 0, 0, false, false, false, {}
 
-local new_view = sample.view
-function sample.view(...)
+local new_view = sample_view.new
+function sample_view.new(...)
   local view = new_view(...)
   local pull = view.pull
   function view.pull()

@@ -5,17 +5,13 @@ local engine = require("xperf.core.engine")
 local exact = require("xperf.core.exact")
 local fail = require("xperf.fail")
 local ffi = require("ffi")
-local guard = require("xperf.core.jit_guard")
 local payload = require("xperf.core.payload")
 local C = engine.C
-
-ffi.cdef("typedef struct { xp_sample *row; double turn; uint64_t origin; } xp_sample_cursor;")
 
 local sample = {}
 
 local SAMPLE = require("xperf.core.numbers").RECORD.sample
 local MODE_MASK, KERNEL_MODE = 7, 1
-local int64 = ffi.typeof("int64_t")
 local STALE = "this sample was kept past its hook; keep its values, or s:copy()"
 
 ---@class xperf.Branch
@@ -55,18 +51,6 @@ local STALE = "this sample was kept past its hook; keep its values, or s:copy()"
 ---@field weight2 number
 ---@field weight3 number
 ---@field copy fun(self: xperf.Sample): xperf.Sample
-
----Hands out one session's rows as samples, one at a time.
----@class xperf.SampleView
----@field session xperf.Session
----@field recording xperf.SampledRecording
----@field package slot integer
----@field package cursor any
----@field package batch any
----@field package payloads xperf.Payload[] By event index.
----@field package symbols table<integer, xperf.Symbol> By location.
-local View = {}
-View.__index = View
 
 ---@type table<integer, xperf.SampleView>
 local views = setmetatable({}, { __mode = "v" })
@@ -247,100 +231,14 @@ function sample.made_up(values)
   end }), function() expired = true end
 end
 
----@param session xperf.Session
----@param origin? number When the recording began, on its own clock; by default, the time of its first record.
----@return xperf.SampleView
-function sample.view(session, origin)
+---@param view xperf.SampleView
+---@return integer slot By which its samples find it.
+function sample.register(view)
   slots = slots + 1
-  local self = setmetatable({
-    session = session, slot = slots, recording = require("xperf.core.summary")(session), payloads = {},
-    cursor = engine.new("xp_sample_cursor", nil, 0, origin or 0), batch = engine.new("xp_batch"),
-    symbols = setmetatable({}, { __index = function(known, location)
-      known[location] = session.symbols[C.xp_session_function_of(session.handle, location)]
-      return known[location]
-    end }),
-  }, View)
-  for _, event in ipairs(session.events) do self.payloads[event.index] = payload.new(event, session) end
-  views[self.slot] = self
-  guard.watch()
-  return self
+  views[slots] = view
+  return slots
 end
 
----The sample for a row of the session's current batch. It lasts until the next `wrap` or `release`.
----@param row any An `xp_sample *`.
----@return xperf.Sample
-function View:wrap(row)
-  local cursor = self.cursor
-  local turn = cursor.turn + 1
-  cursor.row, cursor.turn = row, turn
-  return Handle(self.slot, turn)
-end
-
----Ends the last sample's turn. Whoever pulls batches calls this before the next, which frees the rows.
-function View:release()
-  self.cursor.turn = self.cursor.turn + 1
-end
-
----@return any rows An `xp_sample *`.
----@return integer count 0 at the end, and when a live source is idle.
----@return boolean ended
-function View:pull()
-  local batch = self.batch
-  self:release()
-  guard.mend()
-  C.xp_session_next(self.session.handle, batch)
-  return batch.rows, batch.count, batch.ended
-end
-
----@param event xperf.RecordedEvent
----@param wanted boolean Whether `pull` gives its samples; at first it gives all.
-function View:select_event(event, wanted)
-  C.xp_session_select_event(self.session.handle, event.index, wanted)
-end
-
----@param type integer The kernel's number for a kind of record that `pull` should give too.
-function View:select_record(type)
-  C.xp_session_select_record(self.session.handle, type, true)
-end
-
----@param row any
----@return number nanoseconds Since the recording began.
-function View:time_of(row)
-  local cursor = self.cursor
-  if cursor.origin == 0 then cursor.origin = C.xp_session_totals_so_far(self.session.handle).start_time end
-  return (math.max(tonumber(ffi.cast(int64, row.time - cursor.origin)) --[[@as number]], 0))
-end
-
----@return number nanoseconds Of the latest sample that has been read, delivered or not.
-function View:latest_time()
-  return self:time_of({ time = C.xp_session_totals_so_far(self.session.handle).last_time })
-end
-
-local members = engine.new("xp_batch")
-
----@param row any
----@return boolean first Whether no earlier row came from the same reading of a group.
----@return boolean last Whether no later one did.
-function View:place_in_group(row)
-  C.xp_session_group_of(self.session.handle, row, members)
-  return row == members.rows, row == members.rows + (members.count - 1)
-end
-
----@param row any
----@return table<string, number> counts The growth of each event that was read with this row.
-function View:counts_of(row)
-  local counts, events = {}, self.session.events
-  if row.type ~= SAMPLE then return counts end
-  if row.read ~= nil then
-    for _, member in ipairs(self.recording.events[row.event + 1].group) do
-      counts[member.name] = 0
-    end
-  end
-  C.xp_session_group_of(self.session.handle, row, members)
-  for i = 0, members.count - 1 do
-    counts[events[members.rows[i].event + 1].name] = tonumber(members.rows[i].period)
-  end
-  return counts
-end
+sample.handle = Handle
 
 return sample

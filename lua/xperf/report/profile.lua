@@ -123,7 +123,7 @@ end
 ---@return fun(): boolean
 local function per_sample_step(self, part)
   local keys, id_of = self.sample_keys, self.sample_values.id_of
-  local view, given = require("xperf.core.sample").view(part.session), require("xperf.core.hist").numbers(#keys)
+  local view, given = require("xperf.core.sample_view").new(part.session), require("xperf.core.hist").numbers(#keys)
   return function()
     local rows, count, ended = view:pull()
     for row = 0, count - 1 do

@@ -1,7 +1,8 @@
 ---`xperf.samples`: a recording's samples in time order, for a `for` loop.
 local input = require("xperf.samples.input")
 local numbers = require("xperf.core.numbers")
-local sample = require("xperf.core.sample")
+local sample_view = require("xperf.core.sample_view")
+local spans = require("xperf.samples.spans")
 
 local iterator = {}
 
@@ -22,12 +23,13 @@ function iterator.over(path, options)
   if path ~= nil and type(path) ~= "string" then error("xperf.samples needs the path of a recording", 2) end
   options = options
     and require("xperf.module.schema").check(OPTIONS, options, require("xperf.module.place").of_caller(2))
-  local view = sample.view(input.open(path, options or {}))
+  local view = sample_view.new(input.open(path, options or {}))
   view:select_record(LOST)
   local rows, count, ended, at = nil, 0, false, 0
 
   local function refill()
     while not ended do
+      spans.guard(view)
       rows, count, ended = view:pull()
       at = 0
       if count > 0 then return true end
@@ -41,7 +43,7 @@ function iterator.over(path, options)
     local row = rows + at
     at = at + 1
     if row.type == SAMPLE then return view:wrap(row) end
-    require("xperf.samples.spans").lose_all()
+    spans.lose_all()
     return next_sample()
   end
   return next_sample

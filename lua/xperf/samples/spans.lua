@@ -105,6 +105,13 @@ function spans.lose_all()
   end
 end
 
+---Keeps spans from pairing while records were being lost, which is before the loss is reported. To be called before
+---each batch, so that a script with no spans is spared the search.
+---@param view xperf.SampleView
+function spans.guard(view)
+  if next(all) then view:foresee_losses(spans.lose_all) end
+end
+
 ---Lets go of the spans made so far, so that the next script's notes are its own.
 function spans.forget_all()
   all = setmetatable({}, { __mode = "k" })

@@ -1,6 +1,7 @@
 ---The loop that feeds a session's records to a script's hooks, in time order.
 local payload = require("xperf.core.payload")
 local sink = require("xperf.core.sink")
+local spans = require("xperf.samples.spans")
 local system = require("xperf.core.system")
 
 local SAMPLE = require("xperf.core.numbers").RECORD.sample
@@ -60,6 +61,7 @@ return function(view, wires, intervals, is_live)
   local time, seen_at, give_up_at = 0, system.now(), nil
   local progress = require("xperf.progress").beside_output(view.session)
   repeat
+    spans.guard(view)
     local rows, count, ended = view:pull()
     if count > 0 then
       handle(rows, count)

@@ -93,7 +93,7 @@ end
 ---@param words? string[] The values of -M.
 ---@return xperf.MoreLines
 function metrics.lines(session, words)
-  local names, view = require("xperf.script.names"), require("xperf.core.sample").view(session)
+  local names, view = require("xperf.script.names"), require("xperf.core.sample_view").new(session)
   local groups, by_leader = names.sampled_groups(session), {}
   if not groups[1] then
     fail("-F metric: %s has no sampled group; record one, as with -e '{cycles,instructions}:S'", session.name)

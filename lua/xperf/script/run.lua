@@ -41,7 +41,7 @@ local function play(script, source, options, origin)
   divert_task_filters(script, options)
   local session = input.open(source, options)
   if may_name_symbols(script) then session:expect_symbols() end
-  local view = require("xperf.core.sample").view(session, origin)
+  local view = require("xperf.core.sample_view").new(session, origin)
   local wires = require("xperf.script.wiring").connect(script, session)
   definition.start(script, view.recording)
   system.catch_two_interrupts()
