@@ -156,10 +156,20 @@ typedef struct symbolising {
     xp_detail detail;
 } symbolising;
 
+static void expect_sources(const symbolising *work, const object_job *job) {
+    XP_AUTOFREE uint64_t *offsets = xp_alloc(job->lookups.count, sizeof *offsets);
+    for (size_t i = 0; i < job->lookups.count; i++)
+        offsets[i] = work->locations[job->lookups.items[i].location].offset;
+    xp_dso_expect_sources(work->locations[job->lookups.items[0].location].dso, offsets,
+                          job->lookups.count);
+}
+
 static void look_up(void *context, size_t index, unsigned worker) {
     (void)worker;
     const symbolising *work = context;
     object_job *job = &work->items[index];
+    if (work->detail == XP_NAMES_AND_INLINES)
+        expect_sources(work, job);
     for (lookup *at = job->lookups.items; at < job->lookups.items + job->lookups.count; at++) {
         const xp_location *location = &work->locations[at->location];
         if (!location->function)
@@ -180,6 +190,7 @@ static void look_up_lines(void *context, size_t index, unsigned worker) {
     (void)worker;
     const symbolising *work = context;
     object_job *job = &work->items[index];
+    expect_sources(work, job);
     for (lookup *at = job->lookups.items; at < job->lookups.items + job->lookups.count; at++) {
         xp_location *location = &work->locations[at->location];
         if (location->innermost)

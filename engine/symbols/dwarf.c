@@ -15,6 +15,8 @@ typedef struct unit {
     Dwarf_Die die; // with split DWARF, the skeleton, which has the line table
     xp_scope scope;
     xp_line_table lines;
+    Dwarf_Word lines_at;
+    bool has_lines; // they have been read
 } unit;
 
 struct xp_dwarf {
@@ -129,29 +131,58 @@ static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number) {
 }
 
 // Asks the units themselves, since clang writes no .debug_aranges.
+static void index_units(xp_dwarf *dwarf) {
+    dwarf->indexed = true;
+    Dwarf_Die die;
+    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf->handle, at, &at, NULL, NULL, &die, NULL) == 0;)
+        if (die.addr && xp_spans_add(&dwarf->spans, &die, dwarf->units.count)) {
+            unit *added = XP_APPEND(dwarf->units);
+            *added = (unit){.die = die, .lines_at = UINT64_MAX};
+            number_of(&die, DW_AT_stmt_list, &added->lines_at);
+        }
+    xp_spans_sort(&dwarf->spans);
+}
+
 static unit *unit_over(xp_dwarf *dwarf, uint64_t address) {
-    if (!dwarf->indexed) {
-        dwarf->indexed = true;
-        Dwarf_Die die;
-        for (Dwarf_CU *at = NULL;
-             dwarf_get_units(dwarf->handle, at, &at, NULL, NULL, &die, NULL) == 0;)
-            if (die.addr && xp_spans_add(&dwarf->spans, &die, dwarf->units.count))
-                *XP_APPEND(dwarf->units) = (unit){.die = die};
-        xp_spans_sort(&dwarf->spans);
-    }
+    if (!dwarf->indexed)
+        index_units(dwarf);
     const xp_span *span = xp_spans_find(&dwarf->spans, address);
-    if (!span)
-        return NULL;
-    unit *found = &dwarf->units.items[span->item];
-    if (!found->scope.die.addr) {
+    return span ? &dwarf->units.items[span->item] : NULL;
+}
+
+// The scope of the whole unit, which with split DWARF lies in another file.
+static xp_scope *scope_of(unit *in) {
+    if (!in->scope.die.addr) {
         Dwarf_Die split = {0};
-        dwarf_cu_info(found->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-        found->scope.die = split.addr ? split : found->die;
-        Dwarf_Word offset;
-        if (number_of(&found->die, DW_AT_stmt_list, &offset))
-            xp_line_table_read(&found->lines, &dwarf->sections, offset);
+        dwarf_cu_info(in->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+        in->scope.die = split.addr ? split : in->die;
     }
-    return found;
+    return &in->scope;
+}
+
+typedef struct unread_units {
+    const xp_line_sections *sections;
+    unit **items;
+    size_t count, capacity;
+} unread_units;
+
+static void read_lines(void *context, size_t job, unsigned worker) {
+    (void)worker;
+    const unread_units *unread = context;
+    xp_line_table_read(&unread->items[job]->lines, unread->sections, unread->items[job]->lines_at);
+}
+
+void xp_dwarf_read_lines(xp_dwarf *dwarf, const uint64_t *addresses, size_t count) {
+    unread_units unread = {.sections = &dwarf->sections};
+    for (size_t i = 0; i < count; i++) {
+        unit *in = unit_over(dwarf, addresses[i]);
+        if (in && !in->has_lines) {
+            in->has_lines = true;
+            *XP_APPEND(unread) = in;
+        }
+    }
+    xp_parallel_for(unread.count, xp_worker_count(), read_lines, &unread);
+    free(unread.items);
 }
 
 // Drops "." and resolves ".." in place, by the text alone: the folders may be long gone.
@@ -214,6 +245,8 @@ static void describe(xp_dwarf *dwarf, unit *in, xp_scope *scope) {
 }
 
 static xp_source_frame line_in(xp_dwarf *dwarf, unit *in, uint64_t address) {
+    if (in && !in->has_lines)
+        xp_dwarf_read_lines(dwarf, &address, 1);
     const xp_line *row = in ? xp_line_table_find(&in->lines, address) : NULL;
     return row ? (xp_source_frame){NULL, numbered_file(dwarf, in, row->file), row->number}
                : (xp_source_frame){0};
@@ -232,7 +265,7 @@ size_t xp_dwarf_find_source(xp_dwarf *dwarf, uint64_t address, xp_source_frame *
 
     xp_scope *chain[DEEPEST_INLINING];
     size_t depth =
-        dwarf->lacks_shared ? 0 : xp_scope_chain(&in->scope, address, chain, XP_LENGTH(chain));
+        dwarf->lacks_shared ? 0 : xp_scope_chain(scope_of(in), address, chain, XP_LENGTH(chain));
     frames[0] = place;
     if (!depth)
         return place.file || place.line;
@@ -249,5 +282,5 @@ size_t xp_dwarf_find_source(xp_dwarf *dwarf, uint64_t address, xp_source_frame *
 
 const char *xp_dwarf_unit_name(xp_dwarf *dwarf, uint64_t address) {
     unit *in = unit_over(dwarf, address);
-    return in ? full_path(dwarf, in, NULL, text_of(&in->scope.die, DW_AT_name)) : NULL;
+    return in ? full_path(dwarf, in, NULL, text_of(&scope_of(in)->die, DW_AT_name)) : NULL;
 }

@@ -11,6 +11,8 @@ xp_dwarf *xp_object_dwarf(xp_object *object);
 void xp_dwarf_free(xp_dwarf *dwarf);
 Dwarf *xp_dwarf_handle(const xp_dwarf *dwarf);
 
+// Reads the line tables that these addresses will need, on all cores.
+void xp_dwarf_read_lines(xp_dwarf *dwarf, const uint64_t *addresses, size_t count);
 xp_source_frame xp_dwarf_find_line(xp_dwarf *dwarf, uint64_t address);
 size_t xp_dwarf_find_source(xp_dwarf *dwarf, uint64_t address, xp_source_frame *frames,
                             size_t capacity);

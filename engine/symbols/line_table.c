@@ -8,9 +8,12 @@
 typedef struct header {
     const xp_line_sections *sections;
     bool wide; // 64-bit DWARF
-    uint8_t instruction_size, line_range, first_special;
-    int8_t line_base;
+    uint8_t instruction_size, first_special;
     const uint8_t *operand_counts;
+    struct {
+        uint16_t bytes;
+        int16_t lines;
+    } special[UINT8_MAX + 1]; // how far each special opcode advances
 } header;
 
 // libdw has already unpacked the sections that were compressed.
@@ -32,7 +35,8 @@ xp_line_sections xp_line_sections_of(Dwarf *dwarf) {
                               .strings = contents(&elf, ".debug_str", ".zdebug_str")};
 }
 
-static inline uint64_t take_leb128(xp_cursor *cursor, bool is_signed) {
+__attribute__((always_inline)) static inline uint64_t take_leb128(xp_cursor *cursor,
+                                                                  bool is_signed) {
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64;) {
         uint8_t byte = xp_cursor_u8(cursor);
@@ -130,9 +134,13 @@ static bool take_header(xp_line_table *table, header *head, xp_cursor *unit) {
     xp_cursor in = xp_cursor_slice(unit, take_offset(head, unit));
     head->instruction_size = xp_cursor_u8(&in);
     xp_cursor_take(&in, version >= 4 ? 2 : 1);
-    head->line_base = (int8_t)xp_cursor_u8(&in);
-    head->line_range = xp_cursor_u8(&in);
+    uint8_t line_base = xp_cursor_u8(&in), line_range = xp_cursor_u8(&in);
     head->first_special = xp_cursor_u8(&in);
+    for (int code = head->first_special, step = 0; line_range && code <= UINT8_MAX;
+         code++, step++) {
+        head->special[code].bytes = step / line_range * head->instruction_size;
+        head->special[code].lines = (int16_t)((int8_t)line_base + step % line_range);
+    }
     head->operand_counts = xp_cursor_take(&in, head->first_special - 1ULL);
     XP_CLEANUP(xp_line_table_deinit) xp_line_table folders = {0};
     if (version >= 5) {
@@ -142,59 +150,64 @@ static bool take_header(xp_line_table *table, header *head, xp_cursor *unit) {
         take_plain_list(&folders, NULL, &in);
         take_plain_list(table, &folders, &in);
     }
-    return !in.overrun && head->line_range && version >= 2 && version <= 5;
+    return !in.overrun && line_range && version >= 2 && version <= 5;
 }
 
-static size_t first_row_of(const xp_line_table *table, size_t sequence) {
-    return sequence ? table->ends.items[sequence - 1] : 0;
+// Optimising compilers give several rows for one address, and for one line; one of each is enough.
+static inline void add_row(xp_line_table *table, size_t first, xp_line row) {
+    size_t count = table->rows.count;
+    xp_line *rows = table->rows.items =
+        xp_reserve(table->rows.items, &table->rows.capacity, count + 1, sizeof row);
+    if (count > first)
+        count -= rows[count - 1].address == row.address;
+    rows[count] = row;
+    if (count > first)
+        count -= (rows[count - 1].number == row.number) & (rows[count - 1].file == row.file);
+    table->rows.count = count + 1;
 }
 
-static void end_sequence(xp_line_table *table, uint64_t end) {
-    size_t sequence = table->ends.count, first = first_row_of(table, sequence);
-    if (first < table->rows.count)
-        xp_spans_add_range(&table->sequences, table->rows.items[first].address, end, sequence);
-    *XP_APPEND(table->ends) = table->rows.count;
-}
-
-static void run_extended(xp_line_table *table, xp_cursor operation, xp_line *state) {
-    uint8_t code = xp_cursor_u8(&operation);
-    if (code == DW_LNE_set_address) {
-        state->address =
-            xp_cursor_left(&operation) == 4 ? xp_cursor_u32(&operation) : xp_cursor_u64(&operation);
-    } else if (code == DW_LNE_end_sequence) {
-        end_sequence(table, state->address);
-        *state = (xp_line){0, 1, 1};
+// Runs the program to the end of a sequence, and returns its last address; 0 if there is no end.
+// The cursor is a copy, so that it can stay in registers.
+static uint64_t run_sequence(xp_line_table *table, const header *head, xp_cursor *program) {
+    xp_cursor in = *program;
+    size_t first = table->rows.count;
+    for (xp_line state = {0, 1, 1}; xp_cursor_left(&in);) {
+        uint8_t code = xp_cursor_u8(&in);
+        if (code >= head->first_special) {
+            state.address += head->special[code].bytes;
+            state.number += head->special[code].lines;
+            add_row(table, first, state);
+        } else if (code == DW_LNS_set_column) {
+            take_leb128(&in, false);
+        } else if (code == DW_LNS_copy) {
+            add_row(table, first, state);
+        } else if (code == DW_LNS_advance_line) {
+            state.number += take_leb128(&in, true);
+        } else if (code == DW_LNS_set_file) {
+            state.file = take_leb128(&in, false);
+        } else if (code == DW_LNS_advance_pc) {
+            state.address += take_leb128(&in, false) * head->instruction_size;
+        } else if (code == DW_LNS_const_add_pc) {
+            state.address += head->special[UINT8_MAX].bytes;
+        } else if (code == DW_LNS_fixed_advance_pc) {
+            state.address += xp_cursor_u16(&in);
+        } else if (code) {
+            for (unsigned i = 0; i < head->operand_counts[code - 1]; i++)
+                take_leb128(&in, false);
+        } else {
+            xp_cursor extended = xp_cursor_slice(&in, take_leb128(&in, false));
+            code = xp_cursor_u8(&extended);
+            if (code == DW_LNE_set_address)
+                state.address = xp_cursor_left(&extended) == 4 ? xp_cursor_u32(&extended)
+                                                               : xp_cursor_u64(&extended);
+            if (code == DW_LNE_end_sequence) {
+                *program = in;
+                return state.address;
+            }
+        }
     }
-}
-
-static void run_standard(xp_line_table *table, const header *head, uint8_t code, xp_cursor *in,
-                         xp_line *state) {
-    switch (code) {
-    case 0:
-        run_extended(table, xp_cursor_slice(in, take_leb128(in, false)), state);
-        break;
-    case DW_LNS_copy:
-        *XP_APPEND(table->rows) = *state;
-        break;
-    case DW_LNS_advance_pc:
-        state->address += take_leb128(in, false) * head->instruction_size;
-        break;
-    case DW_LNS_advance_line:
-        state->number += take_leb128(in, true);
-        break;
-    case DW_LNS_set_file:
-        state->file = take_leb128(in, false);
-        break;
-    case DW_LNS_const_add_pc:
-        state->address += (255 - head->first_special) / head->line_range * head->instruction_size;
-        break;
-    case DW_LNS_fixed_advance_pc:
-        state->address += xp_cursor_u16(in);
-        break;
-    default:
-        for (unsigned i = 0; i < head->operand_counts[code - 1]; i++)
-            take_leb128(in, false);
-    }
+    *program = in;
+    return 0;
 }
 
 void xp_line_table_read(xp_line_table *table, const xp_line_sections *sections, uint64_t offset) {
@@ -205,16 +218,13 @@ void xp_line_table_read(xp_line_table *table, const xp_line_sections *sections, 
     xp_cursor in = xp_cursor_slice(&all, head.wide ? xp_cursor_u64(&all) : length);
     if (!take_header(table, &head, &in))
         return;
-    for (xp_line state = {0, 1, 1}; xp_cursor_left(&in);) {
-        uint8_t code = xp_cursor_u8(&in);
-        if (code < head.first_special) {
-            run_standard(table, &head, code, &in, &state);
-            continue;
-        }
-        code -= head.first_special;
-        state.address += code / head.line_range * head.instruction_size;
-        state.number += head.line_base + code % head.line_range;
-        *XP_APPEND(table->rows) = state;
+    while (xp_cursor_left(&in)) {
+        size_t first = table->rows.count;
+        uint64_t end = run_sequence(table, &head, &in);
+        if (first < table->rows.count)
+            xp_spans_add_range(&table->sequences, table->rows.items[first].address, end,
+                               table->ends.count);
+        *XP_APPEND(table->ends) = table->rows.count;
     }
     xp_spans_sort(&table->sequences);
 }
@@ -223,7 +233,7 @@ const xp_line *xp_line_table_find(const xp_line_table *table, uint64_t address) 
     const xp_span *sequence = xp_spans_find(&table->sequences, address);
     if (!sequence)
         return NULL;
-    size_t first = first_row_of(table, sequence->item);
+    size_t first = sequence->item ? table->ends.items[sequence->item - 1] : 0;
     const xp_line *row = &table->rows.items[first];
     for (size_t left = table->ends.items[sequence->item] - first; left > 1; left -= left / 2)
         row += row[left / 2].address <= address ? left / 2 : 0;

@@ -4,6 +4,18 @@
 #include "symbols/dwarf.h"
 #include "symbols/jit_file.h"
 
+void xp_dso_expect_sources(xp_dso *dso, const uint64_t *offsets, size_t count) {
+    xp_object *object = (xp_object *)dso;
+    XP_HOLD(&object->lock);
+    xp_dwarf *dwarf = count && !object->stored ? xp_object_dwarf(object) : NULL;
+    if (!dwarf)
+        return;
+    XP_AUTOFREE uint64_t *addresses = xp_alloc(count, sizeof *addresses);
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = xp_segments_address(&object->segments, offsets[i]);
+    xp_dwarf_read_lines(dwarf, addresses, count);
+}
+
 size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity) {
     xp_object *object = (xp_object *)dso;
     XP_HOLD(&object->lock);

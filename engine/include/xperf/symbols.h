@@ -99,6 +99,8 @@ const char *xp_dso_symbol_name(xp_dso *dso, const xp_symbol *symbol);
 const char *xp_dso_symbol_origin(xp_dso *dso, const xp_symbol *symbol);
 // The address that the linker, addr2line and a disassembler use for an offset.
 uint64_t xp_dso_link_address(xp_dso *dso, uint64_t offset);
+// Makes the next two calls faster for these offsets, by doing most of their work on all cores.
+void xp_dso_expect_sources(xp_dso *dso, const uint64_t *offsets, size_t count);
 // The source position, innermost inlined function first. Returns the count, 0 with no debug info.
 size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity);
 // The innermost position alone, with no function, which is far less work. The file may be NULL.
