@@ -1,25 +1,30 @@
 ---Messages for mistyped names.
 local suggest = {}
 
-local MOST_LISTED = 12
+local MOST_LISTED, MOST_EDITS = 12, 6
+
+local rows = { {}, {}, {} }
 
 ---Edits needed to turn one word into the other; swapping neighbours is one.
 ---@param a string
 ---@param b string
----@return integer
-local function distance(a, b)
-  local before, above = {}, {}
+---@param limit integer
+---@return integer # At least `limit` if it is not below that; most names are ruled out by their first letters.
+local function distance(a, b, limit)
+  if math.abs(#a - #b) >= limit then return limit end
+  local before, above, row = rows[1], rows[2], rows[3]
   for j = 0, #b do above[j] = j end
   for i = 1, #a do
-    local row = { [0] = i }
+    local letter, earlier, other_earlier, least = a:byte(i), i > 1 and a:byte(i - 1), nil, i
+    row[0] = i
     for j = 1, #b do
-      local cost = a:byte(i) == b:byte(j) and 0 or 1
-      row[j] = math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + cost)
-      if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
-        row[j] = math.min(row[j], before[j - 2] + 1)
-      end
+      local other = b:byte(j)
+      local edits = math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + (letter == other and 0 or 1))
+      if letter == other_earlier and earlier == other then edits = math.min(edits, before[j - 2] + 1) end
+      row[j], least, other_earlier = edits, math.min(least, edits), other
     end
-    before, above = above, row
+    if least >= limit then return limit end
+    before, above, row = above, row, before
   end
   return above[#b]
 end
@@ -40,10 +45,10 @@ end
 ---@return string? nearest Nothing if no name is close.
 function suggest.nearest(word, known)
   word = word:lower()
-  local best, best_distance = nil, math.floor(#word / 3) + 2
+  local best, best_distance = nil, math.min(math.floor(#word / 3) + 1, MOST_EDITS) + 1
   for _, name in ipairs(sorted_names(known)) do
     local lower = name:lower()
-    local edits = math.abs(#name - #word) < best_distance and distance(word, lower) or math.huge
+    local edits = distance(word, lower, best_distance)
     if #word > 2 and lower:find(word, 1, true) == 1 then edits = math.min(edits, 2) end
     if edits < best_distance and edits < #word then best, best_distance = name, edits end
   end

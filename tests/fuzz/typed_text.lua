@@ -1,6 +1,6 @@
 -- The parsers of what people type. Each may refuse its input, but not with an error of Lua's own.
 jit.off()
-local dialects = require("xperf.vendor.dialects")
+local dialects = require("xperf.metric.vendor.dialects")
 local event = require("xperf.event")
 local formula = require("xperf.metric.formula")
 local loader = require("xperf.module.loader")

@@ -78,7 +78,7 @@ describe("readings", function()
       assert.same({ expected, false }, column(rows.counters, "value"))
       assert.same({ 25, 0 }, column(rows.counters, "running"))
       assert.matches("^not counted", rows.counters[2].reason)
-      assert.equal("multiplexed", evaluation.notes[1].kind)
+      assert.equal("multiplexed", evaluation.notes.list[1].kind)
     end
   end)
 
@@ -157,7 +157,7 @@ c: { formula: '"branch-misses" / cycles / "page-faults"' }
     local planned = plan.new({ metrics = { "branch_miss_rate" } })
     local round, evaluation = rig(planned)
     local metric = round({ cell(planned.events[1], 1300), cell(planned.events[2], 10) }).metrics[1]
-    assert.same({ 13000, "out of range", "range" }, { metric.value, metric.flag, evaluation.notes[1].kind })
+    assert.same({ 13000, "out of range", "range" }, { metric.value, metric.flag, evaluation.notes.list[1].kind })
   end)
 
   it("are not opened for a branch that a parameter rules out", function()

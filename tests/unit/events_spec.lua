@@ -74,7 +74,7 @@ describe("event syntax", function()
 
   it("lists only events that it can parse", function()
     local listed = 0
-    for _, entry in ipairs(event.list()) do
+    for _, entry in ipairs(require("xperf.event.listing").all()) do
       if entry.kind ~= "tracepoint" and entry.kind ~= "vendor" and not entry.about:find("?", 1, true) then
         listed = listed + #event.parse(entry.name)
       end

@@ -40,7 +40,7 @@ local function run(options, words)
     has_time = function(runs) return (system.now() - started) * (1 + 2 * runs / measured) <= options.max_time * 1e9 end,
   })
 
-  local notes = gauge.notes
+  local notes = gauge.notes.list
   if judgement.verdict == "inconclusive" then
     notes[#notes + 1] = { kind = "noise", message = ("%d runs cannot tell whether the budget is kept; raise %s, or "
       .. "judge a steadier count, such as instructions"):format(judgement.runs, options["repeat"] and "-r"

@@ -21,6 +21,7 @@ local EVENT_KINDS = {
 ---@return xperf.ListFilter
 local function filter_of(patterns)
   return function(name, about, groups)
+    if not patterns[1] then return true end
     local text = (name .. "\n" .. (about or "")):lower()
     for _, pattern in ipairs(patterns) do
       if text:find(pattern:lower(), 1, true) or system.glob_matches(pattern:lower(), name:lower()) then return true end
@@ -28,7 +29,7 @@ local function filter_of(patterns)
         if group:lower() == pattern:lower() then return true end
       end
     end
-    return not patterns[1]
+    return false
   end
 end
 
@@ -46,9 +47,9 @@ end
 
 ---@param row table
 local function add_encoding(row)
-  local ok, events = pcall(require("xperf.event").parse, row.event)
-  if not ok then return end -- it takes a parameter
+  local events = require("xperf.event").find(row.event)
   local found = events[1]
+  if not found then return end -- it takes a parameter
   for _, event in ipairs(events) do found = event.pmu == row.pmu and event or found end
   row.config, row.config1, row.reason = hex(found.attr.config), hex(found.attr.config1), missing_pmu(found)
 end
@@ -59,7 +60,7 @@ end
 ---@return xperf.Table
 local function events_table(wanted, kinds, options)
   local rows, encodings = {}, options.details or options.format == "json" or options.format == "csv"
-  for _, event in ipairs(require("xperf.event").list()) do
+  for _, event in ipairs(require("xperf.event.listing").all(next(kinds) and not kinds.tracepoint)) do
     if (not next(kinds) or kinds[event.kind]) and wanted(event.name, event.about) then
       rows[#rows + 1] = { event = event.name, pmu = event.pmu, about = event.about }
       if encodings or event.kind == "hardware" or event.kind == "cache" then add_encoding(rows[#rows]) end
@@ -78,8 +79,8 @@ local function obstacle(linkers, metric)
   local each, problem = linkers:link(metric)
   local linked = each[1]
   for _, wanted in ipairs(linked and linked.events or {}) do
-    local ok, events = pcall(require("xperf.event").parse, wanted.event == "*" and "dummy" or wanted.event)
-    local reason = not ok and tostring(events) or missing_pmu(events[1])
+    local events = require("xperf.event").find(wanted.event == "*" and "dummy" or wanted.event)
+    local reason = events.problem or missing_pmu(events[1])
     if reason and reason:find(wanted.event .. " needs ", 1, true) then return reason end
     if reason then return ("needs %s: %s"):format(wanted.event, reason) end
   end
@@ -99,7 +100,7 @@ end
 ---@return xperf.Table
 local function metrics_table(wanted, notes, options)
   local catalogue, rows = require("xperf.metric.catalogue").new():add_installed(), {}
-  local linker = require("xperf.vendor.core_types").linkers(catalogue, require("xperf.metric.constants").of())
+  local linker = require("xperf.metric.core_types").linkers(catalogue, require("xperf.metric.constants").of())
   for _, metric in ipairs(catalogue.metrics) do
     local groups, path = table.concat(metric.groups, ","), metric.place.file
     if wanted(metric.name, metric.about, metric.groups) then
@@ -118,7 +119,7 @@ end
 ---A vendor's file of events is found to be broken only when it is read.
 ---@param notes xperf.Note[]
 local function add_vendor_notes(notes)
-  for _, problem in ipairs(require("xperf.vendor.sources").problems) do
+  for _, problem in ipairs(require("xperf.event.vendor.files").problems) do
     local said = false
     for _, note in ipairs(notes) do said = said or note.message:find(problem.message, 1, true) ~= nil end
     if not said then
@@ -144,8 +145,8 @@ end
 ---Says why there are none, if that is so.
 ---@param notes xperf.Note[]
 local function add_tracepoint_note(notes)
-  local ok, problem = pcall(require("xperf.event").parse, "sched:sched_switch")
-  if not ok then table.insert(notes, { kind = "restricted", message = (tostring(problem):gsub("^%S+: ", "")) }) end
+  local _, problem = require("xperf.core.tracefs").find()
+  notes[#notes + 1] = problem and { kind = "restricted", message = problem }
 end
 
 ---@param tables xperf.Table[]

@@ -14,7 +14,7 @@ local system = require("xperf.core.system")
 
 ---@class xperf.Gauge
 ---@field quantities xperf.Quantity[] Those that had a value in every run so far.
----@field notes xperf.Note[]
+---@field notes xperf.Notes
 ---@field package run fun(words: string[], streams: table): xperf.Measurement
 ---@field package commands table<string, string>
 ---@field package shell boolean
@@ -22,7 +22,6 @@ local system = require("xperf.core.system")
 ---@field package streams table<string, integer>
 ---@field package asked table<string, string> The budget's events and metrics, by their names in lower case.
 ---@field package own xperf.Quantity[]
----@field package noted table<string, true>
 local Gauge = {}
 Gauge.__index = Gauge
 
@@ -75,13 +74,6 @@ function Gauge:plan(lines, options)
   for _, name in ipairs(maps.sorted_keys(shown)) do table.insert(self.own, quantities.own(name)) end
   lists.append(events, options.event)
   return { events = events, metrics = metrics[1] and metrics or nil, merge = "hybrid" }
-end
-
----@param kind string
----@param message string
-function Gauge:note(kind, message)
-  if not self.noted[message] then self.notes[#self.notes + 1] = { kind = kind, message = message } end
-  self.noted[message] = true
 end
 
 ---@param outcome xperf.Outcome
@@ -145,7 +137,7 @@ function Gauge:measure(side)
   local command = self.commands[side]
   local run = self.run(words_of(command, self.shell), self.streams)
   check_outcome(run.outcome, command)
-  for _, note in ipairs(run.quality) do self:note(note.kind, note.message) end
+  for _, note in ipairs(run.quality) do self.notes:add(note.kind, note.message) end
 
   local rows, values, kept = self:rows_of(run), {}, {}
   for _, quantity in ipairs(self.quantities or self:quantities_of(rows)) do
@@ -156,7 +148,7 @@ function Gauge:measure(side)
     else
       local problem = ("%s has no value for '%s': %s"):format(name, command, rows[name].reason)
       if quantity.judged then fail("%s", problem) end
-      if not rows[name].reason:find("^not supported") then self:note("missing", problem) end -- that has its note
+      if not rows[name].reason:find("^not supported") then self.notes:add("missing", problem) end -- noted already
     end
   end
   self.quantities = kept
@@ -185,7 +177,8 @@ function quantities.gauge(lines, commands, options)
     commands = { a = commands[1], b = commands[2] }, prepare = options.prepare,
     -- A shell's own cost would dilute a change; where one command needs it, both pay it.
     shell = needs_shell(commands[1]) or needs_shell(commands[2]),
-    streams = { stdin = null, stdout = printed, stderr = printed }, own = {}, asked = {}, notes = {}, noted = {},
+    streams = { stdin = null, stdout = printed, stderr = printed }, own = {}, asked = {},
+    notes = require("xperf.counting.notes").new(),
   }, Gauge)
   self.run = require("xperf.counting.measure")(self:plan(lines, options))
   return self

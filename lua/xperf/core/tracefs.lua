@@ -1,6 +1,7 @@
 ---This kernel's tracepoints, from tracefs. A name is "system:event".
 local engine = require("xperf.core.engine")
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
 local pack = require("xperf.core.pack")
 local system = require("xperf.core.system")
 local ffi = require("ffi")
@@ -76,18 +77,14 @@ end
 ---@param pattern? string A glob such as "sched:*"; everything by default.
 ---@return string[] names In order.
 function tracefs.list(pattern)
-  local group_pattern, event_pattern = (pattern or "*"):match("^([^:]*):?(.*)$")
-  local events, names = tracefs.path() .. "/events/", {}
-  for _, group in ipairs(system.list_folder(events)) do
-    if system.glob_matches(group_pattern, group) then
-      for _, event in ipairs(system.list_folder(events .. group)) do
-        if (event_pattern == "" or system.glob_matches(event_pattern, event))
-          and system.status(("%s%s/%s/id"):format(events, group, event)) then
-          names[#names + 1] = group .. ":" .. event
-        end
-      end
-    end
+  -- Walking the folders would take ten times as long. The kernel's list lacks only the tracer's own events.
+  local all, names = lists.words(system.read_file(tracefs.path() .. "/available_events") or ""), {}
+  for _, event in ipairs(system.list_folder(tracefs.path() .. "/events/ftrace")) do
+    all[#all + 1] = tracefs.id("ftrace:" .. event) and "ftrace:" .. event
   end
+  local glob = pattern and (pattern:find(":.") and pattern or pattern:match("^[^:]*") .. ":*")
+  for _, name in ipairs(all) do names[#names + 1] = (not glob or system.glob_matches(glob, name)) and name or nil end
+  table.sort(names)
   return names
 end
 

@@ -94,7 +94,7 @@ function Bank:open_group(members, place, options)
       end
       if not leader and members.weak and event.core then
         where.group = fd
-        reserved = require("xperf.vendor.scheduling").reserve_watchdog(event, where, options.attr.inherit)
+        reserved = require("xperf.event.scheduling").reserve_watchdog(event, where, options.attr.inherit)
       end
       leader = leader or self.leaders[#self.leaders]
       leader.members = leader.members and leader.members + 1

@@ -45,7 +45,7 @@ local function table_printer(self)
   local options = setmetatable({ streaming = self.options.interval_print ~= nil }, { __index = self.options })
   function self.write(_, result)
     local tables = require("xperf.counting.tables").of(self.evaluation, result, self.kind, options.metric_only)
-    format.write({ tables = tables, quality = self.evaluation.notes }, self.output, options)
+    format.write({ tables = tables, quality = self.evaluation.notes.list }, self.output, options)
     options.continued = true
   end
   return self
@@ -92,7 +92,7 @@ end
 
 ---Prints the notes that are new, unless the output holds them.
 function Display:say_notes()
-  local notes, options, note_line = self.evaluation.notes, self.options, self.printer.note_line
+  local notes, options, note_line = self.evaluation.notes.list, self.options, self.printer.note_line
   if self.said == #notes then return end
   local held = not options.strict and require("xperf.table.present").format(options.format).holds_notes
   if not held and not options.quiet then

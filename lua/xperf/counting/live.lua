@@ -72,7 +72,7 @@ local function judge(shown, outcome, number, runs)
   if system.interrupted() then return outcome.status end
   local message = runs == 1 and outcome.message
     or ("run %d: %s, so the series stops there"):format(number, outcome.message)
-  shown.evaluation:note((outcome.signal or runs ~= 1) and "workload" or "status", message --[[@as string]])
+  shown.evaluation.notes:add((outcome.signal or runs ~= 1) and "workload" or "status", message --[[@as string]])
   return outcome.status
 end
 
@@ -110,7 +110,7 @@ return function(options, words, writer)
     run_hook("sync", options.sync and "sync" or nil)
     local round, outcome, notes = run.once(plan, target, settings)
     run_hook("post", options.post)
-    for _, note in ipairs(notes) do shown.evaluation:note(note.kind, note.message, note.kind) end
+    for _, note in ipairs(notes) do shown.evaluation.notes:add(note.kind, note.message, note.kind) end
     status = judge(shown, outcome, number, runs)
     local cut_short = status ~= 0 or system.interrupted()
     if shows_whole and not series then shown:show(shown:evaluate(round)) end

@@ -87,7 +87,7 @@ end
 ---@return xperf.Operand?
 function Matcher:on_core(wanted, found)
   for _, candidate in ipairs({ found, unpack(self.by_name[self:key(wanted)]) }) do
-    local own = require("xperf.vendor.core_types").own(candidate, wanted)
+    local own = require("xperf.metric.core_types").own(candidate, wanted)
     if own[1] and candidate.context == found.context and candidate.cgroup == found.cgroup then return own end
   end
 end

@@ -23,11 +23,11 @@ return function(request)
   return function(words, streams)
     local round, outcome, notes = run.once(planned, target.new({}, words), { kind = kind, streams = streams })
     evaluation = evaluation or results.new(planned, { merge = request.merge })
-    for _, note in ipairs(notes) do evaluation:note(note.kind, note.message, note.kind) end
+    for _, note in ipairs(notes) do evaluation.notes:add(note.kind, note.message, note.kind) end
     local both = tables.of(evaluation, evaluation:result(round), kind)
     return {
       counters = both[1].rows, metrics = both[2].rows, duration_ns = round.duration, outcome = assert(outcome),
-      quality = evaluation.notes,
+      quality = evaluation.notes.list,
     }
   end
 end

@@ -84,6 +84,12 @@ local function without_value(status, reason, enabled, cpus)
 end
 merge.without_value = without_value
 
+---@param reading xperf.RowReading
+---@return boolean # Whether it missed more time than switching counters on and off accounts for.
+function merge.is_multiplexed(reading)
+  return reading.running < reading.enabled * 0.9999
+end
+
 ---@param tool string
 ---@param scope xperf.Scope
 ---@param round xperf.Round

@@ -89,7 +89,7 @@ end
 ---@return xperf.Note[]
 function plan.link(words, known, params, topdown_level)
   local all, chosen = catalogue.select(words, topdown_level)
-  local linkers, linked, notes = require("xperf.vendor.core_types").linkers(all, known, params), {}, all:notes()
+  local linkers, linked, notes = require("xperf.metric.core_types").linkers(all, known, params), {}, all:notes()
   for _, metric in ipairs(chosen) do
     local each, problem = linkers:link(metric)
     if problem or each[1].metric.problem and not chosen[2] then fail("%s", problem or each[1].metric.problem) end
@@ -102,7 +102,7 @@ function plan.link(words, known, params, topdown_level)
       fail("--param: %s", require("xperf.suggest").unknown("parameter", name, linker.used_params))
     end
   end
-  return require("xperf.vendor.topdown").arrange(linked), notes
+  return require("xperf.metric.topdown").arrange(linked), notes
 end
 
 ---@param request xperf.PlanRequest
@@ -133,7 +133,7 @@ function plan.new(request)
   }
   for _, event in ipairs(events) do
     if event.core then
-      events = require("xperf.vendor.scheduling").regroup(events, planner.parse) --[[@as xperf.CountedEvent[] ]]
+      events = require("xperf.event.scheduling").regroup(events, planner.parse) --[[@as xperf.CountedEvent[] ]]
       break
     end
   end

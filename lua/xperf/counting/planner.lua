@@ -69,7 +69,7 @@ function Planner:candidates(wanted, cgroup)
   if type(events) ~= "table" or not events[1].group then self.parsed[key] = events end
   if type(events) ~= "table" then return { problem = tostring(events) } end
   if self.parsed[key] then events = require("xperf.event").again(events) end
-  if wanted.core then events = require("xperf.vendor.core_types").own(events, wanted) end
+  if wanted.core then events = require("xperf.metric.core_types").own(events, wanted) end
   if wanted.field then
     for _, event in ipairs(events) do
       event.sampled = { field = wanted.field, stat = wanted.stat, period = wanted.period }
@@ -105,7 +105,7 @@ end
 ---@param wanted xperf.CountedEvent[] Of one PMU.
 ---@return table<string, xperf.CountedEvent> by_identity
 function Planner:together(wanted)
-  if wanted[1].core then require("xperf.vendor.scheduling").lead(wanted, self.parse) end
+  if wanted[1].core then require("xperf.event.scheduling").lead(wanted, self.parse) end
   local held = self:group_holding(wanted)
   if held then return held end
   local group = { members = {}, weak = true }
@@ -124,7 +124,7 @@ end
 ---@param cgroup? string
 function Planner:add_slots_groups(metrics, cgroup)
   if not require("xperf.event.pmu").cores()[1] then return end
-  local sets, seen, slots_group = {}, {}, require("xperf.vendor.scheduling").slots_group
+  local sets, seen, slots_group = {}, {}, require("xperf.event.scheduling").slots_group
   for _, linked in ipairs(metrics) do
     for _, wanted in ipairs(linked.events) do
       for _, event in ipairs(seen[wanted.event .. (wanted.core or "")] and {} or self:candidates(wanted, cgroup)) do
@@ -143,7 +143,7 @@ end
 ---@param grouping boolean
 ---@return any
 local function group_key(event, grouping)
-  local slots_group = event.core and require("xperf.vendor.scheduling").slots_group(event)
+  local slots_group = event.core and require("xperf.event.scheduling").slots_group(event)
   if slots_group then return slots_group end
   return grouping and competes(event) and event.pmu or event
 end

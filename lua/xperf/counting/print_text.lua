@@ -2,6 +2,7 @@
 local ansi = require("xperf.ansi")
 local lines = require("xperf.counting.lines")
 local lists = require("xperf.lists")
+local merge = require("xperf.counting.merge")
 local scopes = require("xperf.counting.scopes")
 local text = require("xperf.core.text")
 local units = require("xperf.units")
@@ -66,7 +67,7 @@ end
 ---@param counter xperf.CounterResult
 ---@return string
 local function marks_of(counter)
-  local multiplexed = counter.value and counter.running < counter.enabled * 0.9999
+  local multiplexed = counter.value and merge.is_multiplexed(counter)
   if not (multiplexed or counter.spread or counter.source) then return "" end
   return (counter.spread and ("  ( +- %5.2f%% )"):format(counter.spread) or "")
     .. (multiplexed and ("  (%.2f%%)"):format(100 * counter.running / counter.enabled) or "")
@@ -139,7 +140,7 @@ function Printer:write_metric_table(list, prefixes)
     write(prefixes[k], function(i)
       local metric = metrics[uses[i]] or {}
       if metric.reason then
-        self.evaluation:note("no_value", ("%s: %s"):format(uses[i].name, metric.reason), uses[i])
+        self.evaluation.notes:add("no_value", ("%s: %s"):format(uses[i].name, metric.reason), uses[i])
       end
       return metric.value and (metric.flag and "!" or "") .. ratio(metric.value) or "-"
     end)

@@ -8,10 +8,9 @@ local text = require("xperf.core.text")
 ---@param use xperf.MetricUse
 ---@return string? event As `record -e` takes it, if this machine has it.
 local function to_sample(name, use)
-  local counters = require("xperf.vendor.metric").counters
   name = name:gsub("_PS$", "") -- Intel's mark for an event's precise form
   local event = use.pmu and ("%s/%s/"):format(use.pmu, name) or name .. ":"
-  return name:find("^[%w_.-]+$") and counters(event .. "P")[1] and event .. "P" or nil
+  return name:find("^[%w_.-]+$") and require("xperf.event").find(event .. "P")[1] and event .. "P" or nil
 end
 
 ---@param result table

@@ -67,9 +67,9 @@ end
 local function apply_modifiers(counter)
   local attr, modifiers = counter.attr, counter.modifiers
   if modifiers == "" then return end
-  local unknown = modifiers:match("[^ukhIGHpPSDWeRX]")
-  if unknown == "b" then fail("perf's modifier 'b' (counting through BPF) is not supported") end
-  if unknown then fail("unknown modifier '%s' on %s; choose from u k h I G H p P S D W e R", unknown, counter.name) end
+  local unknown = modifiers:match("[^" .. syntax.MODIFIERS .. "]")
+  if not unknown and modifiers:find("b") then fail("perf's modifier 'b' (counting through BPF) is not supported") end
+  if unknown then fail("unknown modifier '%s' on %s; %s", unknown, counter.name, syntax.MODIFIER_CHOICES) end
   exclude_others(attr, modifiers, LEVELS)
   exclude_others(attr, modifiers, MACHINES)
   for letter, field in pairs(FLAGS) do counter[field] = modifiers:find(letter) and true end
@@ -89,12 +89,13 @@ local function apply_cpu_term(counter)
 end
 
 ---@param node xperf.EventNode
+---@param suggests boolean
 ---@param group_modifiers? string
 ---@return xperf.Event[]
-local function expand(node, group_modifiers)
+local function expand(node, suggests, group_modifiers)
   local ok, counters = pcall(resolve, node)
   if not ok then fail("%s: %s", node.text, counters) end
-  if #counters == 0 then fail("%s", require("xperf.event.listing").unknown(node)) end
+  if #counters == 0 then fail("%s", require("xperf.event.listing").unknown(node, suggests)) end
   local own = node.modifiers or ""
   for i, counter in ipairs(counters) do
     local distinct = counter.tracepoint ~= nil -- a glob stands for several requests
@@ -112,11 +113,12 @@ end
 
 ---A group cannot span PMUs, so one whose members expanded becomes a group for each.
 ---@param node xperf.EventNode
+---@param suggests boolean
 ---@return xperf.Event[]
-local function expand_group(node)
+local function expand_group(node, suggests)
   local members, splits = {}, false
   for _, member in ipairs(node.members) do
-    for _, counter in ipairs(expand(member, node.modifiers)) do
+    for _, counter in ipairs(expand(member, suggests, node.modifiers)) do
       members[#members + 1], splits = counter, splits or counter.expanded
     end
   end
@@ -140,13 +142,14 @@ local function expand_group(node)
   return ordered
 end
 
----@param texts string|string[] Each as `-e` takes it.
----@return xperf.Event[] counters In order; a group's members are together.
-function event.parse(texts)
+---@param texts string|string[]
+---@param suggests boolean Whether the error for an unknown name is worth a search for the nearest.
+---@return xperf.Event[]
+local function parse(texts, suggests)
   local counters = {}
   for argument, text in ipairs(type(texts) == "table" and texts or { texts }) do
     for _, node in ipairs(syntax.parse(text --[[@as string]])) do
-      for _, counter in ipairs(node.members and expand_group(node) or expand(node)) do
+      for _, counter in ipairs(node.members and expand_group(node, suggests) or expand(node, suggests)) do
         counter.argument = argument
         apply_modifiers(counter)
         counters[#counters + 1] = counter
@@ -154,6 +157,26 @@ function event.parse(texts)
     end
   end
   return counters
+end
+
+---@param texts string|string[] Each as `-e` takes it.
+---@return xperf.Event[] counters In order; a group's members are together.
+function event.parse(texts)
+  return parse(texts, true)
+end
+
+---@type table<string, xperf.Event[]|{problem: string}>
+local found = {}
+
+---For asking what this machine has. Callers share the counters, so they are not to be changed or opened.
+---@param text string
+---@return xperf.Event[]|{problem: string?} counters None, and why, if this machine lacks the event.
+function event.find(text)
+  if not found[text] then
+    local ok, result = pcall(parse, text, false)
+    found[text] = ok and result or { problem = tostring(result) }
+  end
+  return found[text]
 end
 
 ---Applies the values of `--filter`.
@@ -184,12 +207,6 @@ function event.again(counters)
     copy.attr, copy.settings = maps.copy(counter.attr), maps.copy(counter.settings)
   end
   return copies
-end
-
----Every event that this machine can name.
----@return xperf.ListedEvent[]
-function event.list()
-  return require("xperf.event.listing").all()
 end
 
 return event

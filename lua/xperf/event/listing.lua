@@ -1,7 +1,7 @@
 ---Every event that this machine can name, for `list` and for suggestions.
 local generic = require("xperf.event.generic")
+local lists = require("xperf.lists")
 local pmus = require("xperf.event.pmu")
-local suggest = require("xperf.suggest")
 local tracefs = require("xperf.core.tracefs")
 local vendor = require("xperf.event.vendor")
 
@@ -32,10 +32,11 @@ local function named_events()
 end
 
 ---Generic hardware events are listed whether or not there is a PMU to count them.
+---@param without_tracepoints? boolean
 ---@return xperf.ListedEvent[]
-function listing.all()
+function listing.all(without_tracepoints)
   local events = named_events()
-  if tracefs.find() then
+  if not without_tracepoints and tracefs.find() then
     for _, name in ipairs(tracefs.list()) do
       events[#events + 1] = { name = name, kind = "tracepoint", pmu = "tracepoint", about = "" }
     end
@@ -43,24 +44,32 @@ function listing.all()
   return events
 end
 
+---@param node xperf.EventNode
+---@return string[] # The names that may have been meant. Descriptions are slow to read, and not needed.
+local function names_like(node)
+  if node.tracepoint then return tracefs.list() end
+  local names = vendor.names()
+  for _, known in ipairs(generic.all()) do names[#names + 1] = known.name end
+  for _, pmu in ipairs(pmus.all()) do
+    lists.append(names, pmu:alias_names())
+    names[#names + 1] = node.terms and pmu.name or nil
+  end
+  return names
+end
+
 ---@param node xperf.EventNode One whose name means nothing here.
+---@param suggests boolean
 ---@return string message
-function listing.unknown(node)
-  local name, known = assert(node.name), {}
+function listing.unknown(node, suggests)
+  local name = assert(node.name)
   local missing = not node.tracepoint and vendor.missing(name)
   if missing then return missing end
   if node.tracepoint and generic.find(name) then
-    return ("unknown modifiers in '%s'; choose from u k h I G H p P S D W e R"):format(node.text)
-  elseif node.tracepoint then
-    name, known = name .. ":" .. node.tracepoint, tracefs.list()
-  else
-    for i, event in ipairs(named_events()) do known[i] = event.name:match("/(.*)/") or event.name end
-    if node.terms then
-      for _, pmu in ipairs(pmus.all()) do known[#known + 1] = pmu.name end
-    end
+    return ("unknown modifiers in '%s'; %s"):format(node.text, require("xperf.event.syntax").MODIFIER_CHOICES)
   end
+  name = node.tracepoint and name .. ":" .. node.tracepoint or name
   local what = node.tracepoint and "tracepoint" or node.terms and "PMU or event" or "event"
-  local nearest = suggest.nearest(name, known)
+  local nearest = suggests and require("xperf.suggest").nearest(name, names_like(node))
   return ("unknown %s '%s'; %s"):format(what, name,
     nearest and "did you mean '" .. nearest .. "'?" or "'xperf list' shows what this machine has")
 end

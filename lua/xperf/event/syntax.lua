@@ -21,6 +21,10 @@ local C, Cc, Cg, Cp, Ct, P, R, S = lpeg.C, lpeg.Cc, lpeg.Cg, lpeg.Cp, lpeg.Ct, l
 
 local syntax = {}
 
+---With those of perf that xperf refuses or has no use for.
+syntax.MODIFIERS = "ukhIGHpPSDWeRXb"
+syntax.MODIFIER_CHOICES = "choose from u k h I G H p P S D W e R"
+
 local space = S(" \t\r\n") ^ 0
 local alphanumeric = R("az", "AZ", "09")
 local letter = alphanumeric + S("_.-*?[]!+$@")
@@ -40,7 +44,7 @@ local breakpoint = "mem:" * Cg(number, "breakpoint") * ("/" * Cg(number, "length
 local symbol = Cg(word * ("::" * word) ^ 0, "symbol")
 local probe = Cg(P("uprobe") + "uretprobe", "probe") * ":" * Cg((1 - S(":,")) ^ 1, "path") * ":" * symbol
   + Cg(P("kprobe") + "kretprobe", "probe") * ":" * symbol
-local only_modifiers = S("ukhIGHpPSDWebRX") ^ 1 * -(letter + S(":/"))
+local only_modifiers = S(syntax.MODIFIERS) ^ 1 * -(letter + S(":/"))
 local named = Cg(word, "name") * (":" * -only_modifiers * Cg(word, "tracepoint")) ^ -1
 
 local event = C(Ct((breakpoint + probe + named) * ending)) / function(text, node)

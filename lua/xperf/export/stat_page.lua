@@ -62,7 +62,7 @@ return function(self)
   end
   function self.finish()
     require("xperf.formats.html").write({
-      title = self.subject:match("^'(.*)'$") or self.subject, quality = self.evaluation.notes,
+      title = self.subject:match("^'(.*)'$") or self.subject, quality = self.evaluation.notes.list,
       plots = lists.append(metric_plots, event_plots),
       tables = lists.append(tables, intervals),
     }, self.output, self.options)

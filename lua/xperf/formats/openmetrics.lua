@@ -79,7 +79,7 @@ local function expose(self, result, accumulate)
     put(exposition, "xperf_event_running_ratio", labels, row.running / 100)
   end)
   put(exposition, "xperf_interval_seconds", "", result.round.duration / 1e9)
-  for _, note in ipairs(self.evaluation.notes) do notes[note.kind] = (notes[note.kind] or 0) + 1 end
+  for _, note in ipairs(self.evaluation.notes.list) do notes[note.kind] = (notes[note.kind] or 0) + 1 end
   for _, kind in ipairs(maps.sorted_keys(notes)) do
     put(exposition, "xperf_notes", label("kind", kind), notes[kind])
   end

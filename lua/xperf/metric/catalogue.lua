@@ -59,7 +59,7 @@ end
 
 ---Adds the site's files, those for this CPU first, and then the vendors'. The shipped ones follow when needed.
 function Catalogue:add_site()
-  local vendor = require("xperf.vendor")
+  local vendor = require("xperf.metric.vendor")
   self.unread = {}
   vendor.add_overrides(self, false)
   for _, file in ipairs(search.list("metrics")) do
@@ -72,7 +72,7 @@ end
 function Catalogue:add_shipped()
   local files = self.unread
   self.unread = nil
-  if files then require("xperf.vendor").add_overrides(self, true) end
+  if files then require("xperf.metric.vendor").add_overrides(self, true) end
   for _, file in ipairs(files or {}) do self:add(self:read(file)) end
   return files ~= nil
 end
@@ -170,13 +170,13 @@ function catalogue.select(words, topdown_level)
   for _, word in ipairs(words) do
     local is_json = word:lower():find("%.json$")
     if is_json or loader.is_path(word) then
-      in_file[word] = is_json and require("xperf.vendor.named").metrics(word) or loader.load("metrics", word)
+      in_file[word] = is_json and require("xperf.metric.vendor.named").metrics(word) or loader.load("metrics", word)
       if not in_file[word][1] then fail("%s defines no metrics", word) end
       self:add(in_file[word])
     end
   end
   self:add_site()
-  local tree = topdown_level and require("xperf.vendor.topdown").groups(self, topdown_level)
+  local tree = topdown_level and require("xperf.metric.topdown").groups(self, topdown_level)
   words = tree and lists.append(tree, words) or words
   for _, word in ipairs(words) do
     for _, written in ipairs(in_file[word] or self:named(word)) do

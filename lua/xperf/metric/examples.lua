@@ -18,7 +18,7 @@ local function check_event(text, place)
   if text == "*" or not node.name or node.terms or node.tracepoint or node.members or node.name:find("[._]") then
     return
   end
-  if pcall(require("xperf.event").parse, text) then return end
+  if require("xperf.event").find(text)[1] then return end
   local names = {}
   for i, event in ipairs(generic.all()) do names[i] = event.name end
   if suggest.nearest(node.name, names) then place:fail("%s", suggest.unknown("event", node.name, names)) end

@@ -65,7 +65,7 @@ end
 ---@param name string
 ---@return boolean
 local function is_event(name)
-  return name:find("[:/]") ~= nil or generic.find(name) ~= nil or (pcall(require("xperf.event").parse, name))
+  return name:find("[:/]") ~= nil or generic.find(name) ~= nil or require("xperf.event").find(name)[1] ~= nil
     or require("xperf.event.vendor").defines(name)
 end
 

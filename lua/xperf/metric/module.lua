@@ -122,7 +122,7 @@ local function compile_metric(name, written, place)
   if (written.level or written.parent or written.sample) and not (written.level and written.level >= 1) then
     place:at("level"):fail("a node of the top-down tree needs a 'level' of 1 or more")
   end
-  if written.level then require("xperf.vendor.topdown").enter(metric, written.level, written.parent, written.sample) end
+  if written.level then require("xperf.metric.topdown").enter(metric, written.level, written.parent, written.sample) end
   if type(written.formula) == "function" then
     metric.compute = written.formula
   else

@@ -1,5 +1,5 @@
 ---The sections that describe a recording's machine and events.
-local cpuid = require("xperf.vendor.cpuid")
+local cpuid = require("xperf.event.cpuid")
 local cpus = require("xperf.event.cpus")
 local lists = require("xperf.lists")
 local numbers = require("xperf.core.numbers")

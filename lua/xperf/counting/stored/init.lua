@@ -21,7 +21,7 @@ end
 function stored.report(options, words)
   if words[1] then fail("'stat report' runs no command; name the recording with -i, as in '-i %s'", words[1]) end
   local session = require("xperf.samples.input").open(options.input, {})
-  require("xperf.vendor.cpuid").use_recorded(require("xperf.samples.header").feature(session, "CPUID"):string())
+  require("xperf.event.cpuid").use_recorded(require("xperf.samples.header").feature(session, "CPUID"):string())
   local holds_counts = session:feature(require("xperf.core.numbers").FEATURE.stat) ~= nil
     or not session.events[1].has.ip and not session.events[1].has.time
   if not holds_counts then
@@ -30,7 +30,8 @@ function stored.report(options, words)
   end
   local shown, totals = require("xperf.counting.stored.replay")(session, options), session:totals()
   if totals.damage or totals.unfinished then
-    shown.evaluation:note("truncated", ("%s is unfinished or damaged; every whole round was read"):format(session.name))
+    shown.evaluation.notes:add("truncated",
+      ("%s is unfinished or damaged; every whole round was read"):format(session.name))
   end
   shown:close()
   return 0

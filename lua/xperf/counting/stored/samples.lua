@@ -106,7 +106,9 @@ return function(session, options)
     end)
   end
   local shown = display.new(plan, kind, ("'%s'"):format(session.name), options, display.output(options))
-  for _, note in ipairs(require("xperf.samples.quality")(session)) do shown.evaluation:note(note.kind, note.message) end
+  for _, note in ipairs(require("xperf.samples.quality")(session)) do
+    shown.evaluation.notes:add(note.kind, note.message)
+  end
   shown:show(shown:evaluate(round))
   return shown
 end

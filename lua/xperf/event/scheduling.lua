@@ -88,21 +88,4 @@ function scheduling.reserve_watchdog(leader, place, inherit)
   end
 end
 
----@param evaluation xperf.Evaluation
----@return string? message Names the metrics whose group the kernel refused.
-function scheduling.split_note(evaluation)
-  local names, seen = {}, {}
-  for _, use in ipairs(evaluation.uses) do
-    for _, wanted in ipairs(use.linked.events) do
-      for _, event in ipairs(use.binding.operands[wanted]) do
-        if event.apart and not event.failure and not seen[use.name] then
-          names[#names + 1], seen[use.name] = use.name, true
-        end
-      end
-    end
-  end
-  return names[1] and ("the events of %s do not fit on the PMU together; they were split and are multiplexed, so the "
-    .. "values are estimates that need a steady workload"):format(table.concat(names, ", "))
-end
-
 return scheduling

@@ -41,7 +41,7 @@ end
 ---@return boolean # Whether it names, with no PMU, an event that only some types of core have.
 local function has_own_event(linked)
   for _, wanted in ipairs(linked.events) do
-    local counters = require("xperf.vendor.metric").counters(wanted.event)
+    local counters = require("xperf.event").find(wanted.event)
     local partial = counters[1] and counters[1].core and #counters < #pmus.cores()
     if partial and not wanted.event:find(counters[1].pmu .. "/", 1, true) then return true end
   end
@@ -56,7 +56,7 @@ end
 local function try(linker, metric)
   local linked, problem = linker:try(metric)
   if linked or not metric.vendor then return linked, problem end
-  local broken = require("xperf.vendor.metric").without_value(metric.name, metric.place, assert(problem))
+  local broken = require("xperf.metric.vendor.definition").without_value(metric.name, metric.place, assert(problem))
   broken.core = metric.core
   return linker:link(broken)
 end
@@ -85,23 +85,6 @@ function core_types.own(events, wanted)
   local kept = {}
   for _, event in ipairs(events) do kept[#kept + 1] = (not event.core or event.pmu == wanted.core) and event or nil end
   return kept[1] and kept or { problem = ("%s has no event %s"):format(wanted.core, wanted.event) }
-end
-
----Whether a scope, such as one CPU, has none of the type of core that a metric is for.
----@param use xperf.MetricUse
----@param scope xperf.Scope
----@return boolean
-function core_types.is_elsewhere(use, scope)
-  local opened = false
-  if scope.key.label then
-    for _, wanted in ipairs(use.linked.events) do
-      for _, event in ipairs(use.binding.operands[wanted]) do
-        if event.core and scope.sums[event.index] then return false end
-        opened = opened or event.core and not event.failure or false
-      end
-    end
-  end
-  return opened
 end
 
 return core_types
