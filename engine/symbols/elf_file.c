@@ -40,7 +40,9 @@ xp_elf *xp_elf_open(const char *path) {
     if (elf) {
         elf->path = xp_strdup(path);
         fstat(fd, &elf->status);
-        elf_cntl(elf->handle, ELF_C_FDREAD);
+        // Under `ulimit -v` a large binary would otherwise pass for a stripped one.
+        if (elf_cntl(elf->handle, ELF_C_FDREAD) < 0 && errno == ENOMEM)
+            xp_out_of_memory();
     }
     close(fd);
     return elf;
