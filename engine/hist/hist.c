@@ -150,12 +150,32 @@ static void prepare(const xp_hist *hist, const uint64_t *keys, size_t stride, si
     }
 }
 
-void xp_hist_add_batch(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts, size_t count) {
+static void find_rows(xp_hist *hist, const uint64_t *keys, size_t count, uint32_t *rows) {
+    size_t stride = hist->key_count;
+    // By thread, object or event, neighbouring samples tend to share one row.
+    if (count && memcmp(keys, keys + stride, (count - 1) * stride * sizeof *keys) == 0) {
+        for (uint32_t i = 0, row = xp_hist_row(hist, keys); i < count; i++)
+            rows[i] = row;
+        return;
+    }
     uint64_t hashes[XP_HIST_BATCH];
-    prepare(hist, keys, hist->key_count, count, hashes);
+    prepare(hist, keys, stride, count, hashes);
     for (size_t i = 0; i < count; i++)
-        add_to_row(hist, find_row(hist, keys + i * hist->key_count, hashes[i]),
-                   amounts + i * hist->field_count);
+        rows[i] = find_row(hist, keys + i * stride, hashes[i]);
+}
+
+void xp_hist_add_batch(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts, size_t count) {
+    uint32_t rows[XP_HIST_BATCH];
+    find_rows(hist, keys, count, rows);
+    const xp_hist shape = *hist; // a copy stays in registers
+    for (size_t i = 0; i < count; i++)
+        xp_hist_cells(&shape, rows[i])->whole++;
+    for (uint32_t field = 0; field < shape.field_count; field++) {
+        xp_combine combine = combines_of(hist)[field + 1];
+        for (size_t i = 0; i < count; i++)
+            combine_amount(xp_hist_cells(&shape, rows[i]) + field + 1, combine,
+                           amounts[i * shape.field_count + field]);
+    }
 }
 
 void xp_hist_absorb_into(xp_hist *hist, uint32_t into, const xp_hist *other, uint32_t row) {
