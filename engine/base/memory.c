@@ -5,20 +5,30 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+// malloc reserves 64 MiB for each thread, which counts against `ulimit -v` although it is not used.
+void xp_fit_address_space(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1);
+}
+
+void xp_out_of_memory(void) {
+    fputs("xperf: out of memory; raise the memory limit or use a smaller input\n", stderr);
+    _exit(1);
+}
+
 static void *checked(void *memory) {
-    if (!memory) {
-        fputs("xperf: out of memory; raise the memory limit or use a smaller input\n", stderr);
-        _exit(1);
-    }
+    if (!memory)
+        xp_out_of_memory();
     return memory;
 }
 
 // Large tables are read at random, so huge pages save both page faults and TLB misses.
 void *xp_on_huge_pages(void *memory, size_t size) {
-    enum { HUGE_PAGE = 2 << 20 };
-    if (size >= HUGE_PAGE) {
+    if (size >= XP_HUGE_PAGE) {
         uintptr_t start = (uintptr_t)memory & -(uintptr_t)getpagesize();
         madvise((void *)start, (uintptr_t)memory - start + malloc_usable_size(memory),
                 MADV_HUGEPAGE);

@@ -11,6 +11,11 @@
 #define XP_CLEANUP(function) __attribute__((cleanup(function)))
 #define XP_AUTOFREE XP_CLEANUP(xp_free_indirect)
 
+enum { XP_HUGE_PAGE = 2 << 20 };
+
+// For the start of the program.
+void xp_fit_address_space(void);
+_Noreturn void xp_out_of_memory(void);
 // Zero-filled.
 void *xp_alloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 void *xp_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));

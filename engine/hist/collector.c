@@ -30,7 +30,7 @@ static void add_subjects(const xp_plan *plan, xp_hist *hist, xp_subjects *subjec
     size_t key_count = hist->key_count, field_count = hist->field_count;
     for (size_t i = 1; i < key_count; i++)
         xp_read_facts(subjects, &plan->keys[i - 1], &keys[i], key_count);
-    for (size_t i = 0; i < subjects->count; i++) {
+    for (size_t i = 0, count = subjects->count; i < count; i++) {
         const xp_subject *subject = &subjects->items[i];
         if (!subject->wanted)
             memset(&keys[i * key_count], 0, key_count * sizeof *keys);
@@ -98,16 +98,21 @@ static void count_run(xp_collector *self, xp_run run, unsigned worker) {
     xp_session *session = self->session;
     xp_resolver *resolver = xp_session_resolver(session, worker);
     xp_sample samples[XP_HIST_BATCH];
+    for (size_t i = 0; i < XP_HIST_BATCH; i++)
+        samples[i].shape = 0;
+    xp_block_pin(run.block);
     while (run.at < run.end) {
-        size_t count = 0;
-        for (; count < XP_HIST_BATCH && run.at < run.end; run.at += xp_record_size(run.at)) {
-            xp_prefetch_records(run.at);
-            if (xp_record_type(run.at) == PERF_RECORD_SAMPLE &&
-                xp_session_decode(session, resolver, &run, &samples[count]) &&
-                xp_sieve_in_bounds(&session->sieve, &samples[count]))
-                xp_resolve_thread(resolver, &samples[count++]);
+        xp_sample *next = samples;
+        while (next < samples + XP_HIST_BATCH && run.at < run.end) {
+            const uint8_t *record = xp_run_front(&run);
+            run.at += xp_record_size(record);
+            xp_prefetch_records(record, xp_record_size(record));
+            if (xp_record_type(record) == PERF_RECORD_SAMPLE &&
+                xp_session_decode(session, resolver, &run, record, next) &&
+                xp_sieve_in_bounds(&session->sieve, next))
+                xp_resolve_thread(resolver, next++);
         }
-        add_samples(self, worker, samples, count, NULL);
+        add_samples(self, worker, samples, next - samples, NULL);
     }
 }
 

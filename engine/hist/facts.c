@@ -44,8 +44,6 @@ fact_of(const xp_subjects *all, const xp_subject *of, const xp_fact_column *colu
     case XP_FACT_MODE:
         return xp_sample_mode(sample);
     case XP_FACT_LOCATION:
-        if (!sample->location)
-            xp_resolve_ip(all->resolver, sample);
         return sample->location;
     case XP_FACT_STACK:
         return sample->stack;
@@ -97,15 +95,20 @@ static inline __attribute__((always_inline)) void read_each(const xp_subjects *a
                                                             const xp_fact_column *column,
                                                             xp_fact fact, uint64_t *values,
                                                             size_t stride) {
-    for (size_t i = 0; i < all->count; i++)
+    for (size_t i = 0, count = all->count; i < count; i++)
         values[i * stride] = fact_of(all, &all->items[i], column, fact);
 }
 
-static void prefetch_locations(const xp_subjects *subjects) {
-    for (size_t i = 0; i < subjects->count; i++) {
-        const xp_sample *sample = subjects->items[i].sample;
-        xp_prefetch_address(subjects->resolver, sample, xp_sample_mode(sample), sample->ip);
+static void resolve_locations(const xp_subjects *subjects) {
+    xp_resolver *resolver = subjects->resolver;
+    xp_place places[XP_HIST_BATCH];
+    size_t count = subjects->count;
+    for (size_t i = 0; i < count; i++) {
+        places[i] = xp_place_of_ip(resolver, subjects->items[i].sample);
+        xp_prefetch_place(resolver, places[i]);
     }
+    for (size_t i = 0; i < count; i++)
+        subjects->items[i].sample->location = xp_location_at(resolver, places[i]);
 }
 
 static void resolve_stacks(const xp_subjects *subjects) {
@@ -128,7 +131,7 @@ void xp_read_facts(const xp_subjects *subjects, const xp_fact_column *column, ui
     } else if (column->fact == XP_FACT_PERIOD) {
         read_each(subjects, column, XP_FACT_PERIOD, values, stride);
     } else if (column->fact == XP_FACT_LOCATION) {
-        prefetch_locations(subjects);
+        resolve_locations(subjects);
         read_each(subjects, column, XP_FACT_LOCATION, values, stride);
     } else {
         if (column->fact == XP_FACT_STACK)

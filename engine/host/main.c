@@ -12,7 +12,7 @@
 static void report_shrunk_file(int number) {
     (void)number;
     static const char message[] =
-        "xperf: an input file was truncated or became unreadable while it was being read; "
+        "xperf: an input file was truncated, changed or became unreadable while it was being read; "
         "run the command again\n";
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
     _exit(1);
@@ -41,6 +41,7 @@ int main(int argc, char **argv) {
         return 1;
     }
     XP_AUTOFREE char *home = xp_format("%s/share/xperf", dirname(dirname(program)));
+    xp_fit_address_space();
     sigaction(SIGBUS, &(struct sigaction){.sa_handler = report_shrunk_file}, NULL);
     // Caught, not ignored: writes fail with an error, and workloads still get the default.
     xp_signal_catch(SIGPIPE);

@@ -1,50 +1,95 @@
 #include "perfdata/block.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 
-xp_block *xp_block_new(const uint8_t *mapped_bytes, size_t size, atomic_size_t *held_bytes) {
+static xp_block *new_block(uint8_t *bytes, xp_file_part part, atomic_size_t *held_bytes) {
     xp_block *block = xp_alloc(1, sizeof *block);
-    uint8_t *bytes = mapped_bytes ? (uint8_t *)mapped_bytes : xp_resize(NULL, size, 1);
-    *block = (xp_block){.holders = 1,
-                        .mapped = mapped_bytes != NULL,
-                        .bytes = bytes,
-                        .size = size,
-                        .held_bytes = held_bytes};
-    atomic_fetch_add(held_bytes, size);
+    *block = (xp_block){bytes, part, 1, false, PTHREAD_MUTEX_INITIALIZER, held_bytes};
+    atomic_fetch_add(held_bytes, part.size);
     return block;
 }
 
-void xp_block_evict(const xp_block *block) {
-    if (!block->mapped)
-        return;
-    uintptr_t page = getpagesize(), start = (uintptr_t)block->bytes & -page;
-    uintptr_t end = ((uintptr_t)block->bytes + block->size) & -page;
-    madvise((void *)start, end - start, MADV_DONTNEED);
+// A mapping starts at a page.
+static size_t lead_of(xp_file_part part) {
+    return part.offset % getpagesize();
+}
+
+static uint8_t *map(xp_file_part part) {
+    size_t lead = lead_of(part);
+    uint8_t *pages =
+        mmap(NULL, lead + part.size, PROT_READ, MAP_PRIVATE, part.fd, part.offset - lead);
+    if (pages == MAP_FAILED && errno == ENOMEM)
+        xp_out_of_memory();
+    return pages == MAP_FAILED ? NULL : pages + lead;
+}
+
+static void unmap(xp_block *block) {
+    if (block->bytes)
+        munmap(block->bytes - lead_of(block->part), lead_of(block->part) + block->part.size);
+    block->bytes = NULL;
+}
+
+xp_error *xp_block_map(xp_file_part part, atomic_size_t *held_bytes, xp_block **block) {
+    uint8_t *bytes = map(part);
+    if (!bytes)
+        return xp_error_system(errno, "cannot map it");
+    *block = new_block(bytes, part, held_bytes);
+    return NULL;
+}
+
+void xp_block_set_aside(xp_block *block) {
+    pthread_mutex_lock(&block->pinning);
+    if (!block->pinned)
+        unmap(block);
+    pthread_mutex_unlock(&block->pinning);
+}
+
+void xp_block_pin(xp_block *block) {
+    pthread_mutex_lock(&block->pinning);
+    block->pinned = true;
+    if (!block->bytes && !(block->bytes = map(block->part)))
+        raise(SIGBUS); // as any other failure to read a mapped file does
+    pthread_mutex_unlock(&block->pinning);
 }
 
 void xp_block_release(xp_block *block) {
     if (!block || atomic_fetch_sub(&block->holders, 1) > 1)
         return;
-    atomic_fetch_sub(block->held_bytes, block->size);
-    xp_block_evict(block);
-    if (!block->mapped)
+    atomic_fetch_sub(block->held_bytes, block->part.size);
+    if (xp_block_is_on_heap(block))
         free(block->bytes);
+    else
+        unmap(block);
     free(block);
 }
 
+static size_t room_after(const xp_span *span) {
+    return span->block->bytes + span->block->part.size - span->end;
+}
+
 size_t xp_span_reserve(xp_span *span, size_t size, atomic_size_t *held_bytes) {
-    if (!span->block || (size_t)(span->block->bytes + span->block->size - span->end) < size) {
+    if (!span->block || room_after(span) < size) {
         size_t unread = span->end - span->at, needed = unread + size;
-        xp_block *block =
-            xp_block_new(NULL, needed < XP_BLOCK_SIZE / 2 ? XP_BLOCK_SIZE : 2 * needed, held_bytes);
+        xp_file_part part = {-1, 0, needed < XP_BLOCK_SIZE / 2 ? XP_BLOCK_SIZE : 2 * needed};
+        xp_block *block = new_block(xp_resize(NULL, part.size, 1), part, held_bytes);
         if (unread)
             memcpy(block->bytes, span->at, unread);
         xp_block_release(span->block);
         *span = (xp_span){block, block->bytes, block->bytes + unread};
     }
-    return span->block->bytes + span->block->size - span->end;
+    return room_after(span);
+}
+
+uint8_t *xp_span_copy(xp_span *span, const uint8_t *bytes, size_t size, atomic_size_t *held_bytes) {
+    xp_span_reserve(span, size, held_bytes);
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a span with room has bytes
+    uint8_t *copy = memcpy(span->end, bytes, size);
+    span->at = span->end += size;
+    return copy;
 }

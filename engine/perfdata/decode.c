@@ -1,7 +1,5 @@
 #include "perfdata/decode.h"
 
-#include "perfdata/format.h"
-
 static unsigned time_words(uint64_t read_format) {
     return !!(read_format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
            !!(read_format & PERF_FORMAT_TOTAL_TIME_RUNNING);
@@ -36,31 +34,14 @@ static inline uint64_t word_if(xp_cursor *cursor, uint64_t present) {
     return present ? xp_cursor_u64(cursor) : 0;
 }
 
-static inline void decode_task(xp_cursor *cursor, uint64_t type, xp_sample *sample) {
-    if (type & PERF_SAMPLE_TID) {
-        sample->pid = (int32_t)xp_cursor_u32(cursor);
-        sample->tid = (int32_t)xp_cursor_u32(cursor);
-    }
-    sample->time = word_if(cursor, type & PERF_SAMPLE_TIME);
-}
-
-static inline void decode_origin(xp_cursor *cursor, uint64_t type, xp_sample *sample) {
-    if (type & PERF_SAMPLE_ID)
-        sample->id = xp_cursor_u64(cursor);
-    word_if(cursor, type & PERF_SAMPLE_STREAM_ID);
-    if (type & PERF_SAMPLE_CPU) {
-        sample->cpu = (int32_t)xp_cursor_u32(cursor);
-        xp_cursor_u32(cursor);
-    }
-}
-
 static const uint8_t *decode_registers(xp_cursor *cursor, uint64_t mask, uint8_t *abi) {
     *abi = xp_cursor_u64(cursor);
     return *abi ? xp_cursor_array(cursor, __builtin_popcountll(mask), 8) : NULL;
 }
 
 // The fields that most recordings lack.
-static bool decode_rest(const xp_recorded_event *event, xp_cursor cursor, xp_sample *sample) {
+static inline bool decode_rest(const xp_recorded_event *event, xp_cursor cursor,
+                               xp_sample *sample) {
     uint64_t type = event->sample_type;
     if (type & PERF_SAMPLE_BRANCH_STACK) {
         uint64_t count = xp_cursor_u64(&cursor);
@@ -98,15 +79,9 @@ static bool decode_rest(const xp_recorded_event *event, xp_cursor cursor, xp_sam
     return !cursor.overrun;
 }
 
-static inline bool decode_sample(const xp_recorded_event *event, xp_cursor cursor,
-                                 xp_sample *sample) {
+bool xp_decode_varying(const xp_recorded_event *event, size_t from, xp_sample *sample) {
+    xp_cursor cursor = xp_cursor_over(sample->record + from, sample->size - from, false);
     uint64_t type = event->sample_type;
-    sample->id = word_if(&cursor, type & PERF_SAMPLE_IDENTIFIER);
-    sample->ip = word_if(&cursor, type & PERF_SAMPLE_IP);
-    decode_task(&cursor, type, sample);
-    sample->addr = word_if(&cursor, type & PERF_SAMPLE_ADDR);
-    decode_origin(&cursor, type, sample);
-    sample->period = type & PERF_SAMPLE_PERIOD ? xp_cursor_u64(&cursor) : event->period;
     if (type & PERF_SAMPLE_READ) {
         sample->read = cursor.at;
         uint64_t first = xp_cursor_u64(&cursor);
@@ -126,32 +101,38 @@ static inline bool decode_sample(const xp_recorded_event *event, xp_cursor curso
     return !cursor.overrun;
 }
 
-bool xp_decode(const xp_header *header, const uint8_t *record, xp_sample *sample) {
-    // A copy compiles to vector moves, where zeroing this much becomes a slow string instruction.
-    static const xp_sample blank = {.pid = -1, .tid = -1, .cpu = -1};
-    const xp_sample *volatile opaque = &blank;
-    *sample = *opaque;
-    sample->record = record;
-    sample->type = xp_record_type(record);
-    sample->misc = xp_load16(record + 4);
-    sample->size = xp_record_size(record);
-    if (sample->type >= XP_RECORD_ATTR)
-        return true;
-    bool is_sample = sample->type == PERF_RECORD_SAMPLE;
-    int index = xp_header_event_of(header, record, sample->size, is_sample);
-    if (index == XP_NO_EVENT)
-        return !is_sample;
-    const xp_recorded_event *event = &header->recording.events[sample->event = index];
-    xp_cursor cursor = xp_record_body(record);
-    if (is_sample)
-        return decode_sample(event, cursor, sample);
-    size_t trailer = header->offsets[index].other_size;
-    if (trailer && trailer <= xp_cursor_left(&cursor)) {
-        cursor.at = cursor.end - trailer;
-        decode_task(&cursor, event->sample_type, sample);
-        decode_origin(&cursor, event->sample_type, sample);
-        if (event->sample_type & PERF_SAMPLE_IDENTIFIER)
-            sample->id = xp_cursor_u64(&cursor);
+void xp_decode_clear(xp_sample *sample) {
+    *sample = (xp_sample){.pid = -1, .tid = -1, .cpu = -1};
+}
+
+static void decode_sample_id(uint64_t type, xp_cursor cursor, xp_sample *sample) {
+    if (type & PERF_SAMPLE_TID) {
+        sample->pid = (int32_t)xp_cursor_u32(&cursor);
+        sample->tid = (int32_t)xp_cursor_u32(&cursor);
     }
-    return true;
+    sample->time = word_if(&cursor, type & PERF_SAMPLE_TIME);
+    sample->id = word_if(&cursor, type & PERF_SAMPLE_ID);
+    word_if(&cursor, type & PERF_SAMPLE_STREAM_ID);
+    if (type & PERF_SAMPLE_CPU) {
+        sample->cpu = (int32_t)xp_cursor_u32(&cursor);
+        xp_cursor_u32(&cursor);
+    }
+    if (type & PERF_SAMPLE_IDENTIFIER)
+        sample->id = xp_cursor_u64(&cursor);
+}
+
+void xp_decode_other(const xp_header *header, const uint8_t *record, xp_sample *sample) {
+    xp_decode_clear(sample);
+    sample->record = record;
+    memcpy(&sample->type, record, sizeof(struct perf_event_header));
+    if (sample->type >= XP_RECORD_ATTR)
+        return;
+    int index = xp_header_event_of(header, record, sample->size, false);
+    if (index == XP_NO_EVENT)
+        return;
+    sample->event = index;
+    xp_cursor body = xp_record_body(record);
+    size_t trailer = header->offsets[index].other_size;
+    if (trailer && xp_cursor_take(&body, xp_cursor_left(&body) - trailer))
+        decode_sample_id(header->recording.events[index].sample_type, body, sample);
 }

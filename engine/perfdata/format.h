@@ -29,6 +29,10 @@ enum { XP_PIPE_HEADER_SIZE = 16, XP_FEATURE_COUNT = 256 };
     (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |                 \
      PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
+// The fields of a sample that come first and take one word each.
+#define XP_FIXED_FIELDS                                                                            \
+    (XP_SAMPLE_ID_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
+
 // Records that the recorder adds to the kernel's. They carry no sample id.
 enum {
     XP_RECORD_ATTR = 64,
@@ -89,3 +93,4 @@ enum {
 
 // In a build-id entry's `misc`: the byte after the id holds its length.
 enum { XP_MISC_BUILD_ID_SIZE = 1 << 15 };
+enum { XP_BUILD_ID_FIELD = 24, XP_EVENT_UPDATE_NAME = 2 };

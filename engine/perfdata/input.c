@@ -11,45 +11,61 @@
 #include "base/memory.h"
 #include "xperf/file.h"
 
-enum { SMALLEST_READ = 1 << 16, MAX_RESIDENT = 48 << 20 };
+enum {
+    SMALLEST_READ = 1 << 16,
+    MOST_MAPPED_AHEAD = 48 << 20,
+    // A piece runs on by more than a record, so that the next one can start on a huge page.
+    PIECE_SIZE = XP_HUGE_PAGE,
+    PIECE_OVERLAP = 1 << 16,
+};
 
-xp_error *xp_input_open(xp_input *input, int fd, xp_bytes *file) {
+xp_error *xp_input_open(xp_input *input, int fd) {
     struct stat status;
-    *file = (xp_bytes){0};
     if (fstat(fd, &status) < 0)
         return xp_error_system(errno, "cannot read");
     input->stream = S_ISREG(status.st_mode) ? -1 : fd;
-    if (input->stream >= 0) {
+    if (input->stream >= 0)
         fcntl(fd, F_SETPIPE_SZ, XP_BLOCK_SIZE);
-    } else if (status.st_size > 0) {
-        void *bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-        if (bytes == MAP_FAILED)
-            return xp_error_system(errno, "cannot map it (a limit set with 'ulimit -v' has to "
-                                          "exceed the file's size)");
-        *file = *XP_APPEND(input->files) = (xp_bytes){bytes, status.st_size};
-    }
+    else
+        xp_input_select(input, (xp_file_part){fd, 0, status.st_size});
     return NULL;
 }
 
-void xp_input_select(xp_input *input, xp_bytes part, uint64_t offset) {
+xp_error *xp_input_adopt(xp_input *input, int fd) {
+    *XP_APPEND(input->own_files) = fd;
+    return xp_input_open(input, fd);
+}
+
+static void leave_piece(xp_input *input) {
+    // With no rounds to go by, a whole file is indexed before any of it is used.
+    if (input->span.block && !xp_block_is_on_heap(input->span.block) &&
+        atomic_load(&input->held_bytes) > MOST_MAPPED_AHEAD)
+        xp_block_set_aside(input->span.block);
     xp_block_release(input->span.block);
-    input->span = (xp_span){NULL, (uint8_t *)part.bytes, (uint8_t *)part.bytes};
-    input->stop = part.size ? part.bytes + part.size : part.bytes;
-    input->end_offset = offset;
+}
+
+void xp_input_select(xp_input *input, xp_file_part part) {
+    leave_piece(input);
+    input->span = (xp_span){0};
+    input->part = part;
+    input->end_offset = part.offset;
 }
 
 static xp_read_status map_more(xp_input *input, size_t size) {
-    xp_span *span = &input->span;
-    size_t left = input->stop - span->at, wanted = size > XP_BLOCK_SIZE ? size : XP_BLOCK_SIZE;
-    if (span->end == input->stop)
+    uint64_t at = xp_input_offset(input), stop = input->part.offset + input->part.size;
+    if (input->end_offset == stop || input->error)
         return XP_READ_END;
-    // With no rounds to go by, a whole file is indexed before any of it is used.
-    if (span->block && atomic_load(&input->held_bytes) > MAX_RESIDENT)
-        xp_block_evict(span->block);
-    xp_block_release(span->block);
-    span->block = xp_block_new(span->at, wanted < left ? wanted : left, &input->held_bytes);
-    input->end_offset += span->at + span->block->size - span->end;
-    span->end = span->at + span->block->size;
+    uint64_t start = at - at % PIECE_SIZE, end = start + PIECE_SIZE + PIECE_OVERLAP;
+    end = at + size > end ? at + size : end;
+    end = end < stop ? end : stop;
+    xp_block *block;
+    input->error = xp_block_map((xp_file_part){input->part.fd, start, end - start},
+                                &input->held_bytes, &block);
+    if (input->error)
+        return XP_READ_END;
+    leave_piece(input);
+    input->span = (xp_span){block, block->bytes + (at - start), block->bytes + (end - start)};
+    input->end_offset = end;
     return XP_READ_OK;
 }
 
@@ -80,23 +96,25 @@ xp_read_status xp_input_need(xp_input *input, size_t size, uint64_t deadline) {
     return status;
 }
 
-xp_error *xp_input_spool(xp_input *input, xp_bytes *file) {
+xp_error *xp_input_spool(xp_input *input) {
     int copy = memfd_create("recording", MFD_CLOEXEC);
-    xp_error *error = copy < 0 ? xp_error_system(errno, "cannot buffer it") : NULL;
-    for (xp_span *span = &input->span; !error && xp_input_need(input, 1, UINT64_MAX) == XP_READ_OK;
-         span->at = span->end)
-        error = xp_write_all(copy, span->at, span->end - span->at);
-    if (!error)
-        error = xp_input_open(input, copy, file);
-    if (copy >= 0)
-        close(copy);
-    return error;
+    if (copy < 0)
+        return xp_error_system(errno, "cannot buffer it");
+    for (xp_span *span = &input->span; xp_input_need(input, 1, UINT64_MAX) == XP_READ_OK;
+         span->at = span->end) {
+        xp_error *error = xp_write_all(copy, span->at, span->end - span->at);
+        if (error) {
+            close(copy);
+            return error;
+        }
+    }
+    return xp_input_adopt(input, copy);
 }
 
 void xp_input_deinit(xp_input *input) {
     xp_block_release(input->span.block);
-    for (size_t i = 0; i < input->files.count; i++)
-        munmap((void *)input->files.items[i].bytes, input->files.items[i].size);
-    free(input->files.items);
+    for (size_t i = 0; i < input->own_files.count; i++)
+        close(input->own_files.items[i]);
+    free(input->own_files.items);
     xp_error_free(input->error);
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "perfdata/format.h"
@@ -24,11 +23,12 @@ typedef struct raw_record {
     size_t size;
 } raw_record;
 
-static xp_error *read_start(xp_reader *reader, xp_bytes file) {
+static xp_error *read_start(xp_reader *reader) {
     xp_input *input = &reader->input;
     xp_recording *recording = &reader->header.recording;
-    xp_input_select(input, file, 0);
     bool whole = xp_input_need(input, XP_PIPE_HEADER_SIZE, UINT64_MAX) == XP_READ_OK;
+    if (input->error)
+        return xp_error_new("%s", input->error->message);
     if (!input->end_offset)
         return xp_error_new("it is empty; record again");
     uint64_t magic = whole ? xp_load64(input->span.at) : 0;
@@ -42,11 +42,9 @@ static xp_error *read_start(xp_reader *reader, xp_bytes file) {
         input->span.at += XP_PIPE_HEADER_SIZE;
         return NULL;
     }
-    xp_bytes data = {0};
-    xp_error *error = input->stream >= 0 ? xp_input_spool(input, &file) : NULL;
+    xp_error *error = input->stream >= 0 ? xp_input_spool(input) : NULL;
     if (!error)
-        error = xp_error_wrap(xp_header_read_file(&reader->header, file, &data), "damaged");
-    xp_input_select(input, data, recording->data_offset);
+        error = xp_error_wrap(xp_header_read_file(&reader->header, input), "damaged");
     reader->sealed = true;
     return error;
 }
@@ -54,16 +52,15 @@ static xp_error *read_start(xp_reader *reader, xp_bytes file) {
 xp_error *xp_reader_init(xp_reader *reader, int fd, const char *folder) {
     *reader = (xp_reader){.folder = folder ? xp_strdup(folder) : NULL};
     reader->fast = &reader->converted;
-    xp_bytes file;
-    xp_error *error = xp_input_open(&reader->input, fd, &file);
-    return error ? error : read_start(reader, file);
+    xp_error *error = xp_input_open(&reader->input, fd);
+    return error ? error : read_start(reader);
 }
 
 void xp_reader_deinit(xp_reader *reader) {
     xp_block_release(reader->inflated.block);
     xp_block_release(reader->converted.block);
-    xp_input_deinit(&reader->input);
     xp_header_deinit(&reader->header);
+    xp_input_deinit(&reader->input);
     ZSTD_freeDStream(reader->zstd);
     free(reader->folder);
     free(reader->damage);
@@ -100,15 +97,12 @@ static bool open_next_part(xp_reader *reader) {
     int fd = xp_open_regular(path);
     if (fd < 0 && errno == ENOENT)
         return false;
-    xp_bytes file = {0};
+    xp_input_select(&reader->input, (xp_file_part){0});
     xp_error *error =
-        fd < 0 ? xp_error_system(errno, "cannot open") : xp_input_open(&reader->input, fd, &file);
-    if (fd >= 0)
-        close(fd);
+        fd < 0 ? xp_error_system(errno, "cannot open") : xp_input_adopt(&reader->input, fd);
     if (error && !reader->damage)
         reader->damage = xp_format("%s: %s", path, error->message);
     xp_error_free(error);
-    xp_input_select(&reader->input, file, 0);
     reader->inflated.at = reader->inflated.end;
     if (reader->zstd)
         ZSTD_DCtx_reset(reader->zstd, ZSTD_reset_session_only);
@@ -186,8 +180,8 @@ static void interpret(xp_reader *reader, raw_record record, const uint8_t *bytes
         reader->skipping = xp_cursor_u64(&body);
         reader->trace_bytes += reader->skipping;
     } else if (!reader->sealed && record.type == XP_RECORD_TRACING_DATA) {
-        xp_header_set_feature(&reader->header, XP_FEATURE_TRACING_DATA,
-                              (xp_bytes){bytes + record.size, payload});
+        xp_header_copy_feature(&reader->header, XP_FEATURE_TRACING_DATA,
+                               (xp_bytes){bytes + record.size, payload});
     } else if (!reader->sealed) {
         xp_error *error = xp_header_read_record(&reader->header, record.type, body);
         if (error)
@@ -226,12 +220,8 @@ static xp_read_status find_record(xp_reader *reader, uint64_t deadline, xp_span 
 
 // A copy of the record in our byte order.
 static const uint8_t *convert(xp_reader *reader, const uint8_t *record, size_t size) {
-    xp_span *span = &reader->converted;
-    xp_span_reserve(span, size, &reader->input.held_bytes);
-    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a span with a record has bytes
-    uint8_t *copy = memcpy(span->end, record, size);
+    uint8_t *copy = xp_span_copy(&reader->converted, record, size, &reader->input.held_bytes);
     xp_swap_record(&reader->header, copy, size);
-    span->at = span->end += size;
     return copy;
 }
 

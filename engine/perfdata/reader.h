@@ -3,8 +3,8 @@
 
 #include <zstd.h>
 
+#include "perfdata/format.h"
 #include "perfdata/header.h"
-#include "perfdata/input.h"
 
 typedef struct xp_reader {
     xp_header header;
@@ -37,12 +37,11 @@ xp_read_status xp_reader_next_slowly(xp_reader *reader, uint64_t deadline, const
 
 static inline xp_read_status xp_reader_next(xp_reader *reader, uint64_t deadline,
                                             const uint8_t **record, xp_block **block) {
-    enum { FIRST_USER_TYPE = 64 };
     xp_span *span = reader->fast;
     size_t left = span->end - span->at;
     if (left >= 8) {
         size_t size = xp_load16(span->at + 6);
-        if (xp_load32(span->at) - 1 < FIRST_USER_TYPE - 1 && size >= 8 && size <= left) {
+        if (xp_load32(span->at) - 1 < XP_RECORD_ATTR - 1 && size >= 8 && size <= left) {
             *record = span->at;
             *block = span->block;
             span->at += size;

@@ -3,8 +3,6 @@
 #include "perfdata/writer.h"
 #include "symbols/held.h"
 
-enum { EVENT_UPDATE_NAME = 2, BUILD_ID_FIELD = 24 };
-
 static void put32(xp_output *output, uint32_t value) {
     xp_put(output, &value, sizeof value);
 }
@@ -44,7 +42,7 @@ void xp_writer_add_build_id(xp_writer *writer, const char *path, const xp_build_
     struct {
         struct perf_event_header header;
         int32_t pid;
-        uint8_t id[BUILD_ID_FIELD];
+        uint8_t id[XP_BUILD_ID_FIELD];
         char path[4096 + 4];
     } entry = {.pid = -1};
     size_t length = strlen(path);
@@ -207,7 +205,7 @@ xp_error *xp_writer_put_pipe_start(xp_writer *writer) {
     put_pipe_features(writer);
     for (size_t i = 0; i < writer->events.count; i++) {
         const xp_written_event *event = &writer->events.items[i];
-        uint64_t update[] = {EVENT_UPDATE_NAME, event->ids[0]};
+        uint64_t update[] = {XP_EVENT_UPDATE_NAME, event->ids[0]};
         if (event->id_count)
             put_pair(writer, XP_RECORD_EVENT_UPDATE, update, sizeof update, event->name,
                      strlen(event->name) + 1);

@@ -72,7 +72,7 @@ void xp_machine_init(xp_machine *machine, const xp_recording *recording,
     complete.arch = recording->arch;
     complete.kernel_release = recording->kernel_release;
     complete.recording_owner = recording->owner;
-    *machine = (xp_machine){.symbols = xp_symbols_new(&complete)};
+    *machine = (xp_machine){.symbols = xp_symbols_new(&complete), .version = 1};
     machine->is_64_bit = recording->arch && strstr(recording->arch, "64");
     xp_threads_init(&machine->threads, &machine->strings);
     machine->kernel = xp_space_new(++machine->threads.stamps, NULL, 0);

@@ -22,7 +22,7 @@ typedef struct xp_machine {
     xp_map jitdumps;         // by pid: an xp_mapped_jitdump in `arena`
     xp_arena arena;
     bool is_64_bit;
-    uint64_t version; // counts the changes
+    uint64_t version; // counts the changes, from 1
     int64_t overwork; // what laying mappings has cost beyond their allowance
 } xp_machine;
 

@@ -43,7 +43,7 @@ static xp_build_id build_id_from(const uint8_t *bytes, size_t size) {
 
 void xp_apply_build_id(xp_machine *machine, uint16_t misc, xp_cursor body) {
     xp_cursor_u32(&body);
-    const uint8_t *bytes = xp_cursor_take(&body, 24);
+    const uint8_t *bytes = xp_cursor_take(&body, XP_BUILD_ID_FIELD);
     const char *path = xp_cursor_string(&body);
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
     if (body.overrun || mode == PERF_RECORD_MISC_GUEST_KERNEL ||

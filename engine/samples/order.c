@@ -4,14 +4,14 @@
 #include "perfdata/format.h"
 #include "samples/session.h"
 
-enum { BATCH_ROWS = 128, RECORD_TYPES = 128 };
+enum { BATCH_ROWS = 128 };
 
 typedef struct xp_order {
     xp_runs waiting; // begun by the horizon but not yet reached by the merge, latest first
     xp_runs heap;    // the runs that the merge has reached, earliest first
     xp_runs spent;   // finished, but the current batch points into them
     bool *skips_event;
-    bool wants_record[RECORD_TYPES];
+    bool wants_record[XP_RECORD_TYPES];
     xp_map counts;   // each counter's last reading
     xp_sample group; // a sample whose members are being delivered
     size_t next_member, member_count;
@@ -46,11 +46,12 @@ void xp_session_select_event(xp_session *session, uint32_t event, bool wanted) {
 }
 
 void xp_session_select_record(xp_session *session, uint32_t type, bool wanted) {
-    if (type < RECORD_TYPES)
+    if (type < XP_RECORD_TYPES)
         order_of(session)->wants_record[type] = wanted;
 }
 
 static void heap_push(xp_runs *heap, xp_run run) {
+    xp_block_pin(run.block);
     size_t at = heap->count;
     *XP_APPEND(*heap) = run;
     for (; at > 0 && xp_run_precedes(&run, &heap->items[(at - 1) / 2]); at = (at - 1) / 2)
@@ -82,13 +83,14 @@ static inline xp_run *earliest(xp_session *session, order *self) {
 }
 
 static inline void step(const xp_session *session, order *self, xp_run *run) {
-    run->at += xp_record_size(run->at);
+    run->at += xp_record_size(xp_run_front(run));
     if (run->at == run->end) {
         *XP_APPEND(self->spent) = *run;
         *run = self->heap.items[--self->heap.count];
     } else if (run->timed) {
-        xp_prefetch_records(run->at);
-        run->first = xp_record_time(xp_session_header(session), run->at);
+        const uint8_t *record = xp_run_front(run);
+        xp_prefetch_records(record, xp_record_size(record));
+        run->first = xp_record_time(xp_session_header(session), record);
     }
     heap_settle_first(&self->heap);
 }
@@ -133,9 +135,10 @@ static void offer_member(xp_session *session, order *self, xp_resolver *resolver
 static inline void offer_record(xp_session *session, order *self, xp_resolver *resolver,
                                 const xp_run *run) {
     xp_sample *row = &self->rows[self->count];
-    uint32_t type = xp_record_type(run->at);
-    if (type >= RECORD_TYPES || !self->wants_record[type] ||
-        !xp_session_decode(session, resolver, run, row))
+    const uint8_t *record = xp_run_front(run);
+    uint32_t type = xp_record_type(record);
+    if (type >= XP_RECORD_TYPES || !self->wants_record[type] ||
+        !xp_session_decode(session, resolver, run, record, row))
         return;
     if (type != PERF_RECORD_SAMPLE) {
         xp_resolve_thread(resolver, row);

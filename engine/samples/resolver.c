@@ -29,11 +29,11 @@ static bool is_monotonic(const xp_recorded_event *event) {
     return attr->use_clockid && attr->clockid == CLOCK_MONOTONIC;
 }
 
-uint32_t xp_resolve_generated(xp_resolver *resolver, const xp_sample *sample, xp_dso *anonymous,
-                              uint64_t address, xp_validity *validity) {
+xp_place xp_place_generated(xp_resolver *resolver, const xp_sample *sample, xp_dso *anonymous,
+                            uint64_t address, xp_validity *validity) {
     const xp_map_entry *entry = xp_map_find(&resolver->machine->jitdumps, anonymous->identity.pid);
     if (!entry)
-        return xp_catalog_location(resolver->catalog, anonymous, address);
+        return (xp_place){anonymous, address};
     const xp_mapped_jitdump *dump = entry->pointer;
     bool same_clock = is_monotonic(&resolver->recording->events[sample->event]);
     // With no time to go by, the latest code at the address stands.
@@ -41,8 +41,8 @@ uint32_t xp_resolve_generated(xp_resolver *resolver, const xp_sample *sample, xp
     uint64_t offset;
     xp_validity_narrow(validity, (xp_validity){sample->moment, sample->moment});
     if (xp_dso_place_jit_code(dump->dso, address, time, same_clock ? 0 : dump->mapped_at, &offset))
-        return xp_catalog_location(resolver->catalog, dump->dso, offset);
-    return xp_catalog_location(resolver->catalog, anonymous, address);
+        return (xp_place){dump->dso, offset};
+    return (xp_place){anonymous, address};
 }
 
 uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address) {
@@ -53,7 +53,8 @@ uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t
     if (extent->dso == resolver->machine->unknown && may_be_kernel)
         extent = xp_resolve_extent(resolver, resolver->machine->kernel, address, sample->moment);
     if (extent->dso->identity.kind == XP_DSO_ANONYMOUS)
-        return xp_resolve_generated(resolver, sample, extent->dso, address, &(xp_validity){0});
+        return xp_location_at(resolver, xp_place_generated(resolver, sample, extent->dso, address,
+                                                           &(xp_validity){0}));
     return xp_catalog_location(resolver->catalog, extent->dso, address + extent->bias);
 }
 

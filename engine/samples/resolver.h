@@ -48,7 +48,7 @@ void xp_resolver_fill_thread(xp_resolver *resolver, xp_thread_slot *slot, const 
 // Sets `thread` and `comm`.
 static inline void xp_resolve_thread(xp_resolver *resolver, xp_sample *sample) {
     xp_thread_slot *slot = &resolver->threads[(uint32_t)sample->tid % XP_THREAD_SLOTS];
-    if (slot->version != resolver->machine->version || slot->tid != sample->tid || !slot->thread ||
+    if (slot->version != resolver->machine->version || slot->tid != sample->tid ||
         !xp_valid_at(slot->validity, sample->moment))
         xp_resolver_fill_thread(resolver, slot, sample);
     sample->thread = slot->thread;
@@ -70,48 +70,52 @@ static inline const xp_extent *xp_resolve_extent(xp_resolver *resolver, const xp
     return &slot->extent;
 }
 
-static inline uint64_t xp_offset_in(const xp_resolver *resolver, const xp_extent *extent,
-                                    uint64_t address) {
-    return extent->dso == resolver->machine->merged ? 0 : address + extent->bias;
-}
+// A place in an object, before it has an id. Finding the id takes a large table, so callers with
+// several addresses find all the places first, and prefetch.
+typedef struct xp_place {
+    xp_dso *dso;
+    uint64_t offset;
+} xp_place;
 
 // For generated code, which a jitdump may name. Narrows `validity`.
-uint32_t xp_resolve_generated(xp_resolver *resolver, const xp_sample *sample, xp_dso *anonymous,
-                              uint64_t address, xp_validity *validity);
+xp_place xp_place_generated(xp_resolver *resolver, const xp_sample *sample, xp_dso *anonymous,
+                            uint64_t address, xp_validity *validity);
 
-// The location of an address seen in the given PERF_RECORD_MISC_ mode. Narrows `validity`.
-static inline uint32_t xp_resolve_address(xp_resolver *resolver, const xp_sample *sample,
-                                          unsigned mode, uint64_t address, xp_validity *validity) {
+// The place of an address seen in the given PERF_RECORD_MISC_ mode. Narrows `validity`.
+static inline xp_place xp_place_of(xp_resolver *resolver, const xp_sample *sample, unsigned mode,
+                                   uint64_t address, xp_validity *validity) {
+    const xp_machine *machine = resolver->machine;
     if (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER)
-        return xp_catalog_location(resolver->catalog, resolver->machine->unknown, address);
+        return (xp_place){machine->unknown, address};
     const xp_space *space =
-        mode == PERF_RECORD_MISC_KERNEL ? resolver->machine->kernel : sample->thread->space;
+        mode == PERF_RECORD_MISC_KERNEL ? machine->kernel : sample->thread->space;
     const xp_extent *extent = xp_resolve_extent(resolver, space, address, sample->moment);
     xp_validity_narrow(validity, extent->validity);
-    if (resolver->machine->jitdumps.count && extent->dso->identity.kind == XP_DSO_ANONYMOUS)
-        return xp_resolve_generated(resolver, sample, extent->dso, address, validity);
-    return xp_catalog_location(resolver->catalog, extent->dso,
-                               xp_offset_in(resolver, extent, address));
+    if (machine->jitdumps.count && extent->dso->identity.kind == XP_DSO_ANONYMOUS)
+        return xp_place_generated(resolver, sample, extent->dso, address, validity);
+    return (xp_place){extent->dso, extent->dso == machine->merged ? 0 : address + extent->bias};
+}
+
+static inline void xp_prefetch_place(const xp_resolver *resolver, xp_place place) {
+    xp_shared_ids_prefetch(&resolver->catalog->location_ids,
+                           (xp_id_key){place.offset, place.dso->id});
+}
+
+static inline uint32_t xp_location_at(xp_resolver *resolver, xp_place place) {
+    return xp_catalog_location(resolver->catalog, place.dso, place.offset);
 }
 
 static inline unsigned xp_sample_mode(const xp_sample *sample) {
     return sample->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 }
 
-// Sets `location`; the thread has to be resolved.
-static inline void xp_resolve_ip(xp_resolver *resolver, xp_sample *sample) {
-    sample->location =
-        xp_resolve_address(resolver, sample, xp_sample_mode(sample), sample->ip, &(xp_validity){0});
+static inline xp_place xp_place_of_ip(xp_resolver *resolver, const xp_sample *sample) {
+    return xp_place_of(resolver, sample, xp_sample_mode(sample), sample->ip, &(xp_validity){0});
 }
 
-// Starts fetching what xp_resolve_address will need, for callers that have other work meanwhile.
-static inline void xp_prefetch_address(xp_resolver *resolver, const xp_sample *sample,
-                                       unsigned mode, uint64_t address) {
-    const xp_space *space =
-        mode == PERF_RECORD_MISC_KERNEL ? resolver->machine->kernel : sample->thread->space;
-    const xp_extent *extent = xp_resolve_extent(resolver, space, address, sample->moment);
-    xp_shared_ids_prefetch(&resolver->catalog->location_ids,
-                           (xp_id_key){xp_offset_in(resolver, extent, address), extent->dso->id});
+// Sets `location`; the thread has to be resolved.
+static inline void xp_resolve_ip(xp_resolver *resolver, xp_sample *sample) {
+    sample->location = xp_location_at(resolver, xp_place_of_ip(resolver, sample));
 }
 
 void xp_resolver_free(xp_resolver *resolver);

@@ -64,12 +64,10 @@ void xp_session_close(xp_session *session) {
         xp_resolver_free(session->resolvers[i]);
     xp_runs_deinit(&session->runs);
     xp_runs_deinit(&session->changes);
-    xp_runs_deinit(&session->indexer.window.runs);
-    xp_runs_deinit(&session->indexer.window.changes);
     xp_sieve_deinit(&session->sieve);
     xp_catalog_deinit(&session->catalog);
     xp_machine_deinit(&session->machine);
-    xp_reader_deinit(&session->indexer.reader);
+    xp_indexer_deinit(&session->indexer);
     if (session->own_fd >= 0)
         close(session->own_fd);
     free(session->thread_names.items);
@@ -114,7 +112,8 @@ static void apply_changes(xp_session *session) {
         const xp_run *change = &changes->items[i];
         if (session->machine.overwork > MOST_OVERWORK)
             break;
-        const xp_thread *renamed = xp_machine_apply(&session->machine, change->at, change->first);
+        const xp_thread *renamed =
+            xp_machine_apply(&session->machine, xp_run_front(change), change->first);
         if (renamed && renamed->listed)
             session->thread_names.items[renamed->listed - 1].comm = renamed->comm->name;
     }

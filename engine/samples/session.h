@@ -49,8 +49,8 @@ static inline bool xp_is_guest(const xp_sample *sample) {
 
 // Decodes the record at the front of a run. False if it is damaged or from a guest.
 static inline bool xp_session_decode(const xp_session *session, xp_resolver *resolver,
-                                     const xp_run *run, xp_sample *sample) {
-    if (!xp_decode(xp_session_header(session), run->at, sample)) {
+                                     const xp_run *run, const uint8_t *record, xp_sample *sample) {
+    if (!xp_decode(xp_session_header(session), record, sample)) {
         resolver->unreadable_records++;
         return false;
     }

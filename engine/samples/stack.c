@@ -46,7 +46,7 @@ static inline void push_address(xp_resolver *resolver, const xp_sample *sample, 
         return;
     self->addresses[self->stack->count] = address;
     self->stack->locations[self->stack->count++] =
-        xp_resolve_address(resolver, sample, mode, address, &self->validity);
+        xp_location_at(resolver, xp_place_of(resolver, sample, mode, address, &self->validity));
 }
 
 static unsigned mode_of_context(uint64_t marker) {
@@ -138,7 +138,8 @@ void xp_prefetch_frames(xp_resolver *resolver, const xp_sample *sample) {
         if (address >= (uint64_t)PERF_CONTEXT_MAX)
             mode = mode_of_context(address);
         else
-            xp_prefetch_address(resolver, sample, mode, address);
+            xp_prefetch_place(resolver,
+                              xp_place_of(resolver, sample, mode, address, &(xp_validity){0}));
     }
 }
 

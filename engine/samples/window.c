@@ -44,42 +44,94 @@ static void note_other(xp_indexer *indexer, const uint8_t *record, uint32_t type
 
 static xp_run start_run(xp_indexer *indexer, const uint8_t *record, xp_block *block,
                         uint64_t moment, bool timed) {
+    uint32_t at = record - block->bytes;
     return (xp_run){.first = moment,
                     .sequence = indexer->sequence++,
                     .last = moment,
-                    .at = record,
-                    .end = record,
                     .block = xp_block_hold(block),
+                    .at = at,
+                    .end = at + xp_record_size(record),
                     .timed = timed};
 }
 
-static inline void add_record(xp_indexer *indexer, const uint8_t *record, xp_block *block,
-                              uint32_t type) {
-    const xp_header *header = &indexer->reader.header;
+static void note_time(xp_indexer *indexer, uint64_t time, bool of_sample) {
     xp_session_totals *totals = &indexer->totals;
-    xp_window *window = &indexer->window;
-    uint64_t time = type < XP_RECORD_ATTR ? xp_record_time(header, record) : 0;
-    if (time) {
-        indexer->latest = time > indexer->latest ? time : indexer->latest;
-        totals->start_time = time - 1 < totals->start_time - 1 ? time : totals->start_time;
-        if (type == PERF_RECORD_SAMPLE) {
-            totals->first_time = time - 1 < totals->first_time - 1 ? time : totals->first_time;
-            totals->last_time = time > totals->last_time ? time : totals->last_time;
-        }
+    indexer->latest = time > indexer->latest ? time : indexer->latest;
+    totals->start_time = time - 1 < totals->start_time - 1 ? time : totals->start_time;
+    if (of_sample) {
+        totals->first_time = time - 1 < totals->first_time - 1 ? time : totals->first_time;
+        totals->last_time = time > totals->last_time ? time : totals->last_time;
     }
+}
+
+// Returns the run that the record now ends.
+static xp_run *add_record(xp_indexer *indexer, const uint8_t *record, xp_block *block) {
+    const xp_header *header = &indexer->reader.header;
+    xp_window *window = &indexer->window;
+    uint32_t type = xp_record_type(record), size = xp_record_size(record);
+    uint64_t time = type < XP_RECORD_ATTR ? xp_record_time(header, record) : 0;
+    if (time)
+        note_time(indexer, time, type == PERF_RECORD_SAMPLE);
     bool timed = time && is_ordered_by_time(header);
     uint64_t moment = timed ? time : window->horizon;
-    if (is_change(type))
-        *XP_APPEND(window->changes) = start_run(indexer, record, block, moment, timed);
+    if (is_change(type)) {
+        const uint8_t *copy =
+            xp_span_copy(&indexer->copies, record, size, &indexer->reader.input.held_bytes);
+        *XP_APPEND(window->changes) =
+            start_run(indexer, copy, indexer->copies.block, moment, timed);
+    }
 
     xp_run *run = window->runs.count ? &window->runs.items[window->runs.count - 1] : NULL;
-    if (!run || run->end != record || run->block != block || run->timed != timed ||
-        (timed ? moment < run->last : moment != run->last) || record - run->at > RUN_BYTES) {
+    if (!run || run->block != block || block->bytes + run->end != record || run->timed != timed ||
+        (timed ? moment < run->last : moment != run->last) || run->end - run->at > RUN_BYTES / 2) {
         run = XP_APPEND(window->runs);
         *run = start_run(indexer, record, block, moment, timed);
+    } else {
+        run->last = moment;
+        run->end += size;
     }
-    run->last = moment;
-    run->end = record + xp_record_size(record);
+    return run;
+}
+
+// Most records are samples that follow another in time, and these only lengthen its run.
+// Returns how many bytes of them there were.
+static size_t add_following_samples(xp_indexer *indexer, xp_run *run) {
+    const xp_header *header = &indexer->reader.header;
+    xp_span *span = indexer->reader.fast;
+    size_t time_at = header->offsets->sample_time, least = time_at + 8, count = 0;
+    if (!header->times_align || !time_at || span->at != run->block->bytes + run->end)
+        return 0;
+    uint8_t *at = span->at, *end = span->end - at > RUN_BYTES ? at + RUN_BYTES : span->end;
+    uint64_t last = run->last;
+    for (; (size_t)(end - at) >= least && xp_record_type(at) == PERF_RECORD_SAMPLE; count++) {
+        size_t size = xp_record_size(at);
+        uint64_t time = xp_load64(at + time_at);
+        if (size < least || size > (size_t)(end - at) || time < last || time == UINT64_MAX)
+            break;
+        xp_prefetch_records(at, size);
+        last = time;
+        at += size;
+    }
+    size_t bytes = at - span->at;
+    span->at = at;
+    run->end += bytes;
+    note_time(indexer, run->last = last, true);
+    indexer->totals.records[PERF_RECORD_SAMPLE] += count;
+    return bytes;
+}
+
+// Returns how many bytes it took in, which may be more than the record's.
+static size_t index_record(xp_indexer *indexer, const uint8_t *record, xp_block *block) {
+    uint32_t type = xp_record_type(record), size = xp_record_size(record);
+    indexer->totals.records[type < XP_RECORD_TYPES ? type : XP_RECORD_TYPES - 1]++;
+    xp_prefetch_records(record, size);
+    if (type != PERF_RECORD_SAMPLE)
+        note_other(indexer, record, type);
+    if (type == XP_RECORD_COMPRESSED || type == XP_RECORD_COMPRESSED2)
+        return size;
+    xp_run *run = add_record(indexer, record, block);
+    bool may_go_on = type == PERF_RECORD_SAMPLE && run->timed;
+    return size + (may_go_on ? add_following_samples(indexer, run) : 0);
 }
 
 static bool completes_header(uint32_t type) {
@@ -105,19 +157,12 @@ void xp_index_window(xp_indexer *indexer) {
     for (size_t bytes = 0; bytes < WINDOW_BYTES || !reader->sealed;) {
         if (xp_reader_next(reader, deadline, &record, &block) != XP_READ_OK)
             break;
-        xp_prefetch_records(record);
         uint32_t type = xp_record_type(record);
-        totals
-            ->records[type < XP_LENGTH(totals->records) ? type : XP_LENGTH(totals->records) - 1]++;
-        bytes += xp_record_size(record);
-        if (type != PERF_RECORD_SAMPLE)
-            note_other(indexer, record, type);
-        if (type != XP_RECORD_COMPRESSED && type != XP_RECORD_COMPRESSED2)
-            add_record(indexer, record, block, type);
+        bytes += index_record(indexer, record, block);
         if (!reader->sealed && ((reader->header.recording.event_count && completes_header(type)) ||
                                 bytes > max_buffered))
             break;
-        if (bytes >= WINDOW_BYTES && !block->mapped &&
+        if (bytes >= WINDOW_BYTES && xp_block_is_on_heap(block) &&
             atomic_load(&reader->input.held_bytes) > max_buffered)
             indexer->window.horizon = indexer->latest;
     }
@@ -132,6 +177,13 @@ void xp_index_window(xp_indexer *indexer) {
     totals->trace_bytes = reader->trace_bytes;
     totals->damage = reader->damage;
     totals->unfinished = reader->header.unfinished;
+}
+
+void xp_indexer_deinit(xp_indexer *indexer) {
+    xp_runs_deinit(&indexer->window.runs);
+    xp_runs_deinit(&indexer->window.changes);
+    xp_block_release(indexer->copies.block);
+    xp_reader_deinit(&indexer->reader);
 }
 
 size_t xp_runs_partition(xp_runs *runs, uint64_t horizon) {

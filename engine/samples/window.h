@@ -2,6 +2,8 @@
 // Indexes a recording a window at a time. Records are neither copied nor sorted: the index holds
 // runs that are in order already, and the few records that change what addresses mean.
 
+#include <signal.h>
+
 #include "perfdata/decode.h"
 #include "perfdata/reader.h"
 #include "xperf/session.h"
@@ -10,9 +12,9 @@
 typedef struct xp_run {
     uint64_t first, sequence; // the moment of the record at `at`; the place in the file
     uint64_t last;
-    const uint8_t *at, *end;
-    xp_block *block; // held
-    bool timed;      // else every record's moment is `first`
+    xp_block *block;  // held; pin it before reading
+    uint32_t at, end; // in the block
+    bool timed;       // else every record's moment is `first`
 } xp_run;
 
 typedef struct xp_runs {
@@ -29,6 +31,7 @@ typedef struct xp_window {
 typedef struct xp_indexer {
     xp_reader reader;
     xp_window window;
+    xp_span copies; // of the changes, which would otherwise keep a whole file mapped
     uint64_t sequence, latest, latest_at_last_round;
     uint64_t lost_records, lost_samples;
     xp_session_totals totals;
@@ -37,6 +40,8 @@ typedef struct xp_indexer {
 // Adds to `window` until it is large enough, a pipe has been quiet for a moment, or the input ends.
 // Before the header is sealed it stops at the first sign that the header is complete.
 void xp_index_window(xp_indexer *indexer);
+
+void xp_indexer_deinit(xp_indexer *indexer);
 
 // Moves the runs that end by `horizon` to the front, and returns how many they are.
 size_t xp_runs_partition(xp_runs *runs, uint64_t horizon);
@@ -48,13 +53,25 @@ static inline bool xp_run_precedes(const xp_run *a, const xp_run *b) {
     return a->first != b->first ? a->first < b->first : a->sequence < b->sequence;
 }
 
+// The record at `at`. The index has found it whole, so if it is not, the file has changed since.
+static inline const uint8_t *xp_run_front(const xp_run *run) {
+    const uint8_t *record = run->block->bytes + run->at;
+    if (__builtin_expect(xp_record_size(record) - 8U > run->end - run->at - 8, 0))
+        raise(SIGBUS);
+    return record;
+}
+
 // Starts fetching the records a little further on. The CPU's own guesses stop at each page.
-static inline void xp_prefetch_records(const uint8_t *record) {
-    enum { DISTANCE = 2048, LINE = 64, MOST = 1024 };
-    size_t size = xp_record_size(record);
-    if (size > MOST) // large records are mostly stack dumps, and tend to be of one size
+// GCC drops calls to a function that only prefetches, unless they are inlined first.
+__attribute__((always_inline)) static inline void xp_prefetch_records(const uint8_t *record,
+                                                                      size_t size) {
+    enum { DISTANCE = 2048, LINE = 64, MOST = 2048 };
+    if (size > MOST) { // large records are mostly stack dumps, and tend to be of one size
         __builtin_prefetch(record + 4 * size);
-    for (size_t at = 0; size <= MOST && at < size; at += LINE)
+        return;
+    }
+    __builtin_prefetch(record + DISTANCE);
+    for (size_t at = LINE; at < size; at += LINE)
         __builtin_prefetch(record + DISTANCE + at);
 }
 

@@ -108,6 +108,24 @@ describe("reading a recording", function()
     assert.same(expected, got)
   end)
 
+  it("reads a file that is larger than its address space, although no round lets go of any", function()
+    if support.is_sanitized() then support.skip("ASan reserves terabytes of addresses") end
+    local COUNT, DUMP = 2500, ("x"):rep(60000)
+    local writer = perfdata.open(support.path("large.data"), { sample = "ip tid time period raw" })
+    for i = 1, COUNT do -- two CPUs' halves, whose times interleave
+      local time = i <= COUNT / 2 and 2 * i or 2 * i - COUNT + 1
+      writer:comm({ comm = "c" .. time, time = time }):sample({ ip = 1, period = time, time = time, raw = DUMP })
+    end
+    local path, expected = writer:close(), {}
+    finally(function() os.remove(path) end)
+    local function capped(arguments)
+      return support.must(("ulimit -v 120000; XPERF_THREADS=8 %s %s -i %s"):format(support.program, arguments, path))
+    end
+    for time = 2, COUNT + 1 do expected[#expected + 1] = ("c%d %d"):format(time, time) end
+    assert.equal(table.concat(expected, " "), capped("script -F comm,period").stdout:gsub("%s+", " "):sub(2, -2))
+    assert.equal(("period\n%d\n"):format(COUNT * (COUNT + 3) / 2), capped("report --format csv -F period").stdout)
+  end)
+
   it("takes the file format through a pipe too", function()
     local path = written({ sample(1, 7) })[2]
     local command = ("cat %s | %s report --format csv -F period"):format(path, support.program)

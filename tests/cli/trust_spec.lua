@@ -113,11 +113,14 @@ describe("a long reading", function()
   local START = ('cp %s perf.data; mkfifo out; set -m; "$X" script >out & exec 3<out; read -r -u 3; ')
     :format(long:close())
 
-  it("says so when its file is truncated meanwhile", function()
-    local result = recorder.scene(START .. ": >perf.data; cat <&3 >/dev/null; wait $!")
-    assert.equal(1, result.status)
-    assert.matches("truncated", result.stderr)
-  end)
+  -- A cut inside the last page leaves zeros there, and raises no signal.
+  for _, size in ipairs({ "0", "$(( ($(stat -c %s perf.data) - 8192) / 4096 * 4096 + 8 ))" }) do
+    it("says so when its file is truncated meanwhile to " .. size, function()
+      local result = recorder.scene(START .. "truncate -s " .. size .. " perf.data; cat <&3 >/dev/null; wait $!")
+      assert.equal(1, result.status)
+      assert.matches("truncated", result.stderr)
+    end)
+  end
 
   it("ends on Ctrl-C, although its reader has stalled", function()
     assert.equal(130, recorder.scene(START .. "kill -INT $!; wait $!").status)

@@ -52,6 +52,7 @@ typedef struct xp_sample {
     uint32_t type; // PERF_RECORD_*
     uint16_t misc, size;
     uint32_t event; // an index into the recording's events
+    uint32_t shape; // the decoder's note of which fields it has cleared; 0 for none
     int32_t pid, tid, cpu;
     uint64_t time, ip, addr, period, id;
     uint64_t weight1, data_src, phys_addr, cgroup, data_page_size, code_page_size, transaction;

@@ -4,7 +4,7 @@
 #include "xperf/symbols.h"
 
 // One pass over a recording: a file, a folder made by --threads, a pipe, or a live recorder's pipe.
-// Read it in time order with xp_session_next, or in any order on all cores with xp_collect.
+// Read it in time order with xp_session_next, or in any order on all cores with a collector.
 typedef struct xp_session xp_session;
 
 // Lists of names end in NULL; an absent list lets everything through. Nothing is copied, so the
@@ -129,12 +129,13 @@ size_t xp_session_string_size(const xp_session *session, uint32_t id);
 // The path of a cgroup id, or NULL.
 const char *xp_session_cgroup(const xp_session *session, uint64_t id);
 
-// What was read so far
-// -----------------------------------------------------------------------------
+// What was read so far ---------------------------------------------------------------------------
+
+enum { XP_RECORD_TYPES = 128 };
 
 typedef struct xp_session_totals {
-    uint64_t records[128]; // by type; the last counts all higher ones
-    uint64_t lost;         // samples or records that the kernel dropped
+    uint64_t records[XP_RECORD_TYPES]; // by type; the last counts all higher ones
+    uint64_t lost;                     // samples or records that the kernel dropped
     uint64_t guest_samples, unreadable_records, trace_bytes;
     uint64_t bytes_read;
     uint64_t stacks, user_stacks;   // of the samples whose stacks were resolved
