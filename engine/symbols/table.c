@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/sort.h"
 #include "symbols/demangle.h"
 
-enum { PAGE = 4096, DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+enum { PAGE = 4096 };
 
 xp_table_entry *xp_table_add(xp_symbol_table *table, uint64_t start, uint64_t size,
                              const char *name) {
@@ -15,31 +16,14 @@ xp_table_entry *xp_table_add(xp_symbol_table *table, uint64_t start, uint64_t si
     return entry;
 }
 
-// A radix sort: it is stable, which the choice among aliases relies on, and linear.
+static uint64_t start_of(const void *entry) {
+    return ((const xp_table_entry *)entry)->symbol.start;
+}
+
+// The choice among aliases relies on the sort being stable.
 static void sort_by_start(xp_symbol_table *table) {
-    uint64_t varying = 0;
-    bool sorted = true;
-    for (size_t i = 1; i < table->count; i++) {
-        varying |= table->items[i].symbol.start ^ table->items[0].symbol.start;
-        sorted &= table->items[i - 1].symbol.start <= table->items[i].symbol.start;
-    }
-    if (sorted)
-        return;
-    xp_table_entry *from = table->items, *to = xp_resize(NULL, table->count, sizeof *to);
-    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
-        size_t place[DIGITS + 1] = {0};
-        for (size_t i = 0; i < table->count; i++)
-            place[(from[i].symbol.start >> shift) % DIGITS + 1]++;
-        for (size_t digit = 1; digit < DIGITS; digit++)
-            place[digit] += place[digit - 1];
-        for (size_t i = 0; i < table->count; i++)
-            to[place[(from[i].symbol.start >> shift) % DIGITS]++] = from[i];
-        xp_table_entry *spare = from;
-        from = to;
-        to = spare;
-    }
-    free(to);
-    *table = (xp_symbol_table){from, table->count, table->count};
+    table->items = xp_sorted_by(table->items, table->count, sizeof *table->items, start_of);
+    table->capacity = table->count;
 }
 
 static void stretch(xp_table_entry *entry, const xp_table_entry *next) {
