@@ -1,6 +1,7 @@
 #include "export/export.h"
 
 #include "base/memory.h"
+#include "base/sort.h"
 #include "hist/rows.h"
 
 xp_export *xp_export_new(void) {
@@ -43,44 +44,68 @@ void xp_export_add(xp_export *self, uint32_t track, uint32_t node, uint64_t weig
     *XP_APPEND(self->rows) = (xp_export_row){track, node, .weight = weight, .samples = 1};
 }
 
-static uint32_t node_of(xp_export *self, const xp_frame_map *map, uint32_t caller, uint32_t leaf,
-                        uint32_t stack_id) {
-    // Where frames are source lines, a precise sample can be on another line than its stack.
-    const xp_location *locations = xp_session_location(map->session, 0);
-    const xp_stack *stack = xp_session_stack(map->session, stack_id);
-    if (!stack->lacks_leaf && stack->count &&
-        locations[stack->locations[0]].function == locations[leaf].function)
-        leaf = stack->locations[0];
-    return xp_calltree_add_below(self->tree, map, caller ? caller : TOP, leaf, stack_id, 0, 0);
+// The node for a location's own frame and then the inlined calls there, down to `call`.
+static uint32_t below_calls(xp_export *self, const xp_frame_map *map, const xp_location *locations,
+                            uint32_t node, uint32_t location, uint32_t call) {
+    if (call != location)
+        node = below_calls(self, map, locations, node, location, locations[call].outer);
+    return xp_calltree_child(self->tree, node, map->frame_of_location[call]);
 }
 
-void xp_export_sum_times(const xp_hist *timed, uint32_t time_column, xp_hist *sums,
-                         uint32_t *sum_of_row) {
-    XP_AUTOFREE uint64_t *keys = xp_alloc(timed->key_count, sizeof *keys);
-    for (uint32_t row = 0; row < timed->count; row++) {
-        memcpy(keys, xp_hist_keys(timed, row), timed->key_count * sizeof *keys);
-        keys[time_column] = 0;
-        sum_of_row[row] = xp_hist_absorb(sums, keys, timed, row);
-    }
+static uint32_t below(xp_export *self, const xp_frame_map *map, const xp_location *locations,
+                      uint32_t node, uint32_t location) {
+    return below_calls(self, map, locations, node, location,
+                       map->inlines ? locations[location].innermost : location);
+}
+
+// Where a stack ended when it was last added. Many rows have one stack, and most have one caller.
+typedef struct placed_stack {
+    uint32_t caller, node;
+    uint32_t own_leaf; // its innermost location, if that stands for the sample's
+} placed_stack;
+
+static placed_stack place_stack(xp_export *self, const xp_frame_map *map, uint32_t caller,
+                                const xp_stack *stack) {
+    const xp_location *locations = xp_session_location(map->session, 0);
+    uint32_t node = stack->cut ? xp_calltree_child(self->tree, caller, map->cut_frame) : caller;
+    for (uint32_t i = stack->count; i-- > 0;)
+        node = below(self, map, locations, node, stack->locations[i]);
+    return (placed_stack){caller, node, !stack->lacks_leaf && stack->count ? *stack->locations : 0};
+}
+
+static uint32_t node_of(xp_export *self, const xp_frame_map *map, const placed_stack *stack,
+                        uint32_t leaf) {
+    const xp_location *locations = xp_session_location(map->session, 0);
+    const uint32_t *frames = map->frame_of_location, own = stack->own_leaf;
+    // Where frames are source lines, a precise sample can be on another line than its stack.
+    if (own && (locations[own].function == locations[leaf].function || frames[own] == frames[leaf]))
+        return stack->node;
+    return below(self, map, locations, stack->node, leaf);
 }
 
 void xp_export_add_rows(xp_export *self, const xp_frame_map *map, const xp_export_source *source) {
-    const xp_hist *timed = source->timed, *rows = timed ? timed : source->raw;
-    XP_AUTOFREE uint32_t *nodes = xp_alloc(source->raw->count + 1ULL, sizeof *nodes);
-    for (uint32_t row = 0; row < rows->count; row++) {
-        uint32_t sum = timed ? source->sum_of_row[row] : row, class = source->class_of_row[sum];
+    const xp_hist *raw = source->raw;
+    uint64_t last_stack = 0;
+    for (uint32_t row = 0; row < raw->count; row++)
+        if (xp_hist_keys(raw, row)[source->stack_column] > last_stack)
+            last_stack = xp_hist_keys(raw, row)[source->stack_column];
+    XP_AUTOFREE placed_stack *stacks = xp_alloc(last_stack + 1, sizeof *stacks);
+    self->rows.items = xp_reserve(self->rows.items, &self->rows.capacity,
+                                  self->rows.count + raw->count, sizeof *self->rows.items);
+    for (uint32_t row = 0; row < raw->count; row++) {
+        uint32_t class = source->class_of_row[row];
         if (!class || !source->track_of_class[class])
             continue;
-        const uint64_t *keys = xp_hist_keys(rows, row);
-        const xp_cell *cells = (const xp_cell *)(keys + rows->key_count);
-        if (!nodes[sum])
-            nodes[sum] = node_of(self, map, source->caller_of_class[class],
-                                 keys[source->leaf_column], keys[source->stack_column]);
-        *XP_APPEND(self->rows) = (xp_export_row){.track = source->track_of_class[class] - 1,
-                                                 .node = nodes[sum],
-                                                 .time = timed ? keys[source->time_column] : 0,
-                                                 .weight = cells[1].whole,
-                                                 .samples = cells[0].whole};
+        const uint64_t *keys = xp_hist_keys(raw, row), id = keys[source->stack_column];
+        uint32_t caller = source->caller_of_class[class] ? source->caller_of_class[class] : TOP;
+        if (stacks[id].caller != caller)
+            stacks[id] = place_stack(self, map, caller, xp_session_stack(map->session, id));
+        *XP_APPEND(self->rows) =
+            (xp_export_row){.track = source->track_of_class[class] - 1,
+                            .node = node_of(self, map, &stacks[id], keys[source->leaf_column]),
+                            .time = source->time_column ? keys[source->time_column] : 0,
+                            .weight = xp_hist_cells(raw, row)[1].whole,
+                            .samples = xp_hist_cells(raw, row)[0].whole};
     }
 }
 
@@ -157,21 +182,31 @@ static void order_nodes(xp_export *self) {
         self->rows.items[i].node = numbers[self->rows.items[i].node];
 }
 
-static int compare_rows(const void *left, const void *right) {
-    const xp_export_row *a = left, *b = right;
-    if (a->track != b->track)
-        return XP_COMPARE(a->track, b->track);
-    return a->time != b->time ? XP_COMPARE(a->time, b->time) : XP_COMPARE(a->node, b->node);
+static uint64_t track_of_row(const void *row) {
+    return ((const xp_export_row *)row)->track;
+}
+
+static uint64_t time_of_row(const void *row) {
+    return ((const xp_export_row *)row)->time;
+}
+
+static uint64_t node_of_row(const void *row) {
+    return ((const xp_export_row *)row)->node;
+}
+
+static bool is_same_row(const xp_export_row *a, const xp_export_row *b) {
+    return a->node == b->node && a->time == b->time && a->track == b->track;
 }
 
 static void order_rows(xp_export *self) {
     xp_export_row *rows = self->rows.items;
+    rows = xp_sorted_by(rows, self->rows.count, sizeof *rows, node_of_row);
+    rows = xp_sorted_by(rows, self->rows.count, sizeof *rows, time_of_row);
+    rows = xp_sorted_by(rows, self->rows.count, sizeof *rows, track_of_row);
     size_t count = 0;
-    if (rows)
-        qsort(rows, self->rows.count, sizeof *rows, compare_rows);
     self->track_starts = xp_alloc(self->track_count + 1ULL, sizeof *self->track_starts);
     for (size_t i = 0; rows && i < self->rows.count; i++) {
-        if (count && compare_rows(&rows[count - 1], &rows[i]) == 0) {
+        if (count && is_same_row(&rows[count - 1], &rows[i])) {
             rows[count - 1].weight += rows[i].weight;
             rows[count - 1].samples += rows[i].samples;
         } else {
@@ -179,7 +214,8 @@ static void order_rows(xp_export *self) {
             self->track_starts[rows[i].track + 1]++;
         }
     }
-    self->rows.count = count;
+    self->rows.items = rows;
+    self->rows.count = self->rows.capacity = count;
     for (uint32_t track = 0; track < self->track_count; track++)
         self->track_starts[track + 1] += self->track_starts[track];
 }

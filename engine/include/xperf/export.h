@@ -30,19 +30,13 @@ uint32_t xp_export_frame_of(xp_export *self, const xp_export_frame *frame);
 uint32_t xp_export_call(xp_export *self, uint32_t caller, uint32_t frame);
 void xp_export_add(xp_export *self, uint32_t track, uint32_t node, uint64_t weight);
 
-// Sums a collector's rows over their times, so that the caller need not class every sample. `sums`
-// starts empty, and `sum_of_row` gets where each row went.
-void xp_export_sum_times(const xp_hist *timed, uint32_t time_column, xp_hist *sums,
-                         uint32_t *sum_of_row);
-
 typedef struct xp_export_source {
     const xp_hist *raw; // from a collector; its first field is the weight
-    uint32_t leaf_column, stack_column, time_column;
+    uint32_t leaf_column, stack_column;
+    uint32_t time_column;            // 0 for none
     const uint32_t *class_of_row;    // 0 leaves the row out
     const uint32_t *track_of_class;  // plus one; 0 leaves the class out
     const uint32_t *caller_of_class; // the node that its stacks start below
-    const xp_hist *timed;            // unless NULL, what `raw` was summed from
-    const uint32_t *sum_of_row;
 } xp_export_source;
 
 void xp_export_add_rows(xp_export *self, const xp_frame_map *map, const xp_export_source *source);

@@ -1,7 +1,6 @@
 ---Weighed stacks on their way to a viewer. Add everything, finish, then write. Tracks count from 1.
 local engine = require("xperf.core.engine")
 local ffi = require("ffi")
-local hist = require("xperf.core.hist")
 local C = engine.C
 
 local export = {}
@@ -53,27 +52,10 @@ function Export:add(track, node, weight)
   C.xp_export_add(self.handle, track - 1, node, weight)
 end
 
----Raw rows that differ by time, beside the sums that stand in for them.
----@class xperf.TimedRows
----@field rows xperf.Cells
----@field column integer
----@field sum_of_row any
-
----@param rows xperf.Cells
----@param column integer Of the time.
----@return xperf.Cells sums
----@return xperf.TimedRows
-function export.sum_times(rows, column)
-  local sums, sum_of_row = hist.new(rows.handle.key_count, rows.combines), hist.numbers(rows:count() + 1)
-  C.xp_export_sum_times(rows.handle, column, sums.handle, sum_of_row)
-  return sums, { rows = rows, column = column, sum_of_row = sum_of_row }
-end
-
 ---The arrays are from `hist.numbers`; see `xp_export_source`.
 ---@class xperf.ExportSource: xperf.FrameMap
 ---@field raw xperf.Cells
----@field columns {leaf: integer, stack: integer}
----@field timed? xperf.TimedRows
+---@field columns {leaf: integer, stack: integer, time: integer?}
 ---@field class_of_row any
 ---@field track_of_class any
 ---@field caller_of_class any
@@ -81,12 +63,11 @@ end
 ---@param session xperf.Session
 ---@param source xperf.ExportSource
 function Export:add_rows(session, source)
-  local columns, timed = source.columns, source.timed
+  local columns = source.columns
   C.xp_export_add_rows(self.handle,
     engine.new("xp_frame_map", session.handle, source.frames, source.inlines or false, false, source.cut_frame),
-    engine.new("xp_export_source", source.raw.handle, columns.leaf, columns.stack, timed and timed.column or 0,
-      source.class_of_row, source.track_of_class, source.caller_of_class, timed and timed.rows.handle,
-      timed and timed.sum_of_row))
+    engine.new("xp_export_source", source.raw.handle, columns.leaf, columns.stack, columns.time or 0,
+      source.class_of_row, source.track_of_class, source.caller_of_class))
   self.source = source -- it has to outlive the call
 end
 

@@ -10,18 +10,13 @@ local gather = {}
 
 local SOFTWARE, TASK_CLOCK = require("xperf.core.numbers").EVENT.software, 1
 
----@class xperf.ProfilePart
----@field timed? xperf.TimedRows
-
----Swaps rows by time for their sums, since grouping runs in Lua.
----@param counted xperf.Profile
----@param section xperf.FlameSection
-local function set_times_aside(counted, section)
-  local column = counted:columns(section.plan, section.time_key)[1]
-  for _, part in ipairs(counted.parts) do
-    local hists = part.collector.hists
-    hists[section.plan], part.timed = require("xperf.core.export").sum_times(hists[section.plan], column)
-  end
+---Reads a report that has a `flame_section`.
+---@param report xperf.Report
+---@return xperf.Report
+function gather.read(report)
+  -- Broken stacks hold many addresses in no mapping, which are all one frame.
+  for _, session in ipairs(not report.profile.by_instruction and report.sessions or {}) do session:merge_unmapped() end
+  return report:read()
 end
 
 ---@param report xperf.Report One with a `flame_section`, that has been read.
@@ -29,7 +24,6 @@ end
 function gather.grouping(report)
   local section, style, place_of = report.flame_section, report.options.flame_style, {}
   report.profile:settle(report.options.inline ~= false or style.lines)
-  if section.time_key then set_times_aside(report.profile, section) end
   for i, session in ipairs(report.sessions) do place_of[session] = i end
   local keys = lists.copy(section.shown_keys)
   if style.threads then
@@ -121,6 +115,7 @@ function gather.add(flame, grouped, measures, inlines)
     cut_frame = flame:cut_frame(),
     columns = {
       leaf = profile.column(plan.keys, { fact = "location" }), stack = profile.column(plan.keys, { fact = "stack" }),
+      time = section.time_key and grouped.numbering.profile:columns(plan, section.time_key)[1],
     },
   }
   for _, tally in ipairs(grouped.tallies) do
@@ -128,7 +123,7 @@ function gather.add(flame, grouped, measures, inlines)
   end
   local frames = require("xperf.export.frames")(flame, grouped.numbering)
   for i, part in ipairs(grouped.parts) do
-    source.raw, source.timed, source.frames, source.class_of_row = part.raw, part.part.timed, frames[i], part.cell
+    source.raw, source.frames, source.class_of_row = part.raw, frames[i], part.cell
     flame.stacks:add_rows(part.part.session, source)
   end
   flame.time_step = section.time_step

@@ -108,5 +108,5 @@ return function(sessions, options)
   local names = options.event and events_named(sessions, options.event)
   options.flame_style, options.flame_only = format.flame_style, options.format ~= "html"
   if options.flame_only then options.branch_stack = false end
-  present.document(document_of(require("xperf.report").new(sessions, options):read(), names), options, output)
+  present.document(document_of(gather.read(require("xperf.report").new(sessions, options)), names), options, output)
 end

@@ -46,8 +46,8 @@ return function(first, sessions, options)
   local style = options.flame_style
   local shown = not style.compares and shown_keys(first, options) or {}
   local section = {
-    spec = first.spec, rows = "samples", columns = {}, conditions = {}, keys = { { from = "stack" }, unpack(shown) },
-    apart = true, shown_keys = shown,
+    spec = first.spec, rows = "samples", columns = {}, conditions = {}, keys = { { from = "sym" }, unpack(shown) },
+    spare_keys = { { from = "stack" } }, apart = true, shown_keys = shown,
   }
   for _, condition in ipairs(first.conditions) do
     if not sources[condition.key.from].rows then table.insert(section.conditions, condition) end
