@@ -80,7 +80,7 @@ static bool has_losses(const xp_session *session, survey *self) {
     bool found = false;
     while (!error && (self || !found) &&
            xp_reader_next(&reader, UINT64_MAX, &record, &block) == XP_READ_OK) {
-        xp_prefetch_records(record);
+        xp_prefetch_records(record, xp_record_size(record));
         uint32_t type = xp_record_type(record);
         found |= type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES;
         xp_sample row;
