@@ -61,12 +61,14 @@ local MAKERS = {
     { name = "cpu-clock", sample = "ip tid time period callchain" }, synthetic.random_stack),
   ["branches.data"] = synthetic.samples_in("thousands.so", 1e5,
     { name = "cycles", sample = "ip tid time period branches", branch = "any" }, synthetic.branches),
-  ["loads.data"] = synthetic.samples_in("thousands.so", 1e6,
-    { name = "cycles", sample = "ip tid time addr cpu period weight data_src" }, synthetic.load),
+  ["accesses.data"] = synthetic.samples_in("thousands.so", 1e6,
+    { name = "cycles", sample = "ip tid time addr cpu period weights data_src phys_addr cgroup" }, synthetic.access),
+  ["piled.data"] = synthetic.piled(1e5),
 }
 
 local PLACES = {
   bench = support.root .. "/tests/bench", root = support.root, scratch = support.folder(),
+  corpus = support.root .. "/../shared/corpus",
   libc = support.read("/proc/self/maps"):match("/%S+/libc%.so%S*"),
 }
 
@@ -76,6 +78,8 @@ function inputs.prepare(options)
   folder, size = system.real_path(path), options.size
   support.run(("cp -n %s/perf-*.map /tmp"):format(support.quote(folder)))
 end
+
+function inputs.folder() return folder end
 
 -- perf's build-id cache stays with the recordings, and the user's settings stay out.
 function inputs.environment()

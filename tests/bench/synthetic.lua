@@ -4,7 +4,7 @@ local support = require("support")
 
 local synthetic = {}
 
-local BASE, FUNCTION_SIZE = 0x10000000, 16
+local BASE, FUNCTION_SIZE, CGROUPS = 0x10000000, 16, 8
 
 local function scaled(count, scale) return math.max(math.floor(count * scale + 0.5), 1) end
 
@@ -71,6 +71,9 @@ function synthetic.samples_in(library, count, event, fill)
     local function place(n) return BASE + offset + n * FUNCTION_SIZE % size end
     local writer = perfdata.open(path, { events = { event } })
     writer:comm({ comm = "app" }):mmap({ start = BASE, size = offset + size, path = file })
+    for id = 1, event.sample and event.sample:find("cgroup") and CGROUPS or 0 do
+      writer:cgroup({ cgroup = id, path = "/service-" .. id })
+    end
     math.randomseed(1)
     for i = 1, scaled(count, scale) do
       writer:sample(fill(place, i))
@@ -93,15 +96,52 @@ end
 function synthetic.branches(place)
   local branches, at = {}, math.random(0, 900)
   for i = 1, 16 do
-    branches[i] = { from = place(at + 17 - i) + 8, to = place(at + 18 - i), cycles = math.random(40), predicted = true }
+    local missed = math.random(20) == 1
+    branches[i] = { from = place(at + 17 - i) + 8, to = place(at + 18 - i), cycles = math.random(40), mispred = missed,
+      predicted = not missed, in_tx = math.random(50) == 1, abort = math.random(100) == 1 }
   end
   return { ip = branches[1].to, branches = branches }
 end
 
-function synthetic.load(place)
-  local L1_HIT_LOAD = 0x142
-  return { ip = place(math.random(0, 900)), addr = place(math.random(0, 9)), weight = math.random(20),
-    data_src = L1_HIT_LOAD }
+-- A `data_src` of this operation and level that hit, with these bits for the snoop, the lock and the TLB.
+local function source(operation, level, snoop, lock, tlb)
+  local HIT = 2
+  return operation + (level + HIT) * 2 ^ 5 + snoop * 2 ^ 19 + lock * 2 ^ 24 + (tlb + HIT) * 2 ^ 26
+end
+
+local LOAD, STORE, L1, L2, RAM = 2, 4, 0x8, 0x20, 0x80
+local SOURCES = { source(LOAD, L1, 2, 0, 8), source(LOAD, L2, 4, 0, 8), source(STORE, RAM, 8, 2, 16) }
+
+function synthetic.access(place)
+  local datum = math.random(0, 9)
+  return {
+    ip = place(math.random(0, 900)), addr = place(datum), phys_addr = 4096 + 64 * datum, cpu = math.random(0, 1),
+    weights = { math.random(20), math.random(5), math.random(3) }, data_src = SOURCES[datum % #SOURCES + 1],
+    cgroup = math.random(CGROUPS),
+  }
+end
+
+-- A JIT that has put `count` functions in turn on one address, inside an older and larger one. The samples fall on
+-- the last of them and just beyond it, evenly.
+function synthetic.piled(count)
+  return function(path, scale)
+    local NO_SUCH_PROCESS, SIZE = 2 ^ 22, 2 ^ 20
+    local entries, lines = scaled(count, scale), { ("%x %x around\n"):format(BASE, SIZE) }
+    for i = 1, entries do
+      lines[i + 1] = ("%x %x %s\n"):format(BASE + 16, SIZE / 2, i < entries and "f" .. i or "last")
+    end
+    local pid = NO_SUCH_PROCESS + entries
+    for _, folder in ipairs({ path:match("^(.*)/"), "/tmp" }) do
+      support.write(("%s/perf-%d.map"):format(folder, pid), table.concat(lines))
+    end
+    local writer = perfdata.open(path, {})
+    writer:comm({ pid = pid, comm = "jit" }):mmap({ pid = pid, start = BASE, size = SIZE, path = "//anon" })
+    for i = 1, scaled(2 * count, scale) do
+      local ip = BASE + 16 + i % 50000
+      writer:sample({ pid = pid, ip = ip }):sample({ pid = pid, ip = ip + SIZE / 2 })
+    end
+    writer:close()
+  end
 end
 
 return synthetic

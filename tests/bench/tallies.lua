@@ -10,7 +10,7 @@ function tallies.by_line(parse)
     local tally = {}
     for line in io.lines(path) do
       local key, weight = parse(line)
-      if key then tally[key] = (tally[key] or 0) + (tonumber(weight) or 1) end
+      if key then tally[key] = (tally[key] or 0) + (weight and tonumber((tostring(weight):gsub(",", ""))) or 1) end
     end
     return tally
   end
@@ -29,9 +29,25 @@ tallies.rows = tallies.by_line(function(line)
   return weight and rest:gsub("|[^|]*%[[ %d.]+%%%]%s*$", ""):gsub("[^|]+", name_of), weight
 end)
 
--- The check that a report of these fields agrees.
-function tallies.rows_by(fields, rest, share)
-  return { job = ("report --stdio -g none -t '|' -F %s %s"):format(fields, rest), tally = tallies.rows, share = share }
+-- The same by the rows' weights alone, whatever they are called.
+tallies.row_sizes = tallies.by_line(function(line)
+  local weight = line:match("^%s*(%d+)%s*|")
+  return weight, weight
+end)
+
+-- The samples that the headings of a text report state.
+tallies.stated_samples = tallies.by_line(function(line)
+  local count = line:match("^# .* ([%d,]+) samples")
+  return count and "total", count
+end)
+
+-- The sum of another tally's weights.
+function tallies.summed(tally)
+  return function(path)
+    local total = 0
+    for _, weight in pairs(tally(path)) do total = total + weight end
+    return { total = total }
+  end
 end
 
 -- The sum of the first column.
@@ -97,15 +113,11 @@ tallies.folded = tallies.by_line(function(line)
   return stack and leaf_name(stack:match("^.*;(.*)") or stack), period
 end)
 
--- The same, from `perf script`.
-function tallies.leaves(path)
-  local period
-  return tallies.by_line(function(line)
-    local leaf, weight = period and line:match("^\t%s*%x+ (.*) %(.-%)$"), period
-    period = line:match("^[^\t].-: +(%d+) ")
-    return leaf and leaf_name(leaf:gsub("%+0x%x+$", ""):gsub(";", ":")), weight
-  end)(path)
-end
+-- The same, from `perf script -G -F period,ip,sym`.
+tallies.leaves = tallies.by_line(function(line)
+  local period, leaf = line:match("^ *(%d+) +%x+ (.*)")
+  return leaf and leaf_name((leaf:gsub(";", ":"))), period
+end)
 
 -- Samples by thread, in a Firefox profile.
 function tallies.firefox(path)
@@ -117,9 +129,69 @@ function tallies.firefox(path)
   return tally
 end
 
--- `factor` times the number of lines that match.
-function tallies.count(pattern, factor)
-  return tallies.by_line(function(line) return line:find(pattern) and pattern, factor end)
+-- The number of lines that match.
+function tallies.count(pattern)
+  return tallies.by_line(function(line) return line:find(pattern) and pattern end)
+end
+
+-- The lines that match, by what does.
+function tallies.each(pattern)
+  return tallies.by_line(function(line) return (line:match(pattern)) end)
+end
+
+-- The number of matches, however many a line has.
+function tallies.matches(pattern)
+  return function(path) return { [pattern] = select(2, support.read(path):gsub(pattern, "")) } end
+end
+
+-- Of a table in xperf's JSON. `parse(row)` returns a key and its weight, or nothing.
+function tallies.json(name, parse)
+  return function(path)
+    local tally = {}
+    for _, row in ipairs(support.rows_by_table(cjson.decode(support.read(path)))[name] or {}) do
+      local key, weight = parse(row)
+      if key then tally[key] = (tally[key] or 0) + weight end
+    end
+    return tally
+  end
+end
+
+-- The sum of all the JSON arrays of this name.
+function tallies.array(name)
+  return function(path)
+    local total = 0
+    for numbers in support.read(path):gmatch(('"%s":%%[([%%d,]*)%%]'):format(name)) do
+      for number in numbers:gmatch("%d+") do total = total + number end
+    end
+    return { total = total }
+  end
+end
+
+local function varint(bytes, at)
+  local value, scale = 0, 1
+  while bytes:byte(at) >= 128 do value, scale, at = value + (bytes:byte(at) - 128) * scale, scale * 128, at + 1 end
+  return value + bytes:byte(at) * scale, at + 1
+end
+
+-- Calls `take` with the bytes of each of a protocol buffer's fields of one number.
+local function each_field(bytes, number, take)
+  local at = 1
+  while at <= #bytes do
+    local tag, value
+    tag, at = varint(bytes, at)
+    value, at = varint(bytes, at)
+    if tag == 8 * number + 2 then take(bytes:sub(at, at + value - 1)) end
+    if tag % 8 == 2 then at = at + value end
+  end
+end
+
+-- The sum of the samples' second values, in an unpacked pprof file.
+function tallies.pprof(path)
+  local SAMPLE, VALUES, total = 2, 2, 0
+  each_field(support.read(path), SAMPLE, function(sample)
+    each_field(sample, VALUES, function(values) total = total + varint(values, select(2, varint(values, 1))) end)
+  end)
+  return { total = total }
 end
 
 return tallies

@@ -33,7 +33,7 @@ Every record takes pid (100), tid (pid), cpu, time (1000 after the last record's
   comm       comm, exec                  fork, exit            ppid, ptid
   switch     out, preempted, other_pid   lost, lost_samples    lost
   record     type, body                  build_id              path, build_id
-  throttle, unthrottle, finished_round
+  cgroup     cgroup (its id), path       throttle, unthrottle, finished_round
 ]]
 local encoder = require("support.perfdata.encoder")
 local events = require("support.perfdata.events")

@@ -131,6 +131,11 @@ function sideband.mmap2(out, map)
   return 10, mode_of(map, map.start) + (map.data and MISC_BIT_13 or 0) + (map.build_id and MISC_BIT_14 or 0)
 end
 
+function sideband.cgroup(out, group)
+  out:u64(group.cgroup):bytes(group.path .. "\0", 8)
+  return 19, 0
+end
+
 function sideband.comm(out, task)
   out:u32(pid_of(task)):u32(tid_of(task)):bytes(task.comm .. "\0", 8)
   return 3, task.exec and MISC_BIT_13 or 0
