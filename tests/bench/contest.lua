@@ -124,9 +124,8 @@ end
 local function strike_out_wrong(result, our_tally, theirs, row, limits)
   for i, rival in ipairs(result.rivals) do
     local decides = rival.peak and rival.seconds < row.target * result.seconds
-    if decides and overlap(our_tally, tally_of(theirs[i], row, limits) or {}) < 0.5 then
-      result.rivals[i] = { name = rival.name }
-    end
+    local tally = decides and tally_of(theirs[i], row, limits)
+    if tally and overlap(our_tally, tally) < 0.5 then result.rivals[i] = { name = rival.name } end
   end
 end
 

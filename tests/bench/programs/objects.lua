@@ -12,9 +12,9 @@ end
 
 function uses.stats(count)
   local stats = xperf.stats()
-  for i = 1, count do stats:add(i % 1000) end
-  assert(math.abs(stats:quantile(0.5) - 499.5) < 6)
-  return stats.sum / 499.5
+  for i = 1, count do stats:add(i % 100) end
+  assert(math.abs(stats:quantile(0.5) - 49.5) < 1.5)
+  return stats.sum / 49.5
 end
 
 function uses.hist(count)

@@ -10,9 +10,11 @@ local function set_of(words) return lists.set(lists.words(words)) end
 local OF_MEMORY = set_of("phys_daddr symbol_daddr dso_daddr mem op snoop tlb locked blocked")
 local OF_ACCESSES = set_of("cpu cgroup addr weight ins_lat retire_lat p_stage_cyc")
 local OF_BRANCHES = set_of("mispredict in_tx abort cycles block")
-local NOT_IN_PERF = set_of("tid mode host file block field slice pool namespace owner")
+-- perf lacks these, or means something else by them.
+local NOT_IN_PERF = set_of([[tid mode host file block field slice pool namespace owner op symbol_daddr srcline_from
+  srcline_to]])
 -- perf spells these another way, so only the sizes of the rows are compared.
-local OTHER_WORDS = set_of("")
+local OTHER_WORDS = set_of("addr_to symoff tgid retire_lat p_stage_cyc")
 local WRITTEN = { field = "field=id", owner = common.TEAMS }
 
 local function input_of(key)
@@ -22,7 +24,7 @@ local function input_of(key)
 end
 
 local function own_row(key, input)
-  local oracle = key == "block" and "echo $((16 * {100000}))" or ("{scan} {%s.data}"):format(input)
+  local oracle = input == "branches" and "expr 16 '*' {100000}" or ("{scan} {%s.data}"):format(input)
   local row = common.floored("key-" .. key, "report --stdio -s " .. (WRITTEN[key] or key), input,
     common.sums_to(oracle, tallies.total))
   row.check.job = row.job .. " -t '|' -F sample"
@@ -31,10 +33,11 @@ end
 
 -- What is timed is what is checked, which spares a run of perf.
 local function shared_row(key, input)
-  local perfs_name = key:gsub("^sym_", "symbol_")
-  local mode = input == "branches" and "-b " or OF_MEMORY[key] and "--mem-mode "
+  local perfs_name = key:gsub("^sym_", "symbol_"):gsub("^symbol$", "sym")
+  local flags = input == "branches" and "-b " or OF_MEMORY[key] and "--mem-mode "
+    or key:find("^src") and "--dsos python3.11d " -- perf has no one name for code without lines
   local function job(name)
-    return common.rows_by("sample," .. name, ("%s-s %s -i {%s.data}"):format(mode or "", name, input)).job
+    return common.rows_by("sample," .. name, ("%s-s %s -i {%s.data}"):format(flags or "", name, input)).job
   end
   return {
     name = "key-" .. key, title = ("`report -s %s`, %s"):format(key, input), job = job(key), peer = job(perfs_name),

@@ -14,7 +14,7 @@ local EDGES = 0.95
 local SCRIPTS = {
   syscalls = { input = "trace", oracle = counted("trace", "sys_enter:") },
   -- In each loop, two groups' twenty senders write 100 bytes to twenty receivers.
-  fileio = { input = "trace", oracle = "echo $((2 * 20 * 20 * 100 * {600}))",
+  fileio = { input = "trace", oracle = "expr 80000 '*' {600}",
     weigh = function(row) return row.operation == "write" and row.bytes end },
   futex = { input = "busy", oracle = counted("busy", "sys_enter_futex:.* op: 0x0*[01]?[08][069bd],") },
   offcpu = { input = "busy", oracle = counted("busy", "prev_state=[RSDI]") },

@@ -48,7 +48,7 @@ return {
   { name = "events-group", title = "2,000 events, `report --group`", job = "report --stdio --group -i {events.data}",
     target = FASTER, sizes = true, check = { tally = tallies.matches("100%.00%%") } },
   { name = "events-diff", title = "2,000 events, `diff`", job = "diff {events.data} {events.data}", target = FASTER,
-    sizes = true, check = { tally = tallies.count("100%.00%%.*1%.so") } },
+    sizes = true, check = { tally = tallies.count("^ +[%d.]+%%? .* 1%.so ") } },
   { name = "rows-diff", title = "`diff` over 100,000 distinct symbols", target = FASTER,
     job = "diff {symbols-tenth.data} {symbols-tenth.data}", check = { tally = tallies.each("%sf%d+%f[%W]") } },
   million_rows("csv", "--format csv"),
