@@ -7,10 +7,15 @@
 #include "xperf/collector.h"
 
 static uint64_t viewed(const xp_key_choice *choice, uint64_t key) {
+    if (choice->view == XP_VIEW_RAW)
+        return key;
+    if (choice->view == XP_VIEW_OBJECT)
+        return xp_session_location(choice->session, key)->dso->id;
+    uint32_t id = xp_session_function_of(choice->session, key);
     if (choice->view == XP_VIEW_FUNCTION)
-        return xp_session_function_of(choice->session, key);
-    return choice->view == XP_VIEW_OBJECT ? xp_session_location(choice->session, key)->dso->id
-                                          : key;
+        return id;
+    const xp_function *function = xp_session_function(choice->session, id);
+    return function->symbol || function->inlined_name ? 0 : id;
 }
 
 uint32_t xp_hist_classify(const xp_hist *hist, const xp_key_choice *choice, uint32_t *classes,

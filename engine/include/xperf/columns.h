@@ -9,6 +9,7 @@ typedef enum xp_view {
     XP_VIEW_RAW,
     XP_VIEW_FUNCTION, // the first key is a location, and only its function matters
     XP_VIEW_OBJECT,
+    XP_VIEW_UNNAMED, // all named code is alike, and unnamed code goes by its object
 } xp_view;
 
 typedef struct xp_key_choice {

@@ -21,9 +21,10 @@ end
 ---@param tbl xperf.Table
 ---@return xperf.Grid
 function grid.new(tbl)
-  local first = { columns = tbl.columns, rows = table.move(tbl.rows, 1, FIRST_ROWS, 1, {}) }
+  local first = { columns = tbl.columns, rows = tbl.sheet and {} or table.move(tbl.rows, 1, FIRST_ROWS, 1, {}) }
+  first.sheet = tbl.sheet and tbl.sheet:picked(require("xperf.lists").range(math.min(tbl.sheet.count, FIRST_ROWS)))
   local self = setmetatable({ columns = cells.visible_columns(first --[[@as xperf.Table]]), widths = {} }, Grid)
-  for i, column in ipairs(self.columns) do self.widths[i] = format.measure(column, first.rows).width end
+  for i, column in ipairs(self.columns) do self.widths[i] = format.measure(column, first).width end
   return self
 end
 
@@ -33,7 +34,7 @@ end
 function Grid:draw(rows, width)
   local measured, lines = {}, {}
   for i, column in ipairs(self.columns) do
-    measured[i] = format.measure(column, rows)
+    measured[i] = format.measure(column, { rows = rows })
     self.widths[i] = math.max(self.widths[i], measured[i].width)
     measured[i].width = self.widths[i]
   end

@@ -1,5 +1,4 @@
 ---The browser's main view: one table of the report.
-local cells = require("xperf.table.cells")
 local grid = require("xperf.browser.grid")
 local lists = require("xperf.lists")
 local menus = require("xperf.browser.menus")
@@ -8,7 +7,6 @@ local outline = require("xperf.browser.outline")
 local subjects = require("xperf.browser.subject")
 local text = require("xperf.core.text")
 
-local BRANCH = outline.BRANCH
 local ZOOMS = { d = { "dso", "object" }, c = { "comm", "command" }, t = { "thread", "thread" } }
 local EMPTY = { name = "", title = "No samples", columns = {}, rows = {} }
 
@@ -20,22 +18,29 @@ local EMPTY = { name = "", title = "No samples", columns = {}, rows = {} }
 ---@field package index integer
 ---@field package outline xperf.Outline
 ---@field package grid xperf.Grid
----@field package rows table[] Those that the search leaves.
+---@field package rows integer[] The positions that the search leaves.
 ---@field package needle string
 local View = { hints = "? help  enter open  a annotate  / search  d c t zoom  q quit" }
 View.__index = View
 
 ---@package
----@return table? row
+---@return integer? position Of the row.
 ---@return xperf.BranchLine? branch
 function View:selected()
-  local line = self.lines[self.cursor]
-  if line and line[BRANCH] then return line.row, line end
-  return line
+  local branch = outline.branch(self.lines[self.cursor])
+  return branch and branch.position or self.lines[self.cursor], branch
 end
 
 ---@package
----@param row? table One to put the cursor on.
+---@return table? row Unless it is the totals, or a line of a layout's own page.
+function View:selected_group()
+  local position = self.tbl.grouping and self:selected()
+  local row = position and self.outline:row(position)
+  return row ~= self.tbl.totals and row or nil
+end
+
+---@package
+---@param row? integer One to put the cursor on.
 function View:relist(row)
   self.lines = self.outline:lines(self.rows)
   if row then
@@ -54,15 +59,15 @@ end
 
 ---@package
 ---@param needle string
----@param among? table[]
+---@param among? integer[]
 function View:search(needle, among)
-  self.needle, self.rows = needle, among or cells.rows_of(self.tbl)
+  self.needle, self.rows = needle, among or lists.range(self.outline.count)
   if needle ~= "" then self.rows = self.outline:matching(self.rows, needle) end
 end
 
 function View:refresh()
   local tables, earlier, selected, below = self.subject.tables, self.outline, self:selected(), 0
-  while self.lines[self.cursor - below] and self.lines[self.cursor - below][BRANCH] do below = below + 1 end
+  while outline.branch(self.lines[self.cursor - below]) do below = below + 1 end
   for index, tbl in ipairs(tables) do
     if tbl.name == self.table_name and (tables[self.index] or EMPTY).name ~= tbl.name then self.index = index end
   end
@@ -76,7 +81,7 @@ function View:refresh()
   self:relist(selected)
   if selected then
     for _ = 1, below do
-      if (self.lines[self.cursor + 1] or {})[BRANCH] then self.cursor = self.cursor + 1 end
+      if outline.branch(self.lines[self.cursor + 1]) then self.cursor = self.cursor + 1 end
     end
   end
 end
@@ -110,12 +115,14 @@ end
 ---@return xperf.Span[][]
 function View:draw(first, last, width)
   local rows, margin = {}, self.tbl.graph and "  " or ""
-  for i = first, last do rows[#rows + 1] = not self.lines[i][BRANCH] and self.lines[i] or nil end
+  for i = first, last do
+    if not outline.branch(self.lines[i]) then rows[#rows + 1] = self.outline:row(self.lines[i]) end
+  end
   local aligned, taken = self.grid:draw(rows, width - #margin), 0
   local drawn = { [0] = { { margin }, unpack(aligned[0]) } }
   for i = first, last do
     local line = self.lines[i]
-    if line[BRANCH] then
+    if outline.branch(line) then
       drawn[#drawn + 1] = branch_spans(line, self.tbl.grouping.section.graph --[[@as xperf.GraphStyle]], width)
     else
       taken = taken + 1
@@ -148,9 +155,9 @@ end
 
 ---@package
 function View:annotate()
-  local row, branch = self:selected()
+  local row, _, branch = self:selected_group(), self:selected()
   local tbl, conditions, code = self.tbl, {}, nil
-  for _, condition in ipairs(row and tbl.grouping and row ~= tbl.totals and subjects.conditions_of(tbl, row) or {}) do
+  for _, condition in ipairs(row and subjects.conditions_of(tbl, row) or {}) do
     local kind = getmetatable(condition.value)
     if kind == "sym" or kind == "frame" then code = code or condition.value end
     -- Names and numbers stay valid while a live source goes on.
@@ -184,11 +191,11 @@ end
 ---@package
 ---@param letter string
 function View:zoom(letter)
-  local subject, kind, noun, row = self.subject, ZOOMS[letter][1], ZOOMS[letter][2], self:selected()
+  local subject, kind, noun, row = self.subject, ZOOMS[letter][1], ZOOMS[letter][2], self:selected_group()
   for position, zoom in ipairs(subject.zooms) do
     if zoom.key == subjects.keys[kind] then return self:zoom_out(position) end
   end
-  local members = row and self.tbl.grouping and row ~= self.tbl.totals and subject:members(self.tbl, row, kind) or {}
+  local members = row and subject:members(self.tbl, row, kind) or {}
   local function into(index)
     local label = members[index].label
     self.screen:busy("Zooming...")

@@ -105,9 +105,8 @@ local function picked_rows(tbl, zoom)
   for _, column in ipairs(tbl.grouping.section.columns) do
     if column.share_of then return nil end
   end
-  local rows = {}
-  for _, row in ipairs(tbl.rows) do rows[#rows + 1] = zoom.accepts(row[name]) and row or nil end
-  return setmetatable({ rows = rows }, { __index = tbl })
+  local picked = tbl.sheet:filtered(function(row) return zoom.accepts(row[name]) end)
+  return setmetatable({ sheet = picked }, { __index = tbl })
 end
 
 ---@param zoom xperf.Zoom

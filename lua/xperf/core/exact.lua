@@ -41,6 +41,13 @@ function exact.bits(value)
   return ffi.cast(uint64, exact.is(value) and value.bits or int64(value))
 end
 
+---@param value xperf.Exact
+---@return number excess Over its nearest Lua number.
+function exact.excess(value)
+  local WRAP = 2 ^ 16 -- rounding moves it by far less
+  return (tonumber(bit.band(value.bits, WRAP - 1)) - value.number % WRAP + WRAP / 2) % WRAP - WRAP / 2
+end
+
 ---@param ctype any
 ---@return fun(bits: any): xperf.Exact
 local function interner(ctype)

@@ -95,12 +95,12 @@ function Cells:absorb(other, row)
   return C.xp_hist_absorb(self.handle, self.keys, other.handle, row)
 end
 
-local VIEWS = { sym = C.XP_VIEW_FUNCTION, dso = C.XP_VIEW_OBJECT }
+local VIEWS = { sym = C.XP_VIEW_FUNCTION, dso = C.XP_VIEW_OBJECT, unnamed = C.XP_VIEW_UNNAMED }
 
 ---Sorts a collector's rows into classes whose chosen keys are equal.
 ---@param keys integer[] At most three.
 ---@param session xperf.Session
----@param view? "sym"|"dso" What matters of the first key, which is a location.
+---@param view? "sym"|"dso"|"unnamed" What matters of the first key, which is a location.
 ---@return any classes For each row, from 1; 0 if it is unwanted.
 ---@return any examples A row for each class.
 ---@return integer count
@@ -123,11 +123,11 @@ end
 ---Finds or adds a row for each of `count` combinations of keys.
 ---@param columns any[] For each key, its values.
 ---@param count integer
----@param wanted any Combinations with 0 here are left out.
+---@param wanted? any Combinations with 0 here are left out.
 ---@return any rows From 1; 0 for those left out.
 function Cells:find_rows(columns, count, wanted)
   local rows = hist.numbers(count)
-  ffi.copy(rows, wanted, 4 * count)
+  if wanted then ffi.copy(rows, wanted, 4 * count) else ffi.fill(rows, 4 * count, 1) end
   C.xp_hist_find_rows(self.handle, engine.new("const uint32_t *[?]", #columns + 1, columns), count, rows)
   return rows
 end

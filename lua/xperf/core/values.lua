@@ -3,6 +3,7 @@
 local engine = require("xperf.core.engine")
 local exact = require("xperf.core.exact")
 local ffi = require("ffi")
+local new_table = require("table.new")
 local C = engine.C
 
 local values = {}
@@ -61,6 +62,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field lone_stacks table<integer, xperf.Stack> By location, for samples with no call chain.
 ---@field threads table<integer, xperf.Thread>
 ---@field new_stack fun(id: integer, leaf: integer?): xperf.Stack Not kept. `leaf` is the sample's location.
+---@field glance_at fun(id: integer): xperf.Symbol One object that stands for each symbol in turn.
 ---@field dso_of fun(handle: any): xperf.Dso
 ---@field expire fun() For when the ids have changed: values keep only the fields that have been read.
 ---@field package frame_type metatable
@@ -79,15 +81,16 @@ end
 ---@param noun string
 ---@param getters table<string, fun(self: any): any>
 ---@param show fun(self: any): string
+---@param fleeting? boolean Fields are computed on every use.
 ---@return metatable
-local function lazy(noun, getters, show)
+local function lazy(noun, getters, show, fleeting)
   return {
     __metatable = noun,
     __tostring = show,
     __concat = function(a, b) return tostring(a) .. tostring(b) end,
     __index = function(self, name)
       local value = getters[name] and getters[name](self)
-      if value ~= nil then rawset(self, name, value) end
+      if value ~= nil and not fleeting then rawset(self, name, value) end
       return value
     end,
   }
@@ -119,8 +122,9 @@ function Stack.__tostring(self)
 end
 
 ---@param session any
+---@param fleeting? boolean
 ---@return metatable
-local function symbol_type(session)
+local function symbol_type(session, fleeting)
   local function from_symbol(get)
     return function(self)
       local symbol = C.xp_session_function(session, self.id).symbol
@@ -135,7 +139,7 @@ local function symbol_type(session)
     end),
     start = from_symbol(function(symbol) return exact.unsigned(symbol.start) end),
     size = from_symbol(function(symbol) return tonumber(symbol["end"] - symbol.start) end),
-  }, name_of)
+  }, name_of, fleeting)
 end
 
 ---@param session any
@@ -202,12 +206,15 @@ function values.of(session)
   end
   known.strings = filled_by(function(id) return ffi.string(C.xp_session_string(session, id)) end)
   known.frames = filled_by(function(id) return setmetatable({ id = id }, known.frame_type) end)
-  known.symbols = filled_by(function(id)
+  local function describe(symbol, id)
     local found = C.xp_session_function(session, id)
-    local inlined = found.inlined_name ~= nil
-    return setmetatable(
-      { id = id, dso = known.dso_of(found.dso), inlined = inlined, known = inlined or found.symbol ~= nil }, Symbol)
-  end)
+    symbol.id, symbol.dso, symbol.inlined = id, known.dso_of(found.dso), found.inlined_name ~= nil
+    symbol.known = symbol.inlined or found.symbol ~= nil
+    return symbol
+  end
+  local stand_in = setmetatable({}, symbol_type(session, true))
+  known.symbols = filled_by(function(id) return setmetatable(describe(new_table(0, 5), id), Symbol) end)
+  function known.glance_at(id) return describe(stand_in, id) end
   function known.new_stack(id, leaf)
     local found = C.xp_session_stack(session, id)
     local stack = { cut = found.cut ~= 0 }

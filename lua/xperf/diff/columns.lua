@@ -7,9 +7,6 @@ local methods = require("xperf.diff.methods")
 
 local columns = {}
 
----Where a row keeps its pair. No column can have this name.
-columns.PAIR = 0
-
 ---@class xperf.DiffColumn: xperf.Column
 ---@field of fun(pair: xperf.Pair, amounts: xperf.Amount[], threshold: number): any
 ---@field file? integer The recording that it is about, from 1.
@@ -19,6 +16,8 @@ columns.PAIR = 0
 
 ---@class xperf.ColumnContext
 ---@field sides xperf.DiffSide[]
+---@field pair_at? fun(number: integer?): xperf.Pair Until the next call; set once the rows are paired.
+---@field pair_of? fun(row: table): xperf.Pair
 ---@field model xperf.ReportTable Any one recording's.
 ---@field method xperf.Method
 ---@field cost_format xperf.CellFormat
@@ -115,7 +114,7 @@ local function mirrored(context, position, file)
       if row then return row[source.name] end
     end,
     render = source.render and function(_, row)
-      local pair = row[columns.PAIR]
+      local pair = context.pair_of(row)
       local index = file or pair.first
       return pair[index] and cells.shown(context.sides[index].table.columns[position], pair[index])
     end,
@@ -129,7 +128,7 @@ end
 local function is_label(context, column)
   if column.key or not (column.measure or column.compute or column.share_of) then return true end
   if not column.from_row then return false end
-  return context.method.shows == "average" or not cells.is_numeric(column, context.model.rows)
+  return context.method.shows == "average" or not cells.is_numeric(column, context.model)
 end
 
 local AMOUNTS = { overhead = "share", samples = "samples", period = "cost" }

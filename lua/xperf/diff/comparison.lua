@@ -8,12 +8,13 @@ local methods = require("xperf.diff.methods")
 local order = require("xperf.table.order")
 local pairing = require("xperf.diff.pairing")
 local rows = require("xperf.report.rows")
+local sheet = require("xperf.table.sheet")
 
 local comparison = {}
 
-local PAIR = columns.PAIR
 -- The spaces keep these apart from any name in a formula.
-local COST, SAMPLES, TIER, RANK, TIE, ID = "diff cost", "diff samples", "diff tier", "diff rank", "diff tie", "diff id"
+local COST, SAMPLES = "diff cost", "diff samples"
+local PAIR, TIER, RANK, TIE, NAME = "diff pair", "diff tier", "diff rank", "diff tie", "diff name "
 local WITHIN_NOISE = { noise = true, same = true }
 
 ---What a section leaves until its rows are paired: a row that one recording drops would look new in another.
@@ -25,7 +26,9 @@ local WITHIN_NOISE = { noise = true, same = true }
 
 ---@class xperf.DiffTable: xperf.Table
 ---@field columns xperf.DiffColumn[]
+---@field sheet xperf.Sheet
 ---@field sides xperf.DiffSide[]
+---@field pair_of fun(row: table): xperf.Pair Until the next call.
 
 ---Makes a section give all of its rows, with what a comparison needs of each.
 ---@param section xperf.Section
@@ -45,23 +48,39 @@ function comparison.prepare(section)
   return postponed
 end
 
----@param pair xperf.Pair
 ---@param sides xperf.DiffSide[]
----@return xperf.Amount[]
-local function amounts_of(pair, sides)
-  local amounts = {}
-  for file, side in ipairs(sides) do
-    local row = pair[file]
-    local cost, samples = row and exact.approximate(row[COST]) or 0, row and row[SAMPLES] or 0
-    -- Samples fall like a Poisson process. Where none fell, one easily might have.
-    local is_own = samples > 0 and not side.table.grouping.section.children
-    local step = is_own and cost / samples or side.period / math.max(side.samples, 1)
-    amounts[file] = {
-      cost = cost, samples = samples, share = side.period > 0 and 100 * cost / side.period or 0, total = side.period,
-      variance = math.max(cost, step) * step, present = row ~= nil,
-    }
+---@param paired xperf.Pairing
+---@return fun(number: integer?): xperf.Pair # Nothing gives the totals. It holds until the next call.
+local function pair_reader(sides, paired)
+  local pair, readers = { first = 1 }, {}
+  for file, side in ipairs(sides) do readers[file] = side.table and side.table.sheet:reader() end
+  return function(number)
+    for file = #sides, 1, -1 do
+      local position, own = paired.positions[file][number], sides[file].table
+      pair[file] = position and readers[file](position) or not number and own and own.totals or nil
+      if pair[file] then pair.first = file end
+    end
+    return pair
   end
-  return amounts
+end
+
+---@param sides xperf.DiffSide[]
+---@return fun(pair: xperf.Pair): xperf.Amount[] # They hold until the next call.
+local function amount_reader(sides)
+  local amounts = {}
+  for file, side in ipairs(sides) do amounts[file] = { total = side.period } end
+  return function(pair)
+    for file = 1, #sides do
+      local side, row, amount = sides[file], pair[file], amounts[file]
+      local cost, samples = row and exact.approximate(row[COST]) or 0, row and row[SAMPLES] or 0
+      -- Samples fall like a Poisson process. Where none fell, one easily might have.
+      local is_own = samples > 0 and not side.table.grouping.section.children
+      local step = is_own and cost / samples or side.period / math.max(side.samples, 1)
+      amount.cost, amount.samples, amount.present = cost, samples, row ~= nil
+      amount.share, amount.variance = side.period > 0 and 100 * cost / side.period or 0, math.max(cost, step) * step
+    end
+    return amounts
+  end
 end
 
 ---@param pair xperf.Pair
@@ -81,83 +100,124 @@ local function is_wanted(pair, amounts, postponed, options)
   return passes and largest >= (options.percent_limit or 0)
 end
 
----@param tbl xperf.DiffTable
+---@param sides xperf.DiffSide[]
+---@param column xperf.DiffColumn One that has no value for the pair.
 ---@param pair xperf.Pair
 ---@param amounts xperf.Amount[]
----@param threshold number
----@return table
-local function row_of(tbl, pair, amounts, threshold)
-  local row = { [PAIR] = pair }
-  for _, column in ipairs(tbl.columns) do
-    local value = column.of(pair, amounts, threshold)
-    row[column.name] = value
-    if value == nil and column.file and not row.reason then
-      local own = column.source and pair[column.file]
-      local lacking = not column.source and amounts[1].cost == 0 and 1 or column.file
-      row.reason = own and own.reason or not own and "not in " .. tbl.sides[lacking].name or nil
-    end
-  end
-  return row
+---@return string?
+local function reason_of(sides, column, pair, amounts)
+  local own = column.source and pair[column.file]
+  if own then return own.reason end
+  return "not in " .. sides[not column.source and amounts[1].cost == 0 and 1 or column.file].name
 end
 
----Gives a row what it is ordered by.
----@param row table
 ---@param amounts xperf.Amount[]
 ---@param context xperf.ColumnContext
 ---@param threshold number
-local function rank(row, amounts, context, threshold)
+---@return integer tier
+---@return number? rank
+---@return number tie
+local function standing(amounts, context, threshold)
   local method, file = context.method, context.options.order + 1
   local old, new = amounts[1], amounts[file]
-  row[ID], row[TIE], row[TIER], row[RANK] = row[PAIR].id, old.cost + new.cost, 1, old.cost
-  if file == 1 then return end
+  if file == 1 then return 1, old.cost, old.cost end
   local result = method.columns[1].of(old, new, threshold)
-  row[RANK] = result and method.by_size and math.abs(result) or result
-  if method.shows == "cost" then
-    row[TIER] = WITHIN_NOISE[methods.verdict(old, new, threshold)] and 2 or 1
-  elseif context.options.field_separator and not new.present then
-    row[TIER] = 2
-  end
+  local is_minor = method.shows == "cost" and WITHIN_NOISE[methods.verdict(old, new, threshold)]
+    or method.shows ~= "cost" and context.options.field_separator and not new.present
+  return is_minor and 2 or 1, result and method.by_size and math.abs(result) or result, old.cost + new.cost
 end
 
----Puts each row of a hierarchy under its parent, and applies the limit to each list of siblings.
----@param sorted table[]
+---The wanted pairs in order, before any limit.
+---@param context xperf.ColumnContext
+---@param paired xperf.Pairing
+---@param postponed xperf.Postponed
+---@param threshold number
+---@return integer[]
+local function ranked_pairs(context, paired, postponed, threshold)
+  local all, amounts_of, orderings = sheet.new(paired.count), amount_reader(context.sides), {}
+  local wanted, tiers, ranks, ties = all:blank(), all:blank(), all:blank(), all:blank()
+  for number = 1, paired.count do
+    local pair = context.pair_at(number)
+    local amounts = amounts_of(pair)
+    wanted[number] = is_wanted(pair, amounts, postponed, context.options)
+    tiers[number], ranks[number], ties[number] = standing(amounts, context, threshold)
+  end
+  for i, ordering in ipairs(postponed.orderings) do
+    all:fill(ordering.name, function(number)
+      local pair = context.pair_at(number)
+      return pair[pair.first][ordering.name]
+    end)
+    orderings[i] = ordering
+  end
+  all:put(PAIR, lists.range(paired.count))
+  for name, values in pairs({ [TIER] = tiers, [RANK] = ranks, [TIE] = ties }) do all:put(name, values) end
+  lists.append(orderings, { order.parse(TIER), order.parse("-" .. RANK), order.parse("-" .. TIE) })
+  for index, names in ipairs(paired.names) do
+    all:put(NAME .. index, names)
+    orderings[#orderings + 1] = { name = NAME .. index }
+  end
+  return all:filtered(function(row) return wanted[row[PAIR]] end):sorted(orderings).columns[PAIR]
+end
+
+---Puts each pair of a hierarchy under its parent, and applies the limit to each list of siblings.
+---@param numbers integer[]
+---@param paired xperf.Pairing
 ---@param limit? integer
----@return table[]
-local function nested(sorted, limit)
-  local under, list = {}, {}
-  for _, row in ipairs(sorted) do
-    local parent = row[PAIR].parent
-    under[parent] = under[parent] or {}
-    table.insert(under[parent], row)
+---@return integer[]
+local function nested(numbers, paired, limit)
+  local position_of, parents = { [0] = 0 }, {}
+  for position, number in ipairs(paired.parents and numbers or {}) do position_of[number] = position end
+  for position, number in ipairs(numbers) do
+    parents[position] = position_of[paired.parents and paired.parents[number] or 0] or false
   end
-  local function descend(siblings)
-    for i = 1, math.min(#siblings, limit or math.huge) do
-      local id = siblings[i][PAIR].id
-      list[#list + 1] = siblings[i]
-      if id ~= "" and under[id] then descend(under[id]) end
-    end
-  end
-  descend(under[""] or {})
+  local list = order.nested(parents, limit)
+  for i, position in ipairs(list) do list[i] = numbers[position] end
   return list
 end
 
----@param tbl xperf.DiffTable
----@param list table[]
----@return table
-local function totals_of(tbl, list)
-  local pair = { id = "", parent = "" }
-  for file, side in ipairs(tbl.sides) do
-    local source, own = side.table, {}
-    if source then
-      for _, row in ipairs(list) do
-        local member = row[PAIR][file]
-        own[#own + 1] = member and (member.grouping or source.grouping) == source.grouping and member or nil
+---@param context xperf.ColumnContext
+---@param shown xperf.DiffColumn[]
+---@param numbers integer[] Of pairs.
+---@param count integer With no number, a row is the totals.
+---@param threshold number
+---@return xperf.Sheet
+local function rows_of(context, shown, numbers, count, threshold)
+  local made, amounts_of, values, reasons = sheet.new(count), amount_reader(context.sides), {}, {}
+  for index in ipairs(shown) do values[index] = made:blank() end
+  for i = 1, count do
+    local pair = context.pair_at(numbers[i])
+    local amounts = amounts_of(pair)
+    for index = 1, #shown do
+      local column = shown[index]
+      local value = column.of(pair, amounts, threshold)
+      values[index][i] = value
+      if value == nil and column.file and not reasons[i] then
+        reasons[i] = reason_of(context.sides, column, pair, amounts)
       end
-      source.totals = rows.totals(source.grouping, source.tallies[1], source.grouping.section.columns, own)
-      pair[file], pair.first = source.totals, pair.first or file
     end
   end
-  return row_of(tbl, pair, amounts_of(pair, tbl.sides), methods.threshold(1))
+  for index, column in ipairs(shown) do made:put(column.name, values[index]) end
+  made:put(PAIR, numbers)
+  made:put("reason", reasons)
+  return made
+end
+
+---Gives each recording's table the totals of its rows among the pairs.
+---@param sides xperf.DiffSide[]
+---@param paired xperf.Pairing
+---@param numbers integer[]
+local function total_sides(sides, paired, numbers)
+  for file, side in ipairs(sides) do
+    local source, positions = side.table, {}
+    if source then
+      local grouping, groupings = source.grouping, source.sheet.columns.grouping
+      for _, number in ipairs(numbers) do
+        local position = paired.positions[file][number]
+        if position and (not groupings or groupings[position] == grouping) then positions[#positions + 1] = position end
+      end
+      source.totals = rows.totals(grouping, source.tallies[1], grouping.section.columns, source.sheet:picked(positions))
+    end
+  end
 end
 
 ---@param context xperf.ColumnContext
@@ -177,25 +237,22 @@ end
 ---@param event string
 ---@return xperf.DiffTable
 function comparison.table(context, postponed, event)
-  local sides, list = context.sides, {}
-  local tbl = { name = context.model.name, title = title_of(context, event), sides = sides }
-  tbl.columns = columns.of(context)
-  local paired = pairing.of(sides, #context.model.grouping.keys)
-  local threshold = methods.threshold(#paired)
+  local sides, paired = context.sides, pairing.of(context.sides, context.model)
+  local threshold, pair_at = methods.threshold(paired.count), pair_reader(sides, paired)
+  context.pair_at, context.pair_of = pair_at, function(row) return pair_at(row[PAIR]) end
+  local tbl = sheet.table({
+    name = context.model.name, title = title_of(context, event), sides = sides, pair_of = context.pair_of,
+    columns = columns.of(context),
+  })
+  local ranked = ranked_pairs(context, paired, postponed, threshold)
+  local numbers = nested(ranked, paired, postponed.limit)
+  tbl.sheet = rows_of(context, tbl.columns, numbers, #numbers, threshold)
   -- People see a cost of 0, and need the room for names.
-  local is_self_evident = context.method.shows == "cost" and context.options.format == "text"
-  for _, pair in ipairs(paired) do
-    local amounts = amounts_of(pair, sides)
-    if is_wanted(pair, amounts, postponed, context.options) then
-      list[#list + 1] = row_of(tbl, pair, amounts, threshold)
-      rank(list[#list], amounts, context, threshold)
-      if is_self_evident then list[#list].reason = nil end
-    end
+  if context.method.shows == "cost" and context.options.format == "text" then tbl.sheet:put("reason", {}) end
+  if postponed.totals then
+    total_sides(sides, paired, ranked)
+    tbl.totals = rows_of(context, tbl.columns, {}, 1, methods.threshold(1)):row(1)
   end
-  local orderings = lists.copy(postponed.orderings)
-  for _, word in ipairs({ TIER, "-" .. RANK, "-" .. TIE, ID }) do orderings[#orderings + 1] = order.parse(word) end
-  tbl.rows = nested(order.rows(list, orderings), postponed.limit)
-  tbl.totals = postponed.totals and totals_of(tbl, list) or nil
   return tbl
 end
 

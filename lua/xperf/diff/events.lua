@@ -12,14 +12,15 @@ local function split(event)
   return name or event.name, modifiers or ""
 end
 
----From the closest match to the loosest. Only the generic events have the same numbers on every machine.
----@type (fun(a: xperf.RecordedEvent, b: xperf.RecordedEvent): boolean)[]
-local MATCHES = {
-  function(a, b) return a.name == b.name end,
-  function(a, b) return split(a) == split(b) end,
-  function(a, b)
-    local first, second = a.description, b.description
-    return first.type <= SOFTWARE_TYPE and first.type == second.type and first.config == second.config
+---What matching events have in common, from the closest match to the loosest. Only the generic events have the
+---same numbers on every machine.
+---@type (fun(event: xperf.RecordedEvent): string?)[]
+local LIKENESSES = {
+  function(event) return event.name end,
+  function(event) return (split(event)) end,
+  function(event)
+    local description = event.description
+    return description.type <= SOFTWARE_TYPE and ("%d %x"):format(description.type, description.config) or nil
   end,
 }
 
@@ -54,13 +55,16 @@ end
 ---@param file integer
 local function match_file(sets, sessions, file)
   local taken, any = {}, false
-  for _, matches in ipairs(MATCHES) do
+  for _, likeness_of in ipairs(LIKENESSES) do
+    local waiting = {}
+    for i = #sets, 1, -1 do
+      local likeness = not sets[i][file] and likeness_of(sets[i][1])
+      if likeness then waiting[likeness] = { set = sets[i], next = waiting[likeness] } end
+    end
     for _, event in ipairs(sampled_events(sessions[file])) do
-      for _, set in ipairs(sets) do
-        if not set[file] and not taken[event] and matches(set[1], event) then
-          set[file], taken[event], any = event, true, true
-        end
-      end
+      local likeness = not taken[event] and likeness_of(event) or false
+      local first = waiting[likeness]
+      if first then first.set[file], taken[event], any, waiting[likeness] = event, true, true, first.next end
     end
   end
   if not any then

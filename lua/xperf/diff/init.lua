@@ -93,22 +93,20 @@ function Diff:read()
 end
 
 ---@param self xperf.Diff
----@param tables xperf.ReportTable[][] By recording.
+---@param tables table<xperf.Section, table<xperf.RecordedEvent, xperf.ReportTable>>
 ---@param position integer Of the section.
 ---@param events xperf.RecordedEvent[]
 ---@return xperf.DiffTable?
 local function compare(self, tables, position, events)
   local sides, model = {}, nil
   for file, own in ipairs(self.reports) do
-    local side = { name = own.sessions[1].name, aliases = self.aliases[file], period = 0, samples = 0 }
-    for _, tbl in ipairs(tables[file]) do
-      local tally = tbl.tallies[1]
-      if tbl.grouping.section == own.sections[position] and tally.event == events[file] then
-        side.table, side.period, side.samples = tbl, tally.period, tally.samples
-        if not (model and model.rows[1]) then model = tbl end
-      end
-    end
-    sides[file] = side
+    local tbl = tables[own.sections[position]][events[file]]
+    local tally = tbl and tbl.tallies[1] or { period = 0, samples = 0 }
+    sides[file] = {
+      name = own.sessions[1].name, aliases = self.aliases[file], table = tbl, period = tally.period,
+      samples = tally.samples,
+    }
+    if tbl and not (model and model.sheet.count > 0) then model = tbl end
   end
   if not model then return nil end
   local section = model.grouping.section
@@ -122,10 +120,13 @@ end
 
 ---@return xperf.DiffTable[]
 function Diff:tables()
-  local by_recording, tables = {}, {}
-  for file, own in ipairs(self.reports) do by_recording[file] = own:tables() end
+  local reported, tables = {}, {}
+  for _, own in ipairs(self.reports) do
+    for _, section in ipairs(own.sections) do reported[section] = {} end
+    for _, tbl in ipairs(own:tables()) do reported[tbl.grouping.section][tbl.tallies[1].event] = tbl end
+  end
   for position in ipairs(self.reports[1].sections) do
-    for _, events in ipairs(self.events) do tables[#tables + 1] = compare(self, by_recording, position, events) end
+    for _, events in ipairs(self.events) do tables[#tables + 1] = compare(self, reported, position, events) end
   end
   return tables
 end

@@ -1,4 +1,8 @@
 ---Pairs the rows that stand for the same thing in each recording's table.
+local dictionary = require("xperf.dictionary")
+local hist = require("xperf.core.hist")
+local lists = require("xperf.lists")
+local new_table = require("table.new")
 local renames = require("xperf.diff.renames")
 local rows = require("xperf.report.rows")
 
@@ -16,8 +20,6 @@ local COMM_LENGTH = 15
 
 ---@class xperf.Pair: { [integer]: table? } The row of each recording that has one.
 ---@field first integer The first that has.
----@field id string
----@field parent string In a hierarchy, the `id` of the pair above; else "".
 
 ---A name that survives a rebuild. Link-time optimisation numbers its local functions anew each time.
 ---@param symbol xperf.Symbol
@@ -42,85 +44,140 @@ local function name_of(value, aliases)
   return tostring(value)
 end
 
----@param values any[]
+---@param names string[]
 ---@return table<string, boolean>
-local function source_paths(values)
+local function source_paths(names)
   local paths = {}
-  for _, value in ipairs(values) do paths[tostring(value):gsub(":%d+$", "")] = true end
+  for _, name in ipairs(names) do paths[name:gsub(":%d+$", "")] = true end
   return paths
 end
 
----@param key xperf.Key
----@param values any[]
 ---@param side xperf.DiffSide
----@param baseline any[] The key's values there.
----@return string[]
-local function names_of(key, values, side, baseline)
-  local names, aliases, moved = {}, {}, nil
+---@param index integer Of the key.
+---@param baseline? string[] The names there.
+---@return string[] names By the number of the key's value.
+local function names_of(side, index, baseline)
+  local grouping = side.table.grouping
+  local key, numbering, aliases = grouping.keys[index], grouping.numbering, {}
+  local names, glance_at = new_table(numbering:count(key), 0), numbering:reader(key, true)
+  for number = 1, numbering:count(key) do names[number] = name_of(glance_at(number), side.aliases) end
+  if not baseline then return names end
   if key.from:find("^dso") then
     aliases = side.aliases
   elseif key.from == "comm" then
     for new, old in pairs(side.aliases) do aliases[new:sub(1, COMM_LENGTH)] = old:sub(1, COMM_LENGTH) end
-    for _, value in ipairs(baseline) do aliases[value] = nil end
+    for _, name in ipairs(baseline) do aliases[name] = nil end
   elseif key.from:find("^srcline") then
-    moved = renames.of_sources(source_paths(baseline), source_paths(values))
+    local moved = renames.of_sources(source_paths(baseline), source_paths(names))
+    for _, name in ipairs(names) do
+      local path, line = name:match("^(.*)(:%d+)$")
+      aliases[name] = moved[path or name] and moved[path or name] .. (line or "")
+    end
   end
-  for number, value in ipairs(values) do
-    local name = aliases[value] or name_of(value, side.aliases)
-    local path = moved and name:gsub(":%d+$", "")
-    names[number] = moved and moved[path] and moved[path] .. name:sub(#path + 1) or name
-  end
+  for number = 1, next(aliases) and #names or 0 do names[number] = aliases[names[number]] or names[number] end
   return names
+end
+
+---An origin can be an address, which a rebuild moves, so only namesakes get theirs.
+---@param names string[] Changed in place.
+---@param shared table<string, boolean>
+---@param value_of fun(number: integer): any
+local function add_origins(names, shared, value_of)
+  local uses = {}
+  for number, name in ipairs(names) do
+    if shared[name] then
+      local value = value_of(number)
+      local kind = getmetatable(value)
+      local symbol = kind == "sym" and value or kind == "frame" and value.sym
+      name = name .. "\3" .. (symbol and symbol.origin or "")
+      uses[name] = (uses[name] or 0) + 1
+      names[number] = name .. "\3" .. uses[name]
+    end
+  end
 end
 
 ---@param sides xperf.DiffSide[]
 ---@param index integer Of the key.
 ---@return string[][] names By recording, then by the number of the key's value. No recording has one twice.
 local function key_names(sides, index)
-  local names, values, shared = {}, {}, {}
+  local names, shared = {}, {}
   for file, side in ipairs(sides) do
-    local grouping, seen = side.table and side.table.grouping, {}
-    values[file] = grouping and grouping.numbering:values(grouping.keys[index]) or {}
-    names[file] = grouping and names_of(grouping.keys[index], values[file], side, values[1]) or {}
-    for _, name in ipairs(names[file]) do shared[name], seen[name] = shared[name] or seen[name], true end
+    names[file] = side.table and names_of(side, index, names[1]) or {}
+    for number in pairs(lists.repeats(names[file])) do shared[names[file][number]] = true end
   end
-  -- An origin can be an address, which a rebuild moves, so only namesakes get theirs.
-  for file in ipairs(next(shared) and sides or {}) do
-    local uses = {}
-    for number, name in ipairs(names[file]) do
-      if shared[name] then
-        local value = values[file][number]
-        local kind = getmetatable(value)
-        local symbol = kind == "sym" and value or kind == "frame" and value.sym
-        name = name .. "\3" .. (symbol and symbol.origin or "")
-        uses[name] = (uses[name] or 0) + 1
-        names[file][number] = name .. "\3" .. uses[name]
-      end
-    end
+  for file, side in ipairs(next(shared) and sides or {}) do
+    local grouping = side.table and side.table.grouping
+    if grouping then add_origins(names[file], shared, grouping.numbering:reader(grouping.keys[index])) end
   end
   return names
 end
 
----@param sides xperf.DiffSide[]
----@param key_count integer
----@return xperf.Pair[]
-function pairing.of(sides, key_count)
-  local names, list, by_id = {}, {}, {}
-  for index = 1, key_count do names[index] = key_names(sides, index) end
-  for file, side in ipairs(sides) do
-    for _, row in ipairs(side.table and side.table.rows or {}) do
-      local grouping, id, parent = row.grouping or side.table.grouping, "", ""
-      for index = 1, row.depth or key_count do
-        parent, id = id, id .. "\0" .. names[index][file][grouping:key_number(row[rows.GROUP], index)]
-      end
-      if not by_id[id] then
-        by_id[id] = { first = file, id = id, parent = row.depth and parent or "" }
-        list[#list + 1] = by_id[id]
-      end
-      by_id[id][file] = row
-    end
+---@class xperf.Pairing
+---@field count integer
+---@field positions integer[][] By recording, then by pair: where its table has the row.
+---@field names string[][] By key, then by pair; "" for the keys below a row of a hierarchy.
+---@field parents? integer[] In a hierarchy, the pair above each; 0 at the top.
+
+---@param side xperf.DiffSide
+---@param index integer Of the key.
+---@param names string[] By the number of its value there.
+---@param id_of fun(name: string): integer
+---@return any ids For each row, from 0; the id is 0 above the key in a hierarchy.
+local function ids_of_rows(side, index, names, id_of)
+  local own, grouping = side.table.sheet, side.table.grouping
+  local ids, groups, groupings = hist.numbers(own.count), own.columns[rows.GROUP], own.columns.grouping
+  for position = 1, own.count do
+    local level = groupings and groupings[position] or grouping
+    ids[position - 1] = level.keys[index] and id_of(names[level:key_number(groups[position], index)]) or 0
   end
-  return list
+  return ids
+end
+
+---@param found xperf.Cells
+---@param key_count integer
+---@return integer[]
+local function parents_of(found, key_count)
+  local parents = {}
+  for pair = 1, found:count() do
+    local depth = 0
+    for index = 1, key_count do
+      found.keys[index - 1] = found:key(pair - 1, index - 1)
+      depth = found.keys[index - 1] ~= 0 and index or depth
+    end
+    found.keys[depth - 1] = 0
+    parents[pair] = depth > 1 and found:find() + 1 or 0
+  end
+  return parents
+end
+
+---@param sides xperf.DiffSide[]
+---@param model xperf.ReportTable
+---@return xperf.Pairing
+function pairing.of(sides, model)
+  local key_count, ids, listed, paired = #model.grouping.keys, {}, {}, { positions = {}, names = {} }
+  for index = 1, key_count do
+    local names, known = key_names(sides, index), dictionary()
+    for file, side in ipairs(sides) do
+      ids[file] = ids[file] or {}
+      ids[file][index] = side.table and ids_of_rows(side, index, names[file], known.id_of)
+    end
+    listed[index] = known.values
+  end
+  local found = hist.new(key_count)
+  for file, side in ipairs(sides) do
+    local count = side.table and side.table.sheet.count or 0
+    local pair_of = found:find_rows(ids[file] or {}, count)
+    paired.positions[file] = new_table(found:count(), 0)
+    for position = 1, count do paired.positions[file][pair_of[position - 1]] = position end
+  end
+  paired.count = found:count()
+  for index = 1, key_count do
+    local names = new_table(paired.count, 0)
+    for pair = 1, paired.count do names[pair] = listed[index][found:key(pair - 1, index - 1)] or "" end
+    paired.names[index] = names
+  end
+  paired.parents = model.sheet.columns.depth and parents_of(found, key_count)
+  return paired
 end
 
 return pairing

@@ -1,5 +1,4 @@
 ---Recognises an object of the baseline under another name, by its build-id or by its functions.
-local collector = require("xperf.core.collector")
 local order = require("xperf.table.order")
 
 local renames = {}
@@ -9,26 +8,16 @@ local RENAMEABLE = { file = true, jit = true, module = true }
 
 ---@class xperf.SampledObject
 ---@field dso xperf.Dso
----@field locations integer[]
----@field session xperf.Session
----@field functions? table<string, boolean>
----@field count? integer Of the functions.
+---@field functions table<string, boolean> The names of the sampled ones, once they have been added.
+---@field count integer Of the functions.
 
----@param part xperf.ProfilePart
----@param plan xperf.Plan
----@param column integer
----@param objects table<string, xperf.SampledObject>
-local function add_objects(part, plan, column, objects)
-  local raw, session = part.collector.hists[plan], part.session
-  for row = 0, raw:count() - 1 do
-    if raw:key(row, 0) < collector.UNWANTED then
-      local location = raw:key(row, column)
-      local dso = session:dso_at(location)
-      if RENAMEABLE[dso.kind] then
-        objects[dso.name] = objects[dso.name] or { dso = dso, session = session, locations = {} }
-        table.insert(objects[dso.name].locations, location)
-      end
-    end
+---@param profile xperf.Profile
+---@param view "sym"|"dso"
+---@param visit fun(session: xperf.Session, location: integer) Called for a location in each.
+local function each_sampled(profile, view, visit)
+  for part, raw, column in profile:places() do
+    local _, examples, count = raw:classify({ column }, part.session, view)
+    for class = 1, count do visit(part.session, raw:key(examples[class], column)) end
   end
 end
 
@@ -36,14 +25,25 @@ end
 ---@return table<string, xperf.SampledObject> By name.
 local function sampled_objects(profile)
   local objects = {}
-  for _, plan in ipairs(profile.plans) do
-    for column, fact in ipairs(plan.keys) do
-      if fact.fact == "location" or fact.fact == "branch_from" then
-        add_objects(profile.parts[1], plan, column, objects)
-      end
-    end
-  end
+  each_sampled(profile, "dso", function(session, location)
+    local dso = session:dso_at(location)
+    if RENAMEABLE[dso.kind] then objects[dso.name] = objects[dso.name] or { dso = dso, functions = {}, count = 0 } end
+  end)
   return objects
+end
+
+---@param profile xperf.Profile
+---@param objects xperf.SampledObject[]
+local function add_functions(profile, objects)
+  local by_name = {}
+  for _, object in ipairs(objects) do by_name[object.dso.name] = object end
+  each_sampled(profile, "sym", function(session, location)
+    local symbol = session.glance_at(session:symbol_id(location))
+    local object = symbol.known and by_name[symbol.dso.name]
+    if object and not object.functions[symbol.name] then
+      object.functions[symbol.name], object.count = true, object.count + 1
+    end
+  end)
 end
 
 ---The objects that the other recording lacks.
@@ -56,19 +56,6 @@ local function unpaired(objects, others)
   return list
 end
 
----@param object xperf.SampledObject
----@return table<string, boolean> names Of its sampled functions.
-local function functions_of(object)
-  if object.functions then return object.functions end
-  local session, names, count = object.session, {}, 0
-  for _, location in ipairs(object.locations) do
-    local symbol = session.symbols[session:symbol_id(location)]
-    if symbol.known and not names[symbol.name] then names[symbol.name], count = true, count + 1 end
-  end
-  object.functions, object.count = names, count
-  return names
-end
-
 ---@param olds xperf.SampledObject[]
 ---@param news xperf.SampledObject[]
 ---@return {old: string, new: string, likeness: number, kind: string}[]
@@ -76,7 +63,7 @@ local function candidates(olds, news)
   local holders, list = {}, {}
   local function marks_of(object)
     local marks = { object.dso.build_id and "\0" .. object.dso.build_id }
-    for name in pairs(functions_of(object)) do marks[#marks + 1] = name end
+    for name in pairs(object.functions) do marks[#marks + 1] = name end
     return marks
   end
   for _, old in ipairs(olds) do
@@ -114,6 +101,10 @@ function renames.of_objects(reports)
     local objects, taken = sampled_objects(reports[file].profile), {}
     local olds, news = unpaired(baseline, objects), unpaired(objects, baseline)
     aliases[file] = {}
+    if olds[1] and news[1] then
+      add_functions(reports[1].profile, olds)
+      add_functions(reports[file].profile, news)
+    end
     for _, pair in ipairs(olds[1] and news[1] and candidates(olds, news) or {}) do
       if not taken[pair.old] and not aliases[file][pair.new] then
         taken[pair.old], aliases[file][pair.new] = true, pair.old

@@ -1,5 +1,4 @@
 ---`diff -t`: perf's shape, for programs that split lines at a separator.
-local PAIR = require("xperf.diff.columns").PAIR
 local separated = require("xperf.report.separated")
 local text = require("xperf.core.text")
 
@@ -10,7 +9,7 @@ local text = require("xperf.core.text")
 ---@param keeps_gone boolean
 ---@return string
 local function cell(tbl, column, row, keeps_gone)
-  local pair, value = row[PAIR], row[column.name]
+  local pair, value = tbl.pair_of(row), row[column.name]
   local file = column.file or pair.first
   if column.source then
     return pair[file] and separated.cell(tbl.sides[file].table, column.source, pair[file], 2 ^ 16) or ""
@@ -62,14 +61,12 @@ return function(tables, output, diff)
     if i > 1 then output:write("\n") end
     if not diff.options.quiet then
       write_heading(tbl, output)
-      output:write("# " .. separated.line(shown, separator, function(column)
-        return text.inert(column.title or column.name)
-      end))
+      separated.write_titles(shown, separator, output)
     end
-    for _, row in ipairs(tbl.rows) do
-      output:write(separated.line(shown, separator, function(column)
-        return cell(tbl, column --[[@as xperf.DiffColumn]], row, keeps_gone)
-      end))
-    end
+    local row_at = tbl.sheet:reader()
+    local write_line = separated.line_writer(shown, separator, output, function(column, row)
+      return cell(tbl, column, row, keeps_gone)
+    end)
+    for position = 1, tbl.sheet.count do write_line(row_at(position)) end
   end
 end

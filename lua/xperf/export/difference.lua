@@ -11,8 +11,8 @@ difference.style = { compares = true, all_events = true }
 ---@return string[] names Without their folders, if that leaves them distinct.
 local function recording_names(diff)
   local paths, names = {}, {}
-  for i, report in ipairs(diff.reports) do paths[i] = text.inert(report.sessions[1].name) end
-  require("xperf.report.names").shorten_paths(paths, names)
+  for i, report in ipairs(diff.reports) do paths[i], names[i] = text.inert(report.sessions[1].name), "" end
+  require("xperf.report.names").shorten_paths(names, function(i) return paths[i] end)
   return names
 end
 

@@ -16,7 +16,7 @@ local function names_of(flame, symbols)
       distinct[#distinct + 1], labels[#labels + 1] = symbol, by_symbol[symbol]
     end
   end
-  names.tell_symbols_apart(distinct, labels)
+  names.tell_symbols_apart(labels, function(i) return distinct[i] end)
   for i, symbol in ipairs(distinct) do by_symbol[symbol] = labels[i] end
   return by_symbol
 end

@@ -49,9 +49,7 @@ end
 ---@param key xperf.Key
 ---@return string[] labels By the key's number.
 local function labels_of(numbering, key)
-  local values, labels = numbering:values(key), {}
-  for i, value in ipairs(values) do labels[i] = key.label and key.label(value) or value end
-  if key.relabel then key.relabel(values, labels) end
+  local labels = lists.copy(numbering:labels(key, lists.range(numbering:count(key))))
   local column = { name = "label", format = key.format or "id", digits = key.digits }
   for i, label in ipairs(labels) do labels[i] = require("xperf.table.cells").shown(column, { label = label }) end
   return labels
@@ -66,7 +64,7 @@ local function placer(flame, grouped)
     labels[i], flame.label_names[i] = labels_of(numbering, key), flame.style.labels and text.inert(key.name) or nil
   end
   local function value(group, index)
-    return grouped.keys[index] and numbering:values(grouped.keys[index])[grouped:key_number(group, index)]
+    return grouped.keys[index] and numbering:reader(grouped.keys[index])(grouped:key_number(group, index))
   end
   return function(group)
     local own, thread, recording = {}, value(group, #labels + 1), value(group, #labels + 2)

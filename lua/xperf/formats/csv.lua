@@ -1,5 +1,6 @@
 ---CSV by RFC 4180. Several tables become one, with a leading `table` column and every table's columns.
 local cells = require("xperf.table.cells")
+local sheet = require("xperf.table.sheet")
 local text = require("xperf.core.text")
 
 ---@class xperf.CsvFormat: xperf.Format
@@ -36,7 +37,7 @@ local function column_names(tables, always_reason)
       if not column.nested and not seen[column.name] then names[#names + 1] = column.name end
       seen[column.name] = true
     end
-    for _, row in ipairs(tbl.rows) do has_reason = has_reason or row.reason ~= nil end
+    has_reason = has_reason or cells.has_reasons(tbl)
   end
   if has_reason and not seen.reason then names[#names + 1] = "reason" end
   return names
@@ -50,11 +51,16 @@ function csv.write(document, output, options)
   if not options.continued and #names > 0 then
     output:write((several and "table," or "") .. table.concat(fields, ",") .. "\n")
   end
+  local writers, line = {}, require("string.buffer").new()
+  for i, name in ipairs(names) do
+    writers[i] = cells.remembering(name, function(row) return csv.field(row[name]) end)
+  end
   for _, tbl in ipairs(document.tables) do
-    local prefix = several and csv.field(tbl.name) .. "," or ""
-    for _, row in ipairs(tbl.rows) do
-      for i, name in ipairs(names) do fields[i] = csv.field(row[name]) end
-      output:write(prefix .. table.concat(fields, ",") .. "\n")
+    local prefix, count, row_at = several and csv.field(tbl.name) .. "," or "", sheet.read(tbl)
+    for position = 1, count do
+      local row = row_at(position)
+      for i = 1, #writers do line:put(i == 1 and prefix or ",", writers[i](row)) end
+      output:write_buffer(line:put("\n"))
     end
   end
 end

@@ -2,6 +2,7 @@
 local cells = require("xperf.table.cells")
 local json = require("xperf.formats.json")
 local lists = require("xperf.lists")
+local sheet = require("xperf.table.sheet")
 local system = require("xperf.core.system")
 local text = require("xperf.core.text")
 
@@ -40,24 +41,28 @@ end
 ---@param tbl xperf.Table
 ---@param output xperf.Sink
 local function write_table(tbl, output)
-  local columns, headings = cells.visible_columns(tbl), {}
+  local columns, headings, showers, numbers = cells.visible_columns(tbl), {}, {}, {}
   for i, column in ipairs(columns) do
+    showers[i], numbers[i] = cells.shower(column, text.json), cells.remembering(column.name, function(row)
+      local value = row[column.name]
+      return (type(value) == "number" or cells.is_exact_integer(value)) and json.encode(value) or "null"
+    end)
     headings[i] = {
-      title = text.inert(column.title or column.name), numeric = cells.is_numeric(column, tbl.rows),
+      title = text.inert(column.title or column.name), numeric = cells.is_numeric(column, tbl),
       share = column.format == "percent" and not column.signed,
     }
   end
   output:write(('{"title":%s,"columns":%s,"hasTotals":%s,"rows":['):format(
     text.json(text.inert(tbl.title or tbl.name)), json.encode(headings), tostring(tbl.totals ~= nil)))
-  for number, row in ipairs(cells.rows_of(tbl)) do
-    local shown, values = {}, {}
-    for i, column in ipairs(columns) do
-      local value = row[column.name]
-      shown[i] = text.json(cells.shown(column, row))
-      values[i] = (type(value) == "number" or cells.is_exact_integer(value)) and json.encode(value) or "null"
-    end
-    output:write(("%s[[%s],[%s]%s]"):format(number > 1 and ",\n" or "", table.concat(shown, ","),
-      table.concat(values, ","), tbl.detail and row ~= tbl.totals and "," .. text.json(detail_of(tbl, row)) or ""))
+  local line, count, row_at, with_totals = require("string.buffer").new(), sheet.read(tbl)
+  for position = 1, with_totals do
+    local row = row_at(position)
+    line:put(position > 1 and ",\n[[" or "[[")
+    for i = 1, #columns do line:put(i > 1 and "," or "", showers[i](row)) end
+    line:put("],[")
+    for i = 1, #columns do line:put(i > 1 and "," or "", numbers[i](row)) end
+    line:put(tbl.detail and position <= count and "]," .. text.json(detail_of(tbl, row)) or "]", "]")
+    output:write_buffer(line)
   end
   output:write("]}")
 end

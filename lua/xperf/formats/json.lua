@@ -1,5 +1,6 @@
 ---JSON. Numbers are printed here because lua-cjson rounds long integers.
 local cells = require("xperf.table.cells")
+local sheet = require("xperf.table.sheet")
 local text = require("xperf.core.text")
 
 ---@class xperf.JsonFormat: xperf.Format
@@ -30,38 +31,38 @@ function json.encode(value)
 end
 
 ---@param columns xperf.Column[]
----@param labels string[]
----@param row table
----@param output xperf.Sink
-local function write_row(columns, labels, row, output)
-  local separator = "{"
+---@return fun(row: table, line: string.buffer): string.buffer
+local function row_writer(columns)
+  local labels, writers = {}, {}
   for i, column in ipairs(columns) do
-    local value = row[column.name]
-    if value ~= nil or not column.nested then
-      output:write(separator .. labels[i] .. json.encode(value))
-      separator = ", "
-    end
+    labels[i] = text.json(column.name) .. ": "
+    writers[i] = cells.remembering(column.name, function(row) return json.encode(row[column.name]) end)
   end
-  if row.reason then output:write(separator .. '"reason": ' .. json.encode(row.reason)) end
-  output:write(separator == "{" and not row.reason and "{}" or "}")
+  return function(row, line)
+    local separator = ""
+    line:put("{")
+    for i = 1, #columns do
+      if not columns[i].nested or row[columns[i].name] ~= nil then
+        line:put(separator, labels[i], writers[i](row))
+        separator = ", "
+      end
+    end
+    if row.reason then line:put(separator, '"reason": ', json.encode(row.reason)) end
+    return line:put("}")
+  end
 end
 
 ---@param tbl xperf.Table
 ---@param output xperf.Sink
 ---@param newline string
 local function write_table(tbl, output, newline)
-  local labels = {}
-  for i, column in ipairs(tbl.columns) do labels[i] = text.json(column.name) .. ": " end
+  local put_row, line, count, row_at = row_writer(tbl.columns), require("string.buffer").new(), sheet.read(tbl)
   output:write(('{"name": %s, "rows": ['):format(text.json(tbl.name)))
-  for i, row in ipairs(tbl.rows) do
-    output:write((i > 1 and "," or "") .. newline)
-    write_row(tbl.columns, labels, row, output)
+  for position = 1, count do
+    output:write_buffer(put_row(row_at(position), line:put(position > 1 and "," or "", newline)))
   end
   output:write("]")
-  if tbl.totals then
-    output:write(', "totals": ')
-    write_row(tbl.columns, labels, tbl.totals, output)
-  end
+  if tbl.totals then output:write_buffer(put_row(tbl.totals, line:put(', "totals": '))) end
   output:write("}")
 end
 

@@ -1,33 +1,52 @@
 ---GitHub-flavoured Markdown.
 local cells = require("xperf.table.cells")
+local sheet = require("xperf.table.sheet")
 local text = require("xperf.core.text")
 
 local ENTITIES = { ["<"] = "&lt;", [">"] = "&gt;", ["&"] = "&amp;" }
+local UNDERSCORE, ESCAPES, IS_WORD = ("_"):byte(), {}, {}
+for byte = 0, 255 do
+  local character = string.char(byte)
+  ESCAPES[byte] = ENTITIES[character] or character:find("[\\`*~|%[%]$_]") and "\\" .. character or false
+  IS_WORD[byte] = character:find("%w") ~= nil
+end
+local scratch = require("string.buffer").new()
 
 ---@param shown string
 ---@return string
 local function escaped(shown)
-  local marked = shown:gsub("[\\`*~|%[%]$]", "\\%0"):gsub("[<>&]", ENTITIES)
-  -- An underscore between letters marks nothing, and names are full of those.
-  return (marked:gsub("()_+()", function(from, to)
-    local inside = marked:sub(from - 1, from - 1):find("%w") and marked:sub(to, to):find("%w")
-    return not inside and ("\\_"):rep(to - from) or nil
-  end))
+  local done, at = 0, 1
+  -- With no patterns, which the JIT cannot compile.
+  while at <= #shown do
+    local byte, after = shown:byte(at), at + 1
+    while byte == UNDERSCORE and shown:byte(after) == UNDERSCORE do after = after + 1 end
+    -- An underscore between letters marks nothing, and names are full of those.
+    local is_inside = byte == UNDERSCORE and IS_WORD[at > 1 and shown:byte(at - 1)] and IS_WORD[shown:byte(after)]
+    if ESCAPES[byte] and not is_inside then
+      scratch:put(shown:sub(done + 1, at - 1), ESCAPES[byte]:rep(after - at))
+      done = after - 1
+    end
+    at = after
+  end
+  return done == 0 and shown or scratch:put(shown:sub(done + 1)):get()
 end
 
 ---@param tbl xperf.Table
 ---@param output xperf.Sink
 local function write_table(tbl, output)
-  local columns, titles, rules = cells.visible_columns(tbl), {}, {}
+  local columns, titles, rules, showers = cells.visible_columns(tbl), {}, {}, {}
   for i, column in ipairs(columns) do
     titles[i] = escaped(text.inert(column.title or column.name))
-    rules[i] = cells.is_numeric(column, tbl.rows) and "--:" or "---"
+    rules[i] = cells.is_numeric(column, tbl) and "--:" or "---"
+    showers[i] = cells.shower(column, escaped)
   end
   output:write(("### %s\n\n"):format(escaped(text.inert(tbl.title or tbl.name))))
   output:write(("| %s |\n| %s |\n"):format(table.concat(titles, " | "), table.concat(rules, " | ")))
-  for _, row in ipairs(cells.rows_of(tbl)) do
-    for _, column in ipairs(columns) do output:write("| " .. escaped(cells.shown(column, row)) .. " ") end
-    output:write("|\n")
+  local line, _, row_at, count = require("string.buffer").new(), sheet.read(tbl)
+  for position = 1, count do
+    local row = row_at(position)
+    for i = 1, #showers do line:put("| ", showers[i](row), " ") end
+    output:write_buffer(line:put("|\n"))
   end
   output:write("\n")
 end

@@ -1,10 +1,16 @@
 ---Aligned tables for people. On a terminal long names are shortened to fit; elsewhere nothing is cut.
 local ansi = require("xperf.ansi")
 local cells = require("xperf.table.cells")
+local new_table = require("table.new")
+local sheet = require("xperf.table.sheet")
 local text = require("xperf.core.text")
 
 local GAP, NARROWEST, WIDEST_PADDING = 2, 12, 80
 local line = require("string.buffer").new()
+local SPACES = setmetatable({}, { __index = function(known, count)
+  known[count] = (" "):rep(count)
+  return known[count]
+end })
 
 ---@class xperf.TextColumn
 ---@field column xperf.Column
@@ -13,16 +19,18 @@ local line = require("string.buffer").new()
 ---@field numeric boolean
 
 ---@param column xperf.Column
----@param rows table[]
+---@param tbl xperf.Table|{rows: table[]}
 ---@return xperf.TextColumn
-local function measure(column, rows)
-  local texts = { [0] = text.inert(column.title or column.name) }
+local function measure(column, tbl)
+  local _, row_at, count = sheet.read(tbl)
+  local texts, show = new_table(count, 0), cells.shower(column)
+  texts[0] = text.inert(column.title or column.name)
   local width = text.width(texts[0])
-  for i = 1, #rows do
-    texts[i] = cells.shown(column, rows[i])
-    width = math.max(width, text.width(texts[i]))
+  for i = 1, count do
+    texts[i] = show(row_at(i))
+    if texts[i] ~= texts[i - 1] then width = math.max(width, text.width(texts[i])) end
   end
-  return { column = column, texts = texts, width = width, numeric = cells.is_numeric(column, rows) }
+  return { column = column, texts = texts, width = width, numeric = cells.is_numeric(column, tbl) }
 end
 
 ---Narrows the widest text columns until the table fits.
@@ -57,7 +65,7 @@ local function fitted(entry, index, cut)
     cell = entry.column.shorten and entry.column.shorten(cell, entry.width) or cell
     if text.width(cell) > entry.width then cell = text.fit(cell, entry.width - 1) .. "…" end
   end
-  return cell, (" "):rep(math.min(entry.width, cut and math.huge or WIDEST_PADDING) - text.width(cell))
+  return cell, SPACES[math.min(entry.width, cut and math.huge or WIDEST_PADDING) - text.width(cell)]
 end
 
 ---@param entry xperf.TextColumn
@@ -91,14 +99,14 @@ end
 ---@param output xperf.Sink
 ---@param headed boolean
 local function write_table(tbl, output, headed)
-  local rows, measured = cells.rows_of(tbl), {}
-  for i, column in ipairs(cells.visible_columns(tbl)) do measured[i] = measure(column, rows) end
+  local measured, count, row_at, with_totals = {}, sheet.read(tbl)
+  for i, column in ipairs(cells.visible_columns(tbl)) do measured[i] = measure(column, tbl) end
   if output.columns then narrow(measured, output.columns) end
   if headed and tbl.title then output:write("# " .. text.inert(tbl.title) .. "\n") end
   if headed then write_line(measured, 0, nil, output) end
-  for i = 1, #rows do
-    write_line(measured, i, rows[i], output)
-    if tbl.detail and rows[i] ~= tbl.totals then tbl.detail(rows[i], output) end
+  for i = 1, with_totals do
+    write_line(measured, i, row_at(i), output)
+    if tbl.detail and i <= count then tbl.detail(row_at(i), output) end
   end
 end
 

@@ -148,22 +148,31 @@ function Hist:decay(factor)
   return self
 end
 
+---@param self xperf.Hist
+---@param options {order_by: string?, limit: integer?}
+---@return xperf.Sheet
+local function sheet_of(self, options)
+  local cells, values = self.cells, self.dictionary.values
+  local made = require("xperf.table.sheet").new(cells:count())
+  made:fill("count", function(position) return cells:value(position - 1, 0) end)
+  for i, name in ipairs(self.keys) do
+    made:fill(name, function(position) return values[cells:key(position - 1, i - 1)] end)
+  end
+  for _, field in ipairs(self.fields) do
+    made:fill(field.name, function(position)
+      if field.combine ~= "mean" then return cells:value(position - 1, field.cell) end
+      return cells:number(position - 1, field.cell) / cells:number(position - 1, 0)
+    end)
+  end
+  return require("xperf.hist.tabulate").ordered(self, made, options)
+end
+
 ---Each row has its keys, its fields and `count`, by name. A distribution is a stats object. The
 ---default order is by the first field (a distribution by its sum), largest first.
 ---@param options? {order_by: string?, limit: integer?}
 ---@return table[]
 function Hist:rows(options)
-  local cells, values, rows = self.cells, self.dictionary.values, {}
-  for index = 0, cells:count() - 1 do
-    local row = { count = cells:value(index, 0) }
-    for i, name in ipairs(self.keys) do row[name] = values[cells:key(index, i - 1)] end
-    for _, field in ipairs(self.fields) do
-      row[field.name] = field.combine == "mean" and cells:number(index, field.cell) / cells:number(index, 0)
-        or cells:value(index, field.cell)
-    end
-    rows[index + 1] = row
-  end
-  return require("xperf.hist.tabulate").ordered(self, rows, options or {})
+  return sheet_of(self, options or {}):list()
 end
 
 ---@class xperf.HistPrintOptions
@@ -176,7 +185,7 @@ end
 ---@param options? xperf.HistPrintOptions
 ---@return xperf.Table
 function Hist:table(options)
-  return require("xperf.hist.tabulate").table(self, self:rows(options), options or {})
+  return require("xperf.hist.tabulate").table(self, sheet_of(self, options or {}), options or {})
 end
 
 ---@param options? xperf.HistPrintOptions

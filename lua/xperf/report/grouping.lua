@@ -130,6 +130,15 @@ function Grouping:key_number(group, index)
   return self.groups:key(group, index - 1)
 end
 
+---The group that holds one of a grouping by more keys.
+---@param finer xperf.Grouping
+---@param group integer
+---@return integer
+function Grouping:enclosing(finer, group)
+  for index = 1, #self.keys do self.groups.keys[index - 1] = finer:key_number(group, index) end
+  return self.groups:find()
+end
+
 ---A further group that sums these, in every tally.
 ---@param groups integer[]
 ---@return integer

@@ -1,27 +1,19 @@
 ---Nests a table's rows: each value of the first key, under it each value of the second, and so on.
 local cells = require("xperf.table.cells")
 local grouping = require("xperf.report.grouping")
+local order = require("xperf.table.order")
 local rows = require("xperf.report.rows")
-
----@param grouped xperf.Grouping
----@param row table
----@param depth integer
----@return string
-local function path_of(grouped, row, depth)
-  local numbers = {}
-  for index = 1, depth do numbers[index] = grouped:key_number(row[rows.GROUP], index) end
-  return table.concat(numbers, " ")
-end
+local sheet = require("xperf.table.sheet")
 
 ---@param tbl xperf.ReportTable
 ---@param depth integer
 ---@param columns xperf.BoundColumn[]
 ---@param options xperf.TableOptions
----@return table[]
+---@return xperf.Sheet
 ---@return xperf.Grouping
 local function level(tbl, depth, columns, options)
   local whole = tbl.grouping
-  if depth == #whole.keys then return tbl.rows, whole end
+  if depth == #whole.keys then return tbl.sheet, whole end
   local keys = { unpack(whole.keys, 1, depth) }
   local grouped = grouping.new(whole.numbering, whole.section, { keys = keys, relative = options.relative })
   if tbl.stacks and whole.section.children then require("xperf.report.stacks").new(grouped, tbl.stacks.options) end
@@ -49,26 +41,22 @@ local function merge_key_columns(tbl)
   })
 end
 
----@param tbl xperf.ReportTable Changed in place; each row gets its `depth`, from 1.
+---@param tbl xperf.ReportTable Changed in place; each row gets its `depth`, from 1, and its `grouping`.
 ---@param columns xperf.BoundColumn[]
 ---@param options xperf.TableOptions
 return function(tbl, columns, options)
-  local under, nested = {}, {}
+  local levels, parents, above, positions_above = {}, {}, nil, {}
   for depth = 1, #tbl.grouping.keys do
-    local list, grouped = level(tbl, depth, columns, options)
-    for _, row in ipairs(list) do
-      local parent = path_of(grouped, row, depth - 1)
-      row.depth, row.grouping, under[parent] = depth, grouped, under[parent] or {}
-      table.insert(under[parent], row)
+    local made, grouped = level(tbl, depth, columns, options)
+    local groups, depths, groupings, positions = made.columns[rows.GROUP], made:blank(), made:blank(), {}
+    for i = 1, made.count do
+      parents[#parents + 1] = not above and 0 or positions_above[above:enclosing(grouped, groups[i])] or false
+      depths[i], groupings[i], positions[groups[i]] = depth, grouped, #parents
     end
+    made:put("depth", depths)
+    made:put("grouping", groupings)
+    levels[depth], above, positions_above = made, grouped, positions
   end
-  local function descend(path)
-    for _, row in ipairs(under[path] or {}) do
-      nested[#nested + 1] = row
-      descend(path_of(row.grouping, row, row.depth))
-    end
-  end
-  descend("")
-  tbl.rows = nested
+  tbl.sheet = sheet.joined(levels):picked(order.nested(parents))
   merge_key_columns(tbl)
 end

@@ -49,6 +49,14 @@ local function value(tally, group, field)
   return cell and tally.cells:value(cell, field)
 end
 
+---With that of the group's callees, where those are totalled.
+---@param tally xperf.Tally
+---@param group integer
+---@return number
+function measures.whole_period(tally, group)
+  return tally.children_of[group] or sum(tally, group, PERIOD)
+end
+
 ---@param title string
 ---@param fact string
 ---@return xperf.Measure
@@ -67,12 +75,9 @@ local PLAIN = {
   },
   children = {
     title = "Children", format = "percent", children = true,
-    read = function(tally, group) return share(tally, tally.children_of[group] or sum(tally, group, PERIOD)) end,
+    read = function(tally, group) return share(tally, measures.whole_period(tally, group)) end,
   },
-  children_period = {
-    title = "Children Period", format = "count", children = true,
-    read = function(tally, group) return tally.children_of[group] or sum(tally, group, PERIOD) end,
-  },
+  children_period = { title = "Children Period", format = "count", children = true, read = measures.whole_period },
   samples = {
     title = "Samples", format = "count", read = function(tally, group) return sum(tally, group, SAMPLES) end,
   },

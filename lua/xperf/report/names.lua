@@ -1,4 +1,5 @@
 ---How symbols and source files are written in reports.
+local lists = require("xperf.lists")
 local text = require("xperf.core.text")
 
 local names = {}
@@ -24,31 +25,32 @@ function names.mode_mark(code)
 end
 
 ---Adds its origin to each symbol that shares a name with another in the same object.
----@param codes (xperf.Symbol|xperf.Frame)[]
 ---@param labels string[] Changed in place.
-function names.tell_symbols_apart(codes, labels)
-  local first_by_name, clashing = {}, {}
-  for i, code in ipairs(codes) do
-    local seen = first_by_name[code.dso] or {}
-    local first = seen[labels[i]]
-    if first then clashing[first], clashing[i] = true, true end
-    first_by_name[code.dso], seen[labels[i]] = seen, first or i
+---@param code_at fun(position: integer): xperf.Symbol|xperf.Frame
+function names.tell_symbols_apart(labels, code_at)
+  local namesakes, clashing = {}, {}
+  for i in pairs(lists.repeats(labels)) do
+    local name = ("%p%s"):format(code_at(i).dso, labels[i])
+    local other = namesakes[name]
+    if other then clashing[other], clashing[i] = true, true end
+    namesakes[name] = i
   end
   -- Of two with one origin, the second to be asked gets its address; the order must not be left to chance.
   local in_turn = {}
-  for i in pairs(clashing) do in_turn[#in_turn + 1] = { index = i, start = codes[i] --[[@as xperf.Symbol]].start } end
+  for i in pairs(clashing) do in_turn[#in_turn + 1] = { index = i, start = code_at(i) --[[@as xperf.Symbol]].start } end
   for _, entry in ipairs(require("xperf.table.order").rows(in_turn, { { name = "start" } })) do
     local i = entry.index
-    local origin = codes[i] --[[@as xperf.Symbol]].origin
+    local origin = code_at(i) --[[@as xperf.Symbol]].origin
     if origin then labels[i] = ("%s (%s)"):format(labels[i], origin) end
   end
 end
 
 ---Cuts each path down to its shortest ending that no other file has.
----@param paths string[] Each may end in ":LINE".
 ---@param labels string[] Changed in place.
-function names.shorten_paths(paths, labels)
-  local owners, short = {}, {}
+---@param path_at fun(position: integer): string It may end in ":LINE".
+function names.shorten_paths(labels, path_at)
+  local paths, owners, short = {}, {}, {}
+  for i = 1, #labels do paths[i] = path_at(i) end
   local function endings(file, visit)
     local ending
     for part in file:reverse():gmatch("[^/]+") do

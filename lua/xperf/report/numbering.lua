@@ -1,6 +1,7 @@
 ---Numbers the values of keys, so that the engine can group by them. A key's function runs once for each
 ---distinct subject, however many samples, rows or refreshes there are.
 local dictionary = require("xperf.dictionary")
+local new_table = require("table.new")
 local sources = require("xperf.report.sources")
 
 local numbering = {}
@@ -22,17 +23,70 @@ function numbering.new(profile, by_address)
 end
 
 ---@param key xperf.Key
----@return any[] values By number.
-function Numbering:values(key)
-  self.dictionaries[key] = self.dictionaries[key] or dictionary()
-  return self.dictionaries[key].values
-end
-
----@param key xperf.Key
 ---@return xperf.Source
 function Numbering:source(key)
   local source = sources[key.from]
   return self.by_address and key.mark and sources[source.by_address] or source
+end
+
+---@param self xperf.Numbering
+---@param key xperf.Key
+---@return xperf.Dictionary
+local function dictionary_of(self, key)
+  self.dictionaries[key] = self.dictionaries[key] or dictionary()
+  return self.dictionaries[key]
+end
+
+---Whether the dictionary holds the identities of the key's values, which spares making an object for each.
+---@param self xperf.Numbering
+---@param key xperf.Key
+---@return boolean
+local function holds_identities(self, key)
+  return not key.value and not self.profile.parts[2] and self:source(key).glance ~= nil
+end
+
+---@param key xperf.Key
+---@return integer count Of the values that have been numbered, from 1.
+function Numbering:count(key)
+  return #dictionary_of(self, key).values
+end
+
+---@param key xperf.Key
+---@param fleeting? boolean Each value is only looked at, and not after the next one has been read.
+---@return fun(number: integer): any
+function Numbering:reader(key, fleeting)
+  local listed, source, session = dictionary_of(self, key).values, self:source(key), self.profile.parts[1].session
+  local subject_of = holds_identities(self, key) and (fleeting and source.glance or source.subject)
+  if not subject_of then return function(number) return listed[number] end end
+  return function(number) return listed[number] and subject_of(session, listed[number]) end
+end
+
+---@param key xperf.Key
+---@return any[] values By number.
+function Numbering:values(key)
+  if not holds_identities(self, key) then return dictionary_of(self, key).values end
+  local values, value_of = {}, self:reader(key)
+  for number = 1, self:count(key) do values[number] = value_of(number) end
+  return values
+end
+
+---What rows show for some values of a key.
+---@param key xperf.Key
+---@param numbers integer[] They may repeat.
+---@param as_they_are? boolean Two values may then have the same label.
+---@return any[] labels By number.
+function Numbering:labels(key, numbers, as_they_are)
+  if not key.label then return self:values(key) end
+  local most, glance_at, value_of = math.min(self:count(key), #numbers), self:reader(key, true), self:reader(key)
+  local used, labels, by_number = new_table(most, 0), new_table(most, 0), new_table(most, 0)
+  for _, number in ipairs(numbers) do
+    if not by_number[number] then
+      used[#used + 1], labels[#used + 1], by_number[number] = number, key.label(glance_at(number)), true
+    end
+  end
+  if key.relabel and not as_they_are then key.relabel(labels, function(i) return value_of(used[i]) end) end
+  for i = 1, #used do by_number[used[i]] = labels[i] end
+  return by_number
 end
 
 ---@param self xperf.Numbering
@@ -45,20 +99,45 @@ local function evaluator(self, part, key)
     local values = self.profile.sample_values.values
     return function(id) return id == 0 and key.default or values[id] end
   end
-  -- A thread can be renamed, and a live source has no end of times.
-  local lasting = key.value and key.from ~= "thread" and key.from ~= "time" and key.from ~= "clock"
-  local known = lasting and part.key_values[key] or {}
-  part.key_values[key] = lasting and known or nil
-  return function(identity)
-    local value = known[identity]
-    if value == nil then
-      value = identity
-      if subject_of then value = subject_of(session, identity, argument) end
-      if key.value then value = key.value(value, argument) end
-      if value == nil or value ~= value then value = key.default end
-      known[identity] = value
-    end
+  local function evaluate(value)
+    if subject_of then value = subject_of(session, value, argument) end
+    if key.value then value = key.value(value, argument) end
+    if value == nil or value ~= value then return key.default end
     return value
+  end
+  -- A thread can be renamed, and a live source has no end of times.
+  if not key.value or key.from == "thread" or key.from == "time" or key.from == "clock" then return evaluate end
+  local known = part.key_values[key] or {}
+  part.key_values[key] = known
+  return function(identity)
+    if known[identity] == nil then known[identity] = evaluate(identity) end
+    return known[identity]
+  end
+end
+
+---@param self xperf.Numbering
+---@param part xperf.ProfilePart
+---@param key xperf.Key
+---@param accepts? fun(value: any): boolean
+---@return fun(identity: any): integer
+local function identity_numberer(self, part, key, accepts)
+  local id_of, by_identity = dictionary_of(self, key).id_of, holds_identities(self, key)
+  if by_identity and not accepts then return id_of end
+  local evaluate, unify, numbers = evaluator(self, part, key), self.profile.parts[2] and key.across_recordings, {}
+  local function number_of(identity)
+    local value = evaluate(identity)
+    if accepts and not accepts(value) then return 0 end
+    if by_identity then return id_of(identity) end
+    if unify then
+      local name = key.from .. "\0" .. unify(value)
+      value = self.representatives[name] or value
+      self.representatives[name] = value
+    end
+    return id_of(value)
+  end
+  return function(identity)
+    numbers[identity] = numbers[identity] or number_of(identity)
+    return numbers[identity]
   end
 end
 
@@ -68,28 +147,9 @@ end
 ---@param accepts? fun(value: any): boolean
 ---@return fun(raw_value: any): integer
 function Numbering:numberer(part, key, accepts)
-  self:values(key)
-  local session, identify, id_of = part.session, self:source(key).identity, self.dictionaries[key].id_of
-  local evaluate, unify, numbers = evaluator(self, part, key), self.profile.parts[2] and key.across_recordings, {}
-  local function number_of(identity)
-    local value = evaluate(identity)
-    if accepts and not accepts(value) then return 0 end
-    if unify then
-      local name = key.from .. "\0" .. unify(value)
-      value = self.representatives[name] or value
-      self.representatives[name] = value
-    end
-    return id_of(value)
-  end
-  return function(identity)
-    if identify then identity = identify(session, identity) end
-    local number = numbers[identity]
-    if not number then
-      number = number_of(identity)
-      numbers[identity] = number
-    end
-    return number
-  end
+  local session, identify = part.session, self:source(key).identity
+  local number_of = identity_numberer(self, part, key, accepts)
+  return identify and function(value) return number_of(identify(session, value)) end or number_of
 end
 
 ---The key's number for each row of a raw hist; 0 for unwanted rows.
@@ -97,19 +157,16 @@ end
 ---@param plan xperf.Plan
 ---@param key xperf.Key
 ---@param accepts? fun(value: any): boolean
----@param wanted? any Rows with 0 here are unwanted too.
 ---@return any numbers Indexed from 0.
-function Numbering:of_rows(part, plan, key, accepts, wanted)
+function Numbering:of_rows(part, plan, key, accepts)
   local raw, columns, source = part.collector.hists[plan], self.profile:columns(plan, key), self:source(key)
-  local number_of, read, by_class = self:numberer(part, key, accepts), source.read, { [0] = 0 }
+  local number_of, read = self:numberer(part, key, accepts), source.read
   local deciding = source.by_event and { columns[1], 0 } or columns
-  local numbers, examples, count = raw:classify(deciding, part.session, source.view)
-  local needed = wanted and require("xperf.core.hist").numbers(count + 1)
-  for row = 0, wanted and raw:count() - 1 or -1 do needed[numbers[row]] = needed[numbers[row]] + wanted[row] end
+  local numbers, by_class, count = raw:classify(deciding, part.session, source.view)
   for class = 1, count do
-    local row = examples[class]
-    by_class[class] = needed and needed[class] == 0 and 0
-      or number_of(read and read(raw, row, columns, part.session, key.argument) or raw:key(row, columns[1]))
+    local example = by_class[class]
+    by_class[class] =
+      number_of(read and read(raw, example, columns, part.session, key.argument) or raw:key(example, columns[1]))
   end
   for row = 0, raw:count() - 1 do numbers[row] = by_class[numbers[row]] end
   return numbers

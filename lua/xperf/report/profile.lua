@@ -172,6 +172,20 @@ function Profile:settle(with_source)
   end
 end
 
+---Each raw hist that has sampled code, and the key that holds it.
+---@return fun(): xperf.ProfilePart, xperf.Cells, integer
+function Profile:places()
+  return coroutine.wrap(function()
+    for _, plan in ipairs(self.plans) do
+      for column, fact in ipairs(plan.keys) do
+        for _, part in ipairs((fact.fact == "location" or fact.fact == "branch_from") and self.parts or {}) do
+          coroutine.yield(part, part.collector.hists[plan], column)
+        end
+      end
+    end
+  end)
+end
+
 ---Promises, before reading, that the profile will be settled once and grouped only by its sections' own keys.
 ---Unless one of those needs instructions, it then keeps only one place for each function.
 function Profile:coarsen()

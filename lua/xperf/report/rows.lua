@@ -1,60 +1,49 @@
 ---Computes a section's rows from its grouping: labels, measures, formulas, filters, order and limits.
-local new_table = require("table.new")
-local order = require("xperf.table.order")
+local approximate = require("xperf.core.exact").approximate
 local profile = require("xperf.report.profile")
+local sheet = require("xperf.table.sheet")
 
 local rows = {}
 
----Where a row keeps its group. No column can have this name.
+---The column of the rows' groups.
 rows.GROUP = 0
 
 ---@class xperf.RowOptions
 ---@field perf_shape? boolean Labels are perf's, even where two are then the same.
 ---@field percent_limit? number
 
----@param grouping xperf.Grouping
----@param index integer
----@param list table[]
----@param perf_shape? boolean
----@return any[] labels By the key's number.
-local function labels_of(grouping, index, list, perf_shape)
-  local key, seen, used, labels = grouping.keys[index], {}, {}, {}
-  local values = grouping.numbering:values(key)
-  if not key.label then return values end
-  for _, row in ipairs(list) do
-    local number = grouping:key_number(row[rows.GROUP], index)
-    if not seen[number] then
-      used[#used + 1], labels[#used + 1] = values[number], key.label(values[number])
-      seen[number] = #used
-    end
-  end
-  if key.relabel and not perf_shape then key.relabel(used, labels) end
-  for number, position in pairs(seen) do seen[number] = labels[position] end
-  return seen
+---@param groups integer[]
+---@return xperf.Sheet
+local function sheet_of(groups)
+  local made = sheet.new(#groups)
+  made:put(rows.GROUP, groups)
+  return made
 end
 
 ---@param grouping xperf.Grouping
 ---@param tally xperf.Tally
 ---@param column xperf.BoundColumn
----@param list table[]
+---@param made xperf.Sheet
 ---@param perf_shape? boolean
-local function fill_key(grouping, tally, column, list, perf_shape)
-  local index, name = column.key --[[@as integer]], column.name
-  local key, labels = grouping.keys[index], labels_of(grouping, index, list, perf_shape)
-  local values = grouping.section.wants_key_values and grouping.numbering:values(key)
-  for _, row in ipairs(list) do
-    local group = row[rows.GROUP]
-    local number = grouping:key_number(group, index)
-    row[name] = labels[number]
-    if key.per_sample then
-      local samples = tally.cell_of[group] and tally.cells:number(tally.cell_of[group], 0) or 0
-      row[name] = require("xperf.core.exact").approximate(row[name]) * samples
+local function fill_key(grouping, tally, column, made, perf_shape)
+  local index, groups, values = column.key --[[@as integer]], made.columns[rows.GROUP], made:blank()
+  local key = grouping.keys[index]
+  for i = 1, made.count do values[i] = grouping:key_number(groups[i], index) end
+  if grouping.section.wants_key_values then
+    local value_of, keys = grouping.numbering:reader(key), made.columns.keys or made:blank()
+    for i = 1, made.count do
+      keys[i] = keys[i] or {}
+      keys[i][column.name] = value_of(values[i])
     end
-    if values then
-      row.keys = row.keys or {}
-      row.keys[name] = values[number]
-    end
+    made:put("keys", keys)
   end
+  local labels = grouping.numbering:labels(key, values, perf_shape)
+  for i = 1, made.count do values[i] = labels[values[i]] end
+  for i = 1, key.per_sample and made.count or 0 do
+    local cell = tally.cell_of[groups[i]]
+    values[i] = approximate(values[i]) * (cell and tally.cells:number(cell, 0) or 0)
+  end
+  made:put(column.name, values)
 end
 
 ---@param grouping xperf.Grouping
@@ -66,104 +55,111 @@ function rows.tally_named(grouping, name)
   end
 end
 
+---@param made xperf.Sheet
+---@param name string
+---@return number
+local function sum_of(made, name)
+  local sum, values = 0, made.columns[name] or {}
+  for i = 1, made.count do sum = sum + approximate(values[i] or 0) end
+  return sum
+end
+
 ---@param grouping xperf.Grouping
 ---@param tally xperf.Tally
 ---@param column xperf.BoundColumn
----@param list table[]
-local function fill_value(grouping, tally, column, list)
-  local name, measure, compute = column.name, column.measure, column.compute
+---@param made xperf.Sheet
+local function fill_value(grouping, tally, column, made)
+  local measure, compute, values, reasons = column.measure, column.compute, made:blank(), made.columns.reason or {}
   if measure then
     local field = measure.field and profile.column(grouping.section.plan.fields, measure.field) or 0
     local source = column.tally or column.event and rows.tally_named(grouping, column.event) or tally
-    for _, row in ipairs(list) do
-      row[name] = measure.read(source, row[rows.GROUP], field)
-      if row[name] == nil and not column.internal then row.reason = "no samples of its own" end
+    local groups, read, is_shown = made.columns[rows.GROUP], measure.read, not column.internal
+    for i = 1, made.count do
+      values[i] = read(source, groups[i], field)
+      if values[i] == nil and is_shown then reasons[i] = "no samples of its own" end
     end
   elseif compute then
-    for _, row in ipairs(list) do
-      local value, reason = compute(row)
-      row[name], row.reason = value, row.reason or value == nil and reason and name .. ": " .. reason or nil
+    local row_at = made:reader()
+    for i = 1, made.count do
+      local value, reason = compute(row_at(i))
+      values[i] = value
+      if value == nil and reason and not reasons[i] then reasons[i] = column.name .. ": " .. reason end
     end
   else
-    local sum, approximate = 0, require("xperf.core.exact").approximate
-    for _, row in ipairs(list) do sum = sum + approximate(row[column.share_of] or 0) end
-    for _, row in ipairs(list) do row[name] = sum ~= 0 and 100 * approximate(row[column.share_of] or 0) / sum or 0 end
+    local sum, parts = sum_of(made, column.share_of), made.columns[column.share_of] or {}
+    for i = 1, made.count do values[i] = sum ~= 0 and 100 * approximate(parts[i] or 0) / sum or 0 end
   end
-end
-
----@param list table[]
----@param keep fun(row: table, position: integer): any
----@return table[]
-local function kept(list, keep)
-  local result = {}
-  for position, row in ipairs(list) do
-    if keep(row, position) then result[#result + 1] = row end
-  end
-  return result
+  made:put(column.name, values)
+  if next(reasons) then made:put("reason", reasons) end
 end
 
 ---@param grouping xperf.Grouping
 ---@param tally xperf.Tally
 ---@param columns xperf.BoundColumn[]
----@param list table[]
+---@param summed xperf.Sheet
 ---@return table
-function rows.totals(grouping, tally, columns, list)
-  local groups = {}
-  for i, row in ipairs(list) do groups[i] = row[rows.GROUP] end
-  local total, labelled = {}, false
-  total[rows.GROUP] = grouping:sum_of(groups)
+function rows.totals(grouping, tally, columns, summed)
+  local total, labelled = sheet_of({ grouping:sum_of(summed.columns[rows.GROUP]) }), false
   for _, column in ipairs(columns) do
     if column.key then
-      total[column.name], labelled = not labelled and "total" or "", true
+      total:put(column.name, { not labelled and "total" or "" })
+      labelled = true
     elseif column.share_of then
-      total[column.name] = 0
-      for _, row in ipairs(list) do total[column.name] = total[column.name] + row[column.name] end
+      total:put(column.name, { sum_of(summed, column.name) })
     elseif not column.from_row then
-      fill_value(grouping, tally, column, { total })
+      fill_value(grouping, tally, column, total)
     end
   end
-  return total
+  return total:row(1)
+end
+
+---@param tallies xperf.Tally[]
+---@return integer[] groups Those with samples in any of them.
+local function groups_of(tallies)
+  if not tallies[2] then return tallies[1].groups end
+  local groups, seen = {}, {}
+  for _, tally in ipairs(tallies) do
+    for _, group in ipairs(tally.groups) do
+      if not seen[group] then seen[group], groups[#groups + 1] = true, group end
+    end
+  end
+  return groups
+end
+
+---@param columns xperf.BoundColumn[]
+---@param tally xperf.Tally
+---@return fun(row: table): number # By the first column of percentages.
+local function share_reader(columns, tally)
+  for _, column in ipairs(columns) do
+    if column.format == "percent" and not column.internal then return function(row) return row[column.name] or 0 end end
+  end
+  local overhead = require("xperf.report.measures").find("overhead") --[[@as xperf.Measure]]
+  return function(row) return overhead.read(tally, row[rows.GROUP], 0) end
 end
 
 ---@param grouping xperf.Grouping
 ---@param tallies xperf.Tally[] The table's own first; a group with samples in any of them is a row.
 ---@param columns xperf.BoundColumn[]
 ---@param options xperf.RowOptions
----@return table[] rows
+---@return xperf.Sheet
 ---@return table? totals Of the rows that pass the filters, before the limit.
 function rows.compute(grouping, tallies, columns, options)
-  local section, list, seen, share = grouping.section, {}, {}, nil
-  for _, tally in ipairs(tallies) do
-    for _, group in ipairs(tally.groups) do
-      if not seen[group] then
-        local row = new_table(0, #columns + 1)
-        seen[group], list[#list + 1], row[rows.GROUP] = true, row, group
-      end
+  local section, tally, made = grouping.section, tallies[1], sheet_of(groups_of(tallies))
+  for _, column in ipairs(columns) do
+    if column.key and grouping.keys[column.key] then fill_key(grouping, tally, column, made, options.perf_shape) end
+  end
+  for _, late in ipairs({ false, true }) do
+    for _, column in ipairs(columns) do
+      if not column.key and (column.late or false) == late then fill_value(grouping, tally, column, made) end
     end
-  end
-  for _, column in ipairs(columns) do
-    if column.key and grouping.keys[column.key] then
-      fill_key(grouping, tallies[1], column, list, options.perf_shape)
-    end
-  end
-  for _, column in ipairs(columns) do
-    if not column.key and not column.late then fill_value(grouping, tallies[1], column, list) end
-    if not share and column.format == "percent" and not column.internal then share = column.name end
-  end
-  for _, column in ipairs(columns) do
-    if column.late then fill_value(grouping, tallies[1], column, list) end
   end
   if options.percent_limit then
-    local by_overhead = require("xperf.report.measures").find("overhead") --[[@as xperf.Measure]]
-    list = kept(list, function(row)
-      return (share and (row[share] or 0) or by_overhead.read(tallies[1], row[rows.GROUP], 0)) >= options.percent_limit
-    end)
+    local share_of = share_reader(columns, tally)
+    made = made:filtered(function(row) return share_of(row) >= options.percent_limit end)
   end
-  if section.filter then list = kept(list, section.filter) end
-  list = order.rows(list, section.orderings)
-  local totals = section.spec.totals and rows.totals(grouping, tallies[1], columns, list) or nil
-  local limit = section.spec.limit
-  return limit and kept(list, function(_, position) return position <= limit end) or list, totals
+  if section.filter then made = made:filtered(section.filter) end
+  local totals = section.spec.totals and rows.totals(grouping, tally, columns, made) or nil
+  return made:sorted(section.orderings, section.spec.limit), totals
 end
 
 return rows

@@ -3,6 +3,7 @@ local key = require("xperf.report.key")
 local lists = require("xperf.lists")
 local measures = require("xperf.report.measures")
 local order = require("xperf.table.order")
+local plain = require("xperf.table.sheet").plain
 local sources = require("xperf.report.sources")
 
 local section = {}
@@ -185,7 +186,7 @@ function Binder:column(spec, place)
     return { name = spec.name, format = "number", compute = self:formula(spec.formula, place:at("formula")) }
   end
   if spec.value then
-    return { name = spec.name, from_row = true, compute = function(row) return (spec.value(row)) end }
+    return { name = spec.name, from_row = true, compute = function(row) return (spec.value(plain(row))) end }
   end
   if spec.share_of then
     return { name = spec.name, format = "percent", share_of = spec.share_of, late = not self.by_name[spec.share_of] }
@@ -208,9 +209,10 @@ function Binder:add_columns()
     local earlier = self.by_name[column.name]
     if earlier and not earlier.internal then place:fail("there are two columns named '%s'", column.name) end
     if column.name == "reason" or column.name == "keys" then place:fail("'%s' is reserved; rename it", column.name) end
-    for _, name in ipairs({ "title", "format", "digits", "render", "hidden" }) do
+    for _, name in ipairs({ "title", "format", "digits", "hidden" }) do
       if entry[name] ~= nil then column[name] = entry[name] end
     end
+    column.render = entry.render and function(value, row) return entry.render(value, plain(row)) end
     self.bound.wants_key_values = self.bound.wants_key_values or (entry.value or entry.render) ~= nil
     shown[self:append(column).key or 0] = true
   end
@@ -288,8 +290,9 @@ function section.bind(spec, context)
   end
   binder:add_columns()
   binder:add_conditions()
-  bound.filter = spec.filter --[[@as function?]]
-  if type(spec.filter) == "string" then
+  if type(spec.filter) == "function" then
+    bound.filter = function(row) return spec.filter(plain(row)) end
+  elseif spec.filter then
     local holds = binder:formula(spec.filter --[[@as string]], spec.places.filter)
     bound.filter = function(row) return (holds(row) or 0) ~= 0 end
   end

@@ -34,7 +34,7 @@ end
 function separated.cell(tbl, column, row, command_width)
   local value, key = row[column.name], tbl.grouping.keys[column.key]
   if value == nil then return "" end
-  if key and key.mark then return key.mark(tbl.key_value(row, column)) .. text.inert(value) end
+  if key and key.mark then return key.mark(tbl.key_glance(row, column)) .. text.inert(value) end
   if key and key.from == "comm" and not key.value then value = value:sub(1, command_width) end
   if type(value) ~= "number" then return text.inert(tostring(value)) end
   if key and key.perf_format then return key.perf_format:format(value) end
@@ -46,26 +46,35 @@ end
 ---The events of a group share a field, with spaces between them. A separator inside a name becomes a dot.
 ---@param columns xperf.BoundColumn[]
 ---@param separator string
----@param text_of fun(column: xperf.BoundColumn): string?
----@return string
-function separated.line(columns, separator, text_of)
-  local fields, pattern = {}, separator:gsub("%p", "%%%0")
-  for _, column in ipairs(columns) do
-    local field = text_of(column)
-    if field and column.repeats then
-      fields[#fields] = fields[#fields] .. " " .. field
-    elseif field then
-      fields[#fields + 1] = not column.measure and field:find(separator, 1, true) and field:gsub(pattern, ".") or field
+---@param output xperf.Sink
+---@param text_of fun(column: any, row: table): string
+---@return fun(row: table)
+function separated.line_writer(columns, separator, output, text_of)
+  local writers, pattern, line = {}, separator:gsub("%p", "%%%0"), require("string.buffer").new()
+  for i, column in ipairs(columns) do
+    local before = column.repeats and " " or i > 1 and separator or ""
+    local function field_of(row)
+      local field = text_of(column, row)
+      return not column.measure and field:find(separator, 1, true) and field:gsub(pattern, ".") or field
     end
+    writers[i] = { before = before, field_of = column.measure and cells.remembering(column.name, field_of) or field_of }
   end
-  return table.concat(fields, separator) .. "\n"
+  return function(row)
+    for i = 1, #writers do line:put(writers[i].before, (writers[i].field_of(row))) end
+    output:write_buffer(line:put("\n"))
+  end
 end
 
----@param column xperf.BoundColumn
----@return string?
-local function title_of(column)
-  if column.repeats then return nil end
-  return text.inert(column.measure and column.measure.title or column.title or column.name)
+---@param columns xperf.BoundColumn[]
+---@param separator string
+---@param output xperf.Sink
+function separated.write_titles(columns, separator, output)
+  local titled = {}
+  for _, column in ipairs(columns) do titled[#titled + 1] = not column.repeats and column or nil end
+  output:write("# ")
+  separated.line_writer(titled, separator, output, function(column)
+    return text.inert(column.measure and column.measure.title or column.title or column.name)
+  end)({})
 end
 
 ---@param options table<string, any> Of a command that was given -t.
@@ -87,14 +96,17 @@ function separated.write(report, tables, output)
       if not column.nested and not column.hidden then columns[#columns + 1] = column end
     end
     if not report.options.rows_only then
-      output:write(("# Samples: %.0f of event '%s'\n# Event count (approx.): %.0f\n#\n# "):format(
-        tally.samples, text.inert(tbl.name), tally.period) .. separated.line(columns, separator, title_of))
+      output:write(("# Samples: %.0f of event '%s'\n# Event count (approx.): %.0f\n#\n"):format(
+        tally.samples, text.inert(tbl.name), tally.period))
+      separated.write_titles(columns, separator, output)
     end
-    for _, row in ipairs(tbl.rows) do
-      output:write(separated.line(columns, separator, function(column)
-        return separated.cell(tbl, column, row, width)
-      end))
-      if tbl.detail then tbl.detail(row, output) end
+    local row_at = tbl.sheet:reader()
+    local write_line = separated.line_writer(columns, separator, output, function(column, row)
+      return separated.cell(tbl, column, row, width)
+    end)
+    for position = 1, tbl.sheet.count do
+      write_line(row_at(position))
+      if tbl.detail then tbl.detail(row_at(position), output) end
     end
     output:write("\n")
   end

@@ -8,6 +8,7 @@ local fail = require("xperf.fail")
 ---  The raw value; by default the first fact as a number.
 ---@field identity? fun(session: xperf.Session, value: any): any Raw values with one identity share a subject.
 ---@field subject? fun(session: xperf.Session, identity: any, argument?: string): any By default the identity.
+---@field glance? fun(session: xperf.Session, identity: any): any A stand-in for the subject, until the next call.
 ---@field by_event? boolean Its fact means something else in each event.
 ---@field view? "sym"|"dso" All that the identity depends on.
 ---@field per_frame? boolean Callers have one too, so it takes part in children totals.
@@ -37,6 +38,7 @@ local views = {
     symbols = true, view = "sym",
     identity = function(session, location) return session:symbol_id(location) end,
     subject = function(session, id) return session.symbols[id] end,
+    glance = function(session, id) return session.glance_at(id) end,
   },
   dso = { view = "dso", identity = function(session, location) return session:dso_at(location) end },
   frame = { symbols = true, subject = function(session, location) return session.frames[location] end },
@@ -45,9 +47,10 @@ local views = {
     symbols = true,
     identity = function(session, location)
       local id = session:symbol_id(location)
-      return session.symbols[id].known and id or -location
+      return session.glance_at(id).known and id or -location
     end,
     subject = function(session, id) return id > 0 and session.symbols[id] or session.frames[-id] end,
+    glance = function(session, id) return id > 0 and session.glance_at(id) or session.frames[-id] end,
   },
   srcline = {
     source_lines = true,
@@ -67,7 +70,7 @@ for suffix, place in pairs({
   for name, view in pairs(views) do
     sources[name .. suffix] = {
       facts = facts(place.fact), rows = place.rows, needs = place.needs, per_frame = suffix == "",
-      view = view.view, identity = view.identity, subject = view.subject,
+      view = view.view, identity = view.identity, subject = view.subject, glance = view.glance,
       symbols = view.symbols, source_lines = view.source_lines,
       by_address = name == "sym" and "code" .. suffix or nil,
     }

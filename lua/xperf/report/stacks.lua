@@ -22,6 +22,7 @@ local CUT = "[cut]"
 ---@field classes xperf.Cells By class less one: the numbers of the keys that callers have too.
 ---@field per_frame integer[] The indexes of those keys.
 ---@field package first_nodes table<xperf.Tally, table<integer, integer>>
+---@field package value_of fun(number: integer): any The frame key's.
 ---@field package names table<integer, string>
 local Stacks = {}
 Stacks.__index = Stacks
@@ -146,7 +147,7 @@ end
 function stacks.new(grouping, options)
   local self = setmetatable({
     grouping = grouping, options = options, tree = calltree.new(), frames = hist.new(2), classes = hist.new(0),
-    per_frame = {}, first_nodes = {}, names = {},
+    per_frame = {}, first_nodes = {}, names = {}, value_of = grouping.numbering:reader(options.frame_key),
   }, Stacks)
   for _, tally in ipairs(grouping.tallies) do self.first_nodes[tally] = {} end
   if grouping.section.children then total_children(self) else add_own_stacks(self) end
@@ -156,7 +157,7 @@ end
 ---@param frame integer
 ---@return any value The frame key's; nothing for the frame that marks a cut.
 function Stacks:frame_value(frame)
-  return self.grouping.numbering:values(self.options.frame_key)[self.frames:key(frame - 1, 0)]
+  return self.value_of(self.frames:key(frame - 1, 0))
 end
 
 ---@param key xperf.Key

@@ -1,8 +1,11 @@
 ---Makes one section's tables: one for each event or group of events.
 local graph = require("xperf.report.graph")
 local grouping = require("xperf.report.grouping")
+local lists = require("xperf.lists")
 local rows = require("xperf.report.rows")
+local sheet = require("xperf.table.sheet")
 local units = require("xperf.units")
+local whole_period = require("xperf.report.measures").whole_period
 
 local GROUP = rows.GROUP
 
@@ -14,10 +17,12 @@ local GROUP = rows.GROUP
 
 ---@class xperf.ReportTable: xperf.Table
 ---@field columns xperf.BoundColumn[]
+---@field sheet xperf.Sheet
 ---@field grouping xperf.Grouping
 ---@field tallies xperf.Tally[] The events that it shows, its own first.
 ---@field stacks? xperf.Stacks
 ---@field key_value fun(row: table, column: xperf.BoundColumn): any The object behind a key's label.
+---@field key_glance fun(row: table, column: xperf.BoundColumn): any A stand-in for it, until the next call.
 ---@field graph? fun(row: table): xperf.GraphDrawing
 
 ---@param grouped xperf.Grouping
@@ -54,9 +59,11 @@ local function columns_for(section, tallies)
     local is_repeated = tallies[2] and not tallies.across and column.measure and not column.internal
     if is_repeated then columns[#columns].title = column.title .. " " .. tallies[1].name end
     if is_repeated then
+      local taken = {}
       for i = 2, #tallies do
-        local name = column.name .. ":" .. tallies[i].name
-        for k = 2, i - 1 do name = tallies[k].name == tallies[i].name and name .. "'" or name end
+        local plain = column.name .. ":" .. tallies[i].name
+        local name = taken[plain] and taken[plain] .. "'" or plain
+        taken[plain] = name
         columns[#columns + 1] = setmetatable(
           { name = name, title = tallies[i].name, tally = tallies[i], repeats = true }, { __index = column })
       end
@@ -84,6 +91,19 @@ local function headings(section, tallies, alone)
     spec.title and ("%s (%s)"):format(spec.title, summary) or summary
 end
 
+---@param grouped xperf.Grouping
+---@param leaves xperf.Sheet
+---@param column xperf.BoundColumn
+---@return table<string, boolean> labels Those that stand for several values of the key.
+local function shared_labels(grouped, leaves, column)
+  local labels, groups, numbers, shared = leaves.columns[column.name], leaves.columns[GROUP], {}, {}
+  for position in pairs(lists.repeats(labels)) do
+    local label, number = labels[position], grouped:key_number(groups[position], column.key)
+    shared[label], numbers[label] = shared[label] or (numbers[label] or number) ~= number, number
+  end
+  return shared
+end
+
 ---Marks kernel and user code, and where no column names the object, says whose unnamed code a row is.
 ---@param tbl xperf.ReportTable
 local function mark_code(tbl)
@@ -92,15 +112,12 @@ local function mark_code(tbl)
   for _, column in ipairs(tbl.columns) do
     local key = tbl.grouping.keys[column.key]
     if key and key.mark and not column.render then
-      local uses = {}
-      for _, row in ipairs(has_dso and {} or tbl.rows) do
-        local label, value = row[column.name], tbl.key_value(row, column)
-        uses[label] = (uses[label] or value) ~= value or value
-      end
+      local leaves, shared = tbl.sheet, nil
       function column.render(label, row)
-        local value = label and row ~= tbl.totals and tbl.key_value(row, column)
+        local value = label and row ~= tbl.totals and tbl.key_glance(row, column)
         if not value then return nil end
-        local is_vague = not has_dso and (uses[label] == true or value.known == false)
+        shared = shared or not has_dso and shared_labels(tbl.grouping, leaves, column)
+        local is_vague = shared and (shared[label] or value.known == false)
         return key.mark(value) .. label .. (is_vague and " in " .. value.dso.name or "")
       end
     end
@@ -133,8 +150,7 @@ local function attach_graphs(tbl, stacks, options)
   local least = tally.period * style.threshold / 100
   local request = style.type == "fractal" and { least_share = style.threshold / 100 } or { least_period = least }
   function tbl.graph(row)
-    local group, cell = row[GROUP], tally.cell_of[row[GROUP]]
-    local period = tally.children_of[group] or cell and tally.cells:number(cell, 1) or 0
+    local group, period = row[GROUP], whole_period(tally, row[GROUP])
     local is_leaf_level = not row.depth or row.depth == #section.keys
     local branches = is_leaf_level and period > 0 and period >= (request.least_period or 0)
       and stacks:graph(tally, group, request) or {}
@@ -148,7 +164,9 @@ local function attach_graphs(tbl, stacks, options)
   function tbl.detail(row, output) graph.write(tbl.graph(row), output) end
   if options.nested_graphs then
     table.insert(tbl.columns, { name = "callgraph", nested = true })
-    for _, row in ipairs(tbl.rows) do row.callgraph = plain_graph(tbl.graph(row).branches, tally.period) end
+    local graphs, row_at = tbl.sheet:blank(), tbl.sheet:reader()
+    for i = 1, tbl.sheet.count do graphs[i] = plain_graph(tbl.graph(row_at(i)).branches, tally.period) end
+    tbl.sheet:put("callgraph", graphs)
   end
 end
 
@@ -167,6 +185,17 @@ local function stacks_of(grouped, options)
   })
 end
 
+---@param grouped xperf.Grouping
+---@param fleeting boolean
+---@return fun(row: table, column: xperf.BoundColumn): any
+local function key_reader(grouped, fleeting)
+  local readers = {}
+  for index, key in ipairs(grouped.keys) do readers[index] = grouped.numbering:reader(key, fleeting) end
+  return function(row, column)
+    return readers[column.key]((row.grouping or grouped):key_number(row[GROUP], column.key))
+  end
+end
+
 ---@param numbering xperf.Numbering
 ---@param section xperf.Section
 ---@param options xperf.TableOptions
@@ -175,16 +204,15 @@ return function(numbering, section, options)
   local grouped = grouping.new(numbering, section, { relative = options.relative })
   local stacks, tables = stacks_of(grouped, options), {}
   local sets = tallies_by_table(grouped, options)
+  local key_value, key_glance = key_reader(grouped, false), key_reader(grouped, true)
   for i, tallies in ipairs(sets) do
-    local columns, tbl = columns_for(section, tallies), { grouping = grouped, tallies = tallies, columns = {} }
-    tbl.stacks = stacks
+    local columns, tbl = columns_for(section, tallies), sheet.table({
+      grouping = grouped, tallies = tallies, columns = {}, stacks = stacks,
+      key_value = key_value, key_glance = key_glance,
+    })
     tbl.name, tbl.title = headings(section, tallies, #sets == 1)
-    tbl.rows, tbl.totals = rows.compute(grouped, tallies, columns, options)
+    tbl.sheet, tbl.totals = rows.compute(grouped, tallies, columns, options)
     for _, column in ipairs(columns) do tbl.columns[#tbl.columns + 1] = not column.internal and column or nil end
-    function tbl.key_value(row, column)
-      local key = grouped.keys[column.key]
-      return numbering:values(key)[(row.grouping or grouped):key_number(row[GROUP], column.key)]
-    end
     mark_code(tbl)
     if section.spec.hierarchy then require("xperf.report.hierarchy")(tbl, columns, options) end
     if stacks and section.graph then attach_graphs(tbl, stacks, options) end

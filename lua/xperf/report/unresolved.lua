@@ -8,13 +8,13 @@ local CURES = {
   unknown = "the recording has no mapping for those addresses",
 }
 
----@param part xperf.ProfilePart
----@param plan xperf.Plan
+---@param session xperf.Session
+---@param raw xperf.Cells
 ---@param column integer
 ---@param shares table<xperf.Dso, number> The largest share of any event, in percent.
-local function measure(part, plan, column, shares)
-  local raw, session, totals, unnamed = part.collector.hists[plan], part.session, {}, {}
-  local classes, examples, count = raw:classify({ column, 0 }, session, "sym")
+local function measure(session, raw, column, shares)
+  local totals, unnamed = {}, {}
+  local classes, examples, count = raw:classify({ column, 0 }, session, "unnamed")
   local sums = hist.new(1, raw.combines)
   sums:absorb_rows(raw, sums:find_rows({ classes }, raw:count(), classes))
   for class = 1, count do
@@ -32,15 +32,8 @@ end
 ---@return xperf.Note[]
 return function(profile)
   local shares, found, notes = {}, {}, {}
-  if profile.symbols then
-    for _, plan in ipairs(profile.plans) do
-      for column, fact in ipairs(plan.keys) do
-        if fact.fact == "location" or fact.fact == "branch_from" then
-          for _, part in ipairs(profile.parts) do measure(part, plan, column, shares) end
-        end
-      end
-    end
-  end
+  if not profile.symbols then return notes end
+  for part, raw, column in profile:places() do measure(part.session, raw, column, shares) end
   for dso, share in pairs(shares) do
     if share >= LEAST_SHARE then found[#found + 1] = { dso = dso, path = dso.path, share = share } end
   end

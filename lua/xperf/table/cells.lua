@@ -1,5 +1,5 @@
 ---The table model that every command yields, and the text of its cells.
-local lists = require("xperf.lists")
+local sheet = require("xperf.table.sheet")
 local text = require("xperf.core.text")
 local units = require("xperf.units")
 
@@ -22,6 +22,7 @@ local units = require("xperf.units")
 ---@field title? string
 ---@field columns xperf.Column[]
 ---@field rows table[]
+---@field sheet? xperf.Sheet The same rows, for tables that can be long. Formats read either through `sheet.read`.
 ---@field totals? table One more row.
 ---@field detail? fun(row: table, sink: xperf.Sink) Writes lines under a row, in text.
 
@@ -97,22 +98,45 @@ function cells.shown(column, row)
   return column.signed and value > 0 and "+" .. digits or digits
 end
 
----@param column xperf.Column
----@param rows table[]
----@return boolean
-function cells.is_numeric(column, rows)
-  if column.format then return column.format ~= "text" end
-  return rows[1] ~= nil and type(rows[1][column.name]) == "number"
+---Neighbouring rows often have the same value, whose text is then made once.
+---@param name string The column that decides the text.
+---@param text_of fun(row: table): string
+---@return fun(row: table): string
+function cells.remembering(name, text_of)
+  local last, shown
+  return function(row)
+    local value = row[name]
+    if not shown or not rawequal(value, last) then last, shown = value, text_of(row) end
+    return shown
+  end
 end
 
----The table's rows, with its totals last.
+---`shown`, for one column of many rows.
+---@param column xperf.Column
+---@param escape? fun(shown: string): string
+---@return fun(row: table): string
+function cells.shower(column, escape)
+  local function show(row) return escape and escape(cells.shown(column, row)) or cells.shown(column, row) end
+  return column.render and show or cells.remembering(column.name, show)
+end
+
+---@param column xperf.Column
+---@param tbl xperf.Table|{rows: table[]}
+---@return boolean
+function cells.is_numeric(column, tbl)
+  if column.format then return column.format ~= "text" end
+  local count, row_at = sheet.read(tbl)
+  return count > 0 and type(row_at(1)[column.name]) == "number"
+end
+
 ---@param tbl xperf.Table
----@return table[]
-function cells.rows_of(tbl)
-  if not tbl.totals then return tbl.rows end
-  local rows = lists.copy(tbl.rows)
-  rows[#rows + 1] = tbl.totals
-  return rows
+---@return boolean
+function cells.has_reasons(tbl)
+  local count, row_at = sheet.read(tbl)
+  for position = 1, count do
+    if row_at(position).reason then return true end
+  end
+  return false
 end
 
 ---The columns that people see, with one for reasons if any row has one.
@@ -123,12 +147,7 @@ function cells.visible_columns(tbl)
   for _, column in ipairs(tbl.columns) do
     if not column.hidden and not column.nested then columns[#columns + 1] = column end
   end
-  for _, row in ipairs(tbl.rows) do
-    if row.reason then
-      columns[#columns + 1] = REASON
-      break
-    end
-  end
+  columns[#columns + 1] = cells.has_reasons(tbl) and REASON or nil
   return columns
 end
 

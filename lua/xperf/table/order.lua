@@ -1,5 +1,6 @@
 ---Puts rows in order by their columns.
-local sort = require("xperf.table.sort")
+local new_table = require("table.new")
+local rank = require("xperf.core.ranking")
 
 ---@class xperf.Ordering
 ---@field name string A column.
@@ -13,33 +14,38 @@ function order.parse(word)
   return { name = word:match("^[+-]?(.*)"), descending = word:sub(1, 1) == "-" }
 end
 
----Numbers come before text.
----@param a any
----@param b any
----@return boolean
-local function less(a, b)
-  local kind, other = type(a), type(b)
-  if kind == other and (kind == "number" or kind == "string") then return a < b end
-  local first = kind == "number" or kind == "cdata"
-  local second = other == "number" or other == "cdata"
-  if first and second then return a < b end
-  if first ~= second then return first end
-  return tostring(a) < tostring(b)
-end
-
 ---Rows that lack a value come last, whichever the direction.
 ---@param rows table[]
 ---@param orderings xperf.Ordering[]
 ---@return table[]
 function order.rows(rows, orderings)
-  local lines = { "local less = ... return function(left, right) local a, b" }
-  for i, ordering in ipairs(orderings) do
-    lines[i + 1] = ("a, b = left[%q], right[%q] if a ~= b then "):format(ordering.name, ordering.name)
-      .. ("if a == nil or b == nil then return b == nil end return less(%s) end"):format(
-        ordering.descending and "b, a" or "a, b")
+  local sorted = rank(#rows, orderings, function(name)
+    local column = new_table(#rows, 0)
+    for i = 1, #rows do column[i] = rows[i][name] end
+    return column
+  end)
+  for i = 1, #rows do sorted[i] = rows[sorted[i]] end
+  return sorted
+end
+
+---Puts each row under its parent. Siblings keep their order, and rows whose parent is absent are left out.
+---@param parents (integer|false)[] The position of each row's; 0 at the top.
+---@param limit? integer Of each list of siblings.
+---@return integer[] positions
+function order.nested(parents, limit)
+  local under, positions = {}, new_table(#parents, 0)
+  for position, parent in ipairs(parents) do
+    under[parent] = under[parent] or {}
+    under[parent][#under[parent] + 1] = position
   end
-  local source = table.concat(lines, "\n") .. "\nreturn false end"
-  return sort(rows, assert(load(source, "=row order", "t", {}))(less))
+  local function descend(siblings)
+    for i = 1, math.min(#siblings, limit or math.huge) do
+      positions[#positions + 1] = siblings[i]
+      if under[siblings[i]] then descend(under[siblings[i]]) end
+    end
+  end
+  descend(under[0] or {})
+  return positions
 end
 
 return order
