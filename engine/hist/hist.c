@@ -150,7 +150,7 @@ static void prepare(const xp_hist *hist, const uint64_t *keys, size_t stride, si
     }
 }
 
-static void find_rows(xp_hist *hist, const uint64_t *keys, size_t count, uint32_t *rows) {
+void xp_hist_rows(xp_hist *hist, const uint64_t *keys, size_t count, uint32_t *rows) {
     size_t stride = hist->key_count;
     // By thread, object or event, neighbouring samples tend to share one row.
     if (count && memcmp(keys, keys + stride, (count - 1) * stride * sizeof *keys) == 0) {
@@ -166,7 +166,7 @@ static void find_rows(xp_hist *hist, const uint64_t *keys, size_t count, uint32_
 
 void xp_hist_add_batch(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts, size_t count) {
     uint32_t rows[XP_HIST_BATCH];
-    find_rows(hist, keys, count, rows);
+    xp_hist_rows(hist, keys, count, rows);
     const xp_hist shape = *hist; // a copy stays in registers
     for (size_t i = 0; i < count; i++)
         xp_hist_cells(&shape, rows[i])->whole++;

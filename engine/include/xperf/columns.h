@@ -18,14 +18,16 @@ typedef struct xp_key_choice {
     uint32_t count, keys[3];
 } xp_key_choice;
 
-// Sorts a collector's wanted rows into classes with equal chosen keys. `classes` gets each row's,
-// and `examples` a row, from 0, for each class. Returns how many there are.
+// Sorts a collector's wanted rows into classes with equal chosen keys. `classes` gets that of each
+// row that it does not leave out, and `examples` a row, from 0, for each class. Returns how many
+// there are.
 uint32_t xp_hist_classify(const xp_hist *hist, const xp_key_choice *choice, uint32_t *classes,
                           uint32_t *examples);
 
 // Adds a collector's rows to `folded`, with one location standing for all those of its function.
-// A location where calls were found to be inlined stands for itself.
-void xp_hist_fold_locations(xp_hist *folded, const xp_hist *hist, xp_session *session,
+// A location where calls were found to be inlined stands for itself. Returns false, and adds
+// nothing, where most locations are alone in their function.
+bool xp_hist_fold_locations(xp_hist *folded, const xp_hist *hist, xp_session *session,
                             uint32_t key);
 
 // For each of `count` rows that `rows` does not leave out, finds or adds the row of `hist` whose

@@ -34,6 +34,8 @@ void xp_hist_add(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts);
 // memory once for them all.
 enum { XP_HIST_BATCH = 32 };
 void xp_hist_add_batch(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts, size_t count);
+// `xp_hist_row` for up to XP_HIST_BATCH rows.
+void xp_hist_rows(xp_hist *hist, const uint64_t *keys, size_t count, uint32_t *rows);
 // Adds a row of another hist with the same fields, under new keys. Returns where it went.
 uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *other, uint32_t row);
 void xp_hist_absorb_into(xp_hist *hist, uint32_t into, const xp_hist *other, uint32_t row);

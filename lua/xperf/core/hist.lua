@@ -95,17 +95,27 @@ function Cells:absorb(other, row)
   return C.xp_hist_absorb(self.handle, self.keys, other.handle, row)
 end
 
+---@param count integer
+---@param wanted? any By default, all.
+---@return any copy For the engine to overwrite.
+local function choice_of_rows(count, wanted)
+  local rows = hist.numbers(count)
+  if wanted then ffi.copy(rows, wanted, 4 * count) else ffi.fill(rows, 4 * count, 1) end
+  return rows
+end
+
 local VIEWS = { sym = C.XP_VIEW_FUNCTION, dso = C.XP_VIEW_OBJECT, unnamed = C.XP_VIEW_UNNAMED }
 
 ---Sorts a collector's rows into classes whose chosen keys are equal.
 ---@param keys integer[] At most three.
 ---@param session xperf.Session
 ---@param view? "sym"|"dso"|"unnamed" What matters of the first key, which is a location.
+---@param wanted? any Rows with 0 here are unwanted too.
 ---@return any classes For each row, from 1; 0 if it is unwanted.
 ---@return any examples A row for each class.
 ---@return integer count
-function Cells:classify(keys, session, view)
-  local classes, examples = hist.numbers(self:count()), hist.numbers(self:count() + 1)
+function Cells:classify(keys, session, view, wanted)
+  local classes, examples = choice_of_rows(self:count(), wanted), hist.numbers(self:count() + 1)
   local choice = engine.new("xp_key_choice", { session.handle, VIEWS[view] or C.XP_VIEW_RAW, #keys, keys })
   return classes, examples, C.xp_hist_classify(self.handle, choice, classes, examples)
 end
@@ -116,8 +126,7 @@ end
 ---@return xperf.Cells
 function Cells:folded(key, session)
   local folded = hist.new(self.handle.key_count, self.combines)
-  C.xp_hist_fold_locations(folded.handle, self.handle, session.handle, key)
-  return folded
+  return C.xp_hist_fold_locations(folded.handle, self.handle, session.handle, key) and folded or self
 end
 
 ---Finds or adds a row for each of `count` combinations of keys.
@@ -126,8 +135,7 @@ end
 ---@param wanted? any Combinations with 0 here are left out.
 ---@return any rows From 1; 0 for those left out.
 function Cells:find_rows(columns, count, wanted)
-  local rows = hist.numbers(count)
-  if wanted then ffi.copy(rows, wanted, 4 * count) else ffi.fill(rows, 4 * count, 1) end
+  local rows = choice_of_rows(count, wanted)
   C.xp_hist_find_rows(self.handle, engine.new("const uint32_t *[?]", #columns + 1, columns), count, rows)
   return rows
 end
