@@ -199,7 +199,7 @@ function page.page(list)
     local section = result.row.section
     if i == 1 or section ~= measured[i - 1].row.section then
       local own = chosen(measured, function(other) return other.row.section == section end)
-      parts[#parts + 1] = ("## %s\n\n%s"):format(section.title,
+      parts[#parts + 1] = ("## %s\n\n%s%s"):format(section.title, section.about and section.about .. "\n\n" or "",
         section.name == "corpus" and corpus_summary(own) or section_tables(own))
     end
   end

@@ -3,7 +3,7 @@ local common = require("bench.common")
 local lists = require("xperf.lists")
 local tallies = require("bench.tallies")
 
-local rows = { title = "Keys" }
+local rows = { title = "Keys", about = "Those that perf has too print with `-t '|' -F sample,KEY`." }
 
 local function set_of(words) return lists.set(lists.words(words)) end
 
@@ -40,7 +40,8 @@ local function shared_row(key, input)
     return common.rows_by("sample," .. name, ("%s-s %s -i {%s.data}"):format(flags or "", name, input)).job
   end
   return {
-    name = "key-" .. key, title = ("`report -s %s`, %s"):format(key, input), job = job(key), peer = job(perfs_name),
+    name = "key-" .. key, title = ("`report %s-s %s`, %s"):format(flags or "", key, input),
+    job = job(key), peer = job(perfs_name),
     target = common.FASTER, sizes = true,
     check = { tally = OTHER_WORDS[key] and tallies.row_sizes or tallies.rows, share = common.ALIASES },
   }

@@ -22,7 +22,7 @@ local SCRIPTS = {
     weigh = function(row) return row.faults end },
   runqueue = { input = "system", oracle = counted("system", "next_pid=[1-9]"), share = EDGES },
   wakeups = { input = "system", oracle = counted("system", "sched_waking:") },
-  blockio = { input = "system", oracle = counted("system", "block_rq_issue:"), share = EDGES },
+  blockio = { input = "system", oracle = counted("system", "block_rq_complete:"), share = EDGES },
   shortlived = { input = "processes", oracle = "echo {10000}",
     weigh = function(row) return row.comm == "true" and row.count end },
 }
