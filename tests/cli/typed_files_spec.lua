@@ -31,6 +31,18 @@ describe("with a BOM, CRLF, blank lines, comments, non-ASCII text and spaces in 
       assert.matches(kind[4] or "größe", support.ok(kind[3](support.file("my größe/a " .. kind[1], text))).stdout)
     end)
   end
+
+  local function typed(name, lines)
+    return support.file("my größe/" .. name, "\239\187\191# 注釈\r\n\r\n" .. table.concat(lines, " \r\n\r\n") .. "\r\n")
+  end
+
+  it("a list of names works", function()
+    local input = reports.of_stacks({ { "größe", period = 3 }, { "rest", period = 2 }, { "work", period = 1 } })
+    local list = "file://" .. typed("a list", { "größe", "work" })
+    assert.equal("sym\ngröße\nwork\n", reports.text(input, "--symbols", list, "-F", "sym", "--format=csv"))
+    local empty = "file://" .. support.file("empty", "\r\n")
+    assert.matches("is empty", support.xperf({ "report", "--symbols", empty, unpack(input) }).stderr)
+  end)
 end)
 
 describe("a module that was pasted or cut short", function()
@@ -42,6 +54,21 @@ describe("a module that was pasted or cut short", function()
       local result = support.xperf({ "check", support.file("pasted.yaml", text) })
       assert.equal(1, result.status)
       assert.matches(cause, result.stderr)
+    end
+  end)
+
+  it("is refused with the cause in Lua too", function()
+    for text, cause in pairs({
+      ["```lua\nreturn {}\n```\n"] = "remove the ``` lines", ["local\194\160a\nreturn {}"] = ":2: .*no%-break spaces",
+      ["\27[1mreturn {}"] = "colour codes", ["return { a = “b c” }"] = "curly quotes", ["\n\nreturn\0"] = ":3: .*NUL",
+    }) do
+      assert.matches(cause, support.xperf({ "check", support.file("pasted.lua", text) }).stderr)
+    end
+  end)
+
+  it("is called empty, whatever its kind", function()
+    for _, flag in ipairs({ "--layout", "-s" }) do
+      assert.matches("is empty", support.xperf(reading("report", flag)(support.file("a.yaml", "# nothing\n"))).stderr)
     end
   end)
 end)

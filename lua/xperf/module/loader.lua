@@ -56,7 +56,7 @@ function loader.read(path, kind)
     local chunk, text = source.compile(path)
     module.value, module.place = chunk(), require("xperf.module.place").in_lua(path, text)
     if module.value == nil then
-      local last_line = select(2, text:gsub("%s+$", ""):gsub("\n", "")) + 1
+      local last_line = source.line_at(text, #(text:match("^.*%S") or ""))
       fail("%s:%d: the module returns nothing; end it with 'return'", path, last_line)
     end
     module.kind = declared[module.value]

@@ -33,7 +33,7 @@ function place.in_lua(file, text, first_line)
       local name = type(key) == "string" and key:gsub("%p", "%%%0")
       at = name and code:find("%f[%w_]" .. name .. "[\"'%]%s]*=[^=]", at) or at
     end
-    return select(2, code:sub(1, at - 1):gsub("\n", "")) + 1
+    return require("xperf.module.source").line_at(code, at)
   end)
 end
 

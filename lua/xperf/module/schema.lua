@@ -140,6 +140,7 @@ end
 function schema.check(spec, value, where)
   if not fits(spec, value, where.textual) then
     local key = where.key
+    if not key and value == nil and where.textual then where:fail("the file is empty; fill it in or remove it") end
     local subject = type(key) == "string" and ("'%s'"):format(key) or key and "item " .. key or "the module"
     where:fail("%s must be %s, not %s", subject, wanted_by(spec), describe(value))
   end

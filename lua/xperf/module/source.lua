@@ -6,6 +6,29 @@ local source = {}
 
 local LARGEST = 16 * 2 ^ 20
 
+-- What pasting leaves behind.
+local LITTER = {
+  { "^%s*```", "remove the ``` lines around the text" }, { "\27%[", "remove the terminal's colour codes" },
+  { "\194\160", "replace the no-break spaces (U+00A0) with plain ones" },
+  { "\226\128[\152\153\156\157]", "replace any curly quotes with straight ones" },
+}
+
+---@param text string
+---@param position integer
+---@return integer
+function source.line_at(text, position)
+  return select(2, text:sub(1, position - 1):gsub("\n", "")) + 1
+end
+
+---@param text string One that does not parse.
+---@return string ending For the message.
+function source.likely_cure(text)
+  for _, litter in ipairs(LITTER) do
+    if text:find(litter[1]) then return "; " .. litter[2] end
+  end
+  return ""
+end
+
 ---The file's text with LF line ends and no byte order mark.
 ---@param path string
 ---@return string
@@ -20,8 +43,9 @@ function source.read(path)
   local text = file:read(size + 1) or ""
   file:close()
   if #text > LARGEST then fail("%s is larger than the limit of 16 MiB; split it", path) end
-  if text:find("^\255\254") or text:find("^\254\255") or text:find("\0", 1, true) then
-    fail("%s:1: the file is UTF-16 or binary; save it as UTF-8", path)
+  local binary_at = text:find("^\255\254") or text:find("^\254\255") or text:find("\0", 1, true)
+  if binary_at then
+    fail("%s:%d: the file is UTF-16 or has a NUL byte; save it as UTF-8 text", path, source.line_at(text, binary_at))
   end
   if text:find("^\239\187\191") then text = text:sub(4) end
   return text:find("\r", 1, true) and text:gsub("\r\n?", "\n") or text
@@ -33,7 +57,9 @@ end
 function source.compile(path)
   local text = source.read(path)
   local chunk, problem = load(text, "@" .. path, "t")
-  if not chunk then fail("%s:%s", path, tostring(problem):match(":(%d+: .*)") or "1: " .. problem) end
+  if not chunk then
+    fail("%s:%s%s", path, tostring(problem):match(":(%d+: .*)") or "1: not Lua source", source.likely_cure(text))
+  end
   return chunk --[[@as function]], text
 end
 

@@ -2,6 +2,7 @@
 local fail = require("xperf.fail")
 local host = require("xperf.host")
 local place = require("xperf.module.place")
+local source = require("xperf.module.source")
 
 local yaml = {}
 
@@ -100,21 +101,14 @@ function parse_node(parser)
 end
 
 ---@param text string
----@return string
-local function likely_cure(text)
-  if text:find("\n *\t") then return "; indent with spaces, not tabs" end
-  if text:find("\194\160") then return "; replace the no-break spaces (U+00A0) with plain ones" end
-  return text:find("^%s*```") and "; remove the ``` lines around the text" or ""
-end
-
----@param text string
 ---@param file string
 ---@return any value
 ---@return xperf.Place
 function yaml.parse(text, file)
   local events, line, problem = host.yaml_events(text)
   if not events then
-    fail("%s:%d: not valid YAML: %s%s", file, line, problem:match("^(.-)%s*$"), likely_cure(text))
+    local cure = text:find("\n *\t") and "; indent with spaces, not tabs" or source.likely_cure(text)
+    fail("%s:%d: not valid YAML: %s%s", file, line, problem:match("^(.-)%s*$"), cure)
   end
   local parser = { file = file, events = events, at = 1, nodes = 0, anchors = {}, lines = {} }
   local root, first_line = nil, 1

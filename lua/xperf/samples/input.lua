@@ -49,9 +49,9 @@ function input.names(words)
   local names = {}
   for _, word in ipairs(words) do
     local path = word:match("^file://(.+)")
-    for name in (path and require("xperf.module.source").read(path) or word):gmatch("%S[^\n]*") do
-      names[#names + 1] = name:match("^(.-)%s*$")
-    end
+    local text = path and require("xperf.module.source").read(path) or word
+    if path and not text:find("%S") then fail("%s is empty; put a name on each line", path) end
+    for name in text:gmatch("%S[^\n]*") do names[#names + 1] = name:match("^.*%S") end
   end
   return names
 end
