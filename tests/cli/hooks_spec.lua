@@ -260,6 +260,19 @@ describe("a script's tables", function()
   end)
 end)
 
+it("a signed tracepoint field keeps its sign as a key and a column", function()
+  local format = tracing.format(1, { { "int small", 4, true }, { "long wide", 8, true } }, '""')
+  local function hit(small, wide) return { "sample", raw = tracing.payload():u32(small):u64(wide):take() } end
+  local data = recording({
+    events = { { name = "test:event1", type = 2, config = 1 } }, sample = "ip tid time period raw",
+    features = { [1] = tracing.section({ format }) },
+    hit(2 ^ 32 - 2, 0x8000000000000001ULL), hit(2 ^ 32 - 2, 0x8000000000000001ULL), hit(7, 0xfffffffffffffff5ULL),
+  })
+  local function report(...) return support.ok({ "report", "-i", data, "--format", "csv", ... }).stdout end
+  assert.equal("samples,small,wide\n2,-2,-9223372036854775807\n1,7,-11\n", report("-F", "samples,small,wide"))
+  assert.matches("\n3,3,", report("-s", "comm", "-F", "samples,fields.small.sum"))
+end)
+
 describe("a span whose thread moves to another CPU during a loss", function()
   local BODY = [[local spans = xperf.spans()
     script:on("enter", function(s) spans:enter(s.tid, s.time) end)

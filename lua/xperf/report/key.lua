@@ -78,7 +78,10 @@ function key.compile(module)
   end
   compiled.name, compiled.title = module.name, compiled.title or module.name:gsub("^%l", string.upper)
   compiled.value = compiled.rules and by_rules(compiled.rules) or compiled.value
-  compiled.label = function(value) return type(value) == "number" and value or tostring(value) end
+  function compiled.label(value)
+    local is_number = type(value) == "number" or require("xperf.table.cells").is_exact_integer(value)
+    return is_number and value or tostring(value)
+  end
   return compiled
 end
 
