@@ -126,7 +126,7 @@ describe("a measuring command", function()
       "stat --per-thread -e faults", "stat --per-thread -e faults -x,", "stat --per-thread -e faults --format markdown",
       "stat --per-thread -e faults --format html", "top --stdio -s comm -e faults -c 1 --", "script -s faults --",
     }) do
-      local result = recorder.must(("$X %s sh -c 'printf \"\\033[2J<i>\\377\" >/proc/self/comm; ls >/dev/null; :' 2>&1")
+      local result = recorder.must(("$X %s sh -c 'printf \"\\033[2J<i>\\377\" >/proc/self/comm; (:); :' 2>&1")
         :format(command))
       assert.matches("%[2J", result.stdout, command)
       assert.not_matches("[\27\255]", result.stdout)

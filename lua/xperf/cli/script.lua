@@ -34,7 +34,6 @@ return {
     if options.format ~= "text" then fail("--format is for the tables of -s and -l; choose the fields here with -F") end
     local session = input.open(options.input, options)
     if options.gen_script then return require("xperf.script.starter").write(session, options.gen_script) end
-    if options.metrics then options.fields = { "+metric", unpack(options.fields or {}) } end
-    text.print(session, options, function() return require("xperf.script.metrics").lines(session, options.metrics) end)
+    text.print(session, options)
   end,
 }

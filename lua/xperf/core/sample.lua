@@ -6,6 +6,7 @@ local exact = require("xperf.core.exact")
 local fail = require("xperf.fail")
 local ffi = require("ffi")
 local payload = require("xperf.core.payload")
+local record_fields = require("xperf.core.record_fields")
 local C = engine.C
 
 local sample = {}
@@ -146,7 +147,7 @@ function getters.stack(view, row)
 end
 
 function getters.fields(view, row)
-  if row.type ~= SAMPLE then return payload.of_record(row) end
+  if row.type ~= SAMPLE then return record_fields.of(row) end
   return Fields(view.slot, view.cursor.turn)
 end
 

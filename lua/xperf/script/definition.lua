@@ -87,7 +87,8 @@ local function add(self, kind, call)
   return hook
 end
 
-local PLAIN_KINDS = { "start", "finish", "lost", "switch", "fork", "exit", "comm", "mmap" }
+definition.record_kinds = { "lost", "switch", "fork", "exit", "comm", "mmap" }
+local PLAIN_KINDS = { "start", "finish", unpack(definition.record_kinds) }
 
 for _, kind in ipairs(PLAIN_KINDS) do
   Script["on_" .. kind] = function(self, call) add(self, kind, call) end

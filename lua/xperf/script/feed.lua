@@ -1,5 +1,5 @@
 ---The loop that feeds a session's records to a script's hooks, in time order.
-local payload = require("xperf.core.payload")
+local record_fields = require("xperf.core.record_fields")
 local sink = require("xperf.core.sink")
 local spans = require("xperf.samples.spans")
 local system = require("xperf.core.system")
@@ -18,7 +18,7 @@ local function select_wanted(view, wires)
   for _, event in ipairs(view.session.events) do
     view:select_event(event, (wires.samples[event.index] or wires.readings[event.index]) ~= nil)
   end
-  for type, record in pairs(payload.records) do
+  for type, record in pairs(record_fields.by_type) do
     by_type[type] = wires.records[record.kind]
     if by_type[type] then view:select_record(type) end
   end

@@ -1,6 +1,7 @@
 ---Which fields `script` prints for each event: perf's defaults, changed by `-F`.
 local fail = require("xperf.fail")
-local suggest = require("xperf.suggest")
+local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 
 local fields = {}
 
@@ -9,14 +10,13 @@ local fields = {}
 ---@param words string
 ---@return xperf.FieldSet
 local function set_of(words)
-  local set = {}
-  for word in words:gmatch("%S+") do set[word] = true end
-  return set
+  return lists.set(lists.words(words))
 end
 
-local KNOWN = set_of([[comm pid tid cpu misc tod time period event trace addr data_src weight ins_lat retire_lat
-  cgroup ip sym symoff dso dsoff srcline iregs uregs brstack brstacksym brstackoff phys_addr data_page_size
-  code_page_size metric]])
+fields.NAMES = "comm pid tid cpu misc tod time period event trace addr data_src weight ins_lat retire_lat cgroup "
+  .. "ip sym symoff dso dsoff srcline iregs uregs brstack brstacksym brstackoff phys_addr data_page_size "
+  .. "code_page_size metric"
+local KNOWN = set_of(fields.NAMES)
 local LACKING = set_of([[flags bpf-output brstackinsn brstackinsnlen brstackdisasm callindent insn disasm insnlen
   synth srccode ipc machine_pid vcpu brcntr]])
 
@@ -50,7 +50,7 @@ local NEEDS = {
 local function parse_word(word)
   local sign, name = word:lower():match("^([+-]?)(.*)$")
   if LACKING[name] then fail("-F: perf's field '%s' is not supported; see --help for those that are", name) end
-  if not KNOWN[name] then fail("-F: %s", suggest.unknown("field", name, KNOWN)) end
+  if not KNOWN[name] then fail("-F: %s", require("xperf.suggest").unknown("field", name, KNOWN)) end
   return sign, name
 end
 
@@ -68,20 +68,19 @@ local function apply(choice, list)
   end
   if signed and next(plain) then fail("-F: '%s' mixes a new list with + and -; give each its own -F", list) end
   if signed then return end
-  choice.shown, choice.asked, choice.replaced = plain, {}, true
-  for name in pairs(plain) do choice.asked[name] = true end
+  choice.shown, choice.asked, choice.replaced = plain, maps.copy(plain), true
 end
 
----@param lists string[] The value of each `-F`.
+---@param values string[] The value of each `-F`.
 ---@return table<string, xperf.FieldChoice> by_type
-function fields.parse(lists)
+function fields.parse(values)
   local choices = {}
   for _, kind in ipairs(TYPES) do
     choices[kind] = { shown = set_of(DEFAULTS[kind] or PLAIN), asked = {}, replaced = false }
   end
-  for _, list in ipairs(lists) do
+  for _, list in ipairs(values) do
     local kind, rest = list:lower():match("^%s*([^:]*):(.*)$")
-    if kind and not choices[kind] then fail("-F: %s", suggest.unknown("event type", kind, TYPES)) end
+    if kind and not choices[kind] then fail("-F: %s", require("xperf.suggest").unknown("event type", kind, TYPES)) end
     if not kind and not list:find("[^,%s]") then fail("-F needs a field, such as -F comm,ip,sym") end
     for _, each in ipairs(kind and { kind } or TYPES) do apply(choices[each], rest or list) end
   end
@@ -100,10 +99,10 @@ end
 ---@return xperf.FieldSet
 function fields.of(choices, event)
   local kind = TYPES[event.type + 1] or "other"
-  local choice, shown = choices[kind], {}
-  for name in pairs(choice.shown) do shown[name] = true end
+  local choice = choices[kind]
+  local shown = maps.copy(choice.shown)
   if kind == "trace" and event.call_chain and not choice.replaced and not next(choice.asked) then
-    for name in CODE:gmatch("%S+") do shown[name] = true end
+    maps.merge(shown, set_of(CODE))
   end
   for name, need in pairs(NEEDS) do
     if shown[name] and not (event.has[need[1]] or name == "weight" and event.has.weights) then

@@ -3,7 +3,19 @@ local system = require("xperf.core.system")
 
 local names = {}
 
-local MODIFIERS = ":[ukhIGHpPSDWe]+$"
+---@param name string Such as "cycles:u".
+---@return string plain
+---@return string modifiers
+function names.split(name)
+  local plain, modifiers = name:match("^(.*):([ukhIGHpPSDWe]+)$")
+  return plain or name, modifiers or ""
+end
+
+---@param name string
+---@return string
+local function levels_of(name)
+  return (select(2, names.split(name)):gsub("[^ukh]", ""))
+end
 
 ---@param name string
 ---@return boolean
@@ -15,7 +27,7 @@ end
 ---@return string[] The name itself, then without its modifiers and terms, then what stands between its slashes.
 local function spellings(name)
   local before, terms = name:match("^(.-)/([^/]*)/:?%a*$")
-  if not before then return { name, (name:gsub(MODIFIERS, "")) } end
+  if not before then return { name, (names.split(name)) } end
   return { name, ("%s/%s/"):format(before, terms), before, terms:match("^([^,=]+)$") or terms:match("^([^,=]+),") }
 end
 
@@ -47,10 +59,10 @@ function names.find(pattern, events)
   local found = {}
   for _, event in ipairs(events) do found[#found + 1] = matches(pattern, event) and event or nil end
   -- "faults" is "page-faults", but "cycles:u" is not "cycles:k".
-  local levels = (pattern:match(MODIFIERS) or ""):gsub("[^ukh]", "")
+  local levels = levels_of(pattern)
   if not found[1] then
     for _, event in ipairs(events) do
-      local same_levels = levels == "" or (event.name:match(MODIFIERS) or ""):gsub("[^ukh]", "") == levels
+      local same_levels = levels == "" or levels_of(event.name) == levels
       found[#found + 1] = same_levels and usual(event.name) == usual(pattern) and event or nil
     end
   end

@@ -73,8 +73,8 @@ function recipe.event_text(wanted, own_stacks)
   local added = table.concat(terms, ",")
   local opening, modifiers = wanted.name:match("^(.-/[^/]+)/:?(%a*)$")
   if opening then return ("%s,%s/%s"):format(opening, added, modifiers) end
-  local name, letters = wanted.name:match("^(.*):([ukhIGHpPSDWe]+)$")
-  return ("%s/%s/%s"):format(name or wanted.name, added, letters or "")
+  local name, letters = names.split(wanted.name)
+  return ("%s/%s/%s"):format(name, added, letters)
 end
 
 ---@param word string

@@ -1,5 +1,6 @@
 ---`xperf script` without a script: perf's text.
 local fail = require("xperf.fail")
+local fields = require("xperf.script.fields")
 local lists = require("xperf.lists")
 local numbers = require("xperf.core.numbers")
 
@@ -8,9 +9,7 @@ local text = {}
 ---@type xperf.Option[]
 text.options = {
   { name = "fields", short = "F", value = "[TYPE:]FIELD,...", repeats = true,
-    about = "What to print; +FIELD and -FIELD change the defaults. From: comm pid tid cpu misc tod time period event "
-      .. "trace addr data_src weight ins_lat retire_lat cgroup ip sym symoff dso dsoff srcline iregs uregs brstack "
-      .. "brstacksym brstackoff phys_addr data_page_size code_page_size metric" },
+    about = "What to print; +FIELD and -FIELD change the defaults. From: " .. fields.NAMES },
   { name = "hide-call-graph", short = "G", about = "Print no call chains" },
   { name = "stop-bt", value = "NAME,...", list = true, about = "End call chains at these functions" },
   { name = "inline", about = "Show inlined calls as frames; by default only in stacks from --call-graph dwarf" },
@@ -94,7 +93,7 @@ end
 ---@return table[] styles One for each event.
 ---@return xperf.FieldSet used The fields that any event shows.
 local function choose_styles(session, options)
-  local fields, inert = require("xperf.script.fields"), require("xperf.core.text").inert
+  local inert = require("xperf.core.text").inert
   local choices, styles, used, width = fields.parse(options.fields or {}), {}, {}, 0
   for _, event in ipairs(session.events) do width = math.max(width, #event.name) end
   for i, event in ipairs(session.events) do
@@ -118,14 +117,13 @@ end
 ---Prints the whole session, then its quality notes.
 ---@param session xperf.Session
 ---@param options table<string, any> The command's.
----@param metric_lines? fun(): xperf.MoreLines Called once, if any event has the field `metric`.
-function text.print(session, options, metric_lines)
+function text.print(session, options)
+  if options.metrics then options.fields = { "+metric", unpack(options.fields or {}) } end
   local styles, used = choose_styles(session, options)
-  if used.metric and not metric_lines then fail("-F metric is not available here") end
   if used.sym then session:expect_symbols() end
   local printer = require("xperf.core.printer").new(session, printer_options(session, options, used.tod))
   for i, event in ipairs(session.events) do printer:style(event, styles[i]) end
-  local more_lines = used.metric and metric_lines and metric_lines() or nil
+  local more_lines = used.metric and require("xperf.script.metrics").lines(session, options.metrics) or nil
 
   local output = require("xperf.core.sink").paged()
   if options.header or options.header_only then

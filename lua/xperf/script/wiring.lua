@@ -1,4 +1,5 @@
 ---Connects a script's hooks to a recording's events, and refuses a recording that lacks what they need.
+local definition = require("xperf.script.definition")
 local names = require("xperf.script.names")
 local spans = require("xperf.samples.spans")
 
@@ -141,7 +142,7 @@ function wiring.connect(script, session)
   if hooks.switch[1] and not any_has(session, "context_switch") then
     refuse(script, hooks.switch[1], "%s has no context switches", session.name)
   end
-  for _, kind in ipairs({ "lost", "switch", "fork", "exit", "comm", "mmap" }) do
+  for _, kind in ipairs(definition.record_kinds) do
     for _, hook in ipairs(hooks[kind]) do chain(self.records, kind, hook.call) end
   end
   return self
