@@ -47,7 +47,8 @@ expect a ratio to move by a fifth between runs.
 is set against *scan*, a one-thread loop that only maps the recording and counts its samples. It loads no symbols, debug
 information or stacks, and three times its time is an aim, not a target.
 
-The machine: %s, %s cores, Linux %s, %s. The peers: %s.
+The machine: %s, %s cores, Linux %s, %s.
+The peers: %s.
 ]]
 
 local function line_of(cells) return "| " .. table.concat(cells, " | ") .. " |\n" end
@@ -190,7 +191,8 @@ end
 local function misses(list)
   local missed = chosen(list, function(result) return result.misses[1] end)
   local what = { "What misses", function(r) return table.concat(r.misses, ", ") end, left = true }
-  return "## Misses\n\n" .. (missed[1] and table_of({ JOB, what }, missed) or "Every row meets its targets.\n")
+  if not missed[1] then return "## Misses\n\nEvery row meets its targets.\n" end
+  return "## Misses\n\n" .. table_of(without_empty({ JOB, what, RATIO, TARGET, GROWTH }, missed), missed)
 end
 
 function page.page(list)
