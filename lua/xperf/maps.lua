@@ -26,4 +26,14 @@ function maps.sorted_keys(map)
   return keys
 end
 
+---@param make fun(key: any): any
+---@return table # Works out each value when it is first read.
+function maps.memo(make)
+  return setmetatable({}, { __index = function(known, key)
+    local value = make(key)
+    known[key] = value
+    return value
+  end })
+end
+
 return maps

@@ -60,3 +60,25 @@ describe("a formula", function()
     assert.matches("too long", mistake(("a + "):rep(100000) .. "a"))
   end)
 end)
+
+describe("a long group that a formula repeats", function()
+  local GROUP = '((first_operand if smt else "odd)name") / (second_operand - 1))'
+  local PLAIN = "((first_operand if smt else third_operand) / (second_operand - 1))"
+
+  it("has its value in every place, also once pruned", function()
+    for _, group in ipairs({ GROUP, PLAIN }) do
+      local tree = assert(formula.parse(("G * G + (G + 1 if G > 100 else G + 2) * (G + G)"):gsub("G", group), nil))
+      local values = { smt = 1, first_operand = 12, second_operand = 5 }
+      assert.equal(3 * 3 + 5 * 6, formula.compile(tree)(values))
+      local pruned = formula.prune(tree, { smt = 1 })
+      assert.same({ "first_operand", "second_operand" }, formula.names(pruned))
+      assert.equal(39, formula.compile(pruned)(values))
+    end
+  end)
+
+  it("says why it has none", function()
+    local evaluate = formula.compile(assert(formula.parse(PLAIN .. " + " .. PLAIN)))
+    assert.same({ nil, "division by zero" }, { evaluate({ smt = 1, first_operand = 1, second_operand = 1 }) })
+    assert.equal("third_operand", select(3, evaluate({ smt = 0, second_operand = 2 })))
+  end)
+end)

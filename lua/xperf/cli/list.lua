@@ -15,6 +15,8 @@ local EVENT_KINDS = {
   tracepoint = "tracepoint", pmu = "pmu", vendor = "vendor", tool = "tool",
 }
 
+local real_paths = maps.memo(function(path) return system.real_path(path) or path end)
+
 ---@alias xperf.ListFilter fun(name: string, about: string?, groups: string[]?): boolean
 
 ---@param patterns string[] Groups, globs for names, or words to look for in names and descriptions.
@@ -33,10 +35,10 @@ local function filter_of(patterns)
   end
 end
 
----@param event xperf.Event
+---@param needs_core? boolean
 ---@return string? reason
-local function missing_pmu(event)
-  return event.core and not require("xperf.event.pmu").cores()[1] and "this machine has no hardware counters" or nil
+local function missing_pmu(needs_core)
+  return needs_core and not require("xperf.event.pmu").cores()[1] and "this machine has no hardware counters" or nil
 end
 
 ---@param value? number|xperf.Exact
@@ -51,7 +53,7 @@ local function add_encoding(row)
   local found = events[1]
   if not found then return end -- it takes a parameter
   for _, event in ipairs(events) do found = event.pmu == row.pmu and event or found end
-  row.config, row.config1, row.reason = hex(found.attr.config), hex(found.attr.config1), missing_pmu(found)
+  row.config, row.config1, row.reason = hex(found.attr.config), hex(found.attr.config1), missing_pmu(found.core)
 end
 
 ---@param wanted xperf.ListFilter
@@ -62,8 +64,9 @@ local function events_table(wanted, kinds, options)
   local rows, encodings = {}, options.details or options.format == "json" or options.format == "csv"
   for _, event in ipairs(require("xperf.event.listing").all(next(kinds) and not kinds.tracepoint)) do
     if (not next(kinds) or kinds[event.kind]) and wanted(event.name, event.about) then
-      rows[#rows + 1] = { event = event.name, pmu = event.pmu, about = event.about }
-      if encodings or event.kind == "hardware" or event.kind == "cache" then add_encoding(rows[#rows]) end
+      rows[#rows + 1] = { event = event.name, pmu = event.pmu, about = event.about,
+        reason = missing_pmu(event.kind == "hardware" or event.kind == "cache") }
+      if encodings then add_encoding(rows[#rows]) end
     end
   end
   return { name = "events", title = "Events", rows = rows, columns = {
@@ -80,7 +83,7 @@ local function obstacle(linkers, metric)
   local linked = each[1]
   for _, wanted in ipairs(linked and linked.events or {}) do
     local events = require("xperf.event").find(wanted.event == "*" and "dummy" or wanted.event)
-    local reason = events.problem or missing_pmu(events[1])
+    local reason = events.problem or missing_pmu(events[1].core)
     if reason and reason:find(wanted.event .. " needs ", 1, true) then return reason end
     if reason then return ("needs %s: %s"):format(wanted.event, reason) end
   end
@@ -97,15 +100,16 @@ end
 ---@param wanted xperf.ListFilter
 ---@param notes xperf.Note[]
 ---@param options table<string, any>
+---@param overview boolean Vendors' formulas are not compiled, which would take most of the time.
 ---@return xperf.Table
-local function metrics_table(wanted, notes, options)
+local function metrics_table(wanted, notes, options, overview)
   local catalogue, rows = require("xperf.metric.catalogue").new():add_installed(), {}
   local linker = require("xperf.metric.core_types").linkers(catalogue, require("xperf.metric.constants").of())
   for _, metric in ipairs(catalogue.metrics) do
-    local groups, path = table.concat(metric.groups, ","), metric.place.file
     if wanted(metric.name, metric.about, metric.groups) then
-      rows[#rows + 1] = { metric = metric.name, groups = groups, unit = metric.unit, about = metric.about or "",
-        path = system.real_path(path) or path, reason = obstacle(linker, metric) }
+      rows[#rows + 1] = { metric = metric.name, groups = table.concat(metric.groups, ","), unit = metric.unit,
+        about = metric.about or "", path = real_paths[metric.place.file],
+        reason = not (overview and metric.vendor) and obstacle(linker, metric) or nil }
     end
   end
   lists.append(notes, catalogue:notes())
@@ -135,7 +139,7 @@ local function modules_table(wanted)
   for _, kind in ipairs(maps.sorted_keys(require("xperf.module.loader").kinds)) do
     for _, file in ipairs(require("xperf.module.search").list(kind)) do
       rows[#rows + 1] = wanted(file.name, kind) and { kind = kind, module = file.name,
-        origin = file.shipped and "shipped" or "site", path = system.real_path(file.path) or file.path } or nil
+        origin = file.shipped and "shipped" or "site", path = real_paths[file.path] } or nil
     end
   end
   return { name = "modules", title = "Modules", rows = rows,
@@ -185,9 +189,10 @@ return {
     end
     options.format, options.details = options.json and "json" or options.format, options.details or options.long_desc
     local wanted, all = filter_of(patterns), not next(sections)
+    local overview = options.raw_dump or not words[1] and options.format == "text" and not options.details
     local function add(listed) tables[#tables + 1] = (listed.rows[1] or options.format ~= "text") and listed or nil end
     if all or sections.events then add(events_table(wanted, kinds, options)) end
-    if all or sections.metrics then add(metrics_table(wanted, notes, options)) end
+    if all or sections.metrics then add(metrics_table(wanted, notes, options, overview)) end
     if all or sections.modules then add(modules_table(wanted)) end
     add_vendor_notes(notes)
     if kinds.tracepoint then add_tracepoint_note(notes) end

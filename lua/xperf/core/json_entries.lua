@@ -1,7 +1,6 @@
 ---The entries of a JSON file: the objects in its list, or in the lists among its values.
 local engine = require("xperf.core.engine")
 local ffi = require("ffi")
-local maps = require("xperf.maps")
 local C = engine.C
 
 ---@param bytes any
@@ -20,12 +19,10 @@ return function(path, keys)
   local outline = C.xp_json_outline_new(path, engine.new("const char *[?]", #keys, keys), #keys)
   if outline == nil then return nil end
   outline = ffi.gc(outline, C.xp_json_outline_free) --[[@as any]]
-  local entries, early = decoded(outline.summary.bytes, outline.summary.size), {}
-  for _, key in ipairs(keys) do early[key] = true end
+  local entries, early = decoded(outline.summary.bytes, outline.summary.size), require("xperf.lists").set(keys)
   local lazily = { __index = function(entry, key)
     if early[key] then return nil end
-    setmetatable(entry, nil)
-    maps.merge(entry, decoded(outline.text + entry["@start"], entry["@size"]))
+    setmetatable(entry, { __index = decoded(outline.text + entry["@start"], entry["@size"]) })
     return entry[key]
   end }
   for _, entry in ipairs(entries or {}) do setmetatable(entry, lazily) end

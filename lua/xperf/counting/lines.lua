@@ -77,13 +77,4 @@ function lines.by_use(scope)
   return metrics
 end
 
----@param make fun(key: any): string
----@return table<any, string> # Works out each value once.
-function lines.cache(make)
-  return setmetatable({}, { __index = function(known, key)
-    known[key] = make(key)
-    return known[key]
-  end })
-end
-
 return lines

@@ -1,6 +1,7 @@
 ---`-j`: an object to a line, with perf's keys in perf's order.
 local json = require("xperf.core.text").json
 local lines = require("xperf.counting.lines")
+local maps = require("xperf.maps")
 local scopes = require("xperf.counting.scopes")
 local tables = require("xperf.counting.tables")
 
@@ -73,8 +74,8 @@ end
 ---@param self xperf.JsonPrinter
 ---@return xperf.StatPrinter
 return function(self)
-  self.labels = lines.cache(json)
-  self.names = lines.cache(function(row)
+  self.labels = maps.memo(json)
+  self.names = maps.memo(function(row)
     local first = row.members[1]
     return ('"unit" : %s, "event" : %s, %s'):format(json(first.unit), json(row.name),
       first.cgroup and ('"cgroup" : %s, '):format(json(first.cgroup)) or "")

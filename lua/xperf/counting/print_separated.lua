@@ -1,6 +1,7 @@
 ---`-x`: perf's fields in perf's order.
 local field = require("xperf.formats.csv").field
 local lines = require("xperf.counting.lines")
+local maps = require("xperf.maps")
 local scopes = require("xperf.counting.scopes")
 local tables = require("xperf.counting.tables")
 
@@ -106,8 +107,8 @@ end
 return function(self)
   local separator = self.options.field_separator == "\\t" and "\t" or self.options.field_separator
   for _, row in ipairs(self.evaluation.rows) do self.has_cgroups = self.has_cgroups or row.members[1].cgroup ~= nil end
-  self.separator, self.labels = separator, lines.cache(function(label) return field(label, separator) end)
-  self.names = lines.cache(function(row)
+  self.separator, self.labels = separator, maps.memo(function(label) return field(label, separator) end)
+  self.names = maps.memo(function(row)
     local first = row.members[1]
     return separator .. field(first.unit, separator) .. separator .. field(row.name, separator) .. separator
       .. (self.has_cgroups and field(first.cgroup, separator) .. separator or "")

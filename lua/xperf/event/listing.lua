@@ -15,7 +15,7 @@ local listing = {}
 
 ---@return xperf.ListedEvent[]
 local function named_events()
-  local events = {}
+  local events, in_files = {}, vendor.by_pmu()
   local function add(name, kind, pmu, about)
     events[#events + 1] = { name = name, kind = kind, pmu = pmu, about = about }
   end
@@ -26,7 +26,7 @@ local function named_events()
     for _, name in ipairs(pmu:alias_names()) do
       add(("%s/%s/"):format(pmu.name, name), "pmu", pmu.name, pmu:read("events/" .. name) or "")
     end
-    for _, alias in ipairs(vendor.aliases(pmu)) do add(alias.name, "vendor", pmu.name, alias.about or "") end
+    for _, alias in ipairs(in_files[pmu] or {}) do add(alias.name, "vendor", pmu.name, alias.about or "") end
   end
   return events
 end

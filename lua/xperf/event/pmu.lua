@@ -32,8 +32,9 @@ Pmu.__index = Pmu
 
 local pmus = {}
 
----@type table<string, xperf.Pmu[]>
+---@type table<string, xperf.Pmu[]|{owners: table<string, table<xperf.Pmu, true>>?}>
 local by_folder = {}
+local NO_OWNERS = {}
 
 ---@return xperf.Pmu[]
 function pmus.all()
@@ -82,6 +83,22 @@ function pmus.matching(pattern)
   end)
 end
 
+---@param name string In any letter case.
+---@return table<xperf.Pmu, true> # Those that have the event in sysfs.
+function pmus.owners(name)
+  local all = pmus.all()
+  if not all.owners then
+    all.owners = {}
+    for _, pmu in ipairs(all) do
+      for known in pairs(pmu:event_files()) do
+        all.owners[known] = all.owners[known] or {}
+        all.owners[known][pmu] = true
+      end
+    end
+  end
+  return all.owners[name:lower()] or NO_OWNERS
+end
+
 ---@param path string Within the PMU's folder.
 ---@return string?
 function Pmu:read(path)
@@ -105,14 +122,20 @@ function Pmu:alias_names()
   return names
 end
 
----@param name string In any letter case.
----@return xperf.Alias?
-function Pmu:alias(name)
+---@package
+---@return table<string, string>
+function Pmu:event_files()
   if not self.files then
     self.files = {}
     for _, file in ipairs(self:alias_names()) do self.files[file:lower()] = file end
   end
-  local file = self.files[name:lower()]
+  return self.files
+end
+
+---@param name string In any letter case.
+---@return xperf.Alias?
+function Pmu:alias(name)
+  local file = self:event_files()[name:lower()]
   if not file or self.aliases[file] then return self.aliases[file] end
   local function property(suffix) return self:read("events/" .. file .. suffix) end
   self.aliases[file] = {

@@ -101,19 +101,6 @@ local function from_terms(pmu, node)
   return event
 end
 
----A server has hundreds of PMUs, and a group of metrics asks for the same names many times.
----@type table<xperf.Pmu[], table<string, xperf.Pmu[]>>
-local owners = setmetatable({}, { __mode = "k" })
-
----@param name string
----@return xperf.Pmu[] # Those that have an event of this name.
-local function owners_of(name)
-  local pmus = require("xperf.event.pmu")
-  local known = owners[pmus.all()] or {}
-  owners[pmus.all()], known[name] = known, known[name] or pmus.where(function(pmu) return alias_of(pmu, name) end)
-  return known[name]
-end
-
 ---@param node xperf.EventNode
 ---@return xperf.Event[]
 local function from_name(node)
@@ -130,7 +117,11 @@ local function from_name(node)
   end
   if #events > 0 then return events end
   if problem then error(problem, 0) end
-  for i, pmu in ipairs(owners_of(name)) do events[i] = from_alias(pmu, assert(alias_of(pmu, name)), typed) end
+  -- A server has hundreds of PMUs, so they are not asked one by one.
+  local in_sysfs, in_files = pmus.owners(name), require("xperf.event.vendor").owners(name)
+  for _, pmu in ipairs(pmus.all()) do
+    if in_sysfs[pmu] or in_files[pmu] then events[#events + 1] = from_alias(pmu, assert(alias_of(pmu, name)), typed) end
+  end
   if #events > 0 or not name:find("^r0?x?%x+$") then return events end
   local raw = { { name = "config", value = "0x" .. name:gsub("^r0x", "r"):sub(2) }, unpack(typed) }
   for i, pmu in ipairs(pmus.cores()) do

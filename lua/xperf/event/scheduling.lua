@@ -1,17 +1,17 @@
 ---The rules that hardware sets for groups. Intel's top-down events count only in a group that `slots` leads.
 local counter = require("xperf.core.counter")
 local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local numbers = require("xperf.core.numbers")
 
 local scheduling = {}
 
 local SLOTS, FIRST_METRIC, LAST_METRIC = 0x400, 0x8000, 0x8f00
 
-local has_slots = setmetatable({}, { __index = function(known, name)
+local has_slots = maps.memo(function(name)
   local pmu = require("xperf.event.pmu").matching(name)[1]
-  known[name] = pmu ~= nil and pmu:alias("slots") ~= nil
-  return known[name]
-end })
+  return pmu ~= nil and pmu:alias("slots") ~= nil
+end)
 
 ---@param event xperf.Event
 ---@return "leads"|"follows"|false

@@ -66,11 +66,10 @@ end
 ---@param machine? xperf.Machine This one by default.
 ---@return table<string, number> values Each is worked out on first use.
 function constants.of(machine)
-  return setmetatable({}, { __index = function(values, name)
+  return require("xperf.maps").memo(function(name)
     local compute = OF_MACHINE[constants.find(name)]
-    values[name] = compute and compute(machine or require("xperf.event.cpus") --[[@as xperf.Machine]])
-    return rawget(values, name)
-  end })
+    return compute and compute(machine or require("xperf.event.cpus") --[[@as xperf.Machine]])
+  end)
 end
 
 return constants

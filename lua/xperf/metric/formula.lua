@@ -1,5 +1,7 @@
 ---The formula language of metrics and layouts: text to tree, and tree to Lua function.
 ---Truth is a number: comparisons give 1 or 0, and anything but 0 is true.
+local maps = require("xperf.maps")
+
 local formula = {}
 
 ---Gives the value, or nothing, the reason, and the operand that was missing.
@@ -31,7 +33,9 @@ function formula.names(tree)
   local names, seen = {}, {}
   local function visit(node)
     if node.op == "name" and not seen[node.name] then names[#names + 1], seen[node.name] = node.name, true end
-    for _, child in ipairs(node) do visit(child) end
+    if seen[node] then return end
+    if node.shared then seen[node] = true end
+    for i = 1, #node do visit(node[i]) end
   end
   visit(tree)
   return names
@@ -51,20 +55,19 @@ local STATEMENTS = {
   abs = "$1 = math.abs($1)", sqrt = "$1 = math.sqrt($1)", floor = "$1 = math.floor($1)",
 }
 local OPERAND = '$1 = values[%q] if type($1) ~= "number" then return nil, %q, %q end'
+local PART = "$1, reason, missing = parts[%d](values) if not $1 then return nil, reason, missing end"
+local FINITE = 'if r1 - r1 ~= 0 then return nil, "the result is not a finite number" end'
 
 ---@type table<string, string[]> Each template with the registers of each slot.
-local placed = setmetatable({}, { __index = function(known, template)
-  known[template] = setmetatable({}, { __index = function(by_slot, slot)
-    by_slot[slot] = template:gsub("%$1", "r" .. slot):gsub("%$2", "r" .. slot + 1)
-    return by_slot[slot]
-  end })
-  return known[template]
-end })
+local placed = maps.memo(function(template)
+  return maps.memo(function(slot) return (template:gsub("%$1", "r" .. slot):gsub("%$2", "r" .. slot + 1)) end)
+end)
 
 ---Straight-line Lua over registers, so that long formulas do not nest. Names enter only as quoted strings.
 ---@param tree xperf.Formula
----@return string
-local function source_of(tree)
+---@param parts table<any, any> Gets the shared nodes, which have functions of their own, and the position of each.
+---@return string statements They leave the value in r1.
+local function statements_of(tree, parts)
   local lines, registers, checked, branches = {}, {}, {}, 0
   local function put(template, slot, ...)
     for i = #registers + 1, slot + 1 do registers[i] = "r" .. i end
@@ -77,6 +80,10 @@ local function source_of(tree)
       if checked[node.name] then return put("$1 = values[%q]", slot, node.name) end
       checked[node.name] = branches == 0 -- later uses need no check, unless this one may be skipped
       return put(OPERAND, slot, node.name, "no value for " .. node.name, node.name)
+    end
+    if node.shared and node ~= tree then
+      if not parts[node] then parts[#parts + 1], parts[node] = node, #parts + 1 end
+      return put(PART, slot, parts[node])
     end
     emit(node[1], slot)
     if op == "if" or op == "and" or op == "or" then branches = branches + 1 end
@@ -102,9 +109,18 @@ local function source_of(tree)
     end
   end
   emit(tree, 1)
-  return ("local math, type = ... return function(values) local %s\n%s\n"):format(
-    table.concat(registers, ", "), table.concat(lines, "\n"))
-    .. 'if r1 - r1 ~= 0 then return nil, "the result is not a finite number" end return r1 end'
+  return ("local reason, missing, %s\n%s\n"):format(table.concat(registers, ", "), table.concat(lines, "\n"))
+end
+
+---@param tree xperf.Formula
+---@return string
+local function source_of(tree)
+  local parts, pieces = {}, { "local math, type = ... local parts = {}" }
+  local whole = statements_of(tree, parts)
+  for i, part in ipairs(parts) do -- which may add to them
+    pieces[i + 1] = ("parts[%d] = function(values) %s return r1 end"):format(i, statements_of(part, parts))
+  end
+  return ("%s return function(values) %s %s return r1 end"):format(table.concat(pieces, "\n"), whole, FINITE)
 end
 
 ---An operand that is not a number counts as missing. Branches that are not taken need no operands.
@@ -124,20 +140,33 @@ local function may_be_constant(tree, constants)
   return tree.op ~= "name" or type(constants[tree.name]) == "number"
 end
 
+---@param tree xperf.Formula
+---@param constants table<string, number>
+---@return number?
+local function value_of(tree, constants)
+  return tree.op == "name" and constants[tree.name] or (formula.compile(tree)(constants))
+end
+
 ---Drops the branches that constant conditions rule out, so that their events need not be counted.
 ---@param tree xperf.Formula
 ---@param constants table<string, number>
 ---@return xperf.Formula
 function formula.prune(tree, constants)
-  if not tree[1] then return tree end
-  local copy = tree -- until a child changes
-  for i = 1, #tree do
-    local child = formula.prune(tree[i], constants)
-    if child ~= tree[i] and copy == tree then copy = { op = tree.op, name = tree.name, unpack(tree) } end
-    copy[i] = child
+  local pruned = {}
+  local function prune(node)
+    if not node[1] or pruned[node] then return pruned[node] or node end
+    local copy = node -- until a child changes
+    for i = 1, #node do
+      local child = prune(node[i])
+      if child ~= node[i] and copy == node then copy = { op = node.op, name = node.name, unpack(node) } end
+      copy[i] = child
+    end
+    local condition = node.op == "if" and may_be_constant(copy[1], constants) and value_of(copy[1], constants)
+    copy = condition and copy[condition ~= 0 and 2 or 3] or copy
+    if node.shared then pruned[node], copy.shared = copy, true end
+    return copy
   end
-  local condition = tree.op == "if" and may_be_constant(copy[1], constants) and formula.compile(copy[1])(constants)
-  return condition and copy[condition ~= 0 and 2 or 3] or copy
+  return prune(tree)
 end
 
 return formula

@@ -8,6 +8,7 @@ local C, Cc, Cp, P, R, S = lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.P, lpeg.R, lpeg.S
 ---@field value? number
 ---@field name? string Of an operand or a function.
 ---@field at? integer Where a name starts in the text.
+---@field shared? boolean It stands in several places of the tree, so a walk need enter it only once.
 ---@field [integer] xperf.Formula
 
 ---@class xperf.FormulaDialect
@@ -18,7 +19,7 @@ local C, Cc, Cp, P, R, S = lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.P, lpeg.R, lpeg.S
 
 local parser = {}
 
-local DEEPEST, MOST_TOKENS = 90, 20000
+local DEEPEST, MOST_TOKENS, SHORTEST_SHARED = 90, 20000, 40
 local COMPARISONS = { ["<"] = true, [">"] = true, ["<="] = true, [">="] = true, ["=="] = true, ["!="] = true }
 
 local space, digits = S(" \t\r\n") ^ 0, R("09") ^ 1
@@ -66,6 +67,7 @@ parser.native = {
 ---@field after integer
 ---@field tokens integer
 ---@field depth integer
+---@field groups table<string, {node: xperf.Formula, tokens: integer}> Those in brackets, by their text.
 local Reader = {}
 Reader.__index = Reader
 
@@ -114,6 +116,25 @@ function Reader:call(node)
   return node
 end
 
+---Vendors write out the same long groups again and again. Each is read once.
+---@return xperf.Formula
+function Reader:group()
+  local text, at, before = self.text:match("^%b()", self.at) or "", self.at, self.tokens
+  local known = self.groups[text]
+  if known then
+    self.after, self.tokens, known.node.shared = at + #text, before + known.tokens, true
+    self:advance()
+    return known.node
+  end
+  self:advance()
+  local node = self:conditional()
+  if #text >= SHORTEST_SHARED and self.after == at + #text then -- a quoted name may hold a bracket
+    self.groups[text] = { node = node, tokens = self.tokens - before }
+  end
+  if not self:accept(")") then self:expected("')'") end
+  return node
+end
+
 ---@return xperf.Formula
 function Reader:operand()
   local kind, at = self.kind, self.at
@@ -124,10 +145,8 @@ function Reader:operand()
   end
   local unary = self.dialect.unary[self.word]
   if unary and self:advance() then return { op = unary.op, self:binary(unary.level) } end
-  if not self:accept("(") then self:expected("a name or a number") end
-  local node = self:conditional()
-  if not self:accept(")") then self:expected("')'") end
-  return node
+  if self.word ~= "(" then self:expected("a name or a number") end
+  return self:group()
 end
 
 function Reader:descend()
@@ -181,7 +200,9 @@ local patterns = setmetatable({}, { __mode = "k" })
 function parser.parse(text, dialect)
   dialect = dialect or parser.native
   patterns[dialect] = patterns[dialect] or space * Cp() * (dialect.token * Cp()) ^ -1
-  local reader = { text = text, dialect = dialect, pattern = patterns[dialect], after = 1, tokens = 0, depth = 0 }
+  local reader = {
+    text = text, dialect = dialect, pattern = patterns[dialect], after = 1, tokens = 0, depth = 0, groups = {},
+  }
   local ok, result = pcall(Reader.whole, setmetatable(reader, Reader))
   if ok then return result end
   local mistake = result --[[@as {message: string, at: integer}]]
