@@ -1,4 +1,4 @@
-# Writes the public headers as one C string for ffi.cdef, each after the headers it includes.
+# Writes the public headers as two C strings for ffi.cdef, each after the headers it includes.
 cmake_minimum_required(VERSION 3.18)
 
 function(append_header name)
@@ -17,7 +17,13 @@ function(append_header name)
   file(APPEND ${OUTPUT} "\"${text}\\n\"\n")
 endfunction()
 
-file(WRITE ${OUTPUT} "const char xp_declarations[] =\n")
+# What lua/xperf/core/basics.lua declares.
+file(WRITE ${OUTPUT} "const char xp_basic_declarations[] =\n")
+foreach(name counter data_source destination file signals text tsc workload)
+  append_header(xperf/${name}.h)
+endforeach()
+
+file(APPEND ${OUTPUT} ";\nconst char xp_other_declarations[] =\n")
 file(GLOB headers RELATIVE ${INCLUDE} ${INCLUDE}/xperf/*.h)
 foreach(header ${headers})
   append_header(${header})

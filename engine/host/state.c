@@ -9,7 +9,7 @@
 #include "host/heap.h"
 #include "host/yaml.h"
 
-extern const char xp_declarations[];
+extern const char xp_basic_declarations[], xp_other_declarations[];
 
 // Relative entries would load code from the current directory.
 static void set_search_path(lua_State *state, const char *field, const char *first) {
@@ -60,7 +60,8 @@ lua_State *xp_lua_new(const char *home) {
     lua_newtable(state);
     set_string(state, "home", home);
     set_string(state, "version", XP_VERSION);
-    set_string(state, "declarations", xp_declarations);
+    set_string(state, "basic_declarations", xp_basic_declarations);
+    set_string(state, "other_declarations", xp_other_declarations);
     lua_pushcfunction(state, xp_lua_yaml_events);
     lua_setfield(state, -2, "yaml_events");
     lua_pushcfunction(state, xp_lua_heap_inherited);

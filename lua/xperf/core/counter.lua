@@ -1,5 +1,5 @@
 ---Counters as the kernel has them: attrs, descriptors and reads. `xperf.event.open` adds the policy.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.basics")
 local ffi = require("ffi")
 local C = engine.C
 require("xperf.core.system") -- declares close and strerror
@@ -25,7 +25,9 @@ end
 ---@return any attr An `xp_attr`.
 function counter.attr(fields)
   local attr = engine.new("xp_attr")
-  for name, value in pairs(fields) do attr[name] = require("xperf.core.exact").is(value) and value.bits or value end
+  for name, value in pairs(fields) do
+    attr[name] = type(value) == "cdata" and require("xperf.core.exact").is(value) and value.bits or value
+  end
   return attr
 end
 
@@ -53,7 +55,7 @@ end
 ---@param name string
 ---@return number offset In the file, for a uprobe.
 function counter.function_offset(path, name)
-  local offset = engine.new("uint64_t[1]")
+  local offset = require("xperf.core.engine").new("uint64_t[1]")
   engine.check(C.xp_function_offset(path, name, offset))
   return tonumber(offset[0]) --[[@as number]]
 end

@@ -1,5 +1,5 @@
 ---Plain descriptors, and waiting for them.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.basics")
 local ffi = require("ffi")
 local C = engine.C
 require("xperf.core.system") -- declares close and strerror

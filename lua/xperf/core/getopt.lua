@@ -1,5 +1,5 @@
 ---The C library's getopt_long.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.basics")
 local ffi = require("ffi")
 local C = engine.C
 

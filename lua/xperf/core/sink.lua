@@ -1,5 +1,5 @@
 ---Where output goes: a standard stream, a pager, or a file that appears whole when it is closed.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.basics")
 local system = require("xperf.core.system")
 local ffi = require("ffi")
 local C = engine.C

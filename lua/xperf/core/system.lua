@@ -1,5 +1,5 @@
 ---Files, the terminal, the clock and signals.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.basics")
 local ffi = require("ffi")
 local lists = require("xperf.lists")
 local C = engine.C

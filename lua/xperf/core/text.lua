@@ -1,5 +1,5 @@
 ---Keeps names inert, and measures them for a terminal.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.basics")
 local ffi = require("ffi")
 local C = engine.C
 

@@ -1,7 +1,7 @@
 ---A command that is forked and held, so that counters can be opened on it before it runs.
 local counter = require("xperf.core.counter")
 local descriptor = require("xperf.core.descriptor")
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.basics")
 local host = require("xperf.host")
 local system = require("xperf.core.system")
 local ffi = require("ffi")
