@@ -110,6 +110,18 @@ xp_error *xp_destination_commit(xp_destination *destination) {
     return NULL;
 }
 
+xp_error *xp_destination_commit_keeping(xp_destination *destination) {
+    const char *path = destination->path;
+    struct stat earlier;
+    if (path && stat(path, &earlier) == 0 && earlier.st_size > 0) {
+        XP_AUTOFREE char *old = xp_format("%s.old", path);
+        unlink(old); // renaming over a file would make ext4 write the whole of this one out first
+        if (rename(path, old) < 0)
+            return xp_error_system(errno, "cannot move the earlier file to %s", old);
+    }
+    return xp_destination_commit(destination);
+}
+
 void xp_destination_close(xp_destination *destination) {
     if (destination->fd >= 0)
         close(destination->fd);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -145,15 +144,7 @@ xp_error *xp_writer_put_bulk(xp_writer *writer, const void *records, size_t size
 }
 
 xp_error *xp_writer_publish(xp_writer *writer) {
-    const char *path = writer->destination.path;
-    struct stat earlier;
-    if (path && stat(path, &earlier) == 0 && earlier.st_size > 0) {
-        XP_AUTOFREE char *old = xp_format("%s.old", path);
-        unlink(old); // renaming over a file would make ext4 write the whole recording out first
-        if (rename(path, old) < 0)
-            return xp_error_system(errno, "cannot move the earlier recording to %s", old);
-    }
-    return xp_destination_commit(&writer->destination);
+    return xp_destination_commit_keeping(&writer->destination);
 }
 
 xp_error *xp_writer_finish(xp_writer *writer) {

@@ -92,6 +92,30 @@ describe("stat", function()
     assert.equal(6, #support.read(log))
   end)
 
+  it("destroys no earlier output when it fails", function()
+    -- What the file and FILE.old then hold.
+    local function after(line)
+      local result = scene(([[
+        echo earlier >out; echo 'kill -INT $PPID $$' >interrupt
+        echo 'until grep -q faults out; do :; done; kill -KILL $PPID' >kill
+        %s >/dev/null 2>&1 || true; grep -oE 'earlier|faults' out | uniq; cat out.old 2>/dev/null || true]]
+        ):format((line:gsub("STAT", "$X stat -x, -o out -e faults"))))
+      return (result.stdout:gsub("\n", " "))
+    end
+    for line, expected in pairs({
+      ["STAT true"] = "faults ",
+      ["STAT no-such-program"] = "earlier ", ["STAT -e no-such-event true"] = "earlier ",
+      ["STAT --post false true"] = "earlier ", ["(ulimit -f 0; STAT true)"] = "earlier ",
+      ["STAT sh -c 'kill -KILL $PPID'"] = "earlier ",
+      ["STAT false"] = "faults earlier ", ["STAT -r 3 false"] = "faults earlier ",
+      ["STAT sh interrupt"] = "faults earlier ", ["STAT -I 1 sh kill"] = "faults earlier ",
+      ["STAT -e software/config=999/ --strict true"] = "faults earlier ",
+      ["STAT --append false"] = "earlier faults ",
+    }) do
+      assert.equal(expected, after(line), line)
+    end
+  end)
+
   it("counts only between control commands", function()
     local result = scene([[
       mkfifo go; exec 7<>go

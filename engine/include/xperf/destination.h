@@ -14,5 +14,7 @@ xp_error *xp_destination_open(xp_destination *destination, const char *path, uns
                               bool append);
 // Puts the file in place. The descriptor stays open and writable.
 xp_error *xp_destination_commit(xp_destination *destination);
+// The same, but an earlier file of that name becomes NAME.old.
+xp_error *xp_destination_commit_keeping(xp_destination *destination);
 // Discards what was not committed.
 void xp_destination_close(xp_destination *destination);

@@ -123,9 +123,11 @@ function Sink:flush()
 end
 
 ---Puts a file in place now, for output that people follow while it grows.
-function Sink:publish()
+---@param keep? boolean An earlier file becomes NAME.old.
+function Sink:publish(keep)
   self:flush()
-  if self.destination then engine.check(C.xp_destination_commit(self.destination)) end
+  local commit = keep and C.xp_destination_commit_keeping or C.xp_destination_commit
+  if self.destination then engine.check(commit(self.destination)) end
 end
 
 ---@private

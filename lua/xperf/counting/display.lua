@@ -108,17 +108,23 @@ function Display:say_notes()
 end
 
 ---@param result xperf.Result
-function Display:show(result)
+---@param awaited? boolean More is still being measured. People follow the file as it grows, and the run may yet fail.
+function Display:show(result, awaited)
+  local output = self.printer.output
   if not self.options.quiet then self.printer:write(result) end
-  if not self.printer.finish then self.printer.output:publish() end
+  if awaited and not self.printer.finish then output:publish(true) else output:flush() end
   self:say_notes()
 end
 
-function Display:close()
+---Only the counts of a run that succeeded replace an earlier file; otherwise that becomes FILE.old.
+---@param failed? boolean
+function Display:close(failed)
+  local refused = self.options.strict and self.evaluation.notes.list[1] ~= nil
   if self.printer.finish and not self.options.quiet then self.printer.finish() end
+  self.printer.output:publish(failed or refused)
   self.printer.output:close()
   self:say_notes()
-  if self.options.strict and self.said > 0 then fail("failing because of --strict and the notes above") end
+  if refused then fail("failing because of --strict and the notes above") end
 end
 
 return display

@@ -94,14 +94,13 @@ return function(options, words, writer)
     shown = shown or display.new(plan, settings.kind, request.subject(target, options), options, output)
     settings.recycles = shown.evaluation.spare ~= nil and not writer
   end
-  function settings.on_round(round) shown:show(shown:evaluate(round)) end
+  function settings.on_round(round) shown:show(shown:evaluate(round), true) end
   local recorder = writer and require("xperf.counting.stored.recorder").new(writer, plan, settings)
   settings.streams = writer and writer.pipe and { stdout = 2 } or nil
-  function settings.on_cells(cells, round)
+  settings.on_cells = (recorder or options.verbose) and function(cells, round)
     if recorder then recorder:add(cells, round) end
     if options.verbose then print_readings(cells) end
-  end
-  if not recorder and not options.verbose then settings.on_cells = nil end
+  end or nil
   local series, status = runs > 1 and require("xperf.counting.repeats").new(), 0
   local shows_whole = not settings.interval or options.summary
   system.catch_interrupts()
@@ -113,12 +112,12 @@ return function(options, words, writer)
     for _, note in ipairs(notes) do shown.evaluation.notes:add(note.kind, note.message, note.kind) end
     status = judge(shown, outcome, number, runs)
     local cut_short = status ~= 0 or system.interrupted()
-    if shows_whole and not series then shown:show(shown:evaluate(round)) end
+    if shows_whole and not series then shown:show(shown:evaluate(round), runs == 0) end
     if shows_whole and series and (number == 1 or not cut_short) then series:add(shown:evaluate(round)) end
     if cut_short then break end
   end
   if shows_whole and series then shown:show(series:mean(function(round) return shown:evaluate(round) end)) end
   if recorder then recorder:finish() end
-  shown:close()
+  shown:close(status ~= 0 or target.command and system.interrupted() ~= nil)
   return status
 end
