@@ -23,7 +23,7 @@ unsigned xp_worker_count(void) {
     return count < XP_MAX_WORKERS ? count : XP_MAX_WORKERS;
 }
 
-void xp_background_start(xp_background *job, void *(*run)(void *context), void *context) {
+int xp_background_try(xp_background *job, void *(*run)(void *context), void *context) {
     // Signals from outside are for the main thread, whose waits they must interrupt.
     sigset_t blocked, before;
     sigfillset(&blocked);
@@ -33,10 +33,15 @@ void xp_background_start(xp_background *job, void *(*run)(void *context), void *
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 2 << 20);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    job->running = pthread_create(&job->thread, &attributes, run, context) == 0;
+    int failure = pthread_create(&job->thread, &attributes, run, context);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
-    if (!job->running)
+    job->running = !failure;
+    return failure;
+}
+
+void xp_background_start(xp_background *job, void *(*run)(void *context), void *context) {
+    if (xp_background_try(job, run, context) != 0)
         run(context);
 }
 

@@ -14,12 +14,15 @@ unsigned xp_worker_count(void);
 void xp_parallel_for(size_t count, unsigned workers,
                      void (*run)(void *context, size_t job, unsigned worker), void *context);
 
-// A function running beside the caller. Where no thread can be had it runs at once instead.
+// A function running beside the caller.
 typedef struct xp_background {
     pthread_t thread;
     bool running;
 } xp_background;
 
+// Returns 0, or the errno of why there is no thread for it.
+int xp_background_try(xp_background *job, void *(*run)(void *context), void *context);
+// Where no thread can be had it runs at once instead.
 void xp_background_start(xp_background *job, void *(*run)(void *context), void *context);
 // Does nothing if the job is not running.
 void xp_background_wait(xp_background *job);

@@ -1,16 +1,15 @@
 #include "counters/recorder.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "perfdata/format.h"
+#include "perfdata/writer.h"
 #include "xperf/signals.h"
 
-enum { SWEEP_MS = 2000 };
+enum { SWEEP_MS = 2000, SCOUT_MS = 2, ALERT_MS = 100 };
 enum { POLL_REQUEST, POLL_DECISIVE, POLL_WATCHED, POLL_RINGS };
 
 xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **recorder) {
@@ -100,31 +99,52 @@ static uint64_t now_ms(void) {
     return xp_monotonic_ns() / 1000000;
 }
 
-// Waits for the next round. False if the thread is to end.
-static bool wait_for_round(xp_recorder *recorder) {
-    uint64_t now = now_ms(), timeout = recorder->options.round_ms;
+// Returns the number of descriptors that are ready.
+static int wait_until(xp_recorder *recorder, uint64_t deadline) {
+    uint64_t now = now_ms();
     if (recorder->enable_at_ms && recorder->enable_at_ms <= now) {
         recorder->enable_at_ms = 0;
         xp_recorder_enable(recorder, true);
-    } else if (recorder->enable_at_ms && recorder->enable_at_ms - now < timeout) {
-        timeout = recorder->enable_at_ms - now;
     }
+    if (recorder->enable_at_ms && recorder->enable_at_ms < deadline)
+        deadline = recorder->enable_at_ms;
+    if (now < recorder->alert_until_ms && now + SCOUT_MS < deadline)
+        deadline = now + SCOUT_MS;
     // All have to fire, so it is enough to wait for one at a time.
     struct pollfd *polled = recorder->polled;
     size_t *left = &recorder->watched.count;
     polled[POLL_WATCHED] = *left ? recorder->watched.items[*left - 1] : (struct pollfd){.fd = -1};
-    if (poll(polled, POLL_RINGS + recorder->rings.count, (int)timeout) < 0)
-        return true;
+    int ready = poll(polled, POLL_RINGS + recorder->rings.count,
+                     deadline > now ? (int)(deadline - now) : 0);
     bool all_fired = polled[POLL_WATCHED].revents && --*left == 0;
     if (all_fired || polled[POLL_DECISIVE].revents || xp_interrupted())
         recorder->final = true;
-    return !recorder->final && !polled[POLL_REQUEST].revents;
+    return ready;
+}
+
+static void be_alert(xp_recorder *recorder) {
+    if (recorder->writer->held)
+        recorder->alert_until_ms = now_ms() + ALERT_MS;
+}
+
+// Waits for the next round. False if the thread is to end.
+static bool wait_for_round(xp_recorder *recorder) {
+    for (uint64_t due = now_ms() + recorder->options.round_ms;;) {
+        bool ready = wait_until(recorder, due) > 0;
+        if (recorder->final || recorder->polled[POLL_REQUEST].revents)
+            return false;
+        if (xp_recorder_scout(recorder))
+            be_alert(recorder);
+        if (ready || now_ms() >= due)
+            return true;
+    }
 }
 
 static xp_error *write_last_round(xp_recorder *recorder) {
     bool final = recorder->final;
     if (final)
         xp_recorder_enable(recorder, false);
+    xp_recorder_scout(recorder);
     xp_error *error = xp_recorder_write_round(recorder, true);
     if (error)
         return error;
@@ -133,13 +153,14 @@ static xp_error *write_last_round(xp_recorder *recorder) {
     if (recorder->sample_times[0])
         xp_writer_set_feature(recorder->writer, XP_FEATURE_SAMPLE_TIME, recorder->sample_times,
                               sizeof recorder->sample_times);
-    bool closes = final && xp_writer_is_pipe(recorder->writer);
+    bool closes = final && recorder->writer->pipe && !recorder->writer->copy;
     return closes ? xp_writer_finish(recorder->writer) : xp_writer_flush(recorder->writer);
 }
 
 static void *record(void *context) {
     xp_recorder *recorder = context;
     xp_error *error = xp_writer_flush(recorder->writer);
+    be_alert(recorder);
     for (uint64_t swept = now_ms(); !error && wait_for_round(recorder);) {
         error = xp_recorder_write_round(recorder, false);
         if (now_ms() - swept > SWEEP_MS) {
@@ -179,13 +200,7 @@ xp_error *xp_recorder_start(xp_recorder *recorder, xp_writer *writer) {
     eventfd_t earlier;
     eventfd_read(recorder->request_fd, &earlier);
     eventfd_read(recorder->ended_fd, &earlier);
-    // Signals are for the main thread.
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    int failure = pthread_create(&recorder->thread, NULL, record, recorder);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    recorder->running = !failure;
+    int failure = xp_background_try(&recorder->thread, record, recorder);
     return failure ? xp_error_system(failure, "cannot start the recorder's thread") : NULL;
 }
 
@@ -205,15 +220,13 @@ void xp_recorder_stop(xp_recorder *recorder, bool final) {
 
 void xp_recorder_abandon(xp_recorder *recorder) {
     recorder->final = true;
-    if (recorder->running)
-        pthread_cancel(recorder->thread);
+    if (recorder->thread.running)
+        pthread_cancel(recorder->thread.thread);
 }
 
 xp_error *xp_recorder_join(xp_recorder *recorder, bool *over) {
-    if (recorder->running)
-        pthread_join(recorder->thread, NULL);
+    xp_background_wait(&recorder->thread);
     xp_error *error = recorder->error;
-    recorder->running = false;
     recorder->error = NULL;
     *over = recorder->final;
     return error;

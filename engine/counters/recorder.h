@@ -2,10 +2,10 @@
 // What the recorder's thread and its set-up share.
 
 #include <poll.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/output.h"
+#include "base/parallel.h"
 #include "counters/screen.h"
 #include "xperf/recorder.h"
 #include "xperf/ring.h"
@@ -32,20 +32,22 @@ struct xp_recorder {
     } watched;
     int decisive_fd, request_fd, ended_fd;
     atomic_bool final;
-    bool running;
-    pthread_t thread;
+    xp_background thread;
 
     xp_writer *writer;
     xp_screen screen;
     xp_output round; // the records taken from the rings
     struct pollfd *polled;
     uint64_t sample_times[2], enable_at_ms;
-    uint64_t announced; // lost records that were reported ahead of the kernel
+    uint64_t alert_until_ms; // processes are starting, so it scouts between rounds
+    uint64_t announced;      // lost records that were reported ahead of the kernel
     xp_recorder_totals totals;
     xp_error *error;
 };
 
-// Writes out what the rings hold, and with `snapshot` what the overwritten ones do.
+// Peeks at the new records, and notes the files that they map. True if a process is starting.
+bool xp_recorder_scout(xp_recorder *recorder);
+// Writes out what has been scouted, and with `snapshot` what the overwritten rings hold.
 xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot);
 // Adds a record for losses that the kernel had no later record to report with.
 void xp_recorder_settle_losses(xp_recorder *recorder);

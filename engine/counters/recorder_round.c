@@ -1,5 +1,4 @@
 // One round of the recorder: from the rings, through the screen, to the writer.
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "counters/recorder.h"
@@ -47,21 +46,6 @@ static void take_snapshot(xp_ring *ring, xp_output *round) {
     }
     round->size += intact;
     xp_output_deinit(&newest_first);
-}
-
-static void note_mapping(xp_writer *writer, const struct perf_event_header *header) {
-    const xp_mapping_body *map = (const void *)(header + 1);
-    xp_build_id id = {0};
-    if (!(map->protection & PROT_EXEC) || xp_writer_is_pipe(writer))
-        return;
-    if (header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-        id.size = map->build_id.size;
-        memcpy(id.bytes, map->build_id.bytes, sizeof id.bytes);
-    } else if (map->inode) {
-        xp_build_id_of_inode(map->path, map->inode, &id);
-    }
-    xp_writer_add_build_id(writer, map->path, &id, false);
-    xp_writer_hold(writer, (int32_t)map->pid, map->path);
 }
 
 static uint64_t time_of(const xp_recorder *recorder, const struct perf_event_header *sample) {
@@ -121,8 +105,6 @@ static void take_stock(xp_recorder *recorder) {
             first = !first || time < first ? time : first;
             last = time > last ? time : last;
             recorder->totals.samples++;
-        } else if (header->type == PERF_RECORD_MMAP2) {
-            note_mapping(recorder->writer, header);
         } else if (header->type == PERF_RECORD_LOST) {
             uint64_t *count = (uint64_t *)(round->bytes + at - header->size) + 2;
             uint64_t known = *count < recorder->announced ? *count : recorder->announced;

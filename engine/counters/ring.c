@@ -48,8 +48,7 @@ static size_t record_size_at(const xp_ring *ring, uint64_t position) {
 }
 
 xp_ring_span xp_ring_take(xp_ring *ring) {
-    uint64_t start = ring->position;
-    ring->position = head_of(ring);
+    uint64_t start = ((const struct perf_event_mmap_page *)ring->control)->data_tail;
     return span_at(ring, start, ring->position - start);
 }
 
@@ -58,8 +57,7 @@ void xp_ring_release(xp_ring *ring) {
     __atomic_store_n(&control->data_tail, ring->position, __ATOMIC_RELEASE);
 }
 
-const void *xp_ring_next(xp_ring *ring) {
-    xp_ring_release(ring);
+const void *xp_ring_peek(xp_ring *ring) {
     if (ring->position == head_of(ring))
         return NULL;
     size_t size = record_size_at(ring, ring->position);
@@ -70,6 +68,11 @@ const void *xp_ring_next(xp_ring *ring) {
     ring->joined = xp_resize(ring->joined, size, 1);
     memcpy(mempcpy(ring->joined, span.bytes[0], span.sizes[0]), span.bytes[1], span.sizes[1]);
     return ring->joined;
+}
+
+const void *xp_ring_next(xp_ring *ring) {
+    xp_ring_release(ring);
+    return xp_ring_peek(ring);
 }
 
 xp_ring_span xp_ring_pause(xp_ring *ring) {

@@ -15,6 +15,8 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "counters/records.h"
+#include "perfdata/writer.h"
+#include "symbols/held.h"
 #include "xperf/binary.h"
 
 // More than any kernel's code, for when its real size is hidden.
@@ -207,7 +209,7 @@ static long put_mappings(xp_writer *writer, int pid, int tid, bool data_maps, xp
             xp_writer_add_build_id(writer, map.path, id, false);
         }
         if (code)
-            xp_writer_hold(writer, pid, map.path);
+            xp_held_add(writer->held, pid, map.path, id ? id : &(xp_build_id){0});
         put_with_text(writer, PERF_RECORD_MMAP2, misc, &map, offsetof(xp_mapping_body, path));
     }
     return count;

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "symbols/held.h"
 #include "xperf/file.h"
 
 // Small enough that its compressed form always fits in one record.
@@ -42,7 +41,6 @@ void xp_writer_free(xp_writer *writer) {
     for (size_t i = 0; i < XP_FEATURE_COUNT; i++)
         xp_output_deinit(&writer->features[i]);
     xp_interner_deinit(&writer->build_ids);
-    xp_held_free(writer->held);
     ZSTD_freeCCtx(writer->compressor);
     free(writer);
 }
@@ -97,6 +95,8 @@ void xp_writer_put_loss(xp_writer *writer, uint64_t id, uint64_t count, uint64_t
 static xp_error *write_out(xp_writer *writer, const void *bytes, size_t size) {
     xp_error *error = xp_write_all(writer->destination.fd, bytes, size);
     writer->written += error ? 0 : size;
+    if (writer->copy && !error)
+        xp_relay_put(writer->copy, bytes, size);
     return error;
 }
 

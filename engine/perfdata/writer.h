@@ -7,6 +7,7 @@
 #include "base/intern.h"
 #include "base/output.h"
 #include "perfdata/format.h"
+#include "perfdata/relay.h"
 #include "xperf/destination.h"
 #include "xperf/writer.h"
 
@@ -32,7 +33,9 @@ struct xp_writer {
     xp_output features[XP_FEATURE_COUNT]; // present if `bytes` is set
     xp_interner build_ids;                // entries of the section
     ZSTD_CCtx *compressor;
+    // A namer's, or NULL.
     xp_held_files *held;
+    xp_relay *copy; // gets all that is written
 };
 
 // These append to `pending`. A loss needs events whose records end in a thread and a time.

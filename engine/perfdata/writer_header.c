@@ -1,7 +1,6 @@
 // What comes before and after the records: events and feature sections, in a file and in a pipe.
 #include "base/memory.h"
 #include "perfdata/writer.h"
-#include "symbols/held.h"
 
 static void put32(xp_output *output, uint32_t value) {
     xp_put(output, &value, sizeof value);
@@ -56,14 +55,6 @@ void xp_writer_add_build_id(xp_writer *writer, const char *path, const xp_build_
         XP_MISC_BUILD_ID_SIZE | (in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER),
         padded(sizeof entry - sizeof entry.path + length + 1)};
     xp_intern(&writer->build_ids, &entry, entry.header.size);
-}
-
-void xp_writer_hold(xp_writer *writer, int32_t pid, const char *path) {
-    if (writer->pipe)
-        return;
-    if (!writer->held)
-        writer->held = xp_held_new();
-    xp_held_add(writer->held, pid, path);
 }
 
 static void put_build_ids(const xp_writer *writer, xp_output *output) {

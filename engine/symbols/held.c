@@ -7,14 +7,19 @@
 #include <unistd.h>
 
 #include "symbols/jit_file.h"
+#include "xperf/binary.h"
 #include "xperf/file.h"
 
+enum { REMEMBERED_FORKS = 1 << 12, MOST_FOREBEARS = 8 };
+
 struct xp_held_files {
-    xp_map descriptors; // by device and inode
-    xp_map versions;    // by path and index: a descriptor
-    xp_map seen;        // by path and descriptor
-    xp_map perf_maps;   // by pid: a folder's descriptor, and above it the inner pid
-    xp_map users;       // by pid
+    pthread_mutex_t lock;
+    xp_map descriptors;                // by device and inode
+    xp_map versions;                   // by path and index: a descriptor
+    xp_map seen;                       // by path, and by its build-id or else its descriptor
+    xp_map perf_maps;                  // by pid: a folder's descriptor, and above it the inner pid
+    xp_map users;                      // by pid
+    int32_t parents[REMEMBERED_FORKS]; // by pid; a wrong one fails the test of the build-id
 };
 
 static bool led_to(const char *link, const char *path) {
@@ -43,12 +48,12 @@ char *xp_deleted_file(int32_t pid, const char *path) {
 }
 
 xp_held_files *xp_held_new(void) {
-    return xp_alloc(1, sizeof(xp_held_files));
+    xp_held_files *held = xp_alloc(1, sizeof *held);
+    pthread_mutex_init(&held->lock, NULL);
+    return held;
 }
 
 void xp_held_free(xp_held_files *held) {
-    if (!held)
-        return;
     for (size_t i = 0; i < held->descriptors.count; i++)
         close(held->descriptors.items[i].number);
     xp_map_deinit(&held->descriptors);
@@ -79,13 +84,32 @@ static uint64_t key_of(const char *path, uint64_t number) {
     return xp_hash_mix(xp_hash_bytes(path, strlen(path)), number);
 }
 
-static void add_file(xp_held_files *held, int32_t pid, const char *path) {
-    XP_AUTOFREE char *inside = xp_format("/proc/%d/root%s", pid, path);
-    int fd = hold(held, inside);
-    XP_AUTOFREE char *deleted = fd < 0 ? xp_deleted_file(pid, path) : NULL;
+// Takes the path, which may be NULL. With a build-id, only that build will do.
+static int hold_build(xp_held_files *held, char *path, const xp_build_id *id) {
+    xp_build_id found;
+    bool fits =
+        path && (!id->size || (xp_build_id_of_file(path, &found) && xp_build_id_equal(&found, id)));
+    int fd = fits ? hold(held, path) : -1;
+    free(path);
+    return fd;
+}
+
+static int hold_mapped(xp_held_files *held, int32_t pid, const char *path, const xp_build_id *id) {
+    int fd = hold_build(held, xp_format("/proc/%d/root%s", pid, path), id);
     if (fd < 0)
-        fd = hold(held, deleted ? deleted : path);
-    if (fd < 0 || xp_map_ensure(&held->seen, key_of(path, fd))->number++)
+        fd = hold_build(held, xp_deleted_file(pid, path), id);
+    if (fd < 0)
+        fd = hold_build(held, xp_strdup(path), id);
+    for (int i = 0; fd < 0 && id->size && i < MOST_FOREBEARS; i++)
+        if ((pid = held->parents[(uint32_t)pid % REMEMBERED_FORKS]))
+            fd = hold_build(held, xp_format("/proc/%d/root%s", pid, path), id);
+    return fd;
+}
+
+static void add_file(xp_held_files *held, int32_t pid, const char *path, const xp_build_id *id) {
+    uint64_t build = key_of(path, xp_hash_bytes(id->bytes, id->size));
+    int fd = xp_map_find(&held->seen, build) ? -1 : hold_mapped(held, pid, path, id);
+    if (fd < 0 || xp_map_ensure(&held->seen, id->size ? build : key_of(path, fd))->number++)
         return;
     size_t index = 0;
     while (xp_map_find(&held->versions, key_of(path, index)))
@@ -104,26 +128,40 @@ static void add_perf_map(xp_held_files *held, int32_t pid) {
     xp_map_ensure(&held->users, pid)->number = xp_process_user(pid);
 }
 
-void xp_held_add(xp_held_files *held, int32_t pid, const char *path) {
+void xp_held_add(xp_held_files *held, int32_t pid, const char *path, const xp_build_id *id) {
+    if (!held)
+        return;
+    XP_HOLD(&held->lock);
     if (path[0] == '/' && path[1] != '/')
-        add_file(held, pid, path);
+        add_file(held, pid, path, id);
     else if (strcmp(path, "[vdso]") != 0 && strcmp(path, "[vsyscall]") != 0)
         add_perf_map(held, pid);
 }
 
-char *xp_held_file(const xp_held_files *held, const char *path, size_t index) {
-    const xp_map_entry *version = held ? xp_map_find(&held->versions, key_of(path, index)) : NULL;
-    return version ? xp_format("/proc/self/fd/%d", (int)version->number) : NULL;
+void xp_held_note_fork(xp_held_files *held, int32_t pid, int32_t parent) {
+    if (!held)
+        return;
+    XP_HOLD(&held->lock);
+    held->parents[(uint32_t)pid % REMEMBERED_FORKS] = parent;
 }
 
-char *xp_held_perf_map(const xp_held_files *held, int32_t pid) {
-    const xp_map_entry *map = held ? xp_map_find(&held->perf_maps, pid) : NULL;
-    return map ? xp_format("/proc/self/fd/%d/perf-%d.map", (int)map->number,
-                           (int)(map->number >> 32))
-               : NULL;
+// The key's number, or -1.
+static int64_t look_up(xp_held_files *held, const xp_map *map, uint64_t key) {
+    XP_HOLD(&held->lock);
+    const xp_map_entry *entry = xp_map_find(map, key);
+    return entry ? (int64_t)entry->number : -1;
 }
 
-int64_t xp_held_user(const xp_held_files *held, int32_t pid) {
-    const xp_map_entry *user = held ? xp_map_find(&held->users, pid) : NULL;
-    return user ? (int64_t)user->number : -1;
+char *xp_held_file(xp_held_files *held, const char *path, size_t index) {
+    int64_t fd = held ? look_up(held, &held->versions, key_of(path, index)) : -1;
+    return fd >= 0 ? xp_format("/proc/self/fd/%d", (int)fd) : NULL;
+}
+
+char *xp_held_perf_map(xp_held_files *held, int32_t pid) {
+    int64_t map = held ? look_up(held, &held->perf_maps, pid) : -1;
+    return map >= 0 ? xp_format("/proc/self/fd/%d/perf-%d.map", (int)map, (int)(map >> 32)) : NULL;
+}
+
+int64_t xp_held_user(xp_held_files *held, int32_t pid) {
+    return held ? look_up(held, &held->users, pid) : -1;
 }

@@ -2,13 +2,11 @@
 // The names, unwind rules and source lines that a recording carries at its end, so that it needs
 // no binaries. docs/stored-symbols.md defines the format, which every later release must read.
 
-#include "base/intern.h"
-#include "base/map.h"
-#include "symbols/table.h"
-#include "xperf/error.h"
+#include <endian.h>
 
-#define XP_STORED_MAGIC "XPERFSYM"
-enum { XP_STORED_VERSION = 1, XP_STORED_FOOTER = 24 };
+#include "base/cursor.h"
+#include "base/output.h"
+#include "xperf/symbols.h"
 
 enum {
     XP_CHUNK_OBJECT = 1,
@@ -30,5 +28,20 @@ void xp_dso_keep(xp_dso *dso, uint64_t offset, bool with_source);
 // Whether the source positions of an object come from the system's store of debug files, which
 // is slow to unpack and can be had again by build-id.
 bool xp_dso_has_packaged_source(xp_dso *dso);
-// Appends the marked places, and every unwind rule used so far, to the file.
-xp_error *xp_symbols_store(xp_symbols *symbols, int fd);
+// Appends the marked places, and every unwind rule used so far, to a file or a pipe's records.
+xp_error *xp_symbols_store(xp_symbols *symbols, int fd, bool in_records);
+
+// stored_section.c, for the two halves.
+xp_error *xp_stored_append(int fd, const xp_output *chunks, bool in_records);
+// Returns the size of the chunks, which the caller frees; 0 if the file has none that are sound.
+size_t xp_stored_unpack(int fd, uint8_t **chunks);
+
+// Numbers are little-endian.
+static inline xp_cursor xp_stored_cursor(const void *bytes, size_t size) {
+    return xp_cursor_over(bytes, size, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+}
+
+static inline void xp_stored_put(xp_output *out, uint64_t value, size_t size) {
+    uint64_t little = htole64(value);
+    xp_put(out, &little, size);
+}

@@ -1,17 +1,8 @@
 #include <string.h>
-#include <unistd.h>
-#include <zstd.h>
 
-#include "base/cursor.h"
 #include "symbols/jit_file.h"
 #include "symbols/stored.h"
 #include "symbols/unwind_rule.h"
-
-enum { LARGEST = 1 << 30, LARGEST_RATIO = 1 << 10 };
-
-static xp_cursor little_endian(const void *bytes, size_t size) {
-    return xp_cursor_over(bytes, size, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-}
 
 static bool next_chunk(xp_cursor *chunks, uint32_t *tag, xp_cursor *body) {
     *tag = xp_cursor_u32(chunks);
@@ -31,32 +22,11 @@ static xp_dso_identity take_identity(xp_cursor *body) {
     return identity;
 }
 
-static size_t unpack(int fd, uint8_t **bytes) {
-    struct stat status;
-    uint8_t footer[XP_STORED_FOOTER];
-    if (fstat(fd, &status) != 0 || status.st_size < XP_STORED_FOOTER ||
-        pread(fd, footer, sizeof footer, status.st_size - sizeof footer) != sizeof footer ||
-        memcmp(footer + 16, XP_STORED_MAGIC, 8) != 0)
-        return 0;
-    xp_cursor fields = little_endian(footer, sizeof footer);
-    uint64_t size = xp_cursor_u64(&fields), room = status.st_size - sizeof footer;
-    if (xp_cursor_u32(&fields) != XP_STORED_VERSION || size > room || size > LARGEST)
-        return 0;
-    XP_AUTOFREE uint8_t *packed = xp_alloc(size + 1, 1);
-    if (pread(fd, packed, size, room - size) != (ssize_t)size)
-        return 0;
-    uint64_t whole = ZSTD_getFrameContentSize(packed, size);
-    if (whole > LARGEST || whole > size * LARGEST_RATIO)
-        return 0;
-    *bytes = xp_alloc(whole + 1, 1);
-    return ZSTD_decompress(*bytes, whole, packed, size) == whole ? whole : 0;
-}
-
 void xp_symbols_restore(xp_symbols *symbols, int fd) {
-    symbols->stored_size = unpack(fd, &symbols->stored);
+    symbols->stored_size = xp_stored_unpack(fd, &symbols->stored);
     if (!symbols->stored_size)
         return;
-    xp_cursor chunks = little_endian(symbols->stored, symbols->stored_size), body;
+    xp_cursor chunks = xp_stored_cursor(symbols->stored, symbols->stored_size), body;
     uint32_t tag;
     for (size_t at = 0; next_chunk(&chunks, &tag, &body); at = chunks.at - symbols->stored)
         if (tag == XP_CHUNK_OBJECT) {
@@ -149,7 +119,7 @@ void xp_object_restore(xp_object *object) {
     for (xp_probe probe =
              xp_index_probe(&owner->stored_index, xp_hash_identity(&object->dso.identity));
          xp_probe_next(&probe, &at);) {
-        xp_cursor chunks = little_endian(owner->stored + at, owner->stored_size - at), body;
+        xp_cursor chunks = xp_stored_cursor(owner->stored + at, owner->stored_size - at), body;
         next_chunk(&chunks, &tag, &body);
         xp_dso_identity identity = take_identity(&body);
         if (!xp_same_identity(&identity, &object->dso.identity))
@@ -178,7 +148,7 @@ size_t xp_stored_source(xp_object *object, uint64_t offset, xp_source_frame *fra
     const uint8_t *entry = known ? known->pointer : NULL;
     size_t count = !entry ? 0 : *entry < capacity ? *entry : capacity;
     for (size_t i = 0; i < count; i++) {
-        xp_cursor frame = little_endian(entry + 1 + i * FRAME_SIZE, FRAME_SIZE);
+        xp_cursor frame = xp_stored_cursor(entry + 1 + i * FRAME_SIZE, FRAME_SIZE);
         const char *function = take_text(stored, &frame), *file = take_text(stored, &frame);
         frames[i] = (xp_source_frame){
             xp_intern_string(&object->strings, function ? function : "[unknown]"),

@@ -1,14 +1,9 @@
-#include <endian.h>
 #include <string.h>
-#include <unistd.h>
-#include <zstd.h>
 
-#include "base/output.h"
 #include "symbols/dwarf.h"
 #include "symbols/jit_file.h"
 #include "symbols/stored.h"
 #include "symbols/unwind_rule.h"
-#include "xperf/file.h"
 
 // What is written for one object. Its strings go first, but are known last.
 typedef struct writer {
@@ -17,13 +12,8 @@ typedef struct writer {
     xp_map string_at; // by pointer
 } writer;
 
-static void put(xp_output *out, uint64_t value, size_t size) {
-    uint64_t little = htole64(value);
-    xp_put(out, &little, size);
-}
-
 static size_t begin_chunk(xp_output *out, uint32_t tag) {
-    put(out, tag, 8);
+    xp_stored_put(out, tag, 8);
     return out->size;
 }
 
@@ -38,7 +28,7 @@ static void put_text(writer *to, const char *text) {
         known->number = to->strings.size;
         xp_put(&to->strings, text, strlen(text) + 1);
     }
-    put(&to->chunks, known->number, 4);
+    xp_stored_put(&to->chunks, known->number, 4);
 }
 
 static int by_key(const void *left, const void *right) {
@@ -82,8 +72,8 @@ static void put_symbols(writer *to) {
     for (size_t i = 0; i < used.count; i++) {
         const xp_symbol *symbol = symbols[i].pointer;
         bool ambiguous = xp_map_ensure(&bearers, hash_name(object, symbol))->number > 1;
-        put(&to->chunks, symbol->start, 8);
-        put(&to->chunks, symbol->end - symbol->start, 8);
+        xp_stored_put(&to->chunks, symbol->start, 8);
+        xp_stored_put(&to->chunks, symbol->end - symbol->start, 8);
         put_text(to, symbol->raw_name);
         put_text(to, ambiguous ? xp_dso_symbol_origin(&object->dso, symbol) : NULL);
     }
@@ -91,7 +81,17 @@ static void put_symbols(writer *to) {
     xp_map_deinit(&bearers);
 }
 
+static void expect_sources(xp_object *object) {
+    XP_AUTOFREE uint64_t *offsets = xp_alloc(object->kept.count, sizeof *offsets);
+    size_t count = 0;
+    for (size_t i = 0; i < object->kept.count; i++)
+        if (object->kept.items[i].number)
+            offsets[count++] = object->kept.items[i].key;
+    xp_dso_expect_sources(&object->dso, offsets, count);
+}
+
 static void put_sources(writer *to) {
+    expect_sources(to->object);
     XP_AUTOFREE xp_map_entry *places = sorted_entries(&to->object->kept);
     uint64_t last = 0;
     for (size_t i = 0; i < to->object->kept.count; i++) {
@@ -101,36 +101,36 @@ static void put_sources(writer *to) {
                                         : 0;
         if (!count)
             continue;
-        put(&to->chunks, places[i].key - last, 8);
-        put(&to->chunks, count, 1);
+        xp_stored_put(&to->chunks, places[i].key - last, 8);
+        xp_stored_put(&to->chunks, count, 1);
         last = places[i].key;
         for (size_t j = 0; j < count; j++) {
             put_text(to, frames[j].function);
             put_text(to, frames[j].file);
-            put(&to->chunks, frames[j].line, 4);
+            xp_stored_put(&to->chunks, frames[j].line, 4);
         }
     }
 }
 
 static void put_value_rule(xp_output *out, xp_value_rule rule) {
-    put(out, rule.kind, 1);
-    put(out, rule.base, 1);
-    put(out, rule.offset, 4);
+    xp_stored_put(out, rule.kind, 1);
+    xp_stored_put(out, rule.base, 1);
+    xp_stored_put(out, rule.offset, 4);
 }
 
 static void put_rules(writer *to) {
     xp_output *out = &to->chunks;
     for (size_t i = 0; i < to->object->rules.count; i++) {
         const xp_unwind_rule *rule = (const void *)to->object->rules.items[i].bytes;
-        put(out, rule->outermost | rule->signal << 1, 1);
+        xp_stored_put(out, rule->outermost | rule->signal << 1, 1);
         put_value_rule(out, rule->cfa);
-        put(out, rule->cfa_addend, 4);
+        xp_stored_put(out, rule->cfa_addend, 4);
         put_value_rule(out, rule->return_address);
         size_t count_at = out->size;
-        put(out, 0, 1);
+        xp_stored_put(out, 0, 1);
         for (unsigned number = 0; number < XP_REGISTER_COUNT; number++)
             if (rule->registers[number].kind != XP_UNCHANGED) {
-                put(out, number, 1);
+                xp_stored_put(out, number, 1);
                 put_value_rule(out, rule->registers[number]);
                 out->bytes[count_at]++;
             }
@@ -142,8 +142,8 @@ static void put_rule_uses(writer *to) {
     uint64_t last = 0;
     for (size_t i = 0; i < to->object->rule_at.count; i++)
         if (uses[i].number) {
-            put(&to->chunks, uses[i].key - last, 8);
-            put(&to->chunks, uses[i].number - 1, 4);
+            xp_stored_put(&to->chunks, uses[i].key - last, 8);
+            xp_stored_put(&to->chunks, uses[i].number - 1, 4);
             last = uses[i].key;
         }
 }
@@ -159,15 +159,15 @@ static void put_jit_loads(writer *to) {
         if (symbol)
             xp_map_ensure(&used, symbol->start);
     }
-    put(&to->chunks, dump->opened_at, 8);
+    xp_stored_put(&to->chunks, dump->opened_at, 8);
     for (size_t i = 0; i < dump->history.count; i++) {
         const xp_range *load = dump->history.items[i];
         if (!xp_map_find(&used, load->code))
             continue;
-        put(&to->chunks, load->symbol.start, 8);
-        put(&to->chunks, load->symbol.end - load->symbol.start, 8);
-        put(&to->chunks, load->since, 8);
-        put(&to->chunks, load->code, 8);
+        xp_stored_put(&to->chunks, load->symbol.start, 8);
+        xp_stored_put(&to->chunks, load->symbol.end - load->symbol.start, 8);
+        xp_stored_put(&to->chunks, load->since, 8);
+        xp_stored_put(&to->chunks, load->code, 8);
     }
     xp_map_deinit(&used);
 }
@@ -175,9 +175,9 @@ static void put_jit_loads(writer *to) {
 static void put_segments(writer *to) {
     const xp_segments *segments = &to->object->segments;
     for (size_t i = 0; i < segments->count; i++) {
-        put(&to->chunks, segments->items[i].offset, 8);
-        put(&to->chunks, segments->items[i].address, 8);
-        put(&to->chunks, segments->items[i].size, 8);
+        xp_stored_put(&to->chunks, segments->items[i].offset, 8);
+        xp_stored_put(&to->chunks, segments->items[i].address, 8);
+        xp_stored_put(&to->chunks, segments->items[i].size, 8);
     }
 }
 
@@ -187,10 +187,10 @@ static void put_problem(writer *to) {
 
 static void put_identity(xp_output *out, const xp_dso_identity *identity) {
     size_t start = begin_chunk(out, XP_CHUNK_OBJECT);
-    put(out, identity->kind, 4);
-    put(out, identity->device, 8);
-    put(out, identity->inode, 8);
-    put(out, identity->build_id.size, 1);
+    xp_stored_put(out, identity->kind, 4);
+    xp_stored_put(out, identity->device, 8);
+    xp_stored_put(out, identity->inode, 8);
+    xp_stored_put(out, identity->build_id.size, 1);
     xp_put(out, identity->build_id.bytes, identity->build_id.size);
     xp_put(out, identity->path, strlen(identity->path) + 1);
     end_chunk(out, start);
@@ -252,28 +252,7 @@ static void store_object(void *context, size_t job, unsigned worker) {
         put_object(&all->parts[job], object);
 }
 
-static xp_error *append(int fd, const xp_output *plain) {
-    xp_output packed;
-    xp_output_init(&packed, -1);
-    size_t room = ZSTD_compressBound(plain->size);
-    ZSTD_CCtx *context = ZSTD_createCCtx();
-    ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
-    size_t size =
-        ZSTD_compress2(context, xp_output_room(&packed, room), room, plain->bytes, plain->size);
-    ZSTD_freeCCtx(context);
-    packed.size = ZSTD_isError(size) ? 0 : size;
-    put(&packed, packed.size, 8);
-    put(&packed, XP_STORED_VERSION, 8);
-    xp_put_string(&packed, XP_STORED_MAGIC);
-    off_t end = lseek(fd, 0, SEEK_END);
-    xp_error *error = xp_write_all(fd, packed.bytes, packed.size);
-    if (error && ftruncate(fd, end) != 0)
-        error = xp_error_wrap(error, "unused bytes are left at its end");
-    xp_output_deinit(&packed);
-    return error;
-}
-
-xp_error *xp_symbols_store(xp_symbols *symbols, int fd) {
+xp_error *xp_symbols_store(xp_symbols *symbols, int fd, bool in_records) {
     size_t count = symbols->objects.count;
     XP_AUTOFREE xp_output *parts = xp_alloc(count + 1, sizeof *parts);
     xp_parallel_for(count, xp_worker_count(), store_object,
@@ -285,7 +264,7 @@ xp_error *xp_symbols_store(xp_symbols *symbols, int fd) {
             xp_put(&all, parts[i].bytes, parts[i].size);
         xp_output_deinit(&parts[i]);
     }
-    xp_error *error = all.size ? append(fd, &all) : NULL;
+    xp_error *error = all.size ? xp_stored_append(fd, &all, in_records) : NULL;
     xp_output_deinit(&all);
     return error;
 }

@@ -160,11 +160,26 @@ describe("real JITs:", function()
 end)
 
 describe("a process in private mount and pid namespaces", function()
+  local enter = "unshare --map-root-user --mount --pid --fork"
+
+  before_each(function()
+    if support.run(enter .. " true").status ~= 0 then support.skip("needs user namespaces") end
+  end)
+
+  it("keeps its names although it has ended before the recorder sees it", function()
+    local recorder = require("support.recorder")
+    local made = recorder.must(([[mkfifo go done; exec 5<>go 6<>done
+      $X record -e cpu-clock:u %s sh -c 'mount -t tmpfs none /mnt && cp $W /mnt/brief && echo >&6 && read -r _ <&5 &&
+        /mnt/brief spin 10; echo >&6; read -r _ <&5' &
+      read -r -u 6; kill -STOP $!; soon '! grep -qs "^State:.[^T]" /proc/$!/task/*/status'
+      echo >&5; read -r -u 6; kill -CONT $!; soon 'grep -qaP "/mnt/brief\\0" perf.data'
+      echo >&5; wait $!]]):format(enter))
+    assert.matches("spin", table.concat(symbols.names(made.data), " "))
+  end)
+
   for _, compiler in ipairs(symbols.compilers) do
     it("keeps the names of its binary and its perf map after it is gone: " .. compiler, function()
       support.need_program(compiler)
-      local enter = "unshare --map-root-user --mount --pid --fork"
-      if support.run(enter .. " true").status ~= 0 then support.skip("needs user namespaces") end
       local program = support.workload("symbols/generated.c", "-O0", compiler)
       local inside = "mount -t tmpfs none /tmp && cat >/tmp/private && chmod +x /tmp/private && exec /tmp/private map"
       local path, pid = symbols.record("-g", ("%s sh -c '%s'"):format(enter, inside), { stdin = program })

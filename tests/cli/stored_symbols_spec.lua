@@ -54,6 +54,26 @@ describe("a recording made by xperf", function()
     assert.equal(symbols.output({ "perf", unpack(arguments) }), support.ok(arguments, { unprivileged = true }).stdout)
   end)
 
+  it("keeps them at the end of a pipe too, which perf reads as before", function()
+    support.need_events()
+    local program, path = copy_of_program("gcc"), support.path("perf.data")
+    -- The compiler's many names make the addition longer than one record.
+    local made = support.must([[$X record -e cpu-clock:u --call-graph dwarf,16384 -m 1024 -o - \
+      sh -c "$P; gcc -O2 -S -o /dev/null $C" | cat >$O]],
+      { env = { X = support.program, P = program, C = support.root .. "/tests/workloads/counted.c", O = path } })
+    local bytes = support.read(path)
+    local expected = symbols.read(support.file("bare.data", bytes:sub(1, -2)))
+    assert.is_true(#symbols.matching(expected, "^_start;.*;on_signal;spin") > 10)
+    assert.is_true(bytes:byte(-23) >= 16 or bytes:byte(-22) > 0, "the frame is under 4 KiB")
+    for _, perf in ipairs(support.perfs()) do
+      local printed = support.must(("cat %s | %s script -G -F ip -i -"):format(path, perf)).stdout
+      assert.equal(require("support.recorder").samples(made), select(2, printed:gsub("\n", "")))
+    end
+    for i, sample in ipairs((symbols.read(path, { symfs = support.folder() }))) do
+      assert.equal(tostring(expected[i].stack), tostring(sample.stack))
+    end
+  end)
+
   it("stores nothing with --no-store-symbols", function()
     local program = copy_of_program("gcc")
     local path = symbols.record("--no-store-symbols", support.quote(program) .. " deep")

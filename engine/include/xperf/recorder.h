@@ -46,7 +46,8 @@ int *xp_recorder_followed(const xp_recorder *recorder, size_t *count);
 // fires when its tasks have ended, a process when it has.
 void xp_recorder_watch(xp_recorder *recorder, int fd, bool is_counter, bool decisive);
 
-// The thread also ends on an interrupt or a failed write. At the end it finishes a pipe.
+// The thread also ends on an interrupt or a failed write. At the end it finishes a pipe, unless
+// that has a namer.
 xp_error *xp_recorder_start(xp_recorder *recorder, xp_writer *writer);
 // Readable once the thread has ended.
 int xp_recorder_fd(const xp_recorder *recorder);

@@ -28,8 +28,10 @@ void xp_ring_unmap(xp_ring *ring);
 
 // The next record, from its perf_event_header on, valid until the next call; NULL if there is none.
 const void *xp_ring_next(xp_ring *ring);
+// The same, but the earlier records stay in the ring.
+const void *xp_ring_peek(xp_ring *ring);
 
-// Every record waiting, valid until the release.
+// Every record peeked at since the last release, valid until the next.
 xp_ring_span xp_ring_take(xp_ring *ring);
 void xp_ring_release(xp_ring *ring);
 

@@ -22,8 +22,6 @@ void xp_writer_set_feature(xp_writer *writer, unsigned feature, const void *byte
 // Lists a binary in the build-id section, once.
 void xp_writer_add_build_id(xp_writer *writer, const char *path, const xp_build_id *id,
                             bool in_kernel);
-// Keeps the file of an executable mapping within reach of xp_store_symbols.
-void xp_writer_hold(xp_writer *writer, int32_t pid, const char *path);
 // Has xp_writer_put_bulk compress, at a zstd level.
 void xp_writer_compress(xp_writer *writer, int level);
 xp_error *xp_writer_begin(xp_writer *writer);

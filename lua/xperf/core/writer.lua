@@ -13,6 +13,7 @@ local O_CLOEXEC, F_DUPFD_CLOEXEC, F_SETPIPE_SZ = 0x80000, 1030, 1031
 ---@class xperf.Writer
 ---@field handle any The `xp_writer`.
 ---@field name string
+---@field package namer? any
 ---@field pipe boolean It writes the pipe format.
 local Writer = {}
 Writer.__index = Writer
@@ -100,9 +101,16 @@ function Writer:publish() self:check(C.xp_writer_publish(self.handle)) end
 
 function Writer:finish() self:check(C.xp_writer_finish(self.handle)) end
 
----Appends to a finished file what its samples need from the binaries.
+---Before it begins: has it gather what `store_symbols` needs.
+function Writer:expect_symbols()
+  local namer = engine.new("xp_namer *[1]")
+  self:check(C.xp_namer_new(self.handle, namer))
+  self.namer = ffi.gc(namer[0], C.xp_namer_free)
+end
+
+---Appends what the samples need from the binaries: to a file that is finished, or to a pipe that is not.
 ---@return string? problem
-function Writer:store_symbols() return (engine.consume(C.xp_store_symbols(self.handle))) end
+function Writer:store_symbols() return self.namer and (engine.consume(C.xp_namer_store(self.namer))) end
 
 ---@return number bytes
 function Writer:size()
@@ -111,8 +119,9 @@ end
 
 ---A file that was not published is discarded.
 function Writer:close()
+  if self.namer then C.xp_namer_free(ffi.gc(self.namer, nil)) end
   if self.handle then C.xp_writer_free(ffi.gc(self.handle, nil)) end
-  self.handle = nil
+  self.handle, self.namer = nil, nil
 end
 
 return writer

@@ -79,8 +79,9 @@ end
 ---@param writer xperf.Writer
 ---@param recording xperf.Recording
 function Files:finish(writer, recording)
-  writer:finish()
-  local unstored = recording.options.store_symbols and writer:store_symbols()
+  if not writer.pipe then writer:finish() end
+  local unstored = writer:store_symbols()
+  if writer.pipe then writer:finish() end
   if unstored then recording:note("symbols", "names could not be stored, so keep the binaries: " .. unstored) end
   self.bytes = self.bytes + writer:size()
   writer:close()

@@ -24,7 +24,7 @@ Recording.__index = Recording
 local recording = {}
 
 local FINISHED_INIT = 82
--- Even a file has short rounds: a container's binaries can be held open only while its process lives.
+-- Even a file has short rounds, since a killed recorder loses the last one.
 local LIVE_ROUND_MS, FILE_ROUND_MS, STALL_NS = 25, 50, 5e8
 
 ---Adds a quality note, once.
@@ -125,6 +125,7 @@ end
 ---@param writer xperf.Writer
 function Recording:describe(writer)
   local events, in_kernel, first = self.plan.events, false, not self.writer
+  if self.options.store_symbols then writer:expect_symbols() end
   for _, event in ipairs(events) do
     local attr = {}
     for name, value in pairs(event.attr) do attr[name] = name ~= "write_backward" and value or nil end
