@@ -18,6 +18,8 @@ typedef struct xp_interner {
 } xp_interner;
 
 uint32_t xp_intern(xp_interner *interner, const void *bytes, size_t size);
+// The same without adding. False if the bytes are not there.
+bool xp_interner_find(const xp_interner *interner, const void *bytes, size_t size, uint32_t *id);
 // The stable copy of a C string.
 const char *xp_intern_string(xp_interner *interner, const char *text);
 void xp_interner_deinit(xp_interner *interner);

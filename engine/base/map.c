@@ -1,7 +1,5 @@
 #include "base/map.h"
 
-#include "base/memory.h"
-
 xp_map_entry *xp_map_ensure(xp_map *map, uint64_t key) {
     xp_map_entry *entry = xp_map_find(map, key);
     if (!entry) {

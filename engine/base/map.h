@@ -3,6 +3,7 @@
 // `items[0..count)`. Adding or removing moves them.
 
 #include "base/index.h"
+#include "base/memory.h"
 
 typedef struct xp_map_entry {
     uint64_t key;
@@ -25,6 +26,11 @@ static inline xp_map_entry *xp_map_find(const xp_map *map, uint64_t key) {
         if (map->items[id].key == key)
             return &map->items[id];
     return NULL;
+}
+
+// Starts fetching what xp_map_find reads first, from a map that is not empty.
+XP_PREFETCHING void xp_map_prefetch(const xp_map *map, uint64_t key) {
+    __builtin_prefetch(&map->index.slots[xp_hash_mix(0, key) & map->index.mask]);
 }
 
 // The key's entry, added with a zero value if it is new.

@@ -10,6 +10,8 @@
 #define XP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define XP_CLEANUP(function) __attribute__((cleanup(function)))
 #define XP_AUTOFREE XP_CLEANUP(xp_free_indirect)
+// GCC drops the calls to a function that only prefetches, unless they are inlined first.
+#define XP_PREFETCHING __attribute__((always_inline)) static inline
 
 enum { XP_HUGE_PAGE = 2 << 20 };
 
@@ -38,6 +40,13 @@ static inline void *xp_reserve(void *items, size_t *capacity, size_t needed, siz
     ((list).items =                                                                                \
          xp_reserve((list).items, &(list).capacity, (list).count + 1, sizeof *(list).items),       \
      &(list).items[(list).count++])
+
+// The same for a new element at `index`, which the later ones make room for.
+#define XP_INSERT(list, index)                                                                     \
+    ((void)XP_APPEND(list),                                                                        \
+     memmove(&(list).items[(index) + 1], &(list).items[index],                                     \
+             ((list).count - 1 - (index)) * sizeof *(list).items),                                 \
+     &(list).items[index])
 
 static inline void xp_free_indirect(void *pointer) {
     free(*(void **)pointer);

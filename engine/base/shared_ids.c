@@ -1,7 +1,5 @@
 #include "base/shared_ids.h"
 
-#include "base/memory.h"
-
 enum { FIRST_SIZE = 1 << 10 };
 
 static void place(xp_id_slots *slots, uint64_t wide, uint64_t narrow_and_id) {

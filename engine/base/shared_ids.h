@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/index.h"
+#include "base/memory.h"
 
 typedef struct xp_id_key {
     uint64_t wide;
@@ -46,7 +47,7 @@ static inline uint32_t xp_shared_ids_find(const xp_shared_ids *table, xp_id_key 
     return 0;
 }
 
-static inline void xp_shared_ids_prefetch(const xp_shared_ids *table, xp_id_key key) {
+XP_PREFETCHING void xp_shared_ids_prefetch(const xp_shared_ids *table, xp_id_key key) {
     const xp_id_slots *slots = atomic_load_explicit(&table->slots, memory_order_acquire);
     if (slots)
         __builtin_prefetch(&slots->items[xp_id_hash(key) & slots->mask]);

@@ -110,8 +110,9 @@ static void count_run(xp_collector *self, xp_run run, unsigned worker) {
             if (xp_record_type(record) == PERF_RECORD_SAMPLE &&
                 xp_session_decode(session, resolver, &run, record, next) &&
                 xp_sieve_in_bounds(&session->sieve, next))
-                xp_resolve_thread(resolver, next++);
+                next++;
         }
+        xp_resolve_threads(resolver, samples, next - samples);
         add_samples(self, worker, samples, next - samples, NULL);
     }
 }
@@ -162,8 +163,16 @@ void xp_collector_flush(xp_collector *self) {
     }
 }
 
-static uint64_t renewed(xp_renewal *renewal, xp_fact fact, uint64_t key) {
-    switch (fact) {
+static uint64_t renewed(xp_renewal *renewal, const xp_fact_column *column, size_t event,
+                        uint64_t key) {
+    switch (column->fact) {
+    case XP_FACT_FIELD: {
+        const xp_trace_field *field = column->fields[event];
+        return field && field->kind != XP_TRACE_NUMBER ? xp_renew_string(renewal, key) : key;
+    }
+    case XP_FACT_COMM:
+    case XP_FACT_PAYLOAD:
+        return xp_renew_string(renewal, key);
     case XP_FACT_THREAD:
         return xp_renew_thread(renewal, key);
     case XP_FACT_STACK:
@@ -188,7 +197,7 @@ bool xp_collector_forget(xp_collector *self) {
         for (size_t row = 0; row < hist->count; row++) {
             uint64_t *keys = xp_hist_keys(hist, row);
             for (uint32_t i = 1; i < hist->key_count && !(keys[0] & XP_UNWANTED); i++)
-                keys[i] = renewed(&renewal, plan->keys[i - 1].fact, keys[i]);
+                keys[i] = renewed(&renewal, &plan->keys[i - 1], keys[0], keys[i]);
         }
         xp_hist_decay(hist, 1); // indexes the rows by their new keys
     }

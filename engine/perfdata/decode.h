@@ -15,6 +15,10 @@ static inline uint16_t xp_record_size(const uint8_t *record) {
     return xp_load16(record + 6);
 }
 
+static inline bool xp_is_guest_mode(unsigned mode) {
+    return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
+
 // What follows the record's header.
 static inline xp_cursor xp_record_body(const uint8_t *record) {
     return xp_cursor_over(record + 8, xp_record_size(record) - 8, false);
@@ -28,10 +32,10 @@ void xp_decode_clear(xp_sample *sample);
 void xp_decode_other(const xp_header *header, const uint8_t *record, xp_sample *sample);
 bool xp_decode_varying(const xp_recorded_event *event, size_t from, xp_sample *sample);
 
-// False if the record is too short for its fields, or belongs to no known event. `sample` is
-// reused: it has been decoded into before, or its `shape` is 0.
-static inline bool xp_decode(const xp_header *header, const uint8_t *record,
-                             xp_sample *restrict sample) {
+// As xp_decode, but faster, for a `sample` that has been decoded into before, or whose `shape` is
+// 0.
+static inline bool xp_decode_over(const xp_header *header, const uint8_t *record,
+                                  xp_sample *restrict sample) {
     if (xp_record_type(record) != PERF_RECORD_SAMPLE) {
         xp_decode_other(header, record, sample);
         return true;
@@ -65,6 +69,12 @@ static inline bool xp_decode(const xp_header *header, const uint8_t *record,
     sample->location = sample->stack = 0;
     return !(event->sample_type & ~(uint64_t)XP_FIXED_FIELDS) ||
            xp_decode_varying(event, at->fixed_size, sample);
+}
+
+// False if the record is too short for its fields, or belongs to no known event.
+static inline bool xp_decode(const xp_header *header, const uint8_t *record, xp_sample *sample) {
+    sample->shape = 0;
+    return xp_decode_over(header, record, sample);
 }
 
 typedef struct xp_read_value {

@@ -78,12 +78,12 @@ static bool has_losses(const xp_session *session, survey *self) {
     const uint8_t *record;
     xp_block *block;
     bool found = false;
+    xp_sample row;
     while (!error && (self || !found) &&
            xp_reader_next(&reader, UINT64_MAX, &record, &block) == XP_READ_OK) {
         xp_prefetch_records(record, xp_record_size(record));
         uint32_t type = xp_record_type(record);
         found |= type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES;
-        xp_sample row;
         if (self && type == XP_RECORD_FINISHED_ROUND)
             *XP_APPEND(self->rounds) = UINT64_MAX;
         else if (self && type < XP_RECORD_ATTR && reader.header.recording.event_count &&
@@ -97,7 +97,7 @@ static bool has_losses(const xp_session *session, survey *self) {
 
 static int earliest_first(const void *a, const void *b) {
     const xp_loss *left = a, *right = b;
-    return (left->from > right->from) - (left->from < right->from);
+    return XP_COMPARE(left->from, right->from);
 }
 
 xp_loss *xp_session_find_losses(const xp_session *session, size_t *count) {

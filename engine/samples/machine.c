@@ -28,6 +28,7 @@ xp_thread *xp_machine_apply(xp_machine *machine, const uint8_t *record, uint64_t
     xp_cursor body = xp_record_body(record);
     uint16_t misc = xp_load16(record + 4);
     machine->version++;
+    xp_threads_settle(&machine->threads);
     switch (xp_record_type(record)) {
     case PERF_RECORD_COMM: {
         xp_task_ids task = read_task(&body);
@@ -88,8 +89,10 @@ void xp_machine_deinit(xp_machine *machine) {
     xp_threads_deinit(&machine->threads);
     xp_space_release(machine->kernel);
     xp_interner_deinit(&machine->strings);
-    xp_map_deinit(&machine->build_ids);
+    xp_interner_deinit(&machine->listed_paths);
+    free(machine->build_ids.items);
     xp_map_deinit(&machine->cgroups);
+    for (size_t i = 0; i < machine->jitdumps.count; i++)
+        free(machine->jitdumps.items[i].pointer);
     xp_map_deinit(&machine->jitdumps);
-    xp_arena_deinit(&machine->arena);
 }

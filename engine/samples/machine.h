@@ -16,11 +16,14 @@ typedef struct xp_machine {
     xp_dso *unknown, *kernel_dso;
     xp_dso *merged; // an object whose places are all one, or NULL
     xp_interner strings;
-    xp_map build_ids;        // by the string id of a path: an xp_build_id in `arena`
+    xp_interner listed_paths; // those in the table of build-ids
+    struct {
+        xp_build_id *items; // by the id of the path
+        size_t count, capacity;
+    } build_ids;
     const char *kernel_path; // as the table of build-ids has it, or NULL
     xp_map cgroups;          // string ids of paths
-    xp_map jitdumps;         // by pid: an xp_mapped_jitdump in `arena`
-    xp_arena arena;
+    xp_map jitdumps;         // by pid: an xp_mapped_jitdump
     bool is_64_bit;
     uint64_t version; // counts the changes, from 1
     int64_t overwork; // what laying mappings has cost beyond their allowance

@@ -46,25 +46,22 @@ void xp_apply_build_id(xp_machine *machine, uint16_t misc, xp_cursor body) {
     const uint8_t *bytes = xp_cursor_take(&body, XP_BUILD_ID_FIELD);
     const char *path = xp_cursor_string(&body);
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    if (body.overrun || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
-        mode == PERF_RECORD_MISC_GUEST_USER)
+    if (body.overrun || xp_is_guest_mode(mode))
         return;
-    xp_build_id *id = xp_arena_alloc(&machine->arena, sizeof *id);
-    *id = build_id_from(bytes, misc & XP_MISC_BUILD_ID_SIZE ? bytes[20] : 20);
-    uint32_t name = xp_intern(&machine->strings, path, strlen(path));
-    xp_map_ensure(&machine->build_ids, name)->pointer = id;
+    uint32_t name = xp_intern(&machine->listed_paths, path, strlen(path));
+    if (name == machine->build_ids.count)
+        (void)XP_APPEND(machine->build_ids);
+    machine->build_ids.items[name] =
+        build_id_from(bytes, misc & XP_MISC_BUILD_ID_SIZE ? bytes[20] : 20);
     bool is_module = module_suffix(path) || (path[0] == '[' && !starts_with(path, kernel_name));
     if (mode == PERF_RECORD_MISC_KERNEL && !is_module && !machine->kernel_path)
-        machine->kernel_path = machine->strings.items[name].bytes;
+        machine->kernel_path = machine->listed_paths.items[name].bytes;
 }
 
 static void look_up_build_id(xp_machine *machine, const char *path, xp_build_id *id) {
-    if (id->size || !machine->build_ids.count)
-        return;
-    const xp_map_entry *entry =
-        xp_map_find(&machine->build_ids, xp_intern(&machine->strings, path, strlen(path)));
-    if (entry)
-        *id = *(const xp_build_id *)entry->pointer;
+    uint32_t name;
+    if (!id->size && xp_interner_find(&machine->listed_paths, path, strlen(path), &name))
+        *id = machine->build_ids.items[name];
 }
 
 static void add_to(xp_machine *machine, xp_space *space, const mapping *map, xp_dso *dso,
@@ -147,9 +144,9 @@ static void note_jitdump(xp_machine *machine, const mapping *map) {
     xp_dso_identity identity = map->identity;
     identity.kind = XP_DSO_JITDUMP;
     identity.name = name;
-    xp_mapped_jitdump *dump = xp_arena_alloc(&machine->arena, sizeof *dump);
+    xp_map_entry *entry = xp_map_ensure(&machine->jitdumps, map->task.pid);
+    xp_mapped_jitdump *dump = entry->pointer = xp_resize(entry->pointer, 1, sizeof *dump);
     *dump = (xp_mapped_jitdump){xp_symbols_dso(machine->symbols, &identity), map->moment};
-    xp_map_ensure(&machine->jitdumps, map->task.pid)->pointer = dump;
 }
 
 static void map_in_process(xp_machine *machine, mapping *map) {
@@ -216,8 +213,7 @@ void xp_apply_mapping(xp_machine *machine, const uint8_t *record, uint64_t momen
         read_file_identity(&body, misc, &map);
     map.identity.path = xp_cursor_string(&body);
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    if (body.overrun || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
-        mode == PERF_RECORD_MISC_GUEST_USER)
+    if (body.overrun || xp_is_guest_mode(mode))
         return;
     if (mode == PERF_RECORD_MISC_KERNEL)
         map_in_kernel(machine, &map);

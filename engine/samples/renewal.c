@@ -11,7 +11,8 @@ enum { OBJECT_WEIGHT = 256, LEAST_GROWTH = 1 << 15 };
 
 static size_t weight_of(const xp_session *session) {
     return session->catalog.locations.count + session->catalog.stacks.count +
-           session->thread_names.count + OBJECT_WEIGHT * xp_symbols_count(session->machine.symbols);
+           session->thread_names.count + session->machine.strings.count +
+           OBJECT_WEIGHT * xp_symbols_count(session->machine.symbols);
 }
 
 bool xp_renewal_begin(xp_renewal *self, xp_session *session) {
@@ -20,12 +21,14 @@ bool xp_renewal_begin(xp_renewal *self, xp_session *session) {
     *self = (xp_renewal){
         .session = session,
         .old = session->catalog,
+        .old_strings = session->machine.strings,
         .old_threads = session->thread_names.items,
         .locations = xp_alloc(session->catalog.locations.count, sizeof(uint32_t)),
         .stacks = xp_alloc(session->catalog.stacks.count, sizeof(uint32_t)),
         .threads = xp_alloc(session->thread_names.count + 1, sizeof(uint32_t)),
     };
     xp_catalog_init(&session->catalog);
+    session->machine.strings = (xp_interner){0};
     memset(&session->thread_names, 0, sizeof session->thread_names);
     return true;
 }
@@ -48,21 +51,31 @@ uint32_t xp_renew_stack(xp_renewal *self, uint32_t id) {
     return self->stacks[id];
 }
 
+uint32_t xp_renew_string(xp_renewal *self, uint32_t id) {
+    xp_interned old = self->old_strings.items[id];
+    return xp_intern(&self->session->machine.strings, old.bytes, old.size);
+}
+
 uint32_t xp_renew_thread(xp_renewal *self, uint32_t id) {
     if (!self->threads[id]) {
-        *XP_APPEND(self->session->thread_names) = self->old_threads[id];
+        xp_thread_name thread = self->old_threads[id];
+        thread.comm = xp_renew_string(self, thread.comm);
+        *XP_APPEND(self->session->thread_names) = thread;
         self->threads[id] = self->session->thread_names.count;
     }
     return self->threads[id] - 1;
 }
 
 // Also marks the objects that the threads have mapped.
-static void relist_threads(const xp_renewal *self, bool *used) {
+static void relist_threads(xp_renewal *self, bool *used) {
+    xp_threads_settle(&self->session->machine.threads);
     const xp_map *threads = &self->session->machine.threads.newest_by_tid;
     XP_CLEANUP(xp_map_deinit) xp_map seen = {0};
     for (size_t i = 0; i < threads->count; i++)
         for (xp_thread *thread = threads->items[i].pointer; thread; thread = thread->era.older) {
             thread->listed = thread->listed ? self->threads[thread->listed - 1] : 0;
+            for (xp_comm *comm = thread->comm; comm; comm = comm->era.older)
+                comm->name = xp_renew_string(self, comm->name);
             for (const xp_space *space = thread->space;
                  space && !xp_map_ensure(&seen, (uintptr_t)space)->number++; space = space->parent)
                 xp_space_mark_objects(space, used);
@@ -79,10 +92,12 @@ static void mark_objects(xp_session *session, bool *used) {
         used[machine->kernel_dso->id] = true;
     for (size_t i = machine->jitdumps.count; i-- > 0;) {
         xp_map_entry entry = machine->jitdumps.items[i];
-        if (xp_map_find(&machine->threads.newest_by_tid, entry.key))
+        if (xp_map_find(&machine->threads.newest_by_tid, entry.key)) {
             used[((xp_mapped_jitdump *)entry.pointer)->dso->id] = true;
-        else
+        } else {
+            free(entry.pointer);
             xp_map_remove(&machine->jitdumps, entry.key);
+        }
     }
 }
 
@@ -91,6 +106,8 @@ static void clear_caches(xp_resolver *resolver) {
     xp_chain_cache_free(resolver->chains);
     resolver->builder = NULL;
     resolver->chains = NULL;
+    memset(resolver->strings, 0, sizeof resolver->strings);
+    memset(resolver->threads, 0, sizeof resolver->threads);
     memset(resolver->extents, 0, sizeof resolver->extents);
 }
 
@@ -104,7 +121,12 @@ void xp_renewal_end(xp_renewal *self) {
     for (unsigned i = 0; i < XP_MAX_WORKERS; i++)
         if (session->resolvers[i])
             clear_caches(session->resolvers[i]);
-    xp_map_deinit(&session->sieve.verdict_by_function);
+    for (size_t i = 0; i < session->machine.cgroups.count; i++) {
+        xp_map_entry *cgroup = &session->machine.cgroups.items[i];
+        cgroup->number = xp_renew_string(self, cgroup->number);
+    }
+    xp_session_filter(session, &session->sieve.filter); // it knows names and functions by their ids
+    xp_interner_deinit(&self->old_strings);
     xp_catalog_deinit(&self->old);
     free(self->old_threads);
     free(self->locations);

@@ -17,11 +17,23 @@ void xp_resolver_free(xp_resolver *resolver) {
 void xp_resolver_fill_thread(xp_resolver *resolver, xp_thread_slot *slot, const xp_sample *sample) {
     xp_machine *machine = resolver->machine;
     *slot = (xp_thread_slot){machine->version, {0, UINT64_MAX}, .tid = sample->tid};
-    pthread_mutex_lock(resolver->lock);
-    slot->thread = xp_threads_find(&machine->threads, sample->pid, sample->tid, sample->moment,
-                                   &slot->validity);
+    slot->thread =
+        xp_threads_known(&machine->threads, sample->tid, sample->moment, &slot->validity);
+    if (!slot->thread) {
+        pthread_mutex_lock(resolver->lock);
+        slot->thread = xp_threads_find(&machine->threads, sample->pid, sample->tid, sample->moment,
+                                       &slot->validity);
+        pthread_mutex_unlock(resolver->lock);
+    }
     slot->comm = xp_thread_comm(slot->thread, sample->moment, &slot->validity);
-    pthread_mutex_unlock(resolver->lock);
+}
+
+void xp_resolve_threads(xp_resolver *resolver, xp_sample *samples, size_t count) {
+    const xp_map *threads = &resolver->machine->threads.newest_by_tid;
+    for (size_t i = 0; threads->count > XP_THREAD_SLOTS && i < count; i++)
+        xp_map_prefetch(threads, (uint32_t)samples[i].tid);
+    for (size_t i = 0; i < count; i++)
+        xp_resolve_thread(resolver, &samples[i]);
 }
 
 static bool is_monotonic(const xp_recorded_event *event) {

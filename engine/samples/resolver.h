@@ -32,7 +32,7 @@ typedef struct xp_resolver {
     const xp_recording *recording;
     xp_machine *machine;
     xp_catalog *catalog;
-    pthread_mutex_t *lock; // over the threads and the strings
+    pthread_mutex_t *lock; // over made-up threads, the list of threads, and the strings
     uint32_t max_stack;
     uint64_t stacks, user_stacks, stack_faults[XP_STACK_NO_FRAME_POINTERS + 1];
     uint64_t guest_samples, unreadable_records;
@@ -54,6 +54,9 @@ static inline void xp_resolve_thread(xp_resolver *resolver, xp_sample *sample) {
     sample->thread = slot->thread;
     sample->comm = slot->comm;
 }
+
+// The same for several, with one wait for memory.
+void xp_resolve_threads(xp_resolver *resolver, xp_sample *samples, size_t count);
 
 // What the address meant at that moment. Its `dso` is never NULL. Valid until the next call.
 static inline const xp_extent *xp_resolve_extent(xp_resolver *resolver, const xp_space *space,
@@ -96,7 +99,7 @@ static inline xp_place xp_place_of(xp_resolver *resolver, const xp_sample *sampl
     return (xp_place){extent->dso, extent->dso == machine->merged ? 0 : address + extent->bias};
 }
 
-static inline void xp_prefetch_place(const xp_resolver *resolver, xp_place place) {
+XP_PREFETCHING void xp_prefetch_place(const xp_resolver *resolver, xp_place place) {
     xp_shared_ids_prefetch(&resolver->catalog->location_ids,
                            (xp_id_key){place.offset, place.dso->id});
 }

@@ -42,20 +42,17 @@ static inline bool xp_session_is_stream(const xp_session *session) {
     return session->indexer.reader.input.stream >= 0;
 }
 
-static inline bool xp_is_guest(const xp_sample *sample) {
-    return xp_sample_mode(sample) == PERF_RECORD_MISC_GUEST_KERNEL ||
-           xp_sample_mode(sample) == PERF_RECORD_MISC_GUEST_USER;
-}
-
-// Decodes the record at the front of a run. False if it is damaged or from a guest.
+// Decodes the record at the front of a run, as xp_decode_over does. False if it is damaged or from
+// a guest.
 static inline bool xp_session_decode(const xp_session *session, xp_resolver *resolver,
                                      const xp_run *run, const uint8_t *record, xp_sample *sample) {
-    if (!xp_decode(xp_session_header(session), record, sample)) {
+    if (!xp_decode_over(xp_session_header(session), record, sample)) {
         resolver->unreadable_records++;
         return false;
     }
     sample->moment = run->timed ? sample->time : run->first;
-    bool from_guest = sample->type == PERF_RECORD_SAMPLE && xp_is_guest(sample);
+    bool from_guest =
+        sample->type == PERF_RECORD_SAMPLE && xp_is_guest_mode(xp_sample_mode(sample));
     resolver->guest_samples += from_guest;
     return !from_guest;
 }

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "samples/history.h"
+#include "samples/pieces.h"
 #include "xperf/symbols.h"
 
 // Addresses, both ends included, that mean the same thing for a while.
@@ -16,7 +17,7 @@ typedef struct xp_extent {
 typedef struct xp_space {
     uint64_t stamp; // differs from every other space's, and changes with the mappings
     unsigned holders;
-    struct xp_piece *root;
+    xp_pieces pieces;        // each one's value is its newest version
     struct xp_space *parent; // whose mappings at `forked_at` show where this has none
     uint64_t forked_at;
     xp_extent grown; // the last mapping laid over its like, while it stands

@@ -41,18 +41,28 @@ static xp_space *space_of_process(xp_threads *threads, xp_task_ids task, uint64_
 
 xp_thread *xp_threads_find(xp_threads *threads, int32_t pid, int32_t tid, uint64_t moment,
                            xp_validity *validity) {
-    xp_thread *latest = newest(threads, tid), *thread = xp_era_at(latest, moment, validity);
+    xp_thread *thread = xp_threads_known(threads, tid, moment, validity);
     if (thread)
         return thread;
+    const xp_map_entry *made_up = xp_map_find(&threads->made_up, (uint32_t)tid);
+    if (made_up)
+        return made_up->pointer;
     xp_task_ids task = {pid, tid};
     thread = new_thread(task, space_of_process(threads, task, moment));
     give_placeholder(threads, thread);
-    if (!latest)
-        return xp_map_ensure(&threads->newest_by_tid, (uint32_t)tid)->pointer = thread;
-    xp_era *oldest = &latest->era;
-    while (oldest->older)
-        oldest = oldest->older;
-    return oldest->older = thread;
+    return xp_map_ensure(&threads->made_up, (uint32_t)tid)->pointer = thread;
+}
+
+// Each was made up for a time before any other that had its id.
+void xp_threads_settle(xp_threads *threads) {
+    for (size_t i = 0; i < threads->made_up.count; i++) {
+        xp_map_entry made_up = threads->made_up.items[i];
+        void **oldest = &xp_map_ensure(&threads->newest_by_tid, made_up.key)->pointer;
+        while (*oldest)
+            oldest = &((xp_era *)*oldest)->older;
+        *oldest = made_up.pointer;
+    }
+    xp_map_deinit(&threads->made_up);
 }
 
 uint32_t xp_thread_comm(const xp_thread *thread, uint64_t moment, xp_validity *validity) {
@@ -129,6 +139,7 @@ static void free_threads(xp_thread *thread) {
 bool xp_threads_forget(xp_threads *threads, uint64_t moment) {
     if (moment < afterlife_ns || moment - afterlife_ns < threads->forgotten_until + afterlife_ns)
         return false;
+    xp_threads_settle(threads);
     uint64_t limit = threads->forgotten_until = moment - afterlife_ns;
     for (size_t i = threads->newest_by_tid.count; i-- > 0;) {
         xp_thread *thread = threads->newest_by_tid.items[i].pointer;
@@ -155,6 +166,7 @@ void xp_threads_init(xp_threads *threads, xp_interner *strings) {
 }
 
 void xp_threads_deinit(xp_threads *threads) {
+    xp_threads_settle(threads);
     for (size_t i = 0; i < threads->newest_by_tid.count; i++)
         free_threads(threads->newest_by_tid.items[i].pointer);
     xp_map_deinit(&threads->newest_by_tid);

@@ -22,6 +22,7 @@ typedef struct xp_thread {
 
 typedef struct xp_threads {
     xp_map newest_by_tid;
+    xp_map made_up; // by tid, until they are settled among the others
     xp_interner *strings;
     uint64_t stamps;
     uint64_t forgotten_until;
@@ -33,9 +34,19 @@ typedef struct xp_threads {
 void xp_threads_init(xp_threads *threads, xp_interner *strings);
 void xp_threads_deinit(xp_threads *threads);
 
-// The thread that had this id at that moment, made up if there was none. Narrows `validity`.
+// The thread that had this id at that moment, or NULL. Narrows `validity`. It needs no lock while
+// others only find threads, and it does not see those that they make up until these are settled.
+static inline xp_thread *xp_threads_known(const xp_threads *threads, int32_t tid, uint64_t moment,
+                                          xp_validity *validity) {
+    const xp_map_entry *entry = xp_map_find(&threads->newest_by_tid, (uint32_t)tid);
+    return entry ? xp_era_at(entry->pointer, moment, validity) : NULL;
+}
+
+// The same, but a thread is made up if there was none.
 xp_thread *xp_threads_find(xp_threads *threads, int32_t pid, int32_t tid, uint64_t moment,
                            xp_validity *validity);
+// Comes before any change, and before a walk over `newest_by_tid`.
+void xp_threads_settle(xp_threads *threads);
 uint32_t xp_thread_comm(const xp_thread *thread, uint64_t moment, xp_validity *validity);
 
 typedef struct xp_task_ids {

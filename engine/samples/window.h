@@ -62,9 +62,7 @@ static inline const uint8_t *xp_run_front(const xp_run *run) {
 }
 
 // Starts fetching the records a little further on. The CPU's own guesses stop at each page.
-// GCC drops calls to a function that only prefetches, unless they are inlined first.
-__attribute__((always_inline)) static inline void xp_prefetch_records(const uint8_t *record,
-                                                                      size_t size) {
+XP_PREFETCHING void xp_prefetch_records(const uint8_t *record, size_t size) {
     enum { DISTANCE = 2048, LINE = 64, MOST = 2048 };
     if (size > MOST) { // large records are mostly stack dumps, and tend to be of one size
         __builtin_prefetch(record + 4 * size);

@@ -84,6 +84,27 @@ uint64_t xp_hash_identity(const xp_dso_identity *identity) {
     return xp_hash_mix(xp_hash_bytes(identity->path, strlen(identity->path)), version);
 }
 
+// Its strings follow it in memory, so that they go when it does.
+static xp_object *new_object(uint32_t id, const xp_dso_identity *identity) {
+    xp_dso dso = {id, *identity};
+    const char **texts[] = {&dso.identity.path, &dso.identity.name, &dso.identity.module,
+                            &dso.identity.reference_symbol};
+    size_t size = sizeof(xp_object);
+    for (size_t i = 0; i < XP_LENGTH(texts); i++)
+        size += *texts[i] ? strlen(*texts[i]) + 1 : 0;
+    xp_object *object = xp_alloc(1, size);
+    char *copy = (char *)(object + 1);
+    for (size_t i = 0; i < XP_LENGTH(texts); i++) {
+        const char *text = *texts[i];
+        if (text) {
+            *texts[i] = copy;
+            copy = stpcpy(copy, text) + 1;
+        }
+    }
+    object->dso = dso;
+    return object;
+}
+
 xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity) {
     XP_HOLD(&symbols->lock);
     uint64_t hash = xp_hash_identity(identity);
@@ -92,12 +113,7 @@ xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity) {
         if (xp_same_identity(&symbols->objects.items[id]->dso.identity, identity))
             return &symbols->objects.items[id]->dso;
 
-    xp_object *object = xp_alloc(1, sizeof *object);
-    object->dso = (xp_dso){symbols->objects.count, *identity};
-    object->dso.identity.path = keep(symbols, identity->path);
-    object->dso.identity.name = keep(symbols, identity->name);
-    object->dso.identity.module = keep(symbols, identity->module);
-    object->dso.identity.reference_symbol = keep(symbols, identity->reference_symbol);
+    xp_object *object = new_object(symbols->objects.count, identity);
     object->owner = symbols;
     pthread_mutexattr_t recursive; // one question about an object may ask another
     pthread_mutexattr_init(&recursive);

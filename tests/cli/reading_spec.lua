@@ -58,6 +58,26 @@ describe("reading a recording", function()
       })))
   end)
 
+  it("agrees with a plain list of pages, whatever is mapped over what", function()
+    local PAGES, owner, expected = 3000, {}, {}
+    local writer = perfdata.open(support.path("pages.data"))
+    math.randomseed(1)
+    for i = 1, 3000 do
+      local first, length = math.random(PAGES), i % 500 == 0 and 400 or math.random(4)
+      writer:mmap({ start = first * 4096, size = length * 4096, path = "/" .. i })
+      for page = first, first + length - 1 do owner[page] = tostring(i) end
+      for _ = 1, 5 do
+        local page = math.random(PAGES)
+        local name = owner[page] or "[unknown]"
+        writer:sample({ ip = page * 4096 + math.random(0, 1) * 4095, period = page })
+        expected[name] = (expected[name] or 0) + page
+      end
+    end
+    local got = {}
+    for _, row in ipairs(by_object({ "-i", writer:close() })) do got[row[3]] = row[1] end
+    assert.same(expected, got)
+  end)
+
   it("shares mappings between threads, and parts the users of one id", function()
     assert.same({ { 4, "new", "[unknown]" }, { 3, "old", "a" } }, by_object(written({
       { "comm", pid = 1, comm = "old" }, { "fork", pid = 1, tid = 5, ppid = 1, ptid = 1 }, map(1, "/a"),

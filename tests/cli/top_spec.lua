@@ -74,6 +74,33 @@ describe("top", function()
     assert.same({ "browsed", "second" }, { found.divide, found.multiply })
   end)
 
+  it("frees the names and paths of processes that have gone, and keeps those of the rest", function()
+    local COUNT, perfdata = 150000, require("support.perfdata")
+    local writer = perfdata.open(support.path("churn.data"), { { "comm", pid = 1, comm = "init" } })
+    for pid = 2, COUNT do
+      writer:fork({ pid = pid, ppid = 1, time = pid * 1e7 }):comm({ pid = pid, comm = "p" .. pid })
+        :mmap({ pid = pid, start = 4096, size = 4096, path = "/bin/" .. pid }):sample({ pid = pid, ip = 4096 })
+        :sample({ pid = 1, ip = 1 }):exit({ pid = pid })
+      if pid % 1000 == 0 then writer:finished_round({}) end
+    end
+    local session = require("xperf.samples.input").open(writer:close(), { comms = { "init", "p" .. COUNT } })
+    local plan = { rows = "samples", keys = { { fact = "comm" }, { fact = "location" } }, fields = {} }
+    local collector = require("xperf.core.collector").new(session, { plan })
+    local raw, found = collector.hists[plan], {}
+    while collector:step() do
+      if collector:forget() then session:renew_values() end
+      raw:decay(0.01)
+    end
+    collector:flush()
+    for row = 0, raw:count() - 1 do
+      if raw:key(row, 0) == 0 then
+        assert.is_true(raw:key(row, 1) < COUNT / 2, "ids are dense, so the earlier names were kept")
+        found[session.strings[raw:key(row, 1)]] = session:dso_at(raw:key(row, 2)).path
+      end
+    end
+    assert.same({ init = "[unknown]", ["p" .. COUNT] = "/bin/" .. COUNT }, found)
+  end)
+
   it("refuses what cannot work", function()
     for message, flags in pairs({
       ["at least 0.01"] = { "-d", "0" }, ["hide everything"] = { "-K", "-U" }, ["not supported"] = { "--realtime=1" },

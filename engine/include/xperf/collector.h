@@ -70,6 +70,6 @@ bool xp_collector_step(xp_collector *self);
 void xp_collector_add(xp_collector *self, xp_sample *sample, const uint32_t *given);
 // Brings the plans' hists up to date.
 void xp_collector_flush(xp_collector *self);
-// For live sessions, after a flush: now and then frees the locations, functions, stacks, threads
-// and objects that the hists no longer refer to. Returns whether it did, which changes their ids.
+// For live sessions, after a flush: now and then frees the locations, functions, stacks, threads,
+// strings and objects that the hists no longer refer to. Returns whether it did: their ids change.
 bool xp_collector_forget(xp_collector *self);
