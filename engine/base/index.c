@@ -16,10 +16,14 @@ static void place(xp_index *index, xp_index_slot slot) {
     index->slots[position] = slot;
 }
 
-static void grow(xp_index *index) {
+void xp_index_reserve(xp_index *index, size_t count) {
+    if (count <= index->mask / 2)
+        return;
     XP_AUTOFREE xp_index_slot *old = index->slots;
     size_t old_size = old ? (size_t)index->mask + 1 : 0;
-    size_t size = old ? old_size * 2 : 16;
+    size_t size = 16;
+    while (size / 2 <= count)
+        size *= 2;
     index->slots = xp_alloc(size, sizeof *old);
     index->mask = size - 1;
     for (size_t i = 0; i < old_size; i++)
@@ -29,7 +33,7 @@ static void grow(xp_index *index) {
 
 void xp_index_insert(xp_index *index, uint64_t hash, uint32_t id) {
     if (index->count >= index->mask / 2)
-        grow(index);
+        xp_index_reserve(index, index->count + 1ULL);
     index->count++;
     place(index, (xp_index_slot){(uint32_t)hash, id + 1});
 }

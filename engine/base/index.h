@@ -51,6 +51,8 @@ static inline bool xp_probe_next(xp_probe *probe, uint32_t *id) {
     }
 }
 
+// Makes room for this many ids in all.
+void xp_index_reserve(xp_index *index, size_t count);
 void xp_index_insert(xp_index *index, uint64_t hash, uint32_t id);
 // The pair must be in the index.
 void xp_index_remove(xp_index *index, uint64_t hash, uint32_t id);

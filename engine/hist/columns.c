@@ -45,21 +45,30 @@ static uint64_t *join_batch(batch *self, uint32_t *result) {
 uint32_t xp_hist_classify(const xp_hist *hist, const xp_key_choice *choice, uint32_t *classes,
                           uint32_t *examples) {
     batch seen = {.hist = xp_hist_new(choice->count, 0, NULL)};
+    // Functions have dense ids, and there are never more of them than locations.
+    bool is_dense = choice->view == XP_VIEW_FUNCTION && choice->count == 1;
+    uint32_t count = 0;
+    XP_AUTOFREE uint32_t *by_id =
+        is_dense ? xp_alloc(xp_session_location_count(choice->session) + 1ULL, sizeof *by_id)
+                 : NULL;
     for (uint32_t row = 0; row < hist->count; row++) {
         const uint64_t *all = xp_hist_keys(hist, row);
         if (all[0] & XP_UNWANTED || !classes[row]) {
             classes[row] = 0;
-            continue;
+        } else if (is_dense) {
+            uint32_t *known = &by_id[viewed(choice, all[choice->keys[0]])];
+            classes[row] = *known = *known ? *known : ++count;
+        } else {
+            uint64_t *keys = join_batch(&seen, &classes[row]);
+            for (uint32_t i = 0; i < choice->count; i++)
+                keys[i] = i ? all[choice->keys[i]] : viewed(choice, all[choice->keys[0]]);
         }
-        uint64_t *keys = join_batch(&seen, &classes[row]);
-        for (uint32_t i = 0; i < choice->count; i++)
-            keys[i] = i ? all[choice->keys[i]] : viewed(choice, all[choice->keys[0]]);
     }
     find_batch(&seen);
     for (uint32_t row = 0; row < hist->count; row++)
         if (classes[row])
             examples[classes[row]] = row;
-    uint32_t count = seen.hist->count;
+    count += seen.hist->count;
     xp_hist_free(seen.hist);
     return count;
 }

@@ -37,6 +37,12 @@ xp_hist *xp_hist_new_like(const xp_hist *hist) {
     return xp_hist_new(hist->key_count, hist->field_count, combines_of(hist) + 1);
 }
 
+void xp_hist_reserve(xp_hist *hist, uint32_t count) {
+    whole_hist *self = (whole_hist *)hist;
+    hist->rows = xp_reserve(hist->rows, &self->capacity, count, hist->row_words * 8ULL);
+    xp_index_reserve(&self->index, count);
+}
+
 static void free_row(xp_hist *hist, uint32_t row) {
     for (uint32_t i = 1; i <= hist->field_count; i++)
         if (combines_of(hist)[i] == XP_DISTRIBUTION)
@@ -197,6 +203,7 @@ uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *othe
 
 void xp_hist_merge(xp_hist *hist, const xp_hist *other) {
     uint64_t hashes[XP_HIST_BATCH];
+    xp_hist_reserve(hist, other->count);
     for (uint32_t row = 0; row < other->count; row++) {
         uint32_t left = other->count - row;
         if (row % XP_HIST_BATCH == 0)

@@ -26,6 +26,8 @@ xp_hist *xp_hist_new(uint32_t key_count, uint32_t field_count, const xp_combine 
 void xp_hist_free(xp_hist *hist);
 // An empty hist with the same keys and fields.
 xp_hist *xp_hist_new_like(const xp_hist *hist);
+// Makes room for this many rows in all.
+void xp_hist_reserve(xp_hist *hist, uint32_t count);
 // The index of the row with these keys, which is added if it is new. Rows keep their order.
 uint32_t xp_hist_row(xp_hist *hist, const uint64_t *keys);
 // One amount for each field.

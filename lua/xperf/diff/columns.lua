@@ -116,7 +116,7 @@ local function mirrored(context, position, file)
     render = source.render and function(_, row)
       local pair = context.pair_of(row)
       local index = file or pair.first
-      return pair[index] and cells.shown(context.sides[index].table.columns[position], pair[index])
+      if pair[index] then return cells.pieces(context.sides[index].table.columns[position], pair[index]) end
     end,
   }
 end
@@ -174,11 +174,13 @@ function columns.of(context)
     for file in ipairs(context.sides) do add_spread(context, file, list) end
   end
   add_layout_columns(context, list, amounts)
+  local needed, for_programs = {}, context.options.format == "csv" or context.options.format == "json"
   for _, column in ipairs(list) do
     if names[column.name] then fail("diff has its own column '%s'; rename the layout's", column.name) end
     names[column.name] = true
+    needed[#needed + 1] = (for_programs or not column.hidden or column.source) and column or nil
   end
-  return list
+  return needed
 end
 
 return columns

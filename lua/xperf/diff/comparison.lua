@@ -165,11 +165,10 @@ end
 ---@param limit? integer
 ---@return integer[]
 local function nested(numbers, paired, limit)
+  if not paired.parents then return table.move(numbers, 1, math.min(#numbers, limit or math.huge), 1, {}) end
   local position_of, parents = { [0] = 0 }, {}
-  for position, number in ipairs(paired.parents and numbers or {}) do position_of[number] = position end
-  for position, number in ipairs(numbers) do
-    parents[position] = position_of[paired.parents and paired.parents[number] or 0] or false
-  end
+  for position, number in ipairs(numbers) do position_of[number] = position end
+  for position, number in ipairs(numbers) do parents[position] = position_of[paired.parents[number]] or false end
   local list = order.nested(parents, limit)
   for i, position in ipairs(list) do list[i] = numbers[position] end
   return list

@@ -1,7 +1,6 @@
 ---Pairs the rows that stand for the same thing in each recording's table.
 local dictionary = require("xperf.dictionary")
 local hist = require("xperf.core.hist")
-local lists = require("xperf.lists")
 local new_table = require("table.new")
 local renames = require("xperf.diff.renames")
 local rows = require("xperf.report.rows")
@@ -79,37 +78,46 @@ local function names_of(side, index, baseline)
 end
 
 ---An origin can be an address, which a rebuild moves, so only namesakes get theirs.
----@param names string[] Changed in place.
----@param shared table<string, boolean>
+---@param ids integer[] Changed in place.
+---@param shared table<integer, boolean>
+---@param known xperf.Dictionary
 ---@param value_of fun(number: integer): any
-local function add_origins(names, shared, value_of)
+local function add_origins(ids, shared, known, value_of)
   local uses = {}
-  for number, name in ipairs(names) do
-    if shared[name] then
+  for number, id in ipairs(ids) do
+    if shared[id] then
       local value = value_of(number)
       local kind = getmetatable(value)
       local symbol = kind == "sym" and value or kind == "frame" and value.sym
-      name = name .. "\3" .. (symbol and symbol.origin or "")
+      local name = known.values[id] .. "\3" .. (symbol and symbol.origin or "")
       uses[name] = (uses[name] or 0) + 1
-      names[number] = name .. "\3" .. uses[name]
+      ids[number] = known.id_of(name .. "\3" .. uses[name])
     end
   end
 end
 
+---Numbers the names of one key's values, alike for all recordings. No recording has an id twice.
 ---@param sides xperf.DiffSide[]
 ---@param index integer Of the key.
----@return string[][] names By recording, then by the number of the key's value. No recording has one twice.
-local function key_names(sides, index)
-  local names, shared = {}, {}
-  for file, side in ipairs(sides) do
-    names[file] = side.table and names_of(side, index, names[1]) or {}
-    for number in pairs(lists.repeats(names[file])) do shared[names[file][number]] = true end
+---@return integer[][] ids By recording, then by the number of the key's value there.
+---@return string[] names By id.
+local function key_ids(sides, index)
+  local names, ids, shared, last_file = {}, {}, {}, {}
+  for file, side in ipairs(sides) do names[file] = side.table and names_of(side, index, names[1]) or {} end
+  local known = dictionary(#names[1])
+  for file in ipairs(sides) do
+    ids[file] = new_table(#names[file], 0)
+    for number, name in ipairs(names[file]) do
+      local id = known.id_of(name)
+      if last_file[id] == file then shared[id] = true end
+      ids[file][number], last_file[id] = id, file
+    end
   end
   for file, side in ipairs(next(shared) and sides or {}) do
     local grouping = side.table and side.table.grouping
-    if grouping then add_origins(names[file], shared, grouping.numbering:reader(grouping.keys[index])) end
+    if grouping then add_origins(ids[file], shared, known, grouping.numbering:reader(grouping.keys[index])) end
   end
-  return names
+  return ids, known.values
 end
 
 ---@class xperf.Pairing
@@ -120,15 +128,14 @@ end
 
 ---@param side xperf.DiffSide
 ---@param index integer Of the key.
----@param names string[] By the number of its value there.
----@param id_of fun(name: string): integer
+---@param by_number integer[] The ids of its values.
 ---@return any ids For each row, from 0; the id is 0 above the key in a hierarchy.
-local function ids_of_rows(side, index, names, id_of)
+local function ids_of_rows(side, index, by_number)
   local own, grouping = side.table.sheet, side.table.grouping
   local ids, groups, groupings = hist.numbers(own.count), own.columns[rows.GROUP], own.columns.grouping
   for position = 1, own.count do
     local level = groupings and groupings[position] or grouping
-    ids[position - 1] = level.keys[index] and id_of(names[level:key_number(groups[position], index)]) or 0
+    ids[position - 1] = level.keys[index] and by_number[level:key_number(groups[position], index)] or 0
   end
   return ids
 end
@@ -156,16 +163,17 @@ end
 function pairing.of(sides, model)
   local key_count, ids, listed, paired = #model.grouping.keys, {}, {}, { positions = {}, names = {} }
   for index = 1, key_count do
-    local names, known = key_names(sides, index), dictionary()
+    local by_number, names = key_ids(sides, index)
     for file, side in ipairs(sides) do
       ids[file] = ids[file] or {}
-      ids[file][index] = side.table and ids_of_rows(side, index, names[file], known.id_of)
+      ids[file][index] = side.table and ids_of_rows(side, index, by_number[file])
     end
-    listed[index] = known.values
+    listed[index] = names
   end
   local found = hist.new(key_count)
   for file, side in ipairs(sides) do
     local count = side.table and side.table.sheet.count or 0
+    found:reserve(count)
     local pair_of = found:find_rows(ids[file] or {}, count)
     paired.positions[file] = new_table(found:count(), 0)
     for position = 1, count do paired.positions[file][pair_of[position - 1]] = position end

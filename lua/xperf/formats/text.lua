@@ -15,6 +15,8 @@ end })
 ---@class xperf.TextColumn
 ---@field column xperf.Column
 ---@field texts string[] The title is at 0.
+---@field leads string[] What goes in front of each text.
+---@field widths integer[] Of the two together.
 ---@field width integer
 ---@field numeric boolean
 
@@ -23,14 +25,25 @@ end })
 ---@return xperf.TextColumn
 local function measure(column, tbl)
   local _, row_at, count = sheet.read(tbl)
-  local texts, show = new_table(count, 0), cells.shower(column)
-  texts[0] = text.inert(column.title or column.name)
-  local width = text.width(texts[0])
+  local title = text.inert(column.title or column.name)
+  local texts, leads, widths = new_table(count, 0), new_table(count, 0), new_table(count, 0)
+  local widest, name, last = text.width(title), column.name, nil
+  texts[0], leads[0], widths[0] = title, "", widest
   for i = 1, count do
-    texts[i] = show(row_at(i))
-    if texts[i] ~= texts[i - 1] then width = math.max(width, text.width(texts[i])) end
+    local row = row_at(i)
+    -- Neighbouring rows often have the same value.
+    if i > 1 and rawequal(row[name], last) and not column.render then
+      texts[i], leads[i], widths[i] = texts[i - 1], "", widths[i - 1]
+    else
+      last, texts[i], leads[i] = row[name], cells.pieces(column, row)
+      widths[i] = #leads[i] + text.width(texts[i])
+      widest = math.max(widest, widths[i])
+    end
   end
-  return { column = column, texts = texts, width = width, numeric = cells.is_numeric(column, tbl) }
+  return {
+    column = column, texts = texts, leads = leads, widths = widths, width = widest,
+    numeric = cells.is_numeric(column, tbl),
+  }
 end
 
 ---Narrows the widest text columns until the table fits.
@@ -56,16 +69,15 @@ end
 
 ---@param entry xperf.TextColumn
 ---@param index integer
----@param cut boolean
 ---@return string cell
 ---@return string padding
-local function fitted(entry, index, cut)
-  local cell = entry.texts[index]
-  if cut and text.width(cell) > entry.width then
+local function fitted(entry, index)
+  local cell = entry.leads[index] .. entry.texts[index]
+  if entry.widths[index] > entry.width then
     cell = entry.column.shorten and entry.column.shorten(cell, entry.width) or cell
     if text.width(cell) > entry.width then cell = text.fit(cell, entry.width - 1) .. "…" end
   end
-  return cell, SPACES[math.min(entry.width, cut and math.huge or WIDEST_PADDING) - text.width(cell)]
+  return cell, SPACES[entry.width - text.width(cell)]
 end
 
 ---@param entry xperf.TextColumn
@@ -84,13 +96,15 @@ end
 ---@param output xperf.Sink
 local function write_line(measured, index, row, output)
   local last = #measured
-  while last > 1 and measured[last].texts[index] == "" do last = last - 1 end
+  while last > 1 and measured[last].widths[index] == 0 do last = last - 1 end
   for i = 1, last do
     local entry = measured[i]
-    local cell, padding = fitted(entry, index, output.columns ~= nil)
-    if output.colour then cell = ansi.paint(cell, colour_of(entry, row)) end
-    line:put(entry.numeric and padding or "", cell, (entry.numeric or i == last) and "" or padding,
-      i == last and "\n" or "  ")
+    local lead, cell = entry.leads[index], entry.texts[index]
+    local padding = SPACES[math.max(math.min(entry.width, WIDEST_PADDING) - entry.widths[index], 0)]
+    if output.columns then lead, cell, padding = "", fitted(entry, index) end
+    if output.colour then lead, cell = "", ansi.paint(lead .. cell, colour_of(entry, row)) end
+    if entry.numeric then line:put(padding, lead, cell) else line:put(lead, cell, i < last and padding or "") end
+    line:put(i < last and "  " or "\n")
   end
   output:write_buffer(line)
 end

@@ -40,7 +40,7 @@ local function match_events(self, session)
     local index = namesake.index
     self.tallies[index] = self.tallies[index] or {
       name = event.name, event = event, index = index, cells = self.cells, cell_of = {}, children_of = {},
-      groups = {}, period = 0, samples = 0,
+      groups = {}, count = 0, period = 0, samples = 0,
     }
     indexes[event.index], untaken[event.name] = index, namesake.next
   end
@@ -97,7 +97,9 @@ local function group_part(self, part, relative)
     numbers[i] = self.numbering:of_rows(part, plan, key, nil, only)
   end
 
+  for _, key in ipairs(self.keys) do self.groups:reserve(self.numbering:count(key)) end
   local group = self.groups:find_rows(numbers, count, wanted)
+  self.cells:reserve(self.groups:count())
   local cell = self.cells:find_rows({ group, tally }, count, wanted)
   self.cells:absorb_rows(raw, cell)
   local grouped = { part = part, raw = raw, tally = tally, numbers = numbers, kept = kept, cell = cell }
@@ -118,7 +120,8 @@ function grouping.new(numbering, section, options)
   for i, part in ipairs(parts) do self.parts[i] = group_part(self, part, options.relative or false) end
   for cell = 0, self.cells:count() - 1 do
     local group, tally = self.cells:key(cell, 0) - 1, self.tallies[self.cells:key(cell, 1)]
-    tally.cell_of[group], tally.groups[#tally.groups + 1] = cell, group
+    tally.count = tally.count + 1
+    tally.cell_of[group], tally.groups[tally.count] = cell, group
   end
   return self
 end

@@ -36,7 +36,9 @@ local function merge_key_columns(tbl)
   table.insert(tbl.columns, {
     name = "depth", title = table.concat(titles, " / "), format = "text",
     render = function(depth, row)
-      return depth and ("  "):rep(depth - 1) .. cells.shown(by_depth[depth], row) or "total"
+      if not depth then return "total" end
+      local rest, lead = cells.pieces(by_depth[depth], row)
+      return rest, ("  "):rep(depth - 1) .. lead
     end,
   })
 end

@@ -11,6 +11,7 @@ local measures = {}
 ---@field cell_of table<integer, integer> By group; nothing for a group with no samples of its own.
 ---@field children_of table<integer, number> Periods by group.
 ---@field groups integer[] Those that have either.
+---@field count integer Of the groups.
 ---@field period number What shares are of.
 ---@field samples number
 

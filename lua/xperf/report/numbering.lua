@@ -79,13 +79,15 @@ function Numbering:labels(key, numbers, as_they_are)
   if not key.label then return self:values(key) end
   local most, glance_at, value_of = math.min(self:count(key), #numbers), self:reader(key, true), self:reader(key)
   local used, labels, by_number = new_table(most, 0), new_table(most, 0), new_table(most, 0)
+  local count = 0
   for _, number in ipairs(numbers) do
     if not by_number[number] then
-      used[#used + 1], labels[#used + 1], by_number[number] = number, key.label(glance_at(number)), true
+      count = count + 1
+      used[count], labels[count], by_number[number] = number, key.label(glance_at(number)), true
     end
   end
   if key.relabel and not as_they_are then key.relabel(labels, function(i) return value_of(used[i]) end) end
-  for i = 1, #used do by_number[used[i]] = labels[i] end
+  for i = 1, count do by_number[used[i]] = labels[i] end
   return by_number
 end
 

@@ -212,7 +212,7 @@ function Binder:add_columns()
     for _, name in ipairs({ "title", "format", "digits", "hidden" }) do
       if entry[name] ~= nil then column[name] = entry[name] end
     end
-    column.render = entry.render and function(value, row) return entry.render(value, plain(row)) end
+    column.render = entry.render and function(value, row) return (entry.render(value, plain(row))) end
     self.bound.wants_key_values = self.bound.wants_key_values or (entry.value or entry.render) ~= nil
     shown[self:append(column).key or 0] = true
   end

@@ -120,7 +120,7 @@ local function total_children(self)
     for i, index in ipairs(per_sample) do groups.keys[index - 1] = roots:key(root, i) end
     for i, index in ipairs(self.per_frame) do groups.keys[index - 1] = self.classes:key(class - 1, i - 1) end
     local group, tally = groups:find(), grouping.tallies[roots:key(root, 0)]
-    if not tally.cell_of[group] then tally.groups[#tally.groups + 1] = group end
+    if not tally.cell_of[group] then tally.count, tally.groups[tally.count + 1] = tally.count + 1, group end
     tally.children_of[group], self.first_nodes[tally][group] = period, first_node
   end)
 end

@@ -118,7 +118,7 @@ local function mark_code(tbl)
         if not value then return nil end
         shared = shared or not has_dso and shared_labels(tbl.grouping, leaves, column)
         local is_vague = shared and (shared[label] or value.known == false)
-        return key.mark(value) .. label .. (is_vague and " in " .. value.dso.name or "")
+        return is_vague and label .. " in " .. value.dso.name or label, key.mark(value)
       end
     end
   end

@@ -9,7 +9,8 @@ local units = require("xperf.units")
 ---@field format? xperf.CellFormat By default "text", or "number" for numbers.
 ---@field digits? integer Decimals of a percent or a number.
 ---@field signed? boolean Show a plus sign.
----@field render? fun(value: any, row: table): string? The cell for people; nil leaves it to `format`.
+---@field render? fun(value: any, row: table): string?, string? The cell for people; nil leaves it to `format`.
+---  The second result is plain text that goes in front.
 ---@field shorten? fun(name: string, width: integer): string How to fit a narrow terminal.
 ---@field hidden? boolean Only for programs: in CSV and JSON.
 ---@field nested? boolean Holds lists or maps: only in JSON.
@@ -82,20 +83,38 @@ local FORMATS = {
 
 cells.formats = { "text", "id", "count", "number", "percent", "duration", "size", "short" }
 
----A cell for people, as inert text.
 ---@param column xperf.Column
----@param row table
+---@param value any
 ---@return string
-function cells.shown(column, row)
-  local value = row[column.name]
-  local rendered = column.render and column.render(value, row)
-  if rendered then return text.inert(tostring(rendered)) end
+local function formatted(column, value)
   if value == nil or value ~= value then return "-" end
   if type(value) ~= "number" then
     return column.format == "count" and units.grouped(tostring(value)) or text.inert(tostring(value))
   end
   local digits = FORMATS[column.format or "number"](value, column.digits) or tostring(value)
   return column.signed and value > 0 and "+" .. digits or digits
+end
+
+---A cell for people, as inert text. It comes in two pieces, which spares making a string for each row.
+---@param column xperf.Column
+---@param row table
+---@return string
+---@return string lead What goes in front.
+function cells.pieces(column, row)
+  local value = row[column.name]
+  if column.render then
+    local rendered, lead = column.render(value, row)
+    if rendered then return text.inert(tostring(rendered)), lead or "" end
+  end
+  return formatted(column, value), ""
+end
+
+---@param column xperf.Column
+---@param row table
+---@return string
+function cells.shown(column, row)
+  local rest, lead = cells.pieces(column, row)
+  return lead == "" and rest or lead .. rest
 end
 
 ---Neighbouring rows often have the same value, whose text is then made once.
@@ -111,12 +130,12 @@ function cells.remembering(name, text_of)
   end
 end
 
----`shown`, for one column of many rows.
+---`shown` and escaped, for one column of many rows.
 ---@param column xperf.Column
----@param escape? fun(shown: string): string
+---@param escape fun(shown: string): string
 ---@return fun(row: table): string
 function cells.shower(column, escape)
-  local function show(row) return escape and escape(cells.shown(column, row)) or cells.shown(column, row) end
+  local function show(row) return escape(cells.shown(column, row)) end
   return column.render and show or cells.remembering(column.name, show)
 end
 
