@@ -57,10 +57,10 @@ static void offer_branches(const xp_plan *plan, xp_hist *hist, xp_subjects *subj
     const xp_branch *branches = of.sample->branches;
     bool blocks = plan->kind == XP_ROW_PER_BLOCK;
     // Hardware that times no blocks leaves the newest one's cycles at zero too.
-    if (!of.sample->branch_count || (blocks && !xp_branch_cycles(branches)))
+    if (!of.sample->branch_count || (blocks && !branches->flags.cycles))
         return;
     for (of.branch = branches; of.branch < branches + of.sample->branch_count; of.branch++) {
-        of.period = blocks ? xp_branch_cycles(of.branch) : 1;
+        of.period = blocks ? of.branch->flags.cycles : 1;
         if (of.period)
             offer(plan, hist, subjects, of);
     }

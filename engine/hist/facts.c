@@ -16,13 +16,15 @@ static uint64_t field_value(xp_resolver *resolver, const xp_sample *sample,
 }
 
 static uint64_t branch_fact(xp_resolver *resolver, const xp_subject *of, xp_fact fact) {
+    static const xp_branch_flags outcome = {
+        .mispredicted = 1, .predicted = 1, .in_transaction = 1, .aborted = 1};
     const xp_branch *branch = of->branch;
     if (!branch)
         return 0;
     if (fact == XP_FACT_BRANCH_FLAGS)
-        return branch->flags & 0xf;
+        return branch->flags.bits & outcome.bits;
     if (fact == XP_FACT_BRANCH_CYCLES)
-        return xp_branch_cycles(branch);
+        return branch->flags.cycles;
     if (fact == XP_FACT_BLOCK_START && ++branch == of->sample->branches + of->sample->branch_count)
         return 0;
     return xp_resolve_any(resolver, of->sample,

@@ -20,10 +20,6 @@ typedef struct xp_subjects {
     xp_subject items[XP_HIST_BATCH];
 } xp_subjects;
 
-static inline uint64_t xp_branch_cycles(const xp_branch *branch) {
-    return branch->flags >> 4 & 0xffff;
-}
-
 // One fact of each subject, `stride` words apart.
 void xp_read_facts(const xp_subjects *subjects, const xp_fact_column *column, uint64_t *values,
                    size_t stride);

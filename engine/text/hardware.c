@@ -24,7 +24,7 @@ static void put_branch_end(xp_printer *printer, uint32_t fields, const xp_sample
     xp_print_object(printer, location, fields, output);
 }
 
-static void put_branch_flags(uint64_t flags, xp_output *output) {
+static void put_branch_flags(xp_branch_flags flags, xp_output *output) {
     enum { EXTENDED_TYPE = 15 };
     static const char *const types[] = {"",         "COND", "UNCOND",  "IND",    "CALL",
                                         "IND_CALL", "RET",  "SYSCALL", "SYSRET", "COND_CALL",
@@ -33,17 +33,18 @@ static void put_branch_flags(uint64_t flags, xp_output *output) {
         "FAULT_ALGN", "FAULT_DATA", "FAULT_INST", "ARCH_1", "ARCH_2", "ARCH_3", "ARCH_4", "ARCH_5"};
     static const char *const speculations[] = {"-", "SPEC_WRONG_PATH", "NON_SPEC_CORRECT_PATH",
                                                "SPEC_CORRECT_PATH"};
-    unsigned type = flags >> 20 & 15;
-    const char *name = type == EXTENDED_TYPE ? extended_types[flags >> 26 & 15] : types[type];
+    const char *name =
+        flags.type == EXTENDED_TYPE ? extended_types[flags.extended_type] : types[flags.type];
+    char prediction = flags.predicted ? 'P' : flags.mispredicted ? 'M' : '-';
     xp_put(
         output,
-        (char[]){'/', "-MPP"[flags & 3], '/', "-X"[flags >> 2 & 1], '/', "-A"[flags >> 3 & 1], '/'},
+        (char[]){'/', prediction, '/', "-X"[flags.in_transaction], '/', "-A"[flags.aborted], '/'},
         7);
-    xp_put_number(output, flags >> 4 & 0xffff, 10, 0, ' ');
+    xp_put_number(output, flags.cycles, 10, 0, ' ');
     xp_put_char(output, '/');
     xp_put_string(output, name ? name : "");
     xp_put_char(output, '/');
-    xp_put_string(output, speculations[flags >> 24 & 3]);
+    xp_put_string(output, speculations[flags.speculation]);
     xp_put_char(output, ' ');
 }
 

@@ -33,7 +33,7 @@ typedef enum xp_fact {
     XP_FACT_PAYLOAD, // the string id of a tracepoint's own bytes, after the common ones
     XP_FACT_BRANCH_FROM,
     XP_FACT_BRANCH_TO,
-    XP_FACT_BRANCH_FLAGS, // the four lowest bits
+    XP_FACT_BRANCH_FLAGS, // the bits of xp_branch_flags before its cycles
     XP_FACT_BRANCH_CYCLES,
     XP_FACT_BLOCK_START, // the location that the branch before led to, or 0
     XP_FACT_GIVEN,       // the caller's value number `step`; see xp_collector_add

@@ -38,10 +38,18 @@ typedef struct xp_recording {
     bool piped;   // it is in perf's pipe format
 } xp_recording;
 
+typedef union xp_branch_flags {
+    uint64_t bits;
+    struct {
+        uint32_t mispredicted : 1, predicted : 1, in_transaction : 1, aborted : 1, cycles : 16,
+            type : 4, speculation : 2, extended_type : 4;
+    };
+} xp_branch_flags;
+
 // A branch stack is an array of these, newest first, at any alignment.
 typedef struct __attribute__((packed)) xp_branch {
     uint64_t from, to;
-    uint64_t flags; // bit 0 mispredicted, 1 predicted, 2 in a transaction, 3 abort, 4-19 cycles
+    xp_branch_flags flags;
 } xp_branch;
 
 // One record. Other records than samples have the fields of their sample id. Pointers lead into

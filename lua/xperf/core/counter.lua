@@ -10,14 +10,7 @@ local counter = {}
 counter.READ = { enabled = 1, running = 2, id = 4, group = 8, lost = 16 }
 
 ---Bits of `sample_type`.
-counter.SAMPLE = {}
-for name, position in pairs({
-  ip = 0, tid = 1, time = 2, addr = 3, read = 4, callchain = 5, id = 6, cpu = 7, period = 8, stream_id = 9, raw = 10,
-  branch_stack = 11, regs_user = 12, stack_user = 13, weight = 14, data_src = 15, identifier = 16, transaction = 17,
-  regs_intr = 18, phys_addr = 19, cgroup = 21, data_page_size = 22, code_page_size = 23, weight_struct = 24,
-}) do
-  counter.SAMPLE[name] = 2 ^ position
-end
+counter.SAMPLE = require("xperf.core.numbers").SAMPLE
 
 ---@alias xperf.Attr table<string, any> Fields of perf_event_attr, by the kernel's names; exact where need be.
 

@@ -1,4 +1,4 @@
----The numbers that the kernel and perf.data give to types of events and records, and to the header's sections.
+---The numbers that the kernel and perf.data give to types, to the bits of an attr and to the header's sections.
 local numbers = {}
 
 ---@param first integer
@@ -11,6 +11,20 @@ local function counted_from(first, names, by_name)
   for name in names:gmatch("%S+") do by_name[name], number = number, number + 1 end
   return by_name
 end
+
+---@param names string From the lowest bit.
+---@return table<string, integer> masks
+local function bits(names)
+  local masks = counted_from(0, names)
+  for name, position in pairs(masks) do masks[name] = 2 ^ position end
+  return masks
+end
+
+---An attr's `sample_type` and `branch_sample_type`.
+numbers.SAMPLE = bits([[ip tid time addr read callchain id cpu period stream_id raw branch_stack regs_user stack_user
+  weight data_src identifier transaction regs_intr phys_addr aux cgroup data_page_size code_page_size weight_struct]])
+numbers.BRANCH = bits([[user kernel hv any any_call any_return ind_call abort_tx in_tx no_tx cond call_stack ind_jump
+  call no_flags no_cycles type_save hw_index priv_save counters]])
 
 ---An attr's `type`.
 numbers.EVENT = counted_from(0, "hardware software tracepoint cache raw breakpoint")

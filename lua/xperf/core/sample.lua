@@ -160,11 +160,10 @@ function getters.branches(view, row)
   local branches = {}
   for i = 1, row.branch_count do
     local branch = row.branches[i - 1]
-    local flags = tonumber(bit.band(branch.flags, 0xfffff)) --[[@as integer]]
     branches[i] = {
       from = exact.address(branch.from), from_frame = frame_at(view, row, branch.from),
       to = exact.address(branch.to), to_frame = frame_at(view, row, branch.to),
-      mispredicted = flags % 2 == 1, cycles = bit.rshift(flags, 4),
+      mispredicted = branch.flags.mispredicted == 1, cycles = branch.flags.cycles,
     }
   end
   return branches

@@ -10,17 +10,10 @@ local C = engine.C
 
 local session = {}
 
-local SAMPLE_FIELDS = {
-  [0] = "ip", "tid", "time", "addr", "read", "callchain", "id", "cpu", "period", "stream_id", "raw", "branches",
-  "regs", "stack", "weight", "data_src", "identifier", "transaction", "regs_intr", "phys_addr", "aux", "cgroup",
-  "data_page_size", "code_page_size", "weights",
-}
-local BRANCH_CALL_STACK = 2 ^ 11
-
 ---@class xperf.RecordedEvent
 ---@field name string Where the file has none, `samples.input` makes one up.
 ---@field index integer From 0, as samples have it.
----@field has table<string, boolean> The fields of its samples, by the names in SAMPLE_FIELDS, and `call_stack`.
+---@field has table<string, boolean> The fields of its samples, by the names in `numbers.SAMPLE`, and `call_stack`.
 ---@field leader xperf.RecordedEvent Itself unless it is in another's group.
 ---@field group_name? string
 ---@field tracepoint? xperf.Tracepoint
@@ -57,8 +50,10 @@ local function describe_event(self, index)
   local description = self.recording.events + index
   local event = { index = index, description = description, has = {} }
   local sample_type = tonumber(bit.band(description.sample_type, 0xfffffff)) --[[@as integer]]
-  for position = 0, #SAMPLE_FIELDS do event.has[SAMPLE_FIELDS[position]] = bit.band(sample_type, 2 ^ position) ~= 0 end
-  event.has.call_stack = event.has.branches and bit.band(description.branch_sample_type, BRANCH_CALL_STACK) ~= 0
+  for name, mask in pairs(numbers.SAMPLE) do event.has[name] = bit.band(sample_type, mask) ~= 0 end
+  event.has.weight = event.has.weight or event.has.weight_struct
+  event.has.call_stack =
+    event.has.branch_stack and bit.band(description.branch_sample_type, numbers.BRANCH.call_stack) ~= 0
   event.leader = self.events[description.leader + 1] or event
   event.group_name = engine.string(description.group_name)
   if self.tracepoints and description.type == numbers.EVENT.tracepoint then
@@ -258,7 +253,7 @@ function Session:totals()
   for fault, name in ipairs({ "short_dump", "not_unwound", "too_deep", "no_frame_pointers" }) do
     totals.stack_faults[name] = tonumber(counted.stack_faults[fault])
   end
-  for kind = 0, 127 do totals.records[kind] = tonumber(counted.records[kind]) end
+  for kind = 0, C.XP_RECORD_TYPES - 1 do totals.records[kind] = tonumber(counted.records[kind]) end
   totals.samples = totals.records[numbers.RECORD.sample]
   return totals
 end

@@ -1,8 +1,9 @@
 ---What one event's samples hold, and how often they are taken.
 local bit = require("bit")
 local fail = require("xperf.fail")
+local numbers = require("xperf.core.numbers")
 local units = require("xperf.units")
-local SAMPLE = require("xperf.core.counter").SAMPLE
+local BRANCH, SAMPLE = numbers.BRANCH, numbers.SAMPLE
 
 local sampling = {}
 
@@ -12,12 +13,12 @@ local DEFAULT_FREQUENCY, DEFAULT_STACK_BYTES, MOST_STACK_BYTES = 4000, 8192, 655
 local UNWIND_REGISTERS = { x64 = 0xff0fff, arm64 = 2 ^ 33 - 1 }
 local ARM64_LINK_REGISTER = 2 ^ 30
 
-local BRANCH_BITS = {
-  u = 0, k = 1, hv = 2, any = 3, any_call = 4, any_ret = 5, ind_call = 6, abort_tx = 7, in_tx = 8, no_tx = 9, cond = 10,
-  stack = 11, ind_jmp = 12, call = 13, no_flags = 14, no_cycles = 15, save_type = 16, hw_index = 17, priv = 18,
-  counter = 19,
+-- Where -j does not use the kernel's name.
+local BRANCH_SPELLINGS = {
+  user = "u", kernel = "k", any_return = "any_ret", call_stack = "stack", ind_jump = "ind_jmp", type_save = "save_type",
+  priv_save = "priv", counters = "counter",
 }
-local BRANCH_KINDS = 0x3ff8
+local BRANCH_KINDS = BRANCH.no_flags - BRANCH.any -- the bits from `any` to `call`
 
 local FIELD_OPTIONS = {
   data = { "addr", "data_src" }, weight = { "weight_struct" }, raw_samples = { "raw", "cpu" }, sample_cpu = { "cpu" },
@@ -43,12 +44,12 @@ end
 ---@param attr xperf.Attr
 ---@param kinds string Such as "any_call,u".
 local function add_branches(attr, kinds)
-  local mask = 0
+  local mask, known = 0, {}
+  for name, value in pairs(BRANCH) do known[BRANCH_SPELLINGS[name] or name] = value end
   for kind in kinds:lower():gmatch("[^,%s]+") do
-    local position = BRANCH_BITS[kind] or fail("%s", require("xperf.suggest").unknown("branch kind", kind, BRANCH_BITS))
-    mask = bit.bor(mask, 2 ^ position)
+    mask = bit.bor(mask, known[kind] or fail("%s", require("xperf.suggest").unknown("branch kind", kind, known)))
   end
-  attr.branch_sample_type = bit.band(mask, BRANCH_KINDS) == 0 and mask + 2 ^ BRANCH_BITS.any or mask
+  attr.branch_sample_type = bit.band(mask, BRANCH_KINDS) == 0 and mask + BRANCH.any or mask
   sampling.add(attr, "branch_stack")
 end
 

@@ -109,17 +109,24 @@ for name, part in pairs({
   end }
 end
 
+---@param flags number
+---@param name string
+---@return boolean
+local function has_flag(flags, name) return require("xperf.core.branch_flags")(flags, name) end
+
 keys.mispredict = {
   from = "branch_flags", title = "Branch Mispredicted", about = "Whether the branch was mispredicted",
-  value = function(flags) return flags % 2 == 1 and "Y" or flags % 4 == 2 and "N" or "N/A" end,
+  value = function(flags)
+    return has_flag(flags, "mispredicted") and "Y" or has_flag(flags, "predicted") and "N" or "N/A"
+  end,
 }
 keys.in_tx = {
   from = "branch_flags", title = "Branch in transaction", about = "Whether the branch was in a transaction",
-  value = function(flags) return flags % 8 >= 4 and "T" or "." end,
+  value = function(flags) return has_flag(flags, "in_transaction") and "T" or "." end,
 }
 keys.abort = {
   from = "branch_flags", title = "Transaction abort", about = "Whether the branch aborted a transaction",
-  value = function(flags) return flags >= 8 and "A" or "." end,
+  value = function(flags) return has_flag(flags, "aborted") and "A" or "." end,
 }
 keys.cycles = { from = "branch_cycles", title = "Basic Block Cycles", about = "Since the branch before", format = "id" }
 keys.block = {

@@ -59,7 +59,7 @@ end
 ---@param event xperf.RecordedEvent
 ---@return boolean
 function profile.has_stacks(event)
-  return event.has.callchain or event.has.call_stack or event.has.stack and event.has.regs
+  return event.has.callchain or event.has.call_stack or event.has.stack_user and event.has.regs_user
 end
 
 ---@param session xperf.Session
@@ -76,7 +76,7 @@ local function check_recorded(session, bound)
     local needs = not key.optional and sources[key.from].needs
     if needs and not session:any_event(function(event) return event.has[needs.field] end) then
       fail("%s has no %s for the key '%s'; record with %s", session.name,
-        needs.field == "branches" and "branch stacks" or needs.field .. " field", key.name, needs.flag)
+        needs.field == "branch_stack" and "branch stacks" or needs.field .. " field", key.name, needs.flag)
     end
   end
   for _, facts in ipairs({ bound.plan.keys, bound.plan.fields }) do

@@ -62,7 +62,8 @@ end
 local function default_layout(options, sessions)
   if options.total_cycles then return "total-cycles" end
   if options.mem_mode then return "memory" end
-  local has_branches = any_event(sessions, function(event) return event.has.branches and not event.has.call_stack end)
+  local has_branches =
+    any_event(sessions, function(event) return event.has.branch_stack and not event.has.call_stack end)
   if options.branch_stack or options.branch_stack == nil and has_branches then return "branches" end
   return "default"
 end

@@ -29,7 +29,7 @@ local function facts(...)
   return function() return list end
 end
 
-local BRANCHES, ADDRESSES = { field = "branches", flag = "-b" }, { field = "addr", flag = "-d" }
+local BRANCHES, ADDRESSES = { field = "branch_stack", flag = "-b" }, { field = "addr", flag = "-d" }
 
 ---Ways to look at a location.
 ---@type table<string, table>

@@ -1,23 +1,20 @@
 ---An event's `perf_event_attr` as text, with the names that the kernel's header gives its fields.
+local numbers = require("xperf.core.numbers")
 local words = require("xperf.lists").words
 
-local SAMPLE = words([[IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER STACK_USER
-  WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT]])
-local READ = words("TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST")
-local BRANCH = words([[USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK IND_JUMP
-  CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS]])
+local READ = { "TOTAL_TIME_ENABLED", "TOTAL_TIME_RUNNING", [4] = "ID", [8] = "GROUP", [16] = "LOST" }
 local FLAGS = words([[disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv exclude_idle mmap comm
   freq inherit_stat enable_on_exec task watermark precise_ip precise_ip mmap_data sample_id_all exclude_host
   exclude_guest exclude_callchain_kernel exclude_callchain_user mmap2 comm_exec use_clockid context_switch
   write_backward namespaces ksymbol bpf_event aux_output cgroup text_poke build_id inherit_thread remove_on_exec
   sigtrap]])
 
----@param names string[]
+---@param names table<integer, string> By mask.
 ---@return fun(from: xperf.Cursor): string?
 local function named_bits(names)
   return function(from)
     local set = {}
-    for _, position in ipairs(from:bits()) do set[#set + 1] = names[position + 1] end
+    for _, position in ipairs(from:bits()) do set[#set + 1] = names[2 ^ position] end
     return set[1] and table.concat(set, "|")
   end
 end
@@ -50,9 +47,10 @@ local hex = number("uint64_t", "0x%x")
 
 local LAYOUT = {
   { "type", u32 }, { "size", u32 }, { "config", hex }, { "{ sample_period, sample_freq }", u64 },
-  { "sample_type", named_bits(SAMPLE) }, { "read_format", named_bits(READ) }, { false, flags },
+  { "sample_type", named_bits(numbers.names(numbers.SAMPLE)) }, { "read_format", named_bits(READ) }, { false, flags },
   { "{ wakeup_events, wakeup_watermark }", u32 }, { "bp_type", u32 },
-  { "{ bp_addr, config1 }", hex }, { "{ bp_len, config2 }", hex }, { "branch_sample_type", named_bits(BRANCH) },
+  { "{ bp_addr, config1 }", hex }, { "{ bp_len, config2 }", hex },
+  { "branch_sample_type", named_bits(numbers.names(numbers.BRANCH)) },
   { "sample_regs_user", hex }, { "sample_stack_user", u32 }, { "clockid", number("int32_t", "%d") },
   { "sample_regs_intr", hex }, { "aux_watermark", u32 }, { "sample_max_stack", u16 }, { "reserved", u16 },
   { "aux_sample_size", u32 }, { "aux_action", u32 }, { "sig_data", u64 }, { "config3", hex },

@@ -33,8 +33,8 @@ local DEFAULTS = {
 local NEEDS = {
   pid = { "tid" }, tid = { "tid" }, ip = { "ip" }, time = { "time", "-T" }, cpu = { "cpu", "--sample-cpu" },
   addr = { "addr", "-d" }, data_src = { "data_src", "-d" }, weight = { "weight", "-W" },
-  ins_lat = { "weights", "-W" }, retire_lat = { "weights", "-W" }, cgroup = { "cgroup", "--all-cgroups" },
-  iregs = { "regs_intr", "--intr-regs" }, uregs = { "regs", "--user-regs" },
+  ins_lat = { "weight_struct", "-W" }, retire_lat = { "weight_struct", "-W" }, cgroup = { "cgroup", "--all-cgroups" },
+  iregs = { "regs_intr", "--intr-regs" }, uregs = { "regs_user", "--user-regs" },
   phys_addr = { "phys_addr", "--phys-data" }, data_page_size = { "data_page_size", "--data-page-size" },
   code_page_size = { "code_page_size", "--code-page-size" },
 }
@@ -105,7 +105,7 @@ function fields.of(choices, event)
     maps.merge(shown, set_of(CODE))
   end
   for name, need in pairs(NEEDS) do
-    if shown[name] and not (event.has[need[1]] or name == "weight" and event.has.weights) then
+    if shown[name] and not event.has[need[1]] then
       if choice.asked[name] and not event.silent then
         local cure = need[2] and "; record with " .. need[2] or ""
         fail("-F %s: the samples of %s do not hold it%s", name, event.name, cure)

@@ -106,7 +106,7 @@ local function choose_styles(session, options)
       }),
       label = (" "):rep(width - #event.name) .. inert(event.name) .. ": ",
       call_chain = call_chain,
-      inlines = options.inline or options.inline == nil and event.has.stack,
+      inlines = options.inline or options.inline == nil and event.has.stack_user,
       names_addr = kind == SOFTWARE and PAGE_FAULTS[config] or false,
     }
     for name in pairs(styles[i].fields) do used[name] = true end

@@ -55,7 +55,7 @@ end
 ---@return string? shortfall
 local function shortfall(needs, event)
   local has = event.has
-  if needs.stacks and not (has.callchain or has.stack or has.call_stack) then return "without call stacks" end
+  if needs.stacks and not (has.callchain or has.stack_user or has.call_stack) then return "without call stacks" end
   if needs.addresses and not has.addr then return "without data addresses" end
   if needs.system_wide and event.description.enable_on_exec then
     return "only in the command's own tasks, but it also fires in others"

@@ -17,7 +17,7 @@ local tally = require("xperf.counting.tally")
 local Replay = {}
 Replay.__index = Replay
 
-local SHOWN_BY = { weight1 = "weight", weight2 = "weights", weight3 = "weights" }
+local SHOWN_BY = { weight1 = "weight", weight2 = "weight_struct", weight3 = "weight_struct" }
 
 ---@param text string
 ---@return string # The event, in one spelling and without modifiers.
@@ -32,7 +32,7 @@ end
 ---@return xperf.Feed
 function Replay:feed(recorded, field)
   local own = recorded.tracepoint and recorded.tracepoint.field[field]
-  if not own and SHOWN_BY[field] and not recorded.has.weights and not recorded.has[SHOWN_BY[field]] then
+  if not own and SHOWN_BY[field] and not recorded.has[SHOWN_BY[field]] then
     fail("the samples of %s in %s have no %s; record with -W", recorded.name, self.session.name, field)
   end
   local feed, problem = feeds.new(field, recorded.tracepoint, self.kind.name == "thread")
