@@ -16,6 +16,15 @@ describe("perf's habits", function()
     end
   end)
 
+  it("names the flags that an abbreviation could stand for", function()
+    assert.matches("--head could be --header, --header-only\n", support.xperf({ "report", "--head" }).stderr, 1, true)
+  end)
+
+  it("does not take an empty value, as from an unset variable, for none", function()
+    assert.matches("--pid needs a value", support.xperf({ "stat", "-p", "", "true" }).stderr, 1, true)
+    assert.matches("--input needs a value", support.xperf({ "report", "-i", "" }).stderr, 1, true)
+  end)
+
   it("says what takes the place of perf's other commands", function()
     assert.matches("script -s syscalls", support.xperf({ "trace", "ls" }).stderr, 1, true)
   end)

@@ -10,7 +10,7 @@ local INSTEAD = {
   trace = "try 'xperf script -s syscalls -- COMMAND'", sched = "try 'xperf script -s runqueue -- COMMAND'",
   probe = "name a function as an event, as in -e uprobe:./app:parse", evlist = "try 'xperf report --header-only'",
   mem = "record with -d -W, then try 'xperf report --mem-mode'", inject = "JIT dumps are read as they are",
-  archive = "xperf's recordings carry their names",
+  archive = "xperf's recordings carry their names", lock = "for a program's locks, try 'xperf script -s futex'",
 }
 
 ---@param text string

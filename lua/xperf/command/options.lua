@@ -57,8 +57,7 @@ end
 function options.with_letters(group, letters)
   local copies = {}
   for i, option in ipairs(group) do
-    copies[i] = {}
-    for field, value in pairs(option) do copies[i][field] = value end
+    copies[i] = require("xperf.maps").copy(option)
     local letter = letters[option.name] or option.short
     copies[i].short = letter ~= "" and letter or nil
   end
@@ -68,10 +67,9 @@ end
 ---Where the parsed values hold an option's.
 ---@param option xperf.Option
 ---@return string
-local function key_of(option)
+function options.key_of(option)
   return (option.name:gsub("%-", "_"))
 end
-options.key_of = key_of
 
 ---@param option xperf.Option
 ---@param word string
@@ -121,13 +119,14 @@ end
 ---@param option xperf.Option
 ---@param word? string
 local function store(values, option, word)
-  local key = key_of(option)
+  local key = options.key_of(option)
   if not word then
     values[key] = option.bare
   elseif option.follows then
     values[key] = values[key] or {}
     table.insert(values[key], { value = options.convert(option, word), after = #(values[option.follows] or {}) })
   elseif option.list or option.repeats then
+    if not word:find(option.list and "[^, ]" or ".") then fail("--%s needs a value", option.name) end
     values[key] = values[key] or {}
     for item in word:gmatch(option.list and "[^,]+" or ".+") do
       table.insert(values[key], options.convert(option, option.list and item:match("^%s*(.-)%s*$") or item))
@@ -144,10 +143,12 @@ end
 local function refuse(flags, flag, typed, problem)
   if problem == "incomplete" then fail("%s needs a value", typed) end
   if flag then fail("%s takes no value", typed) end
-  local known = {}
+  local known, longer = {}, {}
   for _, other in ipairs(flags) do
-    if other.option then known[#known + 1] = "--" .. other.name end
+    local name = other.option and "--" .. other.name
+    known[#known + 1], longer[#longer + 1] = name, name and name:sub(1, #typed) == typed and name or nil
   end
+  if longer[1] then fail("%s could be %s", typed, table.concat(longer, ", ")) end
   local nearest = #typed > 2 and require("xperf.suggest").nearest(typed, known)
   fail("unknown option %s; %s", typed, nearest and "did you mean " .. nearest .. "?" or "see --help")
 end
@@ -172,7 +173,8 @@ function options.parse(command, arguments)
       fail("perf's --%s%s is not supported; see --help for what is", flag.name,
         flag.short and (" (-%s)"):format(flag.short) or "")
     elseif not option.value then
-      values[key_of(option)] = not flag.negated and (not option.counts or (values[key_of(option)] or 0) + 1)
+      local key = options.key_of(option)
+      values[key] = not flag.negated and (not option.counts or (values[key] or 0) + 1)
     else
       local following = not word and option.accepts and parser:peek()
       store(values, option, following and option.accepts(following) and parser:take() or word)
@@ -180,7 +182,8 @@ function options.parse(command, arguments)
   end
   for word in parser.take, parser do words[#words + 1] = word end
   for _, option in ipairs(options.all(command)) do
-    if values[key_of(option)] == nil then values[key_of(option)] = option.default end
+    local key = options.key_of(option)
+    if values[key] == nil then values[key] = option.default end
   end
   return values, words
 end
