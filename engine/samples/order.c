@@ -17,6 +17,7 @@ typedef struct xp_order {
     size_t next_member, member_count;
     uint32_t count;
     xp_sample rows[BATCH_ROWS];
+    xp_place places[BATCH_ROWS]; // of the samples, which get their ids when the batch is full
 } order;
 
 static order *order_of(xp_session *session) {
@@ -104,8 +105,10 @@ static inline void offer_sample(xp_session *session, order *self, xp_resolver *r
     xp_resolve_thread(resolver, sample);
     if (sieve->by_task && !session->keeps_unwanted && !xp_sieve_has_task(sieve, sample))
         return;
-    xp_resolve_ip(resolver, sample);
-    if (!sieve->by_place || xp_sieve_has_place(sieve, &session->catalog, sample->location))
+    xp_place place = self->places[self->count] = xp_place_of_ip(resolver, sample);
+    xp_prefetch_place(resolver, place);
+    if (!sieve->by_place ||
+        xp_sieve_has_place(sieve, &session->catalog, xp_location_at(resolver, place)))
         self->count++;
 }
 
@@ -206,6 +209,10 @@ void xp_session_next(xp_session *session, xp_batch *batch) {
         if (xp_session_is_stream(session))
             break;
     }
+    xp_resolver *resolver = xp_session_resolver(session, 0);
+    for (uint32_t i = 0; i < self->count; i++)
+        if (self->rows[i].type == PERF_RECORD_SAMPLE)
+            self->rows[i].location = xp_location_at(resolver, self->places[i]);
     session->start_time_is_final |= self->count && session->totals.start_time;
     *batch = (xp_batch){self->rows, self->count, !self->count && session->horizon == UINT64_MAX};
 }

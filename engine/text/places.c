@@ -165,6 +165,24 @@ static inline bool put_place(xp_printer *printer, xp_look *look, uint32_t locati
     return place->ends_chain;
 }
 
+static const xp_place_text *known_place(const xp_printer *printer, const xp_sample *row) {
+    if (row->event >= printer->events.count || !printer->looks.count)
+        return NULL;
+    const xp_look *look = &printer->looks.items[printer->events.items[row->event].look];
+    return row->location < look->capacity ? &look->places[row->location] : NULL;
+}
+
+// A large program's places do not fit in the cache, and the misses of a batch can overlap.
+void xp_prefetch_places(const xp_printer *printer, const xp_sample *rows, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(known_place(printer, &rows[i]));
+    for (uint32_t i = 0; i < count; i++) {
+        const xp_place_text *place = known_place(printer, &rows[i]);
+        if (place)
+            __builtin_prefetch(place->text);
+    }
+}
+
 void xp_print_code(xp_printer *printer, const xp_printer_event *event, xp_sample *row,
                    xp_output *output) {
     xp_look *look = &printer->looks.items[event->look];

@@ -213,6 +213,7 @@ static void print_sample(xp_printer *printer, const xp_printer_event *event, xp_
 }
 
 void xp_printer_print(xp_printer *printer, xp_sample *rows, uint32_t count, xp_output *output) {
+    xp_prefetch_places(printer, rows, count);
     for (xp_sample *row = rows; row < rows + count; row++) {
         if (row->event >= printer->events.count)
             continue;
