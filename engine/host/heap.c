@@ -12,6 +12,7 @@ enum {
     WORD = 8,
     LARGEST_SMALL = 2048,
     FIRST_COLLECTION_KIB = 4096,
+    LARGE_START_KIB = 16384,
     ADDRESS_BITS = 47
 };
 
@@ -100,15 +101,15 @@ static void *allocate(void *context, void *old, size_t old_size, size_t size) {
 }
 
 // Nearly all that start-up allocates stays alive, so collecting the first megabytes frees little.
-static void delay_first_collection(lua_State *state) {
-    int pause = 100 * FIRST_COLLECTION_KIB / lua_gc(state, LUA_GCCOUNT, 0);
+static void delay_collection(lua_State *state, int kibibytes) {
+    int pause = 100 * kibibytes / lua_gc(state, LUA_GCCOUNT, 0);
     int usual = lua_gc(state, LUA_GCSETPAUSE, pause);
     lua_gc(state, LUA_GCRESTART, -1); // -1 sets the threshold from the pause
     lua_gc(state, LUA_GCSETPAUSE, usual);
 }
 
 void xp_lua_prepare_heap(lua_State *state) {
-    delay_first_collection(state);
+    delay_collection(state, FIRST_COLLECTION_KIB);
     char *below = (char *)state - 8L * HUGE_PAGE;
     heap *self = (heap *)new_page(&below);
     if (!self)
@@ -118,6 +119,11 @@ void xp_lua_prepare_heap(lua_State *state) {
     self->end = (char *)self + HUGE_PAGE;
     self->usual = lua_getallocf(state, &self->usual_context);
     lua_setallocf(state, allocate, self);
+}
+
+int xp_lua_expect_large_start(lua_State *state) {
+    delay_collection(state, LARGE_START_KIB);
+    return 0;
 }
 
 int xp_lua_heap_inherited(lua_State *state) {

@@ -62,12 +62,12 @@ lua_State *xp_lua_new(const char *home) {
     set_string(state, "version", XP_VERSION);
     set_string(state, "basic_declarations", xp_basic_declarations);
     set_string(state, "other_declarations", xp_other_declarations);
-    lua_pushcfunction(state, xp_lua_yaml_events);
-    lua_setfield(state, -2, "yaml_events");
-    lua_pushcfunction(state, xp_lua_heap_inherited);
-    lua_setfield(state, -2, "heap_inherited");
-    lua_pushcfunction(state, xp_lua_precompile);
-    lua_setfield(state, -2, "precompile");
+    static const luaL_Reg functions[] = {{"yaml_events", xp_lua_yaml_events},
+                                         {"heap_inherited", xp_lua_heap_inherited},
+                                         {"expect_large_start", xp_lua_expect_large_start},
+                                         {"precompile", xp_lua_precompile},
+                                         {NULL, NULL}};
+    luaL_setfuncs(state, functions, 0);
     lua_setfield(state, -2, "xperf.host");
     lua_pop(state, 1);
     return state;

@@ -181,6 +181,7 @@ return {
   examples = { "xperf list metrics", "xperf list 'sched:*'", "xperf list fault" },
   run = function(options, words)
     jit.off() -- it would compile for longer than this runs
+    require("xperf.host").expect_large_start()
     local sections, kinds, patterns, tables, notes = {}, {}, {}, {}, {}
     for _, word in ipairs(words) do
       local section, kind = SECTIONS[word:lower()], EVENT_KINDS[word:lower()]

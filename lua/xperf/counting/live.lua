@@ -86,6 +86,7 @@ return function(options, words, writer)
   local settings, runs = settings_of(options, target), options["repeat"] or 1
   local has_jit = jit.status()
   jit.off() -- compiling code that runs once costs more than it saves
+  if options.metrics and runs == 1 and not settings.interval then require("xperf.host").expect_large_start() end
   local plan, output = require("xperf.counting.plan").new(request.plan(options, target)), display.output(options)
   if has_jit and (runs ~= 1 or repeats_work(plan, settings)) then jit.on() end
   options.hide_idle = target.kind == "cpus"

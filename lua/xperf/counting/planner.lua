@@ -1,4 +1,6 @@
 ---Gives metrics their counters, sharing those that are already there.
+local again = require("xperf.event").again
+
 local planner = {}
 
 local NEVER_MULTIPLEXED = { software = true, tracepoint = true, breakpoint = true, uprobe = true, kprobe = true,
@@ -68,7 +70,7 @@ function Planner:candidates(wanted, cgroup)
   local events = self.parsed[key] or select(2, pcall(self.parse, wanted.event, cgroup))
   if type(events) ~= "table" or not events[1].group then self.parsed[key] = events end
   if type(events) ~= "table" then return { problem = tostring(events) } end
-  if self.parsed[key] then events = require("xperf.event").again(events) end
+  if self.parsed[key] then events = again(events) end
   if wanted.core then events = require("xperf.metric.core_types").own(events, wanted) end
   if wanted.field then
     for _, event in ipairs(events) do

@@ -1,6 +1,7 @@
 ---The formula language of metrics and layouts: text to tree, and tree to Lua function.
 ---Truth is a number: comparisons give 1 or 0, and anything but 0 is true.
 local maps = require("xperf.maps")
+local new_buffer = require("string.buffer").new
 
 local formula = {}
 
@@ -60,7 +61,7 @@ local FINITE = 'if r1 - r1 ~= 0 then return nil, "the result is not a finite num
 
 ---@type table<string, string[]> Each template with the registers of each slot.
 local placed = maps.memo(function(template)
-  return maps.memo(function(slot) return (template:gsub("%$1", "r" .. slot):gsub("%$2", "r" .. slot + 1)) end)
+  return maps.memo(function(slot) return template:gsub("%$1", "r" .. slot):gsub("%$2", "r" .. slot + 1) .. "\n" end)
 end)
 
 ---Straight-line Lua over registers, so that long formulas do not nest. Names enter only as quoted strings.
@@ -68,13 +69,11 @@ end)
 ---@param parts table<any, any> Gets the shared nodes, which have functions of their own, and the position of each.
 ---@return string statements They leave the value in r1.
 local function statements_of(tree, parts)
-  local lines, registers, checked, branches = {}, {}, {}, 0
-  local function put(template, slot, ...)
-    for i = #registers + 1, slot + 1 do registers[i] = "r" .. i end
-    lines[#lines + 1] = placed[template][slot]:format(...)
-  end
+  local code, registers, checked, branches = new_buffer(), {}, {}, 0
+  local function put(template, slot, a, b, c) code:putf(placed[template][slot], a, b, c) end
   local function emit(node, slot)
     local op = node.op
+    if not registers[slot] then registers[slot] = "r" .. slot end
     if op == "number" then return put(node.value == math.huge and "$1 = 1 / 0" or "$1 = %.17g", slot, node.value) end
     if op == "name" then
       if checked[node.name] then return put("$1 = values[%q]", slot, node.name) end
@@ -102,14 +101,14 @@ local function statements_of(tree, parts)
       return put("end $1 = $1 ~= 0 and 1 or 0", slot)
     end
     local statement = assert(STATEMENTS[op == "call" and node.name or op], "unknown operator")
-    if not statement:find("$2", 1, true) then return put(statement, slot) end
+    if not node[2] and not statement:find("$2", 1, true) then return put(statement, slot) end
     for i = 2, #node do
       emit(node[i], slot + 1)
       put(statement, slot)
     end
   end
   emit(tree, 1)
-  return ("local reason, missing, %s\n%s\n"):format(table.concat(registers, ", "), table.concat(lines, "\n"))
+  return ("local reason, missing, %s\n%s\n"):format(table.concat(registers, ", "), code)
 end
 
 ---@param tree xperf.Formula

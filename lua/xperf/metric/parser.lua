@@ -1,6 +1,6 @@
 ---Turns a formula's text into its tree. A dialect supplies the tokens and the operators' precedence.
 local lpeg = require("lpeg")
-local C, Cc, Cp, P, R, S = lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.P, lpeg.R, lpeg.S
+local C, Cc, Cp, P, R, S, match = lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.P, lpeg.R, lpeg.S, lpeg.match
 
 ---A node's operands are its array part: for "if" the condition, then the two values.
 ---@class xperf.Formula
@@ -63,6 +63,8 @@ parser.native = {
 ---@field pattern any
 ---@field kind? string Of the next token; nil at the end.
 ---@field word? string
+---@field symbol? string The word, if it is one.
+---@field resolve? fun(node: xperf.Formula): xperf.Formula
 ---@field at integer
 ---@field after integer
 ---@field tokens integer
@@ -80,8 +82,9 @@ end
 ---@return string? word The token that was next.
 function Reader:advance()
   local taken = self.word
-  self.at, self.kind, self.word, self.after = self.pattern:match(self.text, self.after)
-  if not self.kind and self.at <= #self.text then
+  local at, kind, word, after = match(self.pattern, self.text, self.after)
+  self.at, self.kind, self.word, self.symbol, self.after = at, kind, word, kind == "symbol" and word or nil, after
+  if not kind and at <= #self.text then
     local rest = self.text:match("^%S+", self.at) or ""
     self:fail(rest:find("^[\"'`]") and "a quoted name is empty or not closed" or ("unexpected '%s'"):format(rest))
   end
@@ -93,7 +96,7 @@ end
 ---@param symbol string
 ---@return boolean
 function Reader:accept(symbol)
-  return self.kind == "symbol" and self.word == symbol and self:advance() ~= nil
+  return self.symbol == symbol and self:advance() ~= nil
 end
 
 ---@param wanted string
@@ -101,19 +104,24 @@ function Reader:expected(wanted)
   self:fail(("expected %s, found %s"):format(wanted, self.kind and ("'%s'"):format(self.word) or "the end"))
 end
 
----@param node xperf.Formula A name that an opening bracket followed.
+---@param node xperf.Formula A name that an opening bracket follows.
 ---@return xperf.Formula
 function Reader:call(node)
   local functions = self.dialect.functions
   local arity = functions[node.name]
   if not arity then self:fail(require("xperf.suggest").unknown("function", node.name, functions), node.at) end
+  local resolve = not parser.native.functions[node.name] and self.resolve
+  if resolve then self.resolve = nil end -- the dialect's own functions take names as they are written
   node.op = "call"
+  self:advance()
   repeat node[#node + 1] = self:conditional() until not self:accept(",")
   if not self:accept(")") then self:expected("',' or ')'") end
   if #node < arity[1] or #node > arity[2] then
     self:fail(("%s cannot take %d arguments"):format(node.name, #node), node.at)
   end
-  return node
+  if not resolve then return node end
+  self.resolve = resolve
+  return resolve(node)
 end
 
 ---Vendors write out the same long groups again and again. Each is read once.
@@ -141,12 +149,13 @@ function Reader:operand()
   if kind == "number" then return { op = "number", value = tonumber(self:advance()) } end
   if kind == "name" then
     local node = { op = "name", name = self:advance(), at = at }
-    return self:accept("(") and self:call(node) or node
+    return self.symbol == "(" and self:call(node) or self.resolve and self.resolve(node) or node
   end
+  if self.symbol == "(" then return self:group() end
   local unary = self.dialect.unary[self.word]
-  if unary and self:advance() then return { op = unary.op, self:binary(unary.level) } end
-  if self.word ~= "(" then self:expected("a name or a number") end
-  return self:group()
+  if not unary then self:expected("a name or a number") end
+  self:advance()
+  return { op = unary.op, self:binary(unary.level) }
 end
 
 function Reader:descend()
@@ -160,7 +169,7 @@ function Reader:binary(loosest)
   self:descend()
   local node, compared = self:operand(), false
   while true do
-    local operator = self.kind == "symbol" and self.dialect.binary[self.word]
+    local operator = self.dialect.binary[self.symbol]
     if not operator or operator.level < loosest then break end
     if compared and COMPARISONS[operator.op] then self:fail("comparisons do not chain; join them with 'and'") end
     self:advance()
@@ -173,7 +182,8 @@ end
 ---@return xperf.Formula
 function Reader:conditional()
   local node = self:binary(1)
-  if not self:accept("if") then return node end
+  if self.symbol ~= "if" then return node end
+  self:advance()
   self:descend()
   local condition = self:binary(1)
   if not self:accept("else") then self:expected("'else'") end
@@ -194,14 +204,16 @@ local patterns = setmetatable({}, { __mode = "k" })
 
 ---@param text string
 ---@param dialect? xperf.FormulaDialect
+---@param resolve? fun(node: xperf.Formula): xperf.Formula Replaces names, and calls that only the dialect knows.
 ---@return xperf.Formula? tree
 ---@return string? problem Includes the column.
 ---@return integer? column
-function parser.parse(text, dialect)
+function parser.parse(text, dialect, resolve)
   dialect = dialect or parser.native
   patterns[dialect] = patterns[dialect] or space * Cp() * (dialect.token * Cp()) ^ -1
   local reader = {
     text = text, dialect = dialect, pattern = patterns[dialect], after = 1, tokens = 0, depth = 0, groups = {},
+    resolve = resolve,
   }
   local ok, result = pcall(Reader.whole, setmetatable(reader, Reader))
   if ok then return result end
