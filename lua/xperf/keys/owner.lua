@@ -206,6 +206,19 @@ local function source_of(call)
   return call.sym.name:match("^py::.-:(/.*)$") or call.sym.name:gsub("file://", ""):match(" (/.-):[%d:]+$")
 end
 
+---The first owner among calls that go outwards. Unowned code of the repository outranks code from elsewhere.
+---@param calls xperf.Frame[]
+---@param owner_of fun(call: xperf.Frame): string
+---@return string
+local function innermost(calls, owner_of)
+  local found = OUTSIDE
+  for i = 1, #calls do
+    local owner = owner_of(calls[i])
+    if owner == UNOWNED then found = owner elseif owner ~= OUTSIDE then return owner end
+  end
+  return found
+end
+
 ---@param repository xperf.Repository
 ---@return fun(frame: xperf.Frame): string An owner, UNOWNED or OUTSIDE.
 local function biller(repository)
@@ -226,15 +239,14 @@ local function biller(repository)
     local name = text and call.sym.name:gsub("%b<>", ""):gsub("^%a+:+%p?", ""):match("([%a_][%w_]*)[^:]*$")
     return name and not text:find(name, 1, true) and OUTSIDE or files[path].owner
   end
+  local function owner_of_frame(frame)
+    -- Broken stacks hold many addresses that are in no object.
+    if frame.dso.kind == "unknown" then return OUTSIDE end
+    return innermost(frame.inlines, owner_of_call)
+  end
   return function(frame)
-    if frames[frame] then return frames[frame] end
-    local found = OUTSIDE
-    for _, call in ipairs(frame.inlines) do
-      local owner = (found == OUTSIDE or found == UNOWNED) and owner_of_call(call) or OUTSIDE
-      if owner ~= OUTSIDE then found = owner end
-    end
-    frames[frame] = found
-    return found
+    frames[frame] = frames[frame] or owner_of_frame(frame)
+    return frames[frame]
   end
 end
 
@@ -248,11 +260,6 @@ return xperf.sort_key {
   ---@param repository string
   value = function(stack, repository)
     billers[repository] = billers[repository] or biller(open(repository))
-    local found = OUTSIDE
-    for _, frame in ipairs(stack) do
-      local owner = billers[repository](frame)
-      if owner == UNOWNED then found = owner elseif owner ~= OUTSIDE then return owner end
-    end
-    return found
+    return innermost(stack, billers[repository])
   end,
 }
