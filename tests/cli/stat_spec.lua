@@ -211,13 +211,32 @@ describe("stat --per-thread", function()
     assert.near(1100, counters[2].value, 100)
   end)
 
-  it("gives a row to what threads that outlive the command counted", function()
-    local script = support.file("leave", [[
-      for n in 1 2; do mkfifo "$0.$n"; "$1" touch 1000 say x sleep 5000 >"$0.$n" & read -r _ <"$0.$n"; done]])
-    local document = json("--per-thread -e faults sh " .. script .. " W")
-    assert.near(2200, column(document.counters, "value", { comm = "(unattributed)" })[1]
-      + sum(column(document.counters, "value", { comm = "counted" })), 200)
-    assert.matches("^2 threads", document.notes.unattributed)
+  -- Three processes that do their work at once and then outlive the command.
+  local function outliving(events, step)
+    local script = support.file("leave", ([[
+      for n in 1 2 3; do mkfifo "$0.$n"; "$1" %s ${n}00 say x sleep 5000 >"$0.$n" & done
+      for n in 1 2 3; do read -r _ <"$0.$n"; done]]):format(step))
+    local document = json(("--per-thread -e %s sh %s W"):format(events, script))
+    for _, tid in ipairs(column(document.counters, "tid", { comm = "counted" })) do support.run({ "kill", tid }) end
+    return document
+  end
+
+  it("gives threads that outlive the command their first moments", function()
+    local document = outliving("faults,task-clock", "touch")
+    assert.same({}, column(document.counters, "value", { comm = "(unattributed)" }))
+    local faults = column(document.counters, "value", { comm = "counted", event = "faults" })
+    assert.equal(3, #faults)
+    assert.near(100, faults[2] - faults[1], SLACK)
+    assert.near(100, faults[3] - faults[2], SLACK)
+    assert.near(100 + 100, faults[1], 100)
+  end)
+
+  it("loses nothing of which the kernel tells only the sum", function()
+    support.need_tracepoints()
+    local document = outliving("syscalls:sys_enter_read --filter count==77", "read 77")
+    assert.equal(600, sum(column(document.counters, "value")))
+    assert.equal(column(document.counters, "value", { comm = "(unattributed)" })[1] ~= nil,
+      document.notes.unattributed ~= nil)
   end)
 
   it("settles in intervals what a thread did before it was seen", function()

@@ -147,7 +147,7 @@ function bank.undo_leap(cell, age)
   local leap = math.max(cell.enabled - age, 0)
   cell.enabled = cell.enabled - leap
   if cell.running > age then cell.running = math.max(cell.running - leap, 1) end
-  if SOFTWARE[cell.event.pmu] and not cell.event.group then cell.enabled = cell.running end -- it never has to wait
+  if not open.may_wait(cell.event) and not cell.event.group then cell.enabled = cell.running end
 end
 
 ---Brings the cells up to date.

@@ -1,15 +1,12 @@
 ---Gives metrics their counters, sharing those that are already there.
-local again = require("xperf.event").again
+local open = require("xperf.event.open")
 
 local planner = {}
-
-local NEVER_MULTIPLEXED = { software = true, tracepoint = true, breakpoint = true, uprobe = true, kprobe = true,
-  tool = true, msr = true }
 
 ---@param event xperf.CountedEvent
 ---@return boolean
 local function competes(event)
-  return not NEVER_MULTIPLEXED[event.pmu] and not event.sampled
+  return open.may_wait(event) and not event.sampled
 end
 
 ---Equal for counters that count or sample the same thing, however they were spelt.
@@ -70,7 +67,7 @@ function Planner:candidates(wanted, cgroup)
   local events = self.parsed[key] or select(2, pcall(self.parse, wanted.event, cgroup))
   if type(events) ~= "table" or not events[1].group then self.parsed[key] = events end
   if type(events) ~= "table" then return { problem = tostring(events) } end
-  if self.parsed[key] then events = again(events) end
+  if self.parsed[key] then events = require("xperf.event").again(events) end
   if wanted.core then events = require("xperf.metric.core_types").own(events, wanted) end
   if wanted.field then
     for _, event in ipairs(events) do

@@ -1,6 +1,8 @@
 ---From readings to a round: take the change since the last one, scale for multiplexing, sum into scopes.
 local new_table = require("table.new")
 
+---@alias xperf.Reading {value: number, enabled: number, running: number}
+
 ---What one event counted in one scope.
 ---@class xperf.Sum
 ---@field value number Scaled for multiplexing.

@@ -1,5 +1,6 @@
 ---Opens an event as far as the kernel allows, and otherwise says why not and what would help.
 local counter = require("xperf.core.counter")
+local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 
 local EPERM, ENOENT, ESRCH, ENXIO, E2BIG, EACCES, EBUSY, ENODEV = 1, 2, 3, 6, 7, 13, 16, 19
@@ -20,6 +21,14 @@ function open.refusal(reason)
   return { kind = "unsupported", code = 0, reason = reason, message = reason }
 end
 
+local UNLIMITED = lists.set(lists.words("software tracepoint breakpoint uprobe kprobe tool msr"))
+
+---@param event xperf.Event
+---@return boolean # Whether it needs one of a PMU's few counters, and so may be multiplexed.
+function open.may_wait(event)
+  return not UNLIMITED[event.pmu]
+end
+
 -- These only ever fire in the kernel, so in user mode they would count a false 0.
 local KERNEL_ONLY = { ["context-switches"] = true, ["cpu-migrations"] = true, ["cgroup-switches"] = true }
 
@@ -31,13 +40,11 @@ end
 
 ---@param event xperf.Event
 ---@return boolean
-local function fires_in_user_mode(event)
+function open.fires_in_user_mode(event)
   -- System call tracepoints carry the user's registers.
   if event.tracepoint then return event.tracepoint:find("^syscalls:") ~= nil end
   return not (event.pmu == "software" and KERNEL_ONLY[event.base] or event.probe)
 end
-
-open.fires_in_user_mode = fires_in_user_mode
 
 ---The highest perf_event_paranoid at which an ordinary user may open an event.
 ---@param event xperf.Event
@@ -45,7 +52,7 @@ open.fires_in_user_mode = fires_in_user_mode
 ---@param attr xperf.Attr
 ---@return integer
 local function highest_paranoia(event, place, attr)
-  if event.tracepoint and attr.sample_type and not fires_in_user_mode(event) then return -1 end
+  if event.tracepoint and attr.sample_type and not open.fires_in_user_mode(event) then return -1 end
   if not place.pid then return 0 end
   local physical = require("bit").band(attr.sample_type or 0, counter.SAMPLE.phys_addr) ~= 0
   if physical or not attr.exclude_kernel then return 1 end
@@ -134,9 +141,8 @@ local ADAPTED = { "exclude_kernel", "exclude_hv", "exclude_callchain_kernel", "e
 local function adapt(event, place, attr, code)
   if code == EMFILE then return counter.raise_file_limit() end
   if code == EACCES or code == EPERM then
-    if attr.exclude_kernel or event.modifiers:find("[ukh]") or not place.pid or not fires_in_user_mode(event) then
-      return false
-    end
+    local names_no_mode = not attr.exclude_kernel and not event.modifiers:find("[ukh]")
+    if not (names_no_mode and place.pid and open.fires_in_user_mode(event)) then return false end
     attr.exclude_kernel, attr.exclude_hv = true, true
     attr.exclude_callchain_kernel = attr.sample_type and true -- recent kernels ask for this as well
   elseif event.most_precise and attr.precise_ip and code ~= ESRCH then

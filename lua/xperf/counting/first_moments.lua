@@ -1,0 +1,98 @@
+---What threads did between their birth and their getting counters of their own.
+---
+---The inherited counters have the exact sum over these threads. For the scheduler's events and page faults the kernel
+---also keeps accounts of each thread, which say how to divide it.
+local system = require("xperf.core.system")
+
+---@class xperf.FirstMoments
+---@field [string] number By account.
+---@field asleep? boolean Nothing changed while they were read. A running thread's clock lags by up to a tick.
+
+local first_moments = {}
+
+local ACCOUNTS = {
+  ["task-clock"] = "time", ["cpu-clock"] = "time", ["context-switches"] = "switches", ["cpu-migrations"] = "moves",
+  ["page-faults"] = "faults", ["minor-faults"] = "minor", ["major-faults"] = "major",
+}
+local ATTEMPTS, LONGEST_READ_NS = 3, 2e5
+
+---Those of a thread that was born while counting was off.
+first_moments.NONE = { time = 0, switches = 0, moves = 0, faults = 0, minor = 0, major = 0 }
+
+---@param event xperf.CountedEvent
+---@return string? account
+function first_moments.account_of(event)
+  return event.pmu == "software" and not event.attr.exclude_user and ACCOUNTS[event.base] or nil
+end
+
+---@param task xperf.FollowedTask
+---@return xperf.FirstMoments # Since its birth; empty if it has gone.
+local function read_accounts(task)
+  local folder = ("/proc/%d/task/%d/"):format(task.pid, task.tid)
+  local scheduler, status = system.read_file(folder .. "sched") or "", system.read_file(folder .. "stat") or ""
+  local function listed(name) return tonumber(scheduler:match("\n" .. name .. " +: +([%d.]+)") or "") end
+  local state, minor, major = status:match("^.*%) (%a) %S+ %S+ %S+ %S+ %S+ %S+ (%d+) %d+ (%d+)")
+  local milliseconds = listed("se.sum_exec_runtime")
+  return {
+    time = milliseconds and milliseconds * 1e6, switches = listed("nr_switches"), moves = listed("se.nr_migrations"),
+    minor = tonumber(minor), major = tonumber(major), faults = minor and minor + major, asleep = state and state ~= "R",
+  }
+end
+
+---@param own? xperf.Bank
+---@return number nanoseconds For which the thread has run since they were opened.
+local function time_counted(own)
+  if own then own:read() end
+  return own and own.cells[1] and own.cells[1].enabled or 0
+end
+
+---@param task xperf.FollowedTask One that was counted from its birth, and whose own counters are on or absent.
+---@return xperf.FirstMoments
+function first_moments.of(task)
+  local moments, ran
+  for _ = 1, ATTEMPTS do
+    ran = -time_counted(task.own)
+    moments = read_accounts(task)
+    ran = ran + time_counted(task.own)
+    if ran < LONGEST_READ_NS then break end
+  end
+  moments.asleep = moments.asleep and ran == 0
+  local taken = {}
+  for _, cell in ipairs(task.own and task.own.cells or {}) do
+    local account = first_moments.account_of(cell.event)
+    if moments[account] and not taken[account] then
+      moments[account], taken[account] = math.max(moments[account] - cell.value, 0), true
+    end
+  end
+  return moments
+end
+
+---Those that slept get what their accounts say, and those that ran the rest. If that cannot be, all get in proportion.
+---@param total number
+---@param account string
+---@param all xperf.FirstMoments[]
+---@return number[]? parts Whole numbers that add up to the total; nothing if the kernel keeps no such accounts.
+function first_moments.divide(total, account, all)
+  local certain, any_ran, any_known = 0, false, false
+  for _, moments in ipairs(all) do
+    certain, any_ran = certain + (moments.asleep and moments[account] or 0), any_ran or not moments.asleep
+    any_known = any_known or moments[account] ~= nil
+  end
+  if not any_known then return nil end
+  local honours, parts, weights, weight = any_ran and certain <= total, {}, {}, 0
+  for i, moments in ipairs(all) do
+    parts[i] = honours and moments.asleep and math.floor(moments[account] or 0) or 0
+    -- The least bit of weight shares out a total of which no account knows.
+    weights[i] = honours and moments.asleep and 0 or (moments[account] or 0) + 2 ^ -10
+    total, weight = total - parts[i], weight + weights[i]
+  end
+  local given, passed = 0, 0
+  for i = 1, #all do
+    passed = passed + weights[i]
+    local due = math.floor(total * passed / weight + 0.5)
+    parts[i], given = parts[i] + due - given, due
+  end
+  return parts
+end
+
+return first_moments
