@@ -239,13 +239,8 @@ local function biller(repository)
     local name = text and call.sym.name:gsub("%b<>", ""):gsub("^%a+:+%p?", ""):match("([%a_][%w_]*)[^:]*$")
     return name and not text:find(name, 1, true) and OUTSIDE or files[path].owner
   end
-  local function owner_of_frame(frame)
-    -- Broken stacks hold many addresses that are in no object.
-    if frame.dso.kind == "unknown" then return OUTSIDE end
-    return innermost(frame.inlines, owner_of_call)
-  end
   return function(frame)
-    frames[frame] = frames[frame] or owner_of_frame(frame)
+    frames[frame] = frames[frame] or innermost(frame.inlines, owner_of_call)
     return frames[frame]
   end
 end
