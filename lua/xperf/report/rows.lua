@@ -55,13 +55,19 @@ function rows.tally_named(grouping, name)
   end
 end
 
+---With the rounding errors added back, so that the sum does not depend on the order of the rows.
 ---@param made xperf.Sheet
 ---@param name string
 ---@return number
 local function sum_of(made, name)
-  local sum, values = 0, made.columns[name] or {}
-  for i = 1, made.count do sum = sum + approximate(values[i] or 0) end
-  return sum
+  local sum, lost, values = 0, 0, made.columns[name] or {}
+  for i = 1, made.count do
+    local value = approximate(values[i] or 0)
+    local rounded = sum + value
+    local taken = rounded - sum
+    sum, lost = rounded, lost + (sum - (rounded - taken)) + (value - taken)
+  end
+  return sum + lost
 end
 
 ---@param grouping xperf.Grouping
