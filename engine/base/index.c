@@ -24,7 +24,7 @@ void xp_index_reserve(xp_index *index, size_t count) {
     size_t size = 16;
     while (size / 2 <= count)
         size *= 2;
-    index->slots = xp_alloc(size, sizeof *old);
+    index->slots = xp_alloc_table(size * sizeof *old);
     index->mask = size - 1;
     for (size_t i = 0; i < old_size; i++)
         if (old[i].id_plus_one)

@@ -40,6 +40,12 @@ void *xp_alloc(size_t count, size_t size) {
     return xp_on_huge_pages(checked(calloc(count ? count : 1, size ? size : 1)), count * size);
 }
 
+// A page of calloc's that is read before it is written faults twice.
+void *xp_alloc_table(size_t size) {
+    void *memory = size < XP_HUGE_PAGE ? malloc(size) : memalign(XP_HUGE_PAGE, size);
+    return memset(xp_on_huge_pages(checked(memory), size), 0, size);
+}
+
 void *xp_resize(void *memory, size_t count, size_t size) {
     return xp_on_huge_pages(checked(reallocarray(memory, count ? count : 1, size ? size : 1)),
                             count * size);

@@ -20,6 +20,8 @@ void xp_fit_address_space(void);
 _Noreturn void xp_out_of_memory(void);
 // Zero-filled.
 void *xp_alloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
+// The same for a hash table, all of whose pages will be used. It takes far fewer page faults.
+void *xp_alloc_table(size_t size) __attribute__((malloc, returns_nonnull));
 void *xp_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 // Advises huge pages for a large block from malloc, and returns it.
 void *xp_on_huge_pages(void *memory, size_t size);

@@ -14,7 +14,7 @@ static void place(xp_id_slots *slots, uint64_t wide, uint64_t narrow_and_id) {
 
 static xp_id_slots *grown(xp_id_slots *old) {
     size_t size = old ? 2 * (old->mask + 1) : FIRST_SIZE;
-    xp_id_slots *slots = xp_alloc(1, sizeof *slots + size * sizeof *slots->items);
+    xp_id_slots *slots = xp_alloc_table(sizeof *slots + size * sizeof *slots->items);
     slots->mask = size - 1;
     slots->outgrown = old;
     for (size_t i = 0; old && i <= old->mask; i++)

@@ -105,10 +105,10 @@ static void resolve_locations(const xp_subjects *subjects) {
     xp_resolver *resolver = subjects->resolver;
     xp_place places[XP_HIST_BATCH];
     size_t count = subjects->count;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         places[i] = xp_place_of_ip(resolver, subjects->items[i].sample);
+    for (size_t i = 0; i < count; i++)
         xp_prefetch_place(resolver, places[i]);
-    }
     for (size_t i = 0; i < count; i++)
         subjects->items[i].sample->location = xp_location_at(resolver, places[i]);
 }

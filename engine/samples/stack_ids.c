@@ -54,7 +54,7 @@ static void choose_slot(xp_resolver *resolver, lookup *item, bool leaf_implied) 
         hash.low64 ^= XXH3_64bits(sample->user_regs, 8 * (size_t)__builtin_popcountll(mask));
     }
     if (!cache->slots)
-        cache->slots = xp_alloc(CHAIN_SLOTS, sizeof *cache->slots);
+        cache->slots = xp_alloc_table(CHAIN_SLOTS * sizeof *cache->slots);
     item->wanted = (chain_slot){.wide = hash.low64, .narrow = (uint32_t)hash.high64};
     item->slot = &cache->slots[hash.low64 % CHAIN_SLOTS];
     __builtin_prefetch(item->slot);
