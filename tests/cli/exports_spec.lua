@@ -58,7 +58,15 @@ describe("folded stacks", function()
     assert.equal(folded(input), support.ok({ "script", "-s", script, "--format", "folded", unpack(input) }).stdout)
   end)
 
+  it("leave no file behind if they cannot be put in place", function()
+    local folder = support.folder()
+    assert.equal(1, support.xperf(reports.words(input, "--format", "folded", "-o", ""), { cwd = folder }).status)
+    assert.equal("", support.must({ "ls", "-A", folder }).stdout)
+  end)
+
   it("refuse what they cannot show", function()
+    assert.matches("--percent-limit is for tables",
+      support.xperf(reports.words(input, "--format", "folded", "--percent-limit", 5)).stderr, 1, true)
     local function refusal(...)
       local result = support.xperf(reports.words(input, ...))
       assert.is_true(result.status ~= 0)

@@ -127,7 +127,10 @@ end
 function Sink:publish(keep)
   self:flush()
   local commit = keep and C.xp_destination_commit_keeping or C.xp_destination_commit
-  if self.destination then engine.check(commit(self.destination)) end
+  local problem = self.destination and engine.consume(commit(self.destination))
+  if not problem then return end
+  C.xp_destination_close(self.destination) -- removes the file that could not be put in place
+  error(problem, 0)
 end
 
 ---@private

@@ -18,6 +18,21 @@ local system = require("xperf.core.system")
 ---@field flame_style? xperf.FlameStyle For the formats that hold stacks.
 ---@field binary? boolean
 
+-- These shape a report's tables, which only the page has.
+local FOR_TABLES = {
+  "percent-limit", "fields", "show-nr-samples", "show-total-period", "show-cpu-utilization", "hierarchy", "inverted",
+  "branch-stack",
+}
+
+---@param options table<string, any>
+local function refuse_table_options(options)
+  for _, name in ipairs(FOR_TABLES) do
+    if options[name:gsub("%-", "_")] then
+      fail("--%s is for tables, and --format %s holds only stacks", name, options.format)
+    end
+  end
+end
+
 ---Without a wall clock, a recording is taken to have ended when its file was last written.
 ---@param session xperf.Session
 ---@return number start
@@ -107,6 +122,9 @@ return function(sessions, options)
   end
   local names = options.event and events_named(sessions, options.event)
   options.flame_style, options.flame_only = format.flame_style, options.format ~= "html"
-  if options.flame_only then options.branch_stack = false end
+  if options.flame_only then
+    refuse_table_options(options)
+    options.branch_stack = false
+  end
   present.document(document_of(gather.read(require("xperf.report").new(sessions, options)), names), options, output)
 end

@@ -12,6 +12,8 @@ local ESCAPES = {
 }
 local ENVIRONMENT = {
   { "XPERF_PATH", "Folders to search for modules first, separated by colons" },
+  { "XPERF_THREADS", "How many threads read a recording; by default one for each CPU, up to 16" },
+  { "DEBUGINFOD_URLS", "Servers to ask for missing debug information" },
   { "PAGER", "The program that shows long text on a terminal" },
   { "NO_COLOR", "Turns colour off" },
   { "SYSFS_PATH, PERF_CPUID", "Stand in for /sys and the processor's identity, as they do for perf" },
