@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "base/signal_mask.h"
 
 enum { MAX_LINKS = 40 };
 
@@ -96,6 +96,7 @@ xp_error *xp_destination_open(xp_destination *destination, const char *path, uns
 xp_error *xp_destination_commit(xp_destination *destination) {
     if (!destination->path)
         return NULL;
+    XP_DEFER_SIGNALS(mask); // Ctrl-C must not leave the temporary name
     if (!destination->temporary) {
         XP_AUTOFREE char *unnamed = xp_format("/proc/self/fd/%d", destination->fd);
         destination->temporary = temporary_name(destination->path);
@@ -113,6 +114,7 @@ xp_error *xp_destination_commit(xp_destination *destination) {
 xp_error *xp_destination_commit_keeping(xp_destination *destination) {
     const char *path = destination->path;
     struct stat earlier;
+    XP_DEFER_SIGNALS(mask);
     if (path && stat(path, &earlier) == 0 && earlier.st_size > 0) {
         XP_AUTOFREE char *old = xp_format("%s.old", path);
         unlink(old); // renaming over a file would make ext4 write the whole of this one out first

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -10,17 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "base/signal_mask.h"
 #include "xperf/signals.h"
 
 enum { NANOSECONDS = 1000000000, EXEC_FAILED = 127 };
-
-static sigset_t block_signals(void) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    return before;
-}
 
 // Otherwise a Ctrl-C just before the exec would go to xperf's handler and be forgotten.
 static void restore_interrupts(const sigset_t *mask) {
@@ -28,7 +20,7 @@ static void restore_interrupts(const sigset_t *mask) {
     for (size_t i = 0; i < XP_LENGTH(numbers); i++)
         if (signal(numbers[i], SIG_DFL) == SIG_IGN)
             signal(numbers[i], SIG_IGN);
-    pthread_sigmask(SIG_SETMASK, mask, NULL);
+    xp_restore_signals(mask);
 }
 
 static _Noreturn void run_child(int gate, const char *const *words, const int streams[3],
@@ -76,14 +68,13 @@ xp_error *xp_workload_fork(xp_workload *workload, const char *const *words, cons
     // The child may lack the caller's heap.
     XP_AUTOFREE const char **own_words = copy_words(words);
     const int own_streams[3] = {streams[0], streams[1], streams[2]};
-    sigset_t mask = block_signals();
+    XP_DEFER_SIGNALS(mask);
     int pid = fork(), failure = errno;
     if (pid == 0) {
         close(gate[0]);
         restore_interrupts(&mask);
         run_child(gate[1], own_words, own_streams, file_limit);
     }
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     close(gate[1]);
     *workload = (xp_workload){.pid = pid, .gate = gate[0], .ended = -1};
     if (pid > 0 && (workload->ended = xp_process_watch(pid)) >= 0)
@@ -138,12 +129,11 @@ int xp_wait_readable(const int *fds, size_t count, int64_t nanoseconds, bool int
     for (size_t i = 0; i < count; i++)
         polled[i] = (struct pollfd){.fd = fds[i], .events = POLLIN};
     // With signals held back until ppoll, none slips in between the test and the wait.
-    sigset_t mask = block_signals();
+    XP_DEFER_SIGNALS(mask);
     if (interruptible && xp_interrupted())
         nanoseconds = 0;
     struct timespec limit = {nanoseconds / NANOSECONDS, nanoseconds % NANOSECONDS};
     ppoll(polled, count, nanoseconds < 0 ? NULL : &limit, &mask);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     for (size_t i = 0; i < count; i++)
         if (polled[i].revents)
             return (int)i;

@@ -99,7 +99,7 @@ describe("the end of a recording", function()
   it("on Ctrl-C does not wait for a reader that has stalled", function()
     local made = scene([[mkfifo stalled; exec 7<>stalled
       $X record -e faults:u -c 1 -o stalled $W touch 5000 ready >ready & soon '[ -s ready ]'; kill -INT $!; wait $!]])
-    assert.equal(1, made.status)
+    assert.equal(130, made.status)
     assert.matches("reader has stalled", made.stderr)
   end)
 

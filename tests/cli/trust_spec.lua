@@ -94,7 +94,7 @@ describe("every command", function()
     support.need_events()
     for _, command in ipairs({
       'report -o "$O"', 'report --format html -o "$O"', 'report --format pprof -o "$O"', 'stat -o "$O" true',
-      'diff -o "$O" perf.data perf.data', 'stat record -o "$O" true 2>/dev/null', 'record -o "$O" true',
+      'diff --output "$O" perf.data perf.data', 'stat record -o "$O" true 2>/dev/null', 'record -o "$O" true',
     }) do
       local earlier = support.file("earlier", "kept")
       -- A limit on the size of files fails as a full disk does. The pipe spares the message.

@@ -75,5 +75,6 @@ return function(arguments)
   -- A message that starts with file:line stays at the start, where editors look for it.
   local speaker = outcome.name and "xperf " .. outcome.name or "xperf"
   io.stderr:write(message:find("^[^\n:]+:%d+: ") and "" or speaker .. ": ", message, "\n")
-  return outcome.status
+  local interrupt = require("xperf.core.system").interrupted()
+  return interrupt and 128 + interrupt or outcome.status
 end

@@ -16,7 +16,7 @@ local OWN_EXIT_NS, TERMINATION_NS = 1e8, 2e9
 ---@field status integer As a shell has it: 128 plus the number of a fatal signal.
 ---@field signal? integer
 ---@field message? string Why the status is not 0, as a sentence about the command.
----@field stopped? boolean xperf ended it.
+---@field stopped? boolean xperf ended it. Then the status is 0, or that of the interrupt which made xperf do so.
 ---@field user_ns number
 ---@field system_ns number
 ---@field peak_bytes number
@@ -83,7 +83,10 @@ end
 ---Ends it if it still runs, and frees it. One that ignores SIGTERM is left running.
 ---@return xperf.Outcome
 function Workload:finish()
-  if self.handle.gate >= 0 then C.xp_workload_deinit(self.handle) end
+  if self.handle.gate >= 0 then
+    self.stopped = true
+    C.xp_workload_deinit(self.handle)
+  end
   -- A Ctrl-C from the terminal has reached the command too.
   local outcome = self:poll() or system.interrupted() and self:wait(OWN_EXIT_NS)
   if not outcome then
@@ -92,10 +95,12 @@ function Workload:finish()
     outcome = self:wait(TERMINATION_NS)
   end
   C.xp_workload_deinit(self.handle)
-  return outcome or {
-    status = 128 + SIGTERM, stopped = true, user_ns = 0, system_ns = 0, peak_bytes = 0,
+  outcome = outcome or {
+    stopped = true, user_ns = 0, system_ns = 0, peak_bytes = 0,
     message = ("'%s' (pid %d) did not end on SIGTERM and is still running"):format(self.name, self.pid),
   }
+  if self.stopped then outcome.status = system.interrupted() and 128 + system.interrupted() or 0 end
+  return outcome
 end
 
 return workload

@@ -68,7 +68,7 @@ end
 ---@param runs integer
 ---@return integer status
 local function judge(shown, outcome, number, runs)
-  if not outcome or outcome.stopped or outcome.status == 0 then return 0 end
+  if not outcome or outcome.status == 0 then return 0 end
   if system.interrupted() then return outcome.status end
   local message = runs == 1 and outcome.message
     or ("run %d: %s, so the series stops there"):format(number, outcome.message)

@@ -23,6 +23,7 @@ Recording.__index = Recording
 
 local recording = {}
 
+local INTERRUPTED = "interrupted before the recording began"
 local FINISHED_INIT = 82
 -- Even a file has short rounds, since a killed recorder loses the last one.
 local LIVE_ROUND_MS, FILE_ROUND_MS, STALL_NS = 25, 50, 5e8
@@ -166,7 +167,7 @@ function Recording:begin(writer, live)
   if (self.options.delay or 0) == 0 then
     for _, fd in ipairs(self.late) do counter.enable(fd) end
   end
-  if system.interrupted() then error("interrupted before the recording began", 0) end
+  if system.interrupted() then error(INTERRUPTED, 0) end
   self.target:release()
 end
 
@@ -188,7 +189,8 @@ function recording.start(options, words, writer, live)
   if ok then return self end
   self:close()
   writer:close()
-  error(problem, 0)
+  -- Ctrl-C also ends the held command, which makes opening its counters fail.
+  error(system.interrupted() and INTERRUPTED or problem, 0)
 end
 
 ---Has the rings written out, and waits for that. Unless it is `over`, `recorder:start` goes on.
@@ -229,8 +231,7 @@ function Recording:close()
   if self.recorder then self.recorder:close() end
   if self.buffers then self.buffers:close() end
   local outcome = self.target and self.target:finish()
-  if not outcome or not outcome.stopped then return outcome and outcome.status or 0, outcome end
-  return system.interrupted() and 128 + system.interrupted() or 0, outcome
+  return outcome and outcome.status or 0, outcome
 end
 
 return recording
