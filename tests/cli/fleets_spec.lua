@@ -81,6 +81,29 @@ describe("many recordings", function()
   end)
 end)
 
+it("recordings of two builds share the row of a function that moved, and keep namesakes apart", function()
+  local symbols = require("support.symbols")
+  local STATIC = "static void init(void) {}\nvoid *%s = init;\n"
+  local folder = symbols.build({
+    ["one.c"] = STATIC:format("one"), ["two.c"] = STATIC:format("two"), ["pad.c"] = "void pad(void) {}\n",
+    ["main.c"] = "int main(void) {}\n",
+  }, "mkdir old new && gcc one.c two.c main.c -o old/app && gcc pad.c one.c two.c main.c -o new/app")
+  local function sampled(build, ...)
+    local program, inits, addresses = ("%s/%s/app"):format(folder, build), {}, {}
+    for _, symbol in ipairs(symbols.listed(program)) do
+      inits[#inits + 1] = symbol.name == "init" and symbol.address or nil
+    end
+    table.sort(inits)
+    for i, which in ipairs({ ... }) do addresses[i] = inits[which] or symbols.listed(program).main.address end
+    return symbols.sampled(program, addresses)
+  end
+  local input = { sampled("old", "main", "main", 1), sampled("old", 2), sampled("new", "main", "main", 2, 2) }
+  assert.same({ { "main", 4 }, { "init (two.c)", 3 }, { "init (one.c)", 1 } },
+    reports.cells(reports.document(input, "-s", "sym").tables[1], "sym", "samples"))
+  assert.same({ { "main+0x0", 4 }, { "init+0x0", 3 }, { "init+0x0", 1 } },
+    reports.cells(reports.document(input, "-s", "symoff").tables[1], "symoff", "samples"))
+end)
+
 it("the manual's loop exports each file of a series once", function()
   support.need_events()
   support.need_program("go")

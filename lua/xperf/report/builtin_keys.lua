@@ -18,6 +18,13 @@ local function symbol_and_offset(frame)
   return ("%s+0x%x"):format(frame.sym.name, frame.sym_offset)
 end
 
+---@param frame xperf.Frame
+---@param kin_of fun(symbol: xperf.Symbol): string
+---@return string
+local function instruction_kin(frame, kin_of)
+  return kin_of(frame.sym) .. "+" .. tostring(frame.sym_offset or frame.offset)
+end
+
 ---@param path string
 ---@return string
 local function base_name(path)
@@ -28,10 +35,7 @@ local function place_keys(suffix, qualifier, about)
   keys["sym" .. suffix] = {
     from = "sym" .. suffix, title = qualifier .. "Symbol", about = "The function " .. about,
     label = names.of_code, relabel = names.tell_symbols_apart, mark = names.mode_mark, shorten = names.shorten,
-    -- Recordings share a row for the function of one name and source in objects of one name.
-    across_recordings = function(code)
-      return table.concat({ code.dso.name, code.raw_name or names.of_code(code), code.origin }, "\0")
-    end,
+    across_recordings = function(code, kin_of) return kin_of(code) end,
   }
   keys["symbol" .. suffix] = keys["sym" .. suffix]
   keys["dso" .. suffix] = {
@@ -45,7 +49,7 @@ local function place_keys(suffix, qualifier, about)
   keys[suffix == "" and "symoff" or "addr" .. suffix] = {
     from = "frame" .. suffix, title = qualifier .. "Address", about = "The instruction " .. about,
     label = symbol_and_offset, mark = names.mode_mark, shorten = names.shorten,
-    across_recordings = function(frame) return frame.dso.name .. "\0" .. symbol_and_offset(frame) end,
+    across_recordings = instruction_kin,
   }
 end
 
@@ -132,7 +136,7 @@ keys.cycles = { from = "branch_cycles", title = "Basic Block Cycles", about = "S
 keys.block = {
   from = "block", title = "Block", about = "A stretch of code between two branches, by its end",
   label = function(block) return symbol_and_offset(block.last) end,
-  across_recordings = function(block) return block.last.dso.name .. "\0" .. symbol_and_offset(block.last) end,
+  across_recordings = function(block, kin_of) return instruction_kin(block.last, kin_of) end,
 }
 
 return keys

@@ -21,7 +21,7 @@ local key = {}
 ---@field relabel? fun(labels: string[], value_at: fun(position: integer): any) Keeps different values' labels apart.
 ---@field mark? fun(value: any): string Goes before the label in text.
 ---@field shorten? fun(label: string, width: integer): string
----@field across_recordings? fun(value: any): string The same for objects of two sessions that are the same thing.
+---@field across_recordings? fun(value: any, kin_of: function): string Equal for the same thing in two sessions.
 ---@field per_sample? boolean A row shows the value times its samples.
 ---@field optional? boolean It has a value even if the samples lack its field.
 ---@field perf_format? string How `-t` writes a number.

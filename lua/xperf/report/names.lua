@@ -30,7 +30,7 @@ end
 function names.tell_symbols_apart(labels, code_at)
   local namesakes, clashing = {}, {}
   for i in pairs(lists.repeats(labels)) do
-    local name = ("%p%s"):format(code_at(i).dso, labels[i])
+    local name = code_at(i).dso.name .. "\0" .. labels[i]
     local other = namesakes[name]
     if other then clashing[other], clashing[i] = true, true end
     namesakes[name] = i

@@ -10,7 +10,8 @@ local numbering = {}
 ---@field profile xperf.Profile
 ---@field by_address boolean Unnamed code is told apart by address.
 ---@field package dictionaries table<xperf.Key, xperf.Dictionary>
----@field package representatives table<string, any>
+---@field package kin table<xperf.Key, table<string, integer>> Numbers, by what recordings have in common.
+---@field package kin_of? function With several recordings.
 local Numbering = {}
 Numbering.__index = Numbering
 
@@ -18,8 +19,10 @@ Numbering.__index = Numbering
 ---@param by_address? boolean
 ---@return xperf.Numbering
 function numbering.new(profile, by_address)
-  return setmetatable(
-    { profile = profile, by_address = by_address or false, dictionaries = {}, representatives = {} }, Numbering)
+  return setmetatable({
+    profile = profile, by_address = by_address or false, dictionaries = {}, kin = {},
+    kin_of = profile.parts[2] and require("xperf.report.kinship")(profile.parts),
+  }, Numbering)
 end
 
 ---@param key xperf.Key
@@ -125,17 +128,17 @@ end
 local function identity_numberer(self, part, key, accepts)
   local id_of, by_identity = dictionary_of(self, key).id_of, holds_identities(self, key)
   if by_identity and not accepts then return id_of end
-  local evaluate, unify, numbers = evaluator(self, part, key), self.profile.parts[2] and key.across_recordings, {}
+  local evaluate, unify, numbers = evaluator(self, part, key), self.kin_of and key.across_recordings, {}
+  local kin = self.kin[key] or {}
+  self.kin[key] = kin
   local function number_of(identity)
     local value = evaluate(identity)
     if accepts and not accepts(value) then return 0 end
     if by_identity then return id_of(identity) end
-    if unify then
-      local name = key.from .. "\0" .. unify(value)
-      value = self.representatives[name] or value
-      self.representatives[name] = value
-    end
-    return id_of(value)
+    if not unify then return id_of(value) end
+    local name = unify(value, self.kin_of)
+    kin[name] = kin[name] or id_of(value)
+    return kin[name]
   end
   return function(identity)
     numbers[identity] = numbers[identity] or number_of(identity)
