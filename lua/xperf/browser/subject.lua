@@ -167,7 +167,7 @@ function subject.conditions_of(tbl, row)
   local conditions, grouping = {}, row.grouping or tbl.grouping
   for index, own in ipairs(grouping.keys) do
     local value = tbl.key_value(row, { name = own.name, key = index })
-    conditions[index] = { key = own, value = value, accepts = function(other) return other == value end }
+    conditions[index] = { key = own, value = value, accepts = grouping.numbering:matcher(own, value) }
   end
   return conditions
 end

@@ -73,6 +73,15 @@ function Numbering:values(key)
   return values
 end
 
+---@param key xperf.Key
+---@param value any
+---@return fun(other: any): boolean # Whether a value of any of the recordings is in the same row.
+function Numbering:matcher(key, value)
+  local unify = self.kin_of and key.across_recordings
+  local name = unify and unify(value, self.kin_of)
+  return function(other) return other == value or unify and unify(other, self.kin_of) == name or false end
+end
+
 ---What rows show for some values of a key.
 ---@param key xperf.Key
 ---@param numbers integer[] They may repeat.
