@@ -52,4 +52,14 @@ function lists.range(count)
   return numbers
 end
 
+---@param list any[]
+---@return any[] # The first of each item, in order.
+function lists.unique(list)
+  local kept, seen = {}, {}
+  for _, item in ipairs(list) do
+    if not seen[item] then kept[#kept + 1], seen[item] = item, true end
+  end
+  return kept
+end
+
 return lists

@@ -36,6 +36,8 @@ describe("stat", function()
     fails("-e r1234567/cpu=0/,software/config=999/ true", "cpu term needs %-a")
     fails("-e software/config=999/ true", "no event can be counted")
     fails("-M cpu --param x=1 true", "unknown parameter 'x'")
+    fails("-A -a -e faults/percore/ true", "use %-%-per%-core")
+    fails("--metric-only --strict -e faults true", "give no metric")
     fails("-A true", "add %-a")
     fails("-x, -j true", "do not go together")
     fails("--iostat true", "perf's %-%-iostat is not supported", 2)
@@ -90,6 +92,15 @@ describe("stat", function()
     assert.near(1100, tonumber(first), 100)
     assert.near(1100, tonumber(second), 100)
     assert.equal(6, #support.read(log))
+  end)
+
+  it("says that a command ignored SIGTERM, and makes up no times for it", function()
+    local result = scene([[
+      mkfifo go; exec 7<>go
+      $X stat -e faults --control fd:8,9 sh -c 'trap "" TERM; echo 1; read -r _' <go >said & pid=$!
+      soon 'grep -qs 1 said'; tell stop; wait $pid; echo >&7]])
+    assert.matches("note: 'sh' %(pid %d+%) did not end on SIGTERM", result.stderr)
+    assert.not_matches("seconds user", result.stderr)
   end)
 
   it("destroys no earlier output when it fails", function()

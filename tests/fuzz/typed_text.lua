@@ -35,7 +35,8 @@ local function make_up_machine()
     ["kprobe/format/retprobe"] = "config:0", ["uncore_imc_0/events/reads"] = "event=4,umask=?" }) do
     support.write(sysfs .. devices .. path, text)
   end
-  local tracing = support.folder({ ["events/sched/sched_switch/id"] = "1", ["events/sched/sched_swap/id"] = "2" })
+  local tracing = support.folder({ ["events/sched/sched_switch/id"] = "1", ["events/sched/sched_swap/id"] = "2",
+    available_events = "sched:sched_switch\nsched:sched_swap\n" })
   require("xperf.event.sysfs").path = function(path) return sysfs .. "/" .. path end
   require("xperf.core.tracefs").path = function() return tracing end
   require("xperf.core.counter").function_offset = function() return 0x1000 end

@@ -160,10 +160,7 @@ end
 local function needs_shell(command)
   if command:find("[^%w_./,:=+@%%\t %-]") or command:find("^%s*[%w_]+=") then return true end
   local program = command:match("%S+")
-  for folder in (os.getenv("PATH") or ""):gmatch("[^:]+") do
-    if system.status(folder .. "/" .. program) then return false end
-  end
-  return not program:find("/")
+  return not program:find("/") and not system.find_program(program)
 end
 
 ---@param lines xperf.BudgetLine[]

@@ -85,6 +85,14 @@ function system.real_path(path)
   return take_string(C.realpath(path, nil))
 end
 
+---@param name string
+---@return string? path Of the first such file in the folders of PATH; nothing for a name with a slash.
+function system.find_program(name)
+  for folder in (name:find("/") and "" or os.getenv("PATH") or ""):gmatch("[^:]+") do
+    if system.file_type(folder .. "/" .. name) == "file" then return folder .. "/" .. name end
+  end
+end
+
 ---Shell-style matching.
 ---@param pattern string
 ---@param name string

@@ -17,6 +17,7 @@ local OWN_EXIT_NS, TERMINATION_NS = 1e8, 2e9
 ---@field signal? integer
 ---@field message? string Why the status is not 0, as a sentence about the command.
 ---@field stopped? boolean xperf ended it. Then the status is 0, or that of the interrupt which made xperf do so.
+---@field running? boolean It ignored SIGTERM, so its times and memory are unknown.
 ---@field user_ns number
 ---@field system_ns number
 ---@field peak_bytes number
@@ -96,7 +97,7 @@ function Workload:finish()
   end
   C.xp_workload_deinit(self.handle)
   outcome = outcome or {
-    stopped = true, user_ns = 0, system_ns = 0, peak_bytes = 0,
+    stopped = true, running = true, user_ns = 0, system_ns = 0, peak_bytes = 0,
     message = ("'%s' (pid %d) did not end on SIGTERM and is still running"):format(self.name, self.pid),
   }
   if self.stopped then outcome.status = system.interrupted() and 128 + system.interrupted() or 0 end

@@ -37,7 +37,7 @@ local OPTIONS = { type = "record", fields = {
 } }
 
 local THIS_THREAD = { kind = "tasks", threads = function() return { { pid = 0, tid = 0 } } end }
-function THIS_THREAD.cpus(_, event) return event.cpus end
+function THIS_THREAD.cpus(_, event) return event.cpus or require("xperf.event.cpus").online() end
 function THIS_THREAD.cgroup() return nil end
 
 ---@param options table

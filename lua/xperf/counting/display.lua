@@ -119,8 +119,8 @@ end
 ---Only the counts of a run that succeeded replace an earlier file; otherwise that becomes FILE.old.
 ---@param failed? boolean
 function Display:close(failed)
-  local refused = self.options.strict and self.evaluation.notes.list[1] ~= nil
   if self.printer.finish and not self.options.quiet then self.printer.finish() end
+  local refused = self.options.strict and self.evaluation.notes.list[1] ~= nil
   self.printer.output:publish(failed or refused)
   self.printer.output:close()
   self:say_notes()

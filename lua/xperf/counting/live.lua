@@ -68,6 +68,7 @@ end
 ---@param runs integer
 ---@return integer status
 local function judge(shown, outcome, number, runs)
+  if outcome and outcome.running then shown.evaluation.notes:add("workload", assert(outcome.message)) end
   if not outcome or outcome.status == 0 then return 0 end
   if system.interrupted() then return outcome.status end
   local message = runs == 1 and outcome.message

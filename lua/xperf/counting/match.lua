@@ -29,13 +29,12 @@ local function context_of(attr)
   return (modes == "ukh" and "" or modes) .. (attr.exclude_host and "G" or "") .. (attr.exclude_idle and "I" or "")
 end
 
----One spelling for a name and its modifiers. The two clocks stand for each other.
+---One spelling for a name and its modifiers.
 ---@param text string
 ---@return string
 local function key_of(text)
   local name, modifiers = text:match("^([^:]*)(.*)$")
-  local known = generic.find(name)
-  return (known and (known.name == "cpu-clock" and CLOCK or known.name) or name):lower() .. modifiers
+  return generic.operand_name(name) .. modifiers
 end
 
 ---@param candidate xperf.Candidate

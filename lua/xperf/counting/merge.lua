@@ -42,16 +42,16 @@ end
 ---@param row xperf.MergedRow
 ---@return string
 local function name_of(row)
-  local first, names, seen = row.members[1], {}, {}
+  local first, names = row.members[1], {}
   if not row.members[2] then return merge.shown_name(first, first.qualified) end
   for _, event in ipairs(row.members) do
     if event.unit ~= first.unit or event.scale ~= first.scale or not event.sampled ~= not first.sampled then
       fail("the merge policy '%s' puts %s and %s in one row, but their units differ; give them different keys",
         row.policy.name, first.qualified, event.qualified)
     end
-    if not seen[event.name] then names[#names + 1], seen[event.name] = merge.shown_name(event, event.name), true end
+    names[#names + 1] = merge.shown_name(event, event.name)
   end
-  return table.concat(names, "+")
+  return table.concat(require("xperf.lists").unique(names), "+")
 end
 
 ---@param events xperf.CountedEvent[]
@@ -79,10 +79,9 @@ end
 ---@param enabled? number
 ---@param cpus? integer
 ---@return xperf.RowReading
-local function without_value(status, reason, enabled, cpus)
+function merge.without_value(status, reason, enabled, cpus)
   return { status = status, reason = reason, enabled = enabled or 0, running = 0, cpus = cpus or 0 }
 end
-merge.without_value = without_value
 
 ---@param reading xperf.RowReading
 ---@return boolean # Whether it missed more time than switching counters on and off accounts for.
@@ -97,7 +96,9 @@ end
 function merge.read_tool(tool, scope, round)
   local whole = scope.key.label == "total" or not (scope.key.label or scope.key.tid)
   local value = (whole or tool == "duration_time") and round[merge.TOOLS[tool]]
-  if not value then return without_value("not counted", "it is known only for the whole run of a launched command") end
+  if not value then
+    return merge.without_value("not counted", "it is known only for the whole run of a launched command")
+  end
   return { value = value, enabled = value, running = value, cpus = 1 }
 end
 
@@ -120,8 +121,8 @@ local function read_samples(row, scope)
   local value, source = not first.failure and assert(stats.reader(first.sampled.stat))(all), "measured"
   if not value then value, source = merge.default_latency(first), "default" end
   if value then return { value = value, source = source, enabled = 0, running = 0, cpus = 0 } end
-  if first.failure then return without_value("not supported", first.failure.reason) end
-  return without_value("not counted", all.n > 0 and "too few samples" or "no samples")
+  if first.failure then return merge.without_value("not supported", first.failure.reason) end
+  return merge.without_value("not counted", all.n > 0 and "too few samples" or "no samples")
 end
 
 ---@param row xperf.MergedRow
@@ -165,7 +166,7 @@ function merge.read(row, scope, round, scales)
   local enabled, running, cpus, present = 0, 0, 0, false
   for i = 1, #members do
     local failure, sum = members[i].failure, scope.sums[members[i].index]
-    if failure then return without_value("not supported", failure.reason) end
+    if failure then return merge.without_value("not supported", failure.reason) end
     if sum then
       enabled, running, present = enabled + sum.enabled, running + sum.running, true
       cpus = math.max(cpus, sum.cpus)
@@ -174,7 +175,7 @@ function merge.read(row, scope, round, scales)
   if not present then return nil end
   if running == 0 then
     local reason = enabled > 0 and "it never got a counter on the PMU" or "nothing ran"
-    return without_value("not counted", reason, enabled, cpus)
+    return merge.without_value("not counted", reason, enabled, cpus)
   end
   local reading = { enabled = enabled, running = running, cpus = cpus }
   combine(row, scope, reading, scales)

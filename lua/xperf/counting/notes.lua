@@ -27,19 +27,17 @@ end
 ---Names the metrics whose group the kernel refused.
 ---@param uses xperf.MetricUse[]
 function Notes:add_split_groups(uses)
-  local names, seen = {}, {}
+  local names = {}
   for _, use in ipairs(uses) do
     for _, wanted in ipairs(use.linked.events) do
       for _, event in ipairs(use.binding.operands[wanted]) do
-        if event.apart and not event.failure and not seen[use.name] then
-          names[#names + 1], seen[use.name] = use.name, true
-        end
+        names[#names + 1] = event.apart and not event.failure and use.name or nil
       end
     end
   end
   if not names[1] then return end
   self:add("multiplexed", ("the events of %s do not fit on the PMU together; they were split and are multiplexed, so "
-    .. "the values are estimates that need a steady workload"):format(table.concat(names, ", ")))
+    .. "the values are estimates that need a steady workload"):format(table.concat(lists.unique(names), ", ")))
 end
 
 ---What opening the events has shown. Those that failed for one reason are named together.

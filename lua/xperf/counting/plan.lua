@@ -59,6 +59,7 @@ local function adjust(event, request)
     event.attr.exclude_hv, event.attr[request.modifier == "u" and "exclude_kernel" or "exclude_user"] = true, true
     event.modifiers = event.modifiers .. request.modifier
   end
+  if event.settings.percore then fail("%s: perf's term 'percore' is not supported; use --per-core", event.name) end
   if event.retire_latency then event.sampled = { field = "weight3", stat = request.tpebs_mode or "mean" } end
   if event.clock and (event.attr.exclude_user or event.attr.exclude_kernel) then
     event.withheld = "a clock counts user and kernel time alike; use user_time and system_time"
@@ -109,16 +110,14 @@ end
 ---@return xperf.CountedEvent[]
 ---@return (string|false)[] cgroups In which metrics are measured; false is none.
 local function requested_events(request)
-  local events, cgroups, seen = {}, {}, {}
+  local events = {}
   for _, cgroup in ipairs(request.each_cgroup or { false }) do
     local own = parsed(request.events or {}, request, cgroup or nil)
     require("xperf.event").attach_filters(own, request.filters)
     lists.append(events, own)
   end
   if events[1] and request.cgroup then require("xperf.event.target").assign_cgroups(events, request.cgroup) end
-  for name in table.concat(request.cgroup or {}, ","):gmatch("[^,]+") do
-    if not seen[name] then cgroups[#cgroups + 1], seen[name] = name, true end
-  end
+  local cgroups = lists.unique(lists.words(table.concat(request.cgroup or {}, ","), "[^,]+"))
   return events, request.each_cgroup or cgroups[1] and cgroups or { false }
 end
 

@@ -127,6 +127,7 @@ end
 ---@param prefixes string[]
 function Printer:write_metric_table(list, prefixes)
   local uses, titles = lines.metric_columns(self.evaluation)
+  if not uses[1] then return self.evaluation.notes:add("no_value", "these events give no metric; name one with -M") end
   local function write(prefix, cell_of)
     local cells = {}
     for i, title in ipairs(titles) do

@@ -94,7 +94,7 @@ end
 ---@param patterns string[] Names, or regular expressions as perf takes them.
 ---@return string[]
 local function each_cgroup(patterns)
-  local names, seen, all = {}, {}, nil
+  local names, all = {}, nil
   for _, pattern in ipairs(patterns) do
     local matches = { pattern }
     if pattern:find("[][{}()|*+?^$]") then
@@ -105,11 +105,9 @@ local function each_cgroup(patterns)
       matches = require("xperf.core.regex").filter(pattern, all)
       if not matches[1] then fail("no cgroup matches '%s'", pattern) end
     end
-    for _, name in ipairs(matches) do
-      if not seen[name] then names[#names + 1], seen[name] = name, true end
-    end
+    lists.append(names, matches)
   end
-  return names
+  return lists.unique(names)
 end
 
 ---@param options table<string, any>

@@ -217,7 +217,9 @@ function Run:measure()
   self:read(true)
   if settings.interval and not reported then self:report_interval(ended) end
   local whole = self:round(tally.new(settings.kind, settings.scale ~= false), self.measured)
-  if outcome and not settings.delay then whole.user_ns, whole.system_ns = outcome.user_ns, outcome.system_ns end
+  if outcome and not outcome.running and not settings.delay then
+    whole.user_ns, whole.system_ns = outcome.user_ns, outcome.system_ns
+  end
   if settings.on_cells and not settings.interval then settings.on_cells(self:cells(), whole) end
   return whole, outcome
 end

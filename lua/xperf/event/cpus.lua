@@ -1,5 +1,6 @@
 ---Lists of CPUs, and where each CPU sits.
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
 local sysfs = require("xperf.event.sysfs")
 
 local cpus = {}
@@ -42,8 +43,7 @@ end
 ---@return integer[]
 function cpus.intersect(list, other)
   if not other then return list end
-  local wanted, common = {}, {}
-  for _, cpu in ipairs(other) do wanted[cpu] = true end
+  local wanted, common = lists.set(other), {}
   for _, cpu in ipairs(list) do common[#common + 1] = wanted[cpu] and cpu or nil end
   return common
 end

@@ -116,6 +116,13 @@ function generic.find(name)
   return find_cache(name)
 end
 
+---@param name string Of any event.
+---@return string # Equal for names that a metric cannot tell apart. The two clocks stand for each other.
+function generic.operand_name(name)
+  name = ((generic.find(name) or {}).name or name):lower()
+  return name == "cpu-clock" and "task-clock" or name
+end
+
 ---@return xperf.Generic[]
 function generic.all()
   local all = {}

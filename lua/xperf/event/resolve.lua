@@ -122,8 +122,9 @@ local function from_name(node)
   for _, pmu in ipairs(pmus.all()) do
     if in_sysfs[pmu] or in_files[pmu] then events[#events + 1] = from_alias(pmu, assert(alias_of(pmu, name)), typed) end
   end
-  if #events > 0 or not name:find("^r0?x?%x+$") then return events end
-  local raw = { { name = "config", value = "0x" .. name:gsub("^r0x", "r"):sub(2) }, unpack(typed) }
+  local code = not events[1] and terms.raw_code(name)
+  if not code then return events end
+  local raw = lists.append({ { name = "config", value = code } }, typed)
   for i, pmu in ipairs(pmus.cores()) do
     events[i] = on_pmu(pmu, name)
     terms.apply(events[i], raw, pmu)
@@ -172,7 +173,13 @@ local function from_probe(node)
   local event = on_pmu(pmu, node.text)
   event.probe = node.symbol
   if kind ~= node.probe then pmu:encode(event.attr, "retprobe", 1) end
-  if node.path then event.probe, event.attr.config2 = require("xperf.event.uprobe").locate(node.path, node.symbol) end
+  if node.path then
+    local system = require("xperf.core.system")
+    event.probe = system.real_path(system.find_program(node.path) or node.path)
+      or fail("there is no file %s", node.path)
+    event.attr.config2 = terms.integer(node.symbol)
+      or require("xperf.core.counter").function_offset(event.probe, node.symbol)
+  end
   terms.apply(event, node.terms or {}, pmu)
   return { event }
 end

@@ -50,12 +50,9 @@ end
 ---@param tids integer[]
 ---@return integer[] pids Of those that still exist, each once.
 function target.processes_of(tids)
-  local pids, seen = {}, {}
-  for _, tid in ipairs(tids) do
-    local pid = process_of(tid)
-    if pid and not seen[pid] then seen[pid], pids[#pids + 1] = true, pid end
-  end
-  return pids
+  local pids = {}
+  for _, tid in ipairs(tids) do pids[#pids + 1] = process_of(tid) end
+  return lists.unique(pids)
 end
 
 ---@param text string
@@ -74,13 +71,12 @@ end
 ---@param what "process"|"thread"
 ---@return integer[]
 local function existing(ids, what)
-  local list, seen = {}, {}
-  for _, typed in ipairs(ids or {}) do
+  local list = {}
+  for i, typed in ipairs(ids or {}) do
     local pid = typed < 2 ^ 31 and process_of(typed) or fail("there is no %s %.0f", what, typed)
-    local id = what == "process" and pid or typed
-    if not seen[id] then seen[id], list[#list + 1] = true, id end
+    list[i] = what == "process" and pid or typed
   end
-  return list
+  return lists.unique(list)
 end
 
 ---@param options table<string, any> Values of `target.options`.

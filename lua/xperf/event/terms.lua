@@ -31,6 +31,13 @@ function terms.integer(text)
   return exact.unsigned(value)
 end
 
+---@param name string Such as "r1a8".
+---@return string? digits Such as "0x1a8".
+function terms.raw_code(name)
+  local digits = name:match("^r0x(%x+)$") or name:match("^r(%x+)$")
+  return digits and "0x" .. digits
+end
+
 ---@param term xperf.Term
 ---@return number|xperf.Exact
 local function number_of(term)
@@ -70,8 +77,8 @@ function terms.apply(event, list, pmu)
     elseif SETTINGS[name] then
       event.settings[name] = SETTINGS[name] == "number" and number_of(term) or term.value
         or fail("the term '%s' needs a value", name)
-    elseif pmu and not term.value and name:find("^r0?x?%x+$") then
-      event.attr.config = number_of({ name = name, value = "0x" .. name:gsub("^r0x", "r"):sub(2) })
+    elseif pmu and not term.value and terms.raw_code(name) then
+      event.attr.config = number_of({ name = name, value = terms.raw_code(name) })
     else
       refuse(term, pmu)
     end

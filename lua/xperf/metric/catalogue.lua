@@ -166,7 +166,7 @@ end
 ---@return xperf.Catalogue
 ---@return xperf.Metric[] chosen
 function catalogue.select(words, topdown_level)
-  local self, in_file, chosen, seen = catalogue.new(), {}, {}, {}
+  local self, in_file, chosen = catalogue.new(), {}, {}
   for _, word in ipairs(words) do
     local is_json = word:lower():find("%.json$")
     if is_json or loader.is_path(word) then
@@ -180,11 +180,10 @@ function catalogue.select(words, topdown_level)
   words = tree and lists.append(tree, words) or words
   for _, word in ipairs(words) do
     for _, written in ipairs(in_file[word] or self:named(word)) do
-      local metric = assert(self:find(written.name))
-      if not seen[metric] then chosen[#chosen + 1], seen[metric] = metric, true end
+      chosen[#chosen + 1] = assert(self:find(written.name))
     end
   end
-  return self, chosen
+  return self, lists.unique(chosen)
 end
 
 ---@return xperf.Note[]

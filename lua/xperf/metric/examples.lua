@@ -94,16 +94,16 @@ end
 ---@param metrics xperf.Metric[] Those of one file.
 ---@return string summary
 function examples.check(metrics)
-  local known, problems, seen, count = catalogue.new(), {}, {}, 0
+  local known, problems, count = catalogue.new(), {}, 0
   known:add(metrics)
   local linker = link.new(known:add_installed())
   local function attempt(check, ...)
     local ok, problem = pcall(check, ...)
-    if not ok and not seen[problem] then problems[#problems + 1], seen[problem] = tostring(problem), true end
+    problems[#problems + 1] = not ok and tostring(problem) or nil
   end
   for _, metric in ipairs(metrics) do
     local linked, problem = linker:try(metric)
-    if problem then attempt(error, problem, 0) end
+    problems[#problems + 1] = problem
     for name, event in pairs(metric.events) do attempt(check_event, event.event, metric.place:at("events"):at(name)) end
     if linked then
       for i, example in ipairs(metric.examples) do
@@ -112,7 +112,7 @@ function examples.check(metrics)
       end
     end
   end
-  if problems[1] then error(table.concat(problems, "\n"), 0) end
+  if problems[1] then error(table.concat(require("xperf.lists").unique(problems), "\n"), 0) end
   return ("%s, %s"):format(counted(#metrics, "metric"), counted(count, "example"))
 end
 

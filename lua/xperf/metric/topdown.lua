@@ -1,4 +1,6 @@
 ---The top-down tree: which metrics are in it, their order, and the path to the bottleneck.
+local lists = require("xperf.lists")
+
 local topdown = {}
 
 local DEEPEST = 8
@@ -19,10 +21,9 @@ end
 function topdown.enter(metric, level, parent, sample)
   metric.level, metric.parent, metric.sample = level, parent, sample
   metric.aliased = true
-  local groups, known = { "TopdownL" .. level, "tma_L" .. level .. "_group" }, {}
+  local groups = { "TopdownL" .. level, "tma_L" .. level .. "_group" }
   groups[3] = parent and "tma_" .. key_of(parent) .. "_group" or level == 1 and "topdown" or nil
-  for _, group in ipairs(metric.groups) do known[group] = true end
-  for _, group in ipairs(groups) do metric.groups[#metric.groups + 1] = not known[group] and group or nil end
+  metric.groups = lists.unique(lists.append(metric.groups, groups))
 end
 
 ---The groups that `--td-level` stands for. A vendor's tree is taken whole, with none of the shipped levels.

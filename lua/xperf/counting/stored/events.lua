@@ -30,13 +30,19 @@ function events.machine(session)
   return { topology = function() return places end, present = function() return present end }
 end
 
+---@param name string
+---@return string
+function events.without_modifiers(name)
+  return name:match("^(.*):[" .. require("xperf.event.syntax").MODIFIERS .. "]+$") or name
+end
+
 ---@param recorded xperf.RecordedEvent
 ---@param pmus table<integer, string> By type.
 ---@return xperf.CountedEvent
 function events.describe(recorded, pmus)
   local description, name = recorded.description, recorded.name
   local pmu, inner = name:match("^([^/]+)/([^/=]+)/%a*$")
-  local base = inner or name:match("^(.*):[ukhIGHpPSDWeR]+$") or name
+  local base = inner or events.without_modifiers(name)
   local known = generic.find(base) or {}
   pmu = pmu or pmus[description.type] or known.kind and "cpu" or "type " .. description.type
   return {

@@ -172,9 +172,7 @@ local function plan_of(events, machine, options)
     options.td_level)
   local matcher = require("xperf.counting.match").new(events)
   plan.notes, plan.wants_defaults = notes, false
-  for _, linked in ipairs(metrics) do
-    for _, bound in ipairs(matcher:requested(linked)) do plan.metrics[#plan.metrics + 1] = bound end
-  end
+  for _, linked in ipairs(metrics) do require("xperf.lists").append(plan.metrics, matcher:requested(linked)) end
   return plan
 end
 

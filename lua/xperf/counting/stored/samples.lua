@@ -22,9 +22,7 @@ local SHOWN_BY = { weight1 = "weight", weight2 = "weight_struct", weight3 = "wei
 ---@param text string
 ---@return string # The event, in one spelling and without modifiers.
 local function bare(text)
-  local name = text:match("^(.*):[ukhIGHpPSDWeR]+$") or text:gsub("/%a+$", "/")
-  name = ((generic.find(name) or {}).name or name):lower()
-  return name == "cpu-clock" and "task-clock" or name
+  return generic.operand_name((stored.without_modifiers(text):gsub("/%a+$", "/")))
 end
 
 ---@param recorded xperf.RecordedEvent
