@@ -42,7 +42,8 @@ function Grid:draw(rows, width)
   for index = 0, #rows do
     lines[index] = {}
     for i, entry in ipairs(measured) do
-      local cell, padding = format.fitted(entry, index)
+      format.advance(entry, index, true)
+      local cell, padding = entry.lead .. entry.cell, (" "):rep(entry.padding)
       local share = index > 0 and entry.column.format == "percent" and rows[index][entry.column.name]
       lines[index][i] = { (entry.numeric and padding .. cell or cell .. padding) .. "  ", grid.style_of(share) }
     end

@@ -92,8 +92,8 @@ local METHODS = {
     columns = {
       { name = "change", title = "Change", in_cost_units = true, signed = true, perf_format = "%+.0f",
         of = function(old, new) return new.cost - old.cost end },
-      { name = "ratio", title = "Ratio", format = "number", perf_format = "%.6f", of = ratio,
-        render = function(value) return value and ("%.2fx"):format(value) end },
+      { name = "ratio", title = "Ratio", format = "number", digits = 2, suffix = "x", perf_format = "%.6f",
+        of = ratio },
       { name = "impact", title = "Of Total", format = "percent", signed = true, perf_format = "%+.2f%%",
         of = function(old, new) return old.total > 0 and 100 * (new.cost - old.cost) / old.total or nil end },
       { name = "error", hidden = true, of = standard_error },

@@ -1,7 +1,6 @@
 ---Aligned tables for people. On a terminal long names are shortened to fit; elsewhere nothing is cut.
 local ansi = require("xperf.ansi")
 local cells = require("xperf.table.cells")
-local new_table = require("table.new")
 local sheet = require("xperf.table.sheet")
 local text = require("xperf.core.text")
 
@@ -12,37 +11,38 @@ local SPACES = setmetatable({}, { __index = function(known, count)
   return known[count]
 end })
 
+---Neighbouring rows often have the same value, so only the first of them has a text.
 ---@class xperf.TextColumn
 ---@field column xperf.Column
----@field texts string[] The title is at 0.
----@field leads string[] What goes in front of each text.
----@field widths integer[] Of the two together.
+---@field starts integer[] The row at which each text begins; the first is the title, at row 0.
+---@field texts string[]
+---@field leads string[] What goes in front of each.
 ---@field width integer
 ---@field numeric boolean
+---@field taken integer How many texts `advance` has passed. It sets the rest.
+---@field lead string
+---@field cell string
+---@field padding integer
 
 ---@param column xperf.Column
 ---@param tbl xperf.Table|{rows: table[]}
 ---@return xperf.TextColumn
 local function measure(column, tbl)
   local _, row_at, count = sheet.read(tbl)
-  local title = text.inert(column.title or column.name)
-  local texts, leads, widths = new_table(count, 0), new_table(count, 0), new_table(count, 0)
-  local widest, name, last = text.width(title), column.name, nil
-  texts[0], leads[0], widths[0] = title, "", widest
+  local starts, texts, leads, runs = { 0 }, { text.inert(column.title or column.name) }, { "" }, 1
+  local width, name, varies, last = text.width(texts[1]), column.name, column.render ~= nil, nil
   for i = 1, count do
     local row = row_at(i)
-    -- Neighbouring rows often have the same value.
-    if i > 1 and rawequal(row[name], last) and not column.render then
-      texts[i], leads[i], widths[i] = texts[i - 1], "", widths[i - 1]
-    else
-      last, texts[i], leads[i] = row[name], cells.pieces(column, row)
-      widths[i] = #leads[i] + text.width(texts[i])
-      widest = math.max(widest, widths[i])
+    local value = row[name]
+    if varies or i == 1 or not rawequal(value, last) then
+      runs, last = runs + 1, value
+      starts[runs], texts[runs], leads[runs] = i, cells.pieces(column, row)
+      width = math.max(width, #leads[runs] + text.width(texts[runs]))
     end
   end
   return {
-    column = column, texts = texts, leads = leads, widths = widths, width = widest,
-    numeric = cells.is_numeric(column, tbl),
+    column = column, starts = starts, texts = texts, leads = leads, width = width,
+    numeric = cells.is_numeric(column, tbl), taken = 0, lead = "", cell = "", padding = 0,
   }
 end
 
@@ -67,17 +67,22 @@ local function narrow(measured, available)
   end
 end
 
+---Moves on to a row, each in turn.
 ---@param entry xperf.TextColumn
 ---@param index integer
----@return string cell
----@return string padding
-local function fitted(entry, index)
-  local cell = entry.leads[index] .. entry.texts[index]
-  if entry.widths[index] > entry.width then
-    cell = entry.column.shorten and entry.column.shorten(cell, entry.width) or cell
+---@param cut boolean
+---@return boolean changed
+local function advance(entry, index, cut)
+  if entry.starts[entry.taken + 1] ~= index then return false end
+  entry.taken = entry.taken + 1
+  local lead, cell = entry.leads[entry.taken], entry.texts[entry.taken]
+  if cut and #lead + text.width(cell) > entry.width then
+    lead, cell = "", entry.column.shorten and entry.column.shorten(lead .. cell, entry.width) or lead .. cell
     if text.width(cell) > entry.width then cell = text.fit(cell, entry.width - 1) .. "…" end
   end
-  return cell, SPACES[entry.width - text.width(cell)]
+  entry.lead, entry.cell = lead, cell
+  entry.padding = math.max(math.min(entry.width, cut and math.huge or WIDEST_PADDING) - #lead - text.width(cell), 0)
+  return true
 end
 
 ---@param entry xperf.TextColumn
@@ -95,18 +100,21 @@ end
 ---@param row? table
 ---@param output xperf.Sink
 local function write_line(measured, index, row, output)
-  local last = #measured
-  while last > 1 and measured[last].widths[index] == 0 do last = last - 1 end
-  for i = 1, last do
+  local blanks = 0 -- none are written at the end of a line
+  for i = 1, #measured do
     local entry = measured[i]
-    local lead, cell = entry.leads[index], entry.texts[index]
-    local padding = SPACES[math.max(math.min(entry.width, WIDEST_PADDING) - entry.widths[index], 0)]
-    if output.columns then lead, cell, padding = "", fitted(entry, index) end
-    if output.colour then lead, cell = "", ansi.paint(lead .. cell, colour_of(entry, row)) end
-    if entry.numeric then line:put(padding, lead, cell) else line:put(lead, cell, i < last and padding or "") end
-    line:put(i < last and "  " or "\n")
+    if advance(entry, index, output.columns ~= nil) and output.colour and entry.cell ~= "" then
+      entry.lead, entry.cell = "", ansi.paint(entry.lead .. entry.cell, colour_of(entry, row))
+    end
+    local before = entry.numeric and entry.padding or 0
+    blanks = blanks + before
+    if entry.cell ~= "" or entry.lead ~= "" then
+      line:put(SPACES[blanks], entry.lead, entry.cell)
+      blanks = 0
+    end
+    blanks = blanks + entry.padding - before + GAP
   end
-  output:write_buffer(line)
+  output:write_buffer(line:put("\n"))
 end
 
 ---@param tbl xperf.Table
@@ -118,6 +126,7 @@ local function write_table(tbl, output, headed)
   if output.columns then narrow(measured, output.columns) end
   if headed and tbl.title then output:write("# " .. text.inert(tbl.title) .. "\n") end
   if headed then write_line(measured, 0, nil, output) end
+  for _, entry in ipairs(measured) do entry.taken = 1 end
   for i = 1, with_totals do
     write_line(measured, i, row_at(i), output)
     if tbl.detail and i <= count then tbl.detail(row_at(i), output) end
@@ -127,7 +136,7 @@ end
 ---@class xperf.TextFormat: xperf.Format
 local format = {
   -- The browser aligns its rows in the same way.
-  measure = measure, narrow = narrow, fitted = fitted,
+  measure = measure, narrow = narrow, advance = advance,
   write = function(document, output, options)
     for i, tbl in ipairs(document.tables) do
       if i > 1 then output:write("\n") end

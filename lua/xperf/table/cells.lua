@@ -9,6 +9,7 @@ local units = require("xperf.units")
 ---@field format? xperf.CellFormat By default "text", or "number" for numbers.
 ---@field digits? integer Decimals of a percent or a number.
 ---@field signed? boolean Show a plus sign.
+---@field suffix? string Goes after a number.
 ---@field render? fun(value: any, row: table): string?, string? The cell for people; nil leaves it to `format`.
 ---  The second result is plain text that goes in front.
 ---@field shorten? fun(name: string, width: integer): string How to fit a narrow terminal.
@@ -92,7 +93,7 @@ local function formatted(column, value)
     return column.format == "count" and units.grouped(tostring(value)) or text.inert(tostring(value))
   end
   local digits = FORMATS[column.format or "number"](value, column.digits) or tostring(value)
-  return column.signed and value > 0 and "+" .. digits or digits
+  return (column.signed and value > 0 and "+" or "") .. digits .. (column.suffix or "")
 end
 
 ---A cell for people, as inert text. It comes in two pieces, which spares making a string for each row.
