@@ -7,6 +7,9 @@
 
 enum { XP_MAX_WORKERS = 16 };
 
+// A lock that is held for moments, where spinning briefly beats sleeping.
+#define XP_BRIEF_LOCK ((pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP)
+
 // XPERF_THREADS if it is set, else the CPUs this process may use; at most XP_MAX_WORKERS.
 unsigned xp_worker_count(void);
 

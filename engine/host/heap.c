@@ -7,8 +7,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/memory.h"
+
 enum {
-    HUGE_PAGE = 2 << 20,
     WORD = 8,
     LARGEST_SMALL = 2048,
     FIRST_COLLECTION_KIB = 4096,
@@ -26,19 +27,19 @@ typedef struct heap {
 
 // LuaJIT's values hold 47 bits of an address, and arm64 hands out 48 unless asked for a place.
 static char *new_page(char **below) {
-    *below -= 2L * HUGE_PAGE;
-    char *room =
-        mmap(*below, 2UL * HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *below -= 2L * XP_HUGE_PAGE;
+    char *room = mmap(*below, 2UL * XP_HUGE_PAGE, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)
         return NULL;
-    if ((uintptr_t)(room + 2L * HUGE_PAGE) >> ADDRESS_BITS) {
-        munmap(room, 2UL * HUGE_PAGE);
+    if ((uintptr_t)(room + 2L * XP_HUGE_PAGE) >> ADDRESS_BITS) {
+        munmap(room, 2UL * XP_HUGE_PAGE);
         return NULL;
     }
-    char *page = room + HUGE_PAGE - (uintptr_t)room % HUGE_PAGE;
+    char *page = room + XP_HUGE_PAGE - (uintptr_t)room % XP_HUGE_PAGE;
     munmap(room, page - room);
-    munmap(page + HUGE_PAGE, room + HUGE_PAGE - page);
-    madvise(page, HUGE_PAGE, MADV_HUGEPAGE);
+    munmap(page + XP_HUGE_PAGE, room + XP_HUGE_PAGE - page);
+    madvise(page, XP_HUGE_PAGE, MADV_HUGEPAGE);
     return page;
 }
 
@@ -48,7 +49,7 @@ static size_t words_of(size_t size) {
 
 // Start-up's large blocks lie there too, and are never used again.
 static bool in_first_page(const heap *self, const void *block) {
-    return (uintptr_t)block - (uintptr_t)self < HUGE_PAGE;
+    return (uintptr_t)block - (uintptr_t)self < XP_HUGE_PAGE;
 }
 
 static void *carve(heap *self, size_t size) {
@@ -72,7 +73,7 @@ static void *take(heap *self, size_t size) {
         if (!page)
             return self->usual(self->usual_context, NULL, 0, words_of(size) * WORD);
         self->next = page;
-        self->end = page + HUGE_PAGE;
+        self->end = page + XP_HUGE_PAGE;
     }
     return carve(self, size);
 }
@@ -110,13 +111,13 @@ static void delay_collection(lua_State *state, int kibibytes) {
 
 void xp_lua_prepare_heap(lua_State *state) {
     delay_collection(state, FIRST_COLLECTION_KIB);
-    char *below = (char *)state - 8L * HUGE_PAGE;
+    char *below = (char *)state - 8L * XP_HUGE_PAGE;
     heap *self = (heap *)new_page(&below);
     if (!self)
         return;
     self->below = below;
     self->next = (char *)(self + 1);
-    self->end = (char *)self + HUGE_PAGE;
+    self->end = (char *)self + XP_HUGE_PAGE;
     self->usual = lua_getallocf(state, &self->usual_context);
     lua_setallocf(state, allocate, self);
 }
@@ -129,6 +130,6 @@ int xp_lua_expect_large_start(lua_State *state) {
 int xp_lua_heap_inherited(lua_State *state) {
     void *page;
     if (lua_getallocf(state, &page) == allocate)
-        madvise(page, HUGE_PAGE, lua_toboolean(state, 1) ? MADV_DOFORK : MADV_DONTFORK);
+        madvise(page, XP_HUGE_PAGE, lua_toboolean(state, 1) ? MADV_DOFORK : MADV_DONTFORK);
     return 0;
 }

@@ -14,9 +14,8 @@ void xp_catalog_init(xp_catalog *catalog) {
     *XP_APPEND(catalog->locations) = (xp_location){0};
     *XP_APPEND(catalog->functions) = (xp_function){0};
     *XP_APPEND(catalog->stacks) = NULL;
-    // They are held for moments, so spinning briefly beats sleeping.
-    catalog->adding_location = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-    catalog->adding_stack = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    catalog->adding_location = XP_BRIEF_LOCK;
+    catalog->adding_stack = XP_BRIEF_LOCK;
 }
 
 void xp_catalog_deinit(xp_catalog *catalog) {
@@ -72,7 +71,6 @@ uint32_t xp_catalog_stack(xp_catalog *catalog, xp_id_key key, const xp_stack *st
 void xp_catalog_reindex(xp_catalog *catalog) {
     size_t count = catalog->locations.count;
     xp_shared_ids_deinit(&catalog->location_ids);
-    catalog->location_ids = (xp_shared_ids){0};
     catalog->locations.count = 1;
     for (size_t id = 1; id < count; id++) {
         xp_location location = catalog->locations.items[id];

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "base/intern.h"
+#include "base/arena.h"
 #include "base/map.h"
 #include "base/shared_ids.h"
 #include "xperf/session.h"

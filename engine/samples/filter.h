@@ -1,6 +1,7 @@
 #pragma once
 // Which samples the user asked for.
 
+#include "base/intern.h"
 #include "samples/catalog.h"
 
 typedef struct xp_sieve {

@@ -14,7 +14,8 @@ typedef struct xp_machine {
     xp_space *kernel;
     xp_symbols *symbols;
     xp_dso *unknown, *kernel_dso;
-    xp_dso *merged; // an object whose places are all one, or NULL
+    xp_dso *merged;  // an object whose places are all one, or NULL
+    bool merges_all; // so are every other object's
     xp_interner strings;
     xp_interner listed_paths; // those in the table of build-ids
     struct {

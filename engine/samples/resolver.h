@@ -96,7 +96,8 @@ static inline xp_place xp_place_of(xp_resolver *resolver, const xp_sample *sampl
     xp_validity_narrow(validity, extent->validity);
     if (machine->jitdumps.count && extent->dso->identity.kind == XP_DSO_ANONYMOUS)
         return xp_place_generated(resolver, sample, extent->dso, address, validity);
-    return (xp_place){extent->dso, extent->dso == machine->merged ? 0 : address + extent->bias};
+    bool merged = machine->merges_all || extent->dso == machine->merged;
+    return (xp_place){extent->dso, merged ? 0 : address + extent->bias};
 }
 
 XP_PREFETCHING void xp_prefetch_place(const xp_resolver *resolver, xp_place place) {

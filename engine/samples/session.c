@@ -42,8 +42,7 @@ xp_error *xp_session_open(const char *path, int fd, const xp_session_options *op
     session->own_fd = -1;
     session->workers = xp_worker_count();
     session->max_stack = options->max_stack;
-    // It is held for moments, so spinning briefly beats sleeping.
-    session->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+    session->lock = XP_BRIEF_LOCK;
     xp_catalog_init(&session->catalog);
     xp_symbol_options symbols = options->symbols;
     xp_error *error = start_reading(session, path, fd, &symbols);
@@ -184,6 +183,10 @@ void xp_session_filter(xp_session *session, const xp_filter *filter) {
 
 void xp_session_merge_unmapped(xp_session *session) {
     session->machine.merged = session->machine.unknown;
+}
+
+void xp_session_merge_objects(xp_session *session) {
+    session->machine.merges_all = true;
 }
 
 void xp_session_expect_symbols(xp_session *session) {

@@ -163,8 +163,10 @@ void xp_index_window(xp_indexer *indexer) {
                                 bytes > max_buffered))
             break;
         if (bytes >= WINDOW_BYTES && xp_block_is_on_heap(block) &&
-            atomic_load(&reader->input.held_bytes) > max_buffered)
+            atomic_load(&reader->input.held_bytes) > max_buffered) {
             indexer->window.horizon = indexer->latest;
+            totals->ordered_in_parts = true;
+        }
     }
     reader->sealed = true;
     refuse_flood(indexer);

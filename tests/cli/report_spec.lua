@@ -85,6 +85,10 @@ describe("report on stacks", function()
 
   it("counts records with --stats", function()
     assert.matches("SAMPLE events: +4\n", reports.text(input, "--stats"))
+    local foreign = require("support.perfdata").write(support.path("foreign.data"), {
+      { "record", type = 32769, body = "" }, { "record", type = 32770, body = "" }, { "record", type = 99, body = "" },
+    })
+    assert.matches("type 99 events: +1\nOTHER events: +2\n", reports.text({ "-i", foreign }, "--stats"))
   end)
 
   it("refuses what it lacks by name, and suggests what was meant", function()

@@ -36,6 +36,8 @@ void xp_session_expect_symbols(xp_session *session);
 // From now on all code addresses outside every mapping are one location. Code with no frame
 // pointers leaves a different stray address in nearly every call chain.
 void xp_session_merge_unmapped(xp_session *session);
+// The same for the code of each object, for callers that will look no closer.
+void xp_session_merge_objects(xp_session *session);
 
 // In time order ---------------------------------------------------------------------------------
 
@@ -144,6 +146,7 @@ typedef struct xp_session_totals {
     uint64_t start_time;            // of any record; final once the first row is delivered
     const char *damage;             // why the input ended early, with the offset; or NULL
     const char *refusal;            // why no result can be given; or NULL
+    bool ordered_in_parts;          // more had to be held for ordering than the limit allows
     bool unfinished;                // the recorder never completed the file
 } xp_session_totals;
 

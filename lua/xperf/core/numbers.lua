@@ -26,6 +26,9 @@ numbers.SAMPLE = bits([[ip tid time addr read callchain id cpu period stream_id 
 numbers.BRANCH = bits([[user kernel hv any any_call any_return ind_call abort_tx in_tx no_tx cond call_stack ind_jump
   call no_flags no_cycles type_save hw_index priv_save counters]])
 
+---What fits in a record.
+numbers.MOST_STACK_BYTES = 65528
+
 ---An attr's `type`.
 numbers.EVENT = counted_from(0, "hardware software tracepoint cache raw breakpoint")
 

@@ -209,6 +209,11 @@ function Session:merge_unmapped()
   C.xp_session_merge_unmapped(self.handle)
 end
 
+---Makes all the code of each object one place, for callers that will look no closer.
+function Session:merge_objects()
+  C.xp_session_merge_objects(self.handle)
+end
+
 ---@param id integer What the collector counts as a "payload".
 ---@return string raw With zeros for the fields that every tracepoint has.
 function Session:payload(id)
@@ -237,6 +242,7 @@ end
 ---@field start_time number
 ---@field damage? string
 ---@field unfinished boolean
+---@field ordered_in_parts boolean
 
 ---What has been read so far.
 ---@return xperf.SessionTotals
@@ -245,6 +251,7 @@ function Session:totals()
   if counted.refusal ~= nil then fail("%s: %s", self.name, engine.string(counted.refusal)) end
   ---@type table<string, any>
   local totals = { records = {}, damage = engine.string(counted.damage), unfinished = counted.unfinished }
+  totals.ordered_in_parts = counted.ordered_in_parts
   for name in ("lost guest_samples unreadable_records trace_bytes stacks user_stacks first_time last_time start_time")
     :gmatch("%S+") do
     totals[name] = tonumber(counted[name])

@@ -7,7 +7,7 @@ local BRANCH, SAMPLE = numbers.BRANCH, numbers.SAMPLE
 
 local sampling = {}
 
-local DEFAULT_FREQUENCY, DEFAULT_STACK_BYTES, MOST_STACK_BYTES = 4000, 8192, 65528
+local DEFAULT_FREQUENCY, DEFAULT_STACK_BYTES, MOST_STACK_BYTES = 4000, 8192, numbers.MOST_STACK_BYTES
 
 -- The general registers, by perf's numbers: x86's segment registers cannot be sampled.
 local UNWIND_REGISTERS = { x64 = 0xff0fff, arm64 = 2 ^ 33 - 1 }

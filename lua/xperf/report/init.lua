@@ -61,7 +61,7 @@ end
 function Report:tables()
   local options, tables, uses_stacks = self.options, {}, false
   for _, section in ipairs(self.sections) do uses_stacks = uses_stacks or section.children or section.graph ~= nil end
-  local inlines = uses_stacks and options.inline ~= false
+  local inlines = uses_stacks and options.inline ~= false and (self.profile.symbols or self.profile.source_lines)
   self.profile:settle(inlines)
   local perf_shape = options.field_separator ~= nil
   local numbered = numbering.new(self.profile, perf_shape)

@@ -105,12 +105,12 @@ local function plan_section(self, bound)
     local looks_closely = key.from == "stack" or key.from == "sample" or source.per_frame and not source.view
     self.by_instruction = self.by_instruction or looks_closely
   end
-  if bound.children or bound.graph then keys[#keys + 1] = { name = "stack", title = "Stack", from = "stack" } end
   for _, key in ipairs(keys) do
     self:columns(plan, key)
     self.symbols = self.symbols or sources[key.from].symbols or false
     self.source_lines = self.source_lines or sources[key.from].source_lines or false
   end
+  if bound.children or bound.graph then self:columns(plan, { name = "stack", title = "Stack", from = "stack" }) end
   for _, key in ipairs(bound.spare_keys or {}) do self:columns(plan, key) end
   for _, column in ipairs(bound.columns) do
     if column.measure and column.measure.field then profile.column(plan.fields, column.measure.field) end
@@ -187,11 +187,13 @@ function Profile:places()
 end
 
 ---Promises, before reading, that the profile will be settled once and grouped only by its sections' own keys.
----Unless one of those needs instructions, it then keeps only one place for each function.
+---Unless one of those needs instructions, it then keeps only one place for each function, or for each object.
 function Profile:coarsen()
   self.coarse = not self.by_instruction
   if not self.coarse then return end
-  for _, part in ipairs(self.parts) do part.session:merge_unmapped() end
+  for _, part in ipairs(self.parts) do
+    if self.symbols or self.source_lines then part.session:merge_unmapped() else part.session:merge_objects() end
+  end
 end
 
 ---@param factor number 0 clears.

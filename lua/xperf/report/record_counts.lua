@@ -9,9 +9,12 @@ return function(sessions)
   for i, tbl in ipairs(counted:read():tables()) do
     events[i] = { event = tbl.name, samples = tbl.tallies[1].samples }
   end
-  for number = 0, 127 do
+  local totals = {}
+  for i, session in ipairs(sessions) do totals[i] = session:totals().records end
+  names[#totals[1]] = "OTHER" -- the last count is of every higher type
+  for number = 0, #totals[1] do
     local count = 0
-    for _, session in ipairs(sessions) do count = count + session:totals().records[number] end
+    for _, records in ipairs(totals) do count = count + records[number] end
     if count > 0 then types[#types + 1] = { type = names[number] or "type " .. number, count = count } end
     total = total + count
   end

@@ -1,12 +1,13 @@
 ---Why the numbers from a recording may mislead.
+local numbers = require("xperf.core.numbers")
 local units = require("xperf.units")
 
-local THROTTLE = require("xperf.core.numbers").RECORD.throttle
+local THROTTLE = numbers.RECORD.throttle
 
 ---@param session xperf.Session
 ---@return string
 local function larger_dump_cure(session)
-  local MOST, size = 65528, 0
+  local MOST, size = numbers.MOST_STACK_BYTES, 0
   for _, event in ipairs(session.events) do size = math.max(size, event.description.user_stack_size) end
   if size < MOST then return ("record with --call-graph dwarf,%d"):format(math.min(size * 4, MOST)) end
   return "no dump can be larger, so build with -fno-omit-frame-pointer and record with --call-graph fp"
@@ -43,6 +44,9 @@ return function(session)
     "%s is unfinished, because its recorder is still running or was killed; every whole record was read", session.name)
   note("truncated", totals.damage and not totals.unfinished,
     "%s is truncated or damaged: %s; every whole record before that was read", session.name, totals.damage)
+  note("unordered", totals.ordered_in_parts, "%s has over 1 GiB of records with no mark between rounds, so it was put "
+    .. "in time order in parts, and names may be those of another time; read it from an uncompressed file",
+    session.name)
   note("damaged", totals.unreadable_records > 0,
     "%s samples in %s are damaged or belong to no recorded event, and were left out",
     units.whole(totals.unreadable_records), session.name)
@@ -52,7 +56,7 @@ return function(session)
   note("throttled", totals.records[THROTTLE] > 0,
     "the kernel throttled sampling %s times, so busy stretches are under-counted; lower -F when recording",
     units.whole(totals.records[THROTTLE]))
-  note("empty", totals.samples == 0 and session:feature(require("xperf.core.numbers").FEATURE.stat),
+  note("empty", totals.samples == 0 and session:feature(numbers.FEATURE.stat),
     "%s holds counts, not samples; read it with 'xperf stat report'", session.name)
   note("guest", totals.guest_samples > 0, "%s samples were taken in a guest and are left out, as perf report does",
     units.whole(totals.guest_samples))
