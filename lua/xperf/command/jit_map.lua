@@ -7,7 +7,7 @@ return function()
   require("xperf.core.jit_guard").listen(function(what, trace, code, position)
     if what == "start" then starts[trace] = util.funcinfo(code, position).loc or "a built-in function" end
     if what ~= "stop" then return end
-    local machine_code, address = util.tracemc(trace)
+    local machine_code, address = util.tracemc(trace --[[@as any]])
     lines[#lines + 1] = ("%x %x Lua %s\n"):format(address, #machine_code, starts[trace])
   end)
   return function()
