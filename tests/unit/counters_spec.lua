@@ -6,6 +6,13 @@ local xperf = require("xperf")
 describe("xperf.counters", function()
   before_each(support.need_events)
 
+  it("counts a system-wide event on every CPU, with no target", function()
+    support.need_root()
+    local counters = xperf.counters { "cpu-clock/system-wide,name=all/" }
+    assert.is_true(counters:measure(function() end).all > 0)
+    counters:close()
+  end)
+
   it("counts on this thread only while it is on", function()
     support.need_tracepoints()
     local name, counters = "syscalls:sys_enter_geteuid", xperf.counters { "syscalls:sys_enter_geteuid", "task-clock" }

@@ -77,7 +77,8 @@ end
 ---@return xperf.Evaluation
 function results.new(plan, options)
   if plan.wants_defaults then require("xperf.counting.match").add_defaults(plan) end
-  local policy = require("xperf.module.loader").load("policies", options.merge or "aliases")
+  local name = options.merge or plan.events[2] and "aliases" -- one counter has nothing to merge with
+  local policy = name and require("xperf.module.loader").load("policies", name)
   local self = setmetatable({
     plan = plan, uses = {}, notes = require("xperf.counting.notes").new(plan.notes), scales = options.scale ~= false,
     taken = 0,

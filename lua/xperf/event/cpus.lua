@@ -11,17 +11,17 @@ local FOLDER = "devices/system/cpu/"
 ---@param text string Such as "0-3,8".
 ---@return integer[]? list Ascending, with no repeats; nothing if the text is not a list.
 function cpus.parse(text)
-  local list, seen = {}, {}
+  local last_from, list = {}, {}
   for item in text:gmatch("[^,%s]+") do
     local first, last = item:match("^(%d+)%-(%d+)$")
     first = tonumber(first or item:match("^%d+$") or "")
     last = tonumber(last or first or "")
     if not first or last < first or last >= MOST_CPUS then return nil end
-    for cpu = first, last do
-      if not seen[cpu] then seen[cpu], list[#list + 1] = true, cpu end
-    end
+    last_from[first] = math.max(last, last_from[first] or 0)
   end
-  table.sort(list)
+  for _, first in ipairs(require("xperf.maps").sorted_keys(last_from)) do
+    for cpu = math.max(first, (list[#list] or -1) + 1), last_from[first] do list[#list + 1] = cpu end
+  end
   return list
 end
 

@@ -81,11 +81,11 @@ local function apply_modifiers(counter)
   end
 end
 
----@param counter xperf.Event
-local function apply_cpu_term(counter)
-  local cpus = require("xperf.event.cpus")
-  local list = cpus.parse(counter.settings.cpu) or fail("cpu=%s is not a CPU or a range", counter.settings.cpu)
-  counter.cpus = cpus.intersect(list, counter.cpus)
+---@param counters xperf.Event[] Of one typed event.
+local function apply_cpu_term(counters)
+  local cpus, text = require("xperf.event.cpus"), counters[1].settings.cpu
+  local list = cpus.parse(text) or fail("cpu=%s is not a CPU or a range", text)
+  for _, counter in ipairs(counters) do counter.cpus = cpus.intersect(list, counter.cpus) end
 end
 
 ---@param node xperf.EventNode
@@ -106,8 +106,8 @@ local function expand(node, suggests, group_modifiers)
     counter.qualified = counter.expanded
       and ("%s/%s/%s"):format(counter.pmu, counter.settings.name or counter.base, own) or counter.name
     counter.modifiers = own .. (group_modifiers or "")
-    if counter.settings.cpu then apply_cpu_term(counter) end
   end
+  if counters[1].settings.cpu then apply_cpu_term(counters) end
   return counters
 end
 
