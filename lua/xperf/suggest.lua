@@ -59,12 +59,13 @@ end
 ---@param what string
 ---@param word any
 ---@param known table A list of names, or a table keyed by them.
+---@param cure? string For when no name is close, and there are too many to list.
 ---@return string
-function suggest.unknown(what, word, known)
+function suggest.unknown(what, word, known, cure)
   local message = ("unknown %s '%s'"):format(what, word)
   local nearest, names = suggest.nearest(tostring(word), known), sorted_names(known)
   if nearest then return ("%s; did you mean '%s'?"):format(message, nearest) end
-  if #names == 0 or #names > MOST_LISTED then return message end
+  if #names == 0 or #names > MOST_LISTED then return cure and message .. "; " .. cure or message end
   return ("%s; choose from %s"):format(message, table.concat(names, ", "))
 end
 

@@ -143,6 +143,21 @@ describe("layouts and keys", function()
     assert.matches(("#"):rep(50), support.ok(reports.words(input, "--layout=bars"), { env = env }).stdout)
   end)
 
+  it("is listed with its description, beside the built-in keys", function()
+    local own = support.folder({
+      ["keys/dso.yaml"] = "about: Ours\nfrom: dso", ["keys/broken.yaml"] = "from: nothing",
+      ["layouts/mine.yaml"] = "about: Mine",
+    })
+    local document = support.json({ "list", "keys", "layouts" }, { env = { XPERF_PATH = own } })
+    local about = {}
+    for _, tbl in ipairs(document.tables) do
+      for _, row in ipairs(tbl.rows) do about[row.key or row.layout] = row.about end
+    end
+    assert.same({ "Ours", "Mine", "The CPU" }, { about.dso, about.mine, about.cpu })
+    assert.matches("skipped a key: .*broken.yaml:1", document.quality[1].message)
+    assert.matches("unknown key 'nosuch'; 'xperf list keys' shows them", run("-s", "nosuch").stderr, 1, true)
+  end)
+
   it("names the line of a mistake", function()
     for text, message in pairs({
       ["about: x\ngroup_by: [comm,\n  smy]"] = "l.yaml:3: unknown key 'smy'; did you mean 'sym'?",

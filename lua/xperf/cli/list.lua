@@ -8,7 +8,7 @@ local GROUPS_WIDTH = 32
 -- The words that choose a table, or some of the events; the short ones are perf's.
 local SECTIONS = {
   events = "events", metrics = "metrics", metric = "metrics", metricgroup = "metrics", metricgroups = "metrics",
-  modules = "modules",
+  modules = "modules", keys = "keys", layouts = "layouts",
 }
 local EVENT_KINDS = {
   hw = "hardware", hardware = "hardware", sw = "software", software = "software", cache = "cache", hwcache = "cache",
@@ -146,6 +146,21 @@ local function modules_table(wanted)
     columns = { { name = "kind" }, { name = "module" }, { name = "origin" }, { name = "path" } } }
 end
 
+---Only on request, since it runs the modules.
+---@param kind string
+---@param wanted xperf.ListFilter
+---@param notes xperf.Note[]
+---@param builtin? table
+---@return xperf.Table
+local function described_table(kind, wanted, notes, builtin)
+  local listed, rows = require("xperf.module.listing")(kind, notes, builtin), {}
+  for _, row in ipairs(listed.rows) do
+    rows[#rows + 1] = wanted(row[listed.columns[1].name], row.about) and row or nil
+  end
+  listed.rows = rows
+  return listed
+end
+
 ---Says why there are none, if that is so.
 ---@param notes xperf.Note[]
 local function add_tracepoint_note(notes)
@@ -158,7 +173,7 @@ end
 local function print_names(tables, options)
   local names, output = {}, present.output(options)
   for _, listed in ipairs(tables) do
-    for _, row in ipairs(listed.rows) do names[#names + 1] = row.event or row.metric end
+    for _, row in ipairs(listed.rows) do names[#names + 1] = row.event or row.metric or row.key or row.layout end
   end
   output:write(require("xperf.core.text").inert(table.concat(names, " ")) .. "\n")
   output:close()
@@ -166,8 +181,8 @@ end
 
 ---@type xperf.Command
 return {
-  about = "List events, metrics and modules",
-  usage = { "[events|metrics|modules|hw|sw|cache|tracepoint|pmu|tool]... [WORD|GLOB]..." },
+  about = "List events, metrics, modules, keys and layouts",
+  usage = { "[events|metrics|modules|keys|layouts|hw|sw|cache|tracepoint|pmu|tool]... [WORD|GLOB]..." },
   options = {
     { name = "details", about = "Also show events' encodings, and each metric's groups and file" },
     { name = "desc", short = "d", default = true, about = "Show descriptions; on unless --no-desc" },
@@ -195,6 +210,8 @@ return {
     if all or sections.events then add(events_table(wanted, kinds, options)) end
     if all or sections.metrics then add(metrics_table(wanted, notes, options, overview)) end
     if all or sections.modules then add(modules_table(wanted)) end
+    if sections.keys then add(described_table("keys", wanted, notes, require("xperf.report.builtin_keys"))) end
+    if sections.layouts then add(described_table("layouts", wanted, notes)) end
     add_vendor_notes(notes)
     if kinds.tracepoint then add_tracepoint_note(notes) end
     if not tables[1] then

@@ -30,7 +30,11 @@ return {
   run = function(options, words)
     if options.script then fail("write -s %s apart from other flags", options.script) end
     if words[1] then fail("unexpected '%s'; name the recording with -i, or a script with -s", words[1]) end
-    if options.list then return require("xperf.script.listing")(options) end
+    if options.list then
+      local notes = {}
+      local tables = { require("xperf.module.listing")("scripts", notes) }
+      return require("xperf.table.present").document({ tables = tables, quality = notes }, options)
+    end
     if options.format ~= "text" then fail("--format is for the tables of -s and -l; choose the fields here with -F") end
     local session = input.open(options.input, options)
     if options.gen_script then return require("xperf.script.starter").write(session, options.gen_script) end

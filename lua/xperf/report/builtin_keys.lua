@@ -96,7 +96,9 @@ for name, weight in pairs({
 end
 
 keys.addr = { from = "addr", title = "Address", about = "The data address", label = tostring }
-keys.phys_daddr = { from = "phys_addr", title = "Data Physical Address", about = "Where in RAM", label = tostring }
+keys.phys_daddr = {
+  from = "phys_addr", title = "Data Physical Address", about = "The data's physical address", label = tostring,
+}
 keys.symbol_daddr = {
   from = "frame_daddr", title = "Data Symbol", about = "The variable that was accessed", label = symbol_and_offset,
   mark = names.mode_mark,
@@ -106,7 +108,7 @@ for name, part in pairs({
   mem = { "LVL", "Memory access", "Where the data was found" }, op = { "OP", "Operation", "Load or store" },
   snoop = { "SNP", "Snoop", "What snooping found" }, tlb = { "TLB", "TLB access", "Where the address was found" },
   locked = { "LCK", "Locked", "Whether the access was atomic" },
-  blocked = { "BLK", "Blocked", "What held it up" },
+  blocked = { "BLK", "Blocked", "What held the memory access up" },
 }) do
   keys[name] = { from = "data_src", title = part[2], about = part[3], value = function(bits)
     return require("xperf.core.text").of_data_source(bits, part[1])
@@ -132,7 +134,9 @@ keys.abort = {
   from = "branch_flags", title = "Transaction abort", about = "Whether the branch aborted a transaction",
   value = function(flags) return has_flag(flags, "aborted") and "A" or "." end,
 }
-keys.cycles = { from = "branch_cycles", title = "Basic Block Cycles", about = "Since the branch before", format = "id" }
+keys.cycles = {
+  from = "branch_cycles", title = "Basic Block Cycles", about = "The cycles since the branch before", format = "id",
+}
 keys.block = {
   from = "block", title = "Block", about = "A stretch of code between two branches, by its end",
   label = function(block) return symbol_and_offset(block.last) end,

@@ -30,7 +30,7 @@ local TEXT = { type = "string" }
 
 ---@type xperf.Schema
 key.schema = { type = "record", fields = {
-  about = { type = "string", about = "One line for 'xperf list'" },
+  about = { type = "string", about = "One line for 'xperf list keys'" },
   title = { type = "string", about = "The column's heading" },
   from = { type = "string", required = true,
     choices = maps.sorted_keys(sources), about = "What the key is computed from" },

@@ -44,7 +44,7 @@ local SECTION_FIELDS = {
 
 ---@type xperf.Schema
 layout.schema = { type = "record", fields = {
-  about = described(TEXT, "One line for 'xperf list'"),
+  about = described(TEXT, "One line for 'xperf list layouts'"),
   sections = { type = "list", of = { type = "record", fields = SECTION_FIELDS }, about = "Several tables" },
   render = { type = "function", about = "Returns the whole page as text, given the tables" },
 } }

@@ -53,6 +53,12 @@ local section = {}
 local Binder = {}
 Binder.__index = Binder
 
+local CURES = {
+  key = "'xperf list keys' shows them",
+  column = "give a measure such as overhead, samples or period, or one of 'xperf list keys'",
+  name = "give a measure such as overhead, samples or period, an event, or an earlier column",
+}
+
 ---@param place xperf.Place
 ---@param what string
 ---@param word string
@@ -62,7 +68,7 @@ local function refuse(place, what, word, ...)
   for _, names in ipairs({ ... }) do
     for name, value in pairs(names) do known[#known + 1] = type(name) == "number" and value or name end
   end
-  place:fail("%s", require("xperf.suggest").unknown(what, word, known))
+  place:fail("%s", require("xperf.suggest").unknown(what, word, known, CURES[what]))
 end
 
 ---@param word string
