@@ -124,7 +124,7 @@ function Outline:add_branches(lines, position)
   } }
   if not pending[1].nodes[1] then
     local name = tbl.stacks.options.callers_first and "(no callees; r shows callers)" or "(no callers were recorded)"
-    lines[#lines + 1] = { node = { name = name }, position = position, depth = 0, parent = {} }
+    lines[#lines + 1] = { node = { name = name }, position = position, forks = false, depth = 0, parent = {} }
   end
   while pending[1] do
     local level = pending[#pending]

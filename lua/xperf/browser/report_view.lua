@@ -28,7 +28,7 @@ View.__index = View
 ---@return xperf.BranchLine? branch
 function View:selected()
   local branch = outline.branch(self.lines[self.cursor])
-  return branch and branch.position or self.lines[self.cursor], branch
+  return branch and branch.position or self.lines[self.cursor] --[[@as integer?]], branch
 end
 
 ---@package
@@ -116,14 +116,14 @@ end
 function View:draw(first, last, width)
   local rows, margin = {}, self.tbl.graph and "  " or ""
   for i = first, last do
-    if not outline.branch(self.lines[i]) then rows[#rows + 1] = self.outline:row(self.lines[i]) end
+    if not outline.branch(self.lines[i]) then rows[#rows + 1] = self.outline:row(self.lines[i] --[[@as integer]]) end
   end
   local aligned, taken = self.grid:draw(rows, width - #margin), 0
   local drawn = { [0] = { { margin }, unpack(aligned[0]) } }
   for i = first, last do
-    local line = self.lines[i]
-    if outline.branch(line) then
-      drawn[#drawn + 1] = branch_spans(line, self.tbl.grouping.section.graph --[[@as xperf.GraphStyle]], width)
+    local line, branch = self.lines[i] --[[@as integer]], outline.branch(self.lines[i])
+    if branch then
+      drawn[#drawn + 1] = branch_spans(branch, self.tbl.grouping.section.graph --[[@as xperf.GraphStyle]], width)
     else
       taken = taken + 1
       local mark = self.outline:graph_period(line) == 0 and margin or self.outline.open[line] and "- " or "+ "

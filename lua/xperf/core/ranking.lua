@@ -37,7 +37,8 @@ end
 ---@param column_named fun(name: string): any[] Only asked while there are ties.
 ---@return integer[] positions From 1.
 return function(count, orderings, column_named)
-  local ranking, positions, held = ffi.gc(C.xp_ranking_new(count), C.xp_ranking_free), new_table(count, 0), {}
+  local ranking = ffi.gc(C.xp_ranking_new(count), C.xp_ranking_free) --[[@as any]]
+  local positions, held = new_table(count, 0), {}
   for _, ordering in ipairs(count > 1 and orderings or {}) do
     held.column = column_named(ordering.name)
     held.texts = set_values(ranking, held.column)

@@ -62,9 +62,11 @@ local function match_file(sets, sessions, file)
       if likeness then waiting[likeness] = { set = sets[i], next = waiting[likeness] } end
     end
     for _, event in ipairs(sampled_events(sessions[file])) do
-      local likeness = not taken[event] and likeness_of(event) or false
+      local likeness = not taken[event] and likeness_of(event)
       local first = waiting[likeness]
-      if first then first.set[file], taken[event], any, waiting[likeness] = event, true, true, first.next end
+      if likeness and first then
+        first.set[file], taken[event], any, waiting[likeness] = event, true, true, first.next
+      end
     end
   end
   if not any then

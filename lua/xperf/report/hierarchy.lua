@@ -47,12 +47,12 @@ end
 ---@param columns xperf.BoundColumn[]
 ---@param options xperf.TableOptions
 return function(tbl, columns, options)
-  local levels, parents, above, positions_above = {}, {}, nil, {}
+  local levels, parents, above, positions_above = {}, {}, tbl.grouping, {}
   for depth = 1, #tbl.grouping.keys do
     local made, grouped = level(tbl, depth, columns, options)
     local groups, depths, groupings, positions = made.columns[rows.GROUP], made:blank(), made:blank(), {}
     for i = 1, made.count do
-      parents[#parents + 1] = not above and 0 or positions_above[above:enclosing(grouped, groups[i])] or false
+      parents[#parents + 1] = depth == 1 and 0 or positions_above[above:enclosing(grouped, groups[i])] or false
       depths[i], groupings[i], positions[groups[i]] = depth, grouped, #parents
     end
     made:put("depth", depths)

@@ -19,12 +19,13 @@ end
 ---@param orderings xperf.Ordering[]
 ---@return table[]
 function order.rows(rows, orderings)
-  local sorted = rank(#rows, orderings, function(name)
+  local positions = rank(#rows, orderings, function(name)
     local column = new_table(#rows, 0)
     for i = 1, #rows do column[i] = rows[i][name] end
     return column
   end)
-  for i = 1, #rows do sorted[i] = rows[sorted[i]] end
+  local sorted = new_table(#rows, 0)
+  for i = 1, #rows do sorted[i] = rows[positions[i]] end
   return sorted
 end
 
@@ -35,8 +36,10 @@ end
 function order.nested(parents, limit)
   local under, positions = {}, new_table(#parents, 0)
   for position, parent in ipairs(parents) do
-    under[parent] = under[parent] or {}
-    under[parent][#under[parent] + 1] = position
+    if parent then
+      under[parent] = under[parent] or {}
+      table.insert(under[parent], position)
+    end
   end
   local function descend(siblings)
     for i = 1, math.min(#siblings, limit or math.huge) do
