@@ -18,7 +18,7 @@ void xp_print_hex(xp_output *output, xp_cursor bytes, size_t count, const char *
 }
 
 void xp_print_bitmask(xp_output *output, xp_cursor bytes) {
-    bool big_endian = bytes.swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    bool big_endian = xp_trace_is_big_endian(bytes.swap);
     for (size_t size = xp_cursor_left(&bytes), left = size; left--;) {
         xp_put_number(output, bytes.at[big_endian ? size - 1 - left : left], 16, 2, '0');
         xp_put_repeated(output, ',', left && left % 4 == 0);
@@ -56,7 +56,7 @@ static void put_groups(xp_output *output, xp_cursor bytes, const char *groups, c
 }
 
 static void put_ip4(xp_output *output, xp_cursor bytes, const char *letters) {
-    bool little_endian = bytes.swap == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    bool little_endian = !xp_trace_is_big_endian(bytes.swap);
     bool reversed = strchr(letters, 'l') || (strchr(letters, 'h') && little_endian);
     put_groups(output, bytes, "1111", *letters == 'i' ? "%03u" : "%u", ".",
                reversed ? (const uint8_t[]){3, 2, 1, 0} : NULL);

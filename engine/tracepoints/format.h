@@ -25,6 +25,10 @@ typedef struct xp_trace_format {
 // Fills in a field from a line such as "field:int pid; offset:8; size:4; signed:1;".
 bool xp_trace_field_parse(xp_tracepoints *owner, const char *line, xp_trace_field *field);
 
+static inline bool xp_trace_is_big_endian(bool swap) {
+    return swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+}
+
 // An unsigned number of 1, 2, 4 or 8 bytes; 0 for another size or a read past the end.
 static inline uint64_t xp_trace_read(xp_cursor payload, uint64_t offset, size_t size) {
     xp_cursor_take(&payload, offset);

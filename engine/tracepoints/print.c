@@ -294,7 +294,7 @@ bool xp_tracepoint_print_value(const xp_tracepoint *tracepoint, const xp_trace_f
     if (!namer || field->kind != XP_TRACE_NUMBER)
         return false;
     XP_AUTOFREE uint8_t *payload = xp_alloc(field->offset + field->size, 1);
-    bool big_endian = field->swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    bool big_endian = xp_trace_is_big_endian(field->swap);
     for (uint32_t i = 0; i < field->size; i++)
         payload[field->offset + (big_endian ? field->size - 1 - i : i)] = value >> 8 * i;
     xp_print_run run = start_run(tracepoint, payload, field->offset + field->size, NULL, output);

@@ -77,7 +77,7 @@ static void add_kernel_strings(xp_tracepoints *owner, xp_cursor bytes) {
 static void read_section(xp_tracepoints *owner, xp_cursor *cursor) {
     xp_cursor_string(cursor); // the version
     bool big_endian = xp_cursor_u8(cursor);
-    owner->swap = cursor->swap = big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    owner->swap = cursor->swap = big_endian != xp_trace_is_big_endian(false);
     owner->long_size = xp_cursor_u8(cursor) == 4 ? 4 : 8;
     xp_cursor_u32(cursor); // the page size
 
