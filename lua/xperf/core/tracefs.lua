@@ -15,7 +15,7 @@ ffi.cdef([[
 
 local tracefs = {}
 
-local folder
+local mounted_at, folder
 ---@type table<integer, string>
 local names_by_id = {}
 
@@ -32,7 +32,8 @@ end
 ---@return string? problem With the cure.
 function tracefs.find()
   if folder then return folder end
-  local path = mount_point()
+  mounted_at = mounted_at or mount_point() -- libtracefs leaks each time that it cannot read there
+  local path = mounted_at
   if not path then
     return nil, "tracepoints need tracefs, which is not mounted; as root: mount -t tracefs nodev /sys/kernel/tracing"
   end
