@@ -234,4 +234,9 @@ void xp_hist_decay(xp_hist *hist, double factor) {
         kept++;
     }
     hist->count = kept;
+    if (!kept) {
+        free(hist->rows);
+        hist->rows = NULL;
+        self->capacity = 0;
+    }
 }

@@ -103,6 +103,7 @@ function Collector:fold(session)
     for key, fact in ipairs(plan.keys) do
       if fact.fact == "location" then self.hists[plan] = raw:folded(key, session) end
     end
+    if self.hists[plan] ~= raw then raw:decay(0) end -- gives its memory back
   end
 end
 
