@@ -11,8 +11,11 @@ static xp_dso *resolve(void *context, uint64_t address, uint64_t *offset) {
     const lookup *in = context;
     const xp_extent *extent =
         xp_resolve_extent(in->resolver, in->sample->thread->space, address, in->sample->moment);
-    *offset = address + extent->bias;
-    return extent->dso;
+    xp_place place = {extent->dso, address + extent->bias};
+    if (place.dso->identity.kind == XP_DSO_ANONYMOUS)
+        place = xp_place_generated(in->resolver, in->sample, place.dso, address, &(xp_validity){0});
+    *offset = place.offset;
+    return place.dso;
 }
 
 static xp_unwind_input input_of(lookup *in) {

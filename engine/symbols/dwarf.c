@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <elfutils/version.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -22,7 +23,7 @@ typedef struct unit {
 struct xp_dwarf {
     xp_object *object;
     Dwarf *handle, *shared; // the latter is what dwz has factored out
-    xp_elf *shared_file, *unpacked;
+    xp_elf *unpacked, *shared_file, *shared_unpacked;
     bool lacks_shared, indexed;
     struct {
         unit *items;
@@ -52,10 +53,12 @@ static bool is_split(Dwarf *handle) {
            type == DW_UT_skeleton;
 }
 
-static Dwarf *begin_unpacked(xp_dwarf *dwarf, const xp_elf *elf) {
-    dwarf->unpacked = xp_elf_unpack_dwarf(elf);
-    Dwarf *handle = dwarf->unpacked ? begin(dwarf->unpacked) : NULL;
-    if (handle && !is_split(handle))
+// Split DWARF is left to libdw if it can read the file, since it looks for the rest beside that.
+static Dwarf *begin_unpacked(const xp_elf *elf, xp_elf **unpacked) {
+    bool has_zstd = false;
+    *unpacked = xp_elf_unpack_dwarf(elf, &has_zstd);
+    Dwarf *handle = *unpacked ? begin(*unpacked) : NULL;
+    if (handle && (!is_split(handle) || (has_zstd && !_ELFUTILS_PREREQ(0, 189))))
         return handle;
     dwarf_end(handle);
     return begin(elf);
@@ -76,7 +79,8 @@ static void attach_shared(xp_dwarf *dwarf, const xp_elf *elf) {
     dwarf->shared_file = xp_open_build(path, &id);
     if (!dwarf->shared_file)
         dwarf->shared_file = xp_object_debug_by_build_id(dwarf->object, &id);
-    dwarf->shared = dwarf->shared_file ? begin(dwarf->shared_file) : NULL;
+    dwarf->shared =
+        dwarf->shared_file ? begin_unpacked(dwarf->shared_file, &dwarf->shared_unpacked) : NULL;
     dwarf->lacks_shared = !dwarf->shared;
     if (dwarf->shared)
         dwarf_setalt(dwarf->handle, dwarf->shared);
@@ -95,7 +99,7 @@ xp_dwarf *xp_object_dwarf(xp_object *object) {
         return NULL;
     xp_dwarf *dwarf = xp_alloc(1, sizeof *dwarf);
     dwarf->object = object;
-    dwarf->handle = begin_unpacked(dwarf, elf);
+    dwarf->handle = begin_unpacked(elf, &dwarf->unpacked);
     if (!dwarf->handle) {
         xp_dwarf_free(dwarf);
         return NULL;
@@ -117,6 +121,7 @@ void xp_dwarf_free(xp_dwarf *dwarf) {
     dwarf_end(dwarf->handle);
     dwarf_end(dwarf->shared);
     xp_elf_close(dwarf->shared_file);
+    xp_elf_close(dwarf->shared_unpacked);
     xp_elf_close(dwarf->unpacked);
     free(dwarf);
 }

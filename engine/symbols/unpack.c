@@ -30,6 +30,7 @@ typedef struct unpacking {
     section items[XP_LENGTH(wanted)];
     size_t count, size;
     char *image;
+    bool has_compressed, has_zstd;
     atomic_bool failed;
 } unpacking;
 
@@ -51,6 +52,8 @@ static bool add_section(unpacking *work, const xp_elf *elf, const char *name) {
         if (packed.ch_size / BEST_RATIO > to->size || !packed.ch_type)
             return false;
         to->compression = packed.ch_type;
+        work->has_compressed = true;
+        work->has_zstd |= packed.ch_type == COMPRESSED_BY_ZSTD;
         to->bytes += sizeof packed;
         to->size -= sizeof packed;
         to->header.sh_size = packed.ch_size;
@@ -87,7 +90,7 @@ static void fill_section(void *context, size_t index, unsigned worker) {
            sizeof from->header);
 }
 
-xp_elf *xp_elf_unpack_dwarf(const xp_elf *elf) {
+xp_elf *xp_elf_unpack_dwarf(const xp_elf *elf, bool *has_zstd) {
     Elf64_Ehdr header = elf->header;
     int native = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? ELFDATA2MSB : ELFDATA2LSB;
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != native)
@@ -96,8 +99,9 @@ xp_elf *xp_elf_unpack_dwarf(const xp_elf *elf) {
     for (size_t i = 0; i < XP_LENGTH(wanted); i++)
         if (!add_section(&work, elf, wanted[i]))
             return NULL;
+    *has_zstd = work.has_zstd;
     // Not xp_alloc: a damaged size must not end the program.
-    work.image = work.items[0].compression ? calloc(1, work.size) : NULL;
+    work.image = work.has_compressed ? calloc(1, work.size) : NULL;
     if (!work.image)
         return NULL;
     header.e_phoff = header.e_phnum = 0;

@@ -105,6 +105,13 @@ static Dwarf_CFI *debug_frame(xp_object *object) {
     return dwarf ? dwarf_getcfi(xp_dwarf_handle(dwarf)) : NULL;
 }
 
+// For x86 code that has put this many bytes on the stack since it was called.
+static xp_unwind_rule x86_rule(int word, int pushed) {
+    enum { ESP = 4, RSP = 7 };
+    return (xp_unwind_rule){.cfa = {word + pushed, XP_EQUAL_TO, word == 4 ? ESP : RSP},
+                            .return_address = {-word, XP_SAVED_AT, XP_CFA}};
+}
+
 // Most linkers describe no stubs. A stub leaves things as the call did.
 static bool stub_rule(const xp_elf *elf, uint64_t address, xp_unwind_rule *rule) {
     static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
@@ -113,13 +120,11 @@ static bool stub_rule(const xp_elf *elf, uint64_t address, xp_unwind_rule *rule)
     while (!xp_elf_section(elf, sections[i], &header) || address - header.sh_addr >= header.sh_size)
         if (++i == XP_LENGTH(sections))
             return false;
-    int word = elf->header.e_machine == EM_386 ? 4 : 8;
     if (elf->header.e_machine == EM_AARCH64)
         *rule = (xp_unwind_rule){.cfa = {0, XP_EQUAL_TO, XP_ARM64_SP},
                                  .return_address = {0, XP_EQUAL_TO, XP_ARM64_LR}};
     else
-        *rule = (xp_unwind_rule){.cfa = {word, XP_EQUAL_TO, word == 4 ? 4 : 7},
-                                 .return_address = {-word, XP_SAVED_AT, XP_CFA}};
+        *rule = x86_rule(elf->header.e_machine == EM_386 ? 4 : 8, 0);
     return true;
 }
 
@@ -146,7 +151,25 @@ static bool entry_rule(const xp_elf *elf, uint64_t address, xp_unwind_rule *rule
     return elf->header.e_entry && address - elf->header.e_entry < ENTRY_CODE_SIZE;
 }
 
+// Python calls each function through a copy of a trampoline, which on x86-64 may keep no frame
+// pointer: [endbr64;] sub $8, %rsp; call *%rcx; add $8, %rsp; ret.
+static bool python_rule(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
+    enum { SIZE = 11, ENDBR_SIZE = 4, SUB_SIZE = 4 };
+    const xp_symbol *symbol = xp_dso_find_symbol(&object->dso, offset);
+    uint64_t size = symbol ? symbol->end - symbol->start : 0;
+    if ((size != SIZE && size != SIZE + ENDBR_SIZE) || strncmp(symbol->raw_name, "py::", 4) != 0)
+        return false;
+    uint64_t left = symbol->end - offset;
+    *rule = x86_rule(8, left > 1 && left <= SIZE - SUB_SIZE ? 8 : 0);
+    return true;
+}
+
 static bool derive(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
+    xp_dso_kind kind = object->dso.identity.kind;
+    if (kind == XP_DSO_ANONYMOUS || kind == XP_DSO_JITDUMP)
+        return python_rule(object, offset, rule);
+    if (kind != XP_DSO_FILE && kind != XP_DSO_VDSO)
+        return false;
     xp_object_open(object);
     const xp_elf *elf = object->binary;
     if (!elf)
@@ -162,8 +185,6 @@ static bool derive(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
 }
 
 const xp_unwind_rule *xp_dso_unwind_rule(xp_dso *dso, uint64_t offset) {
-    if (dso->identity.kind != XP_DSO_FILE && dso->identity.kind != XP_DSO_VDSO)
-        return NULL;
     xp_object *object = (xp_object *)dso;
     XP_HOLD(&object->lock);
     const xp_map_entry *known = xp_map_find(&object->rule_at, offset);

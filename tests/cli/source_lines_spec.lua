@@ -107,6 +107,8 @@ for _, compiler in ipairs(symbols.compilers) do
     it("are found after dwz has moved shared parts out", function()
       support.need_program("dwz")
       check("-gdwarf-4", "cp app twin && dwz -m shared.debug -M shared.debug app twin && test -s shared.debug")
+      check("-gdwarf-4", "cp app twin && dwz -m shared.debug -M shared.debug app twin "
+        .. "&& objcopy --compress-debug-sections=zstd shared.debug")
     end)
 
     it("are found in split DWARF", function()
@@ -116,8 +118,21 @@ for _, compiler in ipairs(symbols.compilers) do
         local split = symbols.build(FILES, ([[for file in main net/util db/util; do
           %s -O2 -gdwarf-%d -gsplit-dwarf -c $file.c -o $file.o; done; test -s db/util.dwo &&
           %s main.o net/util.o db/util.o -o app]]):format(compiler, version, compiler)) .. "/app"
-        assert.same(expected, ours(symbols.sampled(split, helper_addresses(split))))
+        local path = symbols.sampled(split, helper_addresses(split))
+        assert.same(expected, ours(path))
+        support.must({ "objcopy", "--compress-debug-sections=zstd", split })
+        assert.same(expected, ours(path))
       end
+    end)
+
+    it("are found with a .dwp package, whose inlined calls an older libdw does not read", function()
+      support.need_program("dwp")
+      local whole = build(compiler, "-gdwarf-4") .. "/app"
+      local expected = symbols.output({ "addr2line", "-s", "-e", whole, ("%x"):format(helper_addresses(whole)[1]) })
+      local folder = build(compiler, "-gdwarf-4 -gsplit-dwarf")
+      support.must("dwp -e app && find . -name '*.dwo' -delete && test -s app.dwp", { cwd = folder })
+      local frame = symbols.read(symbols.sampled(folder .. "/app", helper_addresses(folder .. "/app")))[1].frame
+      assert.same({ "helper", expected:match("%S+") }, { frame.sym.name, frame.srcline })
     end)
 
     it("keep two static functions and two files of one name apart, and one header as one", function()

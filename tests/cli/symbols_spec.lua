@@ -120,14 +120,17 @@ describe("names in ELF files", function()
     assert.same({ "int", "char const*, unsigned long" }, { samples[1].frame.sym.origin, samples[2].frame.sym.origin })
   end)
 
-  it("say that a library is stripped, and do not stretch its exports over the rest", function()
-    local binary = program("-rdynamic")
-    local path = sample_functions(binary)
-    support.must({ "strip", binary })
-    assert.same({ "f", "f", "[unknown]", "[unknown]", "main", "main" }, symbols.names(path))
-    assert.matches("^33.3%% is in unnamed code of app: it is stripped",
-      support.json({ "report", "-i", path }).quality[1].message)
-  end)
+  for _, compiler in ipairs(symbols.compilers) do
+    it("say that a library is stripped, and do not stretch its exports over the rest: " .. compiler, function()
+      support.need_program(compiler)
+      local binary = program("-rdynamic", compiler)
+      local path = sample_functions(binary)
+      support.must({ "strip", binary })
+      assert.same({ "f", "f", "[unknown]", "[unknown]", "main", "main" }, symbols.names(path))
+      assert.matches("^33.3%% is in unnamed code of app: it is stripped",
+        support.json({ "report", "-i", path }).quality[1].message)
+    end)
+  end
 
   it("survive damage anywhere in a binary", function()
     local binary = program("-g")

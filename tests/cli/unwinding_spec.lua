@@ -46,17 +46,31 @@ describe("stacks from a stack dump", function()
       local program = unwound(compiler, compiler == "clang" and " -fuse-ld=lld" or "")
       check_frames((symbols.read((symbols.record("--call-graph dwarf,32768", support.quote(program))))))
     end)
-  end
 
-  it("count a recursive function once in children totals", function()
-    local path = symbols.record("--call-graph dwarf,65528", support.quote(unwound("gcc")) .. " deep")
-    local samples, share = symbols.read(path), nil
-    local report = support.json({ "report", "--children", "-g", "none", "-s", "sym", "-i", path })
-    for _, row in ipairs(report.tables[1].rows) do
-      if row.sym == "recurses" then share = row.children end
-    end
-    assert.near(100 * #symbols.matching(samples, "recurses") / #samples, share, 0.01)
-  end)
+    it("count a recursive function once in children totals: " .. compiler, function()
+      local path = symbols.record("--call-graph dwarf,65528", support.quote(unwound(compiler)) .. " deep")
+      local samples, share = symbols.read(path), nil
+      local report = support.json({ "report", "--children", "-g", "none", "-s", "sym", "-i", path })
+      for _, row in ipairs(report.tables[1].rows) do
+        if row.sym == "recurses" then share = row.children end
+      end
+      assert.near(100 * #symbols.matching(samples, "recurses") / #samples, share, 0.01)
+    end)
+
+    it("are marked as cut when they outgrow the dump, with the flag that cures it: " .. compiler, function()
+      local command = support.quote(unwound(compiler)) .. " deep"
+      local samples, notes = symbols.read((symbols.record("--call-graph dwarf", command)))
+      local deep, cut = symbols.matching(samples, "spin"), 0
+      assert.is_true(#deep > 10)
+      for _, sample in ipairs(deep) do assert.is_true(sample.stack.cut) end
+      local share, count, flag = notes["cut-stacks"]:match("^([%d.]+)%% of stacks %((%d+)%).*record with (.*)$")
+      for _, sample in ipairs(samples) do cut = cut + (sample.stack.cut and 1 or 0) end
+      assert.is_true(#deep <= tonumber(count) and tonumber(count) <= cut)
+      assert.near(100 * count / #samples, tonumber(share), 0.1)
+      samples = symbols.read((symbols.record(flag, command)))
+      assert.equal(#symbols.matching(samples, "spin"), #symbols.matching(samples, "^_start;.*spin"))
+    end)
+  end
 
   it("use .debug_frame where there is no .eh_frame", function()
     local program = unwound("gcc", " -fno-asynchronous-unwind-tables")
@@ -64,24 +78,21 @@ describe("stacks from a stack dump", function()
     assert.is_true(#symbols.matching(samples, "^_start;.*;main;" .. ("recurses;"):rep(31) .. "spin") > 10)
   end)
 
-  it("are marked as cut when they outgrow the dump, with the flag that cures it", function()
-    local command = support.quote(unwound("gcc")) .. " deep"
-    local samples, notes = symbols.read((symbols.record("--call-graph dwarf", command)))
-    local deep, cut = symbols.matching(samples, "spin"), 0
-    assert.is_true(#deep > 10)
-    for _, sample in ipairs(deep) do assert.is_true(sample.stack.cut) end
-    local share, count, flag = notes["cut-stacks"]:match("^([%d.]+)%% of stacks %((%d+)%).*record with (.*)$")
-    for _, sample in ipairs(samples) do cut = cut + (sample.stack.cut and 1 or 0) end
-    assert.is_true(#deep <= tonumber(count) and tonumber(count) <= cut)
-    assert.near(100 * count / #samples, tonumber(share), 0.1)
-    samples = symbols.read((symbols.record(flag, command)))
-    assert.equal(#symbols.matching(samples, "spin"), #symbols.matching(samples, "^_start;.*spin"))
-  end)
-
   it("follow frame pointers through generated code", function()
     local program = support.workload("symbols/generated.c", "-O1 -fomit-frame-pointer")
     local samples = symbols.read((symbols.record("--call-graph dwarf", program .. " dump", { cwd = support.folder() })))
     assert.is_true(#symbols.matching(samples, "^_start;.*;main;run_first;run;first function$") > 10)
+  end)
+
+  it("pass Python's trampolines, which keep no frame pointer", function()
+    if jit.arch ~= "x64" then support.skip("needs x86-64") end
+    local program = support.workload("symbols/generated.c", "-O1 -fomit-frame-pointer")
+    for _, kind in ipairs({ "map", "dump" }) do
+      local path, pid = symbols.record("--call-graph dwarf", ("%s %s python"):format(program, kind),
+        { cwd = support.folder() })
+      os.remove(("/tmp/perf-%d.map"):format(pid))
+      assert.is_true(#symbols.matching(symbols.read(path), "^_start;.*;main;run;py::f:a.py;second function$") > 10)
+    end
   end)
 
   it("are found in a 32-bit program", function()

@@ -60,6 +60,7 @@ SEPARATE static void realigns(size_t size) {
 SEPARATE static void recurses(int depth) {
     volatile char padding[1000];
     padding[0] = depth;
+    __asm__("" : : "r"(padding)); // or clang keeps only its first byte
     if (depth)
         recurses(depth - 1);
     else
