@@ -1,7 +1,6 @@
 // A recording, read in order as `script` does and then out of order as `report` does. A second part
 // of the input is packed as its stored symbols.
 #include <unistd.h>
-#include <zstd.h>
 
 #include "base/memory.h"
 #include "fuzz.h"
@@ -11,14 +10,11 @@
 #include "xperf/losses.h"
 #include "xperf/printer.h"
 
-static void append_stored(int fd, xp_bytes chunks) {
-    size_t room = ZSTD_compressBound(chunks.size);
-    XP_AUTOFREE char *packed = xp_alloc(room, 1);
-    uint64_t footer[] = {ZSTD_compress(packed, room, chunks.bytes, chunks.size, 1),
-                         XP_STORED_VERSION};
-    append(fd, packed, footer[0]);
-    append(fd, footer, sizeof footer);
-    append(fd, XP_STORED_MAGIC, strlen(XP_STORED_MAGIC));
+static void append_stored(int fd, xp_bytes bytes, bool in_records) {
+    XP_CLEANUP(xp_output_deinit) xp_output chunks = {.fd = -1};
+    xp_output_write(&chunks, bytes.bytes, bytes.size);
+    if (xp_stored_append(fd, &chunks, in_records))
+        abort();
 }
 
 static xp_session *open_session(int fd) {
@@ -95,7 +91,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     xp_bytes file = {bytes, size}, stored = split_input(&file);
     int fd = memory_file(file);
     if (stored.size)
-        append_stored(fd, stored);
+        append_stored(fd, stored, size % 2);
     xp_session *session = open_session(fd);
     if (session) {
         free(xp_session_find_losses(session, &(size_t){0}));
