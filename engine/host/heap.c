@@ -20,6 +20,7 @@ enum {
 // It stands at the start of its first page.
 typedef struct heap {
     char *next, *end, *below;
+    char *later_pages;                     // a list, through their first words
     void *freed[LARGEST_SMALL / WORD + 1]; // lists, by size in words
     lua_Alloc usual;
     void *usual_context;
@@ -72,7 +73,9 @@ static void *take(heap *self, size_t size) {
         char *page = new_page(&self->below);
         if (!page)
             return self->usual(self->usual_context, NULL, 0, words_of(size) * WORD);
-        self->next = page;
+        *(char **)page = self->later_pages;
+        self->later_pages = page;
+        self->next = page + WORD;
         self->end = page + XP_HUGE_PAGE;
     }
     return carve(self, size);
@@ -128,8 +131,12 @@ int xp_lua_expect_large_start(lua_State *state) {
 }
 
 int xp_lua_heap_inherited(lua_State *state) {
-    void *page;
-    if (lua_getallocf(state, &page) == allocate)
-        madvise(page, XP_HUGE_PAGE, lua_toboolean(state, 1) ? MADV_DOFORK : MADV_DONTFORK);
+    void *first;
+    if (lua_getallocf(state, &first) != allocate)
+        return 0;
+    int advice = lua_toboolean(state, 1) ? MADV_DOFORK : MADV_DONTFORK;
+    madvise(first, XP_HUGE_PAGE, advice);
+    for (char *page = ((heap *)first)->later_pages; page; page = *(char **)page)
+        madvise(page, XP_HUGE_PAGE, advice);
     return 0;
 }

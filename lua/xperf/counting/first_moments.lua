@@ -21,7 +21,7 @@ first_moments.NONE = { time = 0, switches = 0, moves = 0, faults = 0, minor = 0,
 
 ---@param event xperf.CountedEvent
 ---@return string? account
-function first_moments.account_of(event)
+local function account_of(event)
   return event.pmu == "software" and not event.attr.exclude_user and ACCOUNTS[event.base] or nil
 end
 
@@ -49,7 +49,7 @@ end
 ---@param task xperf.FollowedTask One that was counted from its birth, and whose own counters are on or absent.
 ---@return xperf.FirstMoments
 function first_moments.of(task)
-  local moments, ran
+  local moments, ran = {}, 0
   for _ = 1, ATTEMPTS do
     ran = -time_counted(task.own)
     moments = read_accounts(task)
@@ -59,7 +59,7 @@ function first_moments.of(task)
   moments.asleep = moments.asleep and ran == 0
   local taken = {}
   for _, cell in ipairs(task.own and task.own.cells or {}) do
-    local account = first_moments.account_of(cell.event)
+    local account = account_of(cell.event)
     if moments[account] and not taken[account] then
       moments[account], taken[account] = math.max(moments[account] - cell.value, 0), true
     end
@@ -69,11 +69,12 @@ end
 
 ---Those that slept get what their accounts say, and those that ran the rest. If that cannot be, all get in proportion.
 ---@param total number
----@param account string
+---@param event xperf.CountedEvent
 ---@param all xperf.FirstMoments[]
 ---@return number[]? parts Whole numbers that add up to the total; nothing if the kernel keeps no such accounts.
-function first_moments.divide(total, account, all)
-  local certain, any_ran, any_known = 0, false, false
+function first_moments.divide(total, event, all)
+  if #all == 1 then return { total } end
+  local account, certain, any_ran, any_known = account_of(event), 0, false, false
   for _, moments in ipairs(all) do
     certain, any_ran = certain + (moments.asleep and moments[account] or 0), any_ran or not moments.asleep
     any_known = any_known or moments[account] ~= nil

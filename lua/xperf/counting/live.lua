@@ -89,7 +89,7 @@ return function(options, words, writer)
   jit.off() -- compiling code that runs once costs more than it saves
   if options.metrics and runs == 1 and not settings.interval then require("xperf.host").expect_large_start() end
   local plan, output = require("xperf.counting.plan").new(request.plan(options, target)), display.output(options)
-  if has_jit and (runs ~= 1 or repeats_work(plan, settings)) then jit.on() end
+  if has_jit and repeats_work(plan, settings) then jit.on() end
   options.hide_idle = target.kind == "cpus"
   local shown ---@type xperf.Display
   function settings.on_open()

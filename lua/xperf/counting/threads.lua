@@ -281,28 +281,24 @@ end
 ---Gives the late threads that still run what the inherited counters have and no thread has yet.
 ---@param survivors xperf.FollowedTask[]
 function Threads:place_remainders(survivors)
-  local left, moments, unplaced = self.unclaimed, {}, {}
+  local left, moments, names, row = self.unclaimed, {}, {}, nil
   for _, readings in pairs(self.inherited:read()) do
     for event, reading in pairs(readings) do add_scaled(left, event, reading, 1) end
   end
   for _, cell in ipairs(self.cells) do add_scaled(left, cell.event, cell, -1) end
   for i, task in ipairs(survivors) do moments[i] = task.first_moments or first_moments.of(task) end
   for _, event in ipairs(self.events) do
-    local total = not event.failure and left[event]
-    local value, account = total and math.max(total.value, 0), first_moments.account_of(event)
-    local parts = value and (value == 0 and {} or not self.lost and (not survivors[2] and { value }
-      or account and first_moments.divide(value, account, moments)))
-    for i, task in ipairs(parts and survivors or {}) do
-      self:add_remainder(task, event, parts[i] or 0, math.max(total.enabled / #survivors, 1))
+    local total = left[event]
+    if total and not event.failure then
+      local parts = total.value <= 0 and {} or not self.lost and first_moments.divide(total.value, event, moments)
+      if not parts then row, names[#names + 1] = row or self:add_task(-1, -1, "(unattributed)"), event.name end
+      local heirs = parts and survivors or { row }
+      for i, task in ipairs(heirs) do
+        self:add_remainder(task, event, (parts or { total.value })[i] or 0, math.max(total.enabled / #heirs, 1))
+      end
     end
-    unplaced[#unplaced + 1] = total and not parts and event or nil
   end
-  if not unplaced[1] then return end
-  local row, names = self:add_task(-1, -1, "(unattributed)"), {}
-  for i, event in ipairs(unplaced) do
-    names[i] = event.name
-    self:add_remainder(row, event, left[event].value, math.max(left[event].enabled, 1))
-  end
+  if not row then return end
   self.notes[1] = self.lost and { kind = "lost", message = "threads came and went faster than their records "
     .. "were read, so the counts of some are in the row '(unattributed)'" }
     or { kind = "unattributed", message = ("%d threads that started late still ran at the end, and until they exit the "

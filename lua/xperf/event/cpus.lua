@@ -17,7 +17,7 @@ function cpus.parse(text)
     first = tonumber(first or item:match("^%d+$") or "")
     last = tonumber(last or first or "")
     if not first or last < first or last >= MOST_CPUS then return nil end
-    last_from[first] = math.max(last, last_from[first] or 0)
+    last_from[first] = math.max(last --[[@as integer]], last_from[first] or 0)
   end
   for _, first in ipairs(require("xperf.maps").sorted_keys(last_from)) do
     for cpu = math.max(first, (list[#list] or -1) + 1), last_from[first] do list[#list + 1] = cpu end

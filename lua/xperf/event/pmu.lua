@@ -86,7 +86,7 @@ end
 ---@param name string In any letter case.
 ---@return table<xperf.Pmu, true> # Those that have the event in sysfs.
 function pmus.owners(name)
-  local all = pmus.all()
+  local all = pmus.all() ---@type table
   if not all.owners then
     all.owners = {}
     for _, pmu in ipairs(all) do

@@ -175,10 +175,10 @@ local function from_probe(node)
   if kind ~= node.probe then pmu:encode(event.attr, "retprobe", 1) end
   if node.path then
     local system = require("xperf.core.system")
-    event.probe = system.real_path(system.find_program(node.path) or node.path)
+    local path = system.real_path(system.find_program(node.path) or node.path)
       or fail("there is no file %s", node.path)
-    event.attr.config2 = terms.integer(node.symbol)
-      or require("xperf.core.counter").function_offset(event.probe, node.symbol)
+    local offset = terms.integer(node.symbol) or require("xperf.core.counter").function_offset(path, node.symbol)
+    event.probe, event.attr.config2 = path, offset
   end
   terms.apply(event, node.terms or {}, pmu)
   return { event }
