@@ -43,6 +43,16 @@ xp_error *xp_read_all(int fd, char **bytes, size_t *size) {
     return NULL;
 }
 
+char *xp_read_regular(const char *path, size_t *size) {
+    char *bytes = NULL;
+    int fd = xp_open_regular(path);
+    if (fd >= 0) {
+        xp_error_free(xp_read_all(fd, &bytes, size));
+        close(fd);
+    }
+    return bytes;
+}
+
 xp_error *xp_write_all(int fd, const void *bytes, size_t size) {
     for (size_t done = 0; done < size;) {
         ssize_t written = write(fd, (const char *)bytes + done, size - done);

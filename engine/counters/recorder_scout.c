@@ -7,17 +7,16 @@
 #include "counters/recorder.h"
 #include "counters/records.h"
 #include "perfdata/writer.h"
+#include "symbols/build_id.h"
 #include "symbols/held.h"
 
 static void note_mapping(xp_writer *writer, const struct perf_event_header *header) {
     const xp_mapping_body *map = (const void *)(header + 1);
     xp_build_id id = {0};
-    if (header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-        id.size = map->build_id.size;
-        memcpy(id.bytes, map->build_id.bytes, sizeof id.bytes);
-    } else if (map->inode) {
+    if (header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+        id = xp_build_id_from(map->build_id.bytes, map->build_id.size);
+    else if (map->inode)
         xp_build_id_of_inode(map->path, map->inode, &id);
-    }
     xp_writer_add_build_id(writer, map->path, &id, false);
     xp_held_add(writer->held, map->pid, map->path, &id);
 }

@@ -3,8 +3,7 @@
 
 #include <linux/limits.h>
 #include <linux/perf_event.h>
-
-#include "xperf/symbols.h"
+#include <stdint.h>
 
 // PERF_RECORD_MMAP2. In a record, `path` is only as long as its text.
 typedef struct xp_mapping_body {
@@ -35,6 +34,3 @@ typedef struct xp_sample_start {
     uint32_t pid, tid;
     uint64_t time;
 } xp_sample_start;
-
-// The build-id of the file at `path`, if it is still the one that was mapped.
-bool xp_build_id_of_inode(const char *path, uint64_t inode, xp_build_id *id);

@@ -1,4 +1,5 @@
-#include "xperf/synthesis.h"
+// Records for the tasks and cgroups that exist already.
+#include "counters/synthesis.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -6,8 +7,6 @@
 #include <fts.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,99 +16,8 @@
 #include "counters/records.h"
 #include "perfdata/writer.h"
 #include "symbols/held.h"
+#include "symbols/process.h"
 #include "xperf/binary.h"
-
-// More than any kernel's code, for when its real size is hidden.
-enum { LARGEST_KERNEL = 64 << 20 };
-
-static void close_stream(FILE **stream) {
-    if (*stream)
-        fclose(*stream);
-}
-
-// `body` ends in a text field that starts at `text_offset`.
-static void put_with_text(xp_writer *writer, uint32_t type, uint16_t misc, const void *body,
-                          size_t text_offset) {
-    size_t length = strlen((const char *)body + text_offset);
-    xp_writer_put(writer, type, misc, body, text_offset + length + 1);
-}
-
-typedef struct kernel_map {
-    int32_t pid, tid;
-    uint64_t start, size, offset;
-    char name[80];
-} kernel_map;
-
-static bool next_module(FILE *modules, kernel_map *map, char name[64]) {
-    *map = (kernel_map){.pid = -1};
-    if (!modules || fscanf(modules, "%63s %" SCNu64 " %*s %*s %*s %" SCNx64 "%*[^\n]", name,
-                           &map->size, &map->start) != 3)
-        return false;
-    snprintf(map->name, sizeof map->name, "[%s]", name);
-    return true;
-}
-
-void xp_synthesise_build_ids(xp_writer *writer, bool with_kernel) {
-    xp_build_id id;
-    if (xp_build_id_of_vdso(&id))
-        xp_writer_add_build_id(writer, "[vdso]", &id, false);
-    if (!with_kernel)
-        return;
-    if (xp_build_id_of_kernel(&id))
-        xp_writer_add_build_id(writer, "[kernel.kallsyms]", &id, true);
-    XP_CLEANUP(close_stream) FILE *modules = fopen("/proc/modules", "re");
-    kernel_map map;
-    for (char name[64]; next_module(modules, &map, name);)
-        if (xp_build_id_of_module(name, &id))
-            xp_writer_add_build_id(writer, map.name, &id, true);
-}
-
-// The start is on the first page of kallsyms; the end would cost 45 ms of reading.
-static void find_kernel_start(kernel_map *map) {
-    XP_CLEANUP(close_stream) FILE *symbols = fopen("/proc/kallsyms", "re");
-    char name[16];
-    uint64_t address;
-    while (symbols && fscanf(symbols, "%" SCNx64 " %*c %15s%*[^\n]", &address, name) == 2) {
-        if (strcmp(name, "_text") == 0 || strcmp(name, "_stext") == 0) {
-            snprintf(map->name, sizeof map->name, "[kernel.kallsyms]%s", name);
-            map->start = map->offset = address;
-            return;
-        }
-    }
-}
-
-static uint64_t kernel_size(void) {
-    XP_CLEANUP(close_stream) FILE *memory = fopen("/proc/iomem", "re");
-    uint64_t first, last;
-    char use[32];
-    while (memory &&
-           fscanf(memory, "%" SCNx64 "-%" SCNx64 " : %31[^\n]%*[^\n]", &first, &last, use) == 3)
-        if (strcmp(use, "Kernel code") == 0 && last > first)
-            return last - first + 1;
-    return LARGEST_KERNEL;
-}
-
-static void put_kernel_map(xp_writer *writer, const kernel_map *map) {
-    put_with_text(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, map,
-                  offsetof(kernel_map, name));
-}
-
-bool xp_synthesise_kernel(xp_writer *writer) {
-    kernel_map map = {.pid = -1, .name = "[kernel.kallsyms]_text"};
-    find_kernel_start(&map);
-    if (!map.start) {
-        map.start = (uint64_t)INT64_MAX + 1;
-        map.size = INT64_MAX;
-        put_kernel_map(writer, &map);
-        return false;
-    }
-    map.size = kernel_size();
-    put_kernel_map(writer, &map);
-    XP_CLEANUP(close_stream) FILE *modules = fopen("/proc/modules", "re");
-    for (char name[64]; next_module(modules, &map, name);)
-        put_kernel_map(writer, &map);
-    return true;
-}
 
 void xp_synthesise_name(xp_writer *writer, int pid, int tid, const char *name) {
     struct {
@@ -159,15 +67,10 @@ static const xp_build_id *build_id_of(xp_map *known, int tid, const xp_mapping_b
     xp_build_id *id = entry->pointer = xp_alloc(1, sizeof *id);
     XP_AUTOFREE char *mapped = xp_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, map->start,
                                          map->start + map->size);
-    XP_AUTOFREE char *seen = xp_format("/proc/%d/root%s", tid, map->path);
+    XP_AUTOFREE char *seen = xp_path_inside(tid, map->path);
     if (!xp_build_id_of_file(mapped, id))
         xp_build_id_of_inode(seen, map->inode, id);
     return id;
-}
-
-bool xp_build_id_of_inode(const char *path, uint64_t inode, xp_build_id *id) {
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_ino == inode && xp_build_id_of_file(path, id);
 }
 
 static bool parse_mapping(const char *line, xp_mapping_body *map) {

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
+#include "symbols/build_id.h"
 
 enum { WORK_PER_MAPPING = 512 };
 
@@ -35,12 +36,6 @@ static const char *module_suffix(const char *path) {
     return suffix && (!suffix[3] || suffix[3] == '.') ? suffix : NULL;
 }
 
-static xp_build_id build_id_from(const uint8_t *bytes, size_t size) {
-    xp_build_id id = {.size = size < sizeof id.bytes ? size : sizeof id.bytes};
-    memcpy(id.bytes, bytes, id.size);
-    return id;
-}
-
 void xp_apply_build_id(xp_machine *machine, uint16_t misc, xp_cursor body) {
     xp_cursor_u32(&body);
     const uint8_t *bytes = xp_cursor_take(&body, XP_BUILD_ID_FIELD);
@@ -52,7 +47,7 @@ void xp_apply_build_id(xp_machine *machine, uint16_t misc, xp_cursor body) {
     if (name == machine->build_ids.count)
         (void)XP_APPEND(machine->build_ids);
     machine->build_ids.items[name] =
-        build_id_from(bytes, misc & XP_MISC_BUILD_ID_SIZE ? bytes[20] : 20);
+        xp_build_id_from(bytes, misc & XP_MISC_BUILD_ID_SIZE ? bytes[20] : 20);
     bool is_module = module_suffix(path) || (path[0] == '[' && !starts_with(path, kernel_name));
     if (mode == PERF_RECORD_MISC_KERNEL && !is_module && !machine->kernel_path)
         machine->kernel_path = machine->listed_paths.items[name].bytes;
@@ -192,7 +187,7 @@ static void read_file_identity(xp_cursor *body, uint16_t misc, mapping *map) {
     if (body->overrun)
         return;
     if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-        map->identity.build_id = build_id_from(file.at + 4, file.at[0]);
+        map->identity.build_id = xp_build_id_from(file.at + 4, file.at[0]);
     } else {
         uint64_t major = xp_cursor_u32(&file);
         map->identity.device = makedev(major, xp_cursor_u32(&file));

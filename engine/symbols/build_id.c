@@ -1,12 +1,18 @@
 #include "symbols/build_id.h"
 
 #include <stdio.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "symbols/elf_file.h"
 #include "xperf/file.h"
+
+xp_build_id xp_build_id_from(const void *bytes, size_t size) {
+    xp_build_id id = {.size = size < sizeof id.bytes ? size : sizeof id.bytes};
+    memcpy(id.bytes, bytes, id.size);
+    return id;
+}
 
 xp_build_id_text xp_build_id_format(const xp_build_id *id) {
     xp_build_id_text text = {{0}};
@@ -33,29 +39,27 @@ bool xp_build_id_of_file(const char *path, xp_build_id *id) {
     return take_from(xp_elf_open(path), id);
 }
 
+bool xp_build_id_of_inode(const char *path, uint64_t inode, xp_build_id *id) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_ino == inode && xp_build_id_of_file(path, id);
+}
+
 bool xp_build_id_of_vdso(xp_build_id *id) {
     return take_from(xp_elf_of_vdso(), id);
 }
 
 static bool read_notes(const char *path, xp_build_id *id) {
     *id = (xp_build_id){0};
-    int fd = xp_open_regular(path);
-    if (fd < 0)
-        return false;
-    XP_AUTOFREE char *bytes = NULL;
     size_t size = 0;
-    xp_error_free(xp_read_all(fd, &bytes, &size));
-    close(fd);
-    for (xp_cursor notes = xp_cursor_over(bytes ? bytes : "", size, false);
-         xp_cursor_left(&notes);) {
+    XP_AUTOFREE char *bytes = xp_read_regular(path, &size);
+    for (xp_cursor notes = xp_cursor_over(bytes, size, false); xp_cursor_left(&notes);) {
         uint64_t name_size = xp_cursor_u32(&notes), id_size = xp_cursor_u32(&notes);
         uint32_t type = xp_cursor_u32(&notes);
         const char *name = xp_cursor_take(&notes, (name_size + 3) & ~3ULL);
         const void *contents = xp_cursor_take(&notes, (id_size + 3) & ~3ULL);
         if (name && contents && type == NT_GNU_BUILD_ID && name_size == 4 &&
             memcmp(name, "GNU", 4) == 0) {
-            id->size = id_size < sizeof id->bytes ? id_size : sizeof id->bytes;
-            memcpy(id->bytes, contents, id->size);
+            *id = xp_build_id_from(contents, id_size);
             break;
         }
     }

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "symbols/build_id.h"
 #include "symbols/line_table.h"
 #include "symbols/unpack.h"
 #include "xperf/file.h"
@@ -70,8 +71,7 @@ static void attach_shared(xp_dwarf *dwarf, const xp_elf *elf) {
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf->handle, &name, &bytes);
     if (size <= 0)
         return;
-    xp_build_id id = {.size = size < 20 ? size : 20};
-    memcpy(id.bytes, bytes, id.size);
+    xp_build_id id = xp_build_id_from(bytes, size);
     XP_AUTOFREE char *real = elf->path ? realpath(elf->path, NULL) : NULL;
     char *path = name[0] == '/' || !real
                      ? xp_format("%s%s", dwarf->object->owner->options.symfs, name)

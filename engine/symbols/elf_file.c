@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "symbols/build_id.h"
 #include "xperf/file.h"
 
 enum { LARGEST_DEBUGDATA = 1 << 30 };
@@ -24,10 +25,8 @@ static xp_elf *adopt(Elf *handle, void *image) {
     }
     const void *id;
     ssize_t size = dwelf_elf_gnu_build_id(handle, &id);
-    if (size > 0) {
-        elf->build_id.size = size < 20 ? size : 20;
-        memcpy(elf->build_id.bytes, id, elf->build_id.size);
-    }
+    if (size > 0)
+        elf->build_id = xp_build_id_from(id, size);
     return elf;
 }
 

@@ -1,14 +1,13 @@
 #include "symbols/held.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "symbols/jit_file.h"
+#include "symbols/object.h"
+#include "symbols/process.h"
 #include "xperf/binary.h"
-#include "xperf/file.h"
 
 enum { REMEMBERED_FORKS = 1 << 12, MOST_FOREBEARS = 8 };
 
@@ -21,31 +20,6 @@ struct xp_held_files {
     xp_map users;                      // by pid
     int32_t parents[REMEMBERED_FORKS]; // by pid; a wrong one fails the test of the build-id
 };
-
-static bool led_to(const char *link, const char *path) {
-    char target[PATH_MAX] = "";
-    size_t length = strlen(path);
-    return readlink(link, target, sizeof target - 1) > 0 && strncmp(target, path, length) == 0 &&
-           (!target[length] || strcmp(target + length, " (deleted)") == 0);
-}
-
-char *xp_deleted_file(int32_t pid, const char *path) {
-    // Anyone may open their own process's program; its other files take privilege.
-    char *link = xp_format("/proc/%d/exe", pid), *rest;
-    if (led_to(link, path))
-        return link;
-    XP_AUTOFREE char *folder = xp_format("/proc/%d/map_files", pid);
-    XP_AUTOFREE char *names = xp_list_folder(folder);
-    for (char *name = names ? strtok_r(names, "/", &rest) : NULL; name;
-         name = strtok_r(NULL, "/", &rest)) {
-        free(link);
-        link = xp_format("%s/%s", folder, name);
-        if (led_to(link, path))
-            return link;
-    }
-    free(link);
-    return NULL;
-}
 
 xp_held_files *xp_held_new(void) {
     xp_held_files *held = xp_alloc(1, sizeof *held);
@@ -95,14 +69,14 @@ static int hold_build(xp_held_files *held, char *path, const xp_build_id *id) {
 }
 
 static int hold_mapped(xp_held_files *held, int32_t pid, const char *path, const xp_build_id *id) {
-    int fd = hold_build(held, xp_format("/proc/%d/root%s", pid, path), id);
+    int fd = hold_build(held, xp_path_inside(pid, path), id);
     if (fd < 0)
         fd = hold_build(held, xp_deleted_file(pid, path), id);
     if (fd < 0)
         fd = hold_build(held, xp_strdup(path), id);
     for (int i = 0; fd < 0 && id->size && i < MOST_FOREBEARS; i++)
         if ((pid = held->parents[(uint32_t)pid % REMEMBERED_FORKS]))
-            fd = hold_build(held, xp_format("/proc/%d/root%s", pid, path), id);
+            fd = hold_build(held, xp_path_inside(pid, path), id);
     return fd;
 }
 
@@ -120,7 +94,7 @@ static void add_file(xp_held_files *held, int32_t pid, const char *path, const x
 static void add_perf_map(xp_held_files *held, int32_t pid) {
     if (xp_map_find(&held->perf_maps, pid))
         return;
-    XP_AUTOFREE char *folder = xp_format("/proc/%d/root/tmp", pid);
+    XP_AUTOFREE char *folder = xp_path_inside(pid, "/tmp");
     int fd = hold(held, folder);
     if (fd < 0)
         return;

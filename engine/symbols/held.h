@@ -4,10 +4,6 @@
 
 #include "xperf/symbols.h"
 
-// A path, which the caller frees, to a file that a live process has mapped but that has since
-// been deleted or replaced; or NULL.
-char *xp_deleted_file(int32_t pid, const char *path);
-
 xp_held_files *xp_held_new(void);
 void xp_held_free(xp_held_files *held);
 // Holds the file behind an executable mapping that a process has just made. For memory with no

@@ -5,28 +5,8 @@
 
 #include "base/clock.h"
 #include "symbols/held.h"
+#include "symbols/process.h"
 #include "xperf/file.h"
-
-int32_t xp_inner_pid(int32_t pid) {
-    XP_AUTOFREE char *path = xp_format("/proc/%d/status", pid), *status = NULL;
-    int fd = xp_open_regular(path);
-    if (fd < 0)
-        return pid;
-    size_t size;
-    xp_error_free(xp_read_all(fd, &status, &size));
-    close(fd);
-    char *line = status ? strstr(status, "\nNSpid:\t") : NULL;
-    if (!line)
-        return pid;
-    *strchrnul(line + 1, '\n') = '\0';
-    return strtol(strrchr(line, '\t'), NULL, 10);
-}
-
-int64_t xp_process_user(int32_t pid) {
-    XP_AUTOFREE char *process = xp_format("/proc/%d", pid);
-    xp_file_status status;
-    return xp_file_status_of(process, &status) ? (int64_t)status.owner : -1;
-}
 
 static bool is_trusted(const xp_object *object, uid_t owner) {
     const xp_symbol_options *options = &object->owner->options;
@@ -62,7 +42,7 @@ int xp_open_jit_file(xp_object *object) {
     XP_AUTOFREE char *held =
         is_dump ? xp_held_file(options->held, path, 0) : xp_held_perf_map(options->held, pid);
     XP_AUTOFREE char *inside =
-        is_dump ? xp_format("/proc/%d/root%s", pid, path)
+        is_dump ? xp_path_inside(pid, path)
                 : xp_format("/proc/%d/root/tmp/perf-%d.map", pid, xp_inner_pid(pid));
     int fd = held ? open_under(object, "", held) : -1;
     if (fd < 0 && *options->symfs)

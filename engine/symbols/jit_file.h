@@ -3,10 +3,6 @@
 
 #include "symbols/object.h"
 
-// The number by which a live process knows itself, in its innermost pid namespace.
-int32_t xp_inner_pid(int32_t pid);
-// The user that a live process runs as, or -1.
-int64_t xp_process_user(int32_t pid);
 // Opens the object's perf map or jitdump. These lie where anyone may write, so this fails, with -1,
 // unless the owner is one to trust.
 int xp_open_jit_file(xp_object *object);

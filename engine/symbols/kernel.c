@@ -13,8 +13,6 @@
 
 enum { PAGE = 4096, CHUNK = 1 << 16, USUAL_LISTING = 1 << 24 };
 
-#define RUNNING_KALLSYMS "/proc/kallsyms"
-
 typedef struct listed_symbol {
     uint64_t address;
     char type;
@@ -35,6 +33,31 @@ static char *read_listing(const xp_symbols *symbols, int fd) {
     text[symbols->closing ? 0 : size] = '\0';
     close(fd);
     return text;
+}
+
+static char *read_own_listing(const xp_symbols *symbols) {
+    const char *path = symbols->options.kallsyms ? symbols->options.kallsyms : "/proc/kallsyms";
+    return read_listing(symbols, open(path, O_RDONLY | O_CLOEXEC));
+}
+
+static void read_shared_listing(xp_symbols *symbols) {
+    XP_HOLD(&symbols->listing_lock);
+    if (symbols->module_listing)
+        return;
+    char *text = symbols->kernel_listing = read_own_listing(symbols);
+    const char *first = text ? strchr(text, '\t') : NULL;
+    while (first && first > text && first[-1] != '\n')
+        first--;
+    symbols->module_listing = xp_strdup(first ? first : "");
+}
+
+// A recording that names a second kernel has it read again.
+static char *take_kernel_listing(xp_symbols *symbols) {
+    read_shared_listing(symbols);
+    XP_HOLD(&symbols->listing_lock);
+    char *text = symbols->kernel_listing;
+    symbols->kernel_listing = NULL;
+    return text ? text : read_own_listing(symbols);
 }
 
 // Parses the next line, "ADDRESS TYPE NAME[\t[MODULE]]", that names code or data.
@@ -76,9 +99,10 @@ static uint64_t displacement(const xp_object *object) {
     return 0;
 }
 
-static bool load_kallsyms(xp_object *object, int fd) {
+// Takes the listing, which may be NULL.
+static bool load_kallsyms(xp_object *object, char *listing) {
     free(object->text);
-    char *at = object->text = read_listing(object->owner, fd);
+    char *at = object->text = listing;
     for (listed_symbol symbol; at && next_symbol(&at, &symbol);)
         if (symbol.address && !symbol.module) {
             *symbol.name_end = '\0';
@@ -108,7 +132,7 @@ static bool is_running(const xp_object *kernel) {
 }
 
 static void load_running(xp_object *object) {
-    if (!load_kallsyms(object, xp_open_regular(RUNNING_KALLSYMS)))
+    if (!load_kallsyms(object, take_kernel_listing(object->owner)))
         xp_object_complain(object, "the kernel hides its addresses from this user; run as root, or "
                                    "set kernel.kptr_restrict=0 and kernel.perf_event_paranoid=1");
     else if (!object->dso.identity.build_id.size && displacement(object))
@@ -140,7 +164,7 @@ static void load_default(xp_object *object) {
     // perf's copy comes first: the kernel takes 20 times longer to print its own.
     if (identity->build_id.size && identity->reference_address) {
         XP_AUTOFREE char *copy = xp_object_cache_path(object, "/kallsyms");
-        if (load_kallsyms(object, xp_open_regular(copy)))
+        if (load_kallsyms(object, read_listing(object->owner, xp_open_regular(copy))))
             return;
     }
     if (is_running(object))
@@ -157,7 +181,7 @@ static void load_default(xp_object *object) {
 void xp_object_load_kernel(xp_object *object) {
     const xp_symbol_options *options = &object->owner->options;
     if (options->kallsyms) {
-        if (!load_kallsyms(object, open(options->kallsyms, O_RDONLY | O_CLOEXEC)))
+        if (!load_kallsyms(object, take_kernel_listing(object->owner)))
             xp_object_complain(object, "%s lists no addresses; copy /proc/kallsyms as root",
                                options->kallsyms);
     } else if (options->vmlinux) {
@@ -172,19 +196,6 @@ void xp_object_load_kernel(xp_object *object) {
     if (object->binary)
         *XP_APPEND(object->segments) = (xp_segment){shift, 0, UINT64_MAX};
     xp_table_finish(&object->table);
-}
-
-static char *module_listing(xp_symbols *symbols) {
-    XP_HOLD(&symbols->modules_lock);
-    if (!symbols->module_listing) {
-        const char *path = symbols->options.kallsyms ? symbols->options.kallsyms : RUNNING_KALLSYMS;
-        XP_AUTOFREE char *text = read_listing(symbols, xp_open_regular(path));
-        const char *first = text ? strchr(text, '\t') : NULL;
-        while (first && first > text && first[-1] != '\n')
-            first--;
-        symbols->module_listing = xp_strdup(first ? first : "");
-    }
-    return symbols->module_listing;
 }
 
 static bool is_listed(const xp_object *module) {
@@ -206,7 +217,8 @@ static void load_listed_module(xp_object *object) {
     const char *name = object->dso.identity.module;
     size_t length = strlen(name);
     uint64_t base = UINT64_MAX;
-    char *at = module_listing(object->owner);
+    read_shared_listing(object->owner);
+    char *at = object->owner->module_listing;
     for (listed_symbol symbol; next_symbol(&at, &symbol);) {
         if (!symbol.address || !symbol.module || strncmp(symbol.module, name, length) != 0 ||
             ((symbol.type | 0x20) != 't' && (symbol.type | 0x20) != 'w'))

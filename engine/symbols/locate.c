@@ -9,6 +9,7 @@
 #include "symbols/debuginfod.h"
 #include "symbols/held.h"
 #include "symbols/object.h"
+#include "symbols/process.h"
 
 xp_elf *xp_open_build(char *path, const xp_build_id *id) {
     xp_elf *elf = path ? xp_elf_open(path) : NULL;
@@ -68,7 +69,7 @@ static int try_binary(xp_object *object, const char *path) {
 
 // The root of the process's own mount namespace, for as long as it lives.
 static char *process_root(const xp_object *object) {
-    return xp_format("/proc/%d/root", object->dso.identity.pid);
+    return xp_path_inside(object->dso.identity.pid, "");
 }
 
 static int find_file(xp_object *object) {

@@ -82,8 +82,11 @@ struct xp_symbols {
     size_t stored_size;
     xp_index stored_index; // where each object's chunks begin
 
-    pthread_mutex_t modules_lock;
-    char *module_listing; // the lines of kallsyms that belong to modules
+    // The kernel and its modules share one reading of the running kernel's, or the user's,
+    // kallsyms.
+    pthread_mutex_t listing_lock;
+    char *kernel_listing; // until the kernel takes it
+    char *module_listing; // a copy of the lines that belong to modules
 };
 
 static inline pthread_mutex_t *xp_lock(pthread_mutex_t *mutex) {

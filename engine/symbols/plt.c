@@ -7,6 +7,8 @@
 #include "base/memory.h"
 #include "symbols/elf_symbols.h"
 
+const char *const xp_stub_sections[] = {".plt.sec", ".plt.got", ".plt", ".iplt", NULL};
+
 typedef struct stub_reader {
     const xp_elf *elf;
     const xp_segments *segments;
@@ -123,9 +125,8 @@ void xp_elf_add_stubs(xp_symbol_table *stubs, const xp_elf *elf, const xp_symbol
     GElf_Shdr header;
     if (xp_elf_section(elf, ".got.plt", &header) || xp_elf_section(elf, ".got", &header))
         reader.got = header.sh_addr;
-    static const char *const sections[] = {".plt.sec", ".plt.got", ".plt", ".iplt"};
-    for (size_t i = 0; i < XP_LENGTH(sections); i++)
-        find_stubs(&reader, sections[i]);
+    for (const char *const *name = xp_stub_sections; *name; name++)
+        find_stubs(&reader, *name);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf->handle, section));)
         if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_ALLOC) &&
             (header.sh_type == SHT_RELA || header.sh_type == SHT_REL))

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "symbols/build_id.h"
 #include "symbols/jit_file.h"
 #include "symbols/stored.h"
 #include "symbols/unwind_rule.h"
@@ -16,8 +17,8 @@ static xp_dso_identity take_identity(xp_cursor *body) {
     identity.inode = xp_cursor_u64(body);
     uint8_t size = xp_cursor_u8(body);
     const void *id = xp_cursor_take(body, size);
-    if (id && size <= sizeof identity.build_id.bytes)
-        memcpy(identity.build_id.bytes, id, identity.build_id.size = size);
+    if (id)
+        identity.build_id = xp_build_id_from(id, size);
     identity.path = xp_cursor_string(body);
     return identity;
 }

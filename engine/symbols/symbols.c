@@ -12,7 +12,7 @@ static const char *keep(xp_symbols *symbols, const char *text) {
 xp_symbols *xp_symbols_new(const xp_symbol_options *options) {
     xp_symbols *symbols = xp_alloc(1, sizeof *symbols);
     pthread_mutex_init(&symbols->lock, NULL);
-    pthread_mutex_init(&symbols->modules_lock, NULL);
+    pthread_mutex_init(&symbols->listing_lock, NULL);
     symbols->options = *options;
     symbols->options.symfs = keep(symbols, options->symfs ? options->symfs : "");
     symbols->options.kallsyms = keep(symbols, options->kallsyms);
@@ -63,6 +63,7 @@ void xp_symbols_free(xp_symbols *symbols) {
     for (size_t i = 0; i < symbols->objects.count; i++)
         free_object(symbols->objects.items[i]);
     free(symbols->objects.items);
+    free(symbols->kernel_listing);
     free(symbols->module_listing);
     free(symbols->stored);
     xp_index_deinit(&symbols->stored_index);

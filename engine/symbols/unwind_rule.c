@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "symbols/dwarf.h"
+#include "symbols/elf_symbols.h"
 
 static xp_value_rule value_rule(xp_value_kind kind, unsigned base, int64_t offset) {
     if ((base >= XP_REGISTER_COUNT && base != XP_CFA) || offset != (int32_t)offset)
@@ -114,11 +115,10 @@ static xp_unwind_rule x86_rule(int word, int pushed) {
 
 // Most linkers describe no stubs. A stub leaves things as the call did.
 static bool stub_rule(const xp_elf *elf, uint64_t address, xp_unwind_rule *rule) {
-    static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     GElf_Shdr header;
-    size_t i = 0;
-    while (!xp_elf_section(elf, sections[i], &header) || address - header.sh_addr >= header.sh_size)
-        if (++i == XP_LENGTH(sections))
+    const char *const *name = xp_stub_sections;
+    while (!xp_elf_section(elf, *name, &header) || address - header.sh_addr >= header.sh_size)
+        if (!*++name)
             return false;
     if (elf->header.e_machine == EM_AARCH64)
         *rule = (xp_unwind_rule){.cfa = {0, XP_EQUAL_TO, XP_ARM64_SP},

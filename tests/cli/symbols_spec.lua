@@ -243,7 +243,24 @@ ffffffffc0600000 t other_read	[ext4_other]
     local path = recording(TEXT, {}, TEXT + (listed.schedule.address - listed._text.address))
     local frame = symbols.read(path, { vmlinux = image })[1].frame
     assert.same({ "k.c:2", "schedule" }, { frame.srcline, frame.sym.name })
+    local listed_code = support.json({ "annotate", "-k", image, "-i", path }).tables[1].rows
+    assert.same({ 100, 2 }, { listed_code[1].overhead, listed_code[1].line })
+    assert.matches("^ret", listed_code[#listed_code].instruction)
     assert.matches("not the recorded kernel", problem_of(recording(TEXT, FOREIGN, TEXT), { vmlinux = image }))
+  end)
+
+  it("include a BPF program that was loaded before the recording, as kallsyms has it, for perf too", function()
+    support.need_root()
+    local made = require("support.recorder").scene("W=" .. support.workload("symbols/filtered.c") .. [[; started
+      grep -o 'bpf_prog_[0-9a-f]*_busy_filter' /proc/kallsyms | head -1 | grep . || exit 77
+      $X record -e cpu-clock:k -p $target & soon '[ -e perf.data ]'; size=$(stat -c %s perf.data)
+      soon '[ $(stat -c %s perf.data) -gt $((size + 8000)) ]'; kill $target; wait $!]])
+    if made.status == 77 then support.skip("needs to load a BPF program, and a kernel that compiles and lists it") end
+    local name = support.succeeded(made).stdout
+    assert.matches(name, table.concat(symbols.names(made.data), "\n"), 1, true)
+    for _, perf in ipairs(support.perfs()) do
+      assert.matches(name, symbols.output({ perf, "script", "-F", "ip,sym", "-i", made.data }), 1, true)
+    end
   end)
 
   it("never come from this machine for another's kernel", function()

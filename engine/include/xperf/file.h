@@ -12,6 +12,8 @@ int xp_open_regular(const char *path);
 // Reads to the end of `fd`, which stays open. The bytes end in an extra NUL; free them with
 // xp_free.
 xp_error *xp_read_all(int fd, char **bytes, size_t *size);
+// The same for a path that xp_open_regular accepts; NULL if it cannot be read.
+char *xp_read_regular(const char *path, size_t *size);
 xp_error *xp_write_all(int fd, const void *bytes, size_t size);
 void xp_free(void *memory);
 

@@ -5,7 +5,8 @@
 
 // The build-ids of the kernel, its modules and the vDSO. Call it before the writer begins.
 void xp_synthesise_build_ids(xp_writer *writer, bool with_kernel);
-// The kernel's and its modules' maps. False if their addresses are hidden from this user.
+// Where the kernel, its modules and BPF programs lie. False if their addresses are hidden from this
+// user.
 bool xp_synthesise_kernel(xp_writer *writer);
 // The names of the processes' threads, and their executable maps; with `data_maps`, all maps.
 // Returns the number of processes whose maps this user may not read.

@@ -26,9 +26,12 @@ local CURES = {
 ---@field inlined? string
 ---@field source? string
 
+---@class xperf.ListingNote: xperf.Note
+---@field topic? string One note on it says what to do about all.
+
 ---It outlasts the session's symbols.
 ---@class xperf.Listing: { [integer]: xperf.Instruction }
----@field notes xperf.Note[]
+---@field notes xperf.ListingNote[]
 ---@field has_code boolean
 
 ---What the instructions of a function share, and the fields that are seldom shown and so made on demand.
@@ -67,12 +70,15 @@ end
 ---@param path string
 ---@param file? xperf.SourceFile
 ---@param dso xperf.Dso
----@return xperf.Note?
+---@return xperf.ListingNote?
 local function source_note(path, file, dso)
-  local built = file and dso.kind == "file" and system.status(dso.path)
-  local problem = not file and "was not found; say where the sources are with --prefix and --prefix-strip"
-    or built and file and file.modified > built.modified and "is newer than " .. dso.name .. ", so it may not match"
-  return problem and { kind = "source", message = path .. " " .. problem } or nil
+  if not file then
+    return { kind = "source", topic = "missing",
+      message = path .. " was not found; say where the sources are with --prefix and --prefix-strip" }
+  end
+  local built = dso.kind == "file" and system.status(dso.path)
+  return built and file.modified > built.modified
+    and { kind = "source", message = ("%s is newer than %s, so it may not match"):format(path, dso.name) } or nil
 end
 
 ---@param list xperf.Listing

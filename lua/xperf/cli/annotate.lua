@@ -25,9 +25,7 @@ local function chosen_functions(report, options)
     end
   end
   if found then return chosen end
-  local sampled = {}
-  for name in pairs(names) do sampled[#sampled + 1] = name end
-  local nearest = require("xperf.suggest").nearest(options.symbol, sampled)
+  local nearest = require("xperf.suggest").nearest(options.symbol, names)
   return fail("%s has no samples in '%s'; %s", report.sessions[1].name, options.symbol,
     nearest and ("did you mean '%s'?"):format(nearest) or "'xperf report' lists the functions that have some")
 end
@@ -39,15 +37,13 @@ end
 local function document_of(report, functions, options)
   annotate.locate(functions, report.profile, report.sections[1], {})
   local annotator = annotate.new(report.sessions[1], options)
-  local tables, notes, seen, missing_source = {}, report:notes(), {}, false
+  local tables, notes, seen = {}, report:notes(), {}
   for _, cost in ipairs(functions) do
     local list = annotator:listing(cost)
     if list.has_code or not options.skip_missing then
       for _, note in ipairs(list.notes) do
-        -- One missing file says what to do about all of them.
-        local is_missing = note.message:find("--prefix", 1, true) ~= nil
-        if not seen[note.message] and not (is_missing and missing_source) then notes[#notes + 1] = note end
-        seen[note.message], missing_source = true, missing_source or is_missing
+        local topic = note.topic or note.message
+        if not seen[topic] then seen[topic], notes[#notes + 1] = true, { kind = note.kind, message = note.message } end
       end
       tables[#tables + 1] = options.print_line and annotator:lines(cost, list) or nil
       tables[#tables + 1] = annotator:instructions(cost, list, options.format == "text")

@@ -24,7 +24,6 @@ Recording.__index = Recording
 local recording = {}
 
 local INTERRUPTED = "interrupted before the recording began"
-local FINISHED_INIT = 82
 -- Even a file has short rounds, since a killed recorder loses the last one.
 local LIVE_ROUND_MS, FILE_ROUND_MS, STALL_NS = 25, 50, 5e8
 
@@ -152,7 +151,7 @@ function Recording:describe(writer)
     self:note("symbols", "other users' processes will have no function names, because their maps are hidden; use sudo")
   end
   if self.options.all_cgroups then core.synthesise_cgroups(writer, targets.cgroup_root()) end
-  writer:record(FINISHED_INIT, "")
+  writer:record(require("xperf.core.numbers").RECORD.finished_init, "")
   self.writer = writer
 end
 
