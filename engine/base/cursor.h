@@ -13,7 +13,8 @@ typedef struct xp_cursor {
 } xp_cursor;
 
 static inline xp_cursor xp_cursor_over(const void *bytes, size_t size, bool swap) {
-    return (xp_cursor){bytes, size ? (const uint8_t *)bytes + size : bytes, swap, false};
+    const uint8_t *at = bytes ? bytes : ""; // C allows no arithmetic on NULL, not even adding 0
+    return (xp_cursor){at, at + size, swap, false};
 }
 
 static inline size_t xp_cursor_left(const xp_cursor *cursor) {

@@ -245,7 +245,7 @@ static const xp_print_program *program_of(const xp_tracepoint *tracepoint) {
 static xp_print_run start_run(const xp_tracepoint *tracepoint, const void *raw, size_t size,
                               const xp_function_finder *finder, xp_output *output) {
     const xp_tracepoints *owner = ((const xp_trace_format *)tracepoint)->owner;
-    return (xp_print_run){owner, xp_cursor_over(raw ? raw : "", size, owner->swap), finder, output};
+    return (xp_print_run){owner, xp_cursor_over(raw, size, owner->swap), finder, output};
 }
 
 void xp_tracepoint_print(const xp_tracepoint *tracepoint, const void *raw, size_t size,
