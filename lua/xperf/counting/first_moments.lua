@@ -6,7 +6,8 @@ local system = require("xperf.core.system")
 
 ---@class xperf.FirstMoments
 ---@field [string] number By account.
----@field asleep? boolean Nothing changed while they were read. A running thread's clock lags by up to a tick.
+---@field still? boolean Nothing changed while they were read. A running thread's clock lags by up to a tick.
+---@field blur? number Nanoseconds for which it ran meanwhile.
 
 local first_moments = {}
 
@@ -14,7 +15,7 @@ local ACCOUNTS = {
   ["task-clock"] = "time", ["cpu-clock"] = "time", ["context-switches"] = "switches", ["cpu-migrations"] = "moves",
   ["page-faults"] = "faults", ["minor-faults"] = "minor", ["major-faults"] = "major",
 }
-local ATTEMPTS, LONGEST_READ_NS = 3, 2e5
+local DRIFT_NS = 1e8 -- after this much running, accounts and counters differ by more than a first look erred
 
 ---Those of a thread that was born while counting was off.
 first_moments.NONE = { time = 0, switches = 0, moves = 0, faults = 0, minor = 0, major = 0 }
@@ -35,7 +36,7 @@ local function read_accounts(task)
   local milliseconds = listed("se.sum_exec_runtime")
   return {
     time = milliseconds and milliseconds * 1e6, switches = listed("nr_switches"), moves = listed("se.nr_migrations"),
-    minor = tonumber(minor), major = tonumber(major), faults = minor and minor + major, asleep = state and state ~= "R",
+    minor = tonumber(minor), major = tonumber(major), faults = minor and minor + major, still = state and state ~= "R",
   }
 end
 
@@ -49,25 +50,34 @@ end
 ---@param task xperf.FollowedTask One that was counted from its birth, and whose own counters are on or absent.
 ---@return xperf.FirstMoments
 function first_moments.of(task)
-  local moments, ran = {}, 0
-  for _ = 1, ATTEMPTS do
-    ran = -time_counted(task.own)
-    moments = read_accounts(task)
-    ran = ran + time_counted(task.own)
-    if ran < LONGEST_READ_NS then break end
-  end
-  moments.asleep = moments.asleep and ran == 0
+  local before = time_counted(task.own)
+  local moments = read_accounts(task)
+  moments.blur = time_counted(task.own) - before
+  -- One that waits for a CPU is as still as one that sleeps, but only its counters can tell.
+  if task.own and task.own.cells[1] and moments.faults then moments.still = moments.blur == 0 end
   local taken = {}
   for _, cell in ipairs(task.own and task.own.cells or {}) do
     local account = account_of(cell.event)
-    if moments[account] and not taken[account] then
+    if account and moments[account] and not taken[account] then
       moments[account], taken[account] = math.max(moments[account] - cell.value, 0), true
     end
   end
   return moments
 end
 
----Those that slept get what their accounts say, and those that ran the rest. If that cannot be, all get in proportion.
+---A second look at a thread that was running at the first. Counting has been on ever since.
+---@param task xperf.FollowedTask
+---@param first xperf.FirstMoments
+---@return xperf.FirstMoments better
+function first_moments.refined(task, first)
+  if (first.blur or 0) == 0 then return first end
+  local second = time_counted(task.own) < DRIFT_NS and first_moments.of(task)
+  local better = second and second.faults and second.blur < first.blur and second or first
+  better.blur = nil -- counting stops now, so there is no third
+  return better
+end
+
+---Those that were still get what their accounts say, and the others the rest; failing that, all in proportion.
 ---@param total number
 ---@param event xperf.CountedEvent
 ---@param all xperf.FirstMoments[]
@@ -76,15 +86,15 @@ function first_moments.divide(total, event, all)
   if #all == 1 then return { total } end
   local account, certain, any_ran, any_known = account_of(event), 0, false, false
   for _, moments in ipairs(all) do
-    certain, any_ran = certain + (moments.asleep and moments[account] or 0), any_ran or not moments.asleep
+    certain, any_ran = certain + (moments.still and moments[account] or 0), any_ran or not moments.still
     any_known = any_known or moments[account] ~= nil
   end
   if not any_known then return nil end
   local honours, parts, weights, weight = any_ran and certain <= total, {}, {}, 0
   for i, moments in ipairs(all) do
-    parts[i] = honours and moments.asleep and math.floor(moments[account] or 0) or 0
+    parts[i] = honours and moments.still and math.floor(moments[account] or 0) or 0
     -- The least bit of weight shares out a total of which no account knows.
-    weights[i] = honours and moments.asleep and 0 or (moments[account] or 0) + 2 ^ -10
+    weights[i] = honours and moments.still and 0 or (moments[account] or 0) + 2 ^ -10
     total, weight = total - parts[i], weight + weights[i]
   end
   local given, passed = 0, 0

@@ -154,6 +154,9 @@ end
 
 ---@param on boolean
 function Threads:switch(on)
+  for task in pairs(not on and self.unsettled or {}) do
+    task.first_moments = task.first_moments and first_moments.refined(task, task.first_moments)
+  end
   self.on = on
   self.inherited.bank:switch(on)
   for task in pairs(self.unsettled) do

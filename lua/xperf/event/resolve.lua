@@ -164,6 +164,16 @@ local function from_breakpoint(node)
   return { event }
 end
 
+---@param binary string A path, or a program on the PATH.
+---@param symbol string A function, or a file offset such as 0x1130.
+---@return string path
+---@return number|xperf.Exact offset
+local function locate(binary, symbol)
+  local system = require("xperf.core.system")
+  local path = system.real_path(system.find_program(binary) or binary) or fail("there is no file %s", binary)
+  return path, terms.integer(symbol) or require("xperf.core.counter").function_offset(path, symbol)
+end
+
 ---@param node xperf.EventNode
 ---@return xperf.Event[]
 local function from_probe(node)
@@ -173,13 +183,7 @@ local function from_probe(node)
   local event = on_pmu(pmu, node.text)
   event.probe = node.symbol
   if kind ~= node.probe then pmu:encode(event.attr, "retprobe", 1) end
-  if node.path then
-    local system = require("xperf.core.system")
-    local path = system.real_path(system.find_program(node.path) or node.path)
-      or fail("there is no file %s", node.path)
-    local offset = terms.integer(node.symbol) or require("xperf.core.counter").function_offset(path, node.symbol)
-    event.probe, event.attr.config2 = path, offset
-  end
+  if node.path then event.probe, event.attr.config2 = locate(node.path, assert(node.symbol)) end
   terms.apply(event, node.terms or {}, pmu)
   return { event }
 end
