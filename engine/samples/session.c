@@ -51,7 +51,8 @@ xp_error *xp_session_open(const char *path, int fd, const xp_session_options *op
         return xp_error_wrap(error, "%s", path);
     }
     xp_machine_init(&session->machine, xp_session_recording(session), &symbols);
-    xp_symbols_restore(session->machine.symbols, fd < 0 ? session->own_fd : fd);
+    if (!xp_session_is_stream(session))
+        xp_symbols_restore(session->machine.symbols, session->indexer.reader.input.part.fd);
     *opened = session;
     return NULL;
 }

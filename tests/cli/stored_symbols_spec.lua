@@ -42,6 +42,7 @@ describe("a recording made by xperf", function()
     local program = support.quote(copy_of_program("gcc"))
     local path = symbols.record("", ('sh -c "%s; rm %s"'):format(program, program))
     assert.matches("spin", table.concat(symbols.names(path), " "))
+    assert.matches("spin", symbols.output(("cat %s | %s report -i -"):format(path, support.program)))
   end)
 
   it("keeps the kernel's names, which need no privilege then", function()

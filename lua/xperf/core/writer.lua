@@ -21,6 +21,13 @@ Writer.__index = Writer
 local writer = {}
 
 ---@param handle any
+---@param namer? any It has to go first, and finalisers run in no order.
+local function free(handle, namer)
+  if namer then C.xp_namer_free(namer) end
+  C.xp_writer_free(handle)
+end
+
+---@param handle any
 ---@param name string
 ---@return xperf.Writer
 local function wrap(handle, name)
@@ -105,7 +112,8 @@ function Writer:finish() self:check(C.xp_writer_finish(self.handle)) end
 function Writer:expect_symbols()
   local namer = engine.new("xp_namer *[1]")
   self:check(C.xp_namer_new(self.handle, namer))
-  self.namer = ffi.gc(namer[0], C.xp_namer_free)
+  self.namer = namer[0]
+  ffi.gc(self.handle, function(handle) free(handle, namer[0]) end)
 end
 
 ---Appends what the samples need from the binaries: to a file that is finished, or to a pipe that is not.
@@ -119,8 +127,7 @@ end
 
 ---A file that was not published is discarded.
 function Writer:close()
-  if self.namer then C.xp_namer_free(ffi.gc(self.namer, nil)) end
-  if self.handle then C.xp_writer_free(ffi.gc(self.handle, nil)) end
+  if self.handle then free(ffi.gc(self.handle, nil), self.namer) end
   self.handle, self.namer = nil, nil
 end
 
