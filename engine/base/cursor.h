@@ -13,7 +13,7 @@ typedef struct xp_cursor {
 } xp_cursor;
 
 static inline xp_cursor xp_cursor_over(const void *bytes, size_t size, bool swap) {
-    const uint8_t *at = bytes ? bytes : ""; // C allows no arithmetic on NULL, not even adding 0
+    const uint8_t *at = bytes || size ? bytes : ""; // C allows not even adding 0 to NULL
     return (xp_cursor){at, at + size, swap, false};
 }
 
