@@ -1,5 +1,6 @@
 ---A function's instructions, each with its place in the source.
 local code = require("xperf.core.code")
+local new_table = require("table.new")
 local system = require("xperf.core.system")
 
 local listing = {}
@@ -58,9 +59,9 @@ local function disassemble(list, machine, sampled, kind)
   while offset < whole do
     if offset == sampled[next_sampled] then next_sampled = next_sampled + 1 end
     local size, text, target = machine:decode(offset, math.min(sampled[next_sampled] or whole, whole))
-    local entry = setmetatable({
-      offset = offset, size = size, instruction = text, target = target, file = nil, line = nil, source = nil,
-    }, kind)
+    local entry = setmetatable(new_table(0, 8), kind)
+    entry.offset, entry.size = offset, size
+    if target then entry.target = target end
     entry.instruction = text or ".byte   " .. entry.bytes
     count, offset = count + 1, offset + size
     list[count] = entry
@@ -91,7 +92,8 @@ local function add_source(list, machine, dso, read_source)
     local path, line, inlined = machine:source(entry.offset)
     if path then
       local file = read_source(path)
-      entry.file, entry.line, entry.source = path, line, file and file[line]
+      entry.file, entry.line = path, line
+      if file then entry.source = file[line] end
       if inlined then entry.inlined = inlined end
       if not seen[path] then seen[path], list.notes[#list.notes + 1] = true, source_note(path, file, dso) end
     end
