@@ -10,7 +10,7 @@ struct xp_collector {
     const xp_plan *plans;
     size_t plan_count;
     xp_hist **shares; // by worker, then plan. Worker 0 uses the plans' own.
-    bool in_order;    // group reads are differences, so they need the samples in order
+    bool in_order;
 };
 
 // Negative values of signed fields go into the part of an amount that can hold them.
@@ -207,13 +207,11 @@ bool xp_collector_forget(xp_collector *self) {
 
 xp_collector *xp_collector_new(xp_session *session, const xp_plan *plans, size_t count) {
     xp_collector *self = xp_alloc(1, sizeof *self);
-    *self = (xp_collector){session, plans, count,
-                           xp_alloc(XP_MAX_WORKERS * count, sizeof(xp_hist *)), false};
+    *self =
+        (xp_collector){session, plans, count, xp_alloc(XP_MAX_WORKERS * count, sizeof(xp_hist *)),
+                       xp_session_reads_groups(session)};
     for (size_t i = 0; i < count; i++)
         self->shares[i] = plans[i].hist;
-    const xp_recording *recording = xp_session_recording(session);
-    for (size_t i = 0; i < recording->event_count; i++)
-        self->in_order |= (recording->events[i].sample_type & PERF_SAMPLE_READ) != 0;
     session->keeps_unwanted = true;
     return self;
 }

@@ -154,10 +154,24 @@ void xp_session_advance(xp_session *session) {
     }
 }
 
-void xp_session_skip_to_end(xp_session *session) {
-    while (session->horizon != UINT64_MAX) {
-        xp_session_advance(session);
-        xp_runs_drop(&session->runs, session->runs.count);
+bool xp_session_reads_groups(const xp_session *session) {
+    const xp_recording *recording = xp_session_recording(session);
+    for (size_t i = 0; i < recording->event_count; i++)
+        if (recording->events[i].sample_type & PERF_SAMPLE_READ)
+            return true;
+    return false;
+}
+
+void xp_session_survey(xp_session *session, uint64_t *samples_by_event) {
+    if (!xp_session_reads_groups(session)) {
+        xp_index_rest(&session->indexer, samples_by_event);
+        session->totals = session->indexer.totals;
+        session->horizon = UINT64_MAX;
+    }
+    for (xp_batch batch = {0}; !batch.ended;) {
+        xp_session_next(session, &batch);
+        for (uint32_t i = 0; i < batch.count; i++)
+            samples_by_event[batch.rows[i].event]++;
     }
 }
 

@@ -57,6 +57,8 @@ static inline bool xp_session_decode(const xp_session *session, xp_resolver *res
     return !from_guest;
 }
 
+// A group read stands for the growth of each member, so it takes the samples in order.
+bool xp_session_reads_groups(const xp_session *session);
 // Takes in the next window: adds its runs, moves the horizon and brings the machine up to it.
 void xp_session_advance(xp_session *session);
 // Indexes the window after that, on this thread or on another.

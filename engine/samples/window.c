@@ -93,6 +93,12 @@ static xp_run *add_record(xp_indexer *indexer, const uint8_t *record, xp_block *
     return run;
 }
 
+static inline void count_by_event(const xp_indexer *indexer, const uint8_t *sample) {
+    int event = xp_header_event_of(&indexer->reader.header, sample, xp_record_size(sample), true);
+    if (event != XP_NO_EVENT)
+        indexer->samples_by_event[event]++;
+}
+
 // Most records are samples that follow another in time, and these only lengthen its run.
 // Returns how many bytes of them there were.
 static size_t add_following_samples(xp_indexer *indexer, xp_run *run) {
@@ -109,6 +115,8 @@ static size_t add_following_samples(xp_indexer *indexer, xp_run *run) {
         if (size < least || size > (size_t)(end - at) || time < last || time == UINT64_MAX)
             break;
         xp_prefetch_records(at, size);
+        if (indexer->samples_by_event)
+            count_by_event(indexer, at);
         last = time;
         at += size;
     }
@@ -127,6 +135,8 @@ static size_t index_record(xp_indexer *indexer, const uint8_t *record, xp_block 
     xp_prefetch_records(record, size);
     if (type != PERF_RECORD_SAMPLE)
         note_other(indexer, record, type);
+    else if (indexer->samples_by_event)
+        count_by_event(indexer, record);
     if (type == XP_RECORD_COMPRESSED || type == XP_RECORD_COMPRESSED2)
         return size;
     xp_run *run = add_record(indexer, record, block);
@@ -179,6 +189,25 @@ void xp_index_window(xp_indexer *indexer) {
     totals->trace_bytes = reader->trace_bytes;
     totals->damage = reader->damage;
     totals->unfinished = reader->header.unfinished;
+}
+
+void xp_index_rest(xp_indexer *indexer, uint64_t *samples_by_event) {
+    xp_window *window = &indexer->window;
+    indexer->samples_by_event = samples_by_event;
+    // Opening a pipe has indexed up to its first samples.
+    for (size_t i = 0; i < window->runs.count; i++) {
+        xp_run run = window->runs.items[i];
+        for (xp_block_pin(run.block); run.at < run.end;
+             run.at += xp_record_size(xp_run_front(&run)))
+            if (xp_record_type(xp_run_front(&run)) == PERF_RECORD_SAMPLE)
+                count_by_event(indexer, xp_run_front(&run));
+    }
+    while (window->horizon != UINT64_MAX) {
+        xp_runs_drop(&window->runs, window->runs.count);
+        xp_runs_drop(&window->changes, window->changes.count);
+        xp_index_window(indexer);
+    }
+    indexer->samples_by_event = NULL;
 }
 
 void xp_indexer_deinit(xp_indexer *indexer) {

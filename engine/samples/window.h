@@ -35,12 +35,15 @@ typedef struct xp_indexer {
     uint64_t sequence, latest, latest_at_last_round;
     uint64_t lost_records, lost_samples;
     xp_session_totals totals;
+    uint64_t *samples_by_event; // counted if it is set
 } xp_indexer;
 
 // Adds to `window` until it is large enough, a pipe has been quiet for a moment, or the input ends.
 // Before the header is sealed it stops at the first sign that the header is complete.
 void xp_index_window(xp_indexer *indexer);
 
+// Reads to the end for the totals alone, and counts each event's samples. No window has been taken.
+void xp_index_rest(xp_indexer *indexer, uint64_t *samples_by_event);
 void xp_indexer_deinit(xp_indexer *indexer);
 
 // Moves the runs that end by `horizon` to the front, and returns how many they are.

@@ -85,6 +85,14 @@ describe("report on stacks", function()
 
   it("counts records with --stats", function()
     assert.matches("SAMPLE events: +4\n", reports.text(input, "--stats"))
+    for _, pipe in ipairs({ false, true }) do
+      local two = require("support.perfdata").write(support.path("two.data"), {
+        pipe = pipe, events = { "cycles", "instructions", "branches" },
+        { "sample", event = 2 }, { "sample", event = 1 }, { "sample", event = 2 }, { "sample", event = 2 },
+      })
+      assert.matches("cycles +1\ninstructions +3\nbranches +0\n", reports.text({ "-i", two }, "--stats"))
+      assert.matches("leave out %-%-pid", support.xperf({ "report", "--stats", "--pid=1", "-i", two }).stderr)
+    end
     local foreign = require("support.perfdata").write(support.path("foreign.data"), {
       { "record", type = 32769, body = "" }, { "record", type = 32770, body = "" }, { "record", type = 99, body = "" },
     })

@@ -151,5 +151,5 @@ typedef struct xp_session_totals {
 } xp_session_totals;
 
 const xp_session_totals *xp_session_totals_so_far(xp_session *session);
-// Reads the rest without delivering anything.
-void xp_session_skip_to_end(xp_session *session);
+// Reads an unread session only for its totals, and adds up the samples of each event.
+void xp_session_survey(xp_session *session, uint64_t *samples_by_event);

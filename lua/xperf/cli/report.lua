@@ -35,6 +35,9 @@ local function run(options, words)
   local holds_stacks = present.format(options.format).flame_style
   if options.event and not holds_stacks then fail("--event chooses the event of a --format that holds stacks") end
   if options.stats and holds_stacks then fail("--stats is a table; leave out --format %s", options.format) end
+  for _, filter in ipairs(options.stats and input.filter_options({}) or {}) do
+    if options[filter.name] then fail("--stats counts every record; leave out --%s", filter.name) end
+  end
   local browser = require("xperf.browser")
   if browser.is_wanted(options) then
     local read = browser.reader(function() return open_all(options, words) end)

@@ -276,9 +276,13 @@ function Session:renew_values()
   maps.merge(self, values.of(self.handle))
 end
 
----Reads to the end without looking at any record, for the totals.
-function Session:skip_to_end()
-  C.xp_session_skip_to_end(self.handle)
+---Reads an unread session only for its totals.
+---@return number[] samples For each event.
+function Session:survey()
+  local counted, samples = engine.new("uint64_t[?]", #self.events), {}
+  C.xp_session_survey(self.handle, counted)
+  for i = 1, #self.events do samples[i] = tonumber(counted[i - 1]) end
+  return samples
 end
 
 return session

@@ -1,16 +1,38 @@
 ---`report --stats`: how many records of each type a recording holds.
+local lists = require("xperf.lists")
 local numbers = require("xperf.core.numbers")
+
+---Events of one name in several recordings share a row.
+---@param sessions xperf.Session[]
+---@return table[] rows
+local function survey_events(sessions)
+  local rows, known = {}, {}
+  for _, session in ipairs(sessions) do
+    local namesakes = {}
+    for i, samples in ipairs(session:survey()) do
+      local name = session.events[i].name
+      namesakes[name] = (namesakes[name] or 0) + 1
+      local key = namesakes[name] .. " " .. name
+      if not known[key] then
+        known[key] = { event = name, samples = 0 }
+        rows[#rows + 1] = known[key]
+      end
+      known[key].samples = known[key].samples + samples
+    end
+  end
+  return rows
+end
 
 ---@param sessions xperf.Session[] Unread.
 ---@return xperf.Document
 return function(sessions)
-  local counted = require("xperf.report").new(sessions, { fields = { "samples" }, layout = "default", group = false })
-  local events, types, names, total = {}, {}, numbers.names(numbers.RECORD), 0
-  for i, tbl in ipairs(counted:read():tables()) do
-    events[i] = { event = tbl.name, samples = tbl.tallies[1].samples }
+  local events, types, names, total = survey_events(sessions), {}, numbers.names(numbers.RECORD), 0
+  local totals, notes = {}, {}
+  for i, session in ipairs(sessions) do
+    local own = require("xperf.samples.quality")(session)
+    lists.append(notes, sessions[2] and require("xperf.report").attributed(own, session.name) or own)
+    totals[i] = session:totals().records
   end
-  local totals = {}
-  for i, session in ipairs(sessions) do totals[i] = session:totals().records end
   names[#totals[1]] = "OTHER" -- the last count is of every higher type
   for number = 0, #totals[1] do
     local count = 0
@@ -18,7 +40,7 @@ return function(sessions)
     if count > 0 then types[#types + 1] = { type = names[number] or "type " .. number, count = count } end
     total = total + count
   end
-  return { quality = counted:notes(), tables = {
+  return { quality = notes, tables = {
     { name = "records", rows = types, totals = { type = "TOTAL", count = total },
       columns = {
         -- Scripts look for perf's "SAMPLE events:" and the digits after it.

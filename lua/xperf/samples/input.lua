@@ -79,7 +79,7 @@ local function apply_filters(opened, options, skipped)
     local status = system.status(opened.name)
     if not status or status.pipe then fail("--time with shares needs a file; give seconds for a pipe") end
     local survey = session.open(opened.name)
-    survey:skip_to_end()
+    survey:survey()
     return survey:totals().first_time, survey:totals().last_time
   end
   for _, event in ipairs(opened.events) do
