@@ -6,11 +6,10 @@
 
 local LARGEST_ARRAY = 2 ^ 26
 
----@param expected? integer How many texts or objects it will hold, if that is known.
 ---@return xperf.Dictionary
-return function(expected)
+return function()
   -- The JIT cannot look up a large, negative or fractional number in a table that also holds small integers.
-  local usual, sparse, values, count = require("table.new")(0, expected or 0), {}, {}, 0
+  local usual, sparse, values, count = {}, {}, {}, 0
   local function add(ids, value)
     if value == nil or value ~= value then return 0 end
     if type(value) == "cdata" and not require("xperf.core.exact").is(value) then

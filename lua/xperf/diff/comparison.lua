@@ -5,16 +5,17 @@ local exact = require("xperf.core.exact")
 local lists = require("xperf.lists")
 local measures = require("xperf.report.measures")
 local methods = require("xperf.diff.methods")
+local new_table = require("table.new")
 local order = require("xperf.table.order")
 local pairing = require("xperf.diff.pairing")
+local rank = require("xperf.core.ranking")
 local rows = require("xperf.report.rows")
 local sheet = require("xperf.table.sheet")
 
 local comparison = {}
 
 -- The spaces keep these apart from any name in a formula.
-local COST, SAMPLES = "diff cost", "diff samples"
-local PAIR, TIER, RANK, TIE, NAME = "diff pair", "diff tier", "diff rank", "diff tie", "diff name "
+local COST, SAMPLES, PAIR = "diff cost", "diff samples", "diff pair"
 local WITHIN_NOISE = { noise = true, same = true }
 
 ---What a section leaves until its rows are paired: a row that one recording drops would look new in another.
@@ -134,29 +135,33 @@ end
 ---@param threshold number
 ---@return integer[]
 local function ranked_pairs(context, paired, postponed, threshold)
-  local all, amounts_of, orderings = sheet.new(paired.count), amount_reader(context.sides), {}
-  local wanted, tiers, ranks, ties = all:blank(), all:blank(), all:blank(), all:blank()
-  for number = 1, paired.count do
+  local count, amounts_of, orderings = paired.count, amount_reader(context.sides), {}
+  local wanted, tiers, ranks, ties = {}, new_table(count, 0), new_table(count, 0), new_table(count, 0)
+  local kept = 0
+  for number = 1, count do
     local pair = context.pair_at(number)
     local amounts = amounts_of(pair)
-    wanted[number] = is_wanted(pair, amounts, postponed, context.options)
-    tiers[number], ranks[number], ties[number] = standing(amounts, context, threshold)
+    if is_wanted(pair, amounts, postponed, context.options) then
+      kept = kept + 1
+      wanted[kept], tiers[kept], ranks[kept], ties[kept] = number, standing(amounts, context, threshold)
+    end
   end
   for i, ordering in ipairs(postponed.orderings) do
-    all:fill(ordering.name, function(number)
+    orderings[i] = { descending = ordering.descending, of = function(number)
       local pair = context.pair_at(number)
       return pair[pair.first][ordering.name]
-    end)
-    orderings[i] = ordering
+    end }
   end
-  all:put(PAIR, lists.range(paired.count))
-  for name, values in pairs({ [TIER] = tiers, [RANK] = ranks, [TIE] = ties }) do all:put(name, values) end
-  lists.append(orderings, { order.parse(TIER), order.parse("-" .. RANK), order.parse("-" .. TIE) })
-  for index, names in ipairs(paired.names) do
-    all:put(NAME .. index, names)
-    orderings[#orderings + 1] = { name = NAME .. index }
-  end
-  return all:filtered(function(row) return wanted[row[PAIR]] end):sorted(orderings).columns[PAIR]
+  lists.append(orderings,
+    { { values = tiers }, { values = ranks, descending = true }, { values = ties, descending = true } })
+  for _, name_of in ipairs(paired.names) do orderings[#orderings + 1] = { of = name_of } end
+  local positions = rank(kept, orderings, function(ordering)
+    local values = ordering.values or new_table(kept, 0)
+    for i = 1, ordering.of and kept or 0 do values[i] = ordering.of(wanted[i]) end
+    return values
+  end)
+  for i = 1, kept do positions[i] = wanted[positions[i]] end
+  return positions
 end
 
 ---Puts each pair of a hierarchy under its parent, and applies the limit to each list of siblings.

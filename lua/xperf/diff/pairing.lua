@@ -1,5 +1,4 @@
 ---Pairs the rows that stand for the same thing in each recording's table.
-local dictionary = require("xperf.dictionary")
 local hist = require("xperf.core.hist")
 local new_table = require("table.new")
 local renames = require("xperf.diff.renames")
@@ -20,27 +19,26 @@ local COMM_LENGTH = 15
 ---@class xperf.Pair: { [integer]: table? } The row of each recording that has one.
 ---@field first integer The first that has.
 
----A name that survives a rebuild. Link-time optimisation numbers its local functions anew each time.
----@param symbol xperf.Symbol
----@param aliases table<string, string>
----@return string
-local function symbol_name(symbol, aliases)
-  local name, object = symbol.name, symbol.dso.name
-  if name:find(".llvm.", 1, true) then name = name:gsub("%.llvm%.%d+", "") end
-  return (aliases[object] or object) .. (symbol.inlined and "\1" or "\2") .. name
-end
-
+---A name that survives a rebuild. It comes in two pieces, which spares making a string for each function.
 ---@param value any
 ---@param aliases table<string, string>
----@return string
+---@return string name
+---@return string scope For code, its object.
 local function name_of(value, aliases)
-  if type(value) == "number" then return ("%.17g"):format(value) end
+  if type(value) == "number" then return ("%.17g"):format(value), "" end
   local kind = getmetatable(value)
-  if kind == "sym" then return symbol_name(value, aliases) end
-  if kind == "frame" then return name_of(value.sym, aliases) .. "+" .. tostring(value.sym_offset or value.offset) end
-  if kind == "dso" then return aliases[value.name] or value.name end
+  if kind == "sym" then
+    local name, object = value.name, aliases[value.dso.name] or value.dso.name
+    -- Link-time optimisation numbers its local functions anew each time.
+    if name:find(".llvm.", 1, true) then name = name:gsub("%.llvm%.%d+", "") end
+    return name, value.inlined and object .. "\0" or object
+  end
+  if kind == "frame" then
+    local name, scope = name_of(value.sym, aliases)
+    return name .. "+" .. tostring(value.sym_offset or value.offset), scope
+  end
   if kind == nil and type(value) == "table" and value.last then return name_of(value.last, aliases) end
-  return tostring(value)
+  return kind == "dso" and (aliases[value.name] or value.name) or tostring(value), ""
 end
 
 ---@param names string[]
@@ -55,12 +53,14 @@ end
 ---@param index integer Of the key.
 ---@param baseline? string[] The names there.
 ---@return string[] names By the number of the key's value.
+---@return string[] scopes
 local function names_of(side, index, baseline)
   local grouping = side.table.grouping
   local key, numbering, aliases = grouping.keys[index], grouping.numbering, {}
-  local names, glance_at = new_table(numbering:count(key), 0), numbering:reader(key, true)
-  for number = 1, numbering:count(key) do names[number] = name_of(glance_at(number), side.aliases) end
-  if not baseline then return names end
+  local count, glance_at = numbering:count(key), numbering:reader(key, true)
+  local names, scopes = new_table(count, 0), new_table(count, 0)
+  for number = 1, count do names[number], scopes[number] = name_of(glance_at(number), side.aliases) end
+  if not baseline then return names, scopes end
   if key.from:find("^dso") then
     aliases = side.aliases
   elseif key.from == "comm" then
@@ -74,13 +74,34 @@ local function names_of(side, index, baseline)
     end
   end
   for number = 1, next(aliases) and #names or 0 do names[number] = aliases[names[number]] or names[number] end
-  return names
+  return names, scopes
+end
+
+---Dense ids for names in scopes.
+---@class xperf.ScopedNames
+---@field names string[] By id.
+---@field scopes string[]
+---@field id_of fun(name: string, scope: string): integer
+
+---@return xperf.ScopedNames
+local function scoped_names()
+  local names, scopes, by_scope, count = {}, {}, {}, 0
+  local function id_of(name, scope)
+    by_scope[scope] = by_scope[scope] or {}
+    local ids = by_scope[scope]
+    if not ids[name] then
+      count = count + 1
+      ids[name], names[count], scopes[count] = count, name, scope
+    end
+    return ids[name]
+  end
+  return { names = names, scopes = scopes, id_of = id_of }
 end
 
 ---An origin can be an address, which a rebuild moves, so only namesakes get theirs.
 ---@param ids integer[] Changed in place.
 ---@param shared table<integer, boolean>
----@param known xperf.Dictionary
+---@param known xperf.ScopedNames
 ---@param value_of fun(number: integer): any
 local function add_origins(ids, shared, known, value_of)
   local uses = {}
@@ -89,9 +110,10 @@ local function add_origins(ids, shared, known, value_of)
       local value = value_of(number)
       local kind = getmetatable(value)
       local symbol = kind == "sym" and value or kind == "frame" and value.sym
-      local name = known.values[id] .. "\3" .. (symbol and symbol.origin or "")
-      uses[name] = (uses[name] or 0) + 1
-      ids[number] = known.id_of(name .. "\3" .. uses[name])
+      local name = known.names[id] .. "\0" .. (symbol and symbol.origin or "")
+      local bearer = known.id_of(name, known.scopes[id])
+      uses[bearer] = (uses[bearer] or 0) + 1
+      ids[number] = known.id_of(name .. "\0" .. uses[bearer], known.scopes[id])
     end
   end
 end
@@ -100,15 +122,15 @@ end
 ---@param sides xperf.DiffSide[]
 ---@param index integer Of the key.
 ---@return integer[][] ids By recording, then by the number of the key's value there.
----@return string[] names By id.
+---@return xperf.ScopedNames
 local function key_ids(sides, index)
-  local names, ids, shared, last_file = {}, {}, {}, {}
-  for file, side in ipairs(sides) do names[file] = side.table and names_of(side, index, names[1]) or {} end
-  local known = dictionary(#names[1])
-  for file in ipairs(sides) do
-    ids[file] = new_table(#names[file], 0)
-    for number, name in ipairs(names[file]) do
-      local id = known.id_of(name)
+  local known, ids, shared, last_file, baseline = scoped_names(), {}, {}, {}, nil
+  for file, side in ipairs(sides) do
+    local names, scopes = {}, {}
+    if side.table then names, scopes = names_of(side, index, baseline) end
+    ids[file], baseline = new_table(#names, 0), baseline or names
+    for number, name in ipairs(names) do
+      local id = known.id_of(name, scopes[number])
       if last_file[id] == file then shared[id] = true end
       ids[file][number], last_file[id] = id, file
     end
@@ -117,13 +139,13 @@ local function key_ids(sides, index)
     local grouping = side.table and side.table.grouping
     if grouping then add_origins(ids[file], shared, known, grouping.numbering:reader(grouping.keys[index])) end
   end
-  return ids, known.values
+  return ids, known
 end
 
 ---@class xperf.Pairing
 ---@field count integer
 ---@field positions integer[][] By recording, then by pair: where its table has the row.
----@field names string[][] By key, then by pair; "" for the keys below a row of a hierarchy.
+---@field names (fun(pair: integer): string)[] Together they tell all pairs apart.
 ---@field parents? integer[] In a hierarchy, the pair above each; 0 at the top.
 
 ---@param side xperf.DiffSide
@@ -161,16 +183,18 @@ end
 ---@param model xperf.ReportTable
 ---@return xperf.Pairing
 function pairing.of(sides, model)
-  local key_count, ids, listed, paired = #model.grouping.keys, {}, {}, { positions = {}, names = {} }
+  local key_count, ids, paired = #model.grouping.keys, {}, { positions = {}, names = {} }
+  local found = hist.new(key_count)
   for index = 1, key_count do
-    local by_number, names = key_ids(sides, index)
+    local by_number, known = key_ids(sides, index)
     for file, side in ipairs(sides) do
       ids[file] = ids[file] or {}
       ids[file][index] = side.table and ids_of_rows(side, index, by_number[file])
     end
-    listed[index] = names
+    for _, texts in ipairs({ known.scopes, known.names }) do
+      table.insert(paired.names, function(pair) return texts[found:key(pair - 1, index - 1)] or "" end)
+    end
   end
-  local found = hist.new(key_count)
   for file, side in ipairs(sides) do
     local count = side.table and side.table.sheet.count or 0
     found:reserve(count)
@@ -179,11 +203,6 @@ function pairing.of(sides, model)
     for position = 1, count do paired.positions[file][pair_of[position - 1]] = position end
   end
   paired.count = found:count()
-  for index = 1, key_count do
-    local names = new_table(paired.count, 0)
-    for pair = 1, paired.count do names[pair] = listed[index][found:key(pair - 1, index - 1)] or "" end
-    paired.names[index] = names
-  end
   paired.parents = model.sheet.columns.depth and parents_of(found, key_count)
   return paired
 end

@@ -19,8 +19,8 @@ end
 ---@param orderings xperf.Ordering[]
 ---@return table[]
 function order.rows(rows, orderings)
-  local positions = rank(#rows, orderings, function(name)
-    local column = new_table(#rows, 0)
+  local positions = rank(#rows, orderings, function(ordering)
+    local column, name = new_table(#rows, 0), ordering.name
     for i = 1, #rows do column[i] = rows[i][name] end
     return column
   end)

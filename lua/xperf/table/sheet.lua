@@ -115,7 +115,7 @@ end
 ---@return xperf.Sheet
 function Sheet:sorted(orderings, limit)
   if not orderings[1] and not limit then return self end
-  return self:picked(rank(self.count, orderings, function(name) return self.columns[name] or {} end), limit)
+  return self:picked(rank(self.count, orderings, function(by) return self.columns[by.name] or {} end), limit)
 end
 
 ---@param parts xperf.Sheet[]
