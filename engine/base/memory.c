@@ -26,18 +26,28 @@ static void *checked(void *memory) {
     return memory;
 }
 
+static void advise(void *memory, size_t size, int advice) {
+    size_t into_page = (uintptr_t)memory % getpagesize();
+    madvise((char *)memory - into_page, into_page + size, advice);
+}
+
 // Large tables are read at random, so huge pages save both page faults and TLB misses.
 void *xp_on_huge_pages(void *memory, size_t size) {
-    if (size >= XP_HUGE_PAGE) {
-        uintptr_t start = (uintptr_t)memory & -(uintptr_t)getpagesize();
-        madvise((void *)start, (uintptr_t)memory - start + malloc_usable_size(memory),
-                MADV_HUGEPAGE);
-    }
+    if (size >= XP_HUGE_PAGE)
+        advise(memory, malloc_usable_size(memory), MADV_HUGEPAGE);
+    return memory;
+}
+
+void *xp_prefault(void *memory, size_t size) {
+    enum { WORTH_A_CALL = 128 << 10 };
+    if (memory && size >= WORTH_A_CALL)
+        advise(memory, size, MADV_POPULATE_WRITE);
     return memory;
 }
 
 void *xp_alloc(size_t count, size_t size) {
-    return xp_on_huge_pages(checked(calloc(count ? count : 1, size ? size : 1)), count * size);
+    void *memory = checked(calloc(count ? count : 1, size ? size : 1));
+    return xp_prefault(xp_on_huge_pages(memory, count * size), count * size);
 }
 
 // A page of calloc's that is read before it is written faults twice.

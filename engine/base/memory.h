@@ -25,6 +25,8 @@ void *xp_alloc_table(size_t size) __attribute__((malloc, returns_nonnull));
 void *xp_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 // Advises huge pages for a large block from malloc, and returns it.
 void *xp_on_huge_pages(void *memory, size_t size);
+// Gets all the pages of a large block that is about to be filled, which costs less than faults.
+void *xp_prefault(void *memory, size_t size);
 char *xp_strdup(const char *text);
 char *xp_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 char *xp_vformat(const char *format, va_list args) __attribute__((format(printf, 1, 0)));

@@ -9,6 +9,8 @@
 
 #include "base/memory.h"
 
+#include "base/memory.h"
+
 enum {
     WORD = 8,
     LARGEST_SMALL = 2048,
@@ -63,7 +65,7 @@ static void *take(heap *self, size_t size) {
     if (size > LARGEST_SMALL)
         return fits && in_first_page(self, self->next)
                    ? carve(self, size)
-                   : self->usual(self->usual_context, NULL, 0, size);
+                   : xp_prefault(self->usual(self->usual_context, NULL, 0, size), size);
     void **freed = &self->freed[words_of(size)], *block = *freed;
     if (block) {
         *freed = *(void **)block;
