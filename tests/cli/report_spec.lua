@@ -112,6 +112,18 @@ describe("report on stacks", function()
   end)
 end)
 
+it("rows with one label and one cost go by their objects, in whatever order they were sampled", function()
+  for _, sequence in ipairs({ { 1, 2, 3 }, { 3, 1, 2 } }) do
+    local description = {}
+    for i, name in ipairs({ "a", "b", "c" }) do
+      description[i] = { "mmap", start = 4096 * i, size = 4096, path = "/no/" .. name }
+      description[3 + i] = { "sample", ip = 4096 * sequence[i], period = 1 }
+    end
+    local shown = reports.text({ perfdata.write(support.path("ties.data"), description) }, "-s", "sym")
+    assert.matches("unknown%] in a\n.*unknown%] in b\n.*unknown%] in c\n", shown)
+  end
+end)
+
 describe("report on several events", function()
   local function input(features)
     return reports.of_stacks({ { "a", period = 30 }, { "b", period = 10 }, { "b", period = 5, event = 2 } },

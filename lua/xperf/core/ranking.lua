@@ -34,13 +34,13 @@ end
 ---Numbers come before text, and missing values last in either direction. Rows that tie keep their order.
 ---@param count integer
 ---@param orderings {descending: boolean?}[]
----@param column_of fun(ordering: any): any[] Only asked while there are ties.
+---@param column_of fun(ordering: any, is_tied: any): any[] Only the rows that are still tied matter, by position - 1.
 ---@return integer[] positions From 1.
 return function(count, orderings, column_of)
   local ranking = ffi.gc(C.xp_ranking_new(count), C.xp_ranking_free) --[[@as any]]
   local positions, held = new_table(count, 0), {}
   for _, ordering in ipairs(count > 1 and orderings or {}) do
-    held.column = column_of(ordering)
+    held.column = column_of(ordering, ranking.is_tied)
     held.texts = set_values(ranking, held.column)
     if not C.xp_ranking_refine(ranking, ordering.descending or false) then break end
   end

@@ -35,7 +35,7 @@ local function place_keys(suffix, qualifier, about)
   keys["sym" .. suffix] = {
     from = "sym" .. suffix, title = qualifier .. "Symbol", about = "The function " .. about,
     label = names.of_code, relabel = names.tell_symbols_apart, mark = names.mode_mark, shorten = names.shorten,
-    across_recordings = function(code, kin_of) return kin_of(code) end,
+    across_recordings = function(code, kin_of) return kin_of(code) end, tiebreak = names.whereabouts,
   }
   keys["symbol" .. suffix] = keys["sym" .. suffix]
   keys["dso" .. suffix] = {
@@ -49,7 +49,7 @@ local function place_keys(suffix, qualifier, about)
   keys[suffix == "" and "symoff" or "addr" .. suffix] = {
     from = "frame" .. suffix, title = qualifier .. "Address", about = "The instruction " .. about,
     label = symbol_and_offset, mark = names.mode_mark, shorten = names.shorten,
-    across_recordings = instruction_kin,
+    across_recordings = instruction_kin, tiebreak = names.whereabouts,
   }
 end
 
@@ -101,7 +101,7 @@ keys.phys_daddr = {
 }
 keys.symbol_daddr = {
   from = "frame_daddr", title = "Data Symbol", about = "The variable that was accessed", label = symbol_and_offset,
-  mark = names.mode_mark,
+  mark = names.mode_mark, tiebreak = names.whereabouts,
 }
 keys.dso_daddr = { from = "dso_daddr", title = "Data Object", about = "The mapping that was accessed", value = name_of }
 for name, part in pairs({
@@ -141,6 +141,7 @@ keys.block = {
   from = "block", title = "Block", about = "A stretch of code between two branches, by its end",
   label = function(block) return symbol_and_offset(block.last) end,
   across_recordings = function(block, kin_of) return instruction_kin(block.last, kin_of) end,
+  tiebreak = function(block) return names.whereabouts(block.last) end,
 }
 
 return keys

@@ -24,16 +24,24 @@ function names.mode_mark(code)
   return (code.dso.in_kernel or high) and "[k] " or "[.] "
 end
 
+---What orders code whose labels are equal.
+---@param code xperf.Symbol|xperf.Frame
+---@return string
+function names.whereabouts(code)
+  return code.dso.path .. "\0" .. tostring(code.start or code.offset)
+end
+
 ---Adds its origin to each symbol that shares a name with another in the same object.
 ---@param labels string[] Changed in place.
 ---@param code_at fun(position: integer): xperf.Symbol|xperf.Frame
 function names.tell_symbols_apart(labels, code_at)
   local namesakes, clashing = {}, {}
   for i in pairs(lists.repeats(labels)) do
-    local name = code_at(i).dso.name .. "\0" .. labels[i]
-    local other = namesakes[name]
-    if other then clashing[other], clashing[i] = true, true end
-    namesakes[name] = i
+    if labels[i] ~= "[unknown]" then -- each object has one, and it has no origin
+      local name = code_at(i).dso.name .. "\0" .. labels[i]
+      if namesakes[name] then clashing[namesakes[name]], clashing[i] = true, true end
+      namesakes[name] = i
+    end
   end
   -- Of two with one origin, the second to be asked gets its address; the order must not be left to chance.
   local in_turn = {}

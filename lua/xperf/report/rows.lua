@@ -1,5 +1,6 @@
 ---Computes a section's rows from its grouping: labels, measures, formulas, filters, order and limits.
 local approximate = require("xperf.core.exact").approximate
+local lists = require("xperf.lists")
 local profile = require("xperf.report.profile")
 local sheet = require("xperf.table.sheet")
 
@@ -143,6 +144,19 @@ local function share_reader(columns, tally)
   return function(row) return overhead.read(tally, row[rows.GROUP], 0) end
 end
 
+---The order must not depend on how the work was shared, even between rows that look the same.
+---@param grouping xperf.Grouping
+---@return xperf.Ordering[]
+local function orderings_of(grouping)
+  local orderings = lists.copy(grouping.section.orderings)
+  for index, key in ipairs(orderings[1] and grouping.keys or {}) do
+    local glance_at = grouping.numbering:reader(key, true)
+    orderings[#orderings + 1] = key.tiebreak
+      and { of = function(row) return key.tiebreak(glance_at(grouping:key_number(row[rows.GROUP], index))) end }
+  end
+  return orderings
+end
+
 ---@param grouping xperf.Grouping
 ---@param tallies xperf.Tally[] The table's own first; a group with samples in any of them is a row.
 ---@param columns xperf.BoundColumn[]
@@ -165,7 +179,7 @@ function rows.compute(grouping, tallies, columns, options)
   end
   if section.filter then made = made:filtered(section.filter) end
   local totals = section.spec.totals and rows.totals(grouping, tally, columns, made) or nil
-  return made:sorted(section.orderings, section.spec.limit), totals
+  return made:sorted(orderings_of(grouping), section.spec.limit), totals
 end
 
 return rows

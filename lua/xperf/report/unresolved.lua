@@ -19,7 +19,7 @@ local function measure(session, raw, column, shares)
   sums:absorb_rows(raw, sums:find_rows({ classes }, raw:count(), classes))
   for class = 1, count do
     local row, period = examples[class], sums:number(class - 1, 1)
-    local event, symbol = raw:key(row, 0), session.symbols[session:symbol_id(raw:key(row, column))]
+    local event, symbol = raw:key(row, 0), session.glance_at(session:symbol_id(raw:key(row, column)))
     totals[event], unnamed[event] = (totals[event] or 0) + period, unnamed[event] or {}
     if not symbol.known then unnamed[event][symbol.dso] = period end
   end

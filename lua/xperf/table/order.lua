@@ -3,7 +3,8 @@ local new_table = require("table.new")
 local rank = require("xperf.core.ranking")
 
 ---@class xperf.Ordering
----@field name string A column.
+---@field name? string A column.
+---@field of? fun(row: table): any Instead, in a sheet. It is computed only for the rows that are still tied.
 ---@field descending? boolean
 
 local order = {}

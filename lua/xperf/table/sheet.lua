@@ -115,7 +115,12 @@ end
 ---@return xperf.Sheet
 function Sheet:sorted(orderings, limit)
   if not orderings[1] and not limit then return self end
-  return self:picked(rank(self.count, orderings, function(by) return self.columns[by.name] or {} end), limit)
+  return self:picked(rank(self.count, orderings, function(by, is_tied)
+    if not by.of then return self.columns[by.name] or {} end
+    local values, row_at = {}, self:reader()
+    for position = 1, self.count do values[position] = is_tied[position - 1] and by.of(row_at(position)) end
+    return values
+  end), limit)
 end
 
 ---@param parts xperf.Sheet[]
