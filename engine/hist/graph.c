@@ -114,7 +114,7 @@ const xp_graph_node *xp_calltree_graph(xp_calltree *tree, const xp_graph_request
         bundle next = self.bundles.items[--self.bundles.count];
         // Bundles come off in reverse, so the strands after this one's are finished with.
         size_t end = self.strands.count = next.first + next.count;
-        for (size_t i = next.first; i < end && next.shown.depth < request->max_depth; i++)
+        for (size_t i = next.first; i < end; i++)
             follow(&self, self.strands.items[i]);
         if (next.shown.depth)
             *XP_APPEND(whole->graph) = with_own_cost(&self, end, next.shown);

@@ -192,10 +192,10 @@ describe("shipped keys", function()
   end)
 
   it("find C++ namespaces and Rust crates", function()
-    assert.same({ "std", "app", "(global)", "serde", "core", "app", "{anonymous}" }, values("namespace", {
+    assert.same({ "std", "app", "(global)", "serde", "core", "app", "{anonymous}", "operators" }, values("namespace", {
       "std::vector<app::Row>::push_back", "void app::run<std::string>", "main",
       "<serde::de::X as core::fmt::Debug>::fmt", "core::ptr::drop_in_place<alloc::string::String>",
-      "app::Key::operator<", "(anonymous namespace)::helper",
+      "app::Key::operator<", "(anonymous namespace)::helper", "operators::join",
     }))
   end)
 

@@ -60,7 +60,6 @@ typedef struct xp_graph_request {
     bool upwards;        // towards the root
     double least_period;
     double least_share; // of the branch's parent
-    uint32_t max_depth;
 } xp_graph_request;
 
 // The branches that lead on from those nodes, merged, each before its own. The result is the

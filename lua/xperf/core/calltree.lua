@@ -68,14 +68,13 @@ end
 ---@field upwards? boolean
 ---@field least_period? number
 ---@field least_share? number Of each branch's parent.
----@field max_depth? integer
 
 ---@param first_node integer From `root` or `totals`.
 ---@param request xperf.GraphRequest
 ---@return xperf.GraphNode[] branches
 function Tree:graph(first_node, request)
   local described = engine.new("xp_graph_request", first_node, request.upwards or false,
-    request.least_period or 0, request.least_share or 0, request.max_depth or 2 ^ 31)
+    request.least_period or 0, request.least_share or 0)
   local nodes, path = C.xp_calltree_graph(self.handle, described, count), { [0] = {} }
   for i = 0, tonumber(count[0]) - 1 do
     local found = nodes[i]

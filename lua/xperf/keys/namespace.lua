@@ -12,7 +12,7 @@ return xperf.sort_key {
     -- A Rust method of a trait is named <Type as Trait>::method, and belongs with the type.
     local receiver = sym.name:match("^<[&*%s]*(.-) as ") or sym.name:match("^<[&*%s]*([^<>]*)")
     local name = receiver and receiver:gsub("^mut ", ""):gsub("^dyn ", "") .. "::" or sym.name
-    name = name:gsub("%(anonymous namespace%)", "{anonymous}"):gsub("operator.*", "")
+    name = name:gsub("%(anonymous namespace%)", "{anonymous}"):gsub("%f[%w_]operator%f[^%w_].*", "")
     name = name:gsub("%b<>", ""):gsub("%b()", ""):match("[^%s*&]*$")
     local parts, wanted = {}, tonumber(levels) or error("namespace= takes a number of levels, not " .. levels, 0)
     for part in name:gmatch("([^:]+)::") do
