@@ -11,10 +11,12 @@ end
 -- Spans that were open when the recording began or ended are not whole.
 local EDGES = 0.95
 
+local BYTES_WRITTEN = ("perf script -F trace:trace -i {trace.data} | awk '$2 == %d && $3 == \"=\" && $4 > 0"
+  .. " { bytes += $4 } END { print bytes }'"):format(jit.arch == "arm64" and 64 or 1)
+
 local SCRIPTS = {
   syscalls = { input = "trace", oracle = counted("trace", "sys_enter:") },
-  -- In each loop, two groups' twenty senders write 100 bytes to twenty receivers.
-  fileio = { input = "trace", oracle = "expr 80000 '*' {600}",
+  fileio = { input = "trace", oracle = BYTES_WRITTEN,
     weigh = function(row) return row.operation == "write" and row.bytes end },
   futex = { input = "busy", oracle = counted("busy", "sys_enter_futex:.* op: 0x0*[01]?[08][069bd],") },
   offcpu = { input = "busy", oracle = counted("busy", "prev_state=[RSDI]") },
