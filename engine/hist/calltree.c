@@ -75,24 +75,9 @@ uint32_t xp_calltree_child(xp_calltree *tree, uint32_t parent, uint32_t frame) {
     return child_of((xp_whole_tree *)tree, parent, frame);
 }
 
-void xp_calltree_add_rows(xp_calltree *tree, const xp_frame_map *map, const xp_hist *rows,
-                          uint32_t leaf_key, uint32_t stack_key, const uint32_t *roots) {
-    enum { AHEAD = 8 };
-    for (uint32_t row = 0; row < rows->count; row++) {
-        const uint64_t *keys = xp_hist_keys(rows, row);
-        const xp_cell *cells = xp_hist_cells(rows, row);
-        if (row + AHEAD < rows->count)
-            __builtin_prefetch(
-                xp_session_stack(map->session, xp_hist_keys(rows, row + AHEAD)[stack_key]));
-        if (roots[row])
-            xp_calltree_add_below(tree, map, xp_calltree_root(tree, roots[row] - 1), keys[leaf_key],
-                                  keys[stack_key], (double)cells[1].whole + cells[1].rest,
-                                  (double)cells[0].whole + cells[0].rest);
-    }
-}
-
-uint32_t xp_calltree_add_below(xp_calltree *tree, const xp_frame_map *map, uint32_t node,
-                               uint32_t leaf, uint32_t stack_id, double period, double samples) {
+// `leaf` is the sample's own location, which is added if the stack does not start in its frame.
+static void add_below(xp_calltree *tree, const xp_frame_map *map, uint32_t node, uint32_t leaf,
+                      uint32_t stack_id, double period, double samples) {
     xp_whole_tree *self = (xp_whole_tree *)tree;
     const xp_location *locations = xp_session_location(map->session, 0);
     const xp_stack *stack = xp_session_stack(map->session, stack_id);
@@ -109,8 +94,24 @@ uint32_t xp_calltree_add_below(xp_calltree *tree, const xp_frame_map *map, uint3
         tree->nodes[node].period += period;
         tree->nodes[node].samples += samples;
         if (i == count)
-            return node;
+            return;
         node = child_of(self, node, self->path.items[map->leaf_first ? i : count - 1 - i]);
+    }
+}
+
+void xp_calltree_add_rows(xp_calltree *tree, const xp_frame_map *map, const xp_hist *rows,
+                          uint32_t leaf_key, uint32_t stack_key, const uint32_t *roots) {
+    enum { AHEAD = 8 };
+    for (uint32_t row = 0; row < rows->count; row++) {
+        const uint64_t *keys = xp_hist_keys(rows, row);
+        const xp_cell *cells = xp_hist_cells(rows, row);
+        if (row + AHEAD < rows->count)
+            __builtin_prefetch(
+                xp_session_stack(map->session, xp_hist_keys(rows, row + AHEAD)[stack_key]));
+        if (roots[row])
+            add_below(tree, map, xp_calltree_root(tree, roots[row] - 1), keys[leaf_key],
+                      keys[stack_key], (double)cells[1].whole + cells[1].rest,
+                      (double)cells[0].whole + cells[0].rest);
     }
 }
 

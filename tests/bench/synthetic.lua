@@ -8,8 +8,8 @@ local BASE, FUNCTION_SIZE, CGROUPS = 0x10000000, 16, 8
 
 local function scaled(count, scale) return math.max(math.floor(count * scale + 0.5), 1) end
 
--- `count` of one thing, and twenty samples for each.
-function synthetic.many(thing, count)
+-- `count` of one thing, and some samples for each.
+function synthetic.many(thing, count, samples)
   return function(path, scale)
     local function amount(name) return name == thing and scaled(count, scale) or 1 end
     local events = {}
@@ -19,7 +19,7 @@ function synthetic.many(thing, count)
       writer:fork({ pid = 100, tid = 100 + i }):comm({ pid = 100, tid = 100 + i, comm = "t" .. i })
     end
     for i = 1, amount("mappings") do writer:mmap({ start = 4096 * i, size = 4096, path = ("/no/%d.so"):format(i) }) end
-    for i = 1, 20 * amount(thing) do
+    for i = 1, samples * amount(thing) do
       writer:sample({ pid = 100, tid = 101 + i % amount("threads"), ip = 4096 * (1 + i % amount("mappings")),
         event = 1 + i % amount("events") })
     end

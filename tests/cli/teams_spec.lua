@@ -7,7 +7,7 @@ local key = dofile(support.root .. "/lua/xperf/keys/owner.lua")
 local function owner(repository, ...)
   local stack = {}
   for i, file in ipairs({ ... }) do
-    stack[i] = { inlines = { { file = file, sym = { name = "work" }, dso = { kind = "file" } } } }
+    stack[i] = { dso = {}, inlines = { { file = file, sym = { name = "work" }, dso = { kind = "file" } } } }
   end
   return key.value(stack, repository)
 end
@@ -97,7 +97,7 @@ describe("the owner key", function()
     assert.equal("@net", owner(repository, "/zlib/a.c", "/ci/src/free.c", "/ci/src/net/tcp.c", "/ci/main.c"))
     for _, name in ipairs({ "JS:*f /app/src/net/tcp.c:3:14", "py::f:/app/src/net/tcp.c" }) do
       local call = { sym = { name = name }, dso = { kind = "jit" } }
-      assert.equal("@net", key.value({ { inlines = { call } } }, repository))
+      assert.equal("@net", key.value({ { dso = {}, inlines = { call } } }, repository))
     end
   end)
 end)

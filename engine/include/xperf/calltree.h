@@ -31,10 +31,6 @@ uint32_t xp_calltree_root(xp_calltree *tree, uint32_t root);
 // and 0 leaves a row out.
 void xp_calltree_add_rows(xp_calltree *tree, const xp_frame_map *map, const xp_hist *rows,
                           uint32_t leaf_key, uint32_t stack_key, const uint32_t *roots);
-// Adds one stack below a node, leaving the sums above that as they are, and returns where it ends.
-// `leaf` is the sample's own location, which is added if the stack does not start in its frame.
-uint32_t xp_calltree_add_below(xp_calltree *tree, const xp_frame_map *map, uint32_t node,
-                               uint32_t leaf, uint32_t stack, double period, double samples);
 // It is added if it is new.
 uint32_t xp_calltree_child(xp_calltree *tree, uint32_t parent, uint32_t frame);
 

@@ -32,6 +32,13 @@ numbers.MOST_STACK_BYTES = 65528
 ---An attr's `type`.
 numbers.EVENT = counted_from(0, "hardware software tracepoint cache raw breakpoint")
 
+---Whether an event is cpu-clock or task-clock, which count nanoseconds.
+---@param attr {type: integer, config: any}
+---@return boolean
+function numbers.is_clock(attr)
+  return attr.type == numbers.EVENT.software and attr.config <= 1
+end
+
 ---The kernel's types, then those that a recorder adds.
 numbers.RECORD = counted_from(1, [[mmap lost comm exit throttle unthrottle fork read sample mmap2 aux itrace_start
   lost_samples switch switch_cpu_wide namespaces ksymbol bpf_event cgroup text_poke aux_output_hw_id

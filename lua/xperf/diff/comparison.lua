@@ -24,6 +24,7 @@ local WITHIN_NOISE = { noise = true, same = true }
 ---@field limit? integer
 ---@field totals? boolean
 ---@field orderings xperf.Ordering[] By keys, if that is the layout's order.
+---@field ids_by_key table[] The pairing's.
 
 ---@class xperf.DiffTable: xperf.Table
 ---@field columns xperf.DiffColumn[]
@@ -41,7 +42,8 @@ function comparison.prepare(section)
     if not is_key[section.orderings[i].name] then break end
     by_keys[i] = section.orderings[i]
   end
-  local postponed = { filter = section.filter, limit = spec.limit, totals = spec.totals, orderings = by_keys }
+  local postponed =
+    { filter = section.filter, limit = spec.limit, totals = spec.totals, orderings = by_keys, ids_by_key = {} }
   section.filter, section.orderings, spec.limit, spec.totals = nil, {}, nil, nil
   for name, measure in pairs({ [COST] = section.children and "children_period" or "period", [SAMPLES] = "samples" }) do
     table.insert(section.columns, { name = name, measure = measures.find(measure), internal = true })
@@ -241,7 +243,7 @@ end
 ---@param event string
 ---@return xperf.DiffTable
 function comparison.table(context, postponed, event)
-  local sides, paired = context.sides, pairing.of(context.sides, context.model)
+  local sides, paired = context.sides, pairing.of(context.sides, context.model, postponed.ids_by_key)
   local threshold, pair_at = methods.threshold(paired.count), pair_reader(sides, paired)
   context.pair_at, context.pair_of = pair_at, function(row) return pair_at(row[PAIR]) end
   local tbl = sheet.table({

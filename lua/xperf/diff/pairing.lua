@@ -12,6 +12,7 @@ local COMM_LENGTH = 15
 ---@class xperf.DiffSide
 ---@field name string The recording's.
 ---@field table? xperf.ReportTable Nothing if the event has no samples there.
+---@field grouping? xperf.Grouping Nothing if no event has.
 ---@field aliases table<string, string> The baseline's names for renamed objects.
 ---@field period number
 ---@field samples number
@@ -55,7 +56,7 @@ end
 ---@return string[] names By the number of the key's value.
 ---@return string[] scopes
 local function names_of(side, index, baseline)
-  local grouping = side.table.grouping
+  local grouping = side.grouping --[[@as xperf.Grouping]]
   local key, numbering, aliases = grouping.keys[index], grouping.numbering, {}
   local count, glance_at = numbering:count(key), numbering:reader(key, true)
   local names, scopes = new_table(count, 0), new_table(count, 0)
@@ -127,7 +128,7 @@ local function key_ids(sides, index)
   local known, ids, shared, last_file, baseline = scoped_names(), {}, {}, {}, nil
   for file, side in ipairs(sides) do
     local names, scopes = {}, {}
-    if side.table then names, scopes = names_of(side, index, baseline) end
+    if side.grouping then names, scopes = names_of(side, index, baseline) end
     ids[file], baseline = new_table(#names, 0), baseline or names
     for number, name in ipairs(names) do
       local id = known.id_of(name, scopes[number])
@@ -136,7 +137,7 @@ local function key_ids(sides, index)
     end
   end
   for file, side in ipairs(next(shared) and sides or {}) do
-    local grouping = side.table and side.table.grouping
+    local grouping = side.grouping
     if grouping then add_origins(ids[file], shared, known, grouping.numbering:reader(grouping.keys[index])) end
   end
   return ids, known
@@ -181,12 +182,14 @@ end
 
 ---@param sides xperf.DiffSide[]
 ---@param model xperf.ReportTable
+---@param ids_by_key table[] Starts empty, and is shared by the tables of one section.
 ---@return xperf.Pairing
-function pairing.of(sides, model)
+function pairing.of(sides, model, ids_by_key)
   local key_count, ids, paired = #model.grouping.keys, {}, { positions = {}, names = {} }
   local found = hist.new(key_count)
   for index = 1, key_count do
-    local by_number, known = key_ids(sides, index)
+    ids_by_key[index] = ids_by_key[index] or { key_ids(sides, index) }
+    local by_number, known = ids_by_key[index][1], ids_by_key[index][2]
     for file, side in ipairs(sides) do
       ids[file] = ids[file] or {}
       ids[file][index] = side.table and ids_of_rows(side, index, by_number[file])

@@ -1,5 +1,6 @@
 ---Stacks with all that a viewer is told about them. Every format for stacks writes one of these.
 local export = require("xperf.core.export")
+local names = require("xperf.report.names")
 local text = require("xperf.core.text")
 
 local flame = {}
@@ -58,15 +59,13 @@ end
 
 ---@return integer frame What is put outermost in a stack that lacks its outermost frames.
 function Flame:cut_frame()
-  return self:label_frame("[cut]")
+  return self:label_frame(names.CUT)
 end
 
 ---@param symbol xperf.Symbol
 ---@return string
 function Flame:name_of(symbol)
-  if symbol.known then return symbol.name end
-  local object = self.aliases[symbol.dso.name] or symbol.dso.name
-  return object:find("^%[") and object or "[" .. object .. "]"
+  return symbol.known and symbol.name or names.of_unnamed(self.aliases[symbol.dso.name] or symbol.dso.name)
 end
 
 ---@param symbol xperf.Symbol

@@ -8,8 +8,6 @@ local text = require("xperf.core.text")
 
 local gather = {}
 
-local SOFTWARE, TASK_CLOCK = require("xperf.core.numbers").EVENT.software, 1
-
 ---Reads a report that has a `flame_section`.
 ---@param report xperf.Report
 ---@return xperf.Report
@@ -40,9 +38,8 @@ end
 ---@param tally xperf.Tally
 ---@return xperf.FlameMeasure
 function gather.measure(grouped, tally)
-  local description, by_period = tally.event.description, grouped.section.spec.weigh_by ~= "weight1"
-  local is_clock = description.type == SOFTWARE and description.config <= TASK_CLOCK
-  return { name = text.inert(tally.name), unit = by_period and is_clock and "nanoseconds" or "count" }
+  local is_time = require("xperf.report.section").costs_time(grouped.section, tally.event)
+  return { name = text.inert(tally.name), unit = is_time and "nanoseconds" or "count" }
 end
 
 ---@param numbering xperf.Numbering

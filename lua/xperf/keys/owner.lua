@@ -240,6 +240,8 @@ local function biller(repository)
     return name and not text:find(name, 1, true) and OUTSIDE or files[path].owner
   end
   return function(frame)
+    -- Code with no frame pointers leaves a different stray address in nearly every stack.
+    if frame.dso.kind == "unknown" then return OUTSIDE end
     frames[frame] = frames[frame] or innermost(frame.inlines, owner_of_call)
     return frames[frame]
   end

@@ -11,6 +11,15 @@ function names.of_code(code)
   return code.inlined and code.name .. " (inlined)" or code.name
 end
 
+---What a stack has for the outermost frames that it lacks.
+names.CUT = "[cut]"
+
+---@param object string
+---@return string # What a stack has for the object's unnamed code.
+function names.of_unnamed(object)
+  return object:find("^%[") and object or "[" .. object .. "]"
+end
+
 ---@param address number|xperf.Exact
 ---@return string
 function names.padded_address(address)

@@ -309,6 +309,14 @@ function section.bind(spec, context)
   return bound
 end
 
+---@param bound xperf.Section
+---@param event xperf.RecordedEvent
+---@return boolean # Whether its rows cost nanoseconds.
+function section.costs_time(bound, event)
+  return bound.rows == "samples" and bound.spec.weigh_by ~= "weight1"
+    and require("xperf.core.numbers").is_clock(event.description)
+end
+
 ---The keys that it groups by, then those that it only filters by.
 ---@param bound xperf.Section
 ---@return xperf.Key[]

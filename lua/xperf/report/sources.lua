@@ -132,14 +132,21 @@ sources.data_src = { facts = facts("data_source"), needs = { field = "data_src",
 sources.branch_flags = { facts = facts("branch_flags"), rows = "branches", needs = BRANCHES }
 sources.branch_cycles = { facts = facts("branch_cycles"), rows = "branches", needs = BRANCHES }
 
+-- A stack is known by its own id and its leaf's. These number such pairs, for as long as a session's frames last.
+local stack_pairs = setmetatable({}, { __mode = "k" })
+
 sources.stack = {
   facts = facts("stack", "location"),
   symbols = true,
-  read = function(raw, row, columns) return raw:key(row, columns[1]) .. " " .. raw:key(row, columns[2]) end,
+  read = function(raw, row, columns, session)
+    local known = stack_pairs[session.frames] or require("xperf.core.hist").new(2)
+    stack_pairs[session.frames] = known
+    known.keys[0], known.keys[1] = raw:key(row, columns[1]), raw:key(row, columns[2])
+    return known:find()
+  end,
   subject = function(session, pair)
-    local space = pair:find(" ", 1, true)
-    local stack, leaf = tonumber(pair:sub(1, space - 1)), tonumber(pair:sub(space + 1))
-    return session.new_stack(stack --[[@as integer]], leaf --[[@as integer]])
+    local known = stack_pairs[session.frames]
+    return session.new_stack(known:key(pair, 0), known:key(pair, 1))
   end,
 }
 

@@ -1,12 +1,11 @@
 ---A grouping's stacks as one call tree, which gives children totals and each row's call graph.
 local calltree = require("xperf.core.calltree")
 local hist = require("xperf.core.hist")
+local names = require("xperf.report.names")
 local profile = require("xperf.report.profile")
 local sources = require("xperf.report.sources")
 
 local stacks = {}
-
-local CUT = "[cut]"
 
 ---@class xperf.StackOptions
 ---@field frame_key xperf.Key What a graph shows for a frame.
@@ -164,11 +163,8 @@ end
 ---@param value any
 ---@return string
 local function name_of(key, value)
-  if value == nil then return CUT end
-  if getmetatable(value) == "sym" and not value.known then
-    local object = value.dso.name
-    return object:find("^%[") and object or "[" .. object .. "]"
-  end
+  if value == nil then return names.CUT end
+  if getmetatable(value) == "sym" and not value.known then return names.of_unnamed(value.dso.name) end
   return tostring(key.label and key.label(value) or value)
 end
 

@@ -8,8 +8,6 @@ local numbers = require("xperf.core.numbers")
 
 local events = {}
 
-local SOFTWARE = numbers.EVENT.software
-
 ---@param session xperf.Session
 ---@return xperf.Machine
 function events.machine(session)
@@ -50,7 +48,7 @@ function events.describe(recorded, pmus)
     pmu = pmu, core = pmu == "cpu" or pmu:find("^cpu_") ~= nil, modifiers = "", settings = {}, scale = 1,
     expanded = false, argument = 1,
     tool = known.kind == "tool" and known.name or nil, unit = known.kind == "tool" and "ns" or "",
-    clock = description.type == SOFTWARE and description.config <= 1,
+    clock = numbers.is_clock(description),
     attr = {
       type = description.type, exclude_user = description.exclude_user, exclude_kernel = description.exclude_kernel,
       exclude_hv = description.exclude_hv, exclude_host = description.exclude_host,
