@@ -331,6 +331,16 @@ describe("a sampled group", function()
       script:on_read(ipc.events, function(_, counts) io.write(ipc:of(counts), " ") end)]], readings()))
   end)
 
+  it("lets one clock stand for the other in a metric", function()
+    local path = perfdata.write(support.path("group.data"), {
+      events = { { name = "cpu-clock", read = "id group" }, { name = "page-faults", read = "id group" } },
+      sample = "ip tid time read", features = { groups = { { name = "g", members = 2 } } },
+      { "sample", read = { 2e9, 50 } },
+    })
+    assert.matches("metric: +25.00  /sec page_faults_per_second",
+      support.ok({ "script", "-i", path, "-F", "tid,event,metric" }).stdout)
+  end)
+
   it("has its metrics printed by -F metric", function()
     local values = {}
     local text = support.ok({ "script", "-i", readings(), "-F", "tid,event,metric" }).stdout

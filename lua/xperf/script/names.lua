@@ -3,6 +3,9 @@ local system = require("xperf.core.system")
 
 local names = {}
 
+-- In a formula each stands for the other.
+local OTHER_CLOCK = { ["task-clock"] = "cpu-clock", ["cpu-clock"] = "task-clock" }
+
 ---@param name string Such as "cycles:u".
 ---@return string plain
 ---@return string modifiers
@@ -91,7 +94,7 @@ end
 function names.picker(wanted, members)
   local recorded = {}
   for i, name in ipairs(wanted) do
-    local member = names.find(name, members)[1]
+    local member = names.find(name, members)[1] or OTHER_CLOCK[name] and names.find(OTHER_CLOCK[name], members)[1]
     if not member then return nil end
     recorded[i] = member.name
   end
