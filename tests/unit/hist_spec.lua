@@ -68,6 +68,13 @@ describe("xperf.hist", function()
     assert.same({}, hist:rows())
   end)
 
+  it("gives small whole numbers bars with whole ends", function()
+    local sizes = xperf.stats()
+    for _, size in ipairs({ 5, 5, 7 }) do sizes:add(size) end
+    assert.same({ { low = 5, high = 6, n = 2 }, { low = 6, high = 7, n = 0 }, { low = 7, high = 8, n = 1 } },
+      require("xperf.hist.histogram").bins(sizes))
+  end)
+
   it("prints values within a factor of two of each other in different bars", function()
     local printed = support.ok({ "lua", support.file("h.lua", [[
       local hist = require("xperf").hist { keys = { "comm" }, fields = { latency = "distribution" } }

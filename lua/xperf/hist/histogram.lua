@@ -11,13 +11,14 @@ local MOST_BINS, BAR_WIDTH = 20, 40
 ---The bin of a value when each power of two is split into `parts`.
 ---@param value number
 ---@param parts integer
+---@param narrowest? number
 ---@return number low
 ---@return number high
-local function bounds(value, parts)
+local function bounds(value, parts, narrowest)
   if value == 0 then return 0, 0 end
-  local fraction, exponent = math.frexp(math.abs(value))
-  local width = 2 ^ (exponent - 1) / parts
-  local low = math.floor(2 * fraction * parts) * width
+  local _, exponent = math.frexp(math.abs(value))
+  local width = math.max(2 ^ (exponent - 1) / parts, narrowest or 0)
+  local low = math.floor(math.abs(value) / width) * width
   if value < 0 then return -low - width, -low end
   return low, low + width
 end
@@ -26,11 +27,14 @@ end
 ---@param parts integer
 ---@return xperf.Bin[] bins With the empty ones between positive values.
 local function regrouped(buckets, parts)
-  local bins = {}
+  local bins, narrowest = {}, 1 -- whole numbers get no bins between them
   for _, bucket in ipairs(buckets) do
-    local low, high = bounds((bucket.low + bucket.high) / 2, parts)
+    if bucket.low % 1 ~= 0 then narrowest = 0 end
+  end
+  for _, bucket in ipairs(buckets) do
+    local low, high = bounds((bucket.low + bucket.high) / 2, parts, narrowest)
     while bins[1] and bins[#bins].low > 0 and bins[#bins].high < low do
-      local gap_low, gap_high = bounds(bins[#bins].high, parts)
+      local gap_low, gap_high = bounds(bins[#bins].high, parts, narrowest)
       bins[#bins + 1] = { low = gap_low, high = gap_high, n = 0 }
     end
     if not bins[1] or bins[#bins].low ~= low then bins[#bins + 1] = { low = low, high = high, n = 0 } end
