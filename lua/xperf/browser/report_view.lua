@@ -239,6 +239,7 @@ function View:switch(changes)
   local ok, problem = pcall(self.subject.switch, self.subject, changes)
   if not ok then self.screen.message = tostring(problem) return end
   self.cursor, self.lines = 1, {}
+  if changes.fields == false then self.needle = "" end -- other keys: the search was for the old ones
   self:refresh()
 end
 
