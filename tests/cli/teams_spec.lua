@@ -63,7 +63,10 @@ describe("the owner key", function()
   end)
 
   it("reads the file as people type it", function()
-    check("\239\187\191*.c\t@c  \r\n\r\n  # *.c @no\r\n*.h @h", { ["a.c"] = "@c", ["a.h"] = "@h" })
+    check("\239\187\191*.c\t@c  \r\n\r\n  # *.c @no\r\n*.h @h\r\ngröße/ @g",
+      { ["a.c"] = "@c", ["a.h"] = "@h", ["größe/a.c"] = "@g" })
+    local repository = support.folder({ ["my größe/CODEOWNERS"] = "*.c @c" }) .. "/my größe"
+    assert.equal("@c", owner(repository, repository .. "/a.c"))
   end)
 
   it("looks in GitHub's places in their order, from any folder of the repository", function()

@@ -60,7 +60,7 @@ end
 local function chosen_cpus(text)
   local cpus = require("xperf.event.cpus")
   local list, online = cpus.parse(text), cpus.online()
-  if not list or #list == 0 then fail("-C needs a list of CPUs such as 0,2-3, not '%s'", text) end
+  if not list or #list == 0 then fail("-C needs a list of CPUs below 65536, such as 0,2-3, not '%s'", text) end
   if #cpus.intersect(assert(list), online) < #list then
     fail("-C %s names a CPU that is not online; choose from %s", text, cpus.format(online))
   end

@@ -93,7 +93,7 @@ local function apply_filters(opened, options, skipped)
     dsos = not skipped.places and input.names(options.dsos) or nil,
     symbols = not skipped.places and input.names(options.symbols) or nil,
     cpus = options.cpu and (require("xperf.event.cpus").parse(options.cpu)
-      or fail("--cpu needs a list such as 0,2-3, not '%s'", options.cpu)),
+      or fail("--cpu needs a list of CPUs below 65536, such as 0,2-3, not '%s'", options.cpu)),
     times = options.time and require("xperf.samples.time_ranges")(options.time, sample_times),
   })
 end
