@@ -103,6 +103,13 @@ describe("stat", function()
     assert.not_matches("seconds user", result.stderr)
   end)
 
+  it("does not take the times of a command that only sets how long for the target's", function()
+    local attached = "$X stat -p $$ -x, "
+    assert.not_matches("kernel_time_share", scene(attached .. "-M cpu true").stderr)
+    assert.matches("whole run of a launched command", scene("$X stat -p $$ -M kernel_time_share true").stderr)
+    assert.matches("^%d+,ns,user_time", scene(attached .. "-e user_time true").stderr)
+  end)
+
   it("destroys no earlier output when it fails", function()
     -- What the file and FILE.old then hold.
     local function after(line)

@@ -20,6 +20,7 @@ local merge = {}
 
 ---The field of a round that each tool event shows.
 merge.TOOLS = { duration_time = "duration", user_time = "user_ns", system_time = "system_ns" }
+merge.WHOLE_RUN_ONLY = "it is known only for the whole run of a launched command"
 
 ---A counter that the kernel kept to user mode says so, as in perf. A clock counts all the same.
 ---@param event xperf.CountedEvent
@@ -96,9 +97,7 @@ end
 function merge.read_tool(tool, scope, round)
   local whole = scope.key.label == "total" or not (scope.key.label or scope.key.tid)
   local value = (whole or tool == "duration_time") and round[merge.TOOLS[tool]]
-  if not value then
-    return merge.without_value("not counted", "it is known only for the whole run of a launched command")
-  end
+  if not value then return merge.without_value("not counted", merge.WHOLE_RUN_ONLY) end
   return { value = value, enabled = value, running = value, cpus = 1 }
 end
 

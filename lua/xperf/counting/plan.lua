@@ -89,11 +89,12 @@ end
 ---@return xperf.LinkedMetric[]
 ---@return xperf.Note[]
 function plan.link(words, known, params, topdown_level)
-  local all, chosen = catalogue.select(words, topdown_level)
+  local all, chosen, named = catalogue.select(words, topdown_level)
   local linkers, linked, notes = require("xperf.metric.core_types").linkers(all, known, params), {}, all:notes()
   for _, metric in ipairs(chosen) do
     local each, problem = linkers:link(metric)
     if problem or each[1].metric.problem and not chosen[2] then fail("%s", problem or each[1].metric.problem) end
+    each[1].from_group = not named[metric]
     lists.append(linked, each)
     notes[#notes + 1] = each[1].metric.caveat and { kind = "module", message = each[1].metric.caveat } or nil
   end

@@ -48,7 +48,10 @@ function Printer:metric(metric)
   local value, label = lines.labelled(metric)
   if metric.use.implied and metric.use.linked.metric.unit == "%" then label = "% " .. label end
   if not metric.use.beside and metric.use.binding.cgroup then label = label .. "  " .. metric.use.binding.cgroup end
-  if not value then return text.inert(("  # %9s %s  (%s)"):format("-", label, metric.reason)) end
+  if not value then
+    local reason = metric.reason:match("^(%S+ was not supported): ") or metric.reason -- a note gives that cause once
+    return text.inert(("  # %9s %s  (%s)"):format("-", label, reason))
+  end
   local shown = ("  # %9s %s"):format(ratio(value), self.labels[label])
   if not metric.flag then return shown end
   shown = ("%s  (%s)"):format(shown, metric.flag == "warn" and "warning" or metric.flag)

@@ -135,6 +135,7 @@ function Evaluation:metrics(scope, round, uncounted)
         .. "metric needs another 'range'"):format(use.name, value), use.linked)
     end
     local elsewhere = not value and use.linked.core and is_elsewhere(use, scope)
+      or reason and use.linked.from_group and reason:find(merge.WHOLE_RUN_ONLY, 1, true)
     if value or not use.implied and not elsewhere then
       local metric = self:blank_metric()
       metric.use, metric.value, metric.reason, metric.flag = use, value, reason, flag

@@ -217,7 +217,10 @@ function Run:measure()
   self:read(true)
   if settings.interval and not reported then self:report_interval(ended) end
   local whole = self:round(tally.new(settings.kind, settings.scale ~= false), self.measured)
-  if outcome and not outcome.running and not settings.delay then
+  -- Beside another target the command only sets how long to count, so its times have to be asked for as events.
+  local timed = self.target.kind == "command"
+  for _, event in ipairs(self.plan.events) do timed = timed or event.tool ~= nil and event.tool ~= "duration_time" end
+  if timed and outcome and not outcome.running and not settings.delay then
     whole.user_ns, whole.system_ns = outcome.user_ns, outcome.system_ns
   end
   if settings.on_cells and not settings.interval then settings.on_cells(self:cells(), whole) end

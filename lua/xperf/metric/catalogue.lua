@@ -165,8 +165,9 @@ end
 ---@param topdown_level? integer Adds the top-down tree, down to this level.
 ---@return xperf.Catalogue
 ---@return xperf.Metric[] chosen
+---@return table<xperf.Metric, true> named Those that did not merely come with a group.
 function catalogue.select(words, topdown_level)
-  local self, in_file, chosen = catalogue.new(), {}, {}
+  local self, in_file, chosen, named = catalogue.new(), {}, {}, {}
   for _, word in ipairs(words) do
     local is_json = word:lower():find("%.json$")
     if is_json or loader.is_path(word) then
@@ -181,9 +182,10 @@ function catalogue.select(words, topdown_level)
   for _, word in ipairs(words) do
     for _, written in ipairs(in_file[word] or self:named(word)) do
       chosen[#chosen + 1] = assert(self:find(written.name))
+      if in_file[word] or written.name:lower() == word:lower() then named[chosen[#chosen]] = true end
     end
   end
-  return self, lists.unique(chosen)
+  return self, lists.unique(chosen), named
 end
 
 ---@return xperf.Note[]

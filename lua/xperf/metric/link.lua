@@ -22,6 +22,7 @@ local maps = require("xperf.maps")
 ---@field reasons table<string, string>
 ---@field problem? string Why it, or a metric that it uses, can have no value.
 ---@field core? string The PMU of the type of core that it was linked for.
+---@field from_group? boolean Only its group was asked for.
 ---@field run? xperf.Evaluator Compiled on first use, like `warns`.
 ---@field warns? xperf.Evaluator
 
