@@ -74,7 +74,7 @@ static void note_row(survey *self, const xp_sample *row) {
 // Without `self` it only steps over the records, which is several times faster.
 static bool has_losses(const xp_session *session, survey *self) {
     xp_reader reader;
-    xp_error *error = xp_reader_init(&reader, session->own_fd, session->indexer.reader.folder);
+    xp_error *error = xp_reader_init(&reader, session->fd, session->indexer.reader.folder);
     const uint8_t *record;
     xp_block *block;
     bool found = false;
@@ -103,8 +103,7 @@ static int earliest_first(const void *a, const void *b) {
 xp_loss *xp_session_find_losses(const xp_session *session, size_t *count) {
     *count = 0;
     struct stat status;
-    if (fstat(session->own_fd, &status) < 0 || !S_ISREG(status.st_mode) ||
-        !has_losses(session, NULL))
+    if (fstat(session->fd, &status) < 0 || !S_ISREG(status.st_mode) || !has_losses(session, NULL))
         return NULL;
     survey self = {0};
     *XP_APPEND(self.rounds) = UINT64_MAX;

@@ -21,6 +21,7 @@ static xp_error *start_reading(xp_session *session, const char *path, int fd,
             return xp_error_system(errno,
                                    is_folder ? "this folder has no data file" : "cannot open");
     }
+    session->fd = fd;
     xp_reader *reader = &session->indexer.reader;
     xp_error *error = xp_reader_init(reader, fd, is_folder ? path : NULL);
     if (error)

@@ -12,7 +12,7 @@ struct xp_session {
     bool indexed; // the next window is ready, or on its way
     bool wants_kernel_symbols, start_time_is_final;
     bool keeps_unwanted; // other tasks' samples are delivered too, for a reader that totals them
-    int own_fd;
+    int fd, own_fd;      // what it reads; the same if it has to close that, else -1
     unsigned workers;
 
     // Everything up to the horizon has been read, and the machine has seen its changes.

@@ -294,7 +294,9 @@ describe("a span whose thread moves to another CPU during a loss", function()
   end
 
   it("is dropped, although the loss is reported much later", function()
-    assert.equal("5 - - - 7 ", output(BODY, lossy({ "lost", lost = 9, cpu = 0, time = 9000 })))
+    local data = lossy({ "lost", lost = 9, cpu = 0, time = 9000 })
+    assert.equal("5 - - - 7 ", output(BODY, data))
+    assert.equal("5 - - - 7 ", support.ok({ "script", "-s", scripts.file(BODY), "-i", "-" }, { stdin = data }).stdout)
   end)
 
   it("is dropped, although only the totals at the end tell of the loss", function()
