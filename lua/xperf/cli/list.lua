@@ -182,7 +182,7 @@ end
 ---@type xperf.Command
 return {
   about = "List events, metrics, modules, keys and layouts",
-  usage = { "[events|metrics|modules|keys|layouts|hw|sw|cache|tracepoint|pmu|tool]... [WORD|GLOB]..." },
+  usage = { "[events|metrics|modules|keys|layouts|hw|sw|cache|tracepoint|pmu|vendor|tool]... [WORD|GLOB]..." },
   options = {
     { name = "details", about = "Also show events' encodings, and each metric's groups and file" },
     { name = "desc", short = "d", default = true, about = "Show descriptions; on unless --no-desc" },
@@ -214,6 +214,9 @@ return {
     if sections.layouts then add(described_table("layouts", wanted, notes)) end
     add_vendor_notes(notes)
     if kinds.tracepoint then add_tracepoint_note(notes) end
+    if not tables[1] and kinds.vendor and not notes[1] and not events_table(filter_of({}), kinds, options).rows[1] then
+      require("xperf.fail")("no vendor's files describe this CPU; put them in a folder such as /etc/xperf/vendor")
+    end
     if not tables[1] then
       require("xperf.fail")("nothing matches '%s'%s", table.concat(words, " "),
         notes[1] and "; " .. notes[1].message or "")

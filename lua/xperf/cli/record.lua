@@ -69,6 +69,7 @@ local function summarise(samples, files, outcome)
     io.stderr:write("xperf record: ", inert(outcome.message), "\n")
   end
   local place = #names == 1 and names[1] or ("%d files, %s to %s"):format(#names, names[1], names[#names])
+  if files.pruned then place = "a series, and kept " .. place end
   io.stderr:write(("xperf record: wrote %s samples (%s) to %s\n"):format(units.whole(samples),
     units.size(files.bytes), inert(place)))
 end

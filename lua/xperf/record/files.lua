@@ -9,7 +9,8 @@ local writers = require("xperf.core.writer")
 ---@field path string
 ---@field switches? {bytes: number?, nanoseconds: number?} What starts a new file, besides SIGUSR2.
 ---@field names string[] Of the finished files that are kept.
----@field bytes number In all of them.
+---@field pruned? boolean Older ones were deleted.
+---@field bytes number In all that were written.
 ---@field package most? integer
 ---@field package largest? number Bytes, in all files.
 ---@field package stamped boolean
@@ -90,7 +91,10 @@ function Files:finish(writer, recording)
   if self.stamped then renamed, problem = os.rename(assert(system.real_path(self.path) or self.path), name) end
   if not renamed then fail("cannot rename the recording: %s", problem) end
   table.insert(self.names, name)
-  if (self.most or 0) > 0 and #self.names > self.most then os.remove(table.remove(self.names, 1)) end
+  if (self.most or 0) > 0 and #self.names > self.most then
+    os.remove(table.remove(self.names, 1))
+    self.pruned = true
+  end
 end
 
 ---Has a stopped recording go on in a new file.
