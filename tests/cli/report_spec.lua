@@ -73,8 +73,18 @@ describe("report on stacks", function()
       reports.cells(first(input, "-s", "sym", "-S", "parse"), "sym", "children", "overhead"))
   end)
 
+  it("keeps relative children totals within the whole", function()
+    -- Of the 20 that fell in these two themselves, each has 10.
+    assert.same({ { "emit", 50, 50 }, { "parse", 50, 50 } }, reports.cells(
+      first(input, "-s", "sym", "-S", "parse,emit", "--percentage=relative"), "sym", "children", "overhead"))
+  end)
+
+  it("names the functions in a graph of source lines, although they have none", function()
+    assert.matches("%-%-50.00%%%-%-parse\n +scan\n", reports.text(input, "-g", "srcline"))
+  end)
+
   it("adds to the layout's columns and keys after a plus sign", function()
-    assert.matches("^#[^\n]*\nOverhead +Period +Command +Shared Object +Symbol +CPU\n",
+    assert.matches("^#[^\n]*\nChildren +Self +Period +Command +Shared Object +Symbol +CPU\n",
       reports.text(input, "-g", "none", "-F", "+period", "-s", "+cpu"))
   end)
 

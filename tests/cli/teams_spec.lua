@@ -140,6 +140,11 @@ describe("examples/teams", function()
     assert.is_true(faults[OUTSIDE] > 0)
   end)
 
+  it("has each call's own line in a graph of source lines", function()
+    assert.matches("index_build index.c:5\n[ |]+cache_grow %(inlined%) cache.h:5\n",
+      support.ok({ "report", "-g", "srcline", "-S", "main", "-i", shop(600) }).stdout)
+  end)
+
   it("shows which team's cost changed, from another folder", function()
     local row = support.json({ "diff", "--layout", "teams", "-s", "owner=" .. folder, shop(600), shop(1200) })
       .tables[1].rows[1]

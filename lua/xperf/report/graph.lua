@@ -17,7 +17,14 @@ local WORDS = {
   graph = "type", fractal = "type", flat = "type", folded = "type", none = "type", caller = "order", callee = "order",
   ["function"] = "frames", address = "frames", srcline = "frames", percent = "value", period = "value", count = "value",
 }
-local FRAME_KEYS = { ["function"] = "sym", address = "symoff", srcline = "srcline" }
+local FRAME_KEYS = { ["function"] = "sym", address = "symoff" }
+
+---@type xperf.Key
+local FUNCTION_AND_LINE = { name = "srcline", title = "Source:Line", from = "frame", value = function(frame)
+  local name = frame.sym.known and names.of_code(frame.sym) or names.of_unnamed(frame.dso.name)
+  local own = not frame.sym.inlined and frame.inlines[#frame.inlines] or frame -- not the line of what it inlined
+  return own.file and name .. " " .. own.srcline or name
+end }
 
 ---Whether a word after `-g` is its argument.
 ---@param word string
@@ -40,7 +47,8 @@ function graph.parse_style(words)
     end
   end
   style.threshold, style.limit = numbers[1] or 0.5, numbers[2] ~= 0 and numbers[2] or nil
-  style.key = require("xperf.report.key").find(FRAME_KEYS[style.frames])
+  style.key = FRAME_KEYS[style.frames] and require("xperf.report.key").find(FRAME_KEYS[style.frames])
+    or FUNCTION_AND_LINE
   return style
 end
 

@@ -12,7 +12,7 @@ local grouping = {}
 ---@field raw xperf.Cells
 ---@field tally any For each raw row, the index of its tally.
 ---@field numbers any[] For each key, its number in each raw row.
----@field kept any For each raw row, 1 unless a filter on whole samples refuses it.
+---@field kept any For each raw row, 1 if it counts towards children totals.
 ---@field cell any For each raw row, its cell plus one; 0 if any filter refuses it.
 
 ---@class xperf.Grouping
@@ -91,6 +91,7 @@ local function group_part(self, part, relative)
   apply_conditions(self, part, false, kept)
   for row = 0, count - 1 do wanted[row] = kept[row] end
   apply_conditions(self, part, true, wanted)
+  if relative then kept = wanted end -- or children totals would exceed the whole
   for i, key in ipairs(self.keys) do
     -- A key of whole samples also serves the callers of a refused frame.
     local only = self.section.conditions[1] and sources[key.from].per_frame and wanted or nil

@@ -126,13 +126,19 @@ local function apply_sort(spec, words)
   spec.group_by, spec.columns, spec.places.group_by = keys, columns, typed_at("--sort")
 end
 
+---@param options table<string, any>
+---@return boolean
+local function replaces_columns(options)
+  return options.fields and not (options.fields[1] or ""):find("^%+") or false
+end
+
 ---@param spec xperf.SectionSpec
 ---@param options table<string, any>
 local function apply_columns(spec, options)
   spec.columns = spec.columns or { "overhead", "samples" }
   if options.sort then apply_sort(spec, extended(options.sort, spec.group_by) --[[@as string[] ]]) end
   if options.fields then
-    if not (options.fields[1] or ""):find("^%+") then
+    if replaces_columns(options) then
       -- Only -s and the keys among the fields group the rows, as in perf.
       spec.columns = {}
       if not options.sort then spec.group_by, spec.order_by = {}, nil end
@@ -234,7 +240,7 @@ function request.sections(options, sessions)
   for i, spec in ipairs(layout.sections) do
     apply_columns(spec, options)
     apply_where(spec, options.where)
-    local by_default = layout.name == "default" and not options.fields and not spec.hierarchy
+    local by_default = layout.name == "default" and not replaces_columns(options) and not spec.hierarchy
     if has_stacks and (options.children or options.children == nil and by_default) then add_children(spec) end
     local bound = section.bind(spec, context_of(sessions))
     add_place_filters(bound, options)
