@@ -132,6 +132,31 @@ describe("names in ELF files", function()
     end)
   end
 
+  it("are missed aloud by source line too, but not by object", function()
+    local binary = program("-g")
+    local path = sample_functions(binary)
+    os.remove(binary)
+    local function notes(key) return support.json({ "report", "-i", path, "-s", key }).quality end
+    assert.matches("^100.0%% is in unnamed code of app", notes("srcline")[1].message)
+    assert.same({}, notes("dso"))
+  end)
+
+  it("stay plain where two objects have one name, as the libraries of containers do", function()
+    local description = {}
+    for pid, flags in ipairs({ "-O0", "-O2" }) do
+      local binary = program(flags)
+      local mapping, shift = symbols.mapping(binary)
+      mapping.pid, mapping.tid = pid, pid
+      table.insert(description, { "comm", pid = pid, tid = pid, comm = "app" })
+      table.insert(description, mapping)
+      table.insert(description, { "sample", pid = pid, tid = pid, ip = shift + symbols.listed(binary).main.address })
+    end
+    local path = perfdata.write(support.path("perf.data"), description)
+    local rows = support.json({ "report", "-i", path }).tables[1].rows
+    assert.same({ "main", "main" }, { rows[1].sym, rows[2].sym })
+    assert.matches("^app;main %d+\n$", support.ok({ "report", "-i", path, "--format", "folded" }).stdout)
+  end)
+
   it("survive damage anywhere in a binary", function()
     local binary = program("-g")
     local path, whole = sample_functions(binary), support.read(binary)

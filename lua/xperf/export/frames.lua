@@ -7,8 +7,9 @@ local SYMBOL = require("xperf.report.builtin_keys").sym
 ---Namesakes are told apart, but compiling a function again or inlining it does not make it another.
 ---@param flame xperf.Flame
 ---@param symbols xperf.Symbol[]
+---@param summed boolean
 ---@return table<xperf.Symbol, string>
-local function names_of(flame, symbols)
+local function names_of(flame, symbols, summed)
   local by_symbol, distinct, labels = {}, {}, {}
   for _, symbol in ipairs(symbols) do
     by_symbol[symbol] = flame:name_of(symbol)
@@ -16,7 +17,7 @@ local function names_of(flame, symbols)
       distinct[#distinct + 1], labels[#labels + 1] = symbol, by_symbol[symbol]
     end
   end
-  names.tell_symbols_apart(labels, function(i) return distinct[i] end)
+  names.tell_symbols_apart(labels, function(i) return distinct[i] end, summed)
   for i, symbol in ipairs(distinct) do by_symbol[symbol] = labels[i] end
   return by_symbol
 end
@@ -32,7 +33,7 @@ return function(flame, numbering)
     for location = 1, count do by_part[i][location] = number_of(location) end
   end
   local symbols, frame_of = numbering:values(SYMBOL), {}
-  local name_of = names_of(flame, symbols)
+  local name_of = names_of(flame, symbols, parts[2] ~= nil)
   for i, part in ipairs(parts) do
     for location = 1, part.session:location_count() do
       local symbol = symbols[by_part[i][location]]

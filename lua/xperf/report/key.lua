@@ -18,7 +18,7 @@ local key = {}
 ---@field value? fun(subject: any, argument?: string): any By default the subject itself.
 ---@field default? string The value where `value` gives none.
 ---@field label? fun(value: any): string What a row shows for a value that is an object.
----@field relabel? fun(labels: string[], value_at: fun(position: integer): any) Keeps different values' labels apart.
+---@field relabel? fun(labels: string[], value_at: (fun(position: integer): any), summed: boolean) Keeps labels apart.
 ---@field tiebreak? fun(value: any): string Orders the values that have one label.
 ---@field mark? fun(value: any): string Goes before the label in text.
 ---@field shorten? fun(label: string, width: integer): string

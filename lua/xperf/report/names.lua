@@ -43,13 +43,15 @@ end
 ---Adds its origin to each symbol that shares a name with another in the same object.
 ---@param labels string[] Changed in place.
 ---@param code_at fun(position: integer): xperf.Symbol|xperf.Frame
-function names.tell_symbols_apart(labels, code_at)
+---@param summed? boolean They are from several recordings, where objects of one name count as one.
+function names.tell_symbols_apart(labels, code_at, summed)
   local namesakes, clashing = {}, {}
   for i in pairs(lists.repeats(labels)) do
     if labels[i] ~= "[unknown]" then -- each object has one, and it has no origin
-      local name = code_at(i).dso.name .. "\0" .. labels[i]
-      if namesakes[name] then clashing[namesakes[name]], clashing[i] = true, true end
-      namesakes[name] = i
+      local object = summed and code_at(i).dso.name or code_at(i).dso
+      local seen = namesakes[object] or {}
+      if seen[labels[i]] then clashing[seen[labels[i]]], clashing[i] = true, true end
+      namesakes[object], seen[labels[i]] = seen, i
     end
   end
   -- Of two with one origin, the second to be asked gets its address; the order must not be left to chance.

@@ -98,7 +98,9 @@ function Numbering:labels(key, numbers, as_they_are)
       used[count], labels[count], by_number[number] = number, key.label(glance_at(number)), true
     end
   end
-  if key.relabel and not as_they_are then key.relabel(labels, function(i) return value_of(used[i]) end) end
+  if key.relabel and not as_they_are then
+    key.relabel(labels, function(i) return value_of(used[i]) end, self.profile.parts[2] ~= nil)
+  end
   for i = 1, count do by_number[used[i]] = labels[i] end
   return by_number
 end

@@ -32,7 +32,7 @@ end
 ---@return xperf.Note[]
 return function(profile)
   local shares, found, notes = {}, {}, {}
-  if not profile.symbols then return notes end
+  if not profile.symbols and not profile.source_lines then return notes end
   for part, raw, column in profile:places() do measure(part.session, raw, column, shares) end
   for dso, share in pairs(shares) do
     if share >= LEAST_SHARE then found[#found + 1] = { dso = dso, path = dso.path, share = share } end
