@@ -249,6 +249,17 @@ describe("stat --per-thread", function()
     assert.near(100 + 100, faults[1], 100)
   end)
 
+  it("gives nothing to a thread that outlives the command and slept while counting was on", function()
+    local result = scene([[
+      mkfifo go; exec 7<>go
+      $X stat --per-thread -e task-clock -D -1 --control fd:8,9 --format json \
+        sh -c 'sleep 30 & a=$!; "$0" spin 30000 & echo $a $! >pids; read -r _' $C <go & pid=$!
+      soon 'test -s pids'; read -r sleeper spinner <pids; soon "grep -qs '(sleep) S' /proc/$sleeper/stat"
+      tell enable; tell disable; tell enable; echo >&7; wait $pid; kill $sleeper $spinner]])
+    local counters = counting.decode(result.stderr)[1].counters
+    assert.equal(0, sum(column(counters, "value", { comm = "sleep" })))
+  end)
+
   it("loses nothing of which the kernel tells only the sum", function()
     support.need_tracepoints()
     local document = outliving("syscalls:sys_enter_read --filter count==77", "read 77")

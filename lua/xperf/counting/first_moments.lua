@@ -77,6 +77,15 @@ function first_moments.refined(task, first)
   return better
 end
 
+---@param task xperf.FollowedTask One that still runs at the end.
+---@return xperf.FirstMoments
+function first_moments.at_end(task)
+  local moments = task.first_moments or first_moments.of(task)
+  -- Counters are switched one after another, and what slips in between is not the work of a thread that slept.
+  local slept = moments == first_moments.NONE and task.own and task.own.cells[1] and time_counted(task.own) == 0
+  return slept and setmetatable({ still = true }, { __index = moments }) or moments
+end
+
 ---Those that were still get what their accounts say, and the others the rest; failing that, all in proportion.
 ---@param total number
 ---@param event xperf.CountedEvent

@@ -289,7 +289,7 @@ function Threads:place_remainders(survivors)
     for event, reading in pairs(readings) do add_scaled(left, event, reading, 1) end
   end
   for _, cell in ipairs(self.cells) do add_scaled(left, cell.event, cell, -1) end
-  for i, task in ipairs(survivors) do moments[i] = task.first_moments or first_moments.of(task) end
+  for i, task in ipairs(survivors) do moments[i] = first_moments.at_end(task) end
   for _, event in ipairs(self.events) do
     local total = left[event]
     if total and not event.failure then
