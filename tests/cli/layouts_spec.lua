@@ -129,6 +129,7 @@ describe("layouts and keys", function()
     local function text(rest) return reports.text(input, "--layout", support.file("l.lua", layout:format(rest))) end
     assert.matches("###  [kernel.kallsyms]  [k] net_read\n", text(""), 1, true)
     assert.equal("net_read!\n", text([[render = function(tables) return tables[1].rows[1].sym .. "!\n" end]]))
+    assert.equal("1", text([[render = function(tables) return #require("xperf.maps").copy(tables[1]).rows end]]))
   end)
 
   it("runs every module in the manual", function()

@@ -61,7 +61,7 @@ end
 function Subject:build()
   local report = self.report
   local tables = report:tables()
-  local page = report.layout.render and tables[1] and report.layout.render(tables)
+  local page = tables[1] and report:page(tables)
   if page then table.insert(tables, 1, page_table(page, report.layout.name)) end
   self.tables, self.notes = tables, self.monitor and self.monitor:notes() or self.notes or report:notes()
 end

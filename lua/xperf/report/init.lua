@@ -113,12 +113,21 @@ function Report:document()
   return { tables = self:tables(), quality = self:notes() }
 end
 
+---@param tables xperf.ReportTable[]
+---@return any page The layout's own, if it has one.
+function Report:page(tables)
+  if not self.layout.render then return nil end
+  -- Users' functions may go through a table's fields.
+  for _, tbl in ipairs(tables) do tbl.rows = tbl.sheet:list() end
+  return self.layout.render(tables)
+end
+
 ---Prints in the chosen format, or as the layout's own page.
 ---@param document xperf.Document
 ---@param output xperf.Sink
 function Report:write(document, output)
   local options = self.options
-  local page = options.format == "text" and self.layout.render and self.layout.render(document.tables)
+  local page = options.format == "text" and self:page(document.tables)
   if not page then return require("xperf.table.present").format(options.format).write(document, output, options) end
   output:write(require("xperf.core.text").inert_lines(tostring(page)))
 end
