@@ -9,8 +9,6 @@
 
 #include "base/memory.h"
 
-#include "base/memory.h"
-
 enum {
     WORD = 8,
     LARGEST_SMALL = 2048,

@@ -81,10 +81,7 @@ function Annotator:listing(cost)
   return listing.of(cost.sym, sampled, self.settings)
 end
 
-local base_names = setmetatable({}, { __index = function(known, path)
-  known[path] = path:match("[^/]*$")
-  return known[path]
-end })
+local base_names = require("xperf.maps").memo(function(path) return path:match("[^/]*$") end)
 
 ---@param row table
 ---@param full_paths? boolean

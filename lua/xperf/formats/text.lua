@@ -6,10 +6,7 @@ local text = require("xperf.core.text")
 
 local GAP, NARROWEST, WIDEST_PADDING = 2, 12, 80
 local line = require("string.buffer").new()
-local SPACES = setmetatable({}, { __index = function(known, count)
-  known[count] = (" "):rep(count)
-  return known[count]
-end })
+local SPACES = require("xperf.maps").memo(function(count) return (" "):rep(count) end)
 
 ---Neighbouring rows often have the same value, so only the first of them has a text.
 ---@class xperf.TextColumn
