@@ -12,7 +12,8 @@
 #include "symbols/build_id.h"
 #include "xperf/file.h"
 
-enum { LARGEST_DEBUGDATA = 1 << 30 };
+// Symbol tables shrink about five times.
+enum { LARGEST_DEBUGDATA = 1 << 30, LARGEST_RATIO = 256 };
 
 static xp_elf *adopt(Elf *handle, void *image) {
     xp_elf *elf = xp_alloc(1, sizeof *elf);
@@ -65,8 +66,11 @@ xp_elf *xp_elf_of_debugdata(const xp_elf *elf) {
     Elf_Data *data = elf_rawdata(xp_elf_section(elf, ".gnu_debugdata", &header), NULL);
     if (!data)
         return NULL;
-    for (size_t room = data->d_size * 16 + 4096; room < LARGEST_DEBUGDATA; room *= 4) {
-        uint8_t *image = xp_alloc(1, room);
+    for (size_t ratio = 16; ratio <= LARGEST_RATIO; ratio *= 4) {
+        size_t room = data->d_size * ratio;
+        if (room > LARGEST_DEBUGDATA)
+            break;
+        uint8_t *image = xp_resize(NULL, room, 1);
         uint64_t memory_limit = LARGEST_DEBUGDATA;
         size_t read = 0, size = 0;
         lzma_ret result = lzma_stream_buffer_decode(&memory_limit, 0, NULL, data->d_buf, &read,

@@ -2,6 +2,7 @@
 local encoder = require("support.perfdata.encoder")
 local perfdata = require("support.perfdata")
 local support = require("support")
+local symbols = require("support.symbols")
 local zstd = require("support.zstd")
 
 local function capped(arguments)
@@ -113,6 +114,68 @@ describe("a recording is refused past the limit", function()
     local start = support.read(perfdata.write(support.path("perf.data"), { pipe = true, features = false }))
     local path = support.file("perf.data", start .. start:sub(17):rep(2 ^ 16))
     assert.matches("limit of 65536 events", capped({ "report", "-i", path }).stderr)
+  end)
+end)
+
+describe("the rest of a recording is read past the limit", function()
+  it("on tracepoint formats", function()
+    local path = recording({ pipe = true, { "comm", comm = "app" }, { "sample" } }, function(w)
+      w:record({ type = 66, body = encoder.new():u32(2 ^ 28 + 8):u32(0):take() })
+    end)
+    assert.same({ app = 1 }, samples_by("comm", path))
+    assert.matches("limit of 256 MiB", capped({ "report", "-i", path }).stderr)
+  end)
+
+  it("on stored symbols", function()
+    local BLOCK, COUNT = 2 ^ 17, 7000 -- 875 MiB
+    local frame = "\40\181\47\253\192\56" .. encoder.new():u64(BLOCK * COUNT):take()
+      .. zstd.repeated("\0", BLOCK):rep(COUNT) .. "\1\0\0"
+    local footer = encoder.new():u64(#frame):u32(1):u32(0):take() .. "XPERFSYM"
+    local plain = recording({}, function(w) w:mmap(mapping("/a")):sample({ ip = 0x1000 }) end)
+    local path = support.file("perf.data", support.read(plain) .. frame .. footer)
+    assert.same({ ["[unknown]"] = 1 }, samples_by("sym", path))
+  end)
+
+  it("on .gnu_debugdata", function()
+    local folder = symbols.build({ ["a.c"] = "int main(void) {}" }, [[gcc a.c -o whole && for size in 0 8M; do
+      cp whole names && truncate -s +$size names && xz -0f names && strip whole -o $size
+      objcopy --add-section .gnu_debugdata=names.xz $size; done]])
+    local main = { symbols.listed(folder .. "/whole").main.address }
+    assert.same({ main = 1 }, samples_by("sym", symbols.sampled(folder .. "/0", main)))
+    assert.same({ ["[unknown]"] = 1 }, samples_by("sym", symbols.sampled(folder .. "/8M", main)))
+  end)
+
+  it("on inlined calls", function()
+    local lines = { "volatile int x; static inline __attribute__((always_inline)) void f0(void) { x = 1; }" }
+    for i = 1, 80 do
+      lines[i + 1] = ("static inline __attribute__((always_inline)) void f%d(void) { f%d(); }"):format(i, i - 1)
+    end
+    local folder = symbols.build({ ["a.c"] = table.concat(lines, "\n") .. "\nint main(void) { f80(); }" },
+      "gcc -O1 -g -fcf-protection=none a.c")
+    local path = symbols.sampled(folder .. "/a.out", { symbols.listed(folder .. "/a.out").main.address })
+    local calls = symbols.read(path)[1].frame.inlines
+    assert.same({ 64, "f0", "main" }, { #calls, calls[1].sym.name, calls[#calls].sym.name })
+  end)
+
+  it("on a name in a jitdump", function()
+    local dump = { encoder.new():u32(0x4a695444):u32(1):u32(40):u32(62):u32(0):u32(1):u64(0):u64(1):take() }
+    for i, name in ipairs({ ("x"):rep(2 ^ 16), "short" }) do
+      local body = encoder.new():u64(0):u32(1):u32(1):u64(0):u64(0x10000 + 16 * i):u64(16):u64(i):take()
+        .. name .. ("\0"):rep(17)
+      dump[i + 1] = encoder.new():u32(0):u32(#body + 8):take() .. body
+    end
+    local path = recording({}, function(w)
+      w:mmap(mapping(support.folder({ ["jit-1.dump"] = table.concat(dump) }) .. "/jit-1.dump"))
+      w:mmap(mapping("//anon", 0x10000)):sample({ ip = 0x10010 }):sample({ ip = 0x10020 })
+    end)
+    assert.same({ ["[unknown]"] = 1, short = 1 }, samples_by("sym", path))
+  end)
+
+  it("on empty intervals", function()
+    local path = perfdata.write(support.path("perf.data"), { { "sample", time = 1 }, { "sample", time = 1e15 } })
+    local script = require("support.scripts").file(
+      'script:on("*", function() io.write("sample ") end) script:on_interval("1ms", function() io.write("tick ") end)')
+    assert.equal("sample tick sample ", capped({ "script", "-s", script, "-i", path }).stdout)
   end)
 end)
 
