@@ -56,17 +56,16 @@ major_faults_per_second:
   examples: { major: 30, duration_time: 2, expect: 15 }
 
 syscalls_per_second:
-  about: System calls per second on the wall clock
-  formula: calls / duration_time
-  events: { calls: "raw_syscalls:sys_enter" }
+  about: System calls per CPU second
+  formula: calls / (cpu_ns / 1e9)
+  events: { calls: "raw_syscalls:sys_enter", cpu_ns: task-clock }
   unit: /sec
   groups: [syscalls]
-  examples: { calls: 500, duration_time: 2, expect: 250 }
+  examples: { calls: 500, cpu_ns: 25e7, expect: 2000 }
 
 cpu_per_syscall:
   about: CPU time between system calls; a few microseconds suggests batching them
-  formula: cpu_ns / 1e3 / calls
-  events: { cpu_ns: task-clock, calls: "raw_syscalls:sys_enter" }
+  formula: 1e6 / syscalls_per_second
   unit: us
   warn: value < 5
   groups: [syscalls]
