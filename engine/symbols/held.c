@@ -105,11 +105,16 @@ static void add_perf_map(xp_held_files *held, int32_t pid) {
 void xp_held_add(xp_held_files *held, int32_t pid, const char *path, const xp_build_id *id) {
     if (!held)
         return;
-    XP_HOLD(&held->lock);
+    // A stalled recorder's thread is cancelled, and must not take the lock with it.
+    int cancelling;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+    pthread_mutex_lock(&held->lock);
     if (path[0] == '/' && path[1] != '/')
         add_file(held, pid, path, id);
     else if (strcmp(path, "[vdso]") != 0 && strcmp(path, "[vsyscall]") != 0)
         add_perf_map(held, pid);
+    pthread_mutex_unlock(&held->lock);
+    pthread_setcancelstate(cancelling, NULL);
 }
 
 void xp_held_note_fork(xp_held_files *held, int32_t pid, int32_t parent) {
