@@ -9,8 +9,10 @@
 
 // The name that ends a record's own fields.
 static void put_last_name(xp_output *output, xp_cursor *body) {
-    const char *name = (const char *)body->at;
-    xp_text_put_inert(output, name, strnlen(name, xp_cursor_left(body)));
+    size_t room = xp_cursor_left(body);
+    const char *name = xp_cursor_take(body, room);
+    if (name)
+        xp_text_put_inert(output, name, strnlen(name, room));
 }
 
 static void put_comm(xp_output *output, const xp_sample *row, xp_cursor body) {
