@@ -1,4 +1,5 @@
 ---Gives Lua values dense numbers from 1, so that the engine can use them as keys.
+local new_table = require("table.new")
 
 ---@class xperf.Dictionary
 ---@field id_of fun(value: any): integer Numbers a value that is new. Nil and NaN are 0.
@@ -6,10 +7,11 @@
 
 local LARGEST_ARRAY = 2 ^ 26
 
+---@param expected? integer How many small integers it will hold, if that is known.
 ---@return xperf.Dictionary
-return function()
+return function(expected)
   -- The JIT cannot look up a large, negative or fractional number in a table that also holds small integers.
-  local usual, sparse, values, count = {}, {}, {}, 0
+  local usual, sparse, values, count = new_table(expected or 0, 0), {}, new_table(expected or 0, 0), 0
   local function add(ids, value)
     if value == nil or value ~= value then return 0 end
     if type(value) == "cdata" and not require("xperf.core.exact").is(value) then

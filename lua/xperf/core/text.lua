@@ -40,6 +40,15 @@ function text.json(name)
   return take_scratch()
 end
 
+---The same, without making a string.
+---@param buffer string.buffer
+---@param name string
+function text.put_json(buffer, name)
+  C.xp_text_put_json(scratch, name, #name)
+  buffer:putcdata(scratch.bytes, tonumber(scratch.size) --[[@as integer]])
+  scratch.size = 0
+end
+
 ---As C's printf has it, which rounds a tie to the even digit where LuaJIT's rounds it up.
 ---@param value number
 ---@param digits integer

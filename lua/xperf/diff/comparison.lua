@@ -138,7 +138,7 @@ end
 ---@return integer[]
 local function ranked_pairs(context, paired, postponed, threshold)
   local count, amounts_of, orderings = paired.count, amount_reader(context.sides), {}
-  local wanted, tiers, ranks, ties = {}, new_table(count, 0), new_table(count, 0), new_table(count, 0)
+  local wanted, tiers, ranks, ties = new_table(count, 0), new_table(count, 0), new_table(count, 0), new_table(count, 0)
   local kept = 0
   for number = 1, count do
     local pair = context.pair_at(number)

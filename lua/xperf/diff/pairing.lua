@@ -84,9 +84,10 @@ end
 ---@field scopes string[]
 ---@field id_of fun(name: string, scope: string): integer
 
+---@param expected integer
 ---@return xperf.ScopedNames
-local function scoped_names()
-  local names, scopes, by_scope, count = {}, {}, {}, 0
+local function scoped_names(expected)
+  local names, scopes, by_scope, count = new_table(expected, 0), new_table(expected, 0), {}, 0
   local function id_of(name, scope)
     by_scope[scope] = by_scope[scope] or {}
     local ids = by_scope[scope]
@@ -125,7 +126,9 @@ end
 ---@return integer[][] ids By recording, then by the number of the key's value there.
 ---@return xperf.ScopedNames
 local function key_ids(sides, index)
-  local known, ids, shared, last_file, baseline = scoped_names(), {}, {}, {}, nil
+  local first = sides[1].grouping
+  local expected = first and first.numbering:count(first.keys[index]) or 0
+  local known, ids, shared, last_file, baseline = scoped_names(expected), {}, {}, new_table(expected, 0), nil
   for file, side in ipairs(sides) do
     local names, scopes = {}, {}
     if side.grouping then names, scopes = names_of(side, index, baseline) end

@@ -42,8 +42,10 @@ local function row_writer(columns)
     local separator = ""
     line:put("{")
     for i = 1, #columns do
-      if not columns[i].nested or row[columns[i].name] ~= nil then
-        line:put(separator, labels[i], writers[i](row))
+      local value = row[columns[i].name]
+      if value ~= nil or not columns[i].nested then
+        line:put(separator, labels[i])
+        if type(value) == "string" then text.put_json(line, value) else line:put(writers[i](row)) end
         separator = ", "
       end
     end

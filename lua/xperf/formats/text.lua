@@ -1,6 +1,7 @@
 ---Aligned tables for people. On a terminal long names are shortened to fit; elsewhere nothing is cut.
 local ansi = require("xperf.ansi")
 local cells = require("xperf.table.cells")
+local new_table = require("table.new")
 local sheet = require("xperf.table.sheet")
 local text = require("xperf.core.text")
 
@@ -26,7 +27,9 @@ local SPACES = require("xperf.maps").memo(function(count) return (" "):rep(count
 ---@return xperf.TextColumn
 local function measure(column, tbl)
   local _, row_at, count = sheet.read(tbl)
-  local starts, texts, leads, runs = { 0 }, { text.inert(column.title or column.name) }, { "" }, 1
+  local room = column.render and count + 1 or 1
+  local starts, texts, leads, runs = new_table(room, 0), new_table(room, 0), new_table(room, 0), 1
+  starts[1], texts[1], leads[1] = 0, text.inert(column.title or column.name), ""
   local width, name, varies, last = text.width(texts[1]), column.name, column.render ~= nil, nil
   for i = 1, count do
     local row = row_at(i)

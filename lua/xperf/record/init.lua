@@ -214,7 +214,7 @@ end
 function Recording:assess()
   local totals = self.recorder:totals()
   if totals.lost > 0 and not self.options.overwrite then
-    self:note("lost", ("%.1f%% of the records (%.0f) were lost; raise -m, or sample less often")
+    self:note("lost", ("%.3g%% of the records (%.0f) were lost; raise -m, or sample less often")
       :format(100 * totals.lost / (totals.lost + totals.samples), totals.lost))
   end
   if totals.throttles > 0 then

@@ -2,6 +2,7 @@
 ---every event.
 local collector = require("xperf.core.collector")
 local hist = require("xperf.core.hist")
+local new_table = require("table.new")
 local sources = require("xperf.report.sources")
 
 local grouping = {}
@@ -119,6 +120,8 @@ function grouping.new(numbering, section, options)
     groups = hist.new(#keys), cells = hist.new(2, parts[1].collector.hists[section.plan].combines),
   }, Grouping)
   for i, part in ipairs(parts) do self.parts[i] = group_part(self, part, options.relative or false) end
+  local first = self.tallies[1]
+  if first then first.cell_of, first.groups = new_table(self.groups:count(), 0), new_table(self.groups:count(), 0) end
   for cell = 0, self.cells:count() - 1 do
     local group, tally = self.cells:key(cell, 0) - 1, self.tallies[self.cells:key(cell, 1)]
     tally.count = tally.count + 1

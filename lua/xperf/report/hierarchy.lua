@@ -51,9 +51,11 @@ return function(tbl, columns, options)
   for depth = 1, #tbl.grouping.keys do
     local made, grouped = level(tbl, depth, columns, options)
     local groups, depths, groupings, positions = made.columns[rows.GROUP], made:blank(), made:blank(), {}
+    local before, has_below = #parents, depth < #tbl.grouping.keys
     for i = 1, made.count do
-      parents[#parents + 1] = depth == 1 and 0 or positions_above[above:enclosing(grouped, groups[i])] or false
-      depths[i], groupings[i], positions[groups[i]] = depth, grouped, #parents
+      parents[before + i] = depth == 1 and 0 or positions_above[above:enclosing(grouped, groups[i])] or false
+      depths[i], groupings[i] = depth, grouped
+      if has_below then positions[groups[i]] = before + i end
     end
     made:put("depth", depths)
     made:put("grouping", groupings)

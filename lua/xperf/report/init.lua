@@ -51,6 +51,7 @@ end
 ---@param shared? xperf.Progress The bar of several reports, which its maker finishes.
 ---@return xperf.Report self
 function Report:read(shared)
+  collectgarbage("setpause", 400) -- nearly all that tables are made of stays alive
   local progress = shared or require("xperf.progress").new(self.sessions)
   while self.profile:step() do progress.update() end
   if not shared then progress.finish() end

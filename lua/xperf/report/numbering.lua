@@ -177,9 +177,10 @@ end
 ---@return any numbers Indexed from 0.
 function Numbering:of_rows(part, plan, key, accepts, wanted)
   local raw, columns, source = part.collector.hists[plan], self.profile:columns(plan, key), self:source(key)
-  local number_of, read = self:numberer(part, key, accepts), source.read
   local deciding = source.by_event and { columns[1], 0 } or columns
   local numbers, by_class, count = raw:classify(deciding, part.session, source.view, wanted)
+  if holds_identities(self, key) then self.dictionaries[key] = self.dictionaries[key] or dictionary(count) end
+  local number_of, read = self:numberer(part, key, accepts), source.read
   for class = 1, count do
     local example = by_class[class]
     by_class[class] =

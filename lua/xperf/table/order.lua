@@ -35,20 +35,20 @@ end
 ---@param limit? integer Of each list of siblings.
 ---@return integer[] positions
 function order.nested(parents, limit)
-  local under, positions = {}, new_table(#parents, 0)
-  for position, parent in ipairs(parents) do
-    if parent then
-      under[parent] = under[parent] or {}
-      table.insert(under[parent], position)
+  local first_under, next_of, positions, count = {}, new_table(#parents, 0), new_table(#parents, 0), 0
+  for position = #parents, 1, -1 do
+    local parent = parents[position]
+    if parent then first_under[parent], next_of[position] = position, first_under[parent] end
+  end
+  local function descend(position)
+    local left = limit or math.huge
+    while position and left > 0 do
+      count, left, positions[count + 1] = count + 1, left - 1, position
+      if first_under[position] then descend(first_under[position]) end
+      position = next_of[position]
     end
   end
-  local function descend(siblings)
-    for i = 1, math.min(#siblings, limit or math.huge) do
-      positions[#positions + 1] = siblings[i]
-      if under[siblings[i]] then descend(under[siblings[i]]) end
-    end
-  end
-  descend(under[0] or {})
+  descend(first_under[0])
   return positions
 end
 

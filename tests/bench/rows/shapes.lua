@@ -48,7 +48,7 @@ return {
   { name = "events-group", title = "2,000 events, `report --group`", job = "report --stdio --group -i {events.data}",
     target = FASTER, sizes = true, check = { tally = tallies.matches("100%.00%%") } },
   { name = "events-diff", title = "2,000 events, `diff`", job = "diff {events.data} {events.data}", target = FASTER,
-    sizes = true, check = { tally = tallies.count("^ *[%d.]+%%? .* 1%.so ") } },
+    sizes = true, check = { tally = tallies.count("^ *[%d.,]+%%? .* 1%.so ") } },
   -- A small file, so that this is the cost of a table itself.
   shape("sparse", "2,000 events with 20 samples each", "", "sparse", "comm,dso", { target = 1 }),
   { name = "sparse-diff", title = "2,000 events with 20 samples each, `diff`", job = "diff {sparse.data} {sparse.data}",
