@@ -74,6 +74,21 @@ describe("top", function()
     assert.same({ "browsed", "second" }, { found.divide, found.multiply })
   end)
 
+  it("gives a key of samples the right symbols while it frees the programs that have gone", function()
+    local folder = support.folder()
+    local key = support.file("seen.lua", 'return { from = "sample", value = function(s) return s.sym.name end }')
+    local churn = ("-- sh -c 'for i in $(seq 200); do ln %s %s/p$i; %s/p$i 0; done; %s 30'")
+      :format(browsed(), folder, folder, browsed())
+    local count = 0
+    for _, document in ipairs(refreshes("-e cpu-clock:u -F 9000 -z -d 0.02 -s sym," .. key, churn)) do
+      for _, row in ipairs(rows_of(document)) do
+        assert.equal(row.sym:match("^%S+"), row.seen:match("^%S+"))
+        count = count + 1
+      end
+    end
+    assert.is_true(count > 0)
+  end)
+
   it("frees the names and paths of processes that have gone, and keeps those of the rest", function()
     local COUNT, perfdata = 150000, require("support.perfdata")
     local writer = perfdata.open(support.path("churn.data"), { { "comm", pid = 1, comm = "init" } })

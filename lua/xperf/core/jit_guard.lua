@@ -3,9 +3,9 @@
 ---gives other traces.
 local guard = {}
 
-local MOST_FAILURES, FRESH_STARTS = 16, 3
+local MOST_FAILURES, FRESH_STARTS, SETTLED = 16, 3, 200
 
-local branch, failures, stuck, flushes = 0, {}, false, 0
+local branch, failures, stuck, flushes, batches = 0, {}, false, 0, 0
 
 local listener
 
@@ -34,6 +34,9 @@ end
 
 ---To be called between batches, since traces cannot be flushed while one is being compiled.
 function guard.mend()
+  -- The first traces follow samples for which everything is new, and the usual path is then a slower branch.
+  batches = batches + 1
+  if batches == SETTLED then jit.flush() end
   if not stuck then return end
   failures, stuck, flushes = {}, false, flushes + 1
   -- Without this optimisation, branches inherit far fewer values.

@@ -134,7 +134,7 @@ local function frame_at(view, row, address)
 end
 
 function getters.frame(view, row) return view.session.frames[location_of(view, row)] end
-function getters.sym(view, row) return view.symbols[location_of(view, row)] end
+function getters.sym(view, row) return view.session.symbols_at[location_of(view, row)] end
 function getters.dso(view, row) return getters.frame(view, row).dso end
 function getters.srcline(view, row) return getters.frame(view, row).srcline end
 function getters.addr_sym(view, row) return frame_at(view, row, row.addr).sym end

@@ -20,7 +20,6 @@ local NEVER, int64 = 0xffffffffffffffffULL, ffi.typeof("int64_t")
 ---@field cursor any
 ---@field package batch any
 ---@field payloads xperf.Payload[] By event index.
----@field symbols table<integer, xperf.Symbol> By location.
 ---@field package losses? {found: any, count: integer, at: integer, on_doubt: function}
 local View = {}
 View.__index = View
@@ -32,10 +31,6 @@ function sample_view.new(session, origin)
   local self = setmetatable({
     session = session, recording = require("xperf.core.summary")(session), payloads = {},
     cursor = engine.new("xp_sample_cursor", nil, 0, origin or 0, NEVER), batch = engine.new("xp_batch"),
-    symbols = setmetatable({}, { __index = function(known, location)
-      known[location] = session.symbols[C.xp_session_function_of(session.handle, location)]
-      return known[location]
-    end }),
   }, View)
   for _, event in ipairs(session.events) do self.payloads[event.index] = payload.new(event, session) end
   self.slot = sample.register(self)

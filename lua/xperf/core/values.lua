@@ -57,6 +57,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@class xperf.Values
 ---@field strings table<integer, string>
 ---@field symbols table<integer, xperf.Symbol>
+---@field symbols_at table<integer, xperf.Symbol> By location.
 ---@field frames table<integer, xperf.Frame>
 ---@field stacks table<integer, xperf.Stack>
 ---@field lone_stacks table<integer, xperf.Stack> By location, for samples with no call chain.
@@ -214,6 +215,7 @@ function values.of(session)
   end
   local stand_in = setmetatable({}, symbol_type(session, true))
   known.symbols = filled_by(function(id) return setmetatable(describe(new_table(0, 5), id), Symbol) end)
+  known.symbols_at = filled_by(function(id) return known.symbols[C.xp_session_function_of(session, id)] end)
   function known.glance_at(id) return describe(stand_in, id) end
   function known.new_stack(id, leaf)
     local found = C.xp_session_stack(session, id)

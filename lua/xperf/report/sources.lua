@@ -185,9 +185,9 @@ sources.block = {
   facts = facts("branch_from", "block_start"), rows = "blocks", needs = BRANCHES, symbols = true,
   read = function(raw, row, columns, session)
     local last, start = raw:key(row, columns[1]), raw:key(row, columns[2])
-    blocks[session.events] = blocks[session.events] or setmetatable({}, { __mode = "v" })
-    local block = blocks[session.events][last] or { last = session.frames[last] }
-    blocks[session.events][last] = block
+    blocks[session.frames] = blocks[session.frames] or setmetatable({}, { __mode = "v" })
+    local block = blocks[session.frames][last] or { last = session.frames[last] }
+    blocks[session.frames][last] = block
     if start ~= 0 and session:symbol_id(start) == session:symbol_id(last) then
       local first = session.frames[start]
       if first.offset < (block.first or block.last).offset then block.first = first end
