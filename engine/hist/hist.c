@@ -14,6 +14,9 @@ typedef struct whole_hist {
     xp_hist shape;
     size_t capacity;
     xp_index index;
+    size_t waiting;
+    uint64_t *waiting_keys;
+    xp_cell *waiting_amounts;
     xp_combine combines[]; // by cell: the count's, then the fields'
 } whole_hist;
 
@@ -55,6 +58,8 @@ void xp_hist_free(xp_hist *hist) {
     for (uint32_t row = 0; row < hist->count; row++)
         free_row(hist, row);
     xp_index_deinit(&((whole_hist *)hist)->index);
+    free(((whole_hist *)hist)->waiting_keys);
+    free(((whole_hist *)hist)->waiting_amounts);
     free(hist->rows);
     free(hist);
 }
@@ -128,17 +133,6 @@ static inline void combine_amount(xp_cell *cell, xp_combine combine, xp_cell amo
         *cell = amount;
 }
 
-static inline void add_to_row(xp_hist *hist, uint32_t row, const xp_cell *amounts) {
-    xp_cell *cells = xp_hist_cells(hist, row);
-    cells->whole++;
-    for (uint32_t i = 1; i <= hist->field_count; i++)
-        combine_amount(&cells[i], combines_of(hist)[i], amounts[i - 1]);
-}
-
-void xp_hist_add(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts) {
-    add_to_row(hist, find_row(hist, keys, hash_of(hist, keys)), amounts);
-}
-
 // Hashes rows of keys that lie `stride` words apart, and starts fetching what finding them reads.
 static void prepare(const xp_hist *hist, const uint64_t *keys, size_t stride, size_t count,
                     uint64_t *hashes) {
@@ -182,6 +176,28 @@ void xp_hist_add_batch(xp_hist *hist, const uint64_t *keys, const xp_cell *amoun
             combine_amount(xp_hist_cells(&shape, rows[i]) + field + 1, combine,
                            amounts[i * shape.field_count + field]);
     }
+}
+
+void xp_hist_add(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts) {
+    whole_hist *self = (whole_hist *)hist;
+    size_t key_count = hist->key_count, field_count = hist->field_count, at = self->waiting++;
+    if (!self->waiting_keys) {
+        self->waiting_keys = xp_alloc(XP_HIST_BATCH * key_count, sizeof *keys);
+        self->waiting_amounts = xp_alloc(XP_HIST_BATCH * field_count, sizeof *amounts);
+    }
+    for (size_t i = 0; i < key_count; i++)
+        self->waiting_keys[at * key_count + i] = keys[i];
+    for (size_t i = 0; i < field_count; i++)
+        self->waiting_amounts[at * field_count + i] = amounts[i];
+    if (self->waiting == XP_HIST_BATCH)
+        xp_hist_flush(hist);
+}
+
+void xp_hist_flush(xp_hist *hist) {
+    whole_hist *self = (whole_hist *)hist;
+    if (self->waiting)
+        xp_hist_add_batch(hist, self->waiting_keys, self->waiting_amounts, self->waiting);
+    self->waiting = 0;
 }
 
 void xp_hist_absorb_into(xp_hist *hist, uint32_t into, const xp_hist *other, uint32_t row) {

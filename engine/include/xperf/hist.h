@@ -30,12 +30,13 @@ xp_hist *xp_hist_new_like(const xp_hist *hist);
 void xp_hist_reserve(xp_hist *hist, uint32_t count);
 // The index of the row with these keys, which is added if it is new. Rows keep their order.
 uint32_t xp_hist_row(xp_hist *hist, const uint64_t *keys);
-// One amount for each field.
-void xp_hist_add(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts);
-// The same for up to XP_HIST_BATCH rows, whose keys and amounts follow one another. It waits for
-// memory once for them all.
+// Adds up to XP_HIST_BATCH rows, each with one amount for each field, whose keys and amounts follow
+// one another. It waits for memory once for them all.
 enum { XP_HIST_BATCH = 32 };
 void xp_hist_add_batch(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts, size_t count);
+// Keeps one row for the next batch. The hist has it only after `xp_hist_flush`.
+void xp_hist_add(xp_hist *hist, const uint64_t *keys, const xp_cell *amounts);
+void xp_hist_flush(xp_hist *hist);
 // `xp_hist_row` for up to XP_HIST_BATCH rows.
 void xp_hist_rows(xp_hist *hist, const uint64_t *keys, size_t count, uint32_t *rows);
 // Adds a row of another hist with the same fields, under new keys. Returns where it went.

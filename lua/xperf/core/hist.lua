@@ -157,6 +157,13 @@ function Cells:decay(factor)
   C.xp_hist_decay(self.handle, factor)
 end
 
+---Takes in what an `adder` has been given.
+---@return xperf.Cells self
+function Cells:flushed()
+  C.xp_hist_flush(self.handle)
+  return self
+end
+
 local ADDER = [[
   local C, hist, keys, amounts, id_of, set_slowly, type = ...
   return function(_, %s)

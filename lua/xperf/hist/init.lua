@@ -126,7 +126,7 @@ function Hist:merge(other)
   if shape_of(other) ~= shape_of(self) then
     error(("cannot merge a hist with %s into one with %s"):format(shape_of(other), shape_of(self)), 2)
   end
-  absorb_all(self, other.cells, other.dictionary.values)
+  absorb_all(self, other.cells:flushed(), other.dictionary.values)
   return self
 end
 
@@ -138,7 +138,7 @@ function Hist:decay(factor)
   if not (type(factor) == "number" and factor >= 0 and factor <= 1) then
     error(("decay needs a factor from 0 to 1, not %s"):format(tostring(factor)), 2)
   end
-  local cells, values = self.cells, self.dictionary.values
+  local cells, values = self.cells:flushed(), self.dictionary.values
   cells:decay(factor)
   -- The keys of faded rows would otherwise pile up.
   if #values > 2 * cells:count() * #self.keys + 1000 then
@@ -152,7 +152,7 @@ end
 ---@param options {order_by: string?, limit: integer?}
 ---@return xperf.Sheet
 local function sheet_of(self, options)
-  local cells, values = self.cells, self.dictionary.values
+  local cells, values = self.cells:flushed(), self.dictionary.values
   local made = require("xperf.table.sheet").new(cells:count())
   made:fill("count", function(position) return cells:value(position - 1, 0) end)
   for i, name in ipairs(self.keys) do

@@ -28,6 +28,8 @@ local ONE_SIZE = { sizes = false }
 
 return {
   title = "Other shapes of input",
+  about = "Each event's table is laid out in Lua, which costs more than perf's where thousands of events have only a"
+    .. "\nfew samples each.",
   shape("java", "Java, deep stacks", "", "java", "dso", ONE_SIZE),
   shape("stacks", "Stacks that are nearly all distinct", "", "stacks", "sym"),
   shape("processes", "10,000 short processes", "", "processes", "comm,dso"),
