@@ -146,7 +146,9 @@ end
 ---@return xperf.Formula
 function Reader:operand()
   local kind, at = self.kind, self.at
-  if kind == "number" then return { op = "number", value = tonumber(self:advance()) } end
+  if kind == "number" then
+    return { op = "number", value = tonumber(self:advance()) or self:fail("the exponent is too large", at) }
+  end
   if kind == "name" then
     local node = { op = "name", name = self:advance(), at = at }
     return self.symbol == "(" and self:call(node) or self.resolve and self.resolve(node) or node
