@@ -52,7 +52,10 @@ function Terminal:ended()
   return status
 end
 
+-- A hangup during LeakSanitizer's check at exit makes the program spin for ever, so what still runs is killed first.
 function Terminal:close()
+  local shell = self:tmux("display", "-p", "#{pane_pid}"):match("^%d+")
+  if shell then support.run(("kill -KILL $(cat /proc/%s/task/%s/children)"):format(shell, shell)) end
   self:tmux("kill-server")
 end
 
