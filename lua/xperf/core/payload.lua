@@ -31,10 +31,9 @@ function payload.new(event, session)
   local strict = event.tracepoint and payload.strict(event.name, fields) or { __index = function(_, name)
     fail("%s has no field '%s': %s", event.name, name, session.tracepoint_problem or "only tracepoints have fields")
   end }
-  local readers = setmetatable({}, { __index = function(known, name)
-    known[name] = (fields[name] or strict.__index(known, name)):reader()
-    return known[name]
-  end })
+  local readers = require("xperf.maps").memo(function(name)
+    return (fields[name] or strict.__index(nil, name)):reader()
+  end)
   return setmetatable({ readers = readers, fields = fields, strict = strict }, Payload)
 end
 

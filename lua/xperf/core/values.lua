@@ -3,6 +3,7 @@
 local engine = require("xperf.core.engine")
 local exact = require("xperf.core.exact")
 local ffi = require("ffi")
+local memo = require("xperf.maps").memo
 local new_table = require("table.new")
 local C = engine.C
 
@@ -67,16 +68,6 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field dso_of fun(handle: any): xperf.Dso
 ---@field expire fun() For when the ids have changed: values keep only the fields that have been read.
 ---@field package frame_type metatable
-
----@param make fun(id: integer): any
----@return table
-local function filled_by(make)
-  return setmetatable({}, { __index = function(known, id)
-    local value = make(id)
-    known[id] = value
-    return value
-  end })
-end
 
 ---A metatable whose fields are computed on first use.
 ---@param noun string
@@ -205,8 +196,8 @@ function values.of(session)
     end
     return dsos[handle.id]
   end
-  known.strings = filled_by(function(id) return ffi.string(C.xp_session_string(session, id)) end)
-  known.frames = filled_by(function(id) return setmetatable({ id = id }, known.frame_type) end)
+  known.strings = memo(function(id) return ffi.string(C.xp_session_string(session, id)) end)
+  known.frames = memo(function(id) return setmetatable({ id = id }, known.frame_type) end)
   local function describe(symbol, id)
     local found = C.xp_session_function(session, id)
     symbol.id, symbol.dso, symbol.inlined = id, known.dso_of(found.dso), found.inlined_name ~= nil
@@ -214,8 +205,8 @@ function values.of(session)
     return symbol
   end
   local stand_in = setmetatable({}, symbol_type(session, true))
-  known.symbols = filled_by(function(id) return setmetatable(describe(new_table(0, 5), id), Symbol) end)
-  known.symbols_at = filled_by(function(id) return known.symbols[C.xp_session_function_of(session, id)] end)
+  known.symbols = memo(function(id) return setmetatable(describe(new_table(0, 5), id), Symbol) end)
+  known.symbols_at = memo(function(id) return known.symbols[C.xp_session_function_of(session, id)] end)
   function known.glance_at(id) return describe(stand_in, id) end
   function known.new_stack(id, leaf)
     local found = C.xp_session_stack(session, id)
@@ -224,9 +215,9 @@ function values.of(session)
     for i = 0, found.count - 1 do stack[#stack + 1] = known.frames[found.locations[i]] end
     return setmetatable(stack, Stack)
   end
-  known.stacks = filled_by(known.new_stack)
-  known.lone_stacks = filled_by(function(id) return setmetatable({ known.frames[id], cut = false }, Stack) end)
-  known.threads = filled_by(function(id)
+  known.stacks = memo(known.new_stack)
+  known.lone_stacks = memo(function(id) return setmetatable({ known.frames[id], cut = false }, Stack) end)
+  known.threads = memo(function(id)
     local found = C.xp_session_thread(session, id)
     return setmetatable({ id = id, pid = found.pid, tid = found.tid }, Thread)
   end)
