@@ -7,6 +7,8 @@ local support = {}
 support.root = assert(os.getenv("XPERF_TEST_ROOT"), "run the tests through tests/run")
 support.program = system.real_path("/proc/self/exe")
 local scratch = assert(os.getenv("XPERF_TEST_SCRATCH"))
+-- The kernel's allowance of locked memory is a user's, so specs that run side by side must not share one.
+local ordinary_user = 65534 - tonumber(os.getenv("XPERF_TEST_WORKER") or 0)
 
 function support.quote(word)
   return "'" .. tostring(word):gsub("'", "'\\''") .. "'"
@@ -49,13 +51,13 @@ function support.file(name, contents)
 end
 
 -- Runs a list of words, or a shell command, under a time limit. Returns { status, stdout, stderr }.
--- Options: env (a table), cwd, stdin (a path), seconds, unprivileged (as nobody when we are root).
+-- Options: env (a table), cwd, stdin (a path), seconds, unprivileged (as an ordinary user when we are root).
 function support.run(command, options)
   options = options or {}
   local words = { "timeout", "-k", "2", options.seconds or 60, "env" }
   for name, value in pairs(options.env or {}) do words[#words + 1] = name .. "=" .. value end
   if options.unprivileged and system.user_id() == 0 then
-    for word in ("setpriv --reuid 65534 --regid 65534 --clear-groups"):gmatch("%S+") do
+    for word in ("setpriv --reuid %d --regid 65534 --clear-groups"):format(ordinary_user):gmatch("%S+") do
       words[#words + 1] = word
     end
   end
