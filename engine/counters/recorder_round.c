@@ -128,7 +128,7 @@ xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
         if (!recorder->rings.items[i].overwrite) {
             size_t start = round->size;
             copy_span(round, xp_ring_take(ring));
-            xp_ring_release(ring);
+            recorder->totals.overflowed |= xp_ring_release(ring);
             recorder->rings.items[i].full_since = full_since(recorder, start, ring->size);
         } else if (snapshot) {
             take_snapshot(ring, round);

@@ -52,9 +52,10 @@ xp_ring_span xp_ring_take(xp_ring *ring) {
     return span_at(ring, start, ring->position - start);
 }
 
-void xp_ring_release(xp_ring *ring) {
+bool xp_ring_release(xp_ring *ring) {
     struct perf_event_mmap_page *control = ring->control;
-    __atomic_store_n(&control->data_tail, ring->position, __ATOMIC_RELEASE);
+    uint64_t start = __atomic_exchange_n(&control->data_tail, ring->position, __ATOMIC_SEQ_CST);
+    return head_of(ring) - start + UINT16_MAX > ring->size;
 }
 
 const void *xp_ring_peek(xp_ring *ring) {

@@ -62,6 +62,13 @@ describe("record", function()
     local lost = tonumber(made.stderr:match("records %((%d+)%) were lost; raise %-m"))
     assert.near(5100, lost + recorder.samples(made), 100)
   end)
+
+  it("does not blame a buffer that had room for the ticks that the kernel skipped", function()
+    local made = must(RECORD .. "-c 20000 -g -m 16M $W spin 150")
+    local lost = recorder.lines(made.data, "tid", "perf", "-G --show-lost-events | grep LOST || true")[1]
+    if not lost then support.skip("the kernel skipped no tick, or does not count them") end
+    assert.matches(("samples (%s) were skipped by the kernel"):format(lost:match("lost (%d+)")), made.stderr, 1, true)
+  end)
 end)
 
 describe("the end of a recording", function()

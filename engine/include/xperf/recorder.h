@@ -29,6 +29,7 @@ typedef struct xp_recorded_counter {
 
 typedef struct xp_recorder_totals {
     uint64_t samples, lost, throttles;
+    bool overflowed; // false if every ring always had room, so that any loss has another cause
 } xp_recorder_totals;
 
 xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **recorder);

@@ -33,7 +33,8 @@ const void *xp_ring_peek(xp_ring *ring);
 
 // Every record peeked at since the last release, valid until the next.
 xp_ring_span xp_ring_take(xp_ring *ring);
-void xp_ring_release(xp_ring *ring);
+// True if the ring had become so full that the kernel may have dropped a record.
+bool xp_ring_release(xp_ring *ring);
 
 // For an overwritten ring: stops the kernel's writes, and gives the records that it has not given
 // before, newest first, valid until the ring resumes. In a full ring the oldest are damaged.

@@ -76,10 +76,11 @@ function Recorder:join()
   return over[0], problem, code
 end
 
----@return {samples: number, lost: number, throttles: number}
+---@return {samples: number, lost: number, throttles: number, overflowed: boolean}
 function Recorder:totals()
   local totals = C.xp_recorder_totals_so_far(self.handle)
-  return { samples = tonumber(totals.samples), lost = tonumber(totals.lost), throttles = tonumber(totals.throttles) }
+  return { samples = tonumber(totals.samples), lost = tonumber(totals.lost), throttles = tonumber(totals.throttles),
+    overflowed = totals.overflowed }
 end
 
 function Recorder:close()

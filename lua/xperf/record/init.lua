@@ -214,7 +214,9 @@ end
 function Recording:assess()
   local totals = self.recorder:totals()
   if totals.lost > 0 and not self.options.overwrite then
-    self:note("lost", ("%.3g%% of the records (%.0f) were lost; raise -m, or sample less often")
+    -- Newer kernels also count as lost the ticks that a clock skips while it is still taking a sample.
+    self:note("lost", (totals.overflowed and "%.3g%% of the records (%.0f) were lost; raise -m, or sample less often"
+      or "%.3g%% of the samples (%.0f) were skipped by the kernel, though the buffers had room; sample less often")
       :format(100 * totals.lost / (totals.lost + totals.samples), totals.lost))
   end
   if totals.throttles > 0 then

@@ -62,11 +62,10 @@ return {
   { name = "record-true", title = "`record -e cpu-clock true`", job = "record -e cpu-clock -o true.data true",
     target = 10, check = { job = "record -e cpu-clock -o true.data true && {program} script --header -i true.data",
       tally = tallies.count("^# event : name = cpu%-clock") } },
-  -- Within 3% for noise. With -g, some kernels drop a sample in a thousand or fewer however large the rings are, for
-  -- perf too. xperf must lose no more than that, though perf may.
+  -- Within 3% for noise. xperf's buffers must lose nothing; the ticks that the kernel skips have another note.
   { name = "record-overhead", title = "A workload's own time under `record -F 25000 -g`", job = RECORD_WORK,
     target = 0.97, times_itself = true, check = { tally = tallies.text,
-      job = RECORDS_OF_WORK .. " 2>&1 | grep -oE 'note: (0[.][2-9]|[1-9]).*lost|SAMPLE events' | sort -u",
+      job = RECORDS_OF_WORK .. " 2>&1 | grep -oE 'were lost; raise -m,|SAMPLE events' | sort -u",
       peer = RECORDS_OF_WORK .. " | grep -o 'SAMPLE events' | sort -u" } },
   { name = "growth-samples", title = "`report`, flat, against a tenth of the samples", against = "xperf",
     job = "report --stdio -i {flat.data}", peer = "report --stdio -i {flat-sparse.data}", target = 0.1, memory = 1.5,
