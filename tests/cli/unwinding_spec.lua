@@ -95,17 +95,29 @@ describe("stacks from a stack dump", function()
     end
   end)
 
-  it("are found in a 32-bit program", function()
+  -- Records a 32-bit program whose `_start` calls `middle`, from C source that defines that.
+  local function samples_of_32_bit(source, dump_size)
     local folder = support.folder({ ["a.c"] = [[
       volatile int sink;
       __attribute__((noinline)) void leaf(void) { for (int i = 0; i < 30000000; i++) sink++; }
-      __attribute__((noinline)) void middle(void) { leaf(); sink++; }
+      __attribute__((noinline)) ]] .. source .. [[
       void _start(void) { middle(); __asm__("int $0x80" : : "a"(1), "b"(0)); }]] })
-    if support.run("gcc -m32 -O2 -nostdlib -static a.c -o app && ./app", { cwd = folder }).status ~= 0 then
+    local build = "gcc -m32 -O2 -mpreferred-stack-boundary=2 -fno-pie -nostdlib -static a.c -o app && ./app"
+    if support.run(build, { cwd = folder }).status ~= 0 then
       support.skip("needs a kernel that runs 32-bit x86 programs")
     end
-    local samples = symbols.read((symbols.record("--call-graph dwarf", "./app", { cwd = folder })))
+    return (symbols.read((symbols.record("--call-graph dwarf," .. dump_size, "./app", { cwd = folder }))))
+  end
+
+  it("are found in a 32-bit program", function()
+    local samples = samples_of_32_bit("void middle(void) { leaf(); sink++; }", 8192)
     assert.is_true(#symbols.matching(samples, "^_start;middle;leaf") > #samples / 2)
+  end)
+
+  it("are cut at 8,192 frames, which only frames of four bytes can pass", function()
+    local samples = samples_of_32_bit("void middle(void) { ++sink < 12000 ? middle() : leaf(); sink++; }", 65528)
+    local deepest = symbols.matching(samples, "middle;leaf$")[1].stack
+    assert.same({ 8192, true }, { #deepest, deepest.cut })
   end)
 
   it("end, whatever the registers and the stack hold", function()
