@@ -65,6 +65,16 @@ describe("the test driver", function()
     assert.equal("lost", document.quality[1].kind)
   end)
 
+  it("shows that blockio keeps the owner of a request that the device hands back", function()
+    local run = xperf.drive("blockio")
+    for time, step in ipairs({ "getrq app", "rq_issue app", "rq_issue kworker", "rq_complete swapper" }) do
+      run:sample("block:block_" .. step:match("%S+"), { time = time,
+        fields = { dev = 0, rwbs = "WS", sector = 8, nr_sector = 8, common_pid = 1, comm = step:match("%S+$") } })
+    end
+    local rows = run:finish().tables[1].rows
+    assert.same({ 1, "app", 4096 }, { #rows, rows[1].comm, rows[1].bytes })
+  end)
+
   it("makes stacks, symbols and intervals", function()
     local run = xperf.drive(scripts.file([[local h = xperf.hist { keys = { "sym", "stack" } }
       script:on("cycles", function(s) h:add(s.sym, s.stack) end)

@@ -40,7 +40,8 @@ end)
 script:on("block:block_rq_issue", EVERYWHERE, function(s)
   local key = key_of(s.fields)
   local _, owner = queued:exit(key, s.time)
-  issued:enter(key, s.time, owner or task_of(s.fields))
+  local _, first_owner = issued:exit(key, s.time) -- a device that is full hands requests back
+  issued:enter(key, s.time, owner or first_owner or task_of(s.fields))
 end)
 
 script:on("block:block_rq_complete", EVERYWHERE, function(s)
