@@ -2,7 +2,7 @@ local cjson = require("cjson")
 local support = require("support")
 
 local function touch(pages)
-  return support.workload("touch_pages.c") .. " " .. pages
+  return support.workload("counted.c") .. " touch " .. pages
 end
 
 local function budget(text)
@@ -72,10 +72,15 @@ describe("compare", function()
       { cwd = support.folder() })
     assert.same({ 3, "inconclusive" }, { status, rows["page-faults"].verdict })
     assert(rows["page-faults"].change > 5)
+    local strict = support.xperf({ "compare", "--strict", budget("page-faults: 5%"), "-r4", touch(500), sometimes },
+      { cwd = support.folder() })
+    assert.equal(2, strict.status)
+    assert.matches("4 runs cannot tell.*%-%-strict", strict.stderr)
   end)
 
   it("keeps its verdict when nobody reads it", function()
-    local gate = ("%s compare %s -r3 true true"):format(support.program, budget("peak_memory: { max: 1 }"))
+    -- The kernel's figure wanders by some hundreds of KiB, which must be small beside it.
+    local gate = ("%s compare %s -r3 true '%s'"):format(support.program, budget("peak_memory: { max: 1 }"), touch(5000))
     assert.equal(1, support.run("exec 1> >(true); wait $!; " .. gate).status)
   end)
 

@@ -11,9 +11,7 @@ local function folded(words, ...)
 end
 
 local function total_of(text)
-  local total = 0
-  for weight in text:gmatch(" (%d+)\n") do total = total + tonumber(weight) end
-  return total
+  return (support.total(text, " (%d+)\n"))
 end
 
 describe("folded stacks", function()
@@ -82,20 +80,14 @@ describe("a real recording", function()
   local path
 
   local function recording()
-    support.need_events()
-    if not path then
-      path = support.path("inlined.data")
-      support.run({ "perf", "record", "-e", "cpu-clock:u", "-F", "2000", "--call-graph", "dwarf,4096", "-o", path, "--",
-        support.workload("inlined_chain.c", "-O2 -g") })
-    end
+    path = path or support.perf_record("-e cpu-clock:u -F 2000 --call-graph dwarf,4096",
+      support.workload("inlined_chain.c", "-O2 -g"))
     return { "-i", path }
   end
 
   it("has perf's total in each format", function()
-    local words, total, count = recording(), 0, 0
-    for period in support.must({ "perf", "script", "-F", "period", "-i", path }).stdout:gmatch("%d+") do
-      total, count = total + tonumber(period), count + 1
-    end
+    local words = recording()
+    local total, count = support.total(support.must({ "perf", "script", "-F", "period", "-i", path }).stdout)
     assert.is_true(count > 0)
     assert.equal(total, total_of(folded(words, "--event", "cpu-clock")))
     local speedscope, firefox = 0, 0

@@ -1,5 +1,6 @@
 -- Ctrl-C at any moment, and a disk that fills at any point, for each command that writes a file.
 local perfdata = require("support.perfdata")
+local recorder = require("support.recorder")
 local support = require("support")
 
 local input = perfdata.open(support.path("perf.data"))
@@ -86,19 +87,21 @@ describe("Ctrl-C", function()
 end)
 
 describe("a full disk", function()
-  local ENTER = "unshare --map-root-user --mount"
+  local disk = support.folder()
 
   before_each(function()
-    if support.run(ENTER .. " mount -t tmpfs none /mnt").status ~= 0 then support.skip("needs to mount a tmpfs") end
+    if support.run("unshare --map-root-user --mount mount -t tmpfs none " .. disk).status ~= 0 then
+      support.skip("needs to mount a tmpfs")
+    end
   end)
 
   -- Runs xperf on a disk with an earlier file "out" and this many free pages.
   local function cramped(pages, words)
     local folder = support.folder()
     local result = support.run({ "unshare", "--map-root-user", "--mount", "sh", "-c", ([[
-      mount -t tmpfs -o nr_blocks=%d none /mnt && cd /mnt && printf earlier >out || exit 99
+      mount -t tmpfs -o nr_blocks=%d none $DISK && cd $DISK && printf earlier >out || exit 99
       $X %s; status=$?; cp -r . $KEPT; exit $status]]):format(pages + 1, words) },
-      { env = { X = support.program, KEPT = folder, IN = input, W = require("support.recorder").workload() } })
+      { env = { X = support.program, DISK = disk, KEPT = folder, IN = input, W = recorder.workload() } })
     return result, contents(folder), folder .. "/out"
   end
 
@@ -132,10 +135,10 @@ describe("a full disk", function()
     -- One function's name is 128 KiB of noise, which no compression fits into the room that is left.
     local name = {}
     for i = 1, 2 ^ 17 do name[i] = string.char(math.random(97, 122)) end
-    local source = support.file("long.c", ("void f%s(void) { for (volatile int i = 0; i < 9e6; i++); }"
+    local source = support.file("long.c", ("char fresh[1 << 16]; void f%s(void) { fresh[1 << 15] = 1; }"
       .. "int main(void) { f%s(); }"):format(table.concat(name), table.concat(name)))
     support.must({ "gcc", "-o", source .. ".out", source })
-    local result, _, out = cramped(12, "record -e cpu-clock:u -F 1000 -o out " .. source .. ".out")
+    local result, _, out = cramped(12, "record -e faults:u -c 1 -o out " .. source .. ".out")
     assert.equal(0, result.status, result.stderr)
     assert.matches("names could not be stored.*No space left", result.stderr)
     assert.is_true(is_whole_recording(out))

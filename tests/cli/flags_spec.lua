@@ -45,9 +45,7 @@ describe("the flags of", function()
   it("script choose samples, and spell names and paths", function()
     local input = made_up()
     for flags, period in pairs(FILTERS) do
-      local total = 0
-      for number in said("script -G -F period " .. flags, input):gmatch("%d+") do total = total + number end
-      assert.equal(period, total, flags)
+      assert.equal(period, (support.total(said("script -G -F period " .. flags, input))), flags)
     end
     assert.matches(" work\n", said("script -G -F ip,sym --demangle", input))
     assert.matches(" _Z4worki\n", said("script -G -F ip,sym --no-demangle", input))
@@ -100,9 +98,7 @@ describe("the flags of", function()
 
   it("every reader of symbols say where they are", function()
     local _, path = unpack(recorded_faults())
-    local perfs = support.path("perf.data")
-    support.must({ "perf", "record", "-q", "-N", "-e", "page-faults:u", "-c", 1, "-o", perfs, counting.words("W")[1],
-      "touch", 100 })
+    local perfs = support.perf_record("-N -e page-faults:u -c 1", counting.words("W")[1] .. " touch 100")
     for _, line in ipairs({ "annotate -i " .. perfs, ("diff %s %s"):format(perfs, perfs) }) do
       assert.matches("touch", said(line))
       assert.not_matches("touch", run(line .. " --symfs " .. support.folder()).stdout)
@@ -163,7 +159,6 @@ describe("the flags of", function()
     assert.is_true(sum(top("-e page-faults --all-user -E 100000 " .. fields), "samples") >= 3000)
     assert.is_true(sum(top("-e page-faults --all-kernel"), "samples") < 100)
     assert.is_true(sum(top("-e page-faults -i", "W thread other 3000"), "samples") < 1000)
-    assert.equal(3000, sum(top("-e page-faults:u -a --comms counted --symbols touch"), "samples"))
     assert.same({ { 0 } }, reports.cells({ rows = top("-e page-faults -C 0 -s cpu", "taskset -c 0 true") }, "cpu"))
     assert.matches("no-such-group", run("top -e page-faults -a -G no-such-group --refreshes 1").stderr, 1, true)
     for _, flag in ipairs({ "-b", "-j any_call" }) do
@@ -171,6 +166,14 @@ describe("the flags of", function()
     end
     support.need_tracepoints()
     assert.equal(5, sum(top("-e syscalls:sys_enter_read --filter count==77", "W read 77 5"), "samples"))
+  end)
+
+  it("top take in a process that is not its command", function()
+    support.need_root()
+    -- The thread is named after its shell, since -a also sees the workloads of other specs.
+    assert.equal("samples\n3000\n", recorder.must(([[mkfifo go done; %s thread t$$ 3000 <go >done &
+      $X top -a -d 60 -e page-faults:u -c 1 --comms t$$ --symbols touch --fields samples --format csv \
+        -- sh -c ': >go; cat done']]):format(counting.words("W")[1])).stdout)
   end)
 
   it("top choose what is shown", function()
@@ -189,8 +192,9 @@ describe("the flags of", function()
   end)
 
   it("stat try to sample retire latencies", function()
-    local counter = counting.json("--record-tpebs -e cycles:R,task-clock true").counters[1]
-    assert.not_matches("only with", counter.reason or "")
+    local function reason(flag) return counting.json(flag .. " -e cycles:R,faults true").counters[1].reason or "" end
+    assert.matches("only with %-%-record%-tpebs", reason(""))
+    assert.not_matches("only with", reason("--record-tpebs"))
   end)
 
   it("compare write to a file, and stop in time", function()
@@ -199,7 +203,6 @@ describe("the flags of", function()
     local result = run(("compare --max-time 0 --confidence 95 --append --format csv -o %s true true"):format(file))
     assert.equal("", result.stdout)
     assert.matches("^before\n.*,10,95,true,true", support.read(file))
-    assert.equal(2, run("compare -r 2 --strict true true").status)
   end)
 
   it("list describe at length, into a file", function()

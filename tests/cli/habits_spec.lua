@@ -62,10 +62,10 @@ describe("perf's habits", function()
 
   it("leaves its own writes out with --exclude-perf", function()
     support.need_tracepoints()
-    local names = scene([[$X record -q -a -e syscalls:sys_enter_write --exclude-perf $C say hi sleep 120 >/dev/null
-      $X script -F comm]])
-    assert.matches("counted", names)
-    assert.not_matches("xperf", names)
+    -- By id, since other specs run programs of the same names.
+    assert.equal("0 1\n", scene([[$X record -q -a -e syscalls:sys_enter_write --exclude-perf \
+      sh -c 'echo $$; exec sleep 0.12' >command & wait $!
+      echo $($X script -F pid --pid $! | wc -l) $($X script -F pid --pid $(<command) | wc -l)]]))
   end)
 
   it("points from report and script to stat report for a file of counts", function()

@@ -5,13 +5,7 @@ local support = require("support")
 local symbols = require("support.symbols")
 local zstd = require("support.zstd")
 
-local function capped(arguments)
-  local words = { "prlimit", "--cpu=10", support.program, unpack(arguments) }
-  -- ASan reserves terabytes of addresses, so it has to apply the cap itself.
-  if not support.is_sanitized() then table.insert(words, 2, "--data=" .. 2 ^ 29) end
-  local asan = (os.getenv("ASAN_OPTIONS") or "") .. ":hard_rss_limit_mb=1024"
-  return support.run(words, { env = { XPERF_THREADS = 2, ASAN_OPTIONS = asan } })
-end
+local capped = support.capped
 
 local function recording(description, write)
   local writer = perfdata.open(support.path("perf.data"), description)
@@ -177,35 +171,6 @@ describe("the rest of a recording is read past the limit", function()
       'script:on("*", function() io.write("sample ") end) script:on_interval("1ms", function() io.write("tick ") end)')
     assert.equal("sample tick sample ", capped({ "script", "-s", script, "-i", path }).stdout)
   end)
-end)
-
-describe("what people write is refused past the limit", function()
-  local aliases, chain, keys = { "a0: &a0 [x, x]" }, {}, {}
-  for i = 1, 40 do aliases[i + 1] = ("a%d: &a%d [*a%d, *a%d]"):format(i, i, i - 1, i - 1) end
-  for i = 1, 1100 do chain[i] = ("m%d: { formula: %s }"):format(i, i < 1100 and "m" .. i + 1 or 1) end
-  for i = 1, 64 do keys[i] = ("time=%ds"):format(i) end
-
-  for cause, text in pairs({
-    ["nested more than 64 deep"] = ("["):rep(100000), ["more than a million values"] = table.concat(aliases, "\n"),
-    ["more than 1000 deep"] = table.concat(chain, "\n"), ["too long"] = "m:\n  formula: " .. ("1 + "):rep(20000) .. 1,
-  }) do
-    it("in a module: " .. cause, function()
-      local result = capped({ "check", support.file("m.yaml", text) })
-      assert.equal(1, result.status)
-      assert.matches(cause, result.stderr)
-    end)
-  end
-
-  for cause, flag in pairs({
-    ["limit of 16 MiB"] = "--layout=/dev/zero", ["CPUs below 65536"] = "--cpu=0-65536",
-    ["more than 63 keys"] = "--sort=" .. table.concat(keys, ","),
-  }) do
-    it("in a report: " .. cause, function()
-      local result = capped({ "report", flag, "-i", perfdata.write(support.path("perf.data"), { { "sample" } }) })
-      assert.equal(1, result.status)
-      assert.matches(cause, result.stderr)
-    end)
-  end
 end)
 
 it("a recording whose header is all zeros is refused", function()

@@ -7,9 +7,8 @@ local system = require("xperf.core.system")
 
 local BUILD = support.program:match("^(.*)/bin/xperf$")
 
--- For slow tests that neither the JIT nor a sanitizer bears on: the plain pass alone has them.
 local function it_once(name, test)
-  if os.getenv("XPERF_JIT") ~= "off" and not BUILD:find("/asan$") then it(name, test) end
+  if support.is_plain_pass() then it(name, test) end
 end
 
 -- The metric, the report and the hook of the quickstart, from installed files alone.

@@ -15,15 +15,16 @@ describe("an ordinary user", function()
     return recorder.scene(script, { unprivileged = true })
   end
 
-  for command, note in pairs({
-    ["top --stdio -d 0.05 -- $W spin 60"] = "only user mode", ["script -s faults -- $W touch 9"] = "only user mode",
-    ["script -s shortlived -- true"] = "", ["list"] = "", ["script -l"] = "",
-    ["record -F 999 $W spin 30 2>/dev/null && $X annotate --stdio"] = "",
+  for command, shown in pairs({
+    ["top --stdio -d 0.05 -- $W spin 60"] = "%[%.%] spin_here\n.*only user mode",
+    ["script -s faults -- $W touch 900"] = "\nrecorded [^\n]* 900\n.*only user mode",
+    ["script -s shortlived --max 1min -- sh -c '(:); (:); :'"] = "\nsh +sh +2 ",
+    ["list"] = "task%-clock", ["script -l"] = "runqueue",
+    ["record -F 999 $W spin 30 2>/dev/null && $X annotate --stdio"] = "spin_here in recorded",
   }) do
     it("can run " .. command, function()
       local result = support.succeeded(scene("$X " .. command))
-      assert.matches("%w", result.stdout)
-      assert.matches(note, result.stderr)
+      assert.matches(shown, result.stdout .. result.stderr)
     end)
   end
 

@@ -3,11 +3,12 @@ local support = require("support")
 local row, both_ways = scripts.row, scripts.both_ways
 
 local MS = 1e6
+local SCHEDULING = "sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_switch"
 
-local function need_uprobes()
-  if not require("xperf.core.system").status("/sys/bus/event_source/devices/uprobe") then
-    support.skip("needs uprobes")
-  end
+-- How often the thread called echo says that it left the CPU.
+local function switches_in(printed)
+  local voluntary, forced = printed:match("echo (%d+) (%d+)")
+  return voluntary + forced
 end
 
 describe("the shipped script", function()
@@ -31,10 +32,8 @@ describe("the shipped script", function()
 
   it("runqueue has a wait for every switch that the kernel counted, and none of other tasks", function()
     both_ways("runqueue", "caller", function(result)
-      local voluntary, forced = result.printed:match("echo (%d+) (%d+)")
-      -- Its first wait, and any preemption before its renaming, come under its creator's name.
-      assert.is_true(row(result.runqueue, { comm = "echo" }).count >= tonumber(voluntary))
-      assert.is_true(row(result.runqueue, { comm = "echo" }).count <= voluntary + forced + 5)
+      local missed = switches_in(result.printed) - row(result.runqueue, { comm = "echo" }).count
+      assert(missed <= 0 and missed >= -5, missed) -- it runs on for a moment after it has counted
       for _, found in ipairs(result.runqueue) do
         assert.truthy(({ sh = true, scripted = true, caller = true, echo = true })[found.comm], found.comm)
       end
@@ -96,7 +95,7 @@ describe("the shipped script", function()
   end)
 
   it("funclatency times each level of a recursion", function()
-    need_uprobes()
+    support.need_uprobes()
     both_ways("funclatency --function " .. scripts.workload() .. ":descend", "recurser", function(result)
       local calls = row(result.funclatency, { comm = "recurser", count = 3 })
       assert.is_true(calls.latency_min >= 5 * MS and calls.latency_max >= 15 * MS and calls.latency_sum >= 30 * MS)
@@ -107,54 +106,23 @@ describe("the shipped script", function()
     if support.run("unshare -pf --mount-proc true").status ~= 0 then support.skip("needs pid namespaces") end
     local result = support.must({ "unshare", "-pf", "--mount-proc", support.program, "script", "-s", "runqueue",
       "--format", "csv", "--", scripts.workload(), "caller" })
-    assert.is_true(tonumber(result.stdout:match("\necho,(%d+)")) >= tonumber(result.stderr:match("echo (%d+)")))
+    assert.is_true(tonumber(result.stdout:match("\necho,(%d+)")) >= switches_in(result.stderr))
   end)
 
   it("runqueue refuses a recording of the command's own tasks, and says how to make one", function()
     local data = support.path("own.data")
-    support.ok({ "record", "-o", data, "-e", "sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_switch", "true" })
+    support.ok({ "record", "-o", data, "-e", SCHEDULING, "true" })
     local result = support.xperf({ "script", "-s", "runqueue", "-i", data })
     assert.equal(1, result.status)
     assert.matches("only in the command's own tasks.*sched:sched_switch/system%-wide/", result.stderr)
   end)
 
   it("runqueue picks one command out of perf's recording of the whole system", function()
-    local data = support.path("all.data")
-    local printed = support.must({ "perf", "record", "-N", "-B", "--no-bpf-event", "-a", "-o", data, "-e",
-      "sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_switch", scripts.workload(), "caller" }).stdout
+    -- Other programs' switches can fill perf's usual buffer before it gets to run.
+    local data, printed = support.perf_record("-N -B -a -m 16M -e " .. SCHEDULING, scripts.workload() .. " caller")
     local rows = support.json({ "script", "-s", "runqueue", "-i", data, "--comms", "echo" }).tables[1].rows
     assert.equal(1, #rows)
-    assert.is_true(row(rows, { comm = "echo" }).count >= tonumber(printed:match("echo (%d+)")))
-  end)
-end)
-
-describe("the JIT", function()
-  it("keeps every shipped script's hot path compiled", function()
-    if os.getenv("XPERF_JIT") == "off" then support.skip("the JIT is off") end
-    support.need_tracepoints()
-    need_uprobes()
-    local folder, probe = support.folder(), scripts.workload() .. ":try_lock"
-    local events = { "raw_syscalls:*", "syscalls:sys_*_futex", "sched:sched_wak[ei][un]*/system-wide/",
-      "sched:sched_switch/system-wide,call-graph=fp,max-stack=4/", "block:block_rq_issue/system-wide/",
-      "block:block_getrq/system-wide/",
-      "block:block_rq_complete/system-wide/", "page-faults/period=1/", "uprobe:" .. probe, "uretprobe:" .. probe }
-    support.ok({ "record", "-d", "--switch-events", "-e", table.concat(events, ","), scripts.workload(),
-      "repeater", "writer", "caller", "flusher", "spawner" }, { cwd = folder })
-    local function stays_compiled(name, ...)
-      local watcher = support.root .. "/tests/support/interpreted.lua"
-      local report = support.ok({ "lua", watcher, "script", "-s", name, ... }, { cwd = folder }).stderr
-      local calls, interpreted = report:match("(%d+) samples, (%d+) interpreted")
-      -- Each path is left a few times before it is compiled.
-      return tonumber(interpreted) < 500 + calls / 10
-    end
-    for _, file in ipairs(require("xperf.module.search").list("scripts")) do
-      local flags = file.name == "funclatency" and { "--function", probe } or {}
-      -- Which traces LuaJIT makes depends on addresses; what it cannot compile fails every time.
-      local compiled = false
-      for _ = 1, 4 do compiled = compiled or stays_compiled(file.name, unpack(flags)) end
-      assert(compiled, file.name)
-    end
-    assert.is_false(stays_compiled(scripts.file('script:on("*", function(s) return function() return s end end)')))
+    assert.is_true(row(rows, { comm = "echo" }).count >= switches_in(printed))
   end)
 end)
 

@@ -1,51 +1,61 @@
 local cjson = require("cjson")
+local recorder = require("support.recorder")
 local support = require("support")
 
 local function browsed() return support.workload("browsed.c") end
 
--- The documents of a run, one for each refresh.
-local function refreshes(flags, command)
-  support.need_events()
-  local line = ("%s top --format json %s %s"):format(support.quote(support.program), flags, command or "")
+local function documents_in(text)
   local documents = {}
-  for document in ("\n" .. support.must(line).stdout .. "\n{"):gsub("\n{", "\0{"):gmatch("%z([^%z][^%z]+)") do
+  for document in ("\n" .. text .. "\n{"):gsub("\n{", "\0{"):gmatch("%z([^%z][^%z]+)") do
     documents[#documents + 1] = cjson.decode(document)
   end
   return documents
+end
+
+-- The documents of a run, one for each refresh.
+local function refreshes(flags, command)
+  support.need_events()
+  local line = ("%s top --format json %s -- %s"):format(support.quote(support.program), flags, command)
+  return documents_in(support.must(line).stdout)
+end
+
+-- Two hundred programs that come and go, and then one that works.
+local function churn()
+  local folder = support.folder()
+  return ("sh -c 'for i in $(seq 200); do ln %s %s/p$i; %s/p$i 0; done; %s 30'")
+    :format(browsed(), folder, folder, browsed())
 end
 
 local function rows_of(document)
   return (document.tables[1] or {}).rows or {}
 end
 
-local function total(document, wanted)
-  local sum = 0
-  for _, row in ipairs(rows_of(document)) do sum = sum + ((not wanted or wanted(row)) and row.samples or 0) end
-  return sum
-end
-
 describe("top", function()
-  it("fades by 7/8 at each refresh", function()
-    local before, faded = 0, 0
-    for _, document in ipairs(refreshes("-e cpu-clock:u -d 0.02", ("-- sh -c '%s 20; sleep 0.5'"):format(browsed()))) do
-      local now = total(document, function(row) return row.sym == "divide" end)
-      before, faded = now, faded + (before > 0 and math.abs(now / before - 7 / 8) < 1e-9 and 1 or 0)
+  -- The faults of `touch` that each refresh added to those kept from the one before, summed.
+  local function faults_added(flags, kept, script)
+    local text = recorder.must(script:format(("$X top --format json -e page-faults:u -c 1 -s sym %s -- %s")
+      :format(flags, support.workload("counted.c")))).stdout
+    local before, added = 0, 0
+    for _, document in ipairs(documents_in(text)) do
+      for _, row in ipairs(rows_of(document)) do
+        if row.sym == "touch" then before, added = row.samples, added + row.samples - kept * before end
+      end
     end
-    assert.is_true(faded > 0)
+    return added
+  end
+
+  it("fades by 7/8 at each refresh", function()
+    assert.near(3000, faults_added("-d 0.02", 7 / 8,
+      [[: >out; soon '[ $(grep -c touch out) -ge 3 ]' | %s touch 3000 wait >out; cat out]]), 1e-6)
   end)
 
   it("with -z counts each sample once", function()
-    local sum = 0
-    local flags = "-z -d 0.01 -e page-faults:u -c 1 -s comm -- "
-    for _, document in ipairs(refreshes(flags, support.workload("touch_pages.c") .. " 20000")) do
-      sum = sum + total(document)
-    end
-    assert.is_true(sum >= 20000 and sum < 20500, tostring(sum))
+    assert.equal(20000, faults_added("-z -d 0.01", 0, "%s touch 20000"))
   end)
 
   it("takes layouts, call graphs, -E and -K, and passes the command's status on", function()
     local layout = support.file("mine.yaml", "group_by: [comm, sym]\ncolumns: [children, overhead, samples]\n")
-    local rows = rows_of(refreshes("-d 100 -g -K -E 4 --layout " .. layout, "-- " .. browsed() .. " 60")[1])
+    local rows = rows_of(refreshes("-d 100 -g -K -E 4 --layout " .. layout, browsed() .. " 60")[1])
     local by_name = {}
     for _, row in ipairs(rows) do by_name[row.sym] = row end
     assert.equal(4, #rows)
@@ -55,32 +65,26 @@ describe("top", function()
 
   it("attaches to a process, and with -U shows only the kernel", function()
     support.need_root()
-    support.need_events()
-    local output = support.must(("dd if=/dev/zero of=/dev/null bs=1M & trap 'kill $!' EXIT; "
-      .. "%s top -U -d 0.3 --refreshes 2 -p $!"):format(support.quote(support.program))).stdout
-    assert.matches("%[k%] ", output)
+    local output = recorder.must([[dd if=/dev/zero of=/dev/null bs=64 & target=$!; trap 'kill $target' EXIT
+      $X top -U -d 0.1 -p $target >out & soon 'grep -q "k. .*read" out'; kill -INT $!; wait $!; cat out]]).stdout
+    assert.matches("%[k%] [%w_]*read", output)
     assert.not_matches("%[%.%] ", output)
   end)
 
   it("keeps names and stacks right while it frees the programs that have gone", function()
-    local folder = support.folder()
-    local churn = ("-- sh -c 'for i in $(seq 200); do ln %s %s/p$i; %s/p$i 0; done; %s 30'")
-      :format(browsed(), folder, folder, browsed())
-    local documents = refreshes("-e cpu-clock:u -F 2000 -g -d 0.02 -s pid,dso,sym", churn)
     local found = {}
-    for _, row in ipairs(rows_of(documents[#documents])) do
-      if row.dso == "browsed" then found[row.sym] = row.pid:match(":(.*)") end
+    for _, document in ipairs(refreshes("-e cpu-clock:u -F 2000 -g -d 0.02 -s pid,dso,sym", churn())) do
+      for _, row in ipairs(rows_of(document)) do
+        if row.dso == "browsed" then found[row.sym] = row.pid:match(":(.*)") end
+      end
     end
     assert.same({ "browsed", "second" }, { found.divide, found.multiply })
   end)
 
   it("gives a key of samples the right symbols while it frees the programs that have gone", function()
-    local folder = support.folder()
     local key = support.file("seen.lua", 'return { from = "sample", value = function(s) return s.sym.name end }')
-    local churn = ("-- sh -c 'for i in $(seq 200); do ln %s %s/p$i; %s/p$i 0; done; %s 30'")
-      :format(browsed(), folder, folder, browsed())
     local count = 0
-    for _, document in ipairs(refreshes("-e cpu-clock:u -F 9000 -z -d 0.02 -s sym," .. key, churn)) do
+    for _, document in ipairs(refreshes("-e cpu-clock:u -F 9000 -z -d 0.02 -s sym," .. key, churn())) do
       for _, row in ipairs(rows_of(document)) do
         assert.equal(row.sym:match("^%S+"), row.seen:match("^%S+"))
         count = count + 1

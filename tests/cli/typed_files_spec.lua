@@ -72,3 +72,32 @@ describe("a module that was pasted or cut short", function()
     end
   end)
 end)
+
+describe("what people write is refused past the limit", function()
+  local aliases, chain, keys = { "a0: &a0 [x, x]" }, {}, {}
+  for i = 1, 40 do aliases[i + 1] = ("a%d: &a%d [*a%d, *a%d]"):format(i, i, i - 1, i - 1) end
+  for i = 1, 1100 do chain[i] = ("m%d: { formula: %s }"):format(i, i < 1100 and "m" .. i + 1 or 1) end
+  for i = 1, 64 do keys[i] = ("time=%ds"):format(i) end
+
+  for cause, text in pairs({
+    ["nested more than 64 deep"] = ("["):rep(100000), ["more than a million values"] = table.concat(aliases, "\n"),
+    ["more than 1000 deep"] = table.concat(chain, "\n"), ["too long"] = "m:\n  formula: " .. ("1 + "):rep(20000) .. 1,
+  }) do
+    it("in a module: " .. cause, function()
+      local result = support.capped({ "check", support.file("m.yaml", text) })
+      assert.equal(1, result.status)
+      assert.matches(cause, result.stderr)
+    end)
+  end
+
+  for cause, flag in pairs({
+    ["limit of 16 MiB"] = "--layout=/dev/zero", ["CPUs below 65536"] = "--cpu=0-65536",
+    ["more than 63 keys"] = "--sort=" .. table.concat(keys, ","),
+  }) do
+    it("in a report: " .. cause, function()
+      local result = support.capped({ "report", flag, unpack(recording()) })
+      assert.equal(1, result.status)
+      assert.matches(cause, result.stderr)
+    end)
+  end
+end)

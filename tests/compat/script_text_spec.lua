@@ -46,9 +46,13 @@ local function compare(arguments, is_excused)
 end
 
 local function record(flags, command)
-  local path = support.path("perf.data")
-  support.must(("perf record -q -N -o %s %s -- %s"):format(path, flags, command))
-  return path
+  return (support.perf_record("-N " .. flags, command))
+end
+
+-- Some tracepoints name a task of any program on the machine, and perf prints raw the bytes that we escape.
+local function with_plain_names(event)
+  local field = tracefs.format(event):match("[ :](next_comm)[%[;]") or tracefs.format(event):match("[ :](comm)[%[;]")
+  return "-e " .. event .. (field and ([[ --filter '!(%s ~ "*[! -~]*")']]):format(field) or "")
 end
 
 describe("script's text equals perf's", function()
@@ -59,9 +63,9 @@ describe("script's text equals perf's", function()
       sched:sched_process_[ef]x* kmem:kmalloc kmem:mm_page_alloc signal:* filemap:mm_filemap_add_to_page_cache
       ext4:ext4_sync_file_enter ext4:ext4_es_lookup_extent_exit writeback:writeback_dirty_inode timer:hrtimer_start
       net:net_dev_start_xmit tcp:tcp_probe sock:inet_sock_set_state fib:fib_table_lookup]]):gmatch("%S+") do
-      for _, name in ipairs(tracefs.list(pattern)) do events[#events + 1] = name end
+      for _, name in ipairs(tracefs.list(pattern)) do events[#events + 1] = with_plain_names(name) end
     end
-    local text = compare({ "-i", record("-e " .. table.concat(events, ","), support.workload("wide.c")) })
+    local text = compare({ "-i", record(table.concat(events, " "), support.workload("wide.c")) })
     for _, expected in ipairs({ "saddr=127.0.0.1", "signal_deliver: sig=10", "gfp_flags=GFP_", "NR %d+ = 10" }) do
       assert.matches(expected, text)
     end
@@ -122,7 +126,7 @@ describe("script's text equals perf's", function()
 
   it("for tracepoints with call chains, which any -F for them hides", function()
     support.need_tracepoints()
-    local path = record("-g -e sched:sched_switch", "sleep 0.01")
+    local path = record("-g -e sched:sched_process_fork", "sh -c '(:); :'")
     assert.matches("\n\t%x+ ", compare({ "-i", path, "--max-stack", "2" }))
     assert.not_matches("\t", compare({ "-i", path, "-F", "+pid" }))
   end)

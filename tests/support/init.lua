@@ -121,6 +121,20 @@ function support.has_values(row, wanted)
   return true
 end
 
+-- The lines of a text that are not empty, with single spaces.
+function support.lines(text)
+  local lines = {}
+  for line in text:gmatch("[^\n]+") do lines[#lines + 1] = line:gsub("%s+", " "):match("^ ?(.-) ?$") end
+  return lines
+end
+
+-- The sum of the numbers in a text that a pattern captures, or of all of them, and how many there are.
+function support.total(text, pattern)
+  local total, count = 0, 0
+  for number in text:gmatch(pattern or "%d+") do total, count = total + tonumber(number), count + 1 end
+  return total, count
+end
+
 local built = {}
 
 -- Builds tests/workloads/NAME once per set of flags, and returns the program's path.
@@ -152,6 +166,20 @@ function support.is_sanitized()
   return support.read("/proc/self/maps"):find("libasan", 1, true) ~= nil
 end
 
+-- Slow tests that neither the JIT nor a sanitizer bears on are in this pass alone.
+function support.is_plain_pass()
+  return os.getenv("XPERF_JIT") ~= "off" and not support.is_sanitized()
+end
+
+-- Like `xperf`, under a cap on memory and CPU time.
+function support.capped(arguments)
+  local words = { "prlimit", "--cpu=10", support.program, unpack(arguments) }
+  -- ASan reserves terabytes of addresses, so it has to apply the cap itself.
+  if not support.is_sanitized() then table.insert(words, 2, "--data=" .. 2 ^ 29) end
+  local asan = (os.getenv("ASAN_OPTIONS") or "") .. ":hard_rss_limit_mb=1024"
+  return support.run(words, { env = { XPERF_THREADS = 2, ASAN_OPTIONS = asan } })
+end
+
 function support.need_root()
   if system.user_id() ~= 0 then support.skip("needs root") end
 end
@@ -175,6 +203,20 @@ end
 function support.need_tracepoints()
   support.need_root()
   need("perf stat -e sched:sched_switch true", "needs tracefs")
+end
+
+function support.need_uprobes()
+  support.need_tracepoints()
+  if not system.status("/sys/bus/event_source/devices/uprobe") then support.skip("needs uprobes") end
+end
+
+-- Records a shell command with the system's perf. Returns the file and the command's output.
+function support.perf_record(flags, command, options)
+  support.need_events()
+  local path = support.path("perf.data")
+  -- While it watches for BPF programs, perf takes a second to exit.
+  local line = ("perf record -q --no-bpf-event %s -o %s -- %s"):format(flags, support.quote(path), command)
+  return path, support.must(line, options).stdout
 end
 
 -- The perf programs to compare with: the system's, then any in XPERF_TEST_PEERS (colon-separated).

@@ -1,10 +1,17 @@
 -- `xperf lua interpreted.lua script -s NAME ...` runs that command, and reports how often it left compiled code
 -- while samples flowed: every exit from a trace, or every sample if the loop is not compiled or one of its branches
--- is split by a call that the JIT cannot compile.
+-- is split by a call that the JIT cannot compile. Each stretch between two flushes of the traces is judged by itself.
 local sample_view = require("xperf.core.sample_view")
 local util = require("jit.util")
 
 local samples, exits, flowing, has_loop, split, in_loop = 0, 0, false, false, false, {}
+
+local interpreted, stretch_start = 0, 0
+
+local function end_stretch()
+  interpreted = interpreted + (has_loop and not split and exits or samples - stretch_start)
+  stretch_start, exits, has_loop, split = samples, 0, false, false
+end
 
 local new_view = sample_view.new
 function sample_view.new(...)
@@ -20,7 +27,7 @@ end
 
 local function observe(what, trace, func, pc, parent)
   if what == "flush" then
-    exits, has_loop, split = 0, false, false
+    end_stretch()
   elseif what == "start" then
     in_loop[trace] = in_loop[parent or 0] or not parent and (util.funcinfo(func, pc).loc or ""):find("^feed.lua")
   elseif what == "stop" and flowing and in_loop[trace] then
@@ -41,5 +48,6 @@ function jit.attach(own, event) -- luacheck: ignore 122
 end
 
 local status = require("xperf.command.main")({ unpack(arg) })
-io.stderr:write(("%d samples, %d interpreted\n"):format(samples, has_loop and not split and exits or samples))
+end_stretch()
+io.stderr:write(("%d samples, %d interpreted\n"):format(samples, interpreted))
 assert(status == 0)

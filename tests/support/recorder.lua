@@ -35,11 +35,8 @@ end
 
 -- The lines of `perf script`, with single spaces.
 function recorder.lines(data, fields, perf, flags)
-  local text = support.must(("%s script -f -i %s -F %s %s")
-    :format(perf or "perf", support.quote(data), fields, flags or "")).stdout
-  local lines = {}
-  for line in text:gmatch("[^\n]+") do lines[#lines + 1] = line:gsub("%s+", " "):match("^ ?(.-) ?$") end
-  return lines
+  return support.lines(support.must(("%s script -f -i %s -F %s %s")
+    :format(perf or "perf", support.quote(data), fields, flags or "")).stdout)
 end
 
 -- How many of the lines match.

@@ -28,14 +28,13 @@ end
 viewers.HOSTILE = {
   "</script><img src=x onerror=alert(1)>", "<[u8; 2] as Eq>::eq", '=cmd|"x"\\', "\27[31mred", "bad\255byte", "loop 12",
 }
-viewers.HOSTILE_THREAD = "<img src=x>;\n1"
 
 -- A sample for each of those names, the first with a period of 100 and the others of 1.
 function viewers.hostile_recording()
   local pid = 5e6 -- above any real one
   local writer = perfdata.open(support.path("<i>&.data"), { events = { "page-faults" } })
   local map = {}
-  writer:comm({ pid = pid, comm = viewers.HOSTILE_THREAD })
+  writer:comm({ pid = pid, comm = "<img src=x>;\n1" })
   writer:mmap2({ pid = pid, start = 0x10000, size = 0x10000, path = "//anon" })
   for i, name in ipairs(viewers.HOSTILE) do
     map[i] = ("%x 100 %s\n"):format(0x10000 + i * 0x100, name)

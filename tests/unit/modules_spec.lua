@@ -42,13 +42,6 @@ describe("a module", function()
     assert.matches("m.lua:2: ", mistake("m.lua", "return {\n formula = = }"))
     assert.matches("UTF%-16", mistake("m.yaml", "\255\254f\0"))
   end)
-
-  it("is refused past the limits on nesting and aliases", function()
-    assert.matches("nested more than 64 deep", mistake("m.yaml", ("["):rep(100000)))
-    local lines = { "a0: &a0 [x, x]" }
-    for i = 1, 40 do lines[i + 1] = ("a%d: &a%d [*a%d, *a%d]"):format(i, i, i - 1, i - 1) end
-    assert.matches("more than a million values", mistake("m.yaml", table.concat(lines, "\n")))
-  end)
 end)
 
 describe("the search path", function()

@@ -9,11 +9,7 @@ local zstd = require("support.zstd")
 local random = math.random
 
 local function script_lines(path, fields)
-  local lines = {}
-  for line in support.ok({ "script", "-i", path, "-F", fields }).stdout:gmatch("[^\n]+") do
-    lines[#lines + 1] = line:gsub("%s+", " "):match("^ ?(.-) ?$")
-  end
-  return lines
+  return support.lines(support.ok({ "script", "-i", path, "-F", fields }).stdout)
 end
 
 describe("for random input,", function()

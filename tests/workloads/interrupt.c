@@ -33,8 +33,8 @@ int main(int count, char **words) {
     while (WIFSTOPPED(status) && passed != moment && !idle) {
         ptrace(PTRACE_SYSCALL, child, 0, pending);
         ualarm(moment < 0 ? 0 : IDLE_US, IDLE_US);
-        while (waitpid(child, &status, 0) < 0)
-            idle = kill(-child, SIGINT) == 0;
+        while (waitpid(child, &status, 0) < 0) // once, however slow it is to answer
+            idle = idle || kill(-child, SIGINT) == 0;
         ualarm(0, 0);
         pending = WSTOPSIG(status) == AT_SYSTEM_CALL ? 0 : WSTOPSIG(status);
         passed += !pending;

@@ -81,18 +81,16 @@ static void *flusher(void *unused) {
     return unused;
 }
 
-static void print_scheduling(const char *name) {
-    struct rusage usage;
-    getrusage(RUSAGE_THREAD, &usage);
-    printf("%s %ld %ld\n", name, usage.ru_nvcsw, usage.ru_nivcsw);
-}
-
+// Prints its voluntary and forced switches. Those before its renaming go by its creator's name.
 static void *echo(void *unused) {
     char byte;
+    struct rusage before, after;
     prctl(PR_SET_NAME, "echo");
+    getrusage(RUSAGE_THREAD, &before);
     while (read(ping[0], &byte, 1) == 1 && write(pong[1], &byte, 1) == 1)
         continue;
-    print_scheduling("echo");
+    getrusage(RUSAGE_THREAD, &after);
+    printf("echo %ld %ld\n", after.ru_nvcsw - before.ru_nvcsw, after.ru_nivcsw - before.ru_nivcsw);
     return unused;
 }
 
