@@ -18,6 +18,7 @@ pkg_check_modules(LIBS REQUIRED
 # Each shared library adds to every command's start-up. libtraceevent has to be the one that libtracefs loads.
 set(libraries dw elf yaml zstd z lzma xxhash deflate luajit-5.1)
 if(XPERF_STATIC)
+  list(PREPEND libraries lua5.1-lpeg)
   list(APPEND libraries bz2)
   list(TRANSFORM libraries REPLACE ".+" ":lib\\0.a")
 endif()
@@ -36,13 +37,17 @@ list(FILTER engine_sources EXCLUDE REGEX "/host/main\\.c$")
 add_library(engine OBJECT ${engine_sources} declarations.c)
 target_include_directories(engine PUBLIC engine engine/include)
 target_include_directories(engine SYSTEM PUBLIC ${LIBS_INCLUDE_DIRS})
-target_compile_definitions(engine PUBLIC _GNU_SOURCE XP_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(engine PUBLIC _GNU_SOURCE XP_VERSION="${PROJECT_VERSION}"
+  $<$<BOOL:${XPERF_STATIC}>:XP_LINKS_LPEG>)
 target_compile_options(engine PUBLIC -Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral
   -Wstrict-prototypes -fno-strict-aliasing $<$<BOOL:${XPERF_WERROR}>:-Werror>)
 target_link_libraries(engine PUBLIC ${libraries} traceevent iberty Threads::Threads m ${CMAKE_DL_LIBS})
 target_link_directories(engine PUBLIC ${LIBS_LIBRARY_DIRS})
 # libdebuginfod brings its own libelf and compressors, which must not bind to ours.
-target_link_options(engine PUBLIC LINKER:--exclude-libs=libdw.a:libelf.a:libzstd.a:libz.a:liblzma.a:libbz2.a)
+target_link_options(engine PUBLIC
+  LINKER:--exclude-libs=libdw.a:libelf.a:libzstd.a:libz.a:liblzma.a:libbz2.a:liblua5.1-lpeg.a)
+# Otherwise each forked workload looks up the functions that it calls before its exec.
+target_link_options(engine PUBLIC LINKER:-z,now)
 if(XPERF_SANITIZE)
   target_compile_options(engine PUBLIC -fsanitize=${XPERF_SANITIZE} -fno-sanitize-recover=all
     -fno-omit-frame-pointer -O1)

@@ -10,6 +10,7 @@
 #include "host/yaml.h"
 
 extern const char xp_basic_declarations[], xp_other_declarations[];
+int luaopen_lpeg(lua_State *state);
 
 // Relative entries would load code from the current directory.
 static void set_search_path(lua_State *state, const char *field, const char *first) {
@@ -55,6 +56,12 @@ lua_State *xp_lua_new(const char *home) {
     set_search_path(state, "path", library);
     set_search_path(state, "cpath", "");
     add_bytecode_searcher(state, home);
+#ifdef XP_LINKS_LPEG
+    lua_getfield(state, LUA_REGISTRYINDEX, "_PRELOAD");
+    lua_pushcfunction(state, luaopen_lpeg);
+    lua_setfield(state, -2, "lpeg");
+    lua_pop(state, 1);
+#endif
 
     lua_getfield(state, LUA_REGISTRYINDEX, "_LOADED");
     lua_newtable(state);
