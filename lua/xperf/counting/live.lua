@@ -35,6 +35,17 @@ local function settings_of(options, target)
   }
 end
 
+---Nearly all that reading metrics allocates stays alive, so the collector waits until they are read.
+---@param options table<string, any>
+---@param target xperf.Target
+---@return xperf.CountingPlan
+local function plan_of(options, target)
+  if options.metrics then require("xperf.host").expect_large_start() end
+  local plan = require("xperf.counting.plan").new(request.plan(options, target))
+  if options.metrics then collectgarbage("restart", -1) end -- -1 waits for the usual growth from here
+  return plan
+end
+
 ---@param plan xperf.CountingPlan
 ---@param settings xperf.RunSettings
 ---@return boolean # Whether there are intervals, scopes or samples to loop over.
@@ -87,8 +98,7 @@ return function(options, words, writer)
   local settings, runs = settings_of(options, target), options["repeat"] or 1
   local has_jit = jit.status()
   jit.off() -- compiling code that runs once costs more than it saves
-  if options.metrics and runs == 1 and not settings.interval then require("xperf.host").expect_large_start() end
-  local plan, output = require("xperf.counting.plan").new(request.plan(options, target)), display.output(options)
+  local plan, output = plan_of(options, target), display.output(options)
   if has_jit and repeats_work(plan, settings) then jit.on() end
   options.hide_idle = target.kind == "cpus"
   local shown ---@type xperf.Display

@@ -39,7 +39,7 @@ local schema = require("xperf.module.schema")
 
 local module = {}
 
-local TEXT, NUMBER = { type = "string" }, { type = "number" }
+local TEXT, NUMBER, NONE = { type = "string" }, { type = "number" }, {}
 
 local SAMPLED = { type = "record", fields = {
   event = { type = "string", required = true, about = "The event to sample" },
@@ -95,10 +95,10 @@ local function range_of(written, place)
   local range = written.range
   if not range then return written.unit == "%" and { min = 0, max = 100 } or nil end
   if range[1] then
-    if #range ~= 2 then place:fail("'range' takes two numbers, such as [0, 100]") end
+    if #range ~= 2 then place:at("range"):fail("'range' takes two numbers, such as [0, 100]") end
     range = { min = range[1], max = range[2] }
   end
-  if range.min and range.max and range.min > range.max then place:fail("'range' starts above its end") end
+  if range.min and range.max and range.min > range.max then place:at("range"):fail("'range' starts above its end") end
   return range
 end
 
@@ -110,11 +110,10 @@ local function compile_metric(name, written, place)
   if not name:find("^[^,/%s]+$") then place:fail("a metric's name cannot hold a space, a comma or a slash") end
   local metric = {
     name = name, about = written.about, title = written.title, unit = written.unit, place = place,
-    groups = written.groups or {}, params = written.params or {}, examples = written.examples or {},
-    uses = written.uses or {},
-    events = events_of(written.events or {}, place:at("events")),
+    groups = written.groups or {}, params = written.params or NONE, examples = written.examples or NONE,
+    uses = written.uses or NONE, events = written.events and events_of(written.events, place:at("events")) or NONE,
     warn = written.warn and formula.parse_at(written.warn, place:at("warn")),
-    range = range_of(written, place:at("range")),
+    range = range_of(written, place),
   }
   for param in pairs(metric.params) do
     if metric.events[param] then place:at("params"):at(param):fail("'%s' is also one of the events", param) end

@@ -17,7 +17,9 @@ local place = {}
 ---@param textual? boolean
 ---@return xperf.Place
 function place.new(file, find_line, textual)
-  return setmetatable({ file = file, find_line = find_line, textual = textual or false }, Place)
+  local of_file = setmetatable({ file = file, find_line = find_line, textual = textual or false }, Place)
+  of_file.__index = of_file
+  return setmetatable({}, of_file)
 end
 
 ---Lua keeps no positions for table fields, so each key is looked for after the one that holds it.
@@ -53,8 +55,7 @@ end
 ---@param key string|integer
 ---@return xperf.Place
 function Place:at(key)
-  return setmetatable(
-    { file = self.file, find_line = self.find_line, textual = self.textual, parent = self, key = key }, Place)
+  return setmetatable({ parent = self, key = key }, getmetatable(self))
 end
 
 ---@return integer

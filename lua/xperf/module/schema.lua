@@ -1,4 +1,5 @@
 ---Checks a module's value, from Lua or YAML alike, and gives YAML's scalars their types.
+local maps = require("xperf.maps")
 local units = require("xperf.units")
 local yaml = require("xperf.module.yaml")
 
@@ -38,34 +39,36 @@ local function is_list(value)
   return type(value) == "table" and not yaml.key_order[value] and (value[1] ~= nil or next(value) == nil)
 end
 
+local PARSERS = {
+  boolean = function(text) return BOOLEANS[text:lower()] end,
+  number = units.parse_number, integer = units.parse_integer, duration = units.parse_duration,
+}
+
 ---The value as a scalar of the wanted type, or nil.
 ---@param wanted string
 ---@param value any
 ---@param textual boolean
 ---@return any
 local function as_scalar(wanted, value, textual)
-  if type(value) == "string" and (textual or wanted == "duration") then
-    if wanted == "boolean" then return BOOLEANS[value:lower()] end
-    if units["parse_" .. wanted] then return units["parse_" .. wanted](value) end
-  end
-  if type(value) == "number" and (wanted == "duration" or wanted == "integer" and value % 1 == 0) then
-    return value
-  end
-  if type(value) == wanted then return value end
+  local given = type(value)
+  if given == wanted then return value end
+  if given == "string" and PARSERS[wanted] and (textual or wanted == "duration") then return PARSERS[wanted](value) end
+  if given == "number" and (wanted == "duration" or wanted == "integer" and value % 1 == 0) then return value end
 end
 
 ---@param spec xperf.Schema
 ---@param value any
 ---@param textual boolean
----@return boolean
-local function fits(spec, value, textual)
-  if spec.type == "any" then return true end
-  if spec.type == "list" then return is_list(value) or fits(spec.of, value, textual) end
-  if spec.type == "map" or spec.type == "record" then return type(value) == "table" and value[1] == nil end
-  for _, form in ipairs(spec.forms or {}) do
-    if fits(form, value, textual) then return true end
+---@return xperf.Schema? form The schema itself, or the first of its forms, if the value has that shape.
+local function fitting(spec, value, textual)
+  local wanted = spec.type
+  if wanted == "map" or wanted == "record" then return type(value) == "table" and value[1] == nil and spec or nil end
+  if wanted == "list" then return (is_list(value) or fitting(spec.of, value, textual)) and spec or nil end
+  if wanted ~= "either" then return (wanted == "any" or as_scalar(wanted, value, textual) ~= nil) and spec or nil end
+  for _, form in ipairs(spec.forms) do
+    local found = fitting(form, value, textual)
+    if found then return found end
   end
-  return as_scalar(spec.type, value, textual) ~= nil
 end
 
 ---@param spec xperf.Schema
@@ -91,17 +94,20 @@ function checkers.any(_, value)
   return value
 end
 
-function checkers.either(spec, value, where)
-  for _, form in ipairs(spec.forms) do
-    if fits(form, value, where.textual) then return schema.check(form, value, where) end
-  end
+---Most values are text that is wanted as it is. They need no place of their own.
+---@param spec xperf.Schema
+---@param value any
+---@param parent xperf.Place
+---@param key string|integer
+---@return any
+local function check_member(spec, value, parent, key)
+  if spec.type == "string" and type(value) == "string" and not spec.choices then return value end
+  return schema.check(spec, value, parent:at(key))
 end
 
 function checkers.list(spec, value, where)
   local list = {}
-  for i, item in ipairs(is_list(value) and value or { value }) do
-    list[i] = schema.check(spec.of, item, where:at(i))
-  end
+  for i, item in ipairs(is_list(value) and value or { value }) do list[i] = check_member(spec.of, item, where, i) end
   return list
 end
 
@@ -109,22 +115,28 @@ function checkers.map(spec, value, where)
   local map, keys = {}, schema.keys(value)
   for _, key in ipairs(keys) do
     if type(key) ~= "string" then where:fail("every entry here needs a name") end
-    map[key] = schema.check(spec.of, value[key], where:at(key))
+    map[key] = check_member(spec.of, value[key], where, key)
   end
   yaml.key_order[map] = keys
   return map
 end
 
+---@type table<xperf.Schema, table<string, xperf.Schema>> The fields of a record that matter when they are left out.
+local never_empty = maps.memo(function(spec)
+  local fields = {}
+  for name, field in pairs(spec.fields) do fields[name] = (field.required or field.default ~= nil) and field or nil end
+  return fields
+end)
+
 function checkers.record(spec, value, where)
-  local record = {}
+  local record, fields = {}, spec.fields
   for _, key in ipairs(schema.keys(value)) do
-    local name = tostring(key):lower()
-    local field = spec.fields[name]
-    if not field then where:at(key):fail("%s", require("xperf.suggest").unknown("key", key, spec.fields)) end
+    local name = fields[key] and key or tostring(key):lower()
+    if not fields[name] then where:at(key):fail("%s", require("xperf.suggest").unknown("key", key, fields)) end
     if record[name] ~= nil then where:at(key):fail("duplicate key '%s'", name) end
-    if value[key] ~= nil then record[name] = schema.check(field, value[key], where:at(key)) end
+    if value[key] ~= nil then record[name] = check_member(fields[name], value[key], where, key) end
   end
-  for name, field in pairs(spec.fields) do
+  for name, field in pairs(never_empty[spec]) do
     if record[name] == nil then
       if field.required then where:fail("'%s' is missing", name) end
       record[name] = field.default
@@ -138,18 +150,20 @@ end
 ---@param where xperf.Place
 ---@return any checked A typed copy, with defaults filled in.
 function schema.check(spec, value, where)
-  if not fits(spec, value, where.textual) then
+  local form = fitting(spec, value, where.textual)
+  if not form then
     local key = where.key
     if not key and value == nil and where.textual then where:fail("the file is empty; fill it in or remove it") end
     local subject = type(key) == "string" and ("'%s'"):format(key) or key and "item " .. key or "the module"
     where:fail("%s must be %s, not %s", subject, wanted_by(spec), describe(value))
   end
-  if checkers[spec.type] then return checkers[spec.type](spec, value, where) end
-  if not spec.choices then return as_scalar(spec.type, value, where.textual) end
-  for _, choice in ipairs(spec.choices) do
+  ---@cast form xperf.Schema
+  if checkers[form.type] then return checkers[form.type](form, value, where) end
+  if not form.choices then return as_scalar(form.type, value, where.textual) end
+  for _, choice in ipairs(form.choices) do
     if choice:lower() == value:lower() then return choice end
   end
-  where:fail("%s", require("xperf.suggest").unknown("value", value, spec.choices))
+  where:fail("%s", require("xperf.suggest").unknown("value", value, form.choices))
 end
 
 return schema
