@@ -195,7 +195,8 @@ return {
   lacks = "cputype debug deprecated unit",
   examples = { "xperf list metrics", "xperf list 'sched:*'", "xperf list fault" },
   run = function(options, words)
-    jit.off() -- it would compile for longer than this runs
+    local has_jit = jit.status()
+    jit.off() -- only printing has loops that repay compiling
     require("xperf.host").expect_large_start()
     local sections, kinds, patterns, tables, notes = {}, {}, {}, {}, {}
     for _, word in ipairs(words) do
@@ -227,6 +228,7 @@ return {
         for _, column in ipairs(listed.columns) do column.hidden = column.hidden or column.name == "about" end
       end
     end
+    if has_jit then jit.on() end
     present.document({ tables = tables, quality = notes }, options)
   end,
 }
