@@ -24,8 +24,11 @@ static bool skip_value(scanner *scan, int depth);
 // The next character that is not blank, or 0 at the end.
 static char peek(scanner *scan) {
     const char *at = scan->at;
-    while (at < scan->end && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
+    while (at < scan->end && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t')) {
         at++;
+        while (scan->end - at >= 4 && !memcmp(at, "    ", 4)) // indentation is a third of a file
+            at += 4;
+    }
     scan->at = at;
     return at < scan->end ? *at : '\0';
 }
@@ -91,8 +94,11 @@ static bool add_entry(scanner *scan, int depth) {
     xp_put_string(summary, summary->size > 1 ? ",{" : "{");
     const char *start = scan->at;
     bool whole = skip_object(scan, depth, true);
-    xp_put_format(summary, "\"@start\":%td,\"@size\":%td}", start - scan->outline->text,
-                  scan->at - start);
+    xp_put_string(summary, "\"@start\":");
+    xp_put_number(summary, start - scan->outline->text, 10, 0, ' ');
+    xp_put_string(summary, ",\"@size\":");
+    xp_put_number(summary, scan->at - start, 10, 0, ' ');
+    xp_put_char(summary, '}');
     return whole;
 }
 
