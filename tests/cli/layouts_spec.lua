@@ -94,6 +94,18 @@ describe("layouts and keys", function()
     assert.near(40 / 3, tbl.totals.per_hit, 1e-9)
   end)
 
+  it("shares, limits, totals and nests each event's rows by themselves", function()
+    local layout = "{ group_by: [pool, sym], columns: [period, { name: part, share_of: samples }], totals: true, %s }"
+    local made = with_layout("l.yaml", layout:format("limit: 1"))
+    assert.same({ { { "net_read", 60, 25 } }, { { "idle", 4, 50 } } },
+      { reports.cells(made[1], "sym", "period", "part"), reports.cells(made[2], "sym", "period", "part") })
+    assert.same({ 100, 7 }, { made[1].totals.period, made[2].totals.period })
+    made = with_layout("l.yaml", layout:format("hierarchy: true"))
+    assert.same({ { 1, 90 }, { 2, 60 }, { 2, 20 }, { 2, 10 }, { 1, 10 }, { 2, 10 } },
+      reports.cells(made[1], "depth", "period"))
+    assert.same({ { 1, 7 }, { 2, 4 }, { 2, 3 } }, reports.cells(made[2], "depth", "period"))
+  end)
+
   it("computes across events, with no value and a reason where the divisor is zero", function()
     local made = with_layout("l.yaml", [[
       group_by: sym

@@ -96,14 +96,14 @@ describe("report on stacks", function()
   it("counts records with --stats", function()
     assert.matches("SAMPLE events: +4\n", reports.text(input, "--stats"))
     for _, pipe in ipairs({ false, true }) do
-      local two = require("support.perfdata").write(support.path("two.data"), {
+      local two = perfdata.write(support.path("two.data"), {
         pipe = pipe, events = { "cycles", "instructions", "branches" },
         { "sample", event = 2 }, { "sample", event = 1 }, { "sample", event = 2 }, { "sample", event = 2 },
       })
       assert.matches("cycles +1\ninstructions +3\nbranches +0\n", reports.text({ "-i", two }, "--stats"))
       assert.matches("leave out %-%-pid", support.xperf({ "report", "--stats", "--pid=1", "-i", two }).stderr)
     end
-    local foreign = require("support.perfdata").write(support.path("foreign.data"), {
+    local foreign = perfdata.write(support.path("foreign.data"), {
       { "record", type = 32769, body = "" }, { "record", type = 32770, body = "" }, { "record", type = 99, body = "" },
     })
     assert.matches("type 99 events: +1\nOTHER events: +2\n", reports.text({ "-i", foreign }, "--stats"))
@@ -144,6 +144,13 @@ describe("report on several events", function()
     local tables = reports.document(input(), "-s", "sym").tables
     assert.same({ "cycles", "cache-misses" }, { tables[1].name, tables[2].name })
     assert.same({ { "b", 100 } }, reports.cells(tables[2], "sym", "overhead"))
+  end)
+
+  it("aligns each table to its own rows", function()
+    local wide_first = reports.of_stacks({ { "a_long_name", period = 3 }, { "b" }, { "b", event = 2 } },
+      { events = { "cycles", "cache-misses" }, sample = "ip tid time period" })
+    assert.equal("  75.00%  [k] a_long_name  app\n  25.00%  [k] b            app\n\n 100.00%  [k] b   app\n",
+      reports.text(wide_first, "-q", "-s", "sym,comm"))
   end)
 
   it("puts a group side by side", function()

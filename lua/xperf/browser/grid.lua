@@ -1,9 +1,10 @@
 ---Aligns the rows that are on the screen, so that drawing costs the same for a table of any size.
 local cells = require("xperf.table.cells")
 local format = require("xperf.formats.text")
+local sheet = require("xperf.table.sheet")
 
 ---@class xperf.Grid
----@field package columns xperf.Column[]
+---@field package columns xperf.TextColumn[]
 ---@field package widths integer[] They only grow, so that scrolling leaves the columns where they are.
 local Grid = {}
 Grid.__index = Grid
@@ -21,10 +22,13 @@ end
 ---@param tbl xperf.Table
 ---@return xperf.Grid
 function grid.new(tbl)
-  local first = { columns = tbl.columns, rows = tbl.sheet and {} or table.move(tbl.rows, 1, FIRST_ROWS, 1, {}) }
-  first.sheet = tbl.sheet and tbl.sheet:picked(require("xperf.lists").range(math.min(tbl.sheet.count, FIRST_ROWS)))
-  local self = setmetatable({ columns = cells.visible_columns(first --[[@as xperf.Table]]), widths = {} }, Grid)
-  for i, column in ipairs(self.columns) do self.widths[i] = format.measure(column, first).width end
+  local self, count, row_at = setmetatable({ columns = {}, widths = {} }, Grid), sheet.read(tbl)
+  count = math.min(count, FIRST_ROWS)
+  for i, column in ipairs(cells.visible_columns(tbl.columns, count, row_at)) do
+    self.columns[i] = format.column(column)
+    format.measure(self.columns[i], count, row_at)
+    self.widths[i] = self.columns[i].width
+  end
   return self
 end
 
@@ -32,11 +36,11 @@ end
 ---@param width integer
 ---@return xperf.Span[][] lines The titles are at 0.
 function Grid:draw(rows, width)
-  local measured, lines = {}, {}
-  for i, column in ipairs(self.columns) do
-    measured[i] = format.measure(column, { rows = rows })
-    self.widths[i] = math.max(self.widths[i], measured[i].width)
-    measured[i].width = self.widths[i]
+  local measured, lines = self.columns, {}
+  for i, entry in ipairs(measured) do
+    format.measure(entry, #rows, function(position) return rows[position] end)
+    self.widths[i] = math.max(self.widths[i], entry.width)
+    entry.width = self.widths[i]
   end
   format.narrow(measured, width)
   for index = 0, #rows do

@@ -43,17 +43,22 @@ local session = {}
 local Session = {}
 Session.__index = Session
 
+---An event's `has`, by its `sample_type`, plus a half if its branches are call stacks. Events share these.
+local FIELDS = maps.memo(function(kind)
+  local has = {}
+  for name, mask in pairs(numbers.SAMPLE) do has[name] = bit.band(math.floor(kind), mask) ~= 0 end
+  has.weight, has.call_stack = has.weight or has.weight_struct, has.branch_stack and kind % 1 > 0
+  return has
+end)
+
 ---@param self xperf.Session
 ---@param index integer
 ---@return xperf.RecordedEvent
 local function describe_event(self, index)
   local description = self.recording.events + index
-  local event = { index = index, description = description, has = {} }
-  local sample_type = tonumber(bit.band(description.sample_type, 0xfffffff)) --[[@as integer]]
-  for name, mask in pairs(numbers.SAMPLE) do event.has[name] = bit.band(sample_type, mask) ~= 0 end
-  event.has.weight = event.has.weight or event.has.weight_struct
-  event.has.call_stack =
-    event.has.branch_stack and bit.band(description.branch_sample_type, numbers.BRANCH.call_stack) ~= 0
+  local sample_type = tonumber(bit.band(description.sample_type, 0xfffffff))
+  local of_calls = bit.band(description.branch_sample_type, numbers.BRANCH.call_stack) ~= 0
+  local event = { index = index, description = description, has = FIELDS[sample_type + (of_calls and 0.5 or 0)] }
   event.leader = self.events[description.leader + 1] or event
   event.group_name = engine.string(description.group_name)
   if self.tracepoints and description.type == numbers.EVENT.tracepoint then

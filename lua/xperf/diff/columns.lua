@@ -8,7 +8,7 @@ local methods = require("xperf.diff.methods")
 local columns = {}
 
 ---@class xperf.DiffColumn: xperf.Column
----@field of fun(pair: xperf.Pair, amounts: xperf.Amount[], threshold: number): any
+---@field of fun(pair: xperf.Pair, amounts: xperf.Amount[]): any
 ---@field file? integer The recording that it is about, from 1.
 ---@field source? xperf.BoundColumn The layout's column that it shows.
 ---@field is_result? boolean
@@ -16,11 +16,9 @@ local columns = {}
 
 ---@class xperf.ColumnContext
 ---@field sides xperf.DiffSide[]
----@field pair_at? fun(number: integer?): xperf.Pair Until the next call; set once the rows are paired.
----@field pair_of? fun(row: table): xperf.Pair
----@field model xperf.ReportTable Any one recording's.
+---@field pair_of? fun(row: table): xperf.Pair Until the next call; set once the rows are paired.
+---@field model xperf.Family Any one recording's.
 ---@field method xperf.Method
----@field cost_format xperf.CellFormat
 ---@field options table<string, any>
 
 ---@param context xperf.ColumnContext
@@ -33,8 +31,9 @@ end
 
 ---@param context xperf.ColumnContext
 ---@param file integer
+---@param cost_format xperf.CellFormat
 ---@return table<string, xperf.DiffColumn>
-local function amount_columns(context, file)
+local function amount_columns(context, file, cost_format)
   local function column(name, titles, format, of)
     return {
       name = name .. "_" .. file - 1, title = titled(context, titles[math.min(file, 2)], file), format = format,
@@ -52,7 +51,7 @@ local function amount_columns(context, file)
   made.samples.hidden = not options.show_nr_samples
   made.cost.hidden = not (shows == "cost" or options.period or options.show_total_period)
   if shows == "cost" and not options.period then
-    made.cost.title, made.cost.format = titled(context, file == 1 and "Before" or "After", file), context.cost_format
+    made.cost.title, made.cost.format = titled(context, file == 1 and "Before" or "After", file), cost_format
   elseif shows == "average" then
     made.average = column("avg_cycles", { "Base Avg", "Avg Cycles" }, "count", methods.average)
     made.average.hidden = false
@@ -62,8 +61,9 @@ end
 
 ---@param context xperf.ColumnContext
 ---@param file integer
+---@param cost_format xperf.CellFormat
 ---@param list xperf.DiffColumn[]
-local function add_computed(context, file, list)
+local function add_computed(context, file, cost_format, list)
   local computed = lists.copy(context.method.columns)
   if context.options.formula then
     computed[#computed + 1] = { name = "formula", title = "Formula", format = "text", of = context.method.formula }
@@ -72,8 +72,8 @@ local function add_computed(context, file, list)
     list[#list + 1] = setmetatable({
       name = file == 2 and column.name or column.name .. file - 1, file = file, is_result = i == 1,
       title = column.title and titled(context, column.title, file),
-      format = column.in_cost_units and context.cost_format or nil,
-      of = function(_, amounts, threshold) return column.of(amounts[1], amounts[file], threshold) end,
+      format = column.in_cost_units and cost_format or nil,
+      of = function(pair, amounts) return column.of(amounts[1], amounts[file], pair.threshold) end,
     }, { __index = column }) --[[@as xperf.DiffColumn]]
   end
 end
@@ -116,7 +116,7 @@ local function mirrored(context, position, file)
     render = source.render and function(_, row)
       local pair = context.pair_of(row)
       local index = file or pair.first
-      if pair[index] then return cells.pieces(context.sides[index].table.columns[position], pair[index]) end
+      if pair[index] then return cells.pieces(context.sides[index].family.columns[position], pair[index]) end
     end,
   }
 end
@@ -128,7 +128,8 @@ end
 local function is_label(context, column)
   if column.key or not (column.measure or column.compute or column.share_of) then return true end
   if not column.from_row then return false end
-  return context.method.shows == "average" or not cells.is_numeric(column, context.model)
+  local rows = context.model.sheet
+  return context.method.shows == "average" or not cells.is_numeric(column, rows.count, rows:reader())
 end
 
 local AMOUNTS = { overhead = "share", samples = "samples", period = "cost" }
@@ -158,16 +159,17 @@ local function add_layout_columns(context, list, amounts)
 end
 
 ---@param context xperf.ColumnContext
+---@param cost_format xperf.CellFormat It changes only how they look.
 ---@return xperf.DiffColumn[]
-function columns.of(context)
+function columns.of(context, cost_format)
   local list, amounts, names = {}, {}, {}
   for file in ipairs(context.sides) do
-    local own = amount_columns(context, file)
+    local own = amount_columns(context, file, cost_format)
     -- perf puts a recording's period after the result.
     local result_first = file > 1 and context.method.shows == "share"
-    if result_first then add_computed(context, file, list) end
+    if result_first then add_computed(context, file, cost_format, list) end
     for _, name in ipairs({ "share", "samples", "cost", "average" }) do list[#list + 1] = own[name] end
-    if file > 1 and not result_first then add_computed(context, file, list) end
+    if file > 1 and not result_first then add_computed(context, file, cost_format, list) end
     amounts[file] = own
   end
   if context.options.cycles_hist then

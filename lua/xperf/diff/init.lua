@@ -92,44 +92,24 @@ function Diff:read()
   return self
 end
 
----@param self xperf.Diff
----@param tables table<xperf.Section, { [xperf.RecordedEvent]: xperf.ReportTable, grouping: xperf.Grouping? }>
----@param position integer Of the section.
----@param events xperf.RecordedEvent[]
----@return xperf.DiffTable?
-local function compare(self, tables, position, events)
-  local sides, model = {}, nil
-  for file, own in ipairs(self.reports) do
-    local by_event = tables[own.sections[position]]
-    local tbl = by_event[events[file]]
-    local tally = tbl and tbl.tallies[1] or { period = 0, samples = 0 }
-    sides[file] = {
-      name = own.sessions[1].name, aliases = self.aliases[file], table = tbl, period = tally.period,
-      samples = tally.samples, grouping = by_event.grouping,
-    }
-    if tbl and not (model and model.sheet.count > 0) then model = tbl end
-  end
-  if not model then return nil end
-  local section = model.grouping.section
-  local is_time = require("xperf.report.section").costs_time(section, events[1])
-  return comparison.table({
-    sides = sides, model = model, method = self.method, options = self.options,
-    cost_format = is_time and "duration" or model.tallies[1].period >= 1e7 and "short" or "count",
-  }, self.postponed[section], events[1].name)
-end
-
 ---@return xperf.DiffTable[]
 function Diff:tables()
-  local reported, tables = {}, {}
+  local by_section, tables = {}, {}
   for _, own in ipairs(self.reports) do
-    for _, section in ipairs(own.sections) do reported[section] = {} end
-    for _, tbl in ipairs(own:tables()) do
-      local by_event = reported[tbl.grouping.section]
-      by_event[tbl.tallies[1].event], by_event.grouping = tbl, tbl.grouping
-    end
+    -- With no groups of events, a section has at most one family.
+    for _, family in ipairs(own:families()) do by_section[family.grouping.section] = family end
   end
   for position in ipairs(self.reports[1].sections) do
-    for _, events in ipairs(self.events) do tables[#tables + 1] = compare(self, reported, position, events) end
+    local sides, model = {}, nil
+    for file, own in ipairs(self.reports) do
+      local family = by_section[own.sections[position]]
+      sides[file] = { name = own.sessions[1].name, aliases = self.aliases[file], family = family }
+      if family and not (model and model.sheet.count > 0) then model = family end
+    end
+    if model then
+      local context = { sides = sides, model = model, method = self.method, options = self.options }
+      lists.append(tables, require("xperf.diff.tables")(context, self.postponed[model.grouping.section], self.events))
+    end
   end
   return tables
 end

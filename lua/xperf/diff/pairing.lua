@@ -1,8 +1,9 @@
----Pairs the rows that stand for the same thing in each recording's table.
+---Pairs the rows that stand for the same thing in each recording's table for an event.
 local hist = require("xperf.core.hist")
 local new_table = require("table.new")
 local renames = require("xperf.diff.renames")
 local rows = require("xperf.report.rows")
+local PART = require("xperf.table.sheet").PART
 
 local pairing = {}
 
@@ -11,14 +12,15 @@ local COMM_LENGTH = 15
 ---One recording's part in a comparison.
 ---@class xperf.DiffSide
 ---@field name string The recording's.
----@field table? xperf.ReportTable Nothing if the event has no samples there.
----@field grouping? xperf.Grouping Nothing if no event has.
+---@field family? xperf.Family Nothing if no event has samples there.
 ---@field aliases table<string, string> The baseline's names for renamed objects.
----@field period number
----@field samples number
+---@field parts integer[] By the comparison's table: which of the family's it takes, or 0.
+---@field tallies {period: number, samples: number}[] By the comparison's table.
 
 ---@class xperf.Pair: { [integer]: table? } The row of each recording that has one.
 ---@field first integer The first that has.
+---@field part integer The table that it is in.
+---@field threshold number That table's; see `methods.threshold`.
 
 ---A name that survives a rebuild. It comes in two pieces, which spares making a string for each function.
 ---@param value any
@@ -56,7 +58,7 @@ end
 ---@return string[] names By the number of the key's value.
 ---@return string[] scopes
 local function names_of(side, index, baseline)
-  local grouping = side.grouping --[[@as xperf.Grouping]]
+  local grouping = side.family.grouping
   local key, numbering, aliases = grouping.keys[index], grouping.numbering, {}
   local count, glance_at = numbering:count(key), numbering:reader(key, true)
   local names, scopes = new_table(count, 0), new_table(count, 0)
@@ -126,12 +128,12 @@ end
 ---@return integer[][] ids By recording, then by the number of the key's value there.
 ---@return xperf.ScopedNames
 local function key_ids(sides, index)
-  local first = sides[1].grouping
+  local first = sides[1].family and sides[1].family.grouping
   local expected = first and first.numbering:count(first.keys[index]) or 0
   local known, ids, shared, last_file, baseline = scoped_names(expected), {}, {}, new_table(expected, 0), nil
   for file, side in ipairs(sides) do
     local names, scopes = {}, {}
-    if side.grouping then names, scopes = names_of(side, index, baseline) end
+    if side.family then names, scopes = names_of(side, index, baseline) end
     ids[file], baseline = new_table(#names, 0), baseline or names
     for number, name in ipairs(names) do
       local id = known.id_of(name, scopes[number])
@@ -140,7 +142,7 @@ local function key_ids(sides, index)
     end
   end
   for file, side in ipairs(next(shared) and sides or {}) do
-    local grouping = side.grouping
+    local grouping = side.family and side.family.grouping
     if grouping then add_origins(ids[file], shared, known, grouping.numbering:reader(grouping.keys[index])) end
   end
   return ids, known
@@ -148,7 +150,8 @@ end
 
 ---@class xperf.Pairing
 ---@field count integer
----@field positions integer[][] By recording, then by pair: where its table has the row.
+---@field parts integer[] The table of each pair.
+---@field positions integer[][] By recording, then by pair: where its family has the row.
 ---@field names (fun(pair: integer): string)[] Together they tell all pairs apart.
 ---@field parents? integer[] In a hierarchy, the pair above each; 0 at the top.
 
@@ -157,13 +160,23 @@ end
 ---@param by_number integer[] The ids of its values.
 ---@return any ids For each row, from 0; the id is 0 above the key in a hierarchy.
 local function ids_of_rows(side, index, by_number)
-  local own, grouping = side.table.sheet, side.table.grouping
+  local own, grouping = side.family.sheet, side.family.grouping
   local ids, groups, groupings = hist.numbers(own.count), own.columns[rows.GROUP], own.columns.grouping
   for position = 1, own.count do
     local level = groupings and groupings[position] or grouping
     ids[position - 1] = level.keys[index] and by_number[level:key_number(groups[position], index)] or 0
   end
   return ids
+end
+
+---@param side xperf.DiffSide
+---@return any parts For each row, from 0, its table in the comparison; 0 if its event is left out.
+local function parts_of_rows(side)
+  local own, part_of = side.family.sheet, {}
+  for part, own_part in ipairs(side.parts) do part_of[own_part] = part end
+  local parts, own_parts = hist.numbers(own.count), own.columns[PART]
+  for position = 1, own.count do parts[position - 1] = part_of[own_parts[position]] or 0 end
+  return parts
 end
 
 ---@param found xperf.Cells
@@ -177,38 +190,38 @@ local function parents_of(found, key_count)
       found.keys[index - 1] = found:key(pair - 1, index - 1)
       depth = found.keys[index - 1] ~= 0 and index or depth
     end
-    found.keys[depth - 1] = 0
+    found.keys[depth - 1], found.keys[key_count] = 0, found:key(pair - 1, key_count)
     parents[pair] = depth > 1 and found:find() + 1 or 0
   end
   return parents
 end
 
 ---@param sides xperf.DiffSide[]
----@param model xperf.ReportTable
----@param ids_by_key table[] Starts empty, and is shared by the tables of one section.
+---@param model xperf.Family
 ---@return xperf.Pairing
-function pairing.of(sides, model, ids_by_key)
+function pairing.of(sides, model)
   local key_count, ids, paired = #model.grouping.keys, {}, { positions = {}, names = {} }
-  local found = hist.new(key_count)
+  local found = hist.new(key_count + 1)
+  for file in ipairs(sides) do ids[file], paired.positions[file] = {}, {} end
   for index = 1, key_count do
-    ids_by_key[index] = ids_by_key[index] or { key_ids(sides, index) }
-    local by_number, known = ids_by_key[index][1], ids_by_key[index][2]
-    for file, side in ipairs(sides) do
-      ids[file] = ids[file] or {}
-      ids[file][index] = side.table and ids_of_rows(side, index, by_number[file])
-    end
+    local by_number, known = key_ids(sides, index)
+    for file, side in ipairs(sides) do ids[file][index] = side.family and ids_of_rows(side, index, by_number[file]) end
     for _, texts in ipairs({ known.scopes, known.names }) do
       table.insert(paired.names, function(pair) return texts[found:key(pair - 1, index - 1)] or "" end)
     end
   end
   for file, side in ipairs(sides) do
-    local count = side.table and side.table.sheet.count or 0
-    found:reserve(count)
-    local pair_of = found:find_rows(ids[file] or {}, count)
-    paired.positions[file] = new_table(found:count(), 0)
-    for position = 1, count do paired.positions[file][pair_of[position - 1]] = position end
+    if side.family then
+      local count, parts = side.family.sheet.count, parts_of_rows(side)
+      ids[file][key_count + 1] = parts
+      found:reserve(count)
+      local pair_of = found:find_rows(ids[file], count, parts)
+      paired.positions[file] = new_table(found:count(), 0)
+      for position = 1, count do paired.positions[file][pair_of[position - 1]] = position end
+    end
   end
-  paired.count = found:count()
+  paired.count, paired.parts = found:count(), new_table(found:count(), 0)
+  for pair = 1, paired.count do paired.parts[pair] = found:key(pair - 1, key_count) end
   paired.parents = model.sheet.columns.depth and parents_of(found, key_count)
   return paired
 end

@@ -12,7 +12,7 @@ local function cell(tbl, column, row, keeps_gone)
   local pair, value = tbl.pair_of(row), row[column.name]
   local file = column.file or pair.first
   if column.source then
-    return pair[file] and separated.cell(tbl.sides[file].table, column.source, pair[file], 2 ^ 16) or ""
+    return pair[file] and separated.cell(tbl.sides[file].family, column.source, pair[file], 2 ^ 16) or ""
   end
   if not pair[file] and not keeps_gone and column.name ~= "period_0" then return "" end
   if value == nil or not pair[1] and column.is_result and column.name:find("^wdiff") then return "N/A" end

@@ -37,7 +37,7 @@ local function column_names(tables, always_reason)
       if not column.nested and not seen[column.name] then names[#names + 1] = column.name end
       seen[column.name] = true
     end
-    has_reason = has_reason or cells.has_reasons(tbl)
+    has_reason = has_reason or cells.has_reasons(sheet.read(tbl))
   end
   if has_reason and not seen.reason then names[#names + 1] = "reason" end
   return names

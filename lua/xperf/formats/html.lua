@@ -41,20 +41,21 @@ end
 ---@param tbl xperf.Table
 ---@param output xperf.Sink
 local function write_table(tbl, output)
-  local columns, headings, showers, numbers = cells.visible_columns(tbl), {}, {}, {}
+  local count, row_at, with_totals = sheet.read(tbl)
+  local columns, headings, showers, numbers = cells.visible_columns(tbl.columns, count, row_at), {}, {}, {}
   for i, column in ipairs(columns) do
     showers[i], numbers[i] = cells.shower(column, text.json), cells.remembering(column.name, function(row)
       local value = row[column.name]
       return (type(value) == "number" or cells.is_exact_integer(value)) and json.encode(value) or "null"
     end)
     headings[i] = {
-      title = text.inert(column.title or column.name), numeric = cells.is_numeric(column, tbl),
+      title = text.inert(column.title or column.name), numeric = cells.is_numeric(column, count, row_at),
       share = column.format == "percent" and not column.signed,
     }
   end
   output:write(('{"title":%s,"columns":%s,"hasTotals":%s,"rows":['):format(
     text.json(text.inert(tbl.title or tbl.name)), json.encode(headings), tostring(tbl.totals ~= nil)))
-  local line, count, row_at, with_totals = require("string.buffer").new(), sheet.read(tbl)
+  local line = require("string.buffer").new()
   for position = 1, with_totals do
     local row = row_at(position)
     line:put(position > 1 and ",\n[[" or "[[")

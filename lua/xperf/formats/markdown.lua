@@ -34,16 +34,17 @@ end
 ---@param tbl xperf.Table
 ---@param output xperf.Sink
 local function write_table(tbl, output)
-  local columns, titles, rules, showers = cells.visible_columns(tbl), {}, {}, {}
+  local count, row_at, with_totals = sheet.read(tbl)
+  local columns, titles, rules, showers = cells.visible_columns(tbl.columns, count, row_at), {}, {}, {}
   for i, column in ipairs(columns) do
     titles[i] = escaped(text.inert(column.title or column.name))
-    rules[i] = cells.is_numeric(column, tbl) and "--:" or "---"
+    rules[i] = cells.is_numeric(column, count, row_at) and "--:" or "---"
     showers[i] = cells.shower(column, escaped)
   end
   output:write(("### %s\n\n"):format(escaped(text.inert(tbl.title or tbl.name))))
   output:write(("| %s |\n| %s |\n"):format(table.concat(titles, " | "), table.concat(rules, " | ")))
-  local line, _, row_at, count = require("string.buffer").new(), sheet.read(tbl)
-  for position = 1, count do
+  local line = require("string.buffer").new()
+  for position = 1, with_totals do
     local row = row_at(position)
     for i = 1, #showers do line:put("| ", showers[i](row), " ") end
     output:write_buffer(line:put("|\n"))

@@ -1,15 +1,16 @@
 ---Aligned tables for people. On a terminal long names are shortened to fit; elsewhere nothing is cut.
 local ansi = require("xperf.ansi")
 local cells = require("xperf.table.cells")
-local new_table = require("table.new")
+local maps = require("xperf.maps")
 local sheet = require("xperf.table.sheet")
 local text = require("xperf.core.text")
 
 local GAP, NARROWEST, WIDEST_PADDING = 2, 12, 80
 local line = require("string.buffer").new()
-local SPACES = require("xperf.maps").memo(function(count) return (" "):rep(count) end)
+local SPACES = maps.memo(function(count) return (" "):rep(count) end)
 
----Neighbouring rows often have the same value, so only the first of them has a text.
+---A column as it is laid out, for one table after another. Neighbouring rows often have the same value, so only the
+---first of them has a text.
 ---@class xperf.TextColumn
 ---@field column xperf.Column
 ---@field starts integer[] The row at which each text begins; the first is the title, at row 0.
@@ -23,13 +24,19 @@ local SPACES = require("xperf.maps").memo(function(count) return (" "):rep(count
 ---@field padding integer
 
 ---@param column xperf.Column
----@param tbl xperf.Table|{rows: table[]}
 ---@return xperf.TextColumn
-local function measure(column, tbl)
-  local _, row_at, count = sheet.read(tbl)
-  local room = column.render and count + 1 or 1
-  local starts, texts, leads, runs = new_table(room, 0), new_table(room, 0), new_table(room, 0), 1
-  starts[1], texts[1], leads[1] = 0, text.inert(column.title or column.name), ""
+local function text_column(column)
+  return {
+    column = column, starts = { 0 }, texts = { text.inert(column.title or column.name) }, leads = { "" }, width = 0,
+    numeric = false, taken = 0, lead = "", cell = "", padding = 0,
+  }
+end
+
+---@param entry xperf.TextColumn
+---@param count integer
+---@param row_at fun(position: integer): table
+local function measure(entry, count, row_at)
+  local column, starts, texts, leads, runs = entry.column, entry.starts, entry.texts, entry.leads, 1
   local width, name, varies, last = text.width(texts[1]), column.name, column.render ~= nil, nil
   for i = 1, count do
     local row = row_at(i)
@@ -40,10 +47,8 @@ local function measure(column, tbl)
       width = math.max(width, #leads[runs] + text.width(texts[runs]))
     end
   end
-  return {
-    column = column, starts = starts, texts = texts, leads = leads, width = width,
-    numeric = cells.is_numeric(column, tbl), taken = 0, lead = "", cell = "", padding = 0,
-  }
+  starts[runs + 1], entry.width, entry.taken = nil, width, 0
+  entry.numeric = cells.is_numeric(column, count, row_at)
 end
 
 ---Narrows the widest text columns until the table fits.
@@ -120,9 +125,14 @@ end
 ---@param tbl xperf.Table
 ---@param output xperf.Sink
 ---@param headed boolean
-local function write_table(tbl, output, headed)
-  local measured, count, row_at, with_totals = {}, sheet.read(tbl)
-  for i, column in ipairs(cells.visible_columns(tbl)) do measured[i] = measure(column, tbl) end
+---@param entries table<xperf.Column, xperf.TextColumn>
+local function write_table(tbl, output, headed, entries)
+  local count, row_at, with_totals = sheet.read(tbl)
+  local measured = cells.visible_columns(tbl.columns, count, row_at) --[[@as any[] ]]
+  for i = 1, #measured do
+    measured[i] = entries[measured[i]]
+    measure(measured[i], with_totals, row_at)
+  end
   if output.columns then narrow(measured, output.columns) end
   if headed and tbl.title then output:write("# " .. text.inert(tbl.title) .. "\n") end
   if headed then write_line(measured, 0, nil, output) end
@@ -136,11 +146,12 @@ end
 ---@class xperf.TextFormat: xperf.Format
 local format = {
   -- The browser aligns its rows in the same way.
-  measure = measure, narrow = narrow, advance = advance,
+  column = text_column, measure = measure, narrow = narrow, advance = advance,
   write = function(document, output, options)
+    local entries = maps.memo(text_column)
     for i, tbl in ipairs(document.tables) do
       if i > 1 then output:write("\n") end
-      write_table(tbl, output, not (options and options.rows_only))
+      write_table(tbl, output, not (options and options.rows_only), entries)
     end
   end,
 }

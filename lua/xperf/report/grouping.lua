@@ -40,8 +40,8 @@ local function match_events(self, session)
     local namesake = untaken[event.name] or { index = #self.tallies + 1 }
     local index = namesake.index
     self.tallies[index] = self.tallies[index] or {
-      name = event.name, event = event, index = index, cells = self.cells, cell_of = {}, children_of = {},
-      groups = {}, count = 0, period = 0, samples = 0,
+      name = event.name, event = event, index = index, cells = self.cells, cell_of = {}, groups = {},
+      period = 0, samples = 0,
     }
     indexes[event.index], untaken[event.name] = index, namesake.next
   end
@@ -120,12 +120,12 @@ function grouping.new(numbering, section, options)
     groups = hist.new(#keys), cells = hist.new(2, parts[1].collector.hists[section.plan].combines),
   }, Grouping)
   for i, part in ipairs(parts) do self.parts[i] = group_part(self, part, options.relative or false) end
-  local first = self.tallies[1]
+  local first, counts = self.tallies[1], {}
   if first then first.cell_of, first.groups = new_table(self.groups:count(), 0), new_table(self.groups:count(), 0) end
   for cell = 0, self.cells:count() - 1 do
-    local group, tally = self.cells:key(cell, 0) - 1, self.tallies[self.cells:key(cell, 1)]
-    tally.count = tally.count + 1
-    tally.cell_of[group], tally.groups[tally.count] = cell, group
+    local group, index = self.cells:key(cell, 0) - 1, self.cells:key(cell, 1)
+    counts[index] = (counts[index] or 0) + 1 -- taking a long list's length each time would search it
+    self.tallies[index].cell_of[group], self.tallies[index].groups[counts[index]] = cell, group
   end
   return self
 end
@@ -146,19 +146,20 @@ function Grouping:enclosing(finer, group)
   return self.groups:find()
 end
 
----A further group that sums these, in every tally.
+---A further group that sums these.
 ---@param groups integer[]
+---@param tallies xperf.Tally[] Those in which it does.
 ---@return integer
-function Grouping:sum_of(groups)
+function Grouping:sum_of(groups, tallies)
   local total, copy = -1 - self.cells:count(), hist.new(1, self.cells.combines)
-  for index, tally in ipairs(self.tallies) do
+  for place, tally in ipairs(tallies) do
     local sum
-    for _, group in ipairs(groups) do
-      copy.keys[0] = index
+    copy.keys[0] = place
+    for _, group in ipairs(tally.cell_of[total] and {} or groups) do
       sum = tally.cell_of[group] and copy:absorb(self.cells, tally.cell_of[group]) or sum
     end
-    self.cells.keys[0], self.cells.keys[1] = self.groups:count() - total, index
-    tally.cell_of[total] = sum and self.cells:absorb(copy, sum)
+    self.cells.keys[0], self.cells.keys[1] = self.groups:count() - total, tally.index
+    if sum then tally.cell_of[total] = self.cells:absorb(copy, sum) end
   end
   return total
 end

@@ -1,10 +1,11 @@
 ---The road from recordings to tables that `report`, `top` and `diff` share.
 local fail = require("xperf.fail")
+local families_of = require("xperf.report.families")
 local lists = require("xperf.lists")
 local numbering = require("xperf.report.numbering")
 local profile = require("xperf.report.profile")
 local request = require("xperf.report.request")
-local tables_of = require("xperf.report.tables")
+local tables_of = require("xperf.report.tables").of
 
 local report = {}
 
@@ -58,16 +59,16 @@ function Report:read(shared)
   return self
 end
 
----@return xperf.ReportTable[] tables Of what has been read so far.
-function Report:tables()
-  local options, tables, uses_stacks = self.options, {}, false
+---@return xperf.Family[] families Of what has been read so far.
+function Report:families()
+  local options, families, uses_stacks = self.options, {}, false
   for _, section in ipairs(self.sections) do uses_stacks = uses_stacks or section.children or section.graph ~= nil end
   local inlines = uses_stacks and options.inline ~= false and (self.profile.symbols or self.profile.source_lines)
   self.profile:settle(inlines)
   local perf_shape = options.field_separator ~= nil
   local numbered = numbering.new(self.profile, perf_shape)
   for _, section in ipairs(self.sections) do
-    local made = tables_of(numbered, section, {
+    local made = families_of(numbered, section, {
       perf_shape = perf_shape, percent_limit = options.percent_limit, relative = options.percentage == "relative",
       groups = options.group and "all" or options.group == nil, inlines = inlines,
       nested_graphs = options.format == "json",
@@ -76,8 +77,15 @@ function Report:tables()
       fail("%s has no cycle counts in its branch stacks; record with -b on a CPU that times branches, such as "
         .. "Intel's since Skylake", self.sessions[1].name)
     end
-    lists.append(tables, made)
+    lists.append(families, made)
   end
+  return families
+end
+
+---@return xperf.ReportTable[] tables Of what has been read so far.
+function Report:tables()
+  local tables = {}
+  for _, family in ipairs(self:families()) do lists.append(tables, tables_of(family)) end
   return tables
 end
 

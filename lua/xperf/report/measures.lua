@@ -9,9 +9,8 @@ local measures = {}
 ---@field index integer Among the grouping's tallies.
 ---@field cells xperf.Cells
 ---@field cell_of table<integer, integer> By group; nothing for a group with no samples of its own.
----@field children_of table<integer, number> Periods by group.
+---@field children_of? table<integer, number> Periods by group.
 ---@field groups integer[] Those that have either.
----@field count integer Of the groups.
 ---@field period number What shares are of.
 ---@field samples number
 
@@ -55,7 +54,7 @@ end
 ---@param group integer
 ---@return number
 function measures.whole_period(tally, group)
-  return tally.children_of[group] or sum(tally, group, PERIOD)
+  return tally.children_of and tally.children_of[group] or sum(tally, group, PERIOD)
 end
 
 ---@param title string

@@ -54,6 +54,7 @@ function names.tell_symbols_apart(labels, code_at, summed)
       namesakes[object], seen[labels[i]] = seen, i
     end
   end
+  if not next(clashing) then return end
   -- Of two with one origin, the second to be asked gets its address; the order must not be left to chance.
   local in_turn = {}
   for i in pairs(clashing) do in_turn[#in_turn + 1] = { index = i, start = code_at(i) --[[@as xperf.Symbol]].start } end

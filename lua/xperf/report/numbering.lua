@@ -82,27 +82,34 @@ function Numbering:matcher(key, value)
   return function(other) return other == value or unify and unify(other, self.kin_of) == name or false end
 end
 
----What rows show for some values of a key.
+---Turns the numbers of a key's values, which may repeat, into what rows show for them.
 ---@param key xperf.Key
----@param numbers integer[] They may repeat.
+---@param numbers any[] Changed in place.
+---@param ends integer[] Where each table's rows end, from 0 at 0. Labels need only differ within a table.
 ---@param as_they_are? boolean Two values may then have the same label.
----@return any[] labels By number.
-function Numbering:labels(key, numbers, as_they_are)
-  if not key.label then return self:values(key) end
-  local most, glance_at, value_of = math.min(self:count(key), #numbers), self:reader(key, true), self:reader(key)
-  local used, labels, by_number = new_table(most, 0), new_table(most, 0), new_table(most, 0)
-  local count = 0
-  for _, number in ipairs(numbers) do
-    if not by_number[number] then
-      count = count + 1
-      used[count], labels[count], by_number[number] = number, key.label(glance_at(number)), true
+function Numbering:label(key, numbers, ends, as_they_are)
+  if not key.label then
+    local values = self:values(key)
+    for i = 1, ends[#ends] do numbers[i] = values[numbers[i]] end
+    return
+  end
+  local glance_at, value_of, most = self:reader(key, true), self:reader(key), self:count(key)
+  local places, used, relabel = new_table(most, 0), new_table(most, 0), not as_they_are and key.relabel
+  local function value_at(place) return value_of(used[place]) end
+  for part = 1, #ends do
+    local first, last, count = ends[part - 1] + 1, ends[part], 0
+    local labels = new_table(math.min(most, last - first + 1), 0)
+    for i = first, last do
+      local number = numbers[i]
+      local place = places[number] -- perhaps in an earlier table
+      if not (place and place <= count and used[place] == number) then
+        count = count + 1
+        places[number], used[count], labels[count] = count, number, key.label(glance_at(number))
+      end
     end
+    if relabel and count > 1 then relabel(labels, value_at, self.profile.parts[2] ~= nil) end
+    for i = first, last do numbers[i] = labels[places[numbers[i]]] end
   end
-  if key.relabel and not as_they_are then
-    key.relabel(labels, function(i) return value_of(used[i]) end, self.profile.parts[2] ~= nil)
-  end
-  for i = 1, count do by_number[used[i]] = labels[i] end
-  return by_number
 end
 
 ---@param self xperf.Numbering

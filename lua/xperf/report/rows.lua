@@ -1,4 +1,4 @@
----Computes a section's rows from its grouping: labels, measures, formulas, filters, order and limits.
+---Computes the rows of a family of tables from its grouping: labels, measures, formulas, filters, order and limits.
 local approximate = require("xperf.core.exact").approximate
 local lists = require("xperf.lists")
 local profile = require("xperf.report.profile")
@@ -6,28 +6,28 @@ local sheet = require("xperf.table.sheet")
 
 local rows = {}
 
+local GROUP, PART = 0, sheet.PART
+
 ---The column of the rows' groups.
-rows.GROUP = 0
+rows.GROUP = GROUP
 
 ---@class xperf.RowOptions
 ---@field perf_shape? boolean Labels are perf's, even where two are then the same.
 ---@field percent_limit? number
 
----@param groups integer[]
----@return xperf.Sheet
-local function sheet_of(groups)
-  local made = sheet.new(#groups)
-  made:put(rows.GROUP, groups)
-  return made
-end
+---What the rows of some tables are computed from.
+---@class xperf.RowPlan
+---@field grouping xperf.Grouping
+---@field events xperf.Tally[][] Those of each table, its own first. A group with samples in any of them is a row.
+---@field bound xperf.BoundColumn[] The internal ones too.
 
----@param grouping xperf.Grouping
----@param tally xperf.Tally
+---@param plan xperf.RowPlan
 ---@param column xperf.BoundColumn
 ---@param made xperf.Sheet
 ---@param perf_shape? boolean
-local function fill_key(grouping, tally, column, made, perf_shape)
-  local index, groups, values = column.key --[[@as integer]], made.columns[rows.GROUP], made:blank()
+local function fill_key(plan, column, made, perf_shape)
+  local grouping, groups, values = plan.grouping, made.columns[GROUP], made:blank()
+  local index = column.key --[[@as integer]]
   local key = grouping.keys[index]
   for i = 1, made.count do values[i] = grouping:key_number(groups[i], index) end
   if grouping.section.wants_key_values then
@@ -38,9 +38,9 @@ local function fill_key(grouping, tally, column, made, perf_shape)
     end
     made:put("keys", keys)
   end
-  local labels = grouping.numbering:labels(key, values, perf_shape)
-  for i = 1, made.count do values[i] = labels[values[i]] end
+  grouping.numbering:label(key, values, made:ends(), perf_shape)
   for i = 1, key.per_sample and made.count or 0 do
+    local tally = plan.events[made.columns[PART][i]][1]
     local cell = tally.cell_of[groups[i]]
     values[i] = approximate(values[i]) * (cell and tally.cells:number(cell, 0) or 0)
   end
@@ -59,30 +59,34 @@ end
 ---With the rounding errors added back, so that the sum does not depend on the order of the rows.
 ---@param made xperf.Sheet
 ---@param name string
----@return number
-local function sum_of(made, name)
-  local sum, lost, values = 0, 0, made.columns[name] or {}
-  for i = 1, made.count do
-    local value = approximate(values[i] or 0)
-    local rounded = sum + value
-    local taken = rounded - sum
-    sum, lost = rounded, lost + (sum - (rounded - taken)) + (value - taken)
+---@return number[] sums By part.
+local function sums_of(made, name)
+  local sums, ends, values = {}, made:ends(), made.columns[name] or {}
+  for part = 1, made.parts do
+    local sum, lost = 0, 0
+    for i = ends[part - 1] + 1, ends[part] do
+      local value = approximate(values[i] or 0)
+      local rounded = sum + value
+      local taken = rounded - sum
+      sum, lost = rounded, lost + (sum - (rounded - taken)) + (value - taken)
+    end
+    sums[part] = sum + lost
   end
-  return sum + lost
+  return sums
 end
 
----@param grouping xperf.Grouping
----@param tally xperf.Tally
+---@param plan xperf.RowPlan
 ---@param column xperf.BoundColumn
 ---@param made xperf.Sheet
-local function fill_value(grouping, tally, column, made)
+local function fill_value(plan, column, made)
   local measure, compute, values, reasons = column.measure, column.compute, made:blank(), made.columns.reason or {}
+  local parts = made.columns[PART]
   if measure then
-    local field = measure.field and profile.column(grouping.section.plan.fields, measure.field) or 0
-    local source = column.tally or column.event and rows.tally_named(grouping, column.event) or tally
-    local groups, read, is_shown = made.columns[rows.GROUP], measure.read, not column.internal
+    local field = measure.field and profile.column(plan.grouping.section.plan.fields, measure.field) or 0
+    local other = column.tally or column.event and rows.tally_named(plan.grouping, column.event)
+    local events, groups, read, is_shown = plan.events, made.columns[GROUP], measure.read, not column.internal
     for i = 1, made.count do
-      values[i] = read(source, groups[i], field)
+      values[i] = read(other or events[parts[i]][1], groups[i], field)
       if values[i] == nil and is_shown then reasons[i] = "no samples of its own" end
     end
   elseif compute then
@@ -93,31 +97,36 @@ local function fill_value(grouping, tally, column, made)
       if value == nil and reason and not reasons[i] then reasons[i] = column.name .. ": " .. reason end
     end
   else
-    local sum, parts = sum_of(made, column.share_of), made.columns[column.share_of] or {}
-    for i = 1, made.count do values[i] = sum ~= 0 and 100 * approximate(parts[i] or 0) / sum or 0 end
+    local sums, shared = sums_of(made, column.share_of), made.columns[column.share_of] or {}
+    for i = 1, made.count do
+      values[i] = sums[parts[i]] ~= 0 and 100 * approximate(shared[i] or 0) / sums[parts[i]] or 0
+    end
   end
   made:put(column.name, values)
   if next(reasons) then made:put("reason", reasons) end
 end
 
----@param grouping xperf.Grouping
----@param tally xperf.Tally
----@param columns xperf.BoundColumn[]
+---@param plan xperf.RowPlan
 ---@param summed xperf.Sheet
----@return table
-function rows.totals(grouping, tally, columns, summed)
-  local total, labelled = sheet_of({ grouping:sum_of(summed.columns[rows.GROUP]) }), false
-  for _, column in ipairs(columns) do
+---@return xperf.Sheet totals A row for each table.
+function rows.totals(plan, summed)
+  local totals, ends, label = sheet.new(summed.parts, summed.parts), summed:ends(), "total"
+  totals:put(PART, lists.range(summed.parts))
+  totals:fill(GROUP, function(part)
+    local groups = table.move(summed.columns[GROUP], ends[part - 1] + 1, ends[part], 1, {})
+    return plan.grouping:sum_of(groups, plan.events[part])
+  end)
+  for _, column in ipairs(plan.bound) do
     if column.key then
-      total:put(column.name, { not labelled and "total" or "" })
-      labelled = true
+      totals:fill(column.name, function() return label end)
+      label = ""
     elseif column.share_of then
-      total:put(column.name, { sum_of(summed, column.name) })
+      totals:put(column.name, sums_of(summed, column.name))
     elseif not column.from_row then
-      fill_value(grouping, tally, column, total)
+      fill_value(plan, column, totals)
     end
   end
-  return total:row(1)
+  return totals
 end
 
 ---@param tallies xperf.Tally[]
@@ -133,15 +142,32 @@ local function groups_of(tallies)
   return groups
 end
 
----@param columns xperf.BoundColumn[]
----@param tally xperf.Tally
+---@param events xperf.Tally[][]
+---@return xperf.Sheet # With a part for each table, and a row for each of its groups.
+local function sheet_of(events)
+  local made, by_part = sheet.new(0, #events), {}
+  for part, tallies in ipairs(events) do
+    by_part[part] = groups_of(tallies)
+    made.count = made.count + #by_part[part]
+  end
+  local groups, parts, last = made:blank(), made:blank(), 0
+  for part, own in ipairs(by_part) do
+    for i = 1, #own do groups[last + i], parts[last + i] = own[i], part end
+    last = last + #own
+  end
+  made:put(GROUP, groups)
+  made:put(PART, parts)
+  return made
+end
+
+---@param plan xperf.RowPlan
 ---@return fun(row: table): number # By the first column of percentages.
-local function share_reader(columns, tally)
-  for _, column in ipairs(columns) do
+local function share_reader(plan)
+  for _, column in ipairs(plan.bound) do
     if column.format == "percent" and not column.internal then return function(row) return row[column.name] or 0 end end
   end
   local overhead = require("xperf.report.measures").find("overhead") --[[@as xperf.Measure]]
-  return function(row) return overhead.read(tally, row[rows.GROUP], 0) end
+  return function(row) return overhead.read(plan.events[row[PART]][1], row[GROUP], 0) end
 end
 
 ---The order must not depend on how the work was shared, even between rows that look the same.
@@ -152,33 +178,31 @@ local function orderings_of(grouping)
   for index, key in ipairs(orderings[1] and grouping.keys or {}) do
     local glance_at = grouping.numbering:reader(key, true)
     orderings[#orderings + 1] = key.tiebreak
-      and { of = function(row) return key.tiebreak(glance_at(grouping:key_number(row[rows.GROUP], index))) end }
+      and { of = function(row) return key.tiebreak(glance_at(grouping:key_number(row[GROUP], index))) end }
   end
   return orderings
 end
 
----@param grouping xperf.Grouping
----@param tallies xperf.Tally[] The table's own first; a group with samples in any of them is a row.
----@param columns xperf.BoundColumn[]
+---@param plan xperf.RowPlan
 ---@param options xperf.RowOptions
----@return xperf.Sheet
----@return table? totals Of the rows that pass the filters, before the limit.
-function rows.compute(grouping, tallies, columns, options)
-  local section, tally, made = grouping.section, tallies[1], sheet_of(groups_of(tallies))
-  for _, column in ipairs(columns) do
-    if column.key and grouping.keys[column.key] then fill_key(grouping, tally, column, made, options.perf_shape) end
+---@return xperf.Sheet rows With a part for each table.
+---@return xperf.Sheet? totals Of the rows that pass the filters, before the limit.
+function rows.compute(plan, options)
+  local grouping, section, made = plan.grouping, plan.grouping.section, sheet_of(plan.events)
+  for _, column in ipairs(plan.bound) do
+    if column.key and grouping.keys[column.key] then fill_key(plan, column, made, options.perf_shape) end
   end
   for _, late in ipairs({ false, true }) do
-    for _, column in ipairs(columns) do
-      if not column.key and (column.late or false) == late then fill_value(grouping, tally, column, made) end
+    for _, column in ipairs(plan.bound) do
+      if not column.key and (column.late or false) == late then fill_value(plan, column, made) end
     end
   end
   if options.percent_limit then
-    local share_of = share_reader(columns, tally)
+    local share_of = share_reader(plan)
     made = made:filtered(function(row) return share_of(row) >= options.percent_limit end)
   end
   if section.filter then made = made:filtered(section.filter) end
-  local totals = section.spec.totals and rows.totals(grouping, tally, columns, made) or nil
+  local totals = section.spec.totals and rows.totals(plan, made) or nil
   return made:sorted(orderings_of(grouping), section.spec.limit), totals
 end
 

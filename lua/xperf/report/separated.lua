@@ -26,7 +26,7 @@ local function command_widths(report)
   return widths
 end
 
----@param tbl xperf.ReportTable
+---@param tbl xperf.TableKind
 ---@param column xperf.BoundColumn
 ---@param row table
 ---@param command_width integer

@@ -119,7 +119,7 @@ local function total_children(self)
     for i, index in ipairs(per_sample) do groups.keys[index - 1] = roots:key(root, i) end
     for i, index in ipairs(self.per_frame) do groups.keys[index - 1] = self.classes:key(class - 1, i - 1) end
     local group, tally = groups:find(), grouping.tallies[roots:key(root, 0)]
-    if not tally.cell_of[group] then tally.count, tally.groups[tally.count + 1] = tally.count + 1, group end
+    if not tally.cell_of[group] then tally.groups[#tally.groups + 1] = group end
     tally.children_of[group], self.first_nodes[tally][group] = period, first_node
   end)
 end
@@ -148,7 +148,7 @@ function stacks.new(grouping, options)
     grouping = grouping, options = options, tree = calltree.new(), frames = hist.new(2), classes = hist.new(0),
     per_frame = {}, first_nodes = {}, names = {}, value_of = grouping.numbering:reader(options.frame_key),
   }, Stacks)
-  for _, tally in ipairs(grouping.tallies) do self.first_nodes[tally] = {} end
+  for _, tally in ipairs(grouping.tallies) do self.first_nodes[tally], tally.children_of = {}, {} end
   if grouping.section.children then total_children(self) else add_own_stacks(self) end
   return self
 end

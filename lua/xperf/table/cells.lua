@@ -1,5 +1,5 @@
 ---The table model that every command yields, and the text of its cells.
-local sheet = require("xperf.table.sheet")
+local new_table = require("table.new")
 local text = require("xperf.core.text")
 local units = require("xperf.units")
 
@@ -141,18 +141,18 @@ function cells.shower(column, escape)
 end
 
 ---@param column xperf.Column
----@param tbl xperf.Table|{rows: table[]}
+---@param count integer With `row_at`, a table's rows as `sheet.read` gives them.
+---@param row_at fun(position: integer): table
 ---@return boolean
-function cells.is_numeric(column, tbl)
+function cells.is_numeric(column, count, row_at)
   if column.format then return column.format ~= "text" end
-  local count, row_at = sheet.read(tbl)
   return count > 0 and type(row_at(1)[column.name]) == "number"
 end
 
----@param tbl xperf.Table
+---@param count integer
+---@param row_at fun(position: integer): table
 ---@return boolean
-function cells.has_reasons(tbl)
-  local count, row_at = sheet.read(tbl)
+function cells.has_reasons(count, row_at)
   for position = 1, count do
     if row_at(position).reason then return true end
   end
@@ -160,14 +160,16 @@ function cells.has_reasons(tbl)
 end
 
 ---The columns that people see, with one for reasons if any row has one.
----@param tbl xperf.Table
+---@param all xperf.Column[]
+---@param count integer
+---@param row_at fun(position: integer): table
 ---@return xperf.Column[]
-function cells.visible_columns(tbl)
-  local columns = {}
-  for _, column in ipairs(tbl.columns) do
+function cells.visible_columns(all, count, row_at)
+  local columns = new_table(#all + 1, 0)
+  for _, column in ipairs(all) do
     if not column.hidden and not column.nested then columns[#columns + 1] = column end
   end
-  columns[#columns + 1] = cells.has_reasons(tbl) and REASON or nil
+  columns[#columns + 1] = cells.has_reasons(count, row_at) and REASON or nil
   return columns
 end
 

@@ -3,8 +3,9 @@ local new_table = require("table.new")
 local rank = require("xperf.core.ranking")
 
 ---@class xperf.Ordering
----@field name? string A column.
----@field of? fun(row: table): any Instead, in a sheet. It is computed only for the rows that are still tied.
+---@field name? string|integer A column.
+---@field values? any[] Instead, in a sheet: one for each row.
+---@field of? fun(row: table): any Or this, which is computed only for the rows that are still tied.
 ---@field descending? boolean
 
 local order = {}
@@ -31,10 +32,11 @@ function order.rows(rows, orderings)
 end
 
 ---Puts each row under its parent. Siblings keep their order, and rows whose parent is absent are left out.
----@param parents (integer|false)[] The position of each row's; 0 at the top.
+---@param parents (integer|false)[] The position of each row's; at the top, minus the number of its table.
+---@param tables integer How many there are.
 ---@param limit? integer Of each list of siblings.
 ---@return integer[] positions
-function order.nested(parents, limit)
+function order.nested(parents, tables, limit)
   local first_under, next_of, positions, count = {}, new_table(#parents, 0), new_table(#parents, 0), 0
   for position = #parents, 1, -1 do
     local parent = parents[position]
@@ -48,7 +50,7 @@ function order.nested(parents, limit)
       position = next_of[position]
     end
   end
-  descend(first_under[0])
+  for number = 1, tables do descend(first_under[-number]) end
   return positions
 end
 
