@@ -1,10 +1,11 @@
-local cells = require("support.reports").cells
 local cjson = require("cjson")
 local diffs = require("support.diffs")
+local perfdata = require("support.perfdata")
+local reports = require("support.reports")
 local support = require("support")
 local symbols = require("support.symbols")
 
-local recording = diffs.recording
+local cells, recording = reports.cells, diffs.recording
 
 local function first_table(...)
   return support.json({ "diff", ... }).tables[1]
@@ -91,6 +92,49 @@ describe("diff", function()
     local x, y = addresses[1], addresses[2]
     local rows = first_table(symbols.sampled(binary, { x, x, x, y }), symbols.sampled(binary, { y }))
     assert.same({ { "work (x.c)", 3, 0 }, { "work (y.c)", 1, 1 } }, cells(rows, "sym", "samples_0", "samples_1"))
+  end)
+
+  it("pairs objects of one name by their paths, or else in the order of those", function()
+    -- Each is a folder and the period sampled in its lib.so.
+    local function periods(before, after)
+      local paths = {}
+      for file, objects in ipairs({ before, after }) do
+        local description = {}
+        for i, object in ipairs(objects) do
+          description[i] = { "mmap", start = 4096 * i, size = 4096, path = "/no/" .. object[1] .. "/lib.so" }
+          description[#objects + i] = { "sample", ip = 4096 * i, period = object[2] }
+        end
+        paths[file] = perfdata.write(support.path("objects.data"), description)
+      end
+      return cells(first_table("-o", "0", paths[1], paths[2]), "period_0", "period_1")
+    end
+    local both = { { "x", 70 }, { "y", 20 } }
+    assert.same({ { 70, 71 }, { 20, 21 } }, periods(both, { { "y", 21 }, { "x", 71 } }))
+    assert.same({ { 70, 0 }, { 20, 21 } }, periods(both, { { "y", 21 } }))
+    assert.same({ { 70, 71 }, { 20, 21 } }, periods(both, { { "moved/y", 21 }, { "moved/x", 71 } }))
+  end)
+
+  it("limits and totals each event's table by itself, in whatever order the recordings have the events", function()
+    local function of(events, samples)
+      local input = reports.of_stacks(samples, { events = events })
+      return input[#input], input[1]
+    end
+    local before, kernel = of({ "cycles", "faults", "branches" },
+      { { "f", period = 8 }, { "g", period = 2 }, { "f", event = 2, period = 30 }, { "g", event = 2, period = 50 } })
+    local after = of({ "branches", "faults", "other", "cycles" }, {
+      { "f", period = 7 }, { "g", event = 2, period = 90 }, { "f", event = 3 }, { "f", event = 4, period = 9 },
+    })
+    for count, keys in ipairs({ "sym", "comm, sym" }) do
+      local layout = support.file("l.yaml",
+        ("{ group_by: [%s], hierarchy: %s, limit: 1, totals: true }"):format(keys, count > 1))
+      local found = {}
+      for i, tbl in ipairs(support.json({ "diff", "-o", "0", kernel, "--layout", layout, before, after }).tables) do
+        local leaf = tbl.rows[#tbl.rows]
+        found[i] = { tbl.name, #tbl.rows, leaf.sym, leaf.change, tbl.totals.change }
+      end
+      assert.same(
+        { { "cycles", count, "f", 1, -1 }, { "faults", count, "g", 40, 10 }, { "branches", count, "f", 7, 7 } }, found)
+    end
   end)
 
   it("says so when the events differ", function()
