@@ -5,10 +5,25 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/memory.h"
+
 enum { XP_MAX_WORKERS = 16 };
 
 // A lock that is held for moments, where spinning briefly beats sleeping.
 #define XP_BRIEF_LOCK ((pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP)
+
+static inline pthread_mutex_t *xp_lock(pthread_mutex_t *mutex) {
+    pthread_mutex_lock(mutex);
+    return mutex;
+}
+
+static inline void xp_unlock(pthread_mutex_t **mutex) {
+    pthread_mutex_unlock(*mutex);
+}
+
+// Holds a mutex to the end of the scope.
+#define XP_HOLD(mutex)                                                                             \
+    XP_CLEANUP(xp_unlock) __attribute__((unused)) pthread_mutex_t *held_lock = xp_lock(mutex)
 
 // XPERF_THREADS if it is set, else the CPUs this process may use; at most XP_MAX_WORKERS.
 unsigned xp_worker_count(void);

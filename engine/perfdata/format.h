@@ -33,6 +33,10 @@ enum { XP_PIPE_HEADER_SIZE = 16, XP_FEATURE_COUNT = 256 };
 #define XP_FIXED_FIELDS                                                                            \
     (XP_SAMPLE_ID_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
 
+// From Linux 6.19's header: user frames that follow their sample, and the attr's flag for that.
+enum { XP_RECORD_CALLCHAIN_DEFERRED = 22, XP_ATTR_DEFER_CALLCHAIN_BIT = 38 };
+#define XP_CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
 // Records that the recorder adds to the kernel's. They carry no sample id.
 enum {
     XP_RECORD_ATTR = 64,

@@ -95,6 +95,8 @@ xp_error *xp_header_add_event(xp_header *header, xp_cursor stored, xp_cursor ids
     header->times_align = (index == 0 || header->times_align) &&
                           header->offsets[index].sample_time == header->offsets->sample_time &&
                           header->offsets[index].other_time == header->offsets->other_time;
+    uint64_t flags = xp_load64(attr + offsetof(struct perf_event_attr, read_format) + 8);
+    header->defers_chains |= flags >> XP_ATTR_DEFER_CALLCHAIN_BIT & 1;
     recording->event_count++;
     return NULL;
 }

@@ -20,6 +20,7 @@ typedef struct xp_header {
     xp_recording recording;
     xp_field_offsets *offsets; // by event
     bool times_align;          // every event's records have their time in the same place
+    bool defers_chains;        // some event's user frames come after its samples
     size_t event_capacity;
     xp_map event_by_id;
     xp_arena arena;

@@ -23,6 +23,7 @@ static const char *const layouts[] = {
     [PERF_RECORD_KSYMBOL] = "8422",
     [PERF_RECORD_BPF_EVENT] = "224",
     [PERF_RECORD_CGROUP] = "8",
+    [XP_RECORD_CALLCHAIN_DEFERRED] = "8*",
     [XP_RECORD_BUILD_ID] = "4",
     [XP_RECORD_ID_INDEX] = "8*",
     [XP_RECORD_STAT_CONFIG] = "8*",

@@ -44,12 +44,14 @@ static inline bool xp_session_is_stream(const xp_session *session) {
 
 // Decodes the record at the front of a run, as xp_decode_over does. False if it is damaged or from
 // a guest.
-static inline bool xp_session_decode(const xp_session *session, xp_resolver *resolver,
-                                     const xp_run *run, const uint8_t *record, xp_sample *sample) {
+static inline bool xp_session_decode(xp_session *session, xp_resolver *resolver, const xp_run *run,
+                                     const uint8_t *record, xp_sample *sample) {
     if (!xp_decode_over(xp_session_header(session), record, sample)) {
         resolver->unreadable_records++;
         return false;
     }
+    if (xp_session_header(session)->defers_chains && sample->type == PERF_RECORD_SAMPLE)
+        xp_deferred_join(&session->indexer.deferred, sample);
     sample->moment = run->timed ? sample->time : run->first;
     bool from_guest =
         sample->type == PERF_RECORD_SAMPLE && xp_is_guest_mode(xp_sample_mode(sample));

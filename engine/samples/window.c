@@ -25,6 +25,11 @@ static bool is_ordered_by_time(const xp_header *header) {
     return header->recording.event_count && header->offsets->other_time;
 }
 
+// A folder's files each have their own rounds, and a deferred chain may come any number later.
+static bool trusts_rounds(const xp_reader *reader) {
+    return !reader->folder && !reader->header.defers_chains;
+}
+
 static void note_other(xp_indexer *indexer, const uint8_t *record, uint32_t type) {
     xp_cursor body = xp_record_body(record);
     if (type == PERF_RECORD_LOST) {
@@ -32,9 +37,11 @@ static void note_other(xp_indexer *indexer, const uint8_t *record, uint32_t type
         indexer->lost_records += xp_cursor_u64(&body);
     } else if (type == PERF_RECORD_LOST_SAMPLES) {
         indexer->lost_samples += xp_cursor_u64(&body);
+    } else if (type == XP_RECORD_CALLCHAIN_DEFERRED) {
+        xp_deferred_add(&indexer->deferred, record);
     } else if (!is_ordered_by_time(&indexer->reader.header)) {
         indexer->window.horizon += is_change(type);
-    } else if (type == XP_RECORD_FINISHED_ROUND && !indexer->reader.folder) {
+    } else if (type == XP_RECORD_FINISHED_ROUND && trusts_rounds(&indexer->reader)) {
         // Every buffer has been emptied since the round before, so nothing older is still to come.
         if (indexer->latest_at_last_round > indexer->window.horizon)
             indexer->window.horizon = indexer->latest_at_last_round;
@@ -214,6 +221,7 @@ void xp_indexer_deinit(xp_indexer *indexer) {
     xp_runs_deinit(&indexer->window.runs);
     xp_runs_deinit(&indexer->window.changes);
     xp_block_release(indexer->copies.block);
+    xp_deferred_deinit(&indexer->deferred);
     xp_reader_deinit(&indexer->reader);
 }
 

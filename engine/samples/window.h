@@ -6,6 +6,7 @@
 
 #include "perfdata/decode.h"
 #include "perfdata/reader.h"
+#include "samples/deferred.h"
 #include "xperf/session.h"
 
 // Consecutive records whose moments never fall.
@@ -34,6 +35,7 @@ typedef struct xp_indexer {
     xp_span copies; // of the changes, which would otherwise keep a whole file mapped
     uint64_t sequence, latest, latest_at_last_round;
     uint64_t lost_records, lost_samples;
+    xp_deferred_chains deferred;
     xp_session_totals totals;
     uint64_t *samples_by_event; // counted if it is set
 } xp_indexer;

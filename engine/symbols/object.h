@@ -89,19 +89,6 @@ struct xp_symbols {
     char *module_listing; // a copy of the lines that belong to modules
 };
 
-static inline pthread_mutex_t *xp_lock(pthread_mutex_t *mutex) {
-    pthread_mutex_lock(mutex);
-    return mutex;
-}
-
-static inline void xp_unlock(pthread_mutex_t **mutex) {
-    pthread_mutex_unlock(*mutex);
-}
-
-// Holds a mutex to the end of the scope.
-#define XP_HOLD(mutex)                                                                             \
-    XP_CLEANUP(xp_unlock) __attribute__((unused)) pthread_mutex_t *held_lock = xp_lock(mutex)
-
 bool xp_same_identity(const xp_dso_identity *a, const xp_dso_identity *b);
 uint64_t xp_hash_identity(const xp_dso_identity *identity);
 

@@ -161,6 +161,29 @@ describe("stacks from frame pointers", function()
   end)
 end)
 
+describe("a deferred stack", function()
+  it("joins its samples, whether it is written rounds later or before them, in files and pipes", function()
+    local function sample(time, ...) return { "sample", time = time, ip = 0x10, callchain = { ... } } end
+    local description = {
+      events = { { sample = "ip tid time callchain", defer_callchain = true } },
+      { "deferred", time = 25, cookie = 2, callchain = { 0xc, 0xd } }, sample(20, "deferred", 2),
+      sample(30, "kernel", 0x1, "deferred", 1), sample(40, "kernel", 0x2, "deferred", 1),
+      sample(50, "kernel", 0x3, "deferred", 3),
+    }
+    for round = 1, 120000 do -- several windows of the reader
+      table.insert(description, round % 1000 == 0 and { "finished_round" } or { "switch", time = 100 + round })
+      table.insert(description, { "throttle", time = 100 + round })
+    end
+    table.insert(description, { "deferred", cookie = 1, callchain = { 0xa, 0xb } })
+    for _, pipe in ipairs({ false, true }) do
+      description.pipe = pipe
+      local path = perfdata.write(support.path("perf.data"), description)
+      local text = support.ok({ "script", "-F", "ip", "-i", pipe and "-" or path }, { stdin = path }).stdout
+      assert.equal("cd|1ab|2ab|3|", (text:gsub("\n\n\n?", "|"):gsub("%s", "")))
+    end
+  end)
+end)
+
 describe("arm64 stacks, from a program run under QEMU,", function()
   local function snapshot(flags)
     for _, name in ipairs({ "clang", "ld.lld", "qemu-aarch64" }) do support.need_program(name) end

@@ -46,3 +46,25 @@ describe("in optimised code with no frame pointers,", function()
     end)
   end
 end)
+
+describe("stacks that the kernel deferred", function()
+  it("are perf's", function()
+    local perf = table.remove(support.perfs())
+    local program = support.workload("symbols/unwound.c", "-O0 -pthread")
+    local path = support.path("perf.data")
+    support.run({ perf, "record", "-N", "-e", "cpu-clock", "--call-graph", "fp,defer", "-o", path, program })
+    if not support.run({ perf, "report", "--stats", "-i", path }).stdout:find("CALLCHAIN_DEFERRED") then
+      support.skip("needs perf and Linux 6.19")
+    end
+    local function stacks(reader)
+      return symbols.output({ reader, "script", "--no-inline", "-F", "time,ip", "--ns", "-i", path })
+    end
+    local function sorted(text)
+      local samples = {}
+      for sample in text:gmatch("(.-)\n\n") do samples[#samples + 1] = sample end
+      table.sort(samples) -- perf prints a sample when its frames arrive
+      return samples
+    end
+    assert.same(sorted(stacks(perf)), sorted(stacks(support.program)))
+  end)
+end)

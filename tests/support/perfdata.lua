@@ -34,6 +34,7 @@ Every record takes pid (100), tid (pid), cpu, time (1000 after the last record's
   switch     out, preempted, other_pid   lost, lost_samples    lost
   record     type, body                  build_id              path, build_id
   cgroup     cgroup (its id), path       throttle, unthrottle, finished_round
+  deferred   cookie, callchain: the user frames of the samples whose chain ends in "deferred", cookie
 ]]
 local encoder = require("support.perfdata.encoder")
 local events = require("support.perfdata.events")

@@ -58,6 +58,7 @@ end
 local function add_stacks(event, text)
   local attr, method, typed = event.attr, text:lower():match("^([^,]*),?(.*)$")
   if method == "no" then return end
+  if typed:find("defer") then fail("--call-graph: xperf reads deferred stacks but does not record them; use fp") end
   local amount = typed ~= "" and (units.parse_size(typed) or fail("--call-graph: '%s' is not a number", typed))
   sampling.add(attr, "callchain")
   attr.exclude_callchain_kernel = attr.exclude_kernel

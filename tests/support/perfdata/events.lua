@@ -11,7 +11,8 @@ local BRANCH_BITS = [[user kernel hv any any_call any_return ind_call abort_tx i
 local FLAGS = encoder.layout([[disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv
   exclude_idle mmap comm freq inherit_stat enable_on_exec task watermark precise_ip:2 mmap_data sample_id_all
   exclude_host exclude_guest exclude_callchain_kernel exclude_callchain_user mmap2 comm_exec use_clockid
-  context_switch write_backward namespaces ksymbol bpf_event aux_output cgroup text_poke build_id]])
+  context_switch write_backward namespaces ksymbol bpf_event aux_output cgroup text_poke build_id
+  inherit_thread remove_on_exec sigtrap defer_callchain]])
 
 -- type and config
 local KNOWN = {

@@ -4,7 +4,9 @@ local encoder = require("support.perfdata.encoder")
 local records = {}
 
 local MODES = { unknown = 0, kernel = 1, user = 2, hypervisor = 3, guest_kernel = 4, guest_user = 5 }
-local CONTEXTS = { hypervisor = -32, kernel = -128, user = -512, guest_kernel = -2176, guest_user = -2560 }
+local CONTEXTS = {
+  hypervisor = -32, kernel = -128, user = -512, deferred = -640, guest_kernel = -2176, guest_user = -2560,
+}
 local BRANCH_FLAGS = encoder.layout("mispred predicted in_tx abort cycles:16 type:4 spec:2")
 local MISC_BIT_13, MISC_BIT_14, MISC_BUILD_ID_SIZE = 2 ^ 13, 2 ^ 14, 2 ^ 15
 local NONE = {}
@@ -164,6 +166,12 @@ end
 function sideband.lost_samples(out, fields)
   out:u64(fields.lost)
   return 13, 0
+end
+
+function sideband.deferred(out, fields)
+  out:u64(fields.cookie):u64(#fields.callchain)
+  for _, address in ipairs(fields.callchain) do out:u64(address) end
+  return 22, MODES.user
 end
 
 function sideband.switch(out, switch)
