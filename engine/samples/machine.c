@@ -67,6 +67,14 @@ static void read_build_ids(xp_machine *machine, const xp_recording *recording) {
     }
 }
 
+static void read_clock(xp_machine *machine, const xp_recording *recording) {
+    xp_bytes section = recording->features[XP_FEATURE_CLOCK_DATA];
+    xp_cursor cursor = xp_cursor_over(section.bytes, section.size, recording->swapped);
+    xp_cursor_take(&cursor, 8);
+    machine->clock.wall = xp_cursor_u64(&cursor);
+    machine->clock.moment = xp_cursor_u64(&cursor);
+}
+
 void xp_machine_init(xp_machine *machine, const xp_recording *recording,
                      const xp_symbol_options *options) {
     xp_symbol_options complete = *options;
@@ -81,6 +89,7 @@ void xp_machine_init(xp_machine *machine, const xp_recording *recording,
         machine->symbols,
         &(xp_dso_identity){.kind = XP_DSO_UNKNOWN, .path = "[unknown]", .name = "[unknown]"});
     read_build_ids(machine, recording);
+    read_clock(machine, recording);
 }
 
 void xp_machine_deinit(xp_machine *machine) {

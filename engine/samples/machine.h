@@ -25,6 +25,9 @@ typedef struct xp_machine {
     const char *kernel_path; // as the table of build-ids has it, or NULL
     xp_map cgroups;          // string ids of paths
     xp_map jitdumps;         // by pid: an xp_mapped_jitdump
+    struct {
+        uint64_t wall, moment; // one instant on both clocks, or zeros
+    } clock;
     bool is_64_bit;
     uint64_t version; // counts the changes, from 1
     int64_t overwork; // what laying mappings has cost beyond their allowance

@@ -151,6 +151,8 @@ static void map_in_process(xp_machine *machine, mapping *map) {
     uint64_t offset = map->file_offset;
     char path[32], name[32];
     identity->name = base_name(identity->path);
+    if (machine->clock.moment && map->moment > machine->clock.moment)
+        identity->mapped_at = machine->clock.wall + (map->moment - machine->clock.moment);
     note_jitdump(machine, map);
     // Some tools rewrite a JIT's mapping to name its perf map.
     bool is_perf_map = fnmatch("/tmp/perf-[0-9]*.map", identity->path, FNM_PATHNAME) == 0;

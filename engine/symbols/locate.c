@@ -41,8 +41,9 @@ bool xp_symbols_same_release(const xp_symbols *symbols) {
 }
 
 // With no build-id to go by, a file is known to have changed if it is on the recorded device but
-// is another inode or is younger than the recording.
+// is another inode, or was written after it was mapped or after the recording.
 static bool is_recorded_file(const xp_object *object, const xp_elf *elf) {
+    enum { CLOCK_SLACK_NS = 50000000 };
     const xp_dso_identity *identity = &object->dso.identity;
     const xp_symbol_options *options = &object->owner->options;
     if (identity->build_id.size)
@@ -50,8 +51,9 @@ static bool is_recorded_file(const xp_object *object, const xp_elf *elf) {
     if (*options->symfs || !identity->inode || elf->status.st_dev != identity->device)
         return true;
     uint64_t changed = elf->status.st_mtim.tv_sec * 1000000000ULL + elf->status.st_mtim.tv_nsec;
-    return elf->status.st_ino == identity->inode &&
-           (!options->recorded_at || changed <= options->recorded_at);
+    uint64_t latest =
+        identity->mapped_at ? identity->mapped_at + CLOCK_SLACK_NS : options->recorded_at;
+    return elf->status.st_ino == identity->inode && (!latest || changed <= latest);
 }
 
 // Returns 0 or why the file will not do, with ESTALE for another build.

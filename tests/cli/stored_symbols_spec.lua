@@ -14,6 +14,21 @@ local function copy_of_program(compiler)
 end
 
 describe("a recording made by xperf", function()
+  it("never gives a program with no build-id the names of one that overwrote it meanwhile", function()
+    local folder = symbols.build({ ["a.c"] = [[
+      void NAME(void) { for (volatile int i = 0; i < 20000000; i++); }
+      int main(void) { NAME(); }]] }, "for f in ran never; do gcc -Wl,--build-id=none -DNAME=$f a.c -o $f; done")
+    local function names_after(command)
+      local path = symbols.record("", ("sh -c 'cp ran app; ./app; %s'"):format(command), { cwd = folder })
+      local report = support.ok({ "report", "-i", path, "-d", "app", "-s", "sym" })
+      return report.stdout .. report.stderr
+    end
+    assert.matches("%[%.%] ran", names_after("true"))
+    local overwritten = names_after("sleep 0.1; cp never app")
+    assert.not_matches("never", overwritten)
+    assert.matches("changed since it was recorded", overwritten)
+  end)
+
   for _, compiler in ipairs(symbols.compilers) do
     it("keeps names, lines and whole stacks with no binaries at all, and perf reads it: " .. compiler, function()
       local program = copy_of_program(compiler)

@@ -51,6 +51,7 @@ typedef struct xp_dso_identity {
     xp_build_id build_id;   // from the mapping record or the file's table
     uint64_t device, inode; // the device as makedev() gives it
     int32_t pid;            // the first process seen to map it
+    uint64_t mapped_at;     // and when, in ns since 1970; 0 if unknown
     // The kernel: a symbol and its recorded address, which undo address randomisation.
     const char *reference_symbol;
     uint64_t reference_address, recorded_end;
