@@ -22,8 +22,7 @@ static size_t exported_count(const xp_elf *elf) {
     return present ? header.sh_size / header.sh_entsize : 0;
 }
 
-void xp_object_load_elf(xp_object *object) {
-    xp_object_open(object);
+void xp_object_add_elf_symbols(xp_object *object) {
     xp_symbol_table *table = &object->table;
     const xp_segments *segments = &object->segments;
     object->source_files = xp_elf_add_symbols(table, object->binary, SHT_SYMTAB, segments);
@@ -39,9 +38,15 @@ void xp_object_load_elf(xp_object *object) {
                            "it is stripped; install its debug symbols or set DEBUGINFOD_URLS");
     if (object->debugdata || table->count < exported_count(object->binary))
         xp_elf_add_symbols(table, object->binary, SHT_DYNSYM, segments);
-    xp_table_finish(table);
+}
+
+void xp_object_load_elf(xp_object *object) {
+    xp_object_open(object);
+    xp_object_add_elf_symbols(object);
+    xp_table_finish(&object->table);
     if (object->binary)
-        xp_elf_add_stubs(&object->stubs, object->binary, table, segments, &object->strings.arena);
+        xp_elf_add_stubs(&object->stubs, object->binary, &object->table, &object->segments,
+                         &object->strings.arena);
     xp_table_finish(&object->stubs);
 }
 

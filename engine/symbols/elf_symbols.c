@@ -70,6 +70,9 @@ const char *xp_elf_add_symbols(xp_symbol_table *table, const xp_elf *elf, uint32
     if (!names || !strings->d_size || names[strings->d_size - 1])
         return NULL;
 
+    Elf_Data *versions = NULL;
+    if (type == SHT_DYNSYM)
+        versions = elf_getdata(xp_elf_section_of_type(elf, SHT_GNU_versym, &header), NULL);
     size_t section_count;
     XP_AUTOFREE section_place *places = place_sections(elf, segments, &section_count);
     uint32_t source_file = 0;
@@ -87,6 +90,9 @@ const char *xp_elf_add_symbols(xp_symbol_table *table, const xp_elf *elf, uint32
         xp_table_entry *entry = xp_table_add(table, symbol.st_value + place->shift, symbol.st_size,
                                              names + symbol.st_name);
         entry->rank = rank_of(&symbol);
+        entry->indirect = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC;
+        GElf_Versym version;
+        entry->outdated = versions && gelf_getversym(versions, i, &version) && version >> 15;
         if (type == SHT_SYMTAB && GELF_ST_BIND(symbol.st_info) == STB_LOCAL)
             entry->source_file = source_file;
     }

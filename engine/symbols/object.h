@@ -126,3 +126,5 @@ void xp_stored_free(xp_stored *stored);
 // dso.c
 void xp_object_load(xp_object *object);
 void xp_object_load_elf(xp_object *object);
+// From the best tables that an opened object has, leaving `table` unfinished.
+void xp_object_add_elf_symbols(xp_object *object);

@@ -10,7 +10,9 @@ typedef struct xp_table_entry {
     xp_symbol symbol;
     uint32_t source_file; // a local symbol's STT_FILE name, as an offset in its string table
     uint32_t rank : 4;
-    uint32_t outer : 28; // how many entries back the symbol around this one is, or 0
+    uint32_t indirect : 1; // it only chooses the code that will run under its name
+    uint32_t outdated : 1; // a version that newly linked programs do not get
+    uint32_t outer : 26;   // how many entries back the symbol around this one is, or 0
 } xp_table_entry;
 
 typedef struct xp_symbol_table {

@@ -16,5 +16,6 @@ bool xp_build_id_of_module(const char *name, xp_build_id *id);
 bool xp_build_id_of_vdso(xp_build_id *id);
 bool xp_build_id_equal(const xp_build_id *a, const xp_build_id *b);
 
-// The file offset of a function, by its raw or demangled name, as a uprobe needs it.
+// The file offset of a function, by its raw or demangled name, as a uprobe needs it. A name
+// that one probe would not see every call of is refused.
 xp_error *xp_function_offset(const char *path, const char *function, uint64_t *offset);
