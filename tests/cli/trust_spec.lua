@@ -72,6 +72,7 @@ describe("every command", function()
       local result = in_folder('"$X" ' .. command .. " >/dev/full")
       assert.is_true(result.status == 1 or result.status == 2, command)
       assert.matches("No space left", result.stderr)
+      assert.not_matches("traceback", result.stderr)
     end
   end)
 
@@ -81,6 +82,25 @@ describe("every command", function()
       assert.equal(0, result.status, command)
       assert.not_matches("pipe", result.stderr)
     end
+  end)
+
+  it("does not let a closed pipe pass a failure off as success", function()
+    support.need_events()
+    for command, status in pairs({
+      ["report --strict"] = 141, ["stat -e cs false"] = 141, ["script -s faults -- false"] = 141,
+      ["check hook.lua missing.lua"] = 1,
+    }) do
+      assert.equal(status, in_folder('exec 3> >(:); wait $!; "$X" ' .. command .. " >&3 2>&3").status, command)
+    end
+  end)
+
+  it("prints over no recording", function()
+    local bytes = support.read(folder .. "/perf.data")
+    for _, command in ipairs({ "report -o perf.data", "report --format html -o perf.data", "annotate -o perf.data",
+      "diff perf.data perf.data --output perf.data", "stat --append -o perf.data true" }) do
+      assert.matches("perf.data is a recording", in_folder('"$X" ' .. command).stderr)
+    end
+    assert.equal(bytes, support.read(folder .. "/perf.data"))
   end)
 
   it("writes into no FIFO that another user left in a shared folder", function()

@@ -3,7 +3,7 @@ local fail = require("xperf.fail")
 local options = require("xperf.command.options")
 local registry = require("xperf.command.registry")
 
-local USAGE_STATUS = 2
+local USAGE_STATUS, CLOSED_PIPE_STATUS = 2, 128 + 13
 
 -- perf's commands whose work is done another way.
 local INSTEAD = {
@@ -32,7 +32,7 @@ local function overview()
 end
 
 ---@param arguments string[]
----@param outcome {name: string?, status: integer} Says who failed, and with what status, if this raises.
+---@param outcome {name: string?, status: integer, strict: boolean?} Says who failed, and how, if this raises.
 ---@return integer
 local function dispatch(arguments, outcome)
   local name = table.remove(arguments, 1)
@@ -49,12 +49,12 @@ local function dispatch(arguments, outcome)
   command = command.variant and command.variant(arguments) or command
   local values, words = options.parse(command, arguments)
   if values.help then return say(require("xperf.command.help").text(name, command)) end
-  outcome.status = command.failure_status or 1
+  outcome.status, outcome.strict = command.failure_status or 1, values.strict
   jit.opt.start("hotloop=56") -- LuaJIT's default
   local write_map = os.getenv("XPERF_JIT") == "map" and require("xperf.command.jit_map")()
   local status = command.run(values, words) or 0
   if write_map then write_map() end
-  require("xperf.core.sink").flush_prints()
+  if status == 0 then require("xperf.core.sink").flush_prints() end -- a failure stands, whatever became of the output
   return status
 end
 
@@ -70,7 +70,10 @@ return function(arguments)
     return require("xperf.command.traceback")(problem)
   end, arguments, outcome)
   if ok then return result end
-  if result == require("xperf.core.sink").CLOSED then return 0 end
+  if result == require("xperf.core.sink").CLOSED then
+    -- Success would pass for the workload's status, or for a result that has no notes.
+    return (outcome.strict or require("xperf.core.workload").forked) and CLOSED_PIPE_STATUS or 0
+  end
   local message = require("xperf.core.text").inert_lines(tostring(result))
   -- A message that starts with file:line stays at the start, where editors look for it.
   local speaker = outcome.name and "xperf " .. outcome.name or "xperf"

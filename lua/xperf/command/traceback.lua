@@ -31,7 +31,7 @@ end
 ---@return string
 return function(problem)
   local message = tostring(problem)
-  if message == require("xperf.core.sink").CLOSED then return message end
+  if message == require("xperf.core.sink").failure then return message end
   if os.getenv("XPERF_DEBUG") then return debug.traceback(message, 2) end
   local frames, callee = {}, nil
   for level = 2, math.huge do

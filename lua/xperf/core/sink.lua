@@ -23,6 +23,10 @@ local sink = {}
 ---Raised when the reader has gone away, which ends a command quietly.
 sink.CLOSED = "the output was closed"
 
+---The latest error of writing, for which no script is to blame.
+---@type string?
+sink.failure = nil
+
 ---Whether a write failed because its reader has gone away.
 ---@param errno? integer
 ---@return boolean
@@ -34,7 +38,8 @@ end
 ---@param message string
 ---@param errno? integer
 local function raise(name, message, errno)
-  error(sink.reader_left(errno) and sink.CLOSED or ("%s: %s"):format(name, message), 0)
+  sink.failure = sink.reader_left(errno) and sink.CLOSED or ("%s: %s"):format(name, message)
+  error(sink.failure, 0)
 end
 
 ---Sends on what Lua's `print` and `io.write` have buffered.
@@ -76,11 +81,24 @@ function sink.paged()
   return self
 end
 
+---@param path string
+---@return boolean
+local function is_recording(path)
+  local file = system.file_type(path) == "file" and io.open(path, "rb")
+  if not file then return false end
+  local magic = file:read(8)
+  file:close()
+  return magic == "PERFILE2" or magic == "2ELIFREP"
+end
+
 ---@param path string "-" is standard output.
 ---@param options? {append: boolean?}
 ---@return xperf.Sink
 function sink.file(path, options)
   if path == "-" then return sink.descriptor(1) end
+  if is_recording(path) then
+    error(("%s is a recording, which this would replace; read it with -i, or write elsewhere"):format(path), 0)
+  end
   local destination = ffi.gc(engine.new("xp_destination", { fd = -1 }), C.xp_destination_close) --[[@as any]]
   local append = options and options.append or false
   engine.check(C.xp_destination_open(destination, path, tonumber("666", 8), append))

@@ -33,6 +33,9 @@ Workload.__index = Workload
 
 local workload = {}
 
+---Whether any command has been run.
+workload.forked = false
+
 ---@param words string[]
 ---@param streams? {stdin: integer?, stdout: integer?, stderr: integer?} Descriptors in place of xperf's own.
 ---@return xperf.Workload
@@ -46,6 +49,7 @@ function workload.fork(words, streams)
   local failure = C.xp_workload_fork(handle, argv, fds, counter.first_file_limit or 0)
   host.heap_inherited(true)
   engine.check(failure)
+  workload.forked = true
   return setmetatable({ handle = handle, pid = handle.pid, fd = handle.ended, name = words[1] }, Workload)
 end
 
