@@ -80,14 +80,16 @@ end
 ---@param made xperf.Sheet
 local function fill_value(plan, column, made)
   local measure, compute, values, reasons = column.measure, column.compute, made:blank(), made.columns.reason or {}
-  local parts = made.columns[PART]
   if measure then
     local field = measure.field and profile.column(plan.grouping.section.plan.fields, measure.field) or 0
     local other = column.tally or column.event and rows.tally_named(plan.grouping, column.event)
-    local events, groups, read, is_shown = plan.events, made.columns[GROUP], measure.read, not column.internal
-    for i = 1, made.count do
-      values[i] = read(other or events[parts[i]][1], groups[i], field)
-      if values[i] == nil and is_shown then reasons[i] = "no samples of its own" end
+    local ends, groups, read, is_shown = made:ends(), made.columns[GROUP], measure.read, not column.internal
+    for part, tallies in ipairs(plan.events) do
+      local tally = other or tallies[1]
+      for i = ends[part - 1] + 1, ends[part] do
+        values[i] = read(tally, groups[i], field)
+        if values[i] == nil and is_shown then reasons[i] = "no samples of its own" end
+      end
     end
   elseif compute then
     local row_at = made:reader()
@@ -98,6 +100,7 @@ local function fill_value(plan, column, made)
     end
   else
     local sums, shared = sums_of(made, column.share_of), made.columns[column.share_of] or {}
+    local parts = made.columns[PART]
     for i = 1, made.count do
       values[i] = sums[parts[i]] ~= 0 and 100 * approximate(shared[i] or 0) / sums[parts[i]] or 0
     end
