@@ -210,9 +210,11 @@ function values.of(session)
   function known.glance_at(id) return describe(stand_in, id) end
   function known.new_stack(id, leaf)
     local found = C.xp_session_stack(session, id)
-    local stack = { cut = found.cut ~= 0 }
-    if leaf and (found.lacks_leaf ~= 0 or found.count == 0) then stack[1] = known.frames[leaf] end
-    for i = 0, found.count - 1 do stack[#stack + 1] = known.frames[found.locations[i]] end
+    local before = leaf and (found.lacks_leaf ~= 0 or found.count == 0) and 1 or 0
+    local stack = new_table(before + found.count, 1)
+    stack.cut = found.cut ~= 0
+    if before > 0 then stack[1] = known.frames[leaf] end
+    for i = 1, found.count do stack[before + i] = known.frames[found.locations[i - 1]] end
     return setmetatable(stack, Stack)
   end
   known.stacks = memo(known.new_stack)
