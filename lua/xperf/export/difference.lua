@@ -22,16 +22,14 @@ end
 ---@param file integer
 ---@param name string
 local function add_recording(flame, diff, file, name)
-  local grouped, measures = gather.grouping(diff.reports[file]), {}
-  for position, events in ipairs(diff.events) do
-    local baseline = (position - 1) * #diff.reports + 1
-    for _, tally in ipairs(grouped.tallies) do
-      if tally.event == events[file] then
-        local measure = gather.measure(grouped, tally)
-        measure.name, measure.is_baseline = ("%s in %s"):format(measure.name, name), file == 1
-        measure.against = file == 1 and baseline + 1 or baseline
-        flame.measures[baseline + file - 1], measures[tally] = measure, baseline + file - 1
-      end
+  local grouped, measures, positions = gather.grouping(diff.reports[file]), {}, {}
+  for position, events in ipairs(diff.events) do positions[events[file]] = position end
+  for _, tally in ipairs(grouped.tallies) do
+    if positions[tally.event] then
+      local measure, baseline = gather.measure(grouped, tally), (positions[tally.event] - 1) * #diff.reports + 1
+      measure.name, measure.is_baseline = ("%s in %s"):format(measure.name, name), file == 1
+      measure.against = file == 1 and baseline + 1 or baseline
+      flame.measures[baseline + file - 1], measures[tally] = measure, baseline + file - 1
     end
   end
   flame.aliases = diff.aliases[file]

@@ -93,7 +93,7 @@ function Numbering:label(key, numbers, ends, as_they_are)
     for i = 1, ends[#ends] do numbers[i] = values[numbers[i]] end
     return
   end
-  local glance_at, value_of, most = self:reader(key, true), self:reader(key), self:count(key)
+  local glance_at, value_of, most = self:reader(key, true), self:reader(key), math.min(self:count(key), ends[#ends])
   local places, used, relabel = new_table(most, 0), new_table(most, 0), not as_they_are and key.relabel
   local function value_at(place) return value_of(used[place]) end
   for part = 1, #ends do

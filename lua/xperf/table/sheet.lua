@@ -5,7 +5,7 @@ local rank = require("xperf.core.ranking")
 
 local sheet = {}
 
--- No column has a number for a name, but those that the maker of a sheet adds for itself, from 0 down.
+-- A glance's own fields, then a sheet's own columns. Any other column with a number for a name has 0 or less.
 local COLUMNS, INDEX, KEPT, PART = 1, 2, 3, 4
 
 ---The column that says which part each row is in, from 1. The parts lie one after another.
