@@ -47,10 +47,11 @@ local function pair_reader(sides, paired)
   for file, side in ipairs(sides) do readers[file] = side.family and side.family.sheet:reader() end
   for number = 1, paired.count do thresholds[paired.parts[number]] = (thresholds[paired.parts[number]] or 0) + 1 end
   for part, count in pairs(thresholds) do thresholds[part] = methods.threshold(count) end
+  local count = #sides
   return function(number)
     local part = paired.parts[number] or -number
     pair.part, pair.threshold = part, number > 0 and thresholds[part] or methods.threshold(1)
-    for file = #sides, 1, -1 do
+    for file = count, 1, -1 do
       local position, side = paired.positions[file][number], sides[file]
       pair[file] = position and readers[file](position)
         or number < 0 and side.parts[part] > 0 and side.family.totals:row(side.parts[part]) or nil
@@ -64,9 +65,10 @@ end
 ---@return fun(pair: xperf.Pair): xperf.Amount[] # They hold until the next call.
 local function amount_reader(sides)
   local amounts = {}
+  local count = #sides
   for file in ipairs(sides) do amounts[file] = {} end
   return function(pair)
-    for file = 1, #sides do
+    for file = 1, count do
       local side, row, amount = sides[file], pair[file], amounts[file]
       local tally = side.tallies[pair.part]
       local cost, samples = row and exact.approximate(row[COST]) or 0, row and row[SAMPLES] or 0
@@ -87,9 +89,9 @@ end
 ---@return boolean
 local function is_wanted(pair, amounts, postponed, options)
   local count, passes, largest = 0, not postponed.filter, 0
-  for file, amount in ipairs(amounts) do
-    if amount.present then
-      count, largest = count + 1, math.max(largest, amount.share)
+  for file = 1, #amounts do
+    if amounts[file].present then
+      count, largest = count + 1, math.max(largest, amounts[file].share)
       passes = passes or assert(postponed.filter)(pair[file])
     end
   end
@@ -179,11 +181,12 @@ end
 ---@param made xperf.Sheet Of pairs.
 local function fill(context, shown, made)
   local amounts_of, row_at, values, reasons = amount_reader(context.sides), made:reader(), {}, {}
+  local count = #shown
   for index in ipairs(shown) do values[index] = made:blank() end
   for i = 1, made.count do
     local pair = context.pair_of(row_at(i))
     local amounts = amounts_of(pair)
-    for index = 1, #shown do
+    for index = 1, count do
       local column = shown[index]
       local value = column.of(pair, amounts)
       values[index][i] = value

@@ -1,4 +1,5 @@
 ---Decides which values of a key are the same thing in different recordings.
+local maps = require("xperf.maps")
 local new_table = require("table.new")
 local renames = require("xperf.diff.renames")
 
@@ -71,10 +72,11 @@ end
 ---@param expected integer
 ---@return xperf.ScopedNames
 local function scoped_names(expected)
-  local names, scopes, by_scope, count = new_table(expected, 0), new_table(expected, 0), {}, 0
+  local names, scopes, count = new_table(expected, 0), new_table(expected, 0), 0
+  -- Most names are in one scope only, so one table that need not grow holds the first of each.
+  local firsts, by_scope = new_table(0, expected), maps.memo(function() return {} end)
   local function id_of(name, scope)
-    by_scope[scope] = by_scope[scope] or {}
-    local ids = by_scope[scope]
+    local ids = (not firsts[name] or scopes[firsts[name]] == scope) and firsts or by_scope[scope]
     if not ids[name] then
       count = count + 1
       ids[name], names[count], scopes[count] = count, name, scope
