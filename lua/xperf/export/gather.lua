@@ -46,7 +46,7 @@ end
 ---@param key xperf.Key
 ---@return string[] labels By the key's number.
 local function labels_of(numbering, key)
-  local labels = lists.range(numbering:count(key))
+  local labels = lists.range(numbering:count(key)) --[[@as any[] ]]
   numbering:label(key, labels, { [0] = 0, #labels })
   local column = { name = "label", format = key.format or "id", digits = key.digits }
   for i, label in ipairs(labels) do labels[i] = require("xperf.table.cells").shown(column, { label = label }) end

@@ -40,7 +40,7 @@ function Sheet:blank()
   return new_table(self.count, 0)
 end
 
----@param name string
+---@param name string|integer
 ---@param value_at fun(position: integer): any
 function Sheet:fill(name, value_at)
   local values = self:blank()
