@@ -1,12 +1,7 @@
 -- Where the kernel, its settings or perf's format get in the way.
 local counting = require("support.counting")
-local recorder = require("support.recorder")
 local support = require("support")
-local column, json = counting.column, counting.json
-
-local function scene(script, options)
-  return recorder.must("C=" .. support.quote(counting.words("W")[1]) .. "\n" .. script, options)
-end
+local column, json, scene = counting.column, counting.json, counting.scene
 
 local function in_own_mounts(script)
   support.need_tracepoints()
@@ -16,6 +11,7 @@ end
 
 describe("stat", function()
   it("counts per thread with no locked memory of its own", function()
+    support.need_root() -- to be a user whose allowance no other spec is using
     local result = scene("ulimit -l 0; $X stat --per-thread -x, -e faults $C many 20 1", { unprivileged = true })
     assert.equal(20, select(2, result.stderr:gsub("many%-%d+,", "")))
   end)
@@ -51,18 +47,6 @@ describe("stat", function()
     assert.same({ 2, 1 }, column(json("--per-thread " .. probe .. program .. " touch 1 touch 1 thread a 1").counters,
       "value"))
     assert.same({ 0, 0 }, column(json("--per-thread " .. probe .. "timeout 9 true").counters, "value"))
-  end)
-
-  it("tells apart the processes that outlive a command", function()
-    local result = scene([[mkfifo go1 go2
-      for n in 1 2; do echo "exec $C wait touch ${n}000 say done wait <>go$n >done$n" >job$n; done
-      $X stat --per-thread -x, -e faults bash -c 'for n in 1 2; do sh job$n & echo $! >>pids; done
-        until [ $(ls -l /proc/$PPID/fd | grep -c perf_event) -ge $((4 * $(getconf _NPROCESSORS_ONLN) + 3)) ]; do
-          sleep 0.02; done
-        sleep 0.1; echo >go1; echo >go2; until [ -s done1 ] && [ -s done2 ]; do sleep 0.01; done'
-      kill $(cat pids)]])
-    assert.matches("counted%-%d+,1%d%d%d,", result.stderr)
-    assert.matches("counted%-%d+,2%d%d%d,", result.stderr)
   end)
 
   it("saves more threads than perf's map holds, and perf reads their total", function()

@@ -2,12 +2,12 @@ local counting = require("support.counting")
 local support = require("support")
 local column = counting.column
 
--- Two PMUs count every page fault as `reads`. As `uneven`, one counts minor faults and the other nothing.
+-- Two PMUs count every page fault as `reads`. As `uneven`, one does and the other counts nothing.
 local function controller(uneven)
   return { ["events/reads"] = "event=2", ["events/uneven"] = uneven, ["events/bytes"] = "event=2",
     ["events/bytes.scale"] = "0.25", ["events/bytes.unit"] = "KiB" }
 end
-local MACHINE = counting.sysfs({ uncore_imc_0 = controller("event=5"), uncore_imc_1 = controller("event=9") })
+local MACHINE = counting.sysfs({ uncore_imc_0 = controller("event=2"), uncore_imc_1 = controller("event=9") })
 
 -- The rows' names, and their values in units of the page faults that were counted beside them.
 local function rows(line)

@@ -1,8 +1,8 @@
 local cjson = require("cjson")
 local counting = require("support.counting")
-local recorder = require("support.recorder")
+local hardware = require("support.hardware")
 local support = require("support")
-local column, json, sum = counting.column, counting.json, counting.sum
+local column, json, scene, sum = counting.column, counting.json, counting.scene, counting.sum
 
 -- What a thread faults beyond its own pages: its stack, and code that it is the first to run.
 local SLACK = 30
@@ -15,11 +15,6 @@ local function fails(line, pattern, status)
   local result = counting.run(line)
   assert.equal(status or 1, result.status, result.stderr)
   assert.matches(pattern, result.stderr)
-end
-
--- A shell scene in which $C is the counting workload.
-local function scene(script)
-  return recorder.must("C=" .. support.quote(counting.words("W")[1]) .. "\n" .. script)
 end
 
 describe("stat", function()
@@ -230,11 +225,11 @@ describe("stat --per-thread", function()
   end)
 
   -- Three processes that do their work at once and then outlive the command.
-  local function outliving(events, step)
+  local function outliving(events, step, options)
     local script = support.file("leave", ([[
-      for n in 1 2 3; do mkfifo "$0.$n"; "$1" %s ${n}00 say x sleep 5000 >"$0.$n" & done
+      for n in 1 2 3; do mkfifo "$0.$n"; "$1" %s ${n}00 say x sleep 60000 >"$0.$n" & done
       for n in 1 2 3; do read -r _ <"$0.$n"; done]]):format(step))
-    local document = json(("--per-thread -e %s sh %s W"):format(events, script))
+    local document = json(("--per-thread -e %s sh %s W"):format(events, script), options)
     for _, tid in ipairs(column(document.counters, "tid", { comm = "counted" })) do support.run({ "kill", tid }) end
     return document
   end
@@ -266,6 +261,53 @@ describe("stat --per-thread", function()
     assert.equal(600, sum(column(document.counters, "value")))
     assert.equal(column(document.counters, "value", { comm = "(unattributed)" })[1] ~= nil,
       document.notes.unattributed ~= nil)
+  end)
+
+  describe("with a PMU's events", function()
+    -- It counts page faults, but xperf knows of no accounts for it. A pinned event cannot be in a group twice.
+    local machine = counting.sysfs({ box = { ["events/touches"] = "event=2" } })
+
+    local function touches_and_faults(counters, field)
+      local both = { {}, {} }
+      for _, row in ipairs(counters) do table.insert(both[row.event:find("^touches") and 1 or 2], row[field]) end
+      return unpack(both)
+    end
+
+    it("tells apart the processes that outlive a command", function()
+      local result = scene("export SYSFS_PATH=" .. machine.env.SYSFS_PATH .. [[
+
+        mkfifo go go1 go2; exec 7<>go
+        $X stat --per-thread -e touches --control fd:8,9 --format json sh -c 'for n in 1 2; do
+          "$0" say ready wait touch ${n}000 say done wait <>go$n >said$n & echo $! >>pids; done; read -r _' $C <go &
+        pid=$!; trap 'kill $(cat pids)' EXIT; soon 'grep -qs ready said1 && grep -qs ready said2'
+        tell ping; tell ping # the second is answered after a look at the births before the first
+        echo >go1; echo >go2; soon 'grep -qs done said1 && grep -qs done said2'; echo >&7; wait $pid]])
+      local touches = column(counting.decode(result.stderr)[1].counters, "value", { comm = "counted" })
+      assert.near(1100, touches[1], 100)
+      assert.near(2100, touches[2], 100)
+    end)
+
+    it("counts a command's first thread exactly where there is no room to count it twice", function()
+      local document = json("--per-thread -e touches:D,faults W touch 500 nest 3 100 many 20 10", machine)
+      assert.same({ 24, 24 }, { #touches_and_faults(document.counters, "value"), #document.counters / 2 })
+      assert.same(touches_and_faults(document.counters, "value"))
+      assert.same(touches_and_faults(document.counters, "running"))
+      assert.is_nil(document.notes.multiplexed or document.notes.unattributed)
+    end)
+
+    it("loses nothing there of threads that outlive the command", function()
+      local document = outliving("touches:D,faults", "touch", machine)
+      assert.same(touches_and_faults(document.total_counters, "value"))
+      assert.matches("no room to count each thread twice", document.notes.unattributed)
+    end)
+
+    it("asks the kernel whether there is room", function()
+      for counters, crowded in pairs({ [3] = true, [4] = false }) do
+        local env = hardware.env("atom", "any", { counters = counters, watchdog = support.file("off", "0") })
+        local note = outliving("cycles,instructions", "touch", { env = env }).notes.unattributed
+        assert.equal(crowded, (note or ""):find("no room") ~= nil)
+      end
+    end)
   end)
 
   it("settles in intervals what a thread did before it was seen", function()

@@ -39,11 +39,13 @@ describe("stat, beside perf", function()
 
   it("has perf's fields in perf's order", function()
     support.need_root()
-    for _, flags in ipairs({ "", "-r 2", "-I 1000", "-a -A", "-a --per-core", "-a --per-socket -I 1000", "-a -G /" }) do
-      -- perf prints no interval at all if the command has ended before it first looks.
-      local command = flags:find("-I", 1, true) and "sleep 0.3" or "true"
+    -- perf prints no interval at all if the command has ended before it first looks, and no count before its exec.
+    local until_counted = "sh " .. support.file("wait", "until grep -q '^[^<]*task-clock' /dev/stderr; do :; done")
+    for _, flags in ipairs({ "", "-r 2", "-I 20", "-a -A", "-a --per-core", "-a --per-socket -I 20", "-a -G /" }) do
+      local command = flags:find("-I", 1, true) and until_counted or "true"
       local function first_line(program, format)
-        return printed(program, ("%s -e task-clock %s %s"):format(format, flags, command)):match("[^\n]+")
+        local text = printed(program, ("%s -e task-clock %s %s"):format(format, flags, command))
+        return assert(("\n" .. text):match("\n([^\n<]+)\n"), text)
       end
       local function shape(program)
         local list, keys = fields((first_line(program, "-x,"):gsub("[%d.]+", "0"):gsub("^ +", ""))), {}

@@ -16,6 +16,11 @@ function counting.run(line, options)
   return support.xperf(counting.words("stat " .. line), options)
 end
 
+-- A shell scene that has to succeed, in which $C is the workload.
+function counting.scene(script, options)
+  return require("support.recorder").must("C=" .. support.quote(counting.words("W")[1]) .. "\n" .. script, options)
+end
+
 local function without_nulls(value)
   for key, item in pairs(type(value) == "table" and value or {}) do value[key] = without_nulls(item) end
   if value ~= cjson.null then return value end

@@ -89,6 +89,16 @@ describe("readings", function()
     assert.equal(2009, tally.scaled(total.value, total.enabled, total.running))
   end)
 
+  it("of a thread are scaled to the time that it ran, whatever time the kernel says they were enabled", function()
+    local counters, credited, waited = require("xperf.counting.inherited").new(), { pmu = "cpu" }, { pmu = "cpu" }
+    counters.clock = { pmu = "software" }
+    local readings = counters:with_true_times({
+      [counters.clock] = { enabled = 240, running = 100 }, [credited] = { enabled = 240, running = 100 },
+      [waited] = { enabled = 240, running = 50 },
+    })
+    assert.same({ 100, 100 }, { readings[credited].enabled, readings[waited].enabled })
+  end)
+
   it("sum into each scope", function()
     for scope, expected in pairs({
       node = { 15, 240 }, socket = { 15, 240 }, die = { 3, 12, 48, 192 }, core = { 3, 12, 48, 192 },

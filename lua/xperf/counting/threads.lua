@@ -2,14 +2,15 @@
 ---
 ---A thread that is there at the start has counters of its own, and inherited ones for its descendants. Where a running
 ---descendant has to be read, it gets counters of its own as soon as its birth is seen. Its exit settles what they
----missed; if it still runs at the end, its first moments do.
+---missed; if it still runs at the end, its first moments do. Where a PMU has no room for both sets, a command's
+---threads get only the inherited one.
 local bank = require("xperf.counting.bank")
 local first_moments = require("xperf.counting.first_moments")
+local inherited = require("xperf.counting.inherited")
 local open = require("xperf.event.open")
 local read_records = require("xperf.core.task_records")
 local rings = require("xperf.counting.rings")
 local system = require("xperf.core.system")
-local tally = require("xperf.counting.tally")
 
 ---@class xperf.FollowedTask: xperf.CountedTask
 ---@field cells table<xperf.CountedEvent, xperf.Cell>
@@ -21,13 +22,17 @@ local tally = require("xperf.counting.tally")
 
 ---@class xperf.ThreadSource: xperf.CellSource
 ---@field package events xperf.CountedEvent[]
+---@field package own_events xperf.CountedEvent[] Those for which threads get counters of their own.
+---@field package single_events xperf.CountedEvent[] The others.
+---@field package first xperf.FollowedTask
 ---@field package inherited xperf.Inherited
 ---@field package sideband xperf.Bank
+---@field package idle xperf.Bank Never switched on.
 ---@field package rings xperf.Rings
 ---@field package by_tid table<integer, xperf.FollowedTask>
 ---@field package unsettled table<xperf.FollowedTask, true>
 ---@field package waiting xperf.TaskRecord[] Newer than the last look at some ring.
----@field package unclaimed table<xperf.CountedEvent, table> Starts as minus the cells that were dropped.
+---@field package remainders xperf.Remainders
 ---@field package born integer
 ---@field package on boolean
 ---@field package on_exec? boolean
@@ -35,7 +40,6 @@ local tally = require("xperf.counting.tally")
 ---@field package lost? boolean
 ---@field package reads_late boolean
 ---@field package command_pid? integer
----@field package free_events? xperf.CountedEvent[] Those that take no hardware counter.
 ---@field package forgets boolean
 local Threads = {}
 Threads.__index = Threads
@@ -47,12 +51,13 @@ local SIDEBAND_PAGES, SURVIVOR_POLL_NS = 128, 5e6
 ---@param settings xperf.RunSettings
 ---@return xperf.ThreadSource
 function threads.new(settings)
-  return setmetatable({
-    cells = {}, notes = {}, inherited = require("xperf.counting.inherited").new(), sideband = bank.new(),
-    rings = rings.new(), by_tid = {}, unsettled = {}, waiting = {}, unclaimed = {}, born = 0, on = false,
-    reads_late = settings.interval ~= nil,
+  local self = setmetatable({
+    cells = {}, notes = {}, inherited = inherited.new(), sideband = bank.new(), idle = bank.new(), rings = rings.new(),
+    by_tid = {}, unsettled = {}, waiting = {}, born = 0, on = false, reads_late = settings.interval ~= nil,
     forgets = settings.interval and not settings.summary and not settings.on_cells,
   }, Threads)
+  self.remainders = require("xperf.counting.remainders").new(self)
+  return self
 end
 
 ---@param pid integer
@@ -104,11 +109,9 @@ end
 
 ---@param task xperf.FollowedTask
 ---@param start "now"|"exec"|"later"
----@param events? xperf.CountedEvent[] All by default.
-function Threads:open_own(task, start, events)
+function Threads:open_own(task, start)
   task.own = bank.new()
-  task.own:open(events or self.events, { pid = task.tid },
-    { attr = {}, start = start, pack = true, optional = task.late })
+  task.own:open(self.own_events, { pid = task.tid }, { attr = {}, start = start, pack = true, optional = task.late })
 end
 
 ---@param target xperf.Target
@@ -130,26 +133,28 @@ function Threads:open_on(events, target, options)
     end
   end
   self.events, self.on_exec, self.reads_late = events, options.on_exec, self.reads_late or target.kind ~= "command"
+  self.own_events, self.single_events = {}, {}
+  local crowded = options.inherit and not self.reads_late and not inherited.leaves_room(events)
+  for _, event in ipairs(events) do
+    table.insert(crowded and open.may_wait(event) and self.single_events or self.own_events, event)
+  end
   local roots, start = {}, options.on_exec and "exec" or "later"
   for i, thread in ipairs(first_threads(target)) do
     local comm = system.read_file(("/proc/%d/comm"):format(thread.tid))
     roots[i] = self:add_task(thread.pid, thread.tid, comm and comm:sub(1, -2))
     -- Having these also keeps the kernel from swapping its counters with a descendant's, which would lose a report.
     self:open_own(roots[i], start)
+    self.idle:open(self.single_events, { pid = thread.tid }, { attr = {}, start = "later" })
   end
-  if events[1] and #roots == 1 and not roots[1].own.cells[1] then return end
-  self.inherits = options.inherit
+  if events[1] and #roots == 1 and not roots[1].own.cells[1] and not self.idle.cells[1] then return end
+  self.first, self.inherits = roots[1], options.inherit
   self.rings:follow_tasks(self.sideband, roots, require("xperf.event.cpus").online(),
     { inherit = options.inherit, pages = SIDEBAND_PAGES, prompt = self.reads_late })
   if options.inherit then self.inherited:open(events, roots, start, self.rings) end
   self.fds = self.rings.fds
   if self.reads_late or not options.inherit then return end
-  -- The command's other processes may outlive it. Finding them by the clock spares it a wake-up for each fork, and
-  -- they get no second hardware counters, which would make all of theirs multiplex.
-  self.command_pid, self.free_events, self.patience = roots[1].pid, {}, SURVIVOR_POLL_NS
-  for _, event in ipairs(events) do
-    if not open.may_wait(event) then table.insert(self.free_events, event) end
-  end
+  -- The command's other processes may outlive it. Finding them by the clock spares it a wake-up for each fork.
+  self.command_pid, self.patience = roots[1].pid, SURVIVOR_POLL_NS
 end
 
 ---@param on boolean
@@ -239,21 +244,11 @@ function Threads:serve(last)
   if not last then
     for _, task in ipairs(born) do
       if not task.exited and not task.settled and task.pid ~= self.command_pid then
-        self:open_own(task, self.on and "now" or "later", self.free_events)
+        self:open_own(task, self.on and "now" or "later")
         task.first_moments = self.on and first_moments.of(task) or first_moments.NONE
       end
     end
   end
-end
-
----@param totals table<xperf.CountedEvent, {value: number, enabled: number}>
----@param event xperf.CountedEvent
----@param reading xperf.Reading
----@param sign integer
-local function add_scaled(totals, event, reading, sign)
-  local total = totals[event] or { value = 0, enabled = 0 }
-  total.value = total.value + sign * tally.scaled(reading.value, reading.enabled, reading.running)
-  totals[event], total.enabled = total, total.enabled + sign * reading.enabled
 end
 
 ---Drops the threads whose last interval is out, so that a long run does not grow.
@@ -261,7 +256,7 @@ function Threads:forget()
   local kept = {}
   for _, cell in ipairs(self.cells) do
     if cell.reported then
-      add_scaled(self.unclaimed, cell.event, cell, -1)
+      self.remainders:leave_out(cell)
       if self.by_tid[cell.task.tid] == cell.task then self.by_tid[cell.task.tid] = nil end
     else
       kept[#kept + 1] = cell
@@ -270,51 +265,23 @@ function Threads:forget()
   self.cells = kept
 end
 
----@param task xperf.FollowedTask
----@param event xperf.CountedEvent
----@param value number As scaled for multiplexing.
----@param time number
-function Threads:add_remainder(task, event, value, time)
-  local cell = self:cell(task, event)
-  local share = cell.running > 0 and cell.running / cell.enabled or 1
-  cell.value = cell.value + math.floor(value * share + 0.5)
-  cell.enabled, cell.running = cell.enabled + time, cell.running + time * share
-end
-
----Gives the late threads that still run what the inherited counters have and no thread has yet.
----@param survivors xperf.FollowedTask[]
-function Threads:place_remainders(survivors)
-  local left, moments, names, row = self.unclaimed, {}, {}, nil
-  for _, readings in pairs(self.inherited:read()) do
-    for event, reading in pairs(readings) do add_scaled(left, event, reading, 1) end
-  end
-  for _, cell in ipairs(self.cells) do add_scaled(left, cell.event, cell, -1) end
-  for i, task in ipairs(survivors) do moments[i] = first_moments.at_end(task) end
-  for _, event in ipairs(self.events) do
-    local total = left[event]
-    if total and not event.failure then
-      local parts = total.value <= 0 and {} or not self.lost and first_moments.divide(total.value, event, moments)
-      if not parts then row, names[#names + 1] = row or self:add_task(-1, -1, "(unattributed)"), event.name end
-      local heirs = parts and survivors or { row }
-      for i, task in ipairs(heirs) do
-        self:add_remainder(task, event, (parts or { total.value })[i] or 0, math.max(total.enabled / #heirs, 1))
-      end
-    end
-  end
-  if not row then return end
-  self.notes[1] = self.lost and { kind = "lost", message = "threads came and went faster than their records "
-    .. "were read, so the counts of some are in the row '(unattributed)'" }
-    or { kind = "unattributed", message = ("%d threads that started late still ran at the end, and until they exit the "
-      .. "kernel tells only the sum of their %s; what their own counters missed is in the row '(unattributed)'")
-      :format(#survivors, table.concat(names, ", ")) }
-end
-
 ---@return xperf.FollowedTask[] # The late threads that have not reported their exit, oldest first.
 function Threads:survivors()
   local survivors = {}
   for task in pairs(self.unsettled) do survivors[#survivors + 1] = task.late and task or nil end
   table.sort(survivors, function(a, b) return a.order < b.order end)
   return survivors
+end
+
+---Gives out what the inherited counters have and no thread has yet.
+function Threads:place_remainders()
+  local survivors, remainders = self:survivors(), self.remainders
+  local mixed = survivors[1] ~= nil or self.lost
+  if not mixed and not self.single_events[1] then return end
+  local totals = self.inherited:read()
+  if mixed then remainders:divide(totals, self.own_events, survivors, self.lost) end
+  remainders:give_whole(totals[self.first] or {}, self.single_events, not mixed and self.first or nil)
+  self.notes[1] = remainders:note(#survivors, self.lost)
 end
 
 ---@param last? boolean
@@ -327,8 +294,7 @@ function Threads:read(last)
     for _, own in ipairs(task.own and task.own.cells or {}) do self:set(task, own.event, own) end
     if task.exited and not (task.late and reports) then self:settle(task) end
   end
-  local survivors = last and reports and self:survivors()
-  if survivors and (survivors[1] or self.lost) then self:place_remainders(survivors) end
+  if last and reports then self:place_remainders() end
   if self.forgets then
     for _, cell in ipairs(self.cells) do cell.reported = cell.final end
   end
@@ -338,6 +304,7 @@ function Threads:close()
   for task in pairs(self.unsettled) do self:settle(task) end
   self.inherited.bank:close()
   self.sideband:close()
+  self.idle:close()
   self.rings:close()
 end
 

@@ -129,7 +129,7 @@ local never_empty = maps.memo(function(spec)
 end)
 
 function checkers.record(spec, value, where)
-  local record, fields = {}, spec.fields
+  local record, fields = {}, assert(spec.fields)
   for _, key in ipairs(schema.keys(value)) do
     local name = fields[key] and key or tostring(key):lower()
     if not fields[name] then where:at(key):fail("%s", require("xperf.suggest").unknown("key", key, fields)) end
