@@ -94,7 +94,8 @@ end
 function Display:say_notes()
   local notes, options, note_line = self.evaluation.notes.list, self.options, self.printer.note_line
   if self.said == #notes then return end
-  local held = not options.strict and require("xperf.table.present").format(options.format).holds_notes
+  local held = not options.strict and options.format ~= "text" -- which need not be loaded to know
+    and require("xperf.table.present").format(options.format).holds_notes
   if not held and not options.quiet then
     for i = self.said + 1, #notes do
       if not note_line or self.printer.output.buffer.fd ~= 2 or options.strict then

@@ -28,7 +28,20 @@ local FOLDER = "bus/event_source/devices/"
 ---@field package aliases table<string, xperf.Alias> By file.
 ---@field package formats table<string, string|false>
 local Pmu = {}
-Pmu.__index = Pmu
+
+---A server has hundreds of PMUs, of which a command uses a few. So these are read when they are needed.
+---@type table<string, fun(pmu: xperf.Pmu): any>
+local FROM_SYSFS = {
+  type = function(pmu) return tonumber(pmu:read("type") or "") or fail("the %s PMU has no type", pmu.name) end,
+  cpus = function(pmu) return cpus.read(FOLDER .. pmu.name .. "/cpumask") end,
+  system_wide = function(pmu) return pmu.cpus ~= nil end,
+}
+
+function Pmu.__index(pmu, key)
+  if not FROM_SYSFS[key] then return Pmu[key] end
+  pmu[key] = FROM_SYSFS[key](pmu)
+  return rawget(pmu, key)
+end
 
 local pmus = {}
 
@@ -41,12 +54,10 @@ function pmus.all()
   local folder = sysfs.path(FOLDER)
   if by_folder[folder] then return by_folder[folder] end
   local all = {}
-  for _, name in ipairs(sysfs.list(FOLDER)) do
-    local pmu = setmetatable({ name = name, formats = {}, aliases = {} }, Pmu)
-    local own, mask = cpus.read(FOLDER .. name .. "/cpus"), cpus.read(FOLDER .. name .. "/cpumask")
-    pmu.type, pmu.cpus = tonumber(pmu:read("type") or "") --[[@as integer]], own or mask
-    pmu.core, pmu.system_wide = name == "cpu" or own ~= nil, mask ~= nil and not own
-    if pmu.type then all[#all + 1] = pmu end
+  for i, name in ipairs(sysfs.list(FOLDER)) do
+    local own = cpus.read(FOLDER .. name .. "/cpus")
+    all[i] = setmetatable({ name = name, formats = {}, aliases = {}, core = name == "cpu" or own ~= nil }, Pmu)
+    if own then all[i].cpus, all[i].system_wide = own, false end
   end
   -- perf lists the big cores first.
   for i, pmu in ipairs(all) do
