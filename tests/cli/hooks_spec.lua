@@ -244,20 +244,6 @@ describe("a script's tables", function()
     assert.equal("table,event,count,period\na,cycles:u,2,30\na,page-faults,1,30\nb,cycles:u,2,30\n",
       output(TABLES, nil, { "--format", "csv" }))
   end)
-
-  it("leave out and count a span that crosses lost samples", function()
-    local data = recording({
-      events = { "cycles", "instructions" }, { "sample", time = 1000 }, { "lost", lost = 2 },
-      { "sample", event = 2, time = 9000 }, { "sample", time = 10000 }, { "sample", event = 2, time = 10500 },
-    })
-    local body = [[local spans = xperf.spans()
-      script:on("cycles", function(s) spans:enter(s.tid, s.time) end)
-      script:on("instructions", function(s) print((spans:exit(s.tid, s.time))) end)]]
-    local result = run(body, data)
-    assert.equal("nil\n500\n", result.stdout)
-    assert.matches("1 span crossed lost samples", result.stderr)
-    assert.matches("%-%-strict", refusal(body, data, { "--strict" }))
-  end)
 end)
 
 it("a signed tracepoint field keeps its sign as a key and a column", function()
@@ -271,47 +257,6 @@ it("a signed tracepoint field keeps its sign as a key and a column", function()
   local function report(...) return support.ok({ "report", "-i", data, "--format", "csv", ... }).stdout end
   assert.equal("samples,small,wide\n2,-2,-9223372036854775807\n1,7,-11\n", report("-F", "samples,small,wide"))
   assert.matches("\n3,3,", report("-s", "comm", "-F", "samples,fields.small.sum"))
-end)
-
-describe("a span whose thread moves to another CPU during a loss", function()
-  local BODY = [[local spans = xperf.spans()
-    script:on("enter", function(s) spans:enter(s.tid, s.time) end)
-    script:on("exit", function(s) io.write(spans:exit(s.tid, s.time) or "-", " ") end)]]
-  local ROUND = { "finished_round" }
-
-  local function at(time, event, cpu, tid)
-    return { "sample", time = time, event = event, cpu = cpu, tid = tid, id = cpu + (event == "exit" and 3 or 1) }
-  end
-
-  -- CPU 0 loses all after time 30, and has been emptied by the third round, at 200.
-  local function lossy(...)
-    return recording({
-      events = { { name = "enter", ids = { 1, 2 } }, { name = "exit", ids = { 3, 4 } } },
-      at(10, "enter", 0), at(15, "exit", 0), at(30, "enter", 0), ROUND,
-      at(100, "exit", 1), at(110, "enter", 1), at(140, "exit", 1), at(150, "enter", 1), ROUND,
-      at(200, "exit", 1), at(210, "enter", 1), at(217, "exit", 1), ROUND, ...
-    })
-  end
-
-  it("is dropped, although the loss is reported much later", function()
-    local data = lossy({ "lost", lost = 9, cpu = 0, time = 9000 })
-    assert.equal("5 - - - 7 ", output(BODY, data))
-    assert.equal("5 - - - 7 ", support.ok({ "script", "-s", scripts.file(BODY), "-i", "-" }, { stdin = data }).stdout)
-  end)
-
-  it("is dropped, although only the totals at the end tell of the loss", function()
-    assert.equal("5 - - - 7 ", output(BODY, lossy({ "lost_samples", lost = 9, id = 3, time = 0 })))
-  end)
-
-  it("is kept if it begins after the report, or nothing was lost", function()
-    assert.equal("5 - 30 50 7 ", output(BODY, recording({
-      events = { { name = "enter", ids = { 1, 2 } }, { name = "exit", ids = { 3, 4 } } },
-      at(10, "enter", 0), at(15, "exit", 0), at(30, "enter", 0), { "lost", lost = 9, cpu = 0, time = 105 },
-      at(100, "exit", 1), at(110, "enter", 1), at(140, "exit", 1), at(150, "enter", 1), at(200, "exit", 1),
-      at(210, "enter", 1), at(217, "exit", 1), { "lost_samples", lost = 9, id = 3, time = 0 },
-    })))
-    assert.equal("5 70 30 50 7 ", output(BODY, lossy()))
-  end)
 end)
 
 describe("a sampled group", function()

@@ -2,8 +2,7 @@
 local lists = require("xperf.lists")
 local support = require("support")
 
-local ROOT = os.getenv("XPERF_TEST_ROOT")
-local LIBRARY = ROOT .. "/lua/xperf/"
+local LIBRARY = support.root .. "/lua/xperf/"
 
 local function quoted(cell)
   local names = {}
@@ -13,7 +12,7 @@ end
 
 -- The first two cells of each row of the table with this heading, as lists of names.
 local function rows_under(heading)
-  local page, rows = support.read(ROOT .. "/docs/architecture.md"), {}
+  local page, rows = support.read(support.root .. "/docs/architecture.md"), {}
   local body = page:match("\n[|-]+(\n.-)\n\n", (assert(page:find("\n| " .. heading .. " |", 1, true))))
   for first, second in body:gmatch("\n|([^|]*)|([^|]*)|") do rows[#rows + 1] = { quoted(first), quoted(second) } end
   return rows
