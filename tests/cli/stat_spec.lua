@@ -336,11 +336,13 @@ describe("stat --per-thread", function()
   end)
 
   it("keeps an odd name intact, in any locale", function()
-    local name = 'net, "io" 1'
+    local name, german = 'net, "io" 1', { LOCPATH = support.folder(), LC_ALL = "de_DE" }
+    support.must({ "localedef", "-i", "de_DE", "-f", "ISO-8859-1", german.LOCPATH .. "/de_DE" })
+    assert.equal(",\n", support.must({ "locale", "decimal_point" }, { env = german }).stdout)
     local function printed(...)
       local words = { "stat", "--per-thread", "-e", "task-clock", ... }
       table.move({ counting.words("W")[1], "thread", name, "1" }, 1, 4, #words + 1, words)
-      return support.ok(words, { env = { LC_ALL = "de_DE.UTF-8" } }).stderr
+      return support.ok(words, { env = german }).stderr
     end
     assert.matches('\n"net, ""io"" 1%-%d+",%d+%.%d%d,msec,', printed("-x,"))
     assert.matches(name .. "-", cjson.decode(printed("-j"):match("\n(.*)")).thread, 1, true)
