@@ -151,6 +151,14 @@ page-faults :8 7 8 1 25000000 30 0x1010 app [unknown] 1 false
     assert.equal("34", support.must(("cat %s | %s script -s %s"):format(piped, support.program, script)).stdout)
   end)
 
+  it("fails if it cannot print, also once the loop that flushes is compiled", function()
+    local program = support.file("late.lua", [[
+      local sink = require("xperf.core.sink")
+      for i = 1, 3000 do io.write(("x"):rep(math.floor(i / 2000))) sink.flush_prints() end]])
+    local result = support.run(("%s lua %s >/dev/full"):format(support.program, program))
+    assert.same({ 1, "xperf lua: standard output: No space left on device\n" }, { result.status, result.stderr })
+  end)
+
   it("ends quietly when its reader does", function()
     local writer = perfdata.open(support.path("long.data"))
     for _ = 1, 20000 do writer:sample() end

@@ -4,7 +4,7 @@ local system = require("xperf.core.system")
 local ffi = require("ffi")
 local C = engine.C
 
-ffi.cdef("int fileno(void *stream);")
+ffi.cdef("int fileno(void *stream); int ferror(void *stream); int fflush(void *stream);")
 
 local EPIPE = 32
 
@@ -42,10 +42,13 @@ local function raise(name, message, errno)
   error(sink.failure, 0)
 end
 
----Sends on what Lua's `print` and `io.write` have buffered.
+---Sends on what Lua's `print` and `io.write` have buffered. Only the stream remembers a failure: `print` ignores it,
+---and a compiled `io.flush` tries again, with nothing left to write.
 function sink.flush_prints()
-  local ok, message, errno = io.stdout:flush()
-  if not ok then raise("standard output", message --[[@as string]], errno) end
+  C.fflush(io.stdout)
+  if C.ferror(io.stdout) == 0 then return end
+  local errno = ffi.errno()
+  raise("standard output", ffi.string(C.strerror(errno)), errno)
 end
 
 ---@param fd integer

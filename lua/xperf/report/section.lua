@@ -234,7 +234,7 @@ function Binder:add_orderings()
   local bound = self.bound
   for i, word in ipairs(bound.spec.order_by or {}) do
     bound.orderings[i] = order.parse(word)
-    self:require_operand(bound.orderings[i].name, bound.spec.places.order_by:at(i))
+    self:require_operand(bound.orderings[i].name --[[@as string]], bound.spec.places.order_by:at(i))
   end
   if not bound.spec.order_by then
     for _, column in ipairs(bound.columns) do
