@@ -23,6 +23,8 @@ xp_sorted_by(void *items, size_t count, size_t size, uint64_t (*key)(const void 
         return items;
     char *to = xp_resize(NULL, count, size);
     for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
+        if ((varying >> shift) % DIGITS == 0)
+            continue;
         size_t place[DIGITS + 1] = {0};
         for (size_t i = 0; i < count; i++)
             place[(key(from + i * size) >> shift) % DIGITS + 1]++;

@@ -31,8 +31,16 @@ static bool is_control(wchar_t character) {
 }
 
 bool xp_text_is_plain(const char *text, size_t size) {
-    bool plain = true;
-    for (size_t i = 0; i < size; i++)
+    // A word at a time: only a byte outside the range gets a top bit from one of these.
+    const uint64_t ones = UINT64_MAX / 0xff;
+    uint64_t word, tops = 0;
+    size_t i = 0;
+    for (; size - i >= sizeof word; i += sizeof word) {
+        memcpy(&word, text + i, sizeof word);
+        tops |= word | (word + ones) | (word - ' ' * ones);
+    }
+    bool plain = !(tops & 0x80 * ones);
+    for (; i < size; i++)
         plain &= (unsigned char)(text[i] - ' ') < 0x7f - ' ';
     return plain;
 }
@@ -93,4 +101,25 @@ size_t xp_text_fit(const char *text, size_t size, size_t *columns) {
     uselocale(before);
     *columns = used;
     return at;
+}
+
+void xp_text_put_line(xp_output *output, const xp_text_cell *cells, size_t count) {
+    size_t size = 0, blanks = 0;
+    while (count && !cells[count - 1].size && !cells[count - 1].lead_size)
+        count--;
+    for (const xp_text_cell *cell = cells; cell < cells + count; cell++) {
+        size += blanks + cell->blanks_before + cell->lead_size + cell->size;
+        blanks = cell->blanks_after;
+    }
+    char *line = memset(xp_output_room(output, size + 1), ' ', size);
+    size_t at = 0;
+    for (const xp_text_cell *cell = cells; cell < cells + count; cell++) {
+        at += cell->blanks_before;
+        if (cell->lead_size)
+            memcpy(line + at, cell->lead, cell->lead_size);
+        memcpy(line + at + cell->lead_size, cell->text, cell->size);
+        at += cell->lead_size + cell->size + cell->blanks_after;
+    }
+    line[size] = '\n';
+    output->size += size + 1;
 }

@@ -174,6 +174,7 @@ static uint64_t renewed(xp_renewal *renewal, const xp_fact_column *column, size_
     case XP_FACT_PAYLOAD:
         return xp_renew_string(renewal, key);
     case XP_FACT_THREAD:
+    case XP_FACT_LEADER:
         return xp_renew_thread(renewal, key);
     case XP_FACT_STACK:
         return xp_renew_stack(renewal, key);

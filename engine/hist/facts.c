@@ -15,6 +15,12 @@ static uint64_t field_value(xp_resolver *resolver, const xp_sample *sample,
     return value;
 }
 
+static uint64_t leader_of(const xp_subjects *all, const xp_sample *sample) {
+    xp_sample leader = {.pid = sample->pid, .tid = sample->pid, .moment = sample->moment};
+    xp_resolve_thread(all->resolver, &leader);
+    return xp_session_thread_of(all->session, &leader);
+}
+
 static uint64_t branch_fact(xp_resolver *resolver, const xp_subject *of, xp_fact fact) {
     static const xp_branch_flags outcome = {
         .mispredicted = 1, .predicted = 1, .in_transaction = 1, .aborted = 1};
@@ -39,12 +45,14 @@ fact_of(const xp_subjects *all, const xp_subject *of, const xp_fact_column *colu
         return sample->comm;
     case XP_FACT_THREAD:
         return xp_session_thread_of(all->session, sample);
-    case XP_FACT_PID:
-        return (uint32_t)sample->pid;
+    case XP_FACT_LEADER:
+        return leader_of(all, sample);
     case XP_FACT_CPU:
         return (uint32_t)sample->cpu;
     case XP_FACT_MODE:
         return xp_sample_mode(sample);
+    case XP_FACT_IP:
+        return sample->ip;
     case XP_FACT_LOCATION:
         return sample->location;
     case XP_FACT_STACK:

@@ -13,7 +13,7 @@ static const double faded_count = 0.1;
 typedef struct whole_hist {
     xp_hist shape;
     size_t capacity;
-    xp_index index;
+    xp_index index; // of the first rows; see xp_hist_append
     size_t waiting;
     uint64_t *waiting_keys;
     xp_cell *waiting_amounts;
@@ -43,7 +43,6 @@ xp_hist *xp_hist_new_like(const xp_hist *hist) {
 void xp_hist_reserve(xp_hist *hist, uint32_t count) {
     whole_hist *self = (whole_hist *)hist;
     hist->rows = xp_reserve(hist->rows, &self->capacity, count, hist->row_words * 8ULL);
-    xp_index_reserve(&self->index, count);
 }
 
 static void free_row(xp_hist *hist, uint32_t row) {
@@ -71,7 +70,7 @@ static inline uint64_t hash_of(const xp_hist *hist, const uint64_t *keys) {
     return hash;
 }
 
-static uint32_t append_row(xp_hist *hist, const uint64_t *keys, uint64_t hash) {
+uint32_t xp_hist_append(xp_hist *hist, const uint64_t *keys) {
     whole_hist *self = (whole_hist *)hist;
     uint32_t row = hist->count++;
     hist->rows = xp_reserve(hist->rows, &self->capacity, hist->count, hist->row_words * 8ULL);
@@ -86,8 +85,16 @@ static uint32_t append_row(xp_hist *hist, const uint64_t *keys, uint64_t hash) {
         if (combine == XP_DISTRIBUTION)
             cells[i].distribution = xp_stats_new();
     }
-    xp_index_insert(&self->index, hash, row);
     return row;
+}
+
+// Comes before any search.
+static inline void complete_index(xp_hist *hist) {
+    xp_index *index = &((whole_hist *)hist)->index;
+    if (index->count < hist->count)
+        xp_index_reserve(index, hist->count);
+    while (index->count < hist->count)
+        xp_index_insert(index, hash_of(hist, xp_hist_keys(hist, index->count)), index->count);
 }
 
 static inline uint32_t find_row(xp_hist *hist, const uint64_t *keys, uint64_t hash) {
@@ -100,10 +107,12 @@ static inline uint32_t find_row(xp_hist *hist, const uint64_t *keys, uint64_t ha
         if (!difference)
             return row;
     }
-    return append_row(hist, keys, hash);
+    xp_index_insert(&((whole_hist *)hist)->index, hash, hist->count);
+    return xp_hist_append(hist, keys);
 }
 
 uint32_t xp_hist_row(xp_hist *hist, const uint64_t *keys) {
+    complete_index(hist);
     return find_row(hist, keys, hash_of(hist, keys));
 }
 
@@ -159,6 +168,7 @@ void xp_hist_rows(xp_hist *hist, const uint64_t *keys, size_t count, uint32_t *r
         return;
     }
     uint64_t hashes[XP_HIST_BATCH];
+    complete_index(hist);
     prepare(hist, keys, stride, count, hashes);
     for (size_t i = 0; i < count; i++)
         rows[i] = find_row(hist, keys + i * stride, hashes[i]);
@@ -220,6 +230,7 @@ uint32_t xp_hist_absorb(xp_hist *hist, const uint64_t *keys, const xp_hist *othe
 void xp_hist_merge(xp_hist *hist, const xp_hist *other) {
     uint64_t hashes[XP_HIST_BATCH];
     xp_hist_reserve(hist, other->count);
+    xp_index_reserve(&((whole_hist *)hist)->index, other->count);
     for (uint32_t row = 0; row < other->count; row++) {
         uint32_t left = other->count - row;
         if (row % XP_HIST_BATCH == 0)
@@ -246,7 +257,6 @@ void xp_hist_decay(xp_hist *hist, double factor) {
                 xp_stats_decay(cells[i].distribution, factor);
         }
         memmove(xp_hist_keys(hist, kept), xp_hist_keys(hist, row), hist->row_words * 8ULL);
-        xp_index_insert(&self->index, hash_of(hist, xp_hist_keys(hist, kept)), kept);
         kept++;
     }
     hist->count = kept;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/sort.h"
 
 enum { DIGIT_BYTES = 7 };
 
@@ -75,6 +76,22 @@ static int by_digit(const void *a, const void *b) {
                                        : XP_COMPARE(left->digit, right->digit);
 }
 
+static uint64_t digit_in(const void *item) {
+    return ((const xp_ranked *)item)->digit;
+}
+
+// A run is in the order of its rows, which a stable sort keeps.
+static void sort_run(xp_ranked *run, size_t count) {
+    enum { WORTH_A_RADIX_SORT = 512 };
+    if (count < WORTH_A_RADIX_SORT) {
+        qsort(run, count, sizeof *run, by_digit);
+        return;
+    }
+    void *copy = memcpy(xp_resize(NULL, count, sizeof *run), run, count * sizeof *run);
+    XP_AUTOFREE void *sorted = xp_sorted_by(copy, count, sizeof *run, digit_in);
+    memcpy(run, sorted, count * sizeof *run);
+}
+
 // Returns whether the digits differ.
 static bool sort_by_digit(const xp_ranking *ranking, xp_ranked *run, size_t count, size_t depth,
                           bool descending) {
@@ -84,7 +101,7 @@ static bool sort_by_digit(const xp_ranking *ranking, xp_ranked *run, size_t coun
         sorted &= !i || run[i - 1].digit <= run[i].digit;
     }
     if (!sorted)
-        qsort(run, count, sizeof *run, by_digit);
+        sort_run(run, count);
     for (size_t i = 0; i < count; i++)
         run[i].ties_previous = i && run[i - 1].digit == run[i].digit;
     return run->digit != run[count - 1].digit;

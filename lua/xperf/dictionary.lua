@@ -7,11 +7,11 @@ local new_table = require("table.new")
 
 local LARGEST_ARRAY = 2 ^ 26
 
----@param expected? integer How many small integers it will hold, if that is known.
+---@param expected? integer How many values it will hold, if that is known.
 ---@return xperf.Dictionary
 return function(expected)
   -- The JIT cannot look up a large, negative or fractional number in a table that also holds small integers.
-  local usual, sparse, values, count = new_table(expected or 0, 0), {}, new_table(expected or 0, 0), 0
+  local dense, sparse, values, count = nil, nil, new_table(expected or 0, 0), 0
   local function add(ids, value)
     if value == nil or value ~= value then return 0 end
     if type(value) == "cdata" and not require("xperf.core.exact").is(value) then
@@ -22,9 +22,12 @@ return function(expected)
     return count
   end
   local function id_of(value)
-    local is_sparse = type(value) == "number" and not (value >= 0 and value <= LARGEST_ARRAY and value % 1 == 0)
-    local ids = is_sparse and sparse or usual
-    return ids[value] or (add(ids, value))
+    if type(value) == "number" and value >= 0 and value <= LARGEST_ARRAY and value % 1 == 0 then
+      dense = dense or new_table(expected or 0, 0)
+      return dense[value] or (add(dense, value))
+    end
+    sparse = sparse or new_table(0, expected or 0)
+    return sparse[value] or (add(sparse, value))
   end
   return { id_of = id_of, values = values }
 end

@@ -32,7 +32,7 @@ describe("folded stacks", function()
     assert.equal("alloc 70000000\nparse 10000000\nrender 20000000\n", folded(input, "-s", "sym", "--max-stack", "1"))
     local result = support.ok(reports.words(input, "--format", "folded", "--comms", "nobody"))
     assert.equal("", result.stdout)
-    assert.matches("no sample of cpu%-clock passes the filters", result.stderr)
+    assert.matches("has no sample that passes %-%-", result.stderr)
   end)
 
   it("start with the keys of -s", function()

@@ -44,6 +44,43 @@ describe("report on stacks", function()
     assert.matches("\n1 scan;emit;main\n", reports.text(input, "-s", "sym", "--no-children", "-g", "folded,count"))
   end)
 
+  it("goes by the sampled address, with no children totals", function()
+    assert.same({ { "0x81000208", 80 }, { "0x81000108", 10 }, { "0x81000308", 10 } },
+      reports.cells(first(input, "-s", "addr"), "addr", "overhead"))
+    assert.is_nil(first(input, "-s", "sym,addr").rows[1].children)
+    assert.matches("use 'symoff'", support.xperf(reports.words(input, "-s", "addr", "--children")).stderr, 1, true)
+  end)
+
+  it("names and indents the levels of a hierarchy under -t", function()
+    assert.equal("60.00%,app\n   50.00%,[k] scan\n   10.00%,[k] parse\n40.00%,other\n   30.00%,[k] scan\n"
+      .. "   10.00%,[k] emit\n\n", reports.text(input, "-H", "-t", ",", "-q", "-s", "comm,sym", "-g", "none"))
+  end)
+
+  it("drops a symbol that a filter pins from -t", function()
+    assert.matches("^# symbol: emit\n.*# Period,Command\n10,other\n",
+      reports.text(input, "-t", ",", "-F", "period,sym,comm", "-S", "emit", "-g", "none"))
+  end)
+
+  it("says which filters left nothing, and what there is", function()
+    for flags, said in pairs({
+      ["--time 7,8"] = "passes --time 7,8; its samples run from 1.000000 to 4.000000",
+      ["--time 1.5,1.6"] = "passes --time 1.5,1.6;",
+      ["--cpu 9"] = "passes --cpu 9; 'xperf report -s cpu' shows what there is",
+      ["--comms app --dsos none"] = "passes --comms app and --dsos none; 'xperf report -s comm,dso'",
+    }) do
+      for _, command in ipairs({ "report", "annotate", "script" }) do
+        local words = reports.words(input, "--strict", unpack(require("xperf.lists").words(flags)))
+        words[1] = command
+        local result = support.xperf(words)
+        assert.matches(said, result.stderr, 1, true)
+        assert.not_equal(0, result.status)
+      end
+    end
+    assert.same({}, reports.document(input, "-S", "main").quality)
+    assert.matches("no function reaches --percent-limit 90; the largest share is 80.00%",
+      support.ok({ "annotate", "--percent-limit", "90", unpack(input) }).stderr, 1, true)
+  end)
+
   it("puts call graphs in JSON when they are asked for", function()
     local branch = first(input, "-s", "sym", "-g").rows[1].callgraph[1]
     assert.same({ "parse", 60, "parse", 50 },

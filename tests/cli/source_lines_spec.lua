@@ -148,6 +148,8 @@ for _, compiler in ipairs(symbols.compilers) do
       end
       assert.same({ "helper (db/util.c)", "helper (net/util.c)" }, rows("sym"))
       assert.same({ "db/util.c", "net/util.c", "util.h" }, rows("srcfile"))
+      local separated = support.ok({ "report", "-t", "|", "-F", "sample,srcfile", "-i", path }).stdout
+      for _, name in ipairs(rows("srcfile")) do assert.matches("|" .. name .. "\n", separated, 1, true) end
     end)
 
     it("are not those of a function that the linker discarded", function()

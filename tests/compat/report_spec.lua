@@ -84,6 +84,23 @@ describe("report on a live recording", function()
     end)
   end
 
+  it("has perf's addresses, and the shape of its fields", function()
+    support.need_events()
+    local path = support.path("faults.data")
+    support.must(("perf record -B -d -e page-faults:u -c 1 -o %s %s"):format(path, support.workload("calls.c")))
+    same_as("perf", "-F sample,addr", path)
+    same_as("perf", "--hierarchy -n -s comm,dso", path)
+    for _, filter in ipairs({ "-d libc.so.6", "-c calls", "-c calls -d libc.so.6", "-d libc.so.6,calls" }) do
+      same_as("perf", filter .. " -F sample,comm,dso,pid", path)
+    end
+    same_as("perf", "-d libc.so.6 -F sample,dso", path)
+    -- perf 6.1 and xperf take different aliases and marks; unnamed data is what has an address.
+    same_as("perf", "--mem-mode -F sample,symbol_daddr,dso_daddr", path, function(row)
+      return row:match("^%d+|%[%.%] 0x%x+|ld%.so%.cache") or row:match("^%d+|%[%.%] 0x%x+|anon")
+    end)
+    if support.perfs()[2] then same_as(support.perfs()[2], "-F sample,tgid", path) end
+  end)
+
   for name, flags in pairs({ ["compressed"] = "-z", ["a folder of one file for each thread"] = "--threads -z" }) do
     it("reads perf's recording when it is " .. name, function()
       support.need_events()

@@ -10,9 +10,10 @@ typedef struct xp_collector xp_collector;
 typedef enum xp_fact {
     XP_FACT_COMM,   // a string id
     XP_FACT_THREAD, // an id for xp_session_thread
-    XP_FACT_PID,
+    XP_FACT_LEADER, // the same, of the process's first thread
     XP_FACT_CPU,
     XP_FACT_MODE,
+    XP_FACT_IP,
     XP_FACT_LOCATION,
     XP_FACT_STACK, // usually one that `lacks_leaf`
     XP_FACT_TIME,  // since the recording began, in whole `step`s

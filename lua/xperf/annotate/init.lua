@@ -22,19 +22,21 @@ local annotate = {}
 ---@param section xperf.Section One that counts locations.
 ---@param conditions xperf.Condition[] Beyond the section's.
 ---@return xperf.FunctionCost[]
+---@return boolean any_sample Even in unnamed code.
 function annotate.functions(profile, section, conditions)
-  local found = {}
+  local found, any_sample = {}, false
   for _, event in ipairs(regroup(profile, section, { from = "sym" }, conditions)) do
     local list = {}
     for _, part in ipairs(event) do
       local sym = part.value
+      any_sample = true
       list[#list + 1] = sym.known
         and { sym = sym, name = sym.name, tally = event.tally, samples = part.samples, period = part.period, at = {} }
         or nil
     end
     lists.append(found, order.rows(list, { { name = "period", descending = true }, { name = "name" } }))
   end
-  return found
+  return found, any_sample
 end
 
 ---Finds where the samples of some functions fell.

@@ -14,17 +14,24 @@ end
 ---@param report xperf.Report
 ---@param options table<string, any>
 ---@return xperf.FunctionCost[]
+---@return xperf.Note? why There are none.
 local function chosen_functions(report, options)
-  local all = annotate.functions(report.profile, report.sections[1], {})
-  local chosen, names, found = {}, {}, not options.symbol
+  local all, any_sample = annotate.functions(report.profile, report.sections[1], {})
+  local filtered = not any_sample and require("xperf.samples.nothing_kept")(report.sessions[1], options) or nil
+  if filtered and options.symbol then fail("%s", filtered.message) end
+  local chosen, names, found, largest = {}, {}, not options.symbol, 0
   for _, cost in ipairs(all) do
     names[cost.sym.name] = true
     if not options.symbol or is_named(cost.sym, options.symbol) then
-      found = true
+      found, largest = true, math.max(largest, 100 * cost.period / cost.tally.period)
       chosen[#chosen + 1] = 100 * cost.period >= (options.percent_limit or 0) * cost.tally.period and cost or nil
     end
   end
-  if found then return chosen end
+  if largest > 0 and not chosen[1] then
+    return chosen, { kind = "empty", message = ("no function reaches --percent-limit %g; the largest share is %.2f%%")
+      :format(options.percent_limit, largest) }
+  end
+  if found then return chosen, filtered end
   local nearest = require("xperf.suggest").nearest(options.symbol, names)
   return fail("%s has no samples in '%s'; %s", report.sessions[1].name, options.symbol,
     nearest and ("did you mean '%s'?"):format(nearest) or "'xperf report' lists the functions that have some")
@@ -49,7 +56,7 @@ local function document_of(report, functions, options)
       tables[#tables + 1] = annotator:instructions(cost, list, options.format == "text")
     end
   end
-  return { tables = tables, quality = options.quiet and not options.strict and {} or notes }
+  return { tables = tables, quality = notes }
 end
 
 ---@param options table<string, any>
@@ -64,9 +71,12 @@ local function run(options, words)
   local read = browser.reader(function() return { input.open(options.input, options, { places = true }) } end)
   local subject = browsing and require("xperf.browser.subject").new(options, read)
   local report = subject and subject.report or read(options)
-  local functions = chosen_functions(report, options)
+  local functions, why_none = chosen_functions(report, options)
   if subject and functions[1] then return browser.run(subject, functions[1]) end
-  present.document(document_of(report, functions, options), options)
+  local document = document_of(report, functions, options)
+  document.quality[#document.quality + 1] = why_none
+  if options.quiet and not options.strict then document.quality = {} end
+  present.document(document, options)
 end
 
 ---@type xperf.Command

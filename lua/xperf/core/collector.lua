@@ -100,9 +100,10 @@ end
 function Collector:fold(session)
   for plan, raw in pairs(self.hists) do
     table.insert(self.kept, raw)
-    for key, fact in ipairs(plan.keys) do
-      if fact.fact == "location" then self.hists[plan] = raw:folded(key, session) end
-    end
+    local keys = {}
+    for key, fact in ipairs(plan.keys) do keys[fact.fact] = key end
+    -- Rows by address would stay about as many.
+    if keys.location and not keys.address and not keys.ip then self.hists[plan] = raw:folded(keys.location, session) end
     if self.hists[plan] ~= raw then raw:decay(0) end -- gives its memory back
   end
 end

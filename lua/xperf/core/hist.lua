@@ -38,12 +38,6 @@ function Cells:count()
   return self.handle.count
 end
 
----Makes room for this many rows in all, which spares growing step by step.
----@param count integer
-function Cells:reserve(count)
-  C.xp_hist_reserve(self.handle, count)
-end
-
 ---A key that fits a Lua number.
 ---@param row integer
 ---@param column integer

@@ -81,8 +81,10 @@ end
 ---@param output xperf.Sink
 ---@param more_lines? xperf.MoreLines For the samples of events that have the field `metric`.
 ---@param after_batch fun()
+---@return boolean any Whether there was anything to print.
 function Printer:print(output, more_lines, after_batch)
   local batch, may_be_live = engine.new("xp_batch"), self.session.recording.piped
+  local any = false
   repeat
     C.xp_session_next(self.session.handle, batch)
     if more_lines then
@@ -91,8 +93,10 @@ function Printer:print(output, more_lines, after_batch)
       C.xp_printer_print(self.handle, batch.rows, batch.count, output.buffer)
     end
     if may_be_live or output.buffer.error ~= nil then output:flush() end
+    any = any or batch.count > 0
     after_batch()
   until batch.ended
+  return any
 end
 
 return printer

@@ -219,11 +219,16 @@ function Session:merge_objects()
   C.xp_session_merge_objects(self.handle)
 end
 
+local payload = require("string.buffer").new()
+local COMMON_FIELDS = ("\0"):rep(tonumber(C.XP_COMMON_PAYLOAD) --[[@as integer]])
+
 ---@param id integer What the collector counts as a "payload".
----@return string raw With zeros for the fields that every tracepoint has.
+---@return any raw With zeros for the fields that every tracepoint has. It lasts until the next call.
+---@return integer size
 function Session:payload(id)
-  local own = ffi.string(C.xp_session_string(self.handle, id), C.xp_session_string_size(self.handle, id))
-  return ("\0"):rep(tonumber(C.XP_COMMON_PAYLOAD) --[[@as integer]]) .. own
+  payload:reset():put(COMMON_FIELDS)
+  payload:putcdata(C.xp_session_string(self.handle, id), tonumber(C.xp_session_string_size(self.handle, id)) or 0)
+  return payload:ref()
 end
 
 ---@param id number

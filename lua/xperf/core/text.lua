@@ -84,6 +84,32 @@ function text.width(name)
   return (select(2, text.fit(name, 2 * #name)))
 end
 
+---The cells of a table's line, for `Sink:write_line`. Each stays until it is set again.
+---@class xperf.Line
+---@field cells any
+---@field count integer
+
+local Cells = ffi.typeof("xp_text_cell[?]")
+
+---@param count integer
+---@return xperf.Line
+function text.line(count)
+  return { cells = Cells(count), count = count }
+end
+
+---The caller keeps the two strings alive.
+---@param line xperf.Line
+---@param position integer
+---@param lead string
+---@param rest string
+---@param before integer Blanks.
+---@param after integer
+function text.set_cell(line, position, lead, rest, before, after)
+  local cell = line.cells[position - 1]
+  cell.lead, cell.lead_size, cell.text, cell.size = lead, #lead, rest, #rest
+  cell.blanks_before, cell.blanks_after = before, after
+end
+
 ---Whether some text is part of a name, in any letter case.
 ---@param name string
 ---@param part string

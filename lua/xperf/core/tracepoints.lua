@@ -142,14 +142,17 @@ end
 local Tracepoint = {}
 Tracepoint.__index = Tracepoint
 
+local printed
+
 ---The payload as `script` prints it, but with addresses for kernel functions.
 ---@param raw any
 ---@param size integer
 ---@return string
 function Tracepoint:text(raw, size)
-  local text = require("xperf.core.sink").memory()
-  C.xp_tracepoint_print(self.description, raw, size, nil, text.buffer)
-  return text:contents()
+  printed = printed or require("xperf.core.sink").memory()
+  printed.buffer.size = 0
+  C.xp_tracepoint_print(self.description, raw, size, nil, printed.buffer)
+  return printed:contents()
 end
 
 ---@param description any A `const xp_tracepoint *`.

@@ -41,6 +41,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field file? string Of the innermost inlined call, if there is one here.
 ---@field line? integer
 ---@field srcline string "file.c:12", or "??:0".
+---@field mapped_at? number|xperf.Exact|false For some data, its address in the process.
 ---@field inlines xperf.Frame[] The calls inlined here, innermost first, and last the function that holds them.
 ---@field id integer
 
@@ -63,8 +64,10 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field stacks table<integer, xperf.Stack>
 ---@field lone_stacks table<integer, xperf.Stack> By location, for samples with no call chain.
 ---@field threads table<integer, xperf.Thread>
+---@field new_frame fun(id: integer): xperf.Frame Not kept.
 ---@field new_stack fun(id: integer, leaf: integer?): xperf.Stack Not kept. `leaf` is the sample's location.
 ---@field glance_at fun(id: integer): xperf.Symbol One object that stands for each symbol in turn.
+---@field glance_at_frame fun(id: integer): xperf.Frame The same for frames; it has `sym`, `dso` and the offsets.
 ---@field dso_of fun(handle: any): xperf.Dso
 ---@field expire fun() For when the ids have changed: values keep only the fields that have been read.
 ---@field package frame_type metatable
@@ -197,7 +200,8 @@ function values.of(session)
     return dsos[handle.id]
   end
   known.strings = memo(function(id) return ffi.string(C.xp_session_string(session, id)) end)
-  known.frames = memo(function(id) return setmetatable({ id = id }, known.frame_type) end)
+  function known.new_frame(id) return setmetatable({ id = id }, known.frame_type) end
+  known.frames = memo(known.new_frame)
   local function describe(symbol, id)
     local found = C.xp_session_function(session, id)
     symbol.id, symbol.dso, symbol.inlined = id, known.dso_of(found.dso), found.inlined_name ~= nil
@@ -208,6 +212,14 @@ function values.of(session)
   known.symbols = memo(function(id) return setmetatable(describe(new_table(0, 5), id), Symbol) end)
   known.symbols_at = memo(function(id) return known.symbols[C.xp_session_function_of(session, id)] end)
   function known.glance_at(id) return describe(stand_in, id) end
+  local frame_stand_in = setmetatable({}, { __metatable = "frame" })
+  function known.glance_at_frame(id)
+    local frame, symbol_id = frame_stand_in, C.xp_session_function_of(session, id)
+    local offset, symbol = C.xp_session_location(session, id).offset, C.xp_session_function(session, symbol_id).symbol
+    frame.sym, frame.offset, frame.mapped_at = known.symbols[symbol_id], exact.unsigned(offset), false
+    frame.dso, frame.sym_offset = frame.sym.dso, symbol ~= nil and tonumber(offset - symbol.start)
+    return frame
+  end
   function known.new_stack(id, leaf)
     local found = C.xp_session_stack(session, id)
     local before = leaf and (found.lacks_leaf ~= 0 or found.count == 0) and 1 or 0

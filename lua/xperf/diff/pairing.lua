@@ -86,7 +86,6 @@ function pairing.of(sides, model)
     if side.family then
       local count, parts = side.family.sheet.count, parts_of_rows(side)
       ids[file][key_count + 1] = parts
-      found:reserve(count)
       local pair_of = found:find_rows(ids[file], count, parts)
       paired.positions[file] = new_table(found:count(), 0)
       for position = 1, count do paired.positions[file][pair_of[position - 1]] = position end

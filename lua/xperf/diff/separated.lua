@@ -31,33 +31,16 @@ local function write_heading(tbl, output)
   output:write("#\n")
 end
 
-local FILTERS = { comm = "comms", dso = "dsos", sym = "symbols", symbol = "symbols" }
-
----As in perf, a key that a filter pins to one name has no column, unless that would leave no key.
----@param tbl xperf.DiffTable
----@param options table<string, any>
----@return xperf.DiffColumn[]
-local function shown_columns(tbl, options)
-  local all, unpinned, any_key = {}, {}, false
-  for _, column in ipairs(tbl.columns) do
-    local is_key = column.source ~= nil and column.source.key ~= nil
-    local names = is_key and options[FILTERS[column.name]]
-    local is_pinned = names and #names == 1 and not names[1]:find("^file://")
-    if not column.hidden then
-      all[#all + 1], unpinned[#unpinned + 1] = column, not is_pinned and column or nil
-      any_key = any_key or is_key and not is_pinned
-    end
-  end
-  return any_key and unpinned or all
-end
-
 ---@param tables xperf.DiffTable[]
 ---@param output xperf.Sink
 ---@param diff xperf.Diff
 return function(tables, output, diff)
   local separator, keeps_gone = diff.options.field_separator, diff.method.shows == "cost"
+  local pinned = separated.pinned(diff.options)
   for i, tbl in ipairs(tables) do
-    local shown = shown_columns(tbl, diff.options)
+    local shown = separated.shown_columns(tbl.columns, pinned, function(column)
+      return column.source and column.source.key
+    end)
     if i > 1 then output:write("\n") end
     if not diff.options.quiet then
       write_heading(tbl, output)

@@ -102,14 +102,11 @@ local function document_of(report, names)
   local tallies, note = choose_events(grouped.tallies, names, options)
   for i, tally in ipairs(tallies) do flame.measures[i], measures[tally] = gather.measure(grouped, tally), i end
   gather.add(flame, grouped, measures, options.inline ~= false)
-  local tables, notes = {}, report:notes()
+  local tables, notes = {}, report:notes(not flame.tracks[1])
   for _, tbl in ipairs(report:tables()) do
     if not names or names[tbl.tallies[1].name] or tbl.tallies[2] then tables[#tables + 1] = tbl end
   end
   notes[#notes + 1] = note
-  if not flame.tracks[1] and grouped.parts[1].raw:count() > 0 then
-    notes[#notes + 1] = { kind = "empty", message = ("no sample of %s passes the filters"):format(tallies[1].name) }
-  end
   return { tables = tables, quality = notes, flames = { flame:finish() }, origin = origin_of(report.sessions) }
 end
 

@@ -6,8 +6,7 @@ local sheet = require("xperf.table.sheet")
 local text = require("xperf.core.text")
 
 local GAP, NARROWEST, WIDEST_PADDING = 2, 12, 80
-local line = require("string.buffer").new()
-local SPACES = maps.memo(function(count) return (" "):rep(count) end)
+local lines = maps.memo(text.line)
 
 ---A column as it is laid out, for one table after another. Neighbouring rows often have the same value, so only the
 ---first of them has a text.
@@ -37,12 +36,14 @@ end
 ---@param row_at fun(position: integer): table
 local function measure(entry, count, row_at)
   local column, starts, texts, leads, runs = entry.column, entry.starts, entry.texts, entry.leads, 1
-  local width, name, varies, last = text.width(texts[1]), column.name, column.render ~= nil, nil
+  local width, name, last, last_subject = text.width(texts[1]), column.name, nil, nil
+  local subject_of = column.subject_of
+  local varies = column.render and not subject_of
   for i = 1, count do
     local row = row_at(i)
-    local value = row[name]
-    if varies or i == 1 or not rawequal(value, last) then
-      runs, last = runs + 1, value
+    local value, subject = row[name], subject_of and subject_of(row)
+    if varies or i == 1 or not rawequal(value, last) or subject ~= last_subject then
+      runs, last, last_subject = runs + 1, value, subject
       starts[runs], texts[runs], leads[runs] = i, cells.pieces(column, row)
       width = math.max(width, #leads[runs] + text.width(texts[runs]))
     end
@@ -101,25 +102,22 @@ local function colour_of(entry, row)
 end
 
 ---@param measured xperf.TextColumn[]
+---@param line xperf.Line The one before.
 ---@param index integer
 ---@param row? table
 ---@param output xperf.Sink
-local function write_line(measured, index, row, output)
-  local blanks = 0 -- none are written at the end of a line
+local function write_line(measured, line, index, row, output)
   for i = 1, #measured do
     local entry = measured[i]
-    if advance(entry, index, output.columns ~= nil) and output.colour and entry.cell ~= "" then
-      entry.lead, entry.cell = "", ansi.paint(entry.lead .. entry.cell, colour_of(entry, row))
+    if advance(entry, index, output.columns ~= nil) then
+      if output.colour and entry.cell ~= "" then
+        entry.lead, entry.cell = "", ansi.paint(entry.lead .. entry.cell, colour_of(entry, row))
+      end
+      local before = entry.numeric and entry.padding or 0
+      text.set_cell(line, i, entry.lead, entry.cell, before, entry.padding - before + GAP)
     end
-    local before = entry.numeric and entry.padding or 0
-    blanks = blanks + before
-    if entry.cell ~= "" or entry.lead ~= "" then
-      line:put(SPACES[blanks], entry.lead, entry.cell)
-      blanks = 0
-    end
-    blanks = blanks + entry.padding - before + GAP
   end
-  output:write_buffer(line:put("\n"))
+  output:write_line(line)
 end
 
 ---@param tbl xperf.Table
@@ -135,10 +133,10 @@ local function write_table(tbl, output, headed, entries)
   end
   if output.columns then narrow(measured, output.columns) end
   if headed and tbl.title then output:write("# " .. text.inert(tbl.title) .. "\n") end
-  if headed then write_line(measured, 0, nil, output) end
+  if headed then write_line(measured, lines[#measured], 0, nil, output) end
   for _, entry in ipairs(measured) do entry.taken = 1 end
   for i = 1, with_totals do
-    write_line(measured, i, row_at(i), output)
+    write_line(measured, lines[#measured], i, row_at(i), output)
     if tbl.detail and i <= count then tbl.detail(row_at(i), output) end
   end
 end

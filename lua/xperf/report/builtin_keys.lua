@@ -14,7 +14,7 @@ end
 ---@param frame xperf.Frame
 ---@return string
 local function symbol_and_offset(frame)
-  if not frame.sym_offset then return names.padded_address(frame.offset) end
+  if not frame.sym_offset then return names.padded_address(frame.mapped_at or frame.offset) end
   return ("%s+0x%x"):format(frame.sym.name, frame.sym_offset)
 end
 
@@ -36,6 +36,7 @@ local function place_keys(suffix, qualifier, about)
     from = "sym" .. suffix, title = qualifier .. "Symbol", about = "The function " .. about,
     label = names.of_code, relabel = names.tell_symbols_apart, mark = names.mode_mark, shorten = names.shorten,
     across_recordings = function(code, kin_of) return kin_of(code) end, tiebreak = names.whereabouts,
+    perf_repeats = true,
   }
   keys["symbol" .. suffix] = keys["sym" .. suffix]
   keys["dso" .. suffix] = {
@@ -60,6 +61,7 @@ place_keys("_to", "Target ", "that a branch reached")
 keys.srcfile = {
   from = "srcline", title = "Source File", about = "The source file that was sampled",
   value = function(srcline) return srcline:match("^(.*):") end, label = base_name, relabel = names.shorten_paths,
+  perf_text = function(label) return label == "??" and "" or label end,
 }
 keys.comm = { from = "comm", title = "Command", about = "The thread's name when it was sampled" }
 keys.pid = { from = "thread", title = "Pid:Command", about = "The thread's id and name, as in perf", value = tostring }
@@ -70,8 +72,12 @@ keys.tid = {
 keys.tgid = {
   from = "thread", title = "Tgid", about = "The process's id", format = "id",
   value = function(thread) return thread.pid end,
+  in_perf = { from = "leader", title = "Tgid:Command", value = tostring },
 }
-keys.cpu = { from = "cpu", title = "CPU", about = "The CPU", format = "id", perf_format = "%03d", optional = true }
+keys.cpu = {
+  from = "cpu", title = "CPU", about = "The CPU", format = "id", optional = true,
+  perf_text = function(cpu) return ("%03d"):format(cpu) end,
+}
 keys.mode = { from = "mode", title = "Mode", about = "kernel or user" }
 keys.time = {
   from = "clock", title = "Time", about = "A slice of the recording's clock, in seconds; time=10ms sets its length",
@@ -95,12 +101,14 @@ for name, weight in pairs({
     { from = from, title = "Local " .. title, format = "id", optional = true, about = "Each value of " .. from }
 end
 
-keys.addr = { from = "addr", title = "Address", about = "The data address", label = tostring }
+keys.addr = { from = "ip", title = "Address", about = "The address that was sampled", label = names.address }
+keys.daddr = { from = "addr", title = "Data Address", about = "The data's address", label = names.address }
 keys.phys_daddr = {
-  from = "phys_addr", title = "Data Physical Address", about = "The data's physical address", label = tostring,
+  from = "phys_addr", title = "Data Physical Address", about = "The data's physical address", label = names.address,
+  perf_text = function(label) return "[.] 0x" .. ("0"):rep(18 - #label) .. label:sub(3) end,
 }
 keys.symbol_daddr = {
-  from = "frame_daddr", title = "Data Symbol", about = "The variable that was accessed", label = symbol_and_offset,
+  from = "datum", title = "Data Symbol", about = "The variable that was accessed", label = symbol_and_offset,
   mark = names.mode_mark, tiebreak = names.whereabouts,
 }
 keys.dso_daddr = { from = "dso_daddr", title = "Data Object", about = "The mapping that was accessed", value = name_of }

@@ -113,6 +113,9 @@ local function mark_code(family)
     local key = family.grouping.keys[column.key]
     if key and key.mark and not column.render then
       local leaves, shared = family.sheet, nil
+      function column.subject_of(row)
+        return row[GROUP] >= 0 and (row.grouping or family.grouping):key_number(row[GROUP], column.key)
+      end
       function column.render(label, row)
         local value = label and row[GROUP] >= 0 and family.key_glance(row, column) -- totals have no value
         if not value then return nil end

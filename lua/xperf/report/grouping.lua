@@ -99,9 +99,7 @@ local function group_part(self, part, relative)
     numbers[i] = self.numbering:of_rows(part, plan, key, nil, only)
   end
 
-  for _, key in ipairs(self.keys) do self.groups:reserve(self.numbering:count(key)) end
   local group = self.groups:find_rows(numbers, count, wanted)
-  self.cells:reserve(self.groups:count())
   local cell = self.cells:find_rows({ group, tally }, count, wanted)
   self.cells:absorb_rows(raw, cell)
   local grouped = { part = part, raw = raw, tally = tally, numbers = numbers, kept = kept, cell = cell }

@@ -35,7 +35,7 @@ local function merge_key_columns(columns)
     if column.key then by_depth[column.key], titles[column.key], column.hidden = column, column.title, true end
   end
   table.insert(columns, {
-    name = "depth", title = table.concat(titles, " / "), format = "text",
+    name = "depth", title = table.concat(titles, " / "), format = "text", by_depth = by_depth,
     render = function(depth, row)
       if not depth then return "total" end
       local rest, lead = cells.pieces(by_depth[depth], row)

@@ -17,6 +17,7 @@ local report = {}
 ---@field flame_section xperf.FlameSection With the `flame_style` option.
 ---@field profile xperf.Profile
 ---@field options table<string, any>
+---@field package kept_nothing? boolean When the tables were last made.
 local Report = {}
 Report.__index = Report
 
@@ -45,7 +46,9 @@ end
 ---@return xperf.Report self
 function Report:read_for_tables()
   if not self.options.field_separator then self.profile:coarsen() end
-  return self:read()
+  self:read()
+  require("xperf.host").expect_large_start()
+  return self
 end
 
 ---Reads to the end of the input.
@@ -79,6 +82,8 @@ function Report:families()
     end
     lists.append(families, made)
   end
+  self.kept_nothing = true
+  for _, family in ipairs(families) do self.kept_nothing = self.kept_nothing and family.grouping.groups:count() == 0 end
   return families
 end
 
@@ -100,11 +105,15 @@ function report.attributed(notes, name)
   return notes
 end
 
+---@param kept_nothing? boolean Whether the filters refused every sample, from callers that make no tables.
 ---@return xperf.Note[]
-function Report:notes()
+function Report:notes(kept_nothing)
   local notes, samples = {}, 0
   for _, session in ipairs(self.sessions) do
     local own = require("xperf.samples.quality")(session)
+    if kept_nothing or self.kept_nothing then
+      own[#own + 1] = require("xperf.samples.nothing_kept")(session, self.options)
+    end
     if self.sessions[2] then report.attributed(own, session.name) end
     lists.append(notes, own)
     samples = samples + session:totals().samples

@@ -25,7 +25,10 @@ local key = {}
 ---@field across_recordings? fun(value: any, kin_of: function): string Equal for the same thing in two sessions.
 ---@field per_sample? boolean A row shows the value times its samples.
 ---@field optional? boolean It has a value even if the samples lack its field.
----@field perf_format? string How `-t` writes a number.
+---@field is_module? boolean It sees whole subjects, and never stand-ins.
+---@field in_perf? table The fields that `-t` replaces.
+---@field perf_text? fun(label: any): string How `-t` writes it.
+---@field perf_repeats? boolean perf too has several rows with one label, so `-t` does not keep those apart.
 
 local TEXT = { type = "string" }
 
@@ -79,6 +82,7 @@ function key.compile(module)
   end
   compiled.name, compiled.title = module.name, compiled.title or module.name:gsub("^%l", string.upper)
   compiled.value = compiled.rules and by_rules(compiled.rules) or compiled.value
+  compiled.is_module = true
   function compiled.label(value)
     local is_number = type(value) == "number" or require("xperf.table.cells").is_exact_integer(value)
     return is_number and value or tostring(value)

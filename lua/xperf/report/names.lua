@@ -1,4 +1,5 @@
 ---How symbols and source files are written in reports.
+local exact = require("xperf.core.exact")
 local lists = require("xperf.lists")
 local text = require("xperf.core.text")
 
@@ -22,8 +23,14 @@ end
 
 ---@param address number|xperf.Exact
 ---@return string
+function names.address(address)
+  return ("0x%x"):format(exact.bits(address))
+end
+
+---@param address number|xperf.Exact
+---@return string
 function names.padded_address(address)
-  return ("0x%016x"):format(require("xperf.core.exact").bits(address))
+  return ("0x%016x"):format(exact.bits(address))
 end
 
 ---@param code xperf.Symbol|xperf.Frame
@@ -37,7 +44,7 @@ end
 ---@param code xperf.Symbol|xperf.Frame
 ---@return string
 function names.whereabouts(code)
-  return code.dso.path .. "\0" .. tostring(code.start or code.offset)
+  return code.dso.path .. "\0" .. tostring(code.start or code.mapped_at or code.offset)
 end
 
 ---Adds its origin to each symbol that shares a name with another in the same object.

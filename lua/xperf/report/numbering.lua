@@ -6,6 +6,9 @@ local sources = require("xperf.report.sources")
 
 local numbering = {}
 
+-- A thread can be renamed, and a live source has no end of times.
+local UNSETTLED = { thread = true, leader = true, time = true, clock = true }
+
 ---@class xperf.Numbering
 ---@field profile xperf.Profile
 ---@field by_address boolean Unnamed code is told apart by address.
@@ -45,7 +48,7 @@ end
 ---@param key xperf.Key
 ---@return boolean
 local function holds_identities(self, key)
-  return not key.value and not self.profile.parts[2] and self:source(key).glance ~= nil
+  return not key.value and not key.is_module and not self.profile.parts[2] and self:source(key).glance ~= nil
 end
 
 ---@param key xperf.Key
@@ -128,8 +131,7 @@ local function evaluator(self, part, key)
     if value == nil or value ~= value then return key.default end
     return value
   end
-  -- A thread can be renamed, and a live source has no end of times.
-  if not key.value or key.from == "thread" or key.from == "time" or key.from == "clock" then return evaluate end
+  if not key.value or UNSETTLED[key.from] then return evaluate end
   local known = part.key_values[key] or {}
   part.key_values[key] = known
   return function(identity)
@@ -145,7 +147,9 @@ end
 ---@return fun(identity: any): integer
 local function identity_numberer(self, part, key, accepts)
   local id_of, by_identity = dictionary_of(self, key).id_of, holds_identities(self, key)
-  if by_identity and not accepts then return id_of end
+  if not accepts and (by_identity or not (key.value or self:source(key).subject or key.from == "sample")) then
+    return id_of
+  end
   local evaluate, unify, numbers = evaluator(self, part, key), self.kin_of and key.across_recordings, {}
   local kin = self.kin[key] or {}
   self.kin[key] = kin
@@ -186,7 +190,7 @@ function Numbering:of_rows(part, plan, key, accepts, wanted)
   local raw, columns, source = part.collector.hists[plan], self.profile:columns(plan, key), self:source(key)
   local deciding = source.by_event and { columns[1], 0 } or columns
   local numbers, by_class, count = raw:classify(deciding, part.session, source.view, wanted)
-  if holds_identities(self, key) then self.dictionaries[key] = self.dictionaries[key] or dictionary(count) end
+  if not key.value then self.dictionaries[key] = self.dictionaries[key] or dictionary(count) end
   local number_of, read = self:numberer(part, key, accepts), source.read
   for class = 1, count do
     local example = by_class[class]

@@ -3,6 +3,7 @@ local fail = require("xperf.fail")
 local graph = require("xperf.report.graph")
 local lists = require("xperf.lists")
 local loader = require("xperf.module.loader")
+local maps = require("xperf.maps")
 local measures = require("xperf.report.measures")
 local profile = require("xperf.report.profile")
 local section = require("xperf.report.section")
@@ -159,6 +160,13 @@ local function apply_columns(spec, options)
   spec.hierarchy = options.hierarchy or spec.hierarchy
 end
 
+---A stack holds its callers' places in their objects, and not their addresses.
+---@param spec xperf.SectionSpec
+---@return boolean
+local function goes_by_address(spec)
+  return (position_of(spec.columns, "addr") or position_of(spec.group_by or {}, "addr")) ~= nil
+end
+
 ---@param spec xperf.SectionSpec
 local function add_children(spec)
   local position = position_of(spec.columns, "overhead")
@@ -241,9 +249,14 @@ function request.sections(options, sessions)
     apply_columns(spec, options)
     apply_where(spec, options.where)
     local by_default = layout.name == "default" and not replaces_columns(options) and not spec.hierarchy
+      and not goes_by_address(spec)
     if has_stacks and (options.children or options.children == nil and by_default) then add_children(spec) end
     local bound = section.bind(spec, context_of(sessions))
+    if bound.children and goes_by_address(spec) then
+      fail("the key 'addr' has no children totals; use 'symoff', or --no-children")
+    end
     add_place_filters(bound, options)
+    for _, key in ipairs(options.field_separator and bound.keys or {}) do maps.merge(key, key.in_perf or {}) end
     if options.full_source_path or options.verbose then show_folders(bound, options.verbose) end
     if options.graphs and has_stacks and style.type ~= "none" and bound.rows == "samples"
       and (spec.graph or options.call_graph or options.inverted) then

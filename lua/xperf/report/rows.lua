@@ -12,7 +12,7 @@ local GROUP, PART = 0, sheet.PART
 rows.GROUP = GROUP
 
 ---@class xperf.RowOptions
----@field perf_shape? boolean Labels are perf's, even where two are then the same.
+---@field perf_shape? boolean Labels are the same where perf's rows have the same.
 ---@field percent_limit? number
 
 ---What the rows of some tables are computed from.
@@ -38,7 +38,7 @@ local function fill_key(plan, column, made, perf_shape)
     end
     made:put("keys", keys)
   end
-  grouping.numbering:label(key, values, made:ends(), perf_shape)
+  grouping.numbering:label(key, values, made:ends(), perf_shape and key.perf_repeats)
   for i = 1, key.per_sample and made.count or 0 do
     local tally = plan.events[made.columns[PART][i]][1]
     local cell = tally.cell_of[groups[i]]

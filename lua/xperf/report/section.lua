@@ -19,6 +19,7 @@ local section = {}
 ---@field tally? xperf.Tally For a measure repeated for another event of a group, which also sets `repeats`.
 ---@field repeats? boolean
 ---@field late? boolean It is a share of a later column, so it is computed last.
+---@field by_depth? xperf.BoundColumn[] In a hierarchy, the columns of the keys that share this one.
 ---@field internal? boolean Not part of the table.
 
 ---@class xperf.Condition

@@ -1,5 +1,6 @@
 ---`report -t`: perf's shape, for programs that split lines at a separator.
 local cells = require("xperf.table.cells")
+local lists = require("xperf.lists")
 local text = require("xperf.core.text")
 
 local separated = {}
@@ -32,15 +33,47 @@ end
 ---@param command_width integer
 ---@return string
 function separated.cell(tbl, column, row, command_width)
+  column = column.by_depth and column.by_depth[row.depth] or column
   local value, key = row[column.name], tbl.grouping.keys[column.key]
   if value == nil then return "" end
   if key and key.mark then return key.mark(tbl.key_glance(row, column)) .. text.inert(value) end
+  if key and key.perf_text then return text.inert(key.perf_text(value)) end
   if key and key.from == "comm" and not key.value then value = value:sub(1, command_width) end
   if type(value) ~= "number" then return text.inert(tostring(value)) end
-  if key and key.perf_format then return key.perf_format:format(value) end
   if column.format == "percent" then return text.fixed(value, 2) .. "%" end
   if column.format == "count" then return ("%.0f"):format(value) end
   return column.digits and text.fixed(value, column.digits) or cells.exact(value) or ""
+end
+
+local FILTERS = { comm = "comms", dso = "dsos", sym = "symbols", symbol = "symbols" }
+
+---@param options table<string, any>
+---@return table<string, string> names By the option that gives only that name.
+function separated.pinned(options)
+  local pinned = {}
+  for _, option in pairs(FILTERS) do
+    local names = lists.unique(require("xperf.samples.input").names(options[option]) or {})
+    pinned[option] = not names[2] and names[1] or nil
+  end
+  return pinned
+end
+
+---As in perf, a key that a filter pins to one name has no column, unless that would leave no key.
+---@generic T: xperf.Column
+---@param columns T[]
+---@param pinned table<string, string>
+---@param is_key fun(column: T): any
+---@return T[]
+function separated.shown_columns(columns, pinned, is_key)
+  local all, unpinned, any_key = {}, {}, false
+  for _, column in ipairs(columns --[[@as xperf.Column[] ]]) do
+    if not column.hidden and not column.nested then
+      local is_pinned = is_key(column) and pinned[FILTERS[column.name:lower()]]
+      all[#all + 1], unpinned[#unpinned + 1] = column, not is_pinned and column or nil
+      any_key = any_key or is_key(column) and not is_pinned
+    end
+  end
+  return any_key and unpinned or all
 end
 
 ---The events of a group share a field, with spaces between them. A separator inside a name becomes a dot.
@@ -89,12 +122,14 @@ end
 ---@param output xperf.Sink
 function separated.write(report, tables, output)
   local separator, widths = report.options.field_separator, command_widths(report)
+  local pinned = separated.pinned(report.options)
+  for _, name in ipairs(report.options.rows_only and {} or { "comm", "dso", "symbol" }) do
+    if pinned[FILTERS[name]] then output:write(("# %s: %s\n"):format(name, text.inert(pinned[FILTERS[name]]))) end
+  end
   for _, tbl in ipairs(tables) do
-    local columns, tally, width = {}, tbl.tallies[1], 0
+    local columns = separated.shown_columns(tbl.columns, pinned, function(column) return column.key end)
+    local tally, width, is_nested = tbl.tallies[1], 0, tbl.grouping.section.spec.hierarchy
     for _, shown in ipairs(tbl.tallies) do width = math.max(width, widths[shown.index]) end
-    for _, column in ipairs(tbl.columns) do
-      if not column.nested and not column.hidden then columns[#columns + 1] = column end
-    end
     if not report.options.rows_only then
       output:write(("# Samples: %.0f of event '%s'\n# Event count (approx.): %.0f\n#\n"):format(
         tally.samples, text.inert(tbl.name), tally.period))
@@ -105,6 +140,7 @@ function separated.write(report, tables, output)
       return separated.cell(tbl, column, row, width)
     end)
     for position = 1, tbl.sheet.count do
+      if is_nested then output:write(("   "):rep(row_at(position).depth - 1)) end
       write_line(row_at(position))
       if tbl.detail then tbl.detail(row_at(position), output) end
     end

@@ -41,7 +41,11 @@ local views = {
     glance = function(session, id) return session.glance_at(id) end,
   },
   dso = { view = "dso", identity = function(session, location) return session:dso_at(location) end },
-  frame = { symbols = true, subject = function(session, location) return session.frames[location] end },
+  frame = {
+    symbols = true,
+    subject = function(session, location) return session.frames[location] end,
+    glance = function(session, location) return session.glance_at_frame(location) end,
+  },
   -- The symbol where there is one, else the frame.
   code = {
     symbols = true,
@@ -50,7 +54,7 @@ local views = {
       return session.glance_at(id).known and id or -location
     end,
     subject = function(session, id) return id > 0 and session.symbols[id] or session.frames[-id] end,
-    glance = function(session, id) return id > 0 and session.glance_at(id) or session.frames[-id] end,
+    glance = function(session, id) return id > 0 and session.glance_at(id) or session.glance_at_frame(-id) end,
   },
   srcline = {
     source_lines = true,
@@ -105,10 +109,21 @@ local function time_source(fact)
   }
 end
 
+---@param fact string
+---@param needs? table
+---@return xperf.Source
+local function address_source(fact, needs)
+  return {
+    facts = facts(fact), needs = needs, read = wide(exact.signed), glance = function(_, number) return number end,
+    subject = function(_, number) return exact.address(exact.bits(number)) end,
+  }
+end
+
 local WEIGHTS = { field = "weight", flag = "-W" }
 
 sources.comm = { facts = facts("comm"), subject = function(session, id) return session.strings[id] end }
 sources.thread = { facts = facts("thread"), subject = function(session, id) return session.threads[id] end }
+sources.leader = { facts = facts("leader"), subject = sources.thread.subject }
 sources.cpu = { facts = facts("cpu"), subject = signed32, needs = { field = "cpu", flag = "--sample-cpu" } }
 sources.mode = { facts = facts("mode"), subject = function(_, mode)
   return ({ "kernel", "user", "hypervisor" })[mode] or "unknown"
@@ -124,10 +139,8 @@ sources.cgroup = {
 sources.weight1 = { facts = facts("weight1"), read = wide(exact.unsigned), needs = WEIGHTS }
 sources.weight2 = { facts = facts("weight2"), needs = WEIGHTS }
 sources.weight3 = { facts = facts("weight3"), needs = WEIGHTS }
-sources.addr = { facts = facts("address"), read = wide(exact.address), needs = ADDRESSES }
-sources.phys_addr = {
-  facts = facts("physical_address"), read = wide(exact.address), needs = { field = "phys_addr", flag = "--phys-data" },
-}
+sources.ip, sources.addr = address_source("ip"), address_source("address", ADDRESSES)
+sources.phys_addr = address_source("physical_address", { field = "phys_addr", flag = "--phys-data" })
 sources.data_src = { facts = facts("data_source"), needs = { field = "data_src", flag = "-d" } }
 sources.branch_flags = { facts = facts("branch_flags"), rows = "branches", needs = BRANCHES }
 sources.branch_cycles = { facts = facts("branch_cycles"), rows = "branches", needs = BRANCHES }
@@ -147,6 +160,37 @@ sources.stack = {
   subject = function(session, pair)
     local known = stack_pairs[session.frames]
     return session.new_stack(known:key(pair, 0), known:key(pair, 1))
+  end,
+}
+
+-- Data with no name in a mapped file is known by its address in the process, which its location does not hold. Such a
+-- frame has a negative identity, and that address as its `mapped_at`.
+local mapped_data = setmetatable({}, { __mode = "k" })
+
+sources.datum = {
+  facts = facts("data_location", "address"), needs = ADDRESSES, symbols = true,
+  read = function(raw, row, columns, session)
+    local location, address = raw:key(row, columns[1]), raw:wide_key(row, columns[2])
+    local frame = session.glance_at_frame(location)
+    if frame.sym_offset or exact.bits(frame.offset) == address then return location end
+    local known = mapped_data[session.frames] or { pairs = require("xperf.core.hist").new(2), frames = {} }
+    mapped_data[session.frames], known.pairs.keys[0], known.pairs.keys[1] = known, location, address
+    return -1 - known.pairs:find()
+  end,
+  subject = function(session, id)
+    if id > 0 then return session.frames[id] end
+    local known = mapped_data[session.frames]
+    if not known.frames[-id] then
+      known.frames[-id] = session.new_frame(known.pairs:key(-1 - id, 0))
+      known.frames[-id].mapped_at = exact.signed(known.pairs:wide_key(-1 - id, 1))
+    end
+    return known.frames[-id]
+  end,
+  glance = function(session, id)
+    local known = id < 0 and mapped_data[session.frames].pairs
+    local frame = session.glance_at_frame(known and known:key(-1 - id, 0) or id)
+    frame.mapped_at = known and exact.signed(known:wide_key(-1 - id, 1))
+    return frame
   end,
 }
 
@@ -170,8 +214,7 @@ sources.trace = {
   facts = facts("payload"), by_event = true, needs = { field = "raw", flag = "-e and a tracepoint" },
   read = function(raw, row, columns, session)
     local tracepoint = session.events[raw:key(row, 0) + 1].tracepoint
-    local payload = session:payload(raw:key(row, columns[1]))
-    return tracepoint and tracepoint:text(payload, #payload) or ""
+    return tracepoint and tracepoint:text(session:payload(raw:key(row, columns[1]))) or ""
   end,
 }
 

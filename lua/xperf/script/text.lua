@@ -131,10 +131,12 @@ function text.print(session, options)
   end
   if options.header_only then return output:close() end
   local progress = require("xperf.progress").beside_output(session)
-  printer:print(output, more_lines, progress.update)
+  local any = printer:print(output, more_lines, progress.update)
   progress.finish()
   output:close()
-  require("xperf.table.present").notes(require("xperf.samples.quality")(session), options)
+  local notes = require("xperf.samples.quality")(session)
+  notes[#notes + 1] = not any and require("xperf.samples.nothing_kept")(session, options) or nil
+  require("xperf.table.present").notes(notes, options)
 end
 
 return text

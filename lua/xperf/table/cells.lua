@@ -12,6 +12,7 @@ local units = require("xperf.units")
 ---@field suffix? string Goes after a number.
 ---@field render? fun(value: any, row: table): string?, string? The cell for people; nil leaves it to `format`.
 ---  The second result is plain text that goes in front.
+---@field subject_of? fun(row: table): any Neighbouring rows with the same value and subject are rendered alike.
 ---@field shorten? fun(name: string, width: integer): string How to fit a narrow terminal.
 ---@field hidden? boolean Only for programs: in CSV and JSON.
 ---@field nested? boolean Holds lists or maps: only in JSON.

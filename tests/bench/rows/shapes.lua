@@ -24,18 +24,26 @@ local function capped(command, tally)
     check = sums_to("{scan} {dwarf.data}", tally) }
 end
 
+-- Each sample is a fault on another page.
+local function pages(name, flags)
+  return shape(name, ("200,000 distinct data addresses, `%s`"):format(flags), flags, "pages", "symbol_daddr", {
+    check = common.rows_by("sample,symbol_daddr", "--mem-mode -s symbol_daddr -i {pages.data}", common.ALIASES),
+  })
+end
+
 local ONE_SIZE = { sizes = false }
 
 return {
   title = "Other shapes of input",
-  about = "Each event's table is laid out in Lua, which costs more than perf's where thousands of events have only a"
-    .. "\nfew samples each.",
   shape("java", "Java, deep stacks", "", "java", "dso", ONE_SIZE),
   shape("stacks", "Stacks that are nearly all distinct", "", "stacks", "sym"),
   shape("processes", "10,000 short processes", "", "processes", "comm,dso"),
   shape("threads", "100,000 threads", "-s pid", "threads", "pid"),
   shape("mappings", "100,000 mappings", "-s dso", "mappings", "dso"),
   shape("symbols", "A million distinct symbols", "", "symbols", "sym"),
+  shape("texts", "400,000 distinct tracepoint texts, `-s trace`", "-s trace", "seeks", "trace"),
+  pages("pages", "--mem-mode"),
+  pages("pages-daddr", "--mem-mode -s symbol_daddr"),
   shape("c++", "Source lines of a large C++ library", "-s srcline", "templates", "srcline",
     { sizes = false, share = 0.95 }),
   shape("zstd", "zstd", "", "zstd", "dso,sym"),
@@ -52,9 +60,11 @@ return {
   { name = "events-diff", title = "2,000 events, `diff`", job = "diff {events.data} {events.data}", target = FASTER,
     sizes = true, check = { tally = tallies.count("^ *[%d.,]+%%? .* 1%.so ") } },
   -- A small file, so that this is the cost of a table itself.
-  shape("sparse", "2,000 events with 20 samples each", "", "sparse", "comm,dso", { target = 1 }),
+  shape("sparse", "2,000 events with 20 samples each", "", "sparse", "comm,dso", { target = 2 }),
+  shape("sparse-hierarchy", "2,000 events with 20 samples each, `--hierarchy`", "--hierarchy", "sparse", "comm,dso",
+    { target = 1 }),
   { name = "sparse-diff", title = "2,000 events with 20 samples each, `diff`", job = "diff {sparse.data} {sparse.data}",
-    target = 1, sizes = true, check = { tally = tallies.count("^ *[%d.]+%%? .* 1%.so ") } },
+    target = 2, sizes = true, check = { tally = tallies.count("^ *[%d.]+%%? .* 1%.so ") } },
   { name = "rows-diff", title = "`diff` over 100,000 distinct symbols", target = FASTER,
     job = "diff {symbols-tenth.data} {symbols-tenth.data}", check = { tally = tallies.each("%sf%d+%f[%W]") } },
   million_rows("csv", "--format csv"),
