@@ -26,6 +26,8 @@ void xp_calltree_free(xp_calltree *tree) {
     free(self->totals.items);
     free(self->graph.items);
     free(self->sums);
+    free(self->names);
+    xp_arena_deinit(&self->name_bytes);
     free(self);
 }
 

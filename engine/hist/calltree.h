@@ -1,8 +1,9 @@
 #pragma once
 // The inside of a call tree, shared by building it and by drawing graphs from it.
 
+#include "base/arena.h"
 #include "base/map.h"
-#include "xperf/calltree.h"
+#include "xperf/graph.h"
 
 typedef struct xp_whole_tree {
     xp_calltree shape;
@@ -24,5 +25,6 @@ typedef struct xp_whole_tree {
         size_t count, capacity;
     } graph;
     xp_graph_node *sums; // scratch, by frame; all zero between uses
-    uint32_t sum_count;
+    const char **names;  // by frame; both are made with the first graph
+    xp_arena name_bytes;
 } xp_whole_tree;

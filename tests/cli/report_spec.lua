@@ -38,6 +38,18 @@ describe("report on stacks", function()
     assert.matches(callers, reports.text(input, "-s", "sym", "-g", "fractal,callee"), 1, true)
   end)
 
+  it("shortens a graph's long names on a terminal, and prints flat stacks a frame to a line", function()
+    local long = "store::Table<" .. ("Key,"):rep(30) .. "Value>::insert"
+    local own = reports.of_stacks({ { "main;" .. long .. ";leaf", period = 3 }, { "main;leaf" } })
+    local command = ("stty cols 80 rows 24; PAGER=cat NO_COLOR=1 %s report --stdio -s comm %s")
+      :format(support.program, table.concat(own, " "))
+    assert.matches("|--75.00%--store::Table<…>::insert\r\n",
+      support.must({ "script", "-qec", command, "/dev/null" }).stdout, 1, true)
+    local flat = reports.text(own, "-s", "comm", "--no-children", "-g", "flat,0,1"):gsub(" +", " ")
+    assert.matches("app\n 75.00%\n leaf\n " .. long .. "\n main\n\n", flat, 1, true)
+    assert.not_matches("25.00", flat)
+  end)
+
   it("prints folded stacks above a threshold, by period or count", function()
     local printed = reports.text(input, "-s", "comm", "--no-children", "-g", "folded,20,caller,period")
     assert.matches("app\n50 main;parse;parse;scan\n[^\n]*other\n30 main;emit;scan\n$", printed)

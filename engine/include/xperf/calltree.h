@@ -44,21 +44,3 @@ typedef struct xp_call_total {
 // Frames of class 0 get no total. The result is the tree's, until the next call.
 const xp_call_total *xp_calltree_totals(xp_calltree *tree, const uint32_t *class_of_frame,
                                         size_t class_count, size_t *count);
-
-typedef struct xp_graph_node {
-    uint32_t depth, frame; // the depth starts at 1
-    double period, samples;
-    double own_period, own_samples; // of the stacks that end here
-} xp_graph_node;
-
-typedef struct xp_graph_request {
-    uint32_t first_node; // a root, or a total's `first_node`
-    bool upwards;        // towards the root
-    double least_period;
-    double least_share; // of the branch's parent
-} xp_graph_request;
-
-// The branches that lead on from those nodes, merged, each before its own. The result is the
-// tree's, until the next call.
-const xp_graph_node *xp_calltree_graph(xp_calltree *tree, const xp_graph_request *request,
-                                       size_t *count);

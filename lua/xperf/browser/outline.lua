@@ -109,7 +109,7 @@ function Outline:graph(position)
     local style, tally = tbl.grouping.section.graph --[[@as xperf.GraphStyle]], tbl.tallies[1]
     local whole = style.type == "fractal" and period or tally.period
     self.graphs[position] = tbl.stacks:graph(tally, self.row_at(position)[GROUP],
-      { least_period = style.threshold > 0 and whole * style.threshold / 100 or period * LEAST_SHARE })
+      { least_period = style.threshold > 0 and whole * style.threshold / 100 or period * LEAST_SHARE }):branches()
   end
   return self.graphs[position] or {}
 end

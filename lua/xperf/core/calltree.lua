@@ -9,12 +9,13 @@ local count = engine.new("size_t[1]")
 
 ---@class xperf.CallTree
 ---@field handle any The `xp_calltree *`, whose `nodes` count from 1.
+---@field names table<integer, string> Of the frames that its graphs have shown.
 local Tree = {}
 Tree.__index = Tree
 
 ---@return xperf.CallTree
 function calltree.new()
-  return setmetatable({ handle = ffi.gc(C.xp_calltree_new(), C.xp_calltree_free) }, Tree)
+  return setmetatable({ handle = ffi.gc(C.xp_calltree_new(), C.xp_calltree_free), names = {} }, Tree)
 end
 
 ---@class xperf.FrameMap
@@ -53,38 +54,6 @@ function Tree:totals(classes, class_count, take)
     local total = totals[i]
     take(total.root, total.class_number, total.period, total.samples, total.first_node)
   end
-end
-
----A list of the branches that lead on from it.
----@class xperf.GraphNode: { [integer]: xperf.GraphNode }
----@field frame integer
----@field name string Set by whoever numbered the frames.
----@field period number
----@field samples number
----@field own_period number Of the stacks that end here.
----@field own_samples number
-
----@class xperf.GraphRequest
----@field upwards? boolean
----@field least_period? number
----@field least_share? number Of each branch's parent.
-
----@param first_node integer From `root` or `totals`.
----@param request xperf.GraphRequest
----@return xperf.GraphNode[] branches
-function Tree:graph(first_node, request)
-  local described = engine.new("xp_graph_request", first_node, request.upwards or false,
-    request.least_period or 0, request.least_share or 0)
-  local nodes, path = C.xp_calltree_graph(self.handle, described, count), { [0] = {} }
-  for i = 0, tonumber(count[0]) - 1 do
-    local found = nodes[i]
-    local node, parent = {
-      frame = found.frame, name = "", period = found.period, samples = found.samples,
-      own_period = found.own_period, own_samples = found.own_samples,
-    }, path[found.depth - 1]
-    parent[#parent + 1], path[found.depth] = node, node
-  end
-  return path[0]
 end
 
 return calltree

@@ -1,8 +1,8 @@
 ---Computes one section's tables: one for each event or group of events. There can be thousands, so neighbours with
 ---the same columns are a family, for which everything is done once.
-local graph = require("xperf.report.graph")
 local grouping = require("xperf.report.grouping")
 local lists = require("xperf.lists")
+local names = require("xperf.report.names")
 local rows = require("xperf.report.rows")
 local whole_period = require("xperf.report.measures").whole_period
 
@@ -21,7 +21,7 @@ local GROUP, PART = rows.GROUP, require("xperf.table.sheet").PART
 ---@field stacks? xperf.Stacks
 ---@field key_value fun(row: table, column: xperf.BoundColumn): any The object behind a key's label.
 ---@field key_glance fun(row: table, column: xperf.BoundColumn): any A stand-in for it, until the next call.
----@field graph? fun(row: table): xperf.GraphDrawing
+---@field graph? fun(row: table): xperf.Graph?, xperf.GraphDrawing? Nothing if the row has none.
 ---@field detail? fun(row: table, sink: xperf.Sink)
 
 ---@class xperf.Family: xperf.RowPlan, xperf.TableKind
@@ -154,24 +154,25 @@ local function attach_graphs(family, stacks, options)
     local tally, group = family.events[row[PART]][1], row[GROUP]
     local period, is_fractal = whole_period(tally, group), style.type == "fractal"
     local least = is_fractal and 0 or tally.period * style.threshold / 100
-    local is_leaf_level = not row.depth or row.depth == #section.keys
-    local branches = is_leaf_level and period > 0 and period >= least
-      and stacks:graph(tally, group, is_fractal and { least_share = style.threshold / 100 } or { least_period = least })
-      or {}
-    local head = section.children and row[own_column] or nil
-    if (style.type == "graph" or style.type == "fractal") and not section.children and not stacks.options.callers_first
-      and #branches == 1 and branches[1].name == row[own_column] then
-      branches = branches[1]
+    if row.depth and row.depth < #section.keys or period <= 0 or period < least then return nil end
+    local graph =
+      stacks:graph(tally, group, is_fractal and { least_share = style.threshold / 100 } or { least_period = least })
+    if (style.type == "graph" or is_fractal) and not section.children and not stacks.options.callers_first then
+      graph:skip(row[own_column])
     end
-    return { branches = branches, style = style, period = period, total = tally.period, head = head }
+    local head = section.children and row[own_column] or nil
+    return graph, { style = style, period = period, total = tally.period, head = head }
   end
-  function family.detail(row, output) graph.write(family.graph(row), output) end
+  function family.detail(row, output)
+    local graph, drawing = family.graph(row)
+    if graph and drawing then graph:write(drawing, output, names.shorten) end
+  end
   if options.nested_graphs then
     table.insert(family.columns, { name = "callgraph", nested = true })
     local row_at = family.sheet:reader()
     family.sheet:fill("callgraph", function(position)
-      local drawing = family.graph(row_at(position))
-      return plain_graph(drawing.branches, drawing.total)
+      local graph, drawing = family.graph(row_at(position))
+      return graph and drawing and plain_graph(graph:branches(), drawing.total) or {}
     end)
   end
 end

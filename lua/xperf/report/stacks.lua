@@ -1,5 +1,6 @@
 ---A grouping's stacks as one call tree, which gives children totals and each row's call graph.
 local calltree = require("xperf.core.calltree")
+local graph = require("xperf.core.graph")
 local hist = require("xperf.core.hist")
 local names = require("xperf.report.names")
 local profile = require("xperf.report.profile")
@@ -22,7 +23,6 @@ local stacks = {}
 ---@field per_frame integer[] The indexes of those keys.
 ---@field package first_nodes table<xperf.Tally, table<integer, integer>>
 ---@field package value_of fun(number: integer): any The frame key's.
----@field package names table<integer, string>
 local Stacks = {}
 Stacks.__index = Stacks
 
@@ -146,7 +146,7 @@ end
 function stacks.new(grouping, options)
   local self = setmetatable({
     grouping = grouping, options = options, tree = calltree.new(), frames = hist.new(2), classes = hist.new(0),
-    per_frame = {}, first_nodes = {}, names = {}, value_of = grouping.numbering:reader(options.frame_key),
+    per_frame = {}, first_nodes = {}, value_of = grouping.numbering:reader(options.frame_key),
   }, Stacks)
   for _, tally in ipairs(grouping.tallies) do self.first_nodes[tally], tally.children_of = {}, {} end
   if grouping.section.children then total_children(self) else add_own_stacks(self) end
@@ -168,41 +168,18 @@ local function name_of(key, value)
   return tostring(key.label and key.label(value) or value)
 end
 
----@param frame integer
----@return string
-function Stacks:frame_name(frame)
-  self.names[frame] = self.names[frame] or name_of(self.options.frame_key, self:frame_value(frame))
-  return self.names[frame]
-end
-
----@param a xperf.GraphNode
----@param b xperf.GraphNode
----@return boolean
-local function heavier(a, b)
-  if a.period ~= b.period then return a.period > b.period end
-  if a.name ~= b.name then return a.name < b.name end
-  return a.own_period > b.own_period
-end
-
----A row's branches, heaviest first. With children totals they lead on from the row's function; without,
----they are the row's whole stacks.
+---With children totals a row's branches lead on from its function; without, they are its whole stacks.
 ---@param tally xperf.Tally
 ---@param group integer
 ---@param request xperf.GraphRequest
----@return xperf.GraphNode[]
+---@return xperf.Graph
 function Stacks:graph(tally, group, request)
   local children, cell = self.grouping.section.children, tally.cell_of[group]
   local first_node = children and self.first_nodes[tally][group] or not children and cell and self.tree:root(cell)
-  if not first_node then return {} end
   request.upwards = children and not self.options.callers_first
-  local branches = self.tree:graph(first_node, request)
-  local pending = { branches }
-  while pending[1] do
-    local siblings = table.remove(pending)
-    for _, node in ipairs(siblings) do node.name, pending[#pending + 1] = self:frame_name(node.frame), node end
-    if siblings[2] then table.sort(siblings, heavier) end
-  end
-  return branches
+  return graph.new(self.tree, first_node or nil, request, function(frame)
+    return name_of(self.options.frame_key, self:frame_value(frame))
+  end)
 end
 
 return stacks

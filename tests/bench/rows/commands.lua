@@ -49,6 +49,12 @@ return {
   report("sort-pid", "-s pid", "build", "pid"),
   report("hierarchy", "--hierarchy", "flat", "dso,sym"),
   report("callers", "--no-children -g caller", "build", "dso"),
+  report("fractal", "--no-children -g fractal", "stacks", "dso"),
+  { name = "every-stack", job = "report --stdio --no-children -g folded,0,count -i {stacks.data}", target = FASTER,
+    sizes = true, check = { share = ALIASES, tally = tallies.by_line(function(line)
+      local samples, stack = line:match("^(%d+) (f%d+;.*)")
+      return stack, samples
+    end) } },
   report("filter", "--dsos libc.so.6", "flat", "sym"),
   report("weights", "-s sym,local_weight", "accesses", "sym,local_weight", { target = 5 }),
   report("layout-branches", "-b", "branches", "symbol_from,symbol_to"),
