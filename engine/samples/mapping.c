@@ -210,7 +210,8 @@ void xp_apply_mapping(xp_machine *machine, const uint8_t *record, uint64_t momen
         read_file_identity(&body, misc, &map);
     map.identity.path = xp_cursor_string(&body);
     unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-    if (body.overrun || xp_is_guest_mode(mode))
+    // `perf inject` marks a host's mapping as a guest's if it first meets it in a kernel sample.
+    if (body.overrun || mode == PERF_RECORD_MISC_GUEST_KERNEL)
         return;
     if (mode == PERF_RECORD_MISC_KERNEL)
         map_in_kernel(machine, &map);

@@ -28,6 +28,10 @@ local CASES = {
     events = { { name = "cycles:G", exclude_host = true } }, named(5, "qemu"), mapped(5, 0x1000, "/qemu"),
     sample(5, 0x1000), sample(5, KERNEL, "guest_kernel"), sample(5, 0x400000, "guest_user"),
   },
+  ["a mapping that perf inject marked as a guest's"] = {
+    named(5, "app"), { "mmap2", pid = 5, start = 0x1000, size = 0x1000, path = "/a", mode = "guest_user" },
+    sample(5, 0x1000),
+  },
   ["a kernel whose addresses were hidden"] = { in_kernel("[kernel.kallsyms]_text", 0, 0), sample(5, KERNEL, "kernel") },
   ["threads that outlive their leader"] = {
     named(5, "leader"), mapped(5, 0x1000, "/a"), { "fork", pid = 5, tid = 6, ppid = 5, ptid = 5 }, { "exit", pid = 5 },
