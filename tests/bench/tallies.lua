@@ -29,6 +29,12 @@ tallies.rows = tallies.by_line(function(line)
   return weight and rest:gsub("|[^|]*%[[ %d.]+%%%]%s*$", ""):gsub("[^|]+", name_of), weight
 end)
 
+-- The same by addresses, which `rows` takes for unresolved names.
+tallies.addresses = tallies.by_line(function(line)
+  local weight, address = line:match("^%s*(%d+)%s*|[%[.%] ]*0x0*(%x+)")
+  return address, weight
+end)
+
 -- The same by the rows' weights alone, whatever they are called.
 tallies.row_sizes = tallies.by_line(function(line)
   local weight = line:match("^%s*(%d+)%s*|")

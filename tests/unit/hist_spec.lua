@@ -87,3 +87,42 @@ describe("xperf.hist", function()
     assert.matches("\n%s+1,8%d+ %- 1,920%s+100 |" .. ("#"):rep(14) .. "\n", printed)
   end)
 end)
+
+describe("the engine's rows", function()
+  it("are found alike whether or not one key nearly decides them", function()
+    local cells = require("xperf.core.hist")
+    for _, ranges in ipairs({ { 900, 1 }, { 900, 3 }, { 7, 11 }, { 2 ^ 31, 2 } }) do
+      local found, expected, count = cells.new(2), {}, 0
+      for _ = 1, 2 do -- the second time it already has rows
+        local columns = { cells.numbers(1000), cells.numbers(1000) }
+        for i = 0, 999 do columns[1][i], columns[2][i] = math.random(ranges[1]), math.random(ranges[2]) end
+        local rows = found:find_rows(columns, 1000)
+        for i = 0, 999 do
+          local name = columns[1][i] .. " " .. columns[2][i]
+          if not expected[name] then count, expected[name] = count + 1, count + 1 end
+          assert.equal(expected[name], rows[i])
+        end
+      end
+      assert.equal(count, found:count())
+    end
+  end)
+
+  it("are ranked as a comparison sort has them, however many there are", function()
+    local rows = {}
+    for i = 1, 3000 do rows[i] = { text = ("item %x"):format(math.random(2000)), place = i } end
+    local ranked = require("xperf.table.order").rows(rows, { { name = "text" } })
+    table.sort(rows, function(a, b) return a.text < b.text or a.text == b.text and a.place < b.place end)
+    assert.same(rows, ranked)
+  end)
+
+  it("have names in which any byte is escaped wherever it stands", function()
+    local inert = require("xperf.core.text").inert
+    for byte = 0, 255 do
+      local shown = (byte < 32 or byte > 126) and ("\\x%02x"):format(byte) or string.char(byte)
+      for before = 0, 9 do
+        local head, tail = ("~"):rep(before), (" "):rep(9 - before)
+        assert.equal(head .. shown .. tail, inert(head .. string.char(byte) .. tail))
+      end
+    end
+  end)
+end)

@@ -49,6 +49,23 @@ function text.put_json(buffer, name)
   scratch.size = 0
 end
 
+local bytes = ffi.typeof("const char *")
+
+---Adds a name with each `part` of it replaced, without making a string.
+---@param buffer string.buffer
+---@param name string
+---@param part string Not empty.
+---@param replacement string
+function text.put_replacing(buffer, name, part, replacement)
+  local start, found = 1, name:find(part, 1, true)
+  while found do
+    buffer:putcdata(ffi.cast(bytes, name) + (start - 1), found - start):put(replacement)
+    start = found + #part
+    found = name:find(part, start, true)
+  end
+  buffer:putcdata(ffi.cast(bytes, name) + (start - 1), #name - start + 1)
+end
+
 ---As C's printf has it, which rounds a tie to the even digit where LuaJIT's rounds it up.
 ---@param value number
 ---@param digits integer

@@ -8,11 +8,13 @@ local text = require("xperf.core.text")
 ---@param row table
 ---@param keeps_gone boolean
 ---@return string
+---@return string? lead
 local function cell(tbl, column, row, keeps_gone)
   local pair, value = tbl.pair_of(row), row[column.name]
   local file = column.file or pair.first
   if column.source then
-    return pair[file] and separated.cell(tbl.sides[file].family, column.source, pair[file], 2 ^ 16) or ""
+    if not pair[file] then return "" end
+    return separated.cell(tbl.sides[file].family, column.source, pair[file], 2 ^ 16)
   end
   if not pair[file] and not keeps_gone and column.name ~= "period_0" then return "" end
   if value == nil or not pair[1] and column.is_result and column.name:find("^wdiff") then return "N/A" end

@@ -7,8 +7,14 @@ local separated = {}
 
 ---perf sizes its Command column by the threads' last names, and cuts earlier, longer names to fit even
 ---with -t. Programs that join the two tools' output need the same text, so this section measures the same.
----@return xperf.Section
-function separated.last_names()
+---@param sections xperf.Section[]
+---@return xperf.Section? # Nothing if none of those has the column.
+function separated.last_names(sections)
+  local has_command = false
+  for _, shown in ipairs(sections) do
+    for _, key in ipairs(shown.keys) do has_command = has_command or key.from == "comm" end
+  end
+  if not has_command then return nil end
   local section = require("xperf.report.section").bind({ columns = {}, places = {} }, {})
   section.keys[1] = { name = "", title = "", from = "thread", value = function(thread) return #thread.comm end }
   return section
@@ -17,6 +23,7 @@ end
 ---@param report xperf.Report
 ---@return integer[] widths By tally.
 local function command_widths(report)
+  if not report.last_names then return {} end
   local numbering = require("xperf.report.numbering").new(report.profile)
   local grouped, widths = require("xperf.report.grouping").new(numbering, report.last_names, {}), {}
   local lengths = numbering:values(grouped.keys[1])
@@ -32,11 +39,12 @@ end
 ---@param row table
 ---@param command_width integer
 ---@return string
+---@return string? lead What goes in front.
 function separated.cell(tbl, column, row, command_width)
   column = column.by_depth and column.by_depth[row.depth] or column
   local value, key = row[column.name], tbl.grouping.keys[column.key]
   if value == nil then return "" end
-  if key and key.mark then return key.mark(tbl.key_glance(row, column)) .. text.inert(value) end
+  if key and key.mark then return text.inert(value), key.mark(tbl.key_glance(row, column)) end
   if key and key.perf_text then return text.inert(key.perf_text(value)) end
   if key and key.from == "comm" and not key.value then value = value:sub(1, command_width) end
   if type(value) ~= "number" then return text.inert(tostring(value)) end
@@ -80,20 +88,22 @@ end
 ---@param columns xperf.BoundColumn[]
 ---@param separator string
 ---@param output xperf.Sink
----@param text_of fun(column: any, row: table): string
+---@param text_of fun(column: any, row: table): string, string?
 ---@return fun(row: table)
 function separated.line_writer(columns, separator, output, text_of)
-  local writers, pattern, line = {}, separator:gsub("%p", "%%%0"), require("string.buffer").new()
+  local writers, line = {}, require("string.buffer").new()
   for i, column in ipairs(columns) do
     local before = column.repeats and " " or i > 1 and separator or ""
-    local function field_of(row)
-      local field = text_of(column, row)
-      return not column.measure and field:find(separator, 1, true) and field:gsub(pattern, ".") or field
+    local number_of = column.measure and cells.remembering(column.name, function(row) return (text_of(column, row)) end)
+    writers[i] = number_of and function(row) line:put(before, number_of(row)) end or function(row)
+      local rest, lead = text_of(column, row)
+      line:put(before)
+      if lead then text.put_replacing(line, lead, separator, ".") end
+      text.put_replacing(line, rest, separator, ".")
     end
-    writers[i] = { before = before, field_of = column.measure and cells.remembering(column.name, field_of) or field_of }
   end
   return function(row)
-    for i = 1, #writers do line:put(writers[i].before, (writers[i].field_of(row))) end
+    for i = 1, #writers do writers[i](row) end
     output:write_buffer(line:put("\n"))
   end
 end
@@ -129,7 +139,7 @@ function separated.write(report, tables, output)
   for _, tbl in ipairs(tables) do
     local columns = separated.shown_columns(tbl.columns, pinned, function(column) return column.key end)
     local tally, width, is_nested = tbl.tallies[1], 0, tbl.grouping.section.spec.hierarchy
-    for _, shown in ipairs(tbl.tallies) do width = math.max(width, widths[shown.index]) end
+    for _, shown in ipairs(tbl.tallies) do width = math.max(width, widths[shown.index] or 0) end
     if not report.options.rows_only then
       output:write(("# Samples: %.0f of event '%s'\n# Event count (approx.): %.0f\n#\n"):format(
         tally.samples, text.inert(tbl.name), tally.period))

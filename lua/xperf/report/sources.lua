@@ -97,11 +97,12 @@ end
 ---@param fact string
 ---@return xperf.Source
 local function time_source(fact)
-  local function step_of(argument)
-    local step = require("xperf.units").parse_duration(argument or "100ms")
-    if not step or step < 1 then fail("a time slice is a duration such as 100ms, not '%s'", argument) end
+  local steps = require("xperf.maps").memo(function(length)
+    local step = require("xperf.units").parse_duration(length)
+    if not step or step < 1 then fail("a time slice is a duration such as 100ms, not '%s'", length) end
     return math.floor(step --[[@as number]])
-  end
+  end)
+  local function step_of(argument) return steps[argument or "100ms"] end
   return {
     facts = function(argument) return { { fact = fact, step = step_of(argument) } } end,
     subject = function(_, slices, argument) return slices * step_of(argument) end,

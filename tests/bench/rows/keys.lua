@@ -15,6 +15,7 @@ local NOT_IN_PERF = set_of([[tid mode host file block field slice pool namespace
   srcline_from srcline_to]])
 -- perf spells these another way, so only the sizes of the rows are compared.
 local OTHER_WORDS = set_of("addr_to symoff retire_lat p_stage_cyc")
+local ADDRESSES = set_of("addr phys_daddr")
 local WRITTEN = { field = "field=id", owner = common.TEAMS }
 
 local function input_of(key)
@@ -43,7 +44,8 @@ local function shared_row(key, input)
     name = "key-" .. key, title = ("`report %s-s %s`, %s"):format(flags or "", key, input),
     job = job(key), peer = job(perfs_name),
     target = common.FASTER, sizes = true,
-    check = { tally = OTHER_WORDS[key] and tallies.row_sizes or tallies.rows, share = common.ALIASES },
+    check = { tally = OTHER_WORDS[key] and tallies.row_sizes or ADDRESSES[key] and tallies.addresses or tallies.rows,
+      share = common.ALIASES },
   }
 end
 

@@ -26,9 +26,10 @@ end
 
 -- Each sample is a fault on another page.
 local function pages(name, flags)
-  return shape(name, ("200,000 distinct data addresses, `%s`"):format(flags), flags, "pages", "symbol_daddr", {
-    check = common.rows_by("sample,symbol_daddr", "--mem-mode -s symbol_daddr -i {pages.data}", common.ALIASES),
-  })
+  local row = shape(name, ("200,000 distinct data addresses, `%s`"):format(flags), flags, "pages", "symbol_daddr")
+  row.check = common.rows_by("sample,symbol_daddr", "--mem-mode -s symbol_daddr -i {pages.data}", common.ALIASES)
+  row.check.tally = tallies.addresses
+  return row
 end
 
 local ONE_SIZE = { sizes = false }
