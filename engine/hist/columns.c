@@ -45,13 +45,16 @@ static uint64_t *join_batch(batch *self, uint32_t *result) {
 // The keys of some rows, column by column.
 typedef struct key_columns {
     uint32_t row_count, count;
-    const uint32_t *const *narrow;
-    const uint64_t *wide; // instead, one column after another
+    bool is_wide;
+    union {
+        const uint32_t *const *narrow;
+        const uint64_t *wide; // one column after another
+    };
 } key_columns;
 
 static inline uint64_t key_at(const key_columns *keys, uint32_t column, uint32_t row) {
-    return keys->wide ? keys->wide[(size_t)column * keys->row_count + row]
-                      : keys->narrow[column][row];
+    return keys->is_wide ? keys->wide[(size_t)column * keys->row_count + row]
+                         : keys->narrow[column][row];
 }
 
 static void copy_keys(uint64_t *to, const key_columns *keys, uint32_t row) {
@@ -130,7 +133,8 @@ uint32_t xp_hist_classify(const xp_hist *hist, const xp_key_choice *choice, uint
             wide[i * hist->count + row] =
                 i ? all[choice->keys[i]] : viewed(choice, all[choice->keys[0]]);
     }
-    return classify(&(key_columns){hist->count, choice->count, NULL, wide}, classes, examples);
+    return classify(&(key_columns){hist->count, choice->count, true, .wide = wide}, classes,
+                    examples);
 }
 
 bool xp_hist_fold_locations(xp_hist *folded, const xp_hist *hist, xp_session *session,
@@ -164,7 +168,7 @@ bool xp_hist_fold_locations(xp_hist *folded, const xp_hist *hist, xp_session *se
 
 void xp_hist_find_rows(xp_hist *hist, const uint32_t *const *columns, uint32_t count,
                        uint32_t *rows) {
-    const key_columns keys = {count, hist->key_count, columns, NULL};
+    const key_columns keys = {count, hist->key_count, false, .narrow = columns};
     XP_AUTOFREE uint32_t *by_class = xp_alloc(count + 1ULL, sizeof *by_class);
     uint32_t classes = classify(&keys, rows, by_class);
     bool all_are_new = !hist->count;

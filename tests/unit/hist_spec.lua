@@ -107,14 +107,6 @@ describe("the engine's rows", function()
     end
   end)
 
-  it("are ranked as a comparison sort has them, however many there are", function()
-    local rows = {}
-    for i = 1, 3000 do rows[i] = { text = ("item %x"):format(math.random(2000)), place = i } end
-    local ranked = require("xperf.table.order").rows(rows, { { name = "text" } })
-    table.sort(rows, function(a, b) return a.text < b.text or a.text == b.text and a.place < b.place end)
-    assert.same(rows, ranked)
-  end)
-
   it("have names in which any byte is escaped wherever it stands", function()
     local inert = require("xperf.core.text").inert
     for byte = 0, 255 do

@@ -46,9 +46,7 @@ end
 ---@return xperf.Report self
 function Report:read_for_tables()
   if not self.options.field_separator then self.profile:coarsen() end
-  self:read()
-  require("xperf.host").expect_large_start()
-  return self
+  return self:read()
 end
 
 ---Reads to the end of the input.
