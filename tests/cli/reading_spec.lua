@@ -35,10 +35,11 @@ describe("reading a recording", function()
         callchain = { "user", 0x1010, 0x1020 }, regs = { 1, 2 }, regs_intr = { 3 }, weights = { 70000, 2, 3 },
         branches = { { from = 0x1030, to = 0x1040, cycles = 9, mispred = true } }, phys_addr = 0xdef, data_src = 0x142,
       }
-      local keys = "period,comm,dso,cpu,addr,daddr,phys_daddr,mem,local_weight,local_ins_lat,local_retire_lat"
+      local keys = "period,comm,dso,cpu,addr,virt_daddr,phys_daddr,mem,"
+        .. "local_weight,local_ins_lat,local_retire_lat"
       local input = written(form)
       assert.same({ {
-        period = 55, comm = "app", dso = "app", cpu = 3, addr = "0x1010", daddr = "0xabc", phys_daddr = "0xdef",
+        period = 55, comm = "app", dso = "app", cpu = 3, addr = "0x1010", virt_daddr = "0xabc", phys_daddr = "0xdef",
         mem = "L1 hit", local_weight = 70000, local_ins_lat = 2, local_retire_lat = 3,
       } }, reports.document(input, "--no-branch-stack", "-F", keys).tables[1].rows)
       assert.same(

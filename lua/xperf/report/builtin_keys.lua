@@ -102,7 +102,7 @@ for name, weight in pairs({
 end
 
 keys.addr = { from = "ip", title = "Address", about = "The address that was sampled", label = names.address }
-keys.daddr = { from = "addr", title = "Data Address", about = "The data's address", label = names.address }
+keys.virt_daddr = { from = "addr", title = "Data Address", about = "The data's address", label = names.address }
 keys.phys_daddr = {
   from = "phys_addr", title = "Data Physical Address", about = "The data's physical address", label = names.address,
   perf_text = function(label) return "[.] 0x" .. ("0"):rep(18 - #label) .. label:sub(3) end,

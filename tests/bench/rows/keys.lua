@@ -8,13 +8,13 @@ local rows = { title = "Keys", about = "Those that perf has too print with `-t '
 local function set_of(words) return lists.set(lists.words(words)) end
 
 local OF_MEMORY = set_of("phys_daddr symbol_daddr dso_daddr mem op snoop tlb locked blocked")
-local OF_ACCESSES = set_of("cpu cgroup daddr weight ins_lat retire_lat p_stage_cyc")
+local OF_ACCESSES = set_of("cpu cgroup virt_daddr weight ins_lat retire_lat p_stage_cyc")
 local OF_BRANCHES = set_of("mispredict in_tx abort cycles block")
 -- perf lacks these, or means something else by them.
-local NOT_IN_PERF = set_of([[tid mode host file block field slice pool namespace owner op daddr symbol_daddr
-  srcline_from srcline_to]])
+local NOT_IN_PERF = set_of([[tid mode host file block field slice pool namespace owner op virt_daddr
+  symbol_daddr srcline_from srcline_to]])
 -- perf spells these another way, so only the sizes of the rows are compared.
-local OTHER_WORDS = set_of("addr_to symoff retire_lat p_stage_cyc")
+local OTHER_WORDS = set_of("addr_to symoff tgid retire_lat p_stage_cyc")
 local ADDRESSES = set_of("addr phys_daddr")
 local WRITTEN = { field = "field=id", owner = common.TEAMS }
 
