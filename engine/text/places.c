@@ -191,6 +191,8 @@ void xp_print_code(xp_printer *printer, const xp_printer_event *event, xp_sample
         return;
     }
     xp_put_char(output, '\n');
+    if (printer->options.no_frames)
+        return;
     const uint64_t *addresses;
     const xp_stack *stack = xp_session_frames_of(printer->session, row, &addresses);
     for (uint32_t i = 0; i < stack->count; i++)

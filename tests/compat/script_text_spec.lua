@@ -128,6 +128,7 @@ describe("script's text equals perf's", function()
     support.need_tracepoints()
     local path = record("-g -e sched:sched_process_fork", "sh -c '(:); :'")
     assert.matches("\n\t%x+ ", compare({ "-i", path, "--max-stack", "2" }))
+    assert.not_matches("\t", compare({ "-i", path, "--max-stack", "0" }))
     assert.not_matches("\t", compare({ "-i", path, "-F", "+pid" }))
   end)
 

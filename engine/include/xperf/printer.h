@@ -59,6 +59,7 @@ typedef enum xp_time_base {
 typedef struct xp_printer_options {
     xp_time_base time_base;
     bool nanoseconds, full_source_path;
+    bool no_frames;                      // call chains are empty
     uint64_t wall_clock, recorded_clock; // one moment on both clocks, for the time of day
     const char *register_names[64];      // NULL where unknown
     const char *const *last_functions;   // a call chain stops after one of these; ends in NULL

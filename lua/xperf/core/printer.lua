@@ -19,6 +19,7 @@ Printer.__index = Printer
 ---@field time_base "recorded"|"since_first"|"since_last"
 ---@field nanoseconds? boolean
 ---@field full_source_path? boolean
+---@field no_frames boolean
 ---@field wall_clock? any
 ---@field recorded_clock? any
 ---@field register_names string[] From register 0.
@@ -32,6 +33,7 @@ function printer.new(session, options)
   local settings, kept = engine.new("xp_printer_options"), { options }
   settings.time_base = "XP_TIME_" .. options.time_base:upper()
   settings.nanoseconds, settings.full_source_path = options.nanoseconds or false, options.full_source_path or false
+  settings.no_frames = options.no_frames
   settings.wall_clock, settings.recorded_clock = options.wall_clock or 0, options.recorded_clock or 0
   for i, name in ipairs(options.register_names) do settings.register_names[i - 1] = name end
   if options.last_functions then

@@ -75,6 +75,7 @@ local function printer_options(session, options, needs_clock)
     time_base = options.reltime and "since_first" or options.deltatime and "since_last" or "recorded",
     nanoseconds = options.ns, full_source_path = options.full_source_path, last_functions = options.stop_bt,
     register_names = lists.words(register_names(session.arch or "")), records = {},
+    no_frames = options.max_stack == 0,
   }
   for name, kinds in pairs(RECORDS) do
     if options["show_" .. name .. "_events"] then
