@@ -12,6 +12,7 @@ return {
     local path = table.remove(words, 1) or fail("name the Lua file to run")
     words[0] = path
     _G.arg = words
+    require("xperf.core.exact_format")
     source.compile(path)(unpack(words))
     return 0
   end,

@@ -16,7 +16,7 @@ end
 local function in_users_terms(message, callee)
   local name, own = callee and callee.name, callee and callee.what == "Lua" and not is_users(callee.source)
   if message:find("(number expected, got cdata)", 1, true) then
-    return message .. "; an address or other exact value has .hex and .number"
+    return message .. "; an address or other exact value has .hex and .number, and % for its low bits"
   end
   local complaint = own and name and message:match("^[^\n]-xperf/[%w_/]+%.lua:%d+: (attempt to .*)")
   if not complaint then return message end

@@ -1,11 +1,13 @@
 ---64-bit values that a Lua number would round. They are interned, so they index tables. They are FFI objects because
 ---LuaJIT lets nothing else be compared with a number.
 local bit = require("bit")
+local fail = require("xperf.fail")
 local ffi = require("ffi")
 
 local exact = {}
 
 local LIMIT = 2 ^ 53
+local format = string.format
 local uint64, int64 = ffi.typeof("uint64_t"), ffi.typeof("int64_t")
 local Address = ffi.typeof("struct { uint64_t bits; } /* address */")
 local Unsigned = ffi.typeof("struct { uint64_t bits; }")
@@ -105,11 +107,11 @@ end
 local metatable = {}
 
 function metatable.__index(self, name)
-  return name == "number" and tonumber(self.bits) or name == "hex" and ("0x%x"):format(self.bits) or nil
+  return name == "number" and tonumber(self.bits) or name == "hex" and format("0x%x", self.bits) or nil
 end
 
 function metatable.__tostring(self)
-  return ffi.istype(Address, self) and self.hex or (ffi.istype(Signed, self) and "%d" or "%u"):format(self.bits)
+  return ffi.istype(Address, self) and self.hex or format(ffi.istype(Signed, self) and "%d" or "%u", self.bits)
 end
 
 function metatable.__add(a, b)
@@ -120,6 +122,45 @@ function metatable.__sub(a, b)
   local bits = exact.bits(a) - exact.bits(b)
   return exact.is(a) and not exact.is(b) and result(a, bits) or exact.signed(ffi.cast(int64, bits))
 end
+
+---@param value any
+---@return boolean
+local function is_whole(value)
+  return exact.is(value) or type(value) == "number" and value % 1 == 0 and math.abs(value) <= LIMIT
+end
+
+---@param operation string
+local function refuse(operation)
+  fail("%s is not defined for an address or other exact value; use its .number", operation)
+end
+
+---@param value number|xperf.Exact Whole.
+---@return any bits
+local function magnitude(value)
+  return value < 0 and 0 - exact.bits(value) or exact.bits(value)
+end
+
+function metatable.__mod(a, b)
+  if not (is_whole(a) and is_whole(b) and b > 0) then
+    fail("%% on an address or other exact value needs whole numbers, the second above 0; or use its .number")
+  end
+  local rest = magnitude(a) % exact.bits(b)
+  return exact.unsigned(a < 0 and rest ~= 0 and exact.bits(b) - rest or rest)
+end
+
+function metatable.__div(a, b)
+  local x, y = exact.approximate(a), exact.approximate(b)
+  if math.abs(x) < LIMIT and math.abs(y) < LIMIT then return x / y end
+  if not (is_whole(a) and is_whole(b) and y > 0 and a % b == 0) then
+    fail("/ would round %s; write (x - x %% n) / n, or use its .number", exact.is(a) and a or b)
+  end
+  local quotient = magnitude(a) / exact.bits(b)
+  return x < 0 and exact.signed(0 - quotient) or exact.unsigned(quotient)
+end
+
+function metatable.__mul() refuse("*") end
+function metatable.__pow() refuse("^") end
+function metatable.__unm() refuse("a minus sign") end
 
 ---A large Lua number is a rounded one, so it equals none of these.
 function metatable.__eq(a, b)

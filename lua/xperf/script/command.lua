@@ -97,6 +97,7 @@ function command.of(word, arguments)
   if word:lower():find("%.p[yl]$") then fail("%s is a script for perf; xperf's are in Lua, and -g writes one", word) end
   local self = { usage = {}, lacks = require("xperf.script.text").lacks }
   local wants_help = false
+  require("xperf.core.exact_format") -- before the script can keep `string.format` in a local
   local script = require("xperf.script.definition").with_values(function(own)
     self.options = option_table(own)
     local ok, values = pcall(command_options.parse, self, arguments)

@@ -1,0 +1,34 @@
+---Loading this teaches `string.format` the exact values, for `%d`, `%x` and the other conversions of integers.
+local exact = require("xperf.core.exact")
+
+local lua_format = string.format
+
+---@param template string
+---@param ... any
+---@return string template
+---@return any ... With FFI integers, which LuaJIT formats, in place of the exact values.
+local function with_bits(template, ...)
+  local values, at = { ... }, 0
+  template = tostring(template):gsub("(%%[-+ #%d.]*)(.)", function(flags, conversion)
+    if conversion == "%" then return nil end
+    at = at + 1
+    if not (exact.is(values[at]) and conversion:find("[diuoxX]")) then return nil end
+    local is_negative = values[at] < 0
+    values[at] = exact.bits(values[at])
+    return not is_negative and conversion:find("[di]") and flags .. "u" or nil
+  end)
+  return template, unpack(values, 1, select("#", ...))
+end
+
+---Has no loop, so that in compiled code, where the types are known, nothing is left of it.
+---@return boolean
+local function has_cdata(a, b, c, d, ...)
+  return type(a) == "cdata" or type(b) == "cdata" or type(c) == "cdata" or type(d) == "cdata"
+    or select("#", ...) > 0 and has_cdata(...)
+end
+
+---@diagnostic disable-next-line: duplicate-set-field
+function string.format(template, ...) -- luacheck: ignore 122
+  if has_cdata(...) then return lua_format(with_bits(template, ...)) end
+  return lua_format(template, ...)
+end
