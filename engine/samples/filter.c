@@ -11,6 +11,13 @@ void xp_sieve_set(xp_sieve *sieve, const xp_filter *filter, xp_interner *strings
         xp_map_ensure(&sieve->comms, xp_intern(strings, *name, strlen(*name)));
     sieve->by_task = filter->comms || filter->pid_count || filter->tid_count;
     sieve->by_place = filter->dsos || filter->symbols;
+    sieve->first_time = filter->time_count ? UINT64_MAX : 0;
+    sieve->last_time = filter->time_count ? 0 : UINT64_MAX;
+    for (size_t i = 0; i < 2 * filter->time_count; i++) {
+        uint64_t time = filter->times[i];
+        sieve->first_time = time < sieve->first_time ? time : sieve->first_time;
+        sieve->last_time = time > sieve->last_time ? time : sieve->last_time;
+    }
 }
 
 void xp_sieve_deinit(xp_sieve *sieve) {

@@ -9,6 +9,7 @@ typedef struct xp_sieve {
     xp_map comms; // string ids
     xp_map verdict_by_function;
     bool by_task, by_place;
+    uint64_t first_time, last_time; // of all the filter's ranges
 } xp_sieve;
 
 void xp_sieve_set(xp_sieve *sieve, const xp_filter *filter, xp_interner *strings);

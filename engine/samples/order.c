@@ -12,6 +12,7 @@ typedef struct xp_order {
     xp_runs spent;   // finished, but the current batch points into them
     bool *skips_event;
     bool wants_record[XP_RECORD_TYPES];
+    bool marks_hidden;
     xp_map counts;   // each counter's last reading
     xp_sample group; // a sample whose members are being delivered
     size_t next_member, member_count;
@@ -49,6 +50,10 @@ void xp_session_select_event(xp_session *session, uint32_t event, bool wanted) {
 void xp_session_select_record(xp_session *session, uint32_t type, bool wanted) {
     if (type < XP_RECORD_TYPES)
         order_of(session)->wants_record[type] = wanted;
+}
+
+void xp_session_mark_hidden(xp_session *session) {
+    order_of(session)->marks_hidden = true;
 }
 
 static void heap_push(xp_runs *heap, xp_run run) {
@@ -96,20 +101,59 @@ static inline void step(const xp_session *session, order *self, xp_run *run) {
     heap_settle_first(&self->heap);
 }
 
-// Resolves the next free row, and keeps it if the user wants it.
-static inline void offer_sample(xp_session *session, order *self, xp_resolver *resolver) {
+// Nothing has begun before the first wanted time, and nothing matters after the last.
+static inline void hide_sample(xp_session *session, order *self, xp_resolver *resolver) {
     xp_sample *sample = &self->rows[self->count];
-    xp_sieve *sieve = &session->sieve;
-    if (self->skips_event[sample->event] || !xp_sieve_in_bounds(sieve, sample))
+    const xp_sieve *sieve = &session->sieve;
+    if (!self->marks_hidden || sample->time < sieve->first_time || sample->time > sieve->last_time)
         return;
     xp_resolve_thread(resolver, sample);
+    bool is_other = sieve->by_task && !xp_sieve_has_task(sieve, sample);
+    sample->hidden = is_other ? XP_OTHER_TASK : XP_ELSEWHERE;
+    self->count++;
+}
+
+static inline bool is_wanted(xp_session *session, order *self, xp_resolver *resolver) {
+    xp_sample *sample = &self->rows[self->count];
+    xp_sieve *sieve = &session->sieve;
+    if (!xp_sieve_in_bounds(sieve, sample))
+        return false;
+    xp_resolve_thread(resolver, sample);
     if (sieve->by_task && !session->keeps_unwanted && !xp_sieve_has_task(sieve, sample))
-        return;
+        return false;
     xp_place place = self->places[self->count] = xp_place_of_ip(resolver, sample);
     xp_prefetch_place(resolver, place);
-    if (!sieve->by_place ||
-        xp_sieve_has_place(sieve, &session->catalog, xp_location_at(resolver, place)))
-        self->count++;
+    return !sieve->by_place ||
+           xp_sieve_has_place(sieve, &session->catalog, xp_location_at(resolver, place));
+}
+
+// Resolves the next free row, and keeps it if the user wants it.
+static inline void offer_sample(xp_session *session, order *self, xp_resolver *resolver) {
+    if (self->skips_event[self->rows[self->count].event])
+        return;
+    if (is_wanted(session, self, resolver))
+        self->rows[self->count++].hidden = XP_SHOWN;
+    else
+        hide_sample(session, self, resolver);
+}
+
+static void offer_other(xp_session *session, order *self, xp_resolver *resolver) {
+    xp_sample *row = &self->rows[self->count];
+    const xp_sieve *sieve = &session->sieve;
+    xp_resolve_thread(resolver, row);
+    bool shown = row->cpu < 0 || xp_sieve_has_cpu(sieve, row->cpu);
+    if (!self->marks_hidden) {
+        row->hidden = XP_SHOWN;
+        self->count += shown;
+        return;
+    }
+    // What was there before the recording has neither a time nor a CPU.
+    shown =
+        !row->time || (shown && (!sieve->filter.time_count || xp_sieve_has_time(sieve, row->time)));
+    row->hidden = shown ? XP_SHOWN : XP_ELSEWHERE;
+    // A loss is reported late, and only a file can be read ahead for when it began.
+    self->count += row->time <= sieve->last_time ||
+                   (row->type == PERF_RECORD_LOST && xp_session_is_stream(session));
 }
 
 static void offer_member(xp_session *session, order *self, xp_resolver *resolver) {
@@ -144,8 +188,7 @@ static inline void offer_record(xp_session *session, order *self, xp_resolver *r
         !xp_session_decode(session, resolver, run, record, row))
         return;
     if (type != PERF_RECORD_SAMPLE) {
-        xp_resolve_thread(resolver, row);
-        self->count += row->cpu < 0 || xp_sieve_has_cpu(&session->sieve, row->cpu);
+        offer_other(session, self, resolver);
     } else if (row->read) {
         uint64_t format = xp_session_recording(session)->events[row->event].read_format;
         self->group = *row;
@@ -211,7 +254,7 @@ void xp_session_next(xp_session *session, xp_batch *batch) {
     }
     xp_resolver *resolver = xp_session_resolver(session, 0);
     for (uint32_t i = 0; i < self->count; i++)
-        if (self->rows[i].type == PERF_RECORD_SAMPLE)
+        if (self->rows[i].type == PERF_RECORD_SAMPLE && !self->rows[i].hidden)
             self->rows[i].location = xp_location_at(resolver, self->places[i]);
     session->start_time_is_final |= self->count && session->totals.start_time;
     *batch = (xp_batch){self->rows, self->count, !self->count && session->horizon == UINT64_MAX};

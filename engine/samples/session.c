@@ -43,6 +43,7 @@ xp_error *xp_session_open(const char *path, int fd, const xp_session_options *op
     session->own_fd = -1;
     session->workers = xp_worker_count();
     session->max_stack = options->max_stack;
+    session->sieve.last_time = UINT64_MAX;
     session->lock = XP_BRIEF_LOCK;
     xp_catalog_init(&session->catalog);
     xp_symbol_options symbols = options->symbols;
@@ -195,6 +196,10 @@ const xp_recording *xp_session_recording(const xp_session *session) {
 
 void xp_session_filter(xp_session *session, const xp_filter *filter) {
     xp_sieve_set(&session->sieve, filter, &session->machine.strings);
+}
+
+const xp_filter *xp_session_wanted(const xp_session *session) {
+    return &session->sieve.filter;
 }
 
 void xp_session_merge_unmapped(xp_session *session) {

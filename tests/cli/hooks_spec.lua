@@ -108,6 +108,30 @@ page-faults :8 7 8 1 25000000 30 0x1010 app [unknown] 1 false
       end)]], tracepoint()))
   end)
 
+  it("formats exact values as integers, with every digit", function()
+    assert.equal("18446744073709551614 fffffffffffffffe 5% -9007199254740993 0x1010 4112 00001010\n", output([[
+      local format = string.format
+      script:on("test:event1", function(s)
+        local wide, ip = s.fields.wide, s.ip + 0x1010
+        print(("%d %x %d%% %d %s %d"):format(wide, wide, 5, wide - 2 ^ 53 - 1 - wide, ip, ip), format("%08X", ip))
+      end)]], tracepoint()))
+  end)
+
+  it("takes remainders and quotients of exact values, and names the cure for what would round", function()
+    local function with(code) return ('script:on("*", function(s) local wide = s.fields.wide %s end)'):format(code) end
+    -- 2^64 - 2 is 4096 * (2^52 - 1) + 4094, and -2^53 - 1 leaves 7 over a multiple of 10.
+    assert.equal("4094 4503599627370495 9223372036854775807 7 0x1000 2.5\n", output(with([[local ip = s.ip + 0x1010
+      print(wide % 4096, (wide - wide % 4096) / 4096, wide / 2, (wide - 2 ^ 53 - 1 - wide) % 10, ip - ip % 4096,
+        (s.ip + 5) / 2)]]), tracepoint()))
+    for _, code in ipairs({ "wide / 4096", "wide * 2", "-wide", "wide % 0.5", '("%f"):format(wide)' }) do
+      assert.matches("hook.lua:2: [^\n]*%.number", refusal(with("print(" .. code .. ")"), tracepoint()))
+    end
+  end)
+
+  it("gets only the leaf of a stack under --max-stack 0", function()
+    assert.equal("111", output('script:on("*", function(s) io.write(#s.stack) end)', nil, { "--max-stack", "0" }))
+  end)
+
   it("reads weights and branches", function()
     local data = recording({
       sample = "ip tid time addr branches weights",

@@ -125,6 +125,16 @@ static void *spawner(void *unused) {
     return unused;
 }
 
+// Goes back and forth between the first two CPUs.
+static void *hopper(void *unused) {
+    for (int i = 0; i < 6; i++) {
+        unsigned long cpus = 1 << i % 2;
+        syscall(SYS_sched_setaffinity, 0, sizeof cpus, &cpus);
+        prctl(PR_SET_NAME, "hopper");
+    }
+    return unused;
+}
+
 static void *recurser(void *unused) {
     prctl(PR_SET_NAME, "recurser");
     descend(3);
@@ -149,7 +159,8 @@ int main(int count, char **words) {
         void *(*run)(void *);
     } roles[] = {{"sleeper", sleeper}, {"waiter", waiter},     {"writer", writer},
                  {"toucher", toucher}, {"flusher", flusher},   {"caller", caller},
-                 {"spawner", spawner}, {"recurser", recurser}, {"repeater", repeater}};
+                 {"spawner", spawner}, {"recurser", recurser}, {"repeater", repeater},
+                 {"hopper", hopper}};
     for (int word = 1; word < count; word++) {
         for (size_t i = 0; i < sizeof roles / sizeof *roles; i++) {
             pthread_t thread;

@@ -71,6 +71,7 @@ typedef struct xp_sample {
     const xp_branch *branches;
 
     // Filled in by the session.
+    uint8_t hidden;    // an xp_hiding, set by xp_session_next
     uint64_t moment;   // the time, or a stand-in that orders records that have none
     uint32_t comm;     // a string id
     uint32_t location; // of ip

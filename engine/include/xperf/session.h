@@ -45,6 +45,14 @@ void xp_session_merge_objects(xp_session *session);
 void xp_session_select_event(xp_session *session, uint32_t event, bool wanted);
 void xp_session_select_record(xp_session *session, uint32_t type, bool wanted);
 
+// Why the filter keeps a row from the user.
+typedef enum xp_hiding { XP_SHOWN, XP_OTHER_TASK, XP_ELSEWHERE } xp_hiding;
+// From now on those rows are delivered too, marked and with no location, for a reader that has to
+// know what it misses. The filter's times then apply to other records as well, which perf's text
+// does not do, and nothing after them is delivered. Their tasks are left to the caller.
+void xp_session_mark_hidden(xp_session *session);
+const xp_filter *xp_session_wanted(const xp_session *session);
+
 typedef struct xp_batch {
     xp_sample *rows; // valid, with all they point to, until the next call
     uint32_t count;  // 0 at the end, and when a live source has been idle for a moment

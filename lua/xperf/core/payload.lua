@@ -6,7 +6,7 @@ local payload = {}
 ---The fields of one event.
 ---@class xperf.Payload
 ---@field package readers table<string, xperf.FieldReader>
----@field package fields table<string, xperf.TraceField>
+---@field fields table<string, xperf.TraceField>
 ---@field package strict metatable
 local Payload = {}
 Payload.__index = Payload

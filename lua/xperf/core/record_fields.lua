@@ -84,4 +84,15 @@ function record_fields.of(row)
   return setmetatable(record_fields.by_type[row.type].decode(row), Record)
 end
 
+---@param row any A row of one of `by_type`.
+---@param parent? boolean For a fork, give the parent.
+---@return integer pid Of the task that it tells of.
+---@return integer tid
+function record_fields.subject(row, parent)
+  local kind = record_fields.by_type[row.type].kind
+  if parent and kind == "fork" then return int32(row, 12), int32(row, 20) end
+  if kind == "switch" or kind == "lost" then return row.pid, row.tid end
+  return int32(row, 8), int32(row, (kind == "fork" or kind == "exit") and 16 or 12)
+end
+
 return record_fields

@@ -9,6 +9,8 @@ local payload = require("xperf.core.payload")
 local record_fields = require("xperf.core.record_fields")
 local C = engine.C
 
+require("xperf.core.exact_format")
+
 local sample = {}
 
 local SAMPLE = require("xperf.core.numbers").RECORD.sample
@@ -103,7 +105,7 @@ function getters.recording(view) return view.recording end
 function getters.comm(view, row) return view.session.strings[row.comm] end
 function getters.pid(_, row) return row.pid end
 function getters.tid(_, row) return row.tid end
-function getters.thread(view, row) return view.session.threads[C.xp_session_thread_of(view.session.handle, row)] end
+function getters.thread(view, row) return view:thread_of(row) end
 function getters.cpu(_, row) return row.cpu end
 function getters.time(view, row) return view:time_of(row) end
 function getters.period(_, row) return exact.unsigned(row.period) end

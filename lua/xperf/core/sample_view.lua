@@ -3,6 +3,7 @@ local engine = require("xperf.core.engine")
 local ffi = require("ffi")
 local guard = require("xperf.core.jit_guard")
 local payload = require("xperf.core.payload")
+local record_fields = require("xperf.core.record_fields")
 local sample = require("xperf.core.sample")
 local C, Handle = engine.C, sample.handle
 
@@ -70,7 +71,38 @@ end
 
 ---Ends the last sample's turn. Whoever pulls batches calls this before the next, which frees the rows.
 function View:release()
-  self.cursor.turn = self.cursor.turn + 1
+  self.cursor.row, self.cursor.turn = nil, self.cursor.turn + 1
+end
+
+---Makes `pull` also give the rows that the session's filter hides, with `hidden` set.
+---@return boolean any Whether there is a filter.
+function View:mark_hidden()
+  local wanted = C.xp_session_wanted(self.session.handle)
+  C.xp_session_mark_hidden(self.session.handle)
+  return wanted.comms ~= nil or wanted.dsos ~= nil or wanted.symbols ~= nil
+    or wanted.pid_count + wanted.tid_count + wanted.cpu_count + wanted.time_count > 0
+end
+
+---@param row any
+---@return boolean
+function View:is_of_other_task(row)
+  return row.hidden == C.XP_OTHER_TASK
+end
+
+---@param row any
+---@return xperf.Thread
+function View:thread_of(row)
+  return self.session.threads[C.xp_session_thread_of(self.session.handle, row)]
+end
+
+---@param row any Of another record than a sample.
+---@param parent? boolean For a fork, give the parent.
+---@return integer pid Of the task that it tells of, which need not be the one that caused it.
+---@return integer tid
+---@return string comm
+function View:subject_of(row, parent)
+  local pid, tid = record_fields.subject(row, parent)
+  return pid, tid, self.session.strings[C.xp_session_comm_of(self.session.handle, row, pid, tid)]
 end
 
 ---@return any rows An `xp_sample *`.
@@ -101,6 +133,29 @@ function View:time_of(row)
   local cursor = self.cursor
   if cursor.origin == 0 then cursor.origin = C.xp_session_totals_so_far(self.session.handle).start_time end
   return (math.max(tonumber(ffi.cast(int64, row.time - cursor.origin)) --[[@as number]], 0))
+end
+
+---@param from number Since the recording began.
+---@param to number
+---@return number? time The latest from `from` to `to` that the session's filter wants.
+function View:last_wanted(from, to)
+  local wanted, latest = C.xp_session_wanted(self.session.handle), nil
+  if wanted.time_count == 0 then return to end
+  self:time_of({ time = 0 })
+  local origin = self.cursor.origin
+  local function since_origin(time) return time < origin and -1 or tonumber(time - origin) end
+  for i = 0, 2 * tonumber(wanted.time_count) - 1, 2 do
+    local first, last = since_origin(wanted.times[i]), math.min(since_origin(wanted.times[i + 1]), to)
+    if math.max(first, from) <= last then latest = math.max(latest or 0, last) end
+  end
+  return latest
+end
+
+---Passes the losses that began before a time at which there is no row.
+---@param time number Since the recording began.
+function View:pass_time(time)
+  local moment = self.cursor.origin + time
+  if moment > self.cursor.whole_until then pass_losses(self, moment) end
 end
 
 ---@return number nanoseconds Of the latest sample that has been read, delivered or not.

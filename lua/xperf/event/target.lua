@@ -57,7 +57,7 @@ end
 
 ---@param text string
 ---@return integer[]
-local function chosen_cpus(text)
+function target.chosen_cpus(text)
   local cpus = require("xperf.event.cpus")
   local list, online = cpus.parse(text), cpus.online()
   if not list or #list == 0 then fail("-C needs a list of CPUs below 65536, such as 0,2-3, not '%s'", text) end
@@ -85,7 +85,8 @@ end
 function target.new(options, words)
   local self = setmetatable({
     command = words and words[1] and words, pids = existing(options.pid, "process"),
-    tids = existing(options.tid, "thread"), chosen_cpus = options.cpu and chosen_cpus(options.cpu), cgroups = {},
+    tids = existing(options.tid, "thread"), chosen_cpus = options.cpu and target.chosen_cpus(options.cpu),
+    cgroups = {},
   }, Target)
   local attached = #self.pids + #self.tids > 0
   -- As in perf, tasks narrow -a down: they are followed on every CPU.

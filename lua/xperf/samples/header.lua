@@ -102,6 +102,16 @@ function header.topology(session)
 end
 
 ---@param session xperf.Session
+---@return string? cpus What `record -C` was given, if that was not all of them.
+function header.chosen_cpus(session)
+  local command = table.concat(strings(header.feature(session, "CMDLINE")), " "):gsub(" %-%- .*", "") .. " "
+  local list = command:match(" %-%a-C ?(%d[%d,-]*) ") or command:match(" %-%-cpu[ =](%d[%d,-]*) ")
+  local chosen, counts = list and require("xperf.event.cpus").parse(list), header.feature(session, "NRCPUS")
+  counts:u32() -- those available
+  return chosen and #chosen < counts:u32() and list or nil
+end
+
+---@param session xperf.Session
 ---@return any[] nodes Each its number, its total and free kilobytes, and its CPUs.
 function header.nodes(session)
   local from = header.feature(session, "NUMA_TOPOLOGY")

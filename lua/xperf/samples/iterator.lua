@@ -1,4 +1,5 @@
 ---`xperf.samples`: a recording's samples in time order, for a `for` loop.
+local cuts = require("xperf.samples.cuts")
 local input = require("xperf.samples.input")
 local numbers = require("xperf.core.numbers")
 local sample_view = require("xperf.core.sample_view")
@@ -23,8 +24,10 @@ function iterator.over(path, options)
   if path ~= nil and type(path) ~= "string" then error("xperf.samples needs the path of a recording", 2) end
   options = options
     and require("xperf.module.schema").check(OPTIONS, options, require("xperf.module.place").of_caller(2))
+  if options and options.max_stack == 0 then options.max_stack = 1 end -- `s.stack` always has its leaf
   local view = sample_view.new(input.open(path, options or {}))
   view:select_record(LOST)
+  local filtered = view:mark_hidden()
   local rows, count, ended, at = nil, 0, false, 0
 
   local function refill()
@@ -33,7 +36,10 @@ function iterator.over(path, options)
       rows, count, ended = view:pull()
       at = 0
       if count > 0 then return true end
-      if ended then require("xperf.table.present").notes(require("xperf.samples.quality")(view.session), {}) end
+      if ended then
+        view:pass_time(view:last_wanted(0, view:latest_time()) or 0)
+        require("xperf.table.present").notes(require("xperf.samples.quality")(view.session), {})
+      end
     end
     return false
   end
@@ -42,8 +48,14 @@ function iterator.over(path, options)
     if at == count and not refill() then return nil end
     local row = rows + at
     at = at + 1
-    if row.type == SAMPLE then return view:wrap(row) end
-    spans.lose_all()
+    if filtered then cuts.watch(view) end -- another recording may have had its turn
+    if row.type ~= SAMPLE then
+      spans.lose_all()
+    elseif row.hidden == 0 then
+      return view:wrap(row)
+    else
+      cuts.hide(view, row, view:is_of_other_task(row))
+    end
     return next_sample()
   end
   return next_sample

@@ -7,6 +7,7 @@ local SETTINGS = { type = "record", fields = { limit = { type = "integer" }, nes
 ---@class xperf.Spans
 ---@field open integer How many have been entered and not left.
 ---@field lost integer How many were dropped because samples were lost while they were open.
+---@field cut integer How many were dropped because a filter hid what may have ended them.
 ---@field evicted integer How many were dropped, oldest first, to stay within the limit.
 ---@field package limit integer
 ---@field package since table<any, number>
@@ -18,6 +19,10 @@ Spans.__index = Spans
 ---@type table<xperf.Spans, true>
 local all = setmetatable({}, { __mode = "k" })
 
+---Under a filter: is told of each span as it starts.
+---@type fun(self: xperf.Spans, key: any)?
+local witness
+
 ---@param settings? {limit: integer?, nested: boolean?}
 ---@return xperf.Spans
 function spans.new(settings)
@@ -25,7 +30,7 @@ function spans.new(settings)
     and require("xperf.module.schema").check(SETTINGS, settings, require("xperf.module.place").of_caller(2)) or {}
   if (settings.limit or 1) < 1 then error("the limit of open spans must be 1 or more", 2) end
   local self = setmetatable({
-    open = 0, lost = 0, evicted = 0, limit = settings.limit or DEFAULT_LIMIT,
+    open = 0, lost = 0, cut = 0, evicted = 0, limit = settings.limit or DEFAULT_LIMIT,
     since = {}, values = {}, outer = settings.nested and {} or false,
   }, Spans)
   all[self] = true
@@ -51,6 +56,7 @@ end
 ---@param value? any Comes back from `exit`.
 function Spans:enter(key, time, value)
   if key == nil or type(time) ~= "number" then error("enter needs a key and a time, as in enter(s.tid, s.time)", 2) end
+  if witness then witness(self, key) end
   local since = self.since[key]
   if not since or self.outer then
     if self.open >= self.limit then
@@ -95,21 +101,48 @@ function Spans:exit_all(time, visit)
   end
 end
 
+---@param self xperf.Spans
+---@return integer dropped
+local function drop_all(self)
+  local dropped = self.open
+  if dropped > 0 then self.open, self.since, self.values, self.outer = 0, {}, {}, self.outer and {} end
+  return dropped
+end
+
+---@param self xperf.Spans
+---@param key any
+function spans.cut(self, key)
+  if not self.since[key] then return end
+  self:exit(key, 0)
+  self.cut = self.cut + 1
+  return spans.cut(self, key) -- the levels around it
+end
+
+---@param self xperf.Spans
+function spans.cut_all(self)
+  self.cut = self.cut + drop_all(self)
+end
+
+---@param told fun(self: xperf.Spans, key: any)
+function spans.tell(told)
+  witness = told
+end
+
 ---Samples were lost, so any open span's exit may be among them.
 function spans.lose_all()
-  for self in pairs(all) do
-    if self.open > 0 then
-      self.lost, self.open = self.lost + self.open, 0
-      self.since, self.values, self.outer = {}, {}, self.outer and {}
-    end
-  end
+  for self in pairs(all) do self.lost = self.lost + drop_all(self) end
+end
+
+---@return boolean
+function spans.exist()
+  return next(all) ~= nil
 end
 
 ---Keeps spans from pairing while records were being lost, which is before the loss is reported. To be called before
 ---each batch, so that a script with no spans is spared the search.
 ---@param view xperf.SampleView
 function spans.guard(view)
-  if next(all) then view:foresee_losses(spans.lose_all) end
+  if spans.exist() then view:foresee_losses(spans.lose_all) end
 end
 
 ---Lets go of the spans made so far, so that the next script's notes are its own.
@@ -119,14 +152,15 @@ end
 
 ---@return xperf.Note[]
 function spans.notes()
-  local lost, evicted, notes = 0, 0, {}
-  for self in pairs(all) do lost, evicted = lost + self.lost, evicted + self.evicted end
+  local lost, cut, evicted, notes = 0, 0, 0, {}
+  for self in pairs(all) do lost, cut, evicted = lost + self.lost, cut + self.cut, evicted + self.evicted end
   local function note(kind, count, why, cure)
     local message = ("%d span%s %s, and %s left out; %s"):format(
       count, count == 1 and "" or "s", why, count == 1 and "was" or "were", cure)
     notes[#notes + 1] = count > 0 and { kind = kind, message = message } or nil
   end
   note("lost", lost, "crossed lost samples", "raise -m")
+  note("spans", cut, "may have ended in samples that a filter hid", "widen the filter")
   note("spans", evicted, "did not end before the limit of open spans was reached", "raise the limit")
   return notes
 end

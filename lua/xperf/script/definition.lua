@@ -26,6 +26,9 @@ local NEEDS = { type = "record", fields = {
   optional = SWITCH,
 } }
 
+---@type xperf.Schema
+local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH } }
+
 ---What a hook needs of its event.
 ---@class xperf.HookNeeds
 ---@field stacks? boolean
@@ -44,6 +47,7 @@ local NEEDS = { type = "record", fields = {
 ---@field every? number For `on_interval`.
 
 ---@alias xperf.SampleHook fun(s: xperf.Sample)
+---@alias xperf.OnRecord fun(self: xperf.Script, needs: xperf.HookNeeds|xperf.SampleHook, hook?: xperf.SampleHook)
 
 ---@class xperf.Script
 ---@field about string
@@ -55,12 +59,12 @@ local NEEDS = { type = "record", fields = {
 ---@field started? boolean
 ---@field on_start fun(self: xperf.Script, hook: fun())
 ---@field on_finish fun(self: xperf.Script, hook: fun(time: number))
----@field on_lost fun(self: xperf.Script, hook: xperf.SampleHook)
----@field on_switch fun(self: xperf.Script, hook: xperf.SampleHook)
----@field on_fork fun(self: xperf.Script, hook: xperf.SampleHook)
----@field on_exit fun(self: xperf.Script, hook: xperf.SampleHook)
----@field on_comm fun(self: xperf.Script, hook: xperf.SampleHook)
----@field on_mmap fun(self: xperf.Script, hook: xperf.SampleHook)
+---@field on_lost xperf.OnRecord
+---@field on_switch xperf.OnRecord
+---@field on_fork xperf.OnRecord
+---@field on_exit xperf.OnRecord
+---@field on_comm xperf.OnRecord
+---@field on_mmap xperf.OnRecord
 local Script = {}
 
 local metatable = { __metatable = "script" }
@@ -88,10 +92,15 @@ local function add(self, kind, call)
 end
 
 definition.record_kinds = { "lost", "switch", "fork", "exit", "comm", "mmap" }
-local PLAIN_KINDS = { "start", "finish", unpack(definition.record_kinds) }
 
-for _, kind in ipairs(PLAIN_KINDS) do
+for _, kind in ipairs({ "start", "finish" }) do
   Script["on_" .. kind] = function(self, call) add(self, kind, call) end
+end
+
+for _, kind in ipairs(definition.record_kinds) do
+  Script["on_" .. kind] = function(self, needs, call)
+    add(self, kind, call or needs).needs = call and schema.check(RECORD_NEEDS, needs, place.of_caller(2)) or {}
+  end
 end
 
 ---@param event string A name as `-e` takes it, or a glob; "*" is every event.
@@ -176,9 +185,9 @@ function definition.new(declared)
   local self = {
     about = checked.about, declared_options = options, started = false, tasks = false,
     options = typed.values(options, (choose_values or typed.placeholders)(options)),
-    hooks = { sample = {}, interval = {}, read = {} },
+    hooks = { sample = {}, interval = {}, read = {}, start = {}, finish = {} },
   }
-  for _, kind in ipairs(PLAIN_KINDS) do self.hooks[kind] = {} end
+  for _, kind in ipairs(definition.record_kinds) do self.hooks[kind] = {} end
   return declare(setmetatable(self, metatable))
 end
 

@@ -1,4 +1,5 @@
 ---The loop that feeds a session's records to a script's hooks, in time order.
+local cuts = require("xperf.samples.cuts")
 local record_fields = require("xperf.core.record_fields")
 local sink = require("xperf.core.sink")
 local spans = require("xperf.samples.spans")
@@ -12,17 +13,25 @@ local IN_FLIGHT_NS = 2e8
 
 ---@param view xperf.SampleView
 ---@param wires xperf.Wiring
----@return table<integer, xperf.SampleHook> by_type The hooks of other records than samples.
 local function select_wanted(view, wires)
-  local by_type = {}
   for _, event in ipairs(view.session.events) do
     view:select_event(event, (wires.samples[event.index] or wires.readings[event.index]) ~= nil)
   end
   for type, record in pairs(record_fields.by_type) do
-    by_type[type] = wires.records[record.kind]
-    if by_type[type] then view:select_record(type) end
+    if wires.records[record.kind] or wires.own[record.kind] then view:select_record(type) end
   end
-  return by_type
+end
+
+---@param view xperf.SampleView
+---@param wires xperf.Wiring
+---@param row any Of another record than a sample.
+local function handle_record(view, wires, row)
+  local kind = record_fields.by_type[row.type].kind
+  local own, hook = wires.own[kind], wires.records[kind]
+  if own then own(view:wrap(row)) end
+  if not hook then return end
+  if row.hidden == 0 then return hook(view:wrap(row)) end
+  if kind ~= "lost" then cuts.hide(view, row, not wires.measures(row)) end
 end
 
 ---@param view xperf.SampleView
@@ -30,7 +39,8 @@ end
 ---@param intervals xperf.Intervals
 ---@return fun(rows: any, count: integer)
 local function batch_handler(view, wires, intervals)
-  local by_type, by_event, readings = select_wanted(view, wires), wires.samples, wires.readings
+  select_wanted(view, wires)
+  local by_event, readings = wires.samples, wires.readings
   local timed, reads = intervals.due < math.huge, next(readings) ~= nil
   return function(rows, count)
     for i = 0, count - 1 do
@@ -40,7 +50,9 @@ local function batch_handler(view, wires, intervals)
         intervals:reach(view:time_of(row))
       end
       if row.type ~= SAMPLE then
-        by_type[row.type](view:wrap(row))
+        handle_record(view, wires, row)
+      elseif row.hidden ~= 0 then
+        cuts.hide(view, row, view:is_of_other_task(row))
       else
         local hook = by_event[row.event]
         if hook then hook(view:wrap(row)) end
@@ -54,7 +66,7 @@ end
 ---@param wires xperf.Wiring
 ---@param intervals xperf.Intervals
 ---@param is_live boolean The source ends by itself on Ctrl-C.
----@return number time Of the end, since the recording began.
+---@return number time Of the end of what was read, since the recording began.
 ---@return boolean complete
 return function(view, wires, intervals, is_live)
   local handle, flows = batch_handler(view, wires, intervals), view.session.recording.piped

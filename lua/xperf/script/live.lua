@@ -45,8 +45,9 @@ end
 ---@param script xperf.Script
 ---@param options table<string, any> The command's.
 ---@param words string[]
+---@param everywhere boolean Record on the CPUs that -C leaves out too.
 ---@return xperf.Live
-return function(script, options, words)
+return function(script, options, words, everywhere)
   local wants = recipe.of(script)
   local any = wants.any or {}
   local settings = {
@@ -55,6 +56,11 @@ return function(script, options, words)
     streams = options.format ~= "text" and { stdout = 2 } or nil, -- the command's output would spoil the document
   }
   for _, name in ipairs(RECORDER_OPTIONS) do settings[name] = options[name] end
+  if everywhere then
+    require("xperf.event.target").chosen_cpus(options.cpu)
+    settings.cpu, settings.sample_cpu = nil, true
+    settings.all_cpus = settings.all_cpus or not (settings.pid or settings.tid)
+  end
   settings.stacks = settings.stacks or any.stacks
   settings.count = settings.count or not settings.freq and any.period or nil
   return require("xperf.record.live").start(settings, words)

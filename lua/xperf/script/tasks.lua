@@ -7,8 +7,10 @@ local tasks = {}
 -- A task runs on for a moment after its exit record, so it is forgotten only this many exits later.
 local EXITS_KEPT = 4096
 
+---@alias xperf.TaskChoice fun(pid: integer, tid: integer, comm: string): boolean
+
 ---@class xperf.Tasks
----@field package wanted fun(pid: integer, tid: integer, comm: string): boolean
+---@field package wanted? xperf.TaskChoice
 ---@field package by_tid table<integer, boolean>
 ---@field package by_kernel_id table<integer, boolean> Tracepoints' fields ignore pid namespaces.
 ---@field package in_namespace boolean
@@ -26,12 +28,18 @@ local function allowing(list)
 end
 
 ---@param only {pids: integer[]?, tids: integer[]?, comms: string[]?}
----@return xperf.Tasks
-function tasks.new(only)
+---@return xperf.TaskChoice? wanted Nothing if all are.
+function tasks.choice(only)
+  if not next(only) then return nil end
   local has_pid, has_tid, has_comm = allowing(only.pids), allowing(only.tids), allowing(only.comms)
+  return function(pid, tid, comm) return has_pid(pid) and has_tid(tid) and has_comm(comm) end
+end
+
+---@param wanted? xperf.TaskChoice
+---@return xperf.Tasks
+function tasks.new(wanted)
   return setmetatable({
-    wanted = function(pid, tid, comm) return tid > 0 and has_pid(pid) and has_tid(tid) and has_comm(comm) end,
-    by_tid = {}, by_kernel_id = {}, in_namespace = false, exits = 0, exit_of = {}, exited = {},
+    wanted = wanted, by_tid = {}, by_kernel_id = {}, in_namespace = false, exits = 0, exit_of = {}, exited = {},
   }, Tasks)
 end
 
@@ -39,7 +47,8 @@ end
 ---@param comm string
 function Tasks:learn(s, comm)
   local fields = s.fields
-  self.by_tid[fields.tid], self.exit_of[fields.tid] = self.wanted(fields.pid, fields.tid, comm), nil
+  local wanted = fields.tid > 0 and (not self.wanted or self.wanted(fields.pid, fields.tid, comm))
+  self.by_tid[fields.tid], self.exit_of[fields.tid] = wanted, nil
 end
 
 ---@param tid integer

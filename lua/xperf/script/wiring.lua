@@ -1,4 +1,5 @@
 ---Connects a script's hooks to a recording's events, and refuses a recording that lacks what they need.
+local cuts = require("xperf.samples.cuts")
 local definition = require("xperf.script.definition")
 local names = require("xperf.script.names")
 local spans = require("xperf.samples.spans")
@@ -11,6 +12,9 @@ local MOST_LISTED = 8
 ---@field samples table<integer, xperf.SampleHook> By event index.
 ---@field readings table<integer, xperf.SampleHook> By event index; called once for each reading of its group.
 ---@field records table<string, xperf.SampleHook> By kind.
+---@field own table<string, xperf.SampleHook> By kind: what xperf itself needs of records, whatever the filters.
+---@field measures fun(row: any): boolean Whether such a record is of a task that the user has chosen.
+---@field package pass_over fun() For a row that a hook does not get, because it is another task's.
 
 ---@param calls table<any, xperf.SampleHook>
 ---@param key any
@@ -88,7 +92,7 @@ local function wire_samples(self, script, session, hook)
     refuse(script, hook, "%s", absence(session, hook.event))
   end
   if tasks and not hook.needs.system_wide then
-    call = function(s) if tasks:has(s.tid) then hook.call(s) end end
+    call = function(s) if tasks:has(s.tid) then hook.call(s) else self.pass_over() end end
   end
   for _, event in ipairs(events) do
     local problem = not event.name:find("^dummy") and shortfall(hook.needs, event)
@@ -108,7 +112,10 @@ local function wire_readings(self, script, session, hook)
     local pick = names.picker(hook.events, members)
     if pick then
       found = true
-      local function call(s) hook.call(s, pick(s.counts)) end
+      local tasks = script.tasks
+      local function call(s)
+        if not tasks or tasks:has(s.tid) then hook.call(s, pick(s.counts)) else self.pass_over() end
+      end
       for _, member in ipairs(members) do chain(self.readings, member.index, call) end
     end
   end
@@ -123,19 +130,35 @@ end
 local function wire_tasks(self, tasks, session)
   -- A launched command is named before it starts, but until its exec it runs the recorder's code.
   local started = not any_has(session, "enable_on_exec")
-  chain(self.records, "fork", function(s) tasks:learn(s, s.comm) end)
-  chain(self.records, "exit", function(s) tasks:note_exit(s.fields.tid) end)
-  chain(self.records, "comm", function(s)
+  chain(self.own, "fork", function(s) tasks:learn(s, s.comm) end)
+  chain(self.own, "exit", function(s) tasks:note_exit(s.fields.tid) end)
+  chain(self.own, "comm", function(s)
     started = started or s.fields.exec
     if started then tasks:learn(s, s.fields.comm) end
   end)
 end
 
----@param script xperf.Script
----@param session xperf.Session
+---@param view xperf.SampleView
+---@param wanted? xperf.TaskChoice
 ---@return xperf.Wiring
-function wiring.connect(script, session)
-  local self, hooks = { samples = {}, readings = {}, records = { lost = spans.lose_all } }, script.hooks
+local function unconnected(view, wanted)
+  local self = { samples = {}, readings = {}, records = {}, own = { lost = spans.lose_all } }
+  -- A fork is the parent's as well as the child's.
+  function self.measures(row)
+    return not wanted or wanted(view:subject_of(row)) or wanted(view:subject_of(row, true))
+  end
+  function self.pass_over()
+    if wanted then cuts.hide(view, view.cursor.row, true) end
+  end
+  return self
+end
+
+---@param script xperf.Script
+---@param view xperf.SampleView
+---@param wanted? xperf.TaskChoice
+---@return xperf.Wiring
+function wiring.connect(script, view, wanted)
+  local self, hooks, session = unconnected(view, wanted), script.hooks, view.session
   if script.tasks then wire_tasks(self, script.tasks, session) end
   for _, hook in ipairs(hooks.sample) do wire_samples(self, script, session, hook) end
   for _, hook in ipairs(hooks.read) do wire_readings(self, script, session, hook) end
@@ -143,7 +166,12 @@ function wiring.connect(script, session)
     refuse(script, hooks.switch[1], "%s has no context switches", session.name)
   end
   for _, kind in ipairs(definition.record_kinds) do
-    for _, hook in ipairs(hooks[kind]) do chain(self.records, kind, hook.call) end
+    for _, hook in ipairs(hooks[kind]) do
+      local gets_all = not wanted or kind == "lost" or hook.needs.system_wide
+      chain(self.records, kind, gets_all and hook.call or function(s)
+        if self.measures(view.cursor.row) then hook.call(s) else self.pass_over() end
+      end)
+    end
   end
   return self
 end
