@@ -36,10 +36,38 @@ describe("a statistic of a tracepoint's field", function()
     assert.is_true(seen[100000] <= 3 and seen[200000] <= 3)
   end)
 
+  it("is that of one run with -r, as a count is", function()
+    local file = support.file("m.yaml", [[
+size:
+  formula: bytes / n
+  events: { n: "syscalls:sys_enter_write", bytes: { event: "syscalls:sys_enter_write", field: count, stat: sum } }
+calls: { formula: x, events: { x: { event: "syscalls:sys_enter_write", field: count, stat: n } } }
+mean: { formula: x, events: { x: { event: "syscalls:sys_enter_write", field: count } } }]])
+    local line = " -M " .. file .. " dd if=/dev/zero of=/dev/null bs=100 count=200 status=none"
+    for _, flags in ipairs({ "-r 3", "-r 2 -I 1 --summary", "--per-thread -I 1 --summary" }) do
+      local whole, values = table.remove((select(2, json(flags .. line)))), {}
+      for _, row in ipairs(whole.total_metrics or whole.metrics) do values[row.metric] = row.value end
+      assert.same({ size = 100, calls = 200, mean = 100 }, values, flags)
+    end
+  end)
+
   it("has to exist", function()
     local result = counting.run(operands({ "max" }, "cuont") .. " true")
     assert.equal(1, result.status)
     assert.matches("unknown field 'cuont'; did you mean 'count'", result.stderr)
+  end)
+end)
+
+describe("a mode named for a recording's samples", function()
+  it("takes that mode's samples, and no others", function()
+    local data = perfdata.write(support.path("modes.data"), {
+      events = { { name = "cycles:u", exclude_kernel = 1 }, { name = "cycles:k", exclude_user = 1 },
+        { name = "faults" } },
+      sample = "identifier ip tid time period",
+      { "sample", event = 1, period = 10 }, { "sample", event = 2, period = 30 }, { "sample", event = 3, period = 1 },
+    })
+    assert.same({ 30, 10 }, column(json("report -e cycles:k,cycles:u -i " .. data).counters, "value"))
+    assert.matches("no samples of faults:u", counting.run("report -e faults:u -i " .. data).stderr)
   end)
 end)
 

@@ -34,6 +34,9 @@ describe("stat", function()
     fails("-A -a -e faults/percore/ true", "use %-%-per%-core")
     fails("--metric-only --strict -e faults true", "give no metric")
     fails("-A true", "add %-a")
+    fails("-r 1 --table true", "%-r 2 or more")
+    fails("-x, -I 10 --interval-clear true", "is for text")
+    fails("report --total -A", "do not go together")
     fails("-x, -j true", "do not go together")
     fails("--iostat true", "perf's %-%-iostat is not supported", 2)
     fails("no-such-program", "cannot run 'no%-such%-program'")
@@ -49,6 +52,60 @@ describe("stat", function()
     assert.same({ false, false }, { unpack(column(counters, "value"), 1, 2) })
     assert.matches("user and kernel time alike", counters[1].reason)
     assert.matches("only in the kernel", counters[2].reason)
+  end)
+
+  it("takes --all-user and --all-kernel for :u and :k, also on clocks and in metrics", function()
+    support.need_root()
+    for _, flag in ipairs({ "--all-user", "--all-kernel" }) do
+      local named = json(flag .. " -e task-clock,task-clock:uk -M cpu_seconds,page_faults_per_second true")
+      assert.matches("user and kernel time alike", named.counters[1].reason)
+      assert.matches("user and kernel time alike", named.metrics[1].reason)
+      assert.is_true(named.counters[2].value > 0 and named.metrics[2].value >= 0)
+      local usual = json(flag .. " true")
+      assert.is_true(usual.counters[1].value > 0 and usual.metrics[1].value > 0)
+      assert.matches("task%-clock is user and kernel time together", usual.notes.both_modes)
+    end
+    local file = support.file("m.yaml", "m: { formula: faults / ns, events: { ns: 'task-clock:u' } }")
+    assert.matches("user and kernel time alike", json("-M " .. file .. " true").metrics[1].reason)
+  end)
+
+  it("shows times in every scope, though nothing else is counted", function()
+    support.need_root()
+    local data = support.path("times.data")
+    for flags, label in pairs({ ["-C 0 -A"] = "CPU0", ["-C 0 --per-socket"] = "S%d+,1", ["--per-thread"] = "true%-%d+",
+      ["-C 0 -A -I 9000"] = "CPU0", ["-a --per-thread -I 9000"] = "%-1" }) do
+      local row = label .. ",%d+,ns,duration_time"
+      assert.matches(row, counting.run(("record -o %s -x, -e duration_time %s true"):format(data, flags)).stderr)
+      assert.matches(",%d+,ns,duration_time", counting.run("report -x, -i " .. data).stderr)
+      assert.matches(row, counting.run("-x, -n " .. flags .. " true").stderr)
+    end
+    assert.matches('^{"cpu" : "0", [^\n]*duration_time', counting.run("-j -C 0 -A -e duration_time true").stderr)
+    for _, events in ipairs({ "", "-e software/config=999/,duration_time" }) do
+      local metrics = json("--per-thread -M elapsed_seconds " .. events .. " W thread a 1").metrics
+      assert.same({ "counted", "a" }, column(metrics, "comm"))
+    end
+    local times = " -e user_time,system_time W spin 20"
+    local user, system = counting.run("-x, -C 0 -A" .. times).stderr:match("^total,(%d+),[^\n]*\ntotal,(%d+),")
+    assert.is_true(user + system >= 1.9e7)
+    assert.matches("\ntotal +[%d,]+ ns +user_time", counting.run("--per-thread" .. times).stderr)
+    local _, live = json("record -I 9000 --summary -o " .. data .. times)
+    assert.same(live[2].counters, select(2, json("report --summary -i " .. data))[2].counters)
+  end)
+
+  it("is never silent for lack of rows", function()
+    support.need_root()
+    assert.matches("^total,0,,emulation%-faults", counting.run("-x, -a --per-thread -e emulation-faults true").stderr)
+    assert.matches("give no metric", counting.run("-x, --metric-only -e faults true").stderr)
+  end)
+
+  it("keeps CSV's columns from the intervals to their summary", function()
+    local lines = counting.words((counting.run("--format csv -r 2 -I 9000 --summary -e faults true").stderr))
+    assert.matches("^table,time,event,value,unit,running,spread,", lines[1])
+    assert.matches("^counters,,faults", lines[4])
+    for _, line in ipairs(lines) do
+      if line:find("^counters") then assert.equal(lines[1]:gsub("[^,]", ""), (line:gsub("[^,]", ""))) end
+    end
+    assert.matches("^%d+,,faults", counting.run("-x, -I 0 -e faults true").stderr)
   end)
 
   it("does what an unprivileged user may, and names the setting", function()
@@ -143,6 +200,19 @@ describe("stat", function()
     assert.is_nil(json("-e faults -D 20000 true").counters[1].value)
     assert.is_true(json("-e duration_time --timeout 20 sleep 100").counters[1].value >= 2e7)
     assert.equal(3, #select(2, json("-e faults -I 10 --interval-count 3 sleep 100")))
+  end)
+
+  it("starts the timeout and the intervals' times after the delay, as perf does", function()
+    assert.is_true(json("-e duration_time -D 30 --timeout 20 sleep 100").counters[1].value > 0)
+    assert.equal(0, json("-e duration_time -D 20000 -I 10 true").counters[1].time)
+  end)
+
+  it("leaves nothing out of the intervals when their number ends the run", function()
+    local _, documents = json("-e task-clock,duration_time -I 10 --interval-count 2 --summary W spin 60000")
+    local first, second, whole = unpack(documents)
+    for i = 1, 2 do
+      assert.near(whole.counters[i].value, (first.counters[i].value or 0) + (second.counters[i].value or 0), 1e-6)
+    end
   end)
 
   it("divides a last, shorter interval by its real length", function()

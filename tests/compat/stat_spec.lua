@@ -101,6 +101,17 @@ describe("stat record", function()
     assert.equal(1, counting.run("report -i " .. data).status)
   end)
 
+  it("passes off no false number of perf's as user mode's", function()
+    for _, perf in ipairs(support.perfs()) do
+      local data = support.path("stat.data")
+      local theirs = counts(printed(perf, ("-x, record -o %s -e task-clock:u,cs:u true"):format(data)))
+      local clock, switches = unpack(counting.json("report -i " .. data).counters)
+      assert.equal("task-clock", clock.event)
+      assert.near(theirs["task-clock"], clock.value, 0.006)
+      assert.matches("only in the kernel", switches.reason)
+    end
+  end)
+
   it("is read from perf", function()
     support.need_root()
     for _, perf in ipairs(support.perfs()) do

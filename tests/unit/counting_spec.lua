@@ -221,4 +221,17 @@ describe("repeated runs", function()
     assert.equal(100, counter.value)
     assert.near(10 / math.sqrt(3), counter.spread, 1e-9)
   end)
+
+  it("count a run in which nothing ran as 0, and leave out one that got no counter", function()
+    for enabled, expected in pairs({ [0] = { 45, 100 }, [100] = { 90, 0 } }) do
+      local planned, kind, series = plan.new({ events = { "faults" } }), scopes.kind(), repeats.new()
+      local evaluation, event = results.new(planned, {}), planned.events[1]
+      for _, reading in ipairs({ cell(event, 90), cell(event, 0, { enabled = enabled, running = 0 }) }) do
+        series:add(evaluation:result(tally.new(kind, true):round({ reading }, 1e9)))
+      end
+      local counter = series:mean(function(round) return evaluation:result(round) end).scopes[1].counters[1]
+      assert.equal(expected[1], counter.value)
+      assert.near(expected[2], counter.spread, 1e-9)
+    end
+  end)
 end)

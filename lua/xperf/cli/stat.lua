@@ -46,7 +46,7 @@ local TIMING = {
   { name = "verbose", short = "v", about = "Also print each counter's value and times as the kernel gave them" },
   { name = "delay", short = "D", value = "MS", type = "integer",
     about = "Start counting late; -1 waits for --control" },
-  { name = "timeout", value = "MS", type = "count", about = "Stop after this time, and end the command" },
+  { name = "timeout", value = "MS", type = "count", about = "Stop after counting this long, and end the command" },
   { name = "pre", value = "COMMAND", about = "Run this shell command before each run" },
   { name = "post", value = "COMMAND", about = "Run this shell command after each run" },
   { name = "sync", short = "S", about = "Flush the file systems before each run" },
@@ -61,7 +61,7 @@ local OUTPUT = {
     about = "Print here, not on stderr; for 'stat record', the recording" },
   { name = "append", about = "Add to the file of -o" },
   { name = "log-fd", value = "FD", type = "count", about = "Print on this descriptor" },
-  { name = "big-num", short = "B", default = true, about = "Separate thousands; --no-big-num does not" },
+  { name = "big-num", short = "B", default = true, about = "In text, separate thousands; --no-big-num does not" },
   { name = "csv-summary", default = true, about = "With -x, label the lines of --summary; --no-csv-summary does not" },
   { name = "quiet", about = "Print nothing, as for 'stat record'" },
 }

@@ -42,9 +42,14 @@ end
 local function table_printer(self)
   local format = require("xperf.table.present").format(self.options.format)
   if format.stat_printer then return format.stat_printer(self) end
-  local options = setmetatable({ streaming = self.options.interval_print ~= nil }, { __index = self.options })
+  -- In CSV all rounds stand under one heading.
+  local is_csv, intervals = self.options.format == "csv", self.options.interval_print ~= nil
+  local options = setmetatable({ streaming = intervals or is_csv and self.options["repeat"] == 0 },
+    { __index = self.options })
+  local always = intervals and is_csv
+    and { time = true, spread = options.summary and (options["repeat"] or 1) > 1 } or nil
   function self.write(_, result)
-    local tables = require("xperf.counting.tables").of(self.evaluation, result, self.kind, options.metric_only)
+    local tables = require("xperf.counting.tables").of(self.evaluation, result, self.kind, options.metric_only, always)
     format.write({ tables = tables, quality = self.evaluation.notes.list }, self.output, options)
     options.continued = true
   end
@@ -64,6 +69,9 @@ function display.new(plan, kind, subject, options, output)
     or options.format == "text" and "text"
   -- These printers keep nothing of an interval. Making its tables anew would be most of the work.
   evaluation.spare = style and options.interval_print and (options["repeat"] or 1) == 1 and {} or nil
+  if options.metric_only and not require("xperf.counting.lines").metric_columns(evaluation)[1] then
+    evaluation.notes:add("no_value", "these events give no metric; name one with -M")
+  end
   local make = style and require("xperf.counting.print_" .. style) or table_printer
   local printer = make({ output = output, options = options, evaluation = evaluation, kind = kind, subject = subject })
   return setmetatable({ evaluation = evaluation, printer = printer, options = options, said = 0 }, Display)
@@ -85,9 +93,14 @@ function Display:evaluate(round)
   if kind == "thread" and self.options.hide_idle then
     local busy = {}
     for _, scope in ipairs(round.scopes) do busy[#busy + 1] = counted_anything(scope) and scope or nil end
-    round.scopes = busy
+    round.scopes, round.hidden = busy, not busy[1] and round.scopes or nil
   end
-  return self.evaluation:result(round, kind ~= "global" and not self.printer.note_line)
+  local by_line = self.printer.note_line ~= nil
+  local result = self.evaluation:result(round, kind ~= "global" and not by_line)
+  if kind ~= "global" and by_line and not (self.options.metric_only and result.scopes[1]) then
+    result.total = self.evaluation:beyond_scopes(round)
+  end
+  return result
 end
 
 ---Prints the notes that are new, unless the output holds them.

@@ -1,5 +1,6 @@
 ---What perf's line-by-line outputs share: each metric stands beside a counter, under perf's kind of label.
 local clear = require("table.clear")
+local lists = require("xperf.lists")
 
 local lines = {}
 
@@ -24,6 +25,12 @@ function lines.beside(scope)
     list[#list + 1] = metric
   end
   return by_row
+end
+
+---@param result xperf.Result
+---@return xperf.ScopeResult[] # Its scopes, then its total if it has one.
+function lines.scopes(result)
+  return result.total and lists.append(lists.copy(result.scopes), { result.total }) or result.scopes
 end
 
 ---A metric's name, with what tells it from its other instances.

@@ -19,7 +19,8 @@ end
 local function settings_of(options, target)
   local scope, repeated = request.scope(options), (options["repeat"] or 1) ~= 1
   if scope and scope ~= "thread" and target.kind ~= "cpus" then
-    fail("counting per %s measures CPUs, not tasks; add -a or -C, or use --per-thread", scope)
+    fail("counting per %s measures CPUs, not tasks; %s, or use --per-thread", scope,
+      target.kind == "tasks" and "leave out -p and -t" or "add -a or -C")
   end
   if repeated and not target.command then fail("-r needs a command to repeat") end
   if repeated and scope == "thread" then
@@ -68,8 +69,10 @@ end
 local function print_readings(cells)
   for _, cell in ipairs(cells) do
     local place = cell.cpu and "CPU" .. cell.cpu or "thread " .. cell.task.tid
-    io.stderr:write(("%s: %.0f %.0f %.0f (%s)\n"):format(
-      require("xperf.core.text").inert(cell.event.name), cell.value, cell.enabled, cell.running, place))
+    if cell.event.name then
+      io.stderr:write(("%s: %.0f %.0f %.0f (%s)\n"):format(
+        require("xperf.core.text").inert(cell.event.name), cell.value, cell.enabled, cell.running, place))
+    end
   end
 end
 
@@ -94,13 +97,16 @@ end
 ---@return integer status
 return function(options, words, writer)
   options.all_cpus = options.all_cpus or options.for_each_cgroup ~= nil
+  if options.interval_print == 0 then options.interval_print = nil end
   local target = require("xperf.event.target").new(options, words)
   local settings, runs = settings_of(options, target), options["repeat"] or 1
   local has_jit = jit.status()
   jit.off() -- compiling code that runs once costs more than it saves
   local plan, output = plan_of(options, target), display.output(options)
   if has_jit and repeats_work(plan, settings) then jit.on() end
-  options.hide_idle = target.kind == "cpus"
+  for _, event in ipairs(target.kind == "cpus" and plan.events or {}) do
+    options.hide_idle = options.hide_idle or not event.tool
+  end
   local shown ---@type xperf.Display
   function settings.on_open()
     shown = shown or display.new(plan, settings.kind, request.subject(target, options), options, output)
@@ -121,6 +127,7 @@ return function(options, words, writer)
     run_hook("sync", options.sync and "sync" or nil)
     local round, outcome, notes = run.once(plan, target, settings)
     run_hook("post", options.post)
+    if recorder then recorder:finish(round) end
     for _, note in ipairs(notes) do shown.evaluation.notes:add(note.kind, note.message, note.kind) end
     status = judge(shown, outcome, number, runs)
     local cut_short = status ~= 0 or system.interrupted()
@@ -129,7 +136,6 @@ return function(options, words, writer)
     if cut_short then break end
   end
   if shows_whole and series then shown:show(series:mean(function(round) return shown:evaluate(round) end)) end
-  if recorder then recorder:finish() end
   shown:close(status ~= 0 or target.command and system.interrupted() ~= nil)
   return status
 end

@@ -104,7 +104,8 @@ function Matcher:around(linked, lead, anchor)
     local slots = slots_of(anchor, self:key(wanted))
     local found = wanted == lead and anchor or self.first[slots[1]] or self.first[slots[2]]
     if found and wanted.core then found = self:on_core(wanted, found) --[[@as xperf.Candidate]] end
-    operands[wanted] = found or { problem = wanted.event .. " was not counted" }
+    operands[wanted] = found
+      or { problem = wanted.event .. (wanted.field and " has no samples here" or " was not counted") }
     fit, complete = fit + (found and (found.group == anchor.group and 1001 or 1000) or 0), complete and found ~= nil
   end
   local context = anchor[1] and not anchor[1].clock and anchor.context ~= "" and anchor.context or nil

@@ -20,7 +20,11 @@ local merge = {}
 
 ---The field of a round that each tool event shows.
 merge.TOOLS = { duration_time = "duration", user_time = "user_ns", system_time = "system_ns" }
+merge.NOTHING_RAN = "nothing ran"
 merge.WHOLE_RUN_ONLY = "it is known only for the whole run of a launched command"
+
+-- These statistics grow with each run, as counts do.
+local ADDS_UP = { n = true, sum = true }
 
 ---A counter that the kernel kept to user mode says so, as in perf. A clock counts all the same.
 ---@param event xperf.CountedEvent
@@ -90,13 +94,19 @@ function merge.is_multiplexed(reading)
   return reading.running < reading.enabled * 0.9999
 end
 
+---@param tool? string
+---@return boolean # Whether it is CPU time of the command, which no CPU or thread has to itself.
+function merge.is_undivided(tool)
+  return tool == "user_time" or tool == "system_time"
+end
+
 ---@param tool string
 ---@param scope xperf.Scope
 ---@param round xperf.Round
----@return xperf.RowReading
+---@return xperf.RowReading? reading Nothing if only the total has one.
 function merge.read_tool(tool, scope, round)
-  local whole = scope.key.label == "total" or not (scope.key.label or scope.key.tid)
-  local value = (whole or tool == "duration_time") and round[merge.TOOLS[tool]]
+  if merge.is_undivided(tool) and scope.key.label ~= "total" and (scope.key.label or scope.key.tid) then return nil end
+  local value = round[merge.TOOLS[tool]]
   if not value then return merge.without_value("not counted", merge.WHOLE_RUN_ONLY) end
   return { value = value, enabled = value, running = value, cpus = 1 }
 end
@@ -110,14 +120,16 @@ end
 
 ---@param row xperf.MergedRow
 ---@param scope xperf.Scope
+---@param runs integer Whose samples the scope pools.
 ---@return xperf.RowReading
-local function read_samples(row, scope)
+local function read_samples(row, scope, runs)
   local stats, first = require("xperf.core.stats"), row.members[1]
   local all = stats.new()
   for _, event in ipairs(row.members) do
     if scope.samples[event.index] then all:merge(scope.samples[event.index]) end
   end
   local value, source = not first.failure and assert(stats.reader(first.sampled.stat))(all), "measured"
+  if value and ADDS_UP[first.sampled.stat] then value = value / runs end
   if not value then value, source = merge.default_latency(first), "default" end
   if value then return { value = value, source = source, enabled = 0, running = 0, cpus = 0 } end
   if first.failure then return merge.without_value("not supported", first.failure.reason) end
@@ -159,7 +171,7 @@ end
 function merge.read(row, scope, round, scales)
   local members = row.members
   if members[1].tool then return merge.read_tool(members[1].tool, scope, round) end
-  if members[1].sampled then return read_samples(row, scope) end
+  if members[1].sampled then return read_samples(row, scope, round.runs or 1) end
   local alone = not members[2] and not members[1].failure and scope.sums[members[1].index]
   if alone and alone.running > 0 then return alone --[[@as xperf.RowReading]] end
   local enabled, running, cpus, present = 0, 0, 0, false
@@ -173,7 +185,7 @@ function merge.read(row, scope, round, scales)
   end
   if not present then return nil end
   if running == 0 then
-    local reason = enabled > 0 and "it never got a counter on the PMU" or "nothing ran"
+    local reason = enabled > 0 and "it never got a counter on the PMU" or merge.NOTHING_RAN
     return merge.without_value("not counted", reason, enabled, cpus)
   end
   local reading = { enabled = enabled, running = running, cpus = cpus }

@@ -67,6 +67,14 @@ function Operands:common_pmus(bound)
   return pmus
 end
 
+---A clock counts both modes whatever it is asked for, so it is of use only to a formula that names no mode for it.
+---@param wanted xperf.MetricEvent
+---@param event xperf.CountedEvent
+---@return boolean
+local function takes_whole_clock(wanted, event)
+  return event.clock == true and not wanted.event:find("[:/]%a*[ukh]%a*$")
+end
+
 ---@param wanted xperf.MetricEvent
 ---@return number? value
 ---@return string? reason
@@ -80,13 +88,16 @@ function Operands:event(wanted)
   for _, part in ipairs(parts) do
     local first = part.members[1]
     local reading = (not only or first.pmu == only) and merge.read(part, scope, self.round, self.scales)
-    if first.withheld and not first.clock then return nil, ("%s: %s"):format(part.name, first.withheld) end
+    if first.withheld and not takes_whole_clock(wanted, first) then
+      return nil, ("%s: %s"):format(part.name, first.withheld)
+    end
     if reading and not reading.value then
       return nil, ("%s was %s: %s"):format(part.name, reading.status, reading.reason)
     end
     total = reading and (total or 0) + reading.value or total
   end
   if total then return total end
+  if lone and lone.tool then return nil, ("%s: %s"):format(lone.name, merge.WHOLE_RUN_ONLY) end
   return nil, operand.problem or parts[1].name .. " is not counted in this scope"
 end
 
@@ -97,7 +108,7 @@ function Operands:constant(name)
   local scope, round = self.scope, self.round
   if name == "duration_time" then return round.duration / 1e9 end
   if merge.TOOLS[name] then
-    local reading = merge.read_tool(name, scope, round)
+    local reading = merge.read_tool(name, scope, round) or { reason = merge.WHOLE_RUN_ONLY }
     return reading.value and reading.value / 1e9, reading.reason and ("%s: %s"):format(name, reading.reason)
   end
   local value = self.constants[name]

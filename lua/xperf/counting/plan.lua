@@ -45,6 +45,7 @@ local parse = require("xperf.event").parse
 ---@field cgroup? string[] The values of -G.
 ---@field each_cgroup? string[]
 ---@field modifier? "u"|"k" For events that name no mode.
+---@field whole_clock? boolean The modifier leaves clocks alone.
 ---@field tpebs_mode? string
 ---@field no_grouping? boolean
 ---@field topdown_level? integer
@@ -53,19 +54,26 @@ local parse = require("xperf.event").parse
 local plan = {}
 
 ---@param event xperf.CountedEvent
+---@return string? reason Why its count is not that of the mode that it asks for.
+function plan.misleads(event)
+  if event.clock and (event.attr.exclude_user or event.attr.exclude_kernel) then
+    return "a clock counts user and kernel time alike; use user_time and system_time"
+  elseif event.attr.exclude_kernel and event.pmu ~= "uprobe"
+    and not require("xperf.event.open").fires_in_user_mode(event) then
+    return "it happens only in the kernel, so user mode would always show 0"
+  end
+end
+
+---@param event xperf.CountedEvent
 ---@param request xperf.PlanRequest
 local function adjust(event, request)
-  if request.modifier and not event.clock and not event.tool and not event.modifiers:find("[ukh]") then
+  if request.modifier and not event.tool and not event.modifiers:find("[ukh]") then
     event.attr.exclude_hv, event.attr[request.modifier == "u" and "exclude_kernel" or "exclude_user"] = true, true
     event.modifiers = event.modifiers .. request.modifier
   end
   if event.settings.percore then fail("%s: perf's term 'percore' is not supported; use --per-core", event.name) end
   if event.retire_latency then event.sampled = { field = "weight3", stat = request.tpebs_mode or "mean" } end
-  if event.clock and (event.attr.exclude_user or event.attr.exclude_kernel) then
-    event.withheld = "a clock counts user and kernel time alike; use user_time and system_time"
-  elseif event.attr.exclude_kernel and not require("xperf.event.open").fires_in_user_mode(event) then
-    event.withheld = "it happens only in the kernel, so user mode would always show 0"
-  end
+  event.withheld = plan.misleads(event)
 end
 
 ---@param texts string|string[]
@@ -76,7 +84,7 @@ local function parsed(texts, request, cgroup)
   local events = parse(texts) --[[@as xperf.CountedEvent[] ]]
   for _, event in ipairs(events) do
     event.cgroup = cgroup
-    adjust(event, request)
+    if not (event.clock and request.whole_clock) then adjust(event, request) end
   end
   return events
 end
@@ -139,6 +147,10 @@ function plan.new(request)
   end
   for _, event in ipairs(events) do planner:add(event) end
   maps.merge(self.constants, request.constants)
+  if request.modifier and request.whole_clock then
+    self.notes[1] = { kind = "both_modes", message = ("%s is user and kernel time together, since a clock cannot "
+      .. "count one alone; %s_time can"):format(events[1].name, request.modifier == "u" and "user" or "system") }
+  end
   if not request.metrics then return self end
   local metrics
   metrics, self.notes = plan.link(request.metrics, self.constants, request.params, request.topdown_level)

@@ -75,6 +75,7 @@ function Planner:candidates(wanted, cgroup)
       event.name = ("%s(%s.%s)"):format(wanted.stat, event.name, wanted.field)
       event.qualified = ("%s(%s.%s)"):format(wanted.stat, event.qualified, wanted.field)
       event.scale, event.unit = 1, ""
+      if event.clock then event.withheld = nil end -- its samples do keep to their mode
     end
   end
   return events

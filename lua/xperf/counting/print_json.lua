@@ -15,7 +15,7 @@ Printer.__index = Printer
 ---@param scope xperf.ScopeResult
 ---@return string
 function Printer:opening(round, scope)
-  local label = self.kind.name == "cpu" and tostring(scope.key.cpu) or scopes.label(scope.key)
+  local label = scope.key.cpu and tostring(scope.key.cpu) or scopes.label(scope.key)
   return "{" .. (round.time and ('"interval" : %.9f, '):format(round.time) or "")
     .. (label and ('"%s" : %s, '):format(self.kind.name, json(label)) or "")
 end
@@ -62,7 +62,7 @@ end
 ---@param result xperf.Result
 function Printer:write(result)
   local write = self.options.metric_only and self.write_metrics or self.write_counters
-  for _, scope in ipairs(result.scopes) do write(self, result.round, scope) end
+  for _, scope in ipairs(lines.scopes(result)) do write(self, result.round, scope) end
 end
 
 ---@param note xperf.Note

@@ -79,7 +79,7 @@ function Printer:write_metric_table(result)
       .. (self.kind.counts_cpus and "cpus" .. separator or "") .. table.concat(cells) .. "\n")
   end
   self.headed = true
-  for _, scope in ipairs(result.scopes) do
+  for _, scope in ipairs(lines.scopes(result)) do
     local metrics = lines.by_use(scope)
     for i, use in ipairs(uses) do
       local value = metrics[use] and metrics[use].value
@@ -93,7 +93,7 @@ end
 ---@param result xperf.Result
 function Printer:write(result)
   if self.options.metric_only then return self:write_metric_table(result) end
-  for _, scope in ipairs(result.scopes) do self:write_counters(result.round, scope) end
+  for _, scope in ipairs(lines.scopes(result)) do self:write_counters(result.round, scope) end
 end
 
 ---@param note xperf.Note

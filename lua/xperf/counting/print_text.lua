@@ -1,7 +1,6 @@
 ---Counts for people, laid out much as perf has them.
 local ansi = require("xperf.ansi")
 local lines = require("xperf.counting.lines")
-local lists = require("xperf.lists")
 local merge = require("xperf.counting.merge")
 local maps = require("xperf.maps")
 local scopes = require("xperf.counting.scopes")
@@ -111,8 +110,8 @@ end
 ---@return xperf.ScopeResult[] scopes With the total, where it says something new.
 ---@return string[] prefixes The time and the scope; the heading's is at 0.
 function Printer:prefixes(result)
-  local list, labels = lists.copy(result.scopes), { [0] = self.kind.name }
-  list[#list + 1] = list[2] and result.total or nil
+  local says_more = result.scopes[2] or self.evaluation.has_undivided or not result.scopes[1] and not result.round.time
+  local list, labels = says_more and lines.scopes(result) or result.scopes, { [0] = self.kind.name }
   local width = self.kind.name == "thread" and 23 or #self.kind.name
   for i, scope in ipairs(list) do
     labels[i] = text.inert(scopes.label(scope.key) or "")
@@ -130,7 +129,7 @@ end
 ---@param prefixes string[]
 function Printer:write_metric_table(list, prefixes)
   local uses, titles = lines.metric_columns(self.evaluation)
-  if not uses[1] then return self.evaluation.notes:add("no_value", "these events give no metric; name one with -M") end
+  if not uses[1] then return end
   local function write(prefix, cell_of)
     local cells = {}
     for i, title in ipairs(titles) do

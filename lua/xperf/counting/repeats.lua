@@ -1,4 +1,5 @@
 ---The mean of several runs, with the standard error of each counter.
+local merge = require("xperf.counting.merge")
 local stats = require("xperf.core.stats")
 local tally = require("xperf.counting.tally")
 
@@ -6,6 +7,7 @@ local tally = require("xperf.counting.tally")
 ---@field elapsed xperf.Stats Nanoseconds.
 ---@field package durations number[]
 ---@field package sum xperf.Round
+---@field package missed table<xperf.Sum, integer> The runs in which it never got a counter, and so has no estimate.
 ---@field package values table<any, table<xperf.MergedRow, xperf.Stats>> By scope.
 local Repeats = {}
 Repeats.__index = Repeats
@@ -16,7 +18,8 @@ local TIMES = { "duration", "user_ns", "system_ns" }
 
 ---@return xperf.Repeats
 function repeats.new()
-  return setmetatable({ elapsed = stats.new(), durations = {}, sum = { scopes = {} }, values = {} }, Repeats)
+  return setmetatable({ elapsed = stats.new(), durations = {}, sum = { scopes = {} }, values = {}, missed = {} },
+    Repeats)
 end
 
 ---@param values xperf.Stats
@@ -35,7 +38,7 @@ function Repeats:each_counter(result, visit)
     self.values[key] = by_row
     for _, counter in ipairs(scope.counters) do
       by_row[counter.row] = by_row[counter.row] or stats.new()
-      if counter.value then visit(counter, by_row[counter.row]) end
+      visit(counter, by_row[counter.row])
     end
   end
 end
@@ -46,11 +49,21 @@ function Repeats:add(result)
   self.elapsed:add(round.duration)
   table.insert(self.durations, round.duration)
   for _, time in ipairs(TIMES) do self.sum[time] = round[time] and (self.sum[time] or 0) + round[time] end
-  for _, scope in ipairs(round.scopes) do tally.add_scope(tally.scope(self.sum, scope.key), scope) end
-  self:each_counter(result, function(counter, values) values:add(counter.value) end)
+  for _, scope in ipairs(round.scopes) do
+    local pooled = tally.scope(self.sum, scope.key)
+    tally.add_scope(pooled, scope)
+    for index, sum in pairs(scope.sums) do
+      local all = pooled.sums[index]
+      if sum.running == 0 and sum.enabled > 0 then self.missed[all] = (self.missed[all] or 0) + 1 end
+    end
+  end
+  self:each_counter(result, function(counter, values)
+    local idle = counter.reason == merge.NOTHING_RAN
+    if counter.value or idle then values:add(counter.value or 0) end
+  end)
 end
 
----Ends the series. Metrics are those of the mean counts; samples are pooled.
+---Ends the series. Metrics are those of the mean counts; samples are pooled, and `merge` averages their sums.
 ---@param evaluate fun(round: xperf.Round): xperf.Result
 ---@return xperf.Result
 function Repeats:mean(evaluate)
@@ -59,11 +72,12 @@ function Repeats:mean(evaluate)
   round.runs, round.spread, round.durations = runs, repeats.spread(self.elapsed), self.durations
   for _, scope in ipairs(round.scopes) do
     for _, sum in pairs(scope.sums) do
-      for _, field in ipairs({ "value", "raw", "enabled", "running", "cpus" }) do sum[field] = sum[field] / runs end
+      sum.value = sum.value / math.max(runs - (self.missed[sum] or 0), 1)
+      for _, field in ipairs({ "raw", "enabled", "running", "cpus" }) do sum[field] = sum[field] / runs end
     end
   end
   local result = evaluate(round)
-  self:each_counter(result, function(counter, values) counter.spread = repeats.spread(values) end)
+  self:each_counter(result, function(counter, values) counter.spread = counter.value and repeats.spread(values) end)
   return result
 end
 

@@ -15,18 +15,26 @@ local SCOPES = { per_thread = "thread", no_aggr = "cpu", per_core = "core", per_
 
 -- At most one option of each list.
 local EXCLUSIVE = {
-  { "per_thread", "no_aggr", "per_core", "per_die", "per_socket", "per_node" }, { "merge", "no_merge", "hybrid_merge" },
+  { "per_thread", "no_aggr", "per_core", "per_die", "per_socket", "per_node", "total" },
+  { "merge", "no_merge", "hybrid_merge" },
   { "field_separator", "json_output" }, { "all_user", "all_kernel" }, { "output", "log_fd" },
   { "cgroup", "for_each_cgroup", "per_thread" }, { "cpu", "pid" }, { "cpu", "tid" }, { "cpu", "per_thread" },
   { "for_each_cgroup", "pid" }, { "for_each_cgroup", "tid" }, { "null", "event" }, { "null", "metrics" },
 }
 local NEEDS = { interval_count = "interval_print", interval_clear = "interval_print", summary = "interval_print",
   param = "metrics", table = "repeat" }
+local FOR_TEXT = { "table", "interval_clear" }
 
 ---@param key string
 ---@return string
 local function flag(key)
   return "--" .. key:gsub("_", "-")
+end
+
+---@param options table<string, any>
+---@return boolean
+local function is_text(options)
+  return options.format == "text" and not options.field_separator and not options.json_output
 end
 
 ---Spells out what --topdown and --td-level imply.
@@ -52,9 +60,12 @@ function request.check(options)
   if options.format ~= "text" and (options.field_separator or options.json_output) then
     fail("-x and -j are formats of their own; leave out --format")
   end
-  if options.table and (options.format ~= "text" or options.field_separator or options.json_output) then
-    fail("--table is for text; leave it out with -x, -j and --format")
+  for _, key in ipairs(FOR_TEXT) do
+    if options[key] and not is_text(options) then
+      fail("%s is for text; leave it out with -x, -j and --format", flag(key))
+    end
   end
+  if options.table and options["repeat"] < 2 then fail("--table lists the runs of -r 2 or more") end
   if options.field_separator == "" then fail("-x needs a separator, such as -x,") end
 end
 
@@ -115,15 +126,16 @@ end
 ---@return xperf.PlanRequest
 function request.plan(options, target)
   local events = lists.copy(options.event)
-  if not events[1] and not options.metrics and not options.null then
-    events = { target.kind == "cpus" and "cpu-clock" or "task-clock", DEFAULT_EVENTS }
-  end
+  local usual = not events[1] and not options.metrics and not options.null
+  if usual then events = { target.kind == "cpus" and "cpu-clock" or "task-clock", DEFAULT_EVENTS } end
+  -- Only the text of a whole run has the time below its rows.
+  if options.null and (options.interval_print or not is_text(options)) then events = { "duration_time" } end
   for level = 1, math.min(options.detailed or 0, #DETAILS) do events[#events + 1] = DETAILS[level] end
   return {
     events = events, metrics = options.metrics, params = request.params(options), filters = options.filter,
     cgroup = options.cgroup, each_cgroup = options.for_each_cgroup and each_cgroup(options.for_each_cgroup),
     modifier = options.all_user and "u" or options.all_kernel and "k" or nil, tpebs_mode = options.tpebs_mode,
-    no_grouping = options.metric_no_group, topdown_level = options.td_level,
+    no_grouping = options.metric_no_group, topdown_level = options.td_level, whole_clock = usual,
     constants = target.kind == "cpus" and { target_cpu = 1, core_wide = not options.cpu and 1 or nil } or nil,
   }
 end

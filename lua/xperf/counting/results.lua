@@ -35,12 +35,14 @@ local tally = require("xperf.counting.tally")
 ---@field pmu? string Where its operands have a row for each PMU.
 ---@field beside? xperf.MergedRow
 ---@field implied? boolean
+---@field withheld? string Why its value would mislead.
 
 ---@class xperf.Evaluation
 ---@field plan xperf.CountingPlan
 ---@field rows xperf.MergedRow[]
 ---@field uses xperf.MetricUse[]
 ---@field notes xperf.Notes
+---@field has_undivided? boolean Some of the rows have a value only in the total.
 ---@field has_tree? boolean Some of the metrics are top-down nodes.
 ---@field spare? xperf.MetricResult[] If present, each result takes over the tables of the one before.
 ---@field package taken integer
@@ -51,6 +53,19 @@ local Evaluation = {}
 Evaluation.__index = Evaluation
 
 local results = {}
+
+---A metric of clocks alone would pass off all CPU time as one mode's. Beside other events, they only make a rate.
+---@param bound xperf.BoundMetric
+---@return string? reason
+local function withheld_clock(bound)
+  local reason
+  for _, wanted in ipairs(bound.linked.events) do
+    local event = bound.binding.operands[wanted][1]
+    if not (event and event.clock) then return nil end
+    reason = reason or event.withheld and ("%s: %s"):format(event.name, event.withheld)
+  end
+  return reason
+end
 
 ---@param bound xperf.BoundMetric
 function Evaluation:add_uses(bound)
@@ -67,7 +82,7 @@ function Evaluation:add_uses(bound)
     end
     self.uses[#self.uses + 1] = { linked = bound.linked, name = name, binding = bound.binding,
       pmu = pmus[i] or bound.linked.core,
-      beside = self.row_of[beside], implied = bound.implied }
+      beside = self.row_of[beside], implied = bound.implied, withheld = withheld_clock(bound) }
   end
 end
 
@@ -85,6 +100,7 @@ function results.new(plan, options)
   }, Evaluation)
   self.rows, self.row_of = merge.rows(plan.events, policy)
   self.operands = require("xperf.counting.operands").new(self.row_of, plan.constants, self.scales)
+  for _, event in ipairs(plan.events) do self.has_undivided = self.has_undivided or merge.is_undivided(event.tool) end
   for _, bound in ipairs(plan.metrics) do self:add_uses(bound) end
   if not plan.wants_defaults then self.notes:add_split_groups(self.uses) end
   self.notes:add_failures(self.rows)
@@ -128,8 +144,10 @@ function Evaluation:metrics(scope, round, uncounted)
     local shares = not use.pmu and not use.implied
     operands.use, operands.results = use, shares and (known[use.binding] or {}) or nil
     if shares then known[use.binding] = operands.results end
-    local value, reason, flag
-    if not (use.implied and uncounted[use.beside]) then value, reason, flag = evaluate(use.linked, operands) end
+    local value, reason, flag = nil, use.withheld, nil
+    if not (reason or use.implied and uncounted[use.beside]) then
+      value, reason, flag = evaluate(use.linked, operands)
+    end
     if flag == "out of range" then
       self.notes:add("range", ("%s is %.6g, outside its valid range: the formula or an operand is wrong, or the "
         .. "metric needs another 'range'"):format(use.name, value), use.linked)
@@ -154,7 +172,7 @@ function Evaluation:scope(scope, round)
   local counters, uncounted = new_table(#self.rows, 0), {}
   for _, row in ipairs(self.rows) do
     local reading = merge.read(row, scope, round, self.scales) --[[@as xperf.CounterResult?]]
-    if not reading and not scope.key.label then
+    if not reading and not scope.key.label and not row.members[1].tool then
       reading = merge.without_value("not counted", "it has no counter on this target") --[[@as xperf.CounterResult]]
     end
     local withheld = reading and row.members[1].withheld
@@ -166,6 +184,21 @@ function Evaluation:scope(scope, round)
     end
   end
   return { key = scope.key, scope = scope, counters = counters, metrics = self:metrics(scope, round, uncounted) }
+end
+
+---The part of the total that an output without totals would lose.
+---@param round xperf.Round
+---@return xperf.ScopeResult?
+function Evaluation:beyond_scopes(round)
+  local is_empty = not round.scopes[1] and not round.time
+  if not is_empty and not self.has_undivided then return nil end
+  local total, own = self:scope(tally.total(round), round), {}
+  if is_empty then return total end
+  for _, counter in ipairs(total.counters) do
+    own[#own + 1] = merge.is_undivided(counter.row.members[1].tool) and counter or nil
+  end
+  total.counters, total.metrics = own, {}
+  return total
 end
 
 ---@param round xperf.Round

@@ -44,10 +44,11 @@ local tally = require("xperf.counting.tally")
 ---@field source xperf.CellSource
 ---@field sampler? xperf.Sampler
 ---@field probes? xperf.ProbeSource
+---@field present? xperf.Cell[] For the CPUs, if they have no counters.
 ---@field parts (xperf.CellSource|xperf.Sampler)[] Those three, as far as they are open.
 ---@field intervals xperf.Tally
 ---@field spare? integer
----@field started number
+---@field started number After the delay, as in perf.
 ---@field since? number When counting was last switched on or read; nothing while it is off.
 ---@field measured number Nanoseconds of counting up to then.
 ---@field reported number Those that intervals have covered.
@@ -83,6 +84,7 @@ function Run:open()
   local options = {
     inherit = settings.inherit ~= false, on_exec = target.kind == "command" and not settings.delay,
     pack = settings.interval and target.kind == "command" and #counted >= PACKING_PAYS,
+    alone = counted[1] and #counted == #self.plan.events,
   }
   if settings.kind.name == "thread" then
     self.source = require("xperf.counting.threads").new(settings)
@@ -100,6 +102,20 @@ function Run:open()
     table.insert(self.parts, self.probes)
   end
   refuse_if_nothing_counts(self.plan)
+  self:mark_scopes()
+end
+
+---Times and samples are shown for each CPU or thread even where no counter makes a scope of it.
+function Run:mark_scopes()
+  for _, event in ipairs(self.plan.events) do
+    if not (event.tool or event.sampled or event.failure) then return end
+  end
+  if self.settings.kind.name == "thread" then
+    self.source --[[@as xperf.ThreadSource]].marks_presence = true
+  elseif self.target.kind == "cpus" then
+    self.present = {}
+    for i, cpu in ipairs(self.target:cpus()) do self.present[i] = tally.presence(cpu) end
+  end
 end
 
 ---@param last? boolean
@@ -110,7 +126,7 @@ end
 
 ---@return xperf.Cell[]
 function Run:cells()
-  local cells, more = self.source.cells, self.probes and self.probes.cells
+  local cells, more = self.source.cells, self.present or self.probes and self.probes.cells
   return more and lists.append(lists.copy(cells), more) or cells
 end
 
@@ -142,7 +158,7 @@ end
 ---@param now number
 function Run:report_interval(now)
   local round = self:round(self.intervals, self.measured - self.reported)
-  self.reported, round.time = self.measured, (now - self.started) / 1e9
+  self.reported, round.time = self.measured, math.max(now - self.started, 0) / 1e9
   if self.settings.on_cells then self.settings.on_cells(self:cells(), round) end
   self.settings.on_round(round)
 end
@@ -155,12 +171,11 @@ function Run:descriptors()
 end
 
 ---Waits for the end of the target, the timeout, the last interval or an interrupt.
----@return boolean reported The last interval is out already.
 function Run:follow()
   local settings, never, stopped = self.settings, math.huge, false
   local delay, interval, left = settings.delay or 0, settings.interval or never, settings.interval_count or never
-  local enable_at, stop_at = delay > 0 and self.started + delay or never, self.started + (settings.timeout or never)
-  local tick = self.started + math.max(delay, 0) + interval
+  local enable_at, stop_at = delay > 0 and self.started or never, self.started + (settings.timeout or never)
+  local tick = self.started + interval
   local handlers = {
     enable = function() self:switch(true) end, disable = function() self:switch(false) end,
     stop = function() stopped = true end,
@@ -174,19 +189,17 @@ function Run:follow()
     end
     if settings.control then settings.control:serve(handlers) end
     local now = system.now()
-    if now >= stop_at then break end
     if now >= enable_at then
       enable_at = never
       self:switch(true)
     end
+    if now >= stop_at or now >= tick and left == 1 then break end
     if now >= tick then
       self:read()
       self:report_interval(self:clock(self.since ~= nil))
       tick, left = tick + interval * (math.floor((now - tick) / interval) + 1), left - 1
-      if left == 0 then return true end
     end
   end
-  return false
 end
 
 function Run:free_spare()
@@ -204,18 +217,18 @@ function Run:measure()
   self:free_spare()
   if settings.on_open then settings.on_open() end
   self.intervals.recycles = settings.recycles
-  self.started = self:clock(not settings.delay)
+  self.started = self:clock(not settings.delay) + math.max(settings.delay or 0, 0)
   if not settings.delay then
     for _, part in ipairs(self.parts) do part:start() end
   end
   self.target:release()
-  local reported = self:follow()
+  self:follow()
   self:switch(false)
   local ended = system.now()
   -- Threads report their counts as they exit, so the command is ended before the last reading.
   local outcome = self.target:finish()
   self:read(true)
-  if settings.interval and not reported then self:report_interval(ended) end
+  if settings.interval then self:report_interval(ended) end
   local whole = self:round(tally.new(settings.kind, settings.scale ~= false), self.measured)
   -- Beside another target the command only sets how long to count, so its times have to be asked for as events.
   local timed = self.target.kind == "command"

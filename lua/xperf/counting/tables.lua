@@ -68,10 +68,11 @@ end
 ---@param evaluation xperf.Evaluation
 ---@param round xperf.Round
 ---@param scope_columns xperf.Column[]
+---@param always table<string, boolean?>
 ---@return xperf.Column[] counters
 ---@return xperf.Column[] metrics
-local function columns_of(evaluation, round, scope_columns)
-  local has = { spread = round.runs } ---@type table<string, any>
+local function columns_of(evaluation, round, scope_columns, always)
+  local has = { spread = round.runs or always.spread } ---@type table<string, any>
   for _, name in ipairs({ "level", "parent", "bottleneck", "sample" }) do has[name] = evaluation.has_tree end
   for _, event in ipairs(evaluation.plan.events) do
     has.cgroup, has.source = has.cgroup or event.cgroup, has.source or event.sampled
@@ -80,7 +81,7 @@ local function columns_of(evaluation, round, scope_columns)
     has.context, has.pmu = has.context or use.binding.context, has.pmu or use.pmu
   end
   local function list(own)
-    local columns = { round.time and { name = "time", format = "number", digits = 3 } }
+    local columns = { (round.time or always.time) and { name = "time", format = "number", digits = 3 } }
     lists.append(columns, scope_columns)
     for _, column in ipairs(own) do
       columns[#columns + 1] = (not column.optional or has[column.name]) and column or nil
@@ -103,8 +104,9 @@ end
 ---@param result xperf.Result
 ---@param kind xperf.ScopeKind
 ---@param metrics_only? boolean
+---@param always? {time: boolean?, spread: boolean?} Columns to keep even where the round has no such value.
 ---@return xperf.Table[]
-function tables.of(evaluation, result, kind, metrics_only)
+function tables.of(evaluation, result, kind, metrics_only, always)
   local list = {}
   local function add(prefix, scopes, scope_columns)
     local counters, metrics = {}, {}
@@ -115,7 +117,7 @@ function tables.of(evaluation, result, kind, metrics_only)
         return row
       end, counters, metrics)
     end
-    local counter_columns, metric_columns = columns_of(evaluation, result.round, scope_columns)
+    local counter_columns, metric_columns = columns_of(evaluation, result.round, scope_columns, always or {})
     if not metrics_only then
       list[#list + 1] = { name = prefix .. "counters", columns = counter_columns, rows = counters }
     end

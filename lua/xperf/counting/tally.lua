@@ -20,6 +20,7 @@ local new_table = require("table.new")
 
 ---@class xperf.Round
 ---@field scopes xperf.Scope[]
+---@field hidden? xperf.Scope[] Its scopes, where all were too idle to show.
 ---@field duration number Nanoseconds.
 ---@field time? number Seconds from the start to the end of an interval.
 ---@field user_ns? number
@@ -42,6 +43,16 @@ Tally.__index = Tally
 ---@alias xperf.Track {key: table?, value: number, enabled: number, running: number, done: boolean?, part: table?}
 
 local tally = {}
+
+---The event of a cell that only says that its CPU or thread is there, so that it has a scope although nothing counts.
+tally.PRESENCE = { index = 0 } --[[@as any]]
+
+---@param cpu? integer
+---@param task? xperf.CountedTask
+---@return xperf.Cell
+function tally.presence(cpu, task)
+  return { event = tally.PRESENCE, cpu = cpu, task = task, value = 0, enabled = 0, running = 0 }
+end
 
 ---@param kind xperf.ScopeKind
 ---@param scales boolean
@@ -155,7 +166,7 @@ end
 ---@return xperf.Scope # All of its scopes together.
 function tally.total(round)
   local total = { key = { label = "total" }, sums = {}, samples = {} }
-  for _, scope in ipairs(round.scopes) do tally.add_scope(total, scope) end
+  for _, scope in ipairs(round.hidden or round.scopes) do tally.add_scope(total, scope) end
   return total
 end
 

@@ -21,6 +21,7 @@ local system = require("xperf.core.system")
 ---@field settled? boolean
 
 ---@class xperf.ThreadSource: xperf.CellSource
+---@field marks_presence? boolean Threads have no counters, and need rows all the same.
 ---@field package events xperf.CountedEvent[]
 ---@field package own_events xperf.CountedEvent[] Those for which threads get counters of their own.
 ---@field package single_events xperf.CountedEvent[] The others.
@@ -46,6 +47,7 @@ Threads.__index = Threads
 
 local threads = {}
 
+local PRESENCE = require("xperf.counting.tally").PRESENCE
 local SIDEBAND_PAGES, SURVIVOR_POLL_NS = 128, 5e6
 
 ---@param settings xperf.RunSettings
@@ -125,7 +127,7 @@ end
 
 ---@param events xperf.CountedEvent[]
 ---@param target xperf.Target
----@param options {inherit: boolean?, on_exec: boolean?}
+---@param options {inherit: boolean?, on_exec: boolean?, alone: boolean?} `alone`: nothing else needs the threads' rows.
 function Threads:open_on(events, target, options)
   for _, event in ipairs(events) do
     if event.system_wide then
@@ -146,7 +148,7 @@ function Threads:open_on(events, target, options)
     self:open_own(roots[i], start)
     self.idle:open(self.single_events, { pid = thread.tid }, { attr = {}, start = "later" })
   end
-  if events[1] and #roots == 1 and not roots[1].own.cells[1] and not self.idle.cells[1] then return end
+  if options.alone and #roots == 1 and not roots[1].own.cells[1] and not self.idle.cells[1] then return end
   self.first, self.inherits = roots[1], options.inherit
   self.rings:follow_tasks(self.sideband, roots, require("xperf.event.cpus").online(),
     { inherit = options.inherit, pages = SIDEBAND_PAGES, prompt = self.reads_late })
@@ -290,6 +292,7 @@ function Threads:read(last)
   self:serve(last)
   local reports = self.inherited.bank.cells[1] ~= nil
   for task in pairs(self.unsettled) do
+    if self.marks_presence then self:cell(task, PRESENCE) end
     if task.own then task.own:read() end
     for _, own in ipairs(task.own and task.own.cells or {}) do self:set(task, own.event, own) end
     if task.exited and not (task.late and reports) then self:settle(task) end

@@ -78,6 +78,18 @@ local function guess_requests(list)
   end
 end
 
+---perf adds `:u` by itself for an ordinary user. A clock has counted both modes even so, and is named for that.
+---@param event xperf.CountedEvent
+local function correct_mode(event)
+  local reason = require("xperf.counting.plan").misleads(event)
+  if reason and event.clock then
+    event.name = events.without_modifiers(event.name)
+    event.qualified = event.name
+  else
+    event.withheld = reason
+  end
+end
+
 ---@param event xperf.CountedEvent
 ---@param words string[] Names and values.
 local function apply_own(event, words)
@@ -114,6 +126,7 @@ function events.read(session)
   local extras = { pids = from:list(from:u32(), from.u32) }
   if from.overrun or #own ~= #list then
     guess_requests(list)
+    for _, event in ipairs(list) do correct_mode(event) end
     return list, { pids = {} }
   end
   for i, event in ipairs(list) do apply_own(event, own[i]) end

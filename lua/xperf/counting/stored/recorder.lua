@@ -8,7 +8,7 @@ local merge = require("xperf.counting.merge")
 local numbers = require("xperf.core.numbers")
 local pack = require("xperf.core.pack")
 
-local RECORD = numbers.RECORD
+local PRESENCE, RECORD = require("xperf.counting.tally").PRESENCE, numbers.RECORD
 
 ---@class xperf.StatRecorder
 ---@field package writer xperf.Writer
@@ -22,7 +22,6 @@ local RECORD = numbers.RECORD
 ---@field package elapsed number
 ---@field package begun? boolean
 ---@field package published? boolean
----@field package last xperf.Round
 local Recorder = {}
 Recorder.__index = Recorder
 
@@ -84,6 +83,12 @@ function Recorder:describe(round)
   end
   features.describe(writer, events)
   writer:feature(numbers.FEATURE.stat, "")
+  self:describe_own(round)
+end
+
+---@param round xperf.Round
+function Recorder:describe_own(round)
+  local writer, events = self.writer, self.plan.events
   if writer.pipe then return end -- in a pipe, perf refuses sections that it does not know
   writer:feature(format.OWN_FEATURE, pack.text(self.settings.kind.name) .. pack.list(events, own_description)
     .. pack.list(self.tasks, function(task) return pack.u32((task.pid or -1) % 2 ^ 32) end)
@@ -157,13 +162,14 @@ function Recorder:put_cells(cells)
       self.cpus_of[event] = self.cpus_of[event] or {}
       self.cpus_of[event][cell.cpu] = true
     end
-    if thread >= MOST_THREADS - 1 then
+    local counts = event ~= PRESENCE
+    if counts and thread >= MOST_THREADS - 1 then
       -- perf keeps the last of these sums; xperf takes each thread's own part from the trailer.
       others[event] = others[event] or { value = 0, enabled = 0, running = 0 }
       for field, sum in pairs(others[event]) do others[event][field] = sum + cell[field] end
       self:put(event, nil, MOST_THREADS - 1, others[event], pack.u32(thread, (cell.task.pid or -1) % 2 ^ 32)
         .. thread_entry(cell.task) .. pack.u64(cell.value, cell.enabled, cell.running))
-    elseif not event.failure then
+    elseif counts and not event.failure then
       self:put(event, cell.cpu, thread, cell)
     end
   end
@@ -182,11 +188,13 @@ end
 ---@param cells xperf.Cell[]
 ---@param round xperf.Round
 function Recorder:add(cells, round)
-  self.elapsed, self.last = self.elapsed + round.duration, round
+  self.elapsed = self.elapsed + round.duration
   self:put_cells(cells)
   for _, event in ipairs(self.plan.events) do
     local value = event.tool == "duration_time" and self.elapsed or round[merge.TOOLS[event.tool]]
-    if value then self:put(event, self:cpus()[1], 0, { value = value, enabled = value, running = value }) end
+    local cpu = event.tool and self:cpus()[1] or nil
+    if cpu then self.cpus_of[event] = { [cpu] = true } end
+    if value then self:put(event, cpu, 0, { value = value, enabled = value, running = value }) end
   end
   local kind = round.time and format.ROUND.interval or format.ROUND.final
   self.waiting[#self.waiting + 1] = { RECORD.stat_round, pack.u64(kind, self.elapsed) }
@@ -194,8 +202,10 @@ function Recorder:add(cells, round)
   if self.settings.kind.name ~= "thread" then self:flush(round) end
 end
 
-function Recorder:finish()
-  self:flush(self.last)
+---@param whole xperf.Round It has the command's CPU times, which no interval has.
+function Recorder:finish(whole)
+  self:flush(whole)
+  self:describe_own(whole)
   self.writer:finish()
   self.writer:close()
 end

@@ -27,6 +27,7 @@ local RECORD = numbers.RECORD
 ---@field cell_at table<string, xperf.StoredCell>
 ---@field counted table<xperf.CountedEvent, true>
 ---@field times table<string, number> Of the tool events.
+---@field present? xperf.Cell Where those were read.
 ---@field elapsed number
 ---@field shown? xperf.Display
 ---@field kind xperf.ScopeKind
@@ -85,6 +86,8 @@ function Replay:reading(body)
   self.counted[event] = true
   if event.tool then
     self.times[event.tool] = math.max(value or 0, self.times[event.tool] or 0)
+    self.present = self.present
+      or tally.presence(cpu ~= format.NO_CPU and cpu or nil, task and task.tid ~= -1 and task or nil)
     return
   end
   -- perf may follow a task with a counter on each CPU; events of other PMUs count for whole CPUs even then.
@@ -141,7 +144,7 @@ end
 ---@param time? number
 function Replay:show(counts, duration, time)
   self:sum_parts()
-  local round = counts:round(self.cells, duration)
+  local round = counts:round(self.cells[1] and self.cells or { self.present }, duration)
   round.time = time
   if not time then
     round.user_ns = self.extras.user_ns or self.times.system_time and self.times.user_time

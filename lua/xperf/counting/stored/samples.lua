@@ -37,24 +37,37 @@ function Replay:feed(recorded, field)
   return feed or fail("%s: %s", recorded.name, problem)
 end
 
+---A name with `:u` or `:k` takes only that mode's samples. One without takes both modes, or else what there is.
+---@param text string
+---@return xperf.RecordedEvent?
+function Replay:find(text)
+  local modifiers = text:sub(#stored.without_modifiers(text) + 1) .. (text:match("/(%a+)$") or "")
+  local user, kernel, nearest = modifiers:find("u") ~= nil, modifiers:find("k") ~= nil, nil
+  for _, recorded in ipairs(self.session.events) do
+    local event = stored.describe(recorded, {})
+    if bare(recorded.name) == bare(text) or bare(event.base) == bare(text) then
+      local has_user, has_kernel = not event.attr.exclude_user, not event.attr.exclude_kernel
+      if has_user == (user or not kernel) and has_kernel == (kernel or not user) then return recorded end
+      nearest = nearest or recorded
+    end
+  end
+  return not (user or kernel) and nearest or nil
+end
+
 ---@param wanted xperf.MetricEvent
 ---@return xperf.Operand
 function Replay:operand(wanted)
   local latency = wanted.event:find("[:/]%a*R%a*$") and bare(wanted.event) ~= wanted.event:lower()
   local field = wanted.field or latency and "weight3" or "period"
   local stat = wanted.stat or latency and self.options.tpebs_mode or "sum"
-  for _, recorded in ipairs(self.session.events) do
-    local event = stored.describe(recorded, {})
-    if bare(recorded.name) == bare(wanted.event) or bare(event.base) == bare(wanted.event) then
-      local feed = self:feed(recorded, field)
-      event.name = latency and wanted.event or ("%s(%s.%s)"):format(stat, recorded.name, field)
-      event.qualified, event.index, event.sampled = event.name, #self.events + 1, { field = field, stat = stat }
-      self.events[event.index], self.taps[#self.taps + 1] = event, { feed = feed, events = { event } }
-      self.feeds[feed] = recorded.index
-      return { event }
-    end
-  end
-  return { problem = ("%s has no samples of %s"):format(self.session.name, wanted.event) }
+  local recorded = self:find(wanted.event)
+  if not recorded then return { problem = ("%s has no samples of %s"):format(self.session.name, wanted.event) } end
+  local event, feed = stored.describe(recorded, {}), self:feed(recorded, field)
+  event.name = latency and wanted.event or ("%s(%s.%s)"):format(stat, recorded.name, field)
+  event.qualified, event.index, event.sampled = event.name, #self.events + 1, { field = field, stat = stat }
+  self.events[event.index], self.taps[#self.taps + 1] = event, { feed = feed, events = { event } }
+  self.feeds[feed] = recorded.index
+  return { event }
 end
 
 ---@param constants table<string, number>
