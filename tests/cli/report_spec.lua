@@ -25,6 +25,14 @@ describe("report on stacks", function()
       reports.cells(first(input, "-s", "sym", "--no-children"), "sym", "overhead", "samples"))
   end)
 
+  it("bills no frame beyond --max-stack, and so no caller for 0", function()
+    local function totals(depth)
+      return reports.cells(first(input, "-s", "sym", "--max-stack", depth), "sym", "children")
+    end
+    assert.same({ { "scan", 80 }, { "parse", 60 }, { "emit", 40 }, { "main", 20 } }, totals("2"))
+    assert.same({ { "scan", 80 }, { "emit", 10 }, { "parse", 10 } }, totals("0"))
+  end)
+
   it("draws callees under a caller, and callers under a leaf", function()
     assert.matches(table.concat({
       "[k] main", "          |--60.00%--parse", "          |  `--50.00%--parse", "          |     scan",

@@ -78,7 +78,8 @@ function session.open(source, options)
   local symbols = settings.symbols
   symbols.symfs, symbols.kallsyms, symbols.vmlinux = options.symfs, options.kallsyms, options.vmlinux
   symbols.force, symbols.live, symbols.offline = options.force or false, options.live or false, options.offline or false
-  symbols.keep_mangled, settings.max_stack = options.demangle == false, options.max_stack or 0
+  symbols.keep_mangled = options.demangle == false
+  settings.max_stack = options.max_stack and math.max(options.max_stack, 1) or 0 -- a stack always has its leaf
   engine.check(C.xp_session_open(name, type(source) == "table" and source.fd or -1, settings, opened))
   local handle = ffi.gc(opened[0], C.xp_session_close)
   local self = setmetatable(values.of(handle), Session) --[[@as xperf.Session]]

@@ -24,7 +24,6 @@ function iterator.over(path, options)
   if path ~= nil and type(path) ~= "string" then error("xperf.samples needs the path of a recording", 2) end
   options = options
     and require("xperf.module.schema").check(OPTIONS, options, require("xperf.module.place").of_caller(2))
-  if options and options.max_stack == 0 then options.max_stack = 1 end -- `s.stack` always has its leaf
   local view = sample_view.new(input.open(path, options or {}))
   view:select_record(LOST)
   local filtered = view:mark_hidden()

@@ -60,7 +60,6 @@ end
 local function play(script, source, options, origin)
   local wanted = tasks.choice({ pids = options.pid, tids = options.tid, comms = input.names(options.comms) })
   divert_task_filters(script, options, wanted)
-  if options.max_stack == 0 then options.max_stack = 1 end -- `s.stack` always has its leaf
   local session = input.open(source, options)
   if may_name_symbols(script) then session:expect_symbols() end
   local view = require("xperf.core.sample_view").new(session, origin)
