@@ -39,6 +39,7 @@ void xp_recorder_free(xp_recorder *recorder) {
     close(recorder->request_fd);
     close(recorder->ended_fd);
     xp_screen_deinit(&recorder->screen);
+    xp_readings_deinit(&recorder->readings);
     xp_output_deinit(&recorder->round);
     free(recorder->rings.items);
     free(recorder->counters.items);
@@ -63,6 +64,8 @@ void xp_recorder_drop_rings(xp_recorder *recorder) {
 void xp_recorder_add_counter(xp_recorder *recorder, const xp_recorded_counter *counter) {
     *XP_APPEND(recorder->counters) = *counter;
     xp_screen_add_counter(&recorder->screen, counter, recorder->options.collapses_ids);
+    if (recorder->options.rewrites_readings)
+        xp_readings_add_counter(&recorder->readings, counter);
 }
 
 void xp_recorder_follow(xp_recorder *recorder, int tid) {
@@ -194,8 +197,10 @@ static void prepare_poll(xp_recorder *recorder) {
 xp_error *xp_recorder_start(xp_recorder *recorder, xp_writer *writer) {
     if (!recorder->polled)
         prepare_poll(recorder);
-    if (writer != recorder->writer)
+    if (writer != recorder->writer) {
         recorder->sample_times[0] = recorder->sample_times[1] = 0;
+        xp_readings_start_file(&recorder->readings);
+    }
     recorder->writer = writer;
     eventfd_t earlier;
     eventfd_read(recorder->request_fd, &earlier);

@@ -6,6 +6,7 @@
 
 #include "base/output.h"
 #include "base/parallel.h"
+#include "counters/readings.h"
 #include "counters/screen.h"
 #include "xperf/recorder.h"
 #include "xperf/ring.h"
@@ -36,6 +37,7 @@ struct xp_recorder {
 
     xp_writer *writer;
     xp_screen screen;
+    xp_readings readings;
     xp_output round; // the records taken from the rings
     struct pollfd *polled;
     uint64_t sample_times[2], enable_at_ms;

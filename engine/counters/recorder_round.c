@@ -31,8 +31,9 @@ static size_t intact_size(const xp_output *newest_first, size_t ring_size) {
     return at;
 }
 
-// Puts the oldest record first, so that readers need not know of overwritten rings.
-static void take_snapshot(xp_ring *ring, xp_output *round) {
+// Puts the oldest record first, so that readers need not know of overwritten rings. True if
+// older ones are missing.
+static bool take_snapshot(xp_ring *ring, xp_output *round) {
     xp_output newest_first;
     xp_output_init(&newest_first, -1);
     copy_span(&newest_first, xp_ring_pause(ring));
@@ -45,7 +46,9 @@ static void take_snapshot(xp_ring *ring, xp_output *round) {
         memcpy(end, newest_first.bytes + at, size);
     }
     round->size += intact;
+    bool after_gap = intact < newest_first.size || intact == ring->size;
     xp_output_deinit(&newest_first);
+    return after_gap;
 }
 
 static uint64_t time_of(const xp_recorder *recorder, const struct perf_event_header *sample) {
@@ -125,14 +128,18 @@ xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
     round->size = 0;
     for (size_t i = 0; i < recorder->rings.count; i++) {
         xp_ring *ring = &recorder->rings.items[i].ring;
+        size_t start = round->size;
+        bool after_gap = false;
         if (!recorder->rings.items[i].overwrite) {
-            size_t start = round->size;
             copy_span(round, xp_ring_take(ring));
             recorder->totals.overflowed |= xp_ring_release(ring);
             recorder->rings.items[i].full_since = full_since(recorder, start, ring->size);
         } else if (snapshot) {
-            take_snapshot(ring, round);
+            after_gap = take_snapshot(ring, round);
         }
+        if (round->size > start)
+            xp_readings_rewrite(&recorder->readings, round->bytes + start, round->size - start,
+                                after_gap);
     }
     if (recorder->options.follows_tasks)
         xp_screen_track(&recorder->screen, round->bytes, round->size);

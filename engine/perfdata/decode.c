@@ -27,7 +27,7 @@ xp_read_value xp_read_member(uint64_t read_format, const uint8_t *read, size_t m
         id = value + 1;
     }
     return (xp_read_value){xp_load64(read + 8 * value),
-                           read_format & PERF_FORMAT_ID ? xp_load64(read + 8 * id) : 0};
+                           read_format & PERF_FORMAT_ID ? xp_load64(read + 8 * id) : 0, value};
 }
 
 static inline uint64_t word_if(xp_cursor *cursor, uint64_t present) {

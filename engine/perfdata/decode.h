@@ -79,8 +79,19 @@ static inline bool xp_decode(const xp_header *header, const uint8_t *record, xp_
 
 typedef struct xp_read_value {
     uint64_t value, id;
+    size_t word; // where the value lies
 } xp_read_value;
 
 // The counters in a decoded sample's `read`.
 size_t xp_read_count(uint64_t read_format, const uint8_t *read);
 xp_read_value xp_read_member(uint64_t read_format, const uint8_t *read, size_t member);
+
+// What a reading's total belongs to. An inherited counter reads each thread's own count.
+static inline uint64_t xp_read_key(uint64_t id, bool inherited, uint32_t tid) {
+    return inherited ? xp_hash_mix(id << 32, tid) : id;
+}
+
+// A total falls only when a new thread has taken over an old one's id.
+static inline uint64_t xp_read_growth(uint64_t total, uint64_t earlier) {
+    return total < earlier ? total : total - earlier;
+}

@@ -164,16 +164,13 @@ static void offer_member(xp_session *session, order *self, xp_resolver *resolver
     const xp_map_entry *known = xp_map_find(&header->event_by_id, reading.id);
     if (!known && member > 0)
         return;
-    // An inherited counter reads each thread's own count.
-    uint64_t counter =
-        leader->inherit ? xp_hash_mix(reading.id << 32, self->group.tid) : reading.id;
-    xp_map_entry *last = xp_map_ensure(&self->counts, counter);
+    xp_map_entry *last =
+        xp_map_ensure(&self->counts, xp_read_key(reading.id, leader->inherit, self->group.tid));
     xp_sample *sample = &self->rows[self->count];
     *sample = self->group;
     sample->event = known ? known->number : sample->event;
     sample->id = reading.id;
-    // A count falls only when a new thread has taken over an old one's id.
-    sample->period = reading.value - (reading.value < last->number ? 0 : last->number);
+    sample->period = xp_read_growth(reading.value, last->number);
     last->number = reading.value;
     if (sample->period)
         offer_sample(session, self, resolver);

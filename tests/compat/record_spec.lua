@@ -231,6 +231,29 @@ describe("steering", function()
     end)
   end
 
+  it("counts no event of a group twice, in a series or after an overwritten stretch", function()
+    local GROUP = "$X record -e '{faults/period=1/,minor-faults}:Su' "
+    local function periods(data)
+      local sum, largest = 0, 0
+      for _, line in ipairs(lines(data, "event,period", table.remove(support.perfs()))) do
+        local period = tonumber(line:match("^(%d+) minor")) or 0
+        sum, largest = sum + period, math.max(largest, period)
+      end
+      return sum, largest
+    end
+    local series = must(GROUP .. [[--no-inherit --switch-output $W touch 1000 ready touch 2000 >ready &
+      soon '[ -s ready ]'; kill -USR2 $!; soon 'ls perf.data.2* >first 2>/dev/null'
+      kill -USR1 $(pgrep -P $!); wait $!; ls perf.data.2* | tail -n 1]])
+    assert.near(2000, periods(series.folder .. "/" .. series.stdout:match("%S+")), 20)
+    local sum, largest = periods(must(GROUP .. "--overwrite -m 4 taskset 1 $W touch 5000").data)
+    assert.same({ true, 1 }, { sum > 50 and sum < 5000, largest })
+  end)
+
+  it("names the children that one event follows in spite of --no-inherit", function()
+    local made = must("$X record --no-inherit -e faults/period=1,inherit/u sh -c '$W touch 1000; true'")
+    assert.near(1000, count(lines(made.data, "comm,ip,dso"), "^recorded .*/recorded%)$"), 20)
+  end)
+
   it("keeps the newest files of a series", function()
     local made = must("$X record -e cpu-clock --switch-output=20ms --switch-max-files 2 $W spin 150; ls perf.data*")
     assert.matches("^perf%.data%.%d+\nperf%.data%.%d+\n$", made.stdout)

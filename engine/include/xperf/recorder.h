@@ -11,6 +11,7 @@ typedef struct xp_recorder_options {
     bool collapses_ids;       // see xp_recorded_counter
     bool follows_tasks;       // see xp_recorder_follow
     bool follows_from_exec;   // the followed thread is a held command
+    bool rewrites_readings;   // some samples will be left out of a file; needs `identified`
     uint32_t round_ms;        // the longest that a record waits in a ring
     uint32_t enable_after_ms; // from the first start; 0 for never
 } xp_recorder_options;
@@ -21,6 +22,8 @@ typedef struct xp_recorded_counter {
     // The id of the first counter of this event on this CPU. A thread can have two of those, one
     // inherited and one its own; `collapses_ids` keeps one stream for each, under this id.
     uint64_t first_id;
+    uint64_t sample_type, read_format;
+    bool inherited;
     uint8_t lost_index; // where its reading holds the number of lost records, or 0
     bool leads;         // it is alone or leads a group
     bool tracks;        // it only carries records about tasks and maps, and stays enabled

@@ -62,6 +62,8 @@ function Recording:adopt(opened)
     self.recorder:add_counter({
       fd = entry.fd, id = id, first_id = first, lost_index = lost_index(event), tracks = event.carrier or false,
       leads = (event.leader or event) == event, followed_only = event.followed_only or false,
+      sample_type = event.attr.sample_type, read_format = event.attr.read_format,
+      inherited = event.attr.inherit or false,
     })
     self.buffers:connect(entry.fd, event, entry.cpu)
     if event.attr.disabled and not event.attr.enable_on_exec then
@@ -86,6 +88,7 @@ function Recording:open(live)
   self.recorder = core.new({
     identified = self.plan.identified, collapses_ids = self.plan.collapses_ids,
     follows_tasks = self.plan.follows_tasks, follows_from_exec = target.kind == "command",
+    rewrites_readings = options.switch_output ~= nil or options.overwrite or false,
     round_ms = live and LIVE_ROUND_MS or FILE_ROUND_MS,
     enable_after_ms = math.min(math.max(options.delay or 0, 0), 2 ^ 31),
   })

@@ -76,6 +76,15 @@ local function chosen_events(options)
   return events
 end
 
+---@param event xperf.Event
+---@param options table<string, any>
+---@return boolean
+local function inherits(event, options)
+  local settings = event.settings
+  if settings.inherit then return settings.inherit ~= 0 end
+  return not (options.no_inherit or settings["no-inherit"] == 1)
+end
+
 ---The first event carries the records about tasks and maps if it is on wherever and whenever they are needed.
 ---@param events xperf.Event[]
 ---@param options table<string, any>
@@ -91,6 +100,9 @@ local function choose_tracker(events, options, target, screens)
   end
   local carrier = parse("dummy:u")[1]
   carrier.carrier, carrier.attr.sample_period = true, 1
+  for _, event in ipairs(events) do
+    if inherits(event, options) then carrier.settings.inherit = 1 end -- or its children would have no names
+  end
   events[#events + 1] = carrier
   return carrier
 end
@@ -103,15 +115,6 @@ local function configure_tracker(self, options)
   attr.context_switch, attr.cgroup, attr.mmap_data = options.switch_events, options.all_cgroups, options.data
   -- perf's unwinder finds a binary's tables through its data mappings.
   for _, event in ipairs(self.events) do attr.mmap_data = attr.mmap_data or event.attr.sample_stack_user and true end
-end
-
----@param event xperf.Event
----@param options table<string, any>
----@return boolean
-local function inherits(event, options)
-  local settings = event.settings
-  if settings.inherit then return settings.inherit ~= 0 end
-  return not (options.no_inherit or settings["no-inherit"] == 1)
 end
 
 ---A task cannot inherit a probe, for its fork would fail. So a probe's group goes on whole CPUs.
