@@ -3,7 +3,7 @@ local hist = require("xperf.core.hist")
 
 local LEAST_SHARE, MOST_NOTES = 1, 5
 local CURES = {
-  file = "it is stripped; install its debug symbols or build it with them",
+  file = "its symbols do not cover those addresses; if some were stripped, install its debug symbols",
   jit = "have the runtime write a perf map, as node --perf-basic-prof and java -XX:+DumpPerfMapAtExit do",
   unknown = "the recording has no mapping for those addresses",
 }
