@@ -151,6 +151,8 @@ bool xp_collector_step(xp_collector *self) {
     bool is_small = session->totals.records[PERF_RECORD_SAMPLE] < 4096 && due < 16;
     xp_parallel_for(due + 1, is_small ? 1 : session->workers, run_job, self);
     xp_runs_drop(&session->runs, due);
+    if (session->horizon == UINT64_MAX)
+        xp_session_drop_caches(session);
     return session->horizon != UINT64_MAX;
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "samples/stack_ids.h"
 #include "symbols/stored.h"
 
 enum { MOST_OVERWORK = 1 << 24 };
@@ -188,6 +189,14 @@ xp_resolver *xp_session_resolver(xp_session *session, unsigned worker) {
         resolver->max_stack = session->max_stack;
     }
     return resolver;
+}
+
+void xp_session_drop_caches(xp_session *session) {
+    for (size_t i = 0; i < XP_MAX_WORKERS; i++)
+        if (session->resolvers[i]) {
+            xp_chain_cache_free(session->resolvers[i]->chains);
+            session->resolvers[i]->chains = NULL;
+        }
 }
 
 const xp_recording *xp_session_recording(const xp_session *session) {

@@ -67,4 +67,6 @@ void xp_session_advance(xp_session *session);
 void xp_session_index_ahead(xp_session *session);
 void xp_session_read_ahead(xp_session *session);
 xp_resolver *xp_session_resolver(xp_session *session, unsigned worker);
+// Frees what only speeds up reading.
+void xp_session_drop_caches(xp_session *session);
 void xp_order_free(struct xp_order *self);

@@ -82,8 +82,9 @@ static void *load_in_background(void *object) {
 }
 
 void xp_dso_prefetch(xp_dso *dso) {
-    xp_object *object = (xp_object *)dso;
-    if (!object->stored && !object->loaded && !atomic_exchange(&object->prefetched, true))
+    xp_object *object = xp_reader_of(dso);
+    if (!((xp_object *)dso)->stored && !object->loaded &&
+        !atomic_exchange(&object->prefetched, true))
         xp_background_start(&object->prefetch, load_in_background, object);
 }
 
@@ -101,10 +102,11 @@ static const xp_symbol *find_range(const xp_ranges *ranges, uint64_t offset) {
 }
 
 const xp_symbol *xp_dso_find_symbol(xp_dso *dso, uint64_t offset) {
-    xp_object *object = (xp_object *)dso;
-    const xp_symbol *symbol = object->stored ? find_range(&object->stored->symbols, offset) : NULL;
+    const xp_stored *stored = ((xp_object *)dso)->stored;
+    const xp_symbol *symbol = stored ? find_range(&stored->symbols, offset) : NULL;
     if (symbol)
         return symbol;
+    xp_object *object = xp_reader_of(dso);
     xp_object_load(object);
     symbol = xp_table_find(&object->stubs, offset);
     if (!symbol)
@@ -135,18 +137,20 @@ const char *xp_dso_symbol_name(xp_dso *dso, const xp_symbol *symbol) {
 }
 
 uint64_t xp_dso_link_address(xp_dso *dso, uint64_t offset) {
-    xp_object *object = (xp_object *)dso;
-    if (object->stored && object->stored->segments.count)
-        return xp_segments_address(&object->stored->segments, offset);
+    const xp_stored *stored = ((xp_object *)dso)->stored;
+    if (stored && stored->segments.count)
+        return xp_segments_address(&stored->segments, offset);
+    xp_object *object = xp_reader_of(dso);
     XP_HOLD(&object->lock);
     xp_object_open(object);
     return xp_segments_address(&object->segments, offset);
 }
 
 const char *xp_dso_problem(xp_dso *dso) {
-    xp_object *object = (xp_object *)dso;
-    if (object->stored)
-        return object->stored->problem;
+    const xp_stored *stored = ((xp_object *)dso)->stored;
+    if (stored)
+        return stored->problem;
+    xp_object *object = xp_reader_of(dso);
     xp_object_load(object);
     XP_HOLD(&object->lock);
     return object->problem;

@@ -29,6 +29,9 @@ typedef struct xp_stored {
 typedef struct xp_object {
     xp_dso dso;
     xp_symbols *owner;
+    // The object that reads the binary: itself, or the same build in the shared set. Take its lock
+    // after this one's, never before.
+    struct xp_object *reader;
     xp_background prefetch;
     atomic_bool prefetched;
     xp_stored *stored;
@@ -89,6 +92,10 @@ struct xp_symbols {
     char *module_listing; // a copy of the lines that belong to modules
 };
 
+static inline xp_object *xp_reader_of(xp_dso *dso) {
+    return ((xp_object *)dso)->reader;
+}
+
 bool xp_same_identity(const xp_dso_identity *a, const xp_dso_identity *b);
 uint64_t xp_hash_identity(const xp_dso_identity *identity);
 
@@ -119,6 +126,7 @@ void xp_object_load_module(xp_object *object);
 
 // stored_read.c
 void xp_object_restore(xp_object *object);
+// Needs the lock of the object's reader, whose strings it gives.
 size_t xp_stored_source(xp_object *object, uint64_t offset, xp_source_frame *frames,
                         size_t capacity);
 void xp_stored_free(xp_stored *stored);

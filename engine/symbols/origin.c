@@ -54,11 +54,13 @@ static const char *last_two_parts(const char *path) {
     return before ? before + 1 : path;
 }
 
-static char *describe(xp_object *object, const xp_symbol *symbol) {
+static char *describe(xp_object *own, const xp_symbol *symbol) {
     const xp_map_entry *stored =
-        object->stored ? xp_map_find(&object->stored->origins, (uintptr_t)symbol) : NULL;
+        own->stored ? xp_map_find(&own->stored->origins, (uintptr_t)symbol) : NULL;
     if (stored)
         return xp_strdup(stored->pointer);
+    xp_object *object = own->reader;
+    XP_HOLD(&object->lock);
     if (!xp_table_holds(&object->table, symbol))
         return NULL;
     const xp_table_entry *entry = (const xp_table_entry *)symbol;

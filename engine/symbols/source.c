@@ -5,9 +5,9 @@
 #include "symbols/jit_file.h"
 
 void xp_dso_expect_sources(xp_dso *dso, const uint64_t *offsets, size_t count) {
-    xp_object *object = (xp_object *)dso;
+    xp_object *object = xp_reader_of(dso);
     XP_HOLD(&object->lock);
-    xp_dwarf *dwarf = count && !object->stored ? xp_object_dwarf(object) : NULL;
+    xp_dwarf *dwarf = count && !((xp_object *)dso)->stored ? xp_object_dwarf(object) : NULL;
     if (!dwarf)
         return;
     XP_AUTOFREE uint64_t *addresses = xp_alloc(count, sizeof *addresses);
@@ -17,27 +17,27 @@ void xp_dso_expect_sources(xp_dso *dso, const uint64_t *offsets, size_t count) {
 }
 
 size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity) {
-    xp_object *object = (xp_object *)dso;
+    xp_object *object = xp_reader_of(dso);
     XP_HOLD(&object->lock);
-    size_t count = object->stored ? xp_stored_source(object, offset, frames, capacity) : 0;
+    size_t count = xp_stored_source((xp_object *)dso, offset, frames, capacity);
     if (count)
         return count;
     xp_dwarf *dwarf = xp_object_dwarf(object);
     count =
         dwarf ? xp_dwarf_find_source(dwarf, xp_dso_link_address(dso, offset), frames, capacity) : 0;
     if (count && !frames[0].function) { // assembly has lines, but no functions
-        const xp_symbol *symbol = xp_dso_find_symbol(dso, offset);
+        const xp_symbol *symbol = xp_dso_find_symbol(&object->dso, offset);
         frames[0].function = xp_intern_string(
-            &object->strings, symbol ? xp_dso_symbol_name(dso, symbol) : "[unknown]");
+            &object->strings, symbol ? xp_dso_symbol_name(&object->dso, symbol) : "[unknown]");
     }
     return count;
 }
 
 xp_source_frame xp_dso_find_line(xp_dso *dso, uint64_t offset) {
-    xp_object *object = (xp_object *)dso;
+    xp_object *object = xp_reader_of(dso);
     XP_HOLD(&object->lock);
     xp_source_frame frame = {0};
-    if (object->stored && xp_stored_source(object, offset, &frame, 1))
+    if (xp_stored_source((xp_object *)dso, offset, &frame, 1))
         return frame;
     xp_dwarf *dwarf = xp_object_dwarf(object);
     return dwarf ? xp_dwarf_find_line(dwarf, xp_dso_link_address(dso, offset)) : frame;
@@ -56,7 +56,7 @@ static const uint8_t *generated_code(xp_object *object, uint64_t offset, uint64_
 }
 
 const uint8_t *xp_dso_code(xp_dso *dso, uint64_t offset, uint64_t size) {
-    xp_object *object = (xp_object *)dso;
+    xp_object *object = xp_reader_of(dso);
     XP_HOLD(&object->lock);
     if (dso->identity.kind == XP_DSO_JITDUMP)
         return generated_code(object, offset, size);

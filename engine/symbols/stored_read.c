@@ -137,6 +137,9 @@ enum { FRAME_SIZE = 12 };
 size_t xp_stored_source(xp_object *object, uint64_t offset, xp_source_frame *frames,
                         size_t capacity) {
     xp_stored *stored = object->stored;
+    xp_interner *strings = &object->reader->strings;
+    if (!stored)
+        return 0;
     // Most reports show no source, so the index waits for the first question.
     for (uint64_t place = 0; xp_cursor_left(&stored->sources);) {
         place += xp_cursor_u64(&stored->sources);
@@ -151,9 +154,9 @@ size_t xp_stored_source(xp_object *object, uint64_t offset, xp_source_frame *fra
     for (size_t i = 0; i < count; i++) {
         xp_cursor frame = xp_stored_cursor(entry + 1 + i * FRAME_SIZE, FRAME_SIZE);
         const char *function = take_text(stored, &frame), *file = take_text(stored, &frame);
-        frames[i] = (xp_source_frame){
-            xp_intern_string(&object->strings, function ? function : "[unknown]"),
-            file ? xp_intern_string(&object->strings, file) : NULL, xp_cursor_u32(&frame)};
+        frames[i] =
+            (xp_source_frame){xp_intern_string(strings, function ? function : "[unknown]"),
+                              file ? xp_intern_string(strings, file) : NULL, xp_cursor_u32(&frame)};
     }
     return count;
 }

@@ -106,6 +106,17 @@ static xp_object *new_object(uint32_t id, const xp_dso_identity *identity) {
     return object;
 }
 
+// Only a build-id says that two recordings had the same code. A kernel's names follow its address.
+static xp_object *reader_for(xp_object *object) {
+    const xp_dso_identity *identity = &object->dso.identity;
+    xp_symbols *shared = object->owner->options.shared;
+    if (!shared || !identity->build_id.size || identity->kind == XP_DSO_JITDUMP)
+        return object;
+    xp_dso *same = xp_symbols_dso(shared, identity);
+    return same->identity.reference_address == identity->reference_address ? (xp_object *)same
+                                                                           : object;
+}
+
 xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity) {
     XP_HOLD(&symbols->lock);
     uint64_t hash = xp_hash_identity(identity);
@@ -116,6 +127,7 @@ xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity) {
 
     xp_object *object = new_object(symbols->objects.count, identity);
     object->owner = symbols;
+    object->reader = reader_for(object);
     pthread_mutexattr_t recursive; // one question about an object may ask another
     pthread_mutexattr_init(&recursive);
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);

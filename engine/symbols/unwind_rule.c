@@ -165,6 +165,7 @@ static bool python_rule(xp_object *object, uint64_t offset, xp_unwind_rule *rule
 }
 
 static bool derive(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
+    XP_HOLD(&object->lock);
     xp_dso_kind kind = object->dso.identity.kind;
     if (kind == XP_DSO_ANONYMOUS || kind == XP_DSO_JITDUMP)
         return python_rule(object, offset, rule);
@@ -191,7 +192,7 @@ const xp_unwind_rule *xp_dso_unwind_rule(xp_dso *dso, uint64_t offset) {
     uint64_t number = known ? known->number : 0;
     if (!known) {
         xp_unwind_rule rule;
-        if (derive(object, offset, &rule))
+        if (derive(object->reader, offset, &rule))
             number = xp_intern(&object->rules, &rule, sizeof rule) + 1;
         xp_map_ensure(&object->rule_at, offset)->number = number;
     }

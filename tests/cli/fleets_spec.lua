@@ -18,6 +18,24 @@ describe("many recordings", function()
     assert.same({ { third[3], 60 }, { second[3], 30 }, { first[3], 10 } }, rows("file"))
   end)
 
+  it("read a binary that they have in common once, and may outnumber the soft limit on open files", function()
+    support.need_program("strace")
+    local symbols = require("support.symbols")
+    local program = support.workload("symbols/unwound.c", "-O1 -g -pthread")
+    local mapping, shift = symbols.mapping(program)
+    local path = require("support.perfdata").write(support.path("perf.data"),
+      { mapping, { "sample", ip = shift + symbols.listed(program).main.address } })
+    local function report(copies)
+      local trace = support.path("trace")
+      local printed = support.must(("ulimit -Sn 30; strace -f -e trace=openat -o %s %s report -t, -q -F sample,sym %s")
+        :format(trace, support.program, (path .. " "):rep(copies)), { env = { ASAN_OPTIONS = "detect_leaks=0" } })
+      return printed.stdout, select(2, support.read(trace):gsub("/unwound\"", ""))
+    end
+    local _, opened = report(1)
+    assert.is_true(opened > 0)
+    assert.same({ "40,[.] main\n\n", opened }, { report(40) })
+  end)
+
   it("make one export", function()
     assert.equal("web1;main;work 10\nweb2;main;work 90\n", reports.text(input, "--format", "folded", "-s", "host"))
     local ids = {}

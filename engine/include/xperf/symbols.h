@@ -26,6 +26,7 @@ typedef struct xp_symbol_options {
     bool offline;         // ask no debuginfod server, whatever the environment says
     uint64_t recorded_at; // when the recording was last written, in ns since 1970; 0 if unknown
     xp_held_files *held;  // what the recorder has held open, or NULL
+    xp_symbols *shared;   // reads the binaries with build-ids for several recordings; or NULL
 } xp_symbol_options;
 
 typedef enum xp_dso_kind {

@@ -28,6 +28,7 @@ local function open_all(options, words)
     fail("there is no perf.data.old here; record twice, or name two recordings")
   end
   local ranges = time_ranges(options.time, #paths)
+  input.expect_several(options)
   for i, path in ipairs(paths) do
     options.time = ranges[i] ~= "" and ranges[i] or nil
     sessions[i] = input.open(path, options, { places = true })

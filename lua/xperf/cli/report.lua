@@ -10,7 +10,7 @@ local request = require("xperf.report.request")
 ---@return xperf.Session[]
 local function open_all(options, words)
   local paths, sessions = lists.copy(options.input), {}
-  lists.append(paths, words)
+  if lists.append(paths, words)[2] then input.expect_several(options) end
   for i = 1, math.max(#paths, 1) do sessions[i] = input.open(paths[i], options, { places = true }) end
   return sessions
 end

@@ -28,6 +28,7 @@ local session = {}
 ---@field offline? boolean
 ---@field demangle? boolean True unless false.
 ---@field max_stack? integer
+---@field shared_symbols? any
 
 ---@class xperf.Session: xperf.Values
 ---@field name string The path, or what else it reads.
@@ -39,6 +40,7 @@ local session = {}
 ---@field arch? string
 ---@field tracepoints? xperf.Tracepoints
 ---@field tracepoint_problem? string Why the formats could not be read.
+---@field package shared_symbols? any Lives as long as the session.
 ---@field package kept table What the engine points into.
 local Session = {}
 Session.__index = Session
@@ -68,6 +70,22 @@ local function describe_event(self, index)
   return event
 end
 
+---@param symbols any An `xp_symbol_options`.
+---@param options xperf.SessionOptions
+---@return any symbols
+local function set_symbol_options(symbols, options)
+  symbols.symfs, symbols.kallsyms, symbols.vmlinux = options.symfs, options.kallsyms, options.vmlinux
+  symbols.force, symbols.live, symbols.offline = options.force or false, options.live or false, options.offline or false
+  symbols.keep_mangled, symbols.shared = options.demangle == false, options.shared_symbols
+  return symbols
+end
+
+---@param options xperf.SessionOptions
+---@return any shared_symbols With which the sessions that have these options read each binary only once.
+function session.share_symbols(options)
+  return ffi.gc(C.xp_symbols_new(set_symbol_options(engine.new("xp_symbol_options"), options)), C.xp_symbols_free)
+end
+
 ---@param source string|{fd: integer, name: string} A path, or an open descriptor that stays the caller's.
 ---@param options? xperf.SessionOptions
 ---@return xperf.Session
@@ -75,17 +93,14 @@ function session.open(source, options)
   options = options or {}
   local name = type(source) == "table" and source.name or source
   local settings, opened = engine.new("xp_session_options"), engine.new("xp_session *[1]")
-  local symbols = settings.symbols
-  symbols.symfs, symbols.kallsyms, symbols.vmlinux = options.symfs, options.kallsyms, options.vmlinux
-  symbols.force, symbols.live, symbols.offline = options.force or false, options.live or false, options.offline or false
-  symbols.keep_mangled = options.demangle == false
+  set_symbol_options(settings.symbols, options)
   settings.max_stack = options.max_stack and math.max(options.max_stack, 1) or 0 -- a stack always has its leaf
   engine.check(C.xp_session_open(name, type(source) == "table" and source.fd or -1, settings, opened))
   local handle = ffi.gc(opened[0], C.xp_session_close)
   local self = setmetatable(values.of(handle), Session) --[[@as xperf.Session]]
   self.name, self.handle, self.events = name --[[@as string]], handle, {}
   self.recording = C.xp_session_recording(handle)
-  self.live = options.live
+  self.live, self.shared_symbols = options.live, options.shared_symbols
   self.host, self.arch = engine.string(self.recording.hostname), engine.string(self.recording.arch)
   local formats = self.recording.features[numbers.FEATURE.tracing_data]
   if formats.size > 0 then

@@ -114,4 +114,11 @@ function input.open(source, options, skipped)
   return opened
 end
 
+---To be called before several recordings are opened with these options.
+---@param options table<string, any>
+function input.expect_several(options)
+  require("xperf.core.counter").raise_file_limit()
+  options.shared_symbols = session.share_symbols(options)
+end
+
 return input
