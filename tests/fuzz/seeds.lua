@@ -69,6 +69,11 @@ local PRINT_FORMATS = {
 }
 
 for _, big_endian in ipairs({ false, true }) do
+  seed("recording", recording({
+    big_endian = big_endian, events = { { sample = "ip tid time callchain", defer_callchain = true } },
+    { "sample", callchain = { "kernel", KERNEL, "deferred", 1 } }, { "sample", callchain = { "deferred", 2 } },
+    { "deferred", cookie = 1, callchain = { 0x1010, 0x1200 } },
+  }))
   for i, sample in ipairs(SAMPLES) do
     seed("recording", busy_recording(sample, "id group enabled running", false, big_endian))
     seed("recording", busy_recording(sample, i % 2 == 0 and "id group" or "id lost", true, big_endian))
