@@ -57,6 +57,11 @@ describe("merging", function()
     assert.matches("units differ", counting.run("--merge " .. support.file("p.yaml", "key: pmu") .. " true").stderr)
   end)
 
+  it("names the policy whose key is NaN", function()
+    local policy = support.file("nan.lua", "return { key = function() return 0 / 0 end }")
+    assert.matches("nan%.lua.*'key' gave NaN for ", counting.run("--merge " .. policy .. " true").stderr)
+  end)
+
   it("gives each type of core a row, or one with --hybrid-merge", function()
     local core = { cpus = "0", ["events/touches"] = "event=2" }
     local hybrid = counting.sysfs({ cpu_core = core, cpu_atom = core })

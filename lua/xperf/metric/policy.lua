@@ -91,7 +91,13 @@ function policy.compile(module)
   return {
     name = module.name,
     about = written.about,
-    key = function(counter) return matches(counter, written.when or {}) and key(counter) or nil end,
+    key = function(counter)
+      local value = matches(counter, written.when or {}) and key(counter) or nil
+      if value ~= value then
+        module.place:at("key"):fail("'key' gave NaN for %s; return nil to leave a counter unmerged", counter.event)
+      end
+      return value
+    end,
     combine = COMBINERS[written.combine] or checked(written.combine, module.place:at("combine")),
     sums = written.combine == "sum",
   }
