@@ -163,3 +163,21 @@ const xp_call_total *xp_calltree_totals(xp_calltree *tree, const uint32_t *class
     *count = self->totals.count;
     return self->totals.items;
 }
+
+double xp_calltree_joint_period(xp_calltree *tree, const uint32_t *first_nodes, size_t count) {
+    const uint32_t *next_of_class = ((xp_whole_tree *)tree)->next_of_class;
+    xp_map members = {0};
+    for (size_t i = 0; i < count; i++)
+        for (uint32_t node = first_nodes[i]; node; node = next_of_class[node])
+            xp_map_ensure(&members, node);
+    double period = 0;
+    for (size_t i = 0; i < members.count; i++) {
+        const xp_call_node *node = &tree->nodes[members.items[i].key];
+        uint32_t above = node->parent;
+        while (above && !xp_map_find(&members, above))
+            above = tree->nodes[above].parent;
+        period += above ? 0 : node->period;
+    }
+    xp_map_deinit(&members);
+    return period;
+}

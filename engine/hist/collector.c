@@ -55,7 +55,7 @@ static inline void offer(const xp_plan *plan, xp_hist *hist, xp_subjects *subjec
 static void offer_branches(const xp_plan *plan, xp_hist *hist, xp_subjects *subjects,
                            xp_subject of) {
     const xp_branch *branches = of.sample->branches;
-    bool blocks = plan->kind == XP_ROW_PER_BLOCK;
+    bool blocks = subjects->are_blocks = plan->kind == XP_ROW_PER_BLOCK;
     // Hardware that times no blocks leaves the newest one's cycles at zero too.
     if (!of.sample->branch_count || (blocks && !branches->flags.cycles))
         return;

@@ -52,7 +52,7 @@ fact_of(const xp_subjects *all, const xp_subject *of, const xp_fact_column *colu
     case XP_FACT_MODE:
         return xp_sample_mode(sample);
     case XP_FACT_IP:
-        return sample->ip;
+        return !of->branch ? sample->ip : all->are_blocks ? of->branch->from : of->branch->to;
     case XP_FACT_LOCATION:
         return sample->location;
     case XP_FACT_STACK:

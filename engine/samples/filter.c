@@ -1,6 +1,9 @@
 #include "samples/filter.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+#include "base/memory.h"
 
 enum { UNDECIDED, WANTED, UNWANTED };
 
@@ -39,6 +42,24 @@ static bool has_name(const char *const *names, const char *name) {
     return !names;
 }
 
+// By its name, or by a report's label for one of several with that name: "NAME (ORIGIN)".
+static bool has_symbol(const char *const *names, xp_function function) {
+    const char *name = function.symbol ? xp_dso_symbol_name(function.dso, function.symbol) : NULL;
+    if (has_name(names, name))
+        return true;
+    size_t length = name ? strlen(name) : 0;
+    for (const char *const *at = names; name && *at; at++) {
+        if (strncmp(*at, name, length) != 0 || strncmp(*at + length, " (", 2) != 0)
+            continue;
+        uint64_t address = xp_dso_link_address(function.dso, function.symbol->start);
+        XP_AUTOFREE char *by_address = xp_format("%s (%#" PRIx64 ")", name, address);
+        XP_AUTOFREE char *by_origin =
+            xp_format("%s (%s)", name, xp_dso_symbol_origin(function.dso, function.symbol));
+        return has_name(names, by_origin) || has_name(names, by_address);
+    }
+    return false;
+}
+
 bool xp_sieve_has_cpu(const xp_sieve *sieve, int32_t cpu) {
     return has_number(sieve->filter.cpus, sieve->filter.cpu_count, cpu);
 }
@@ -63,11 +84,9 @@ bool xp_sieve_has_place(xp_sieve *sieve, xp_catalog *catalog, uint32_t location)
     if (verdict->number == UNDECIDED) {
         xp_function function = catalog->functions.items[id];
         const xp_dso_identity *object = &function.dso->identity;
-        const char *name =
-            function.symbol ? xp_dso_symbol_name(function.dso, function.symbol) : NULL;
-        bool wanted =
-            has_name(sieve->filter.symbols, name) && (has_name(sieve->filter.dsos, object->name) ||
-                                                      has_name(sieve->filter.dsos, object->path));
+        bool wanted = has_symbol(sieve->filter.symbols, function) &&
+                      (has_name(sieve->filter.dsos, object->name) ||
+                       has_name(sieve->filter.dsos, object->path));
         verdict->number = wanted ? WANTED : UNWANTED;
     }
     return verdict->number == WANTED;

@@ -106,6 +106,34 @@ describe("layouts and keys", function()
     assert.same({ { 1, 7 }, { 2, 4 }, { 2, 3 } }, reports.cells(made[2], "depth", "period"))
   end)
 
+  it("limits the rows under each parent of a hierarchy", function()
+    local layout = "{ group_by: [area, tid], columns: [period], order_by: period, limit: %d }"
+    local function nested(limit)
+      return reports.cells(with_layout("l.yaml", layout:format(limit), "-H")[1], "depth", "period")
+    end
+    assert.same({ { 1, 20 }, { 2, 10 }, { 2, 10 }, { 1, 80 }, { 2, 20 }, { 2, 60 } }, nested(2))
+    assert.same({ { 1, 20 }, { 2, 10 } }, nested(1))
+  end)
+
+  it("totals children by the stacks that pass through any row, each once", function()
+    local function total(...)
+      local layout = "{ group_by: sym, columns: [children, overhead], totals: true }"
+      local totals = with_layout("l.yaml", layout, ...)[1].totals
+      return { totals.children, totals.overhead }
+    end
+    assert.same({ 80, 0 }, total("-S", "handle_get"))
+    assert.same({ 80, 60 }, total("-S", "handle_get,net_read"))
+    assert.same({ 80, 60 }, total("-S", "handle_put,net_read"))
+    assert.same({ 100, 100 }, total())
+  end)
+
+  it("gives a key's default where its value is NaN", function()
+    for _, from in ipairs({ "sym", "thread", "sample" }) do
+      local key = support.file("nan.lua", ("return { from = %q, value = function() return 0 / 0 end }"):format(from))
+      assert.same({ { "other", 100 } }, reports.cells(tables("-F", "overhead," .. key)[1], "nan", "overhead"))
+    end
+  end)
+
   it("computes across events, with no value and a reason where the divisor is zero", function()
     local made = with_layout("l.yaml", [[
       group_by: sym

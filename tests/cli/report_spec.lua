@@ -252,6 +252,81 @@ describe("weights", function()
   it("are the cost in --mem-mode", function()
     assert.same({ { "A", 64.71, 11 }, { "B", 35.29, 60 } },
       reports.cells(first(input, "--mem-mode"), "sym", "overhead", "weight1"))
+    for _, flag in ipairs({ "--sort=sym", "--layout=default" }) do
+      assert.same({ { "A", 64.71 }, { "B", 35.29 } },
+        reports.cells(first(input, "--mem-mode", flag), "sym", "overhead"))
+    end
+  end)
+end)
+
+describe("report on branches", function()
+  local input
+  setup(function()
+    local at, mapping, symbols = reports.kernel({ "A", "B", "C", "sampled" })
+    local description = { sample = "ip tid time period callchain branches", mapping }
+    for _, taken in ipairs({ "AB AB AB AB", "BC BC", "CA", "A?" }) do
+      local branches = {}
+      for from, to in taken:gmatch("(%S)(%S)") do
+        branches[#branches + 1] = { from = at(from), to = to == "?" and 0x1000 or at(to) }
+      end
+      description[#description + 1] = { "sample", mode = "kernel", ip = at("sampled"), branches = branches,
+        callchain = { "kernel", at("sampled") } }
+    end
+    input = { symbols, "-i", perfdata.write(support.path("branches.data"), description) }
+  end)
+
+  local function counts(keys, ...)
+    local found = {}
+    for _, row in ipairs(first(input, "-s", keys, ...).rows) do
+      found[keys:gsub("[%w_]+", row):gsub("%[unknown%]", "?")] = row.samples
+    end
+    return found
+  end
+
+  it("counts branches whatever the keys, by their targets", function()
+    local targets = { B = 4, C = 2, A = 1, ["?"] = 1 }
+    assert.same(targets, counts("sym", "-b"))
+    assert.same(targets, counts("sym"))
+    assert.same(targets, counts("sym", "-b", "--layout=default"))
+    assert.same(targets, counts("sym", "-b", "--children"))
+    assert.equal(8, first(input, "-b", "-F", "samples,comm").rows[1].samples)
+  end)
+
+  it("counts samples with --no-branch-stack, or when callers are asked for", function()
+    for _, flag in ipairs({ "--no-branch-stack", "--children", "-g", "--layout=default" }) do
+      assert.same({ sampled = 4 }, counts("sym", flag))
+    end
+  end)
+
+  it("filters by the ends that the rows show", function()
+    for _, flag in ipairs({ "--symbols=B", "--symbol-filter=B" }) do
+      assert.same({ ["A,B"] = 4, ["B,C"] = 2 }, counts("sym_from,sym_to", flag))
+      assert.same({ B = 2 }, counts("sym_from", flag))
+      assert.same({ B = 4 }, counts("sym", flag))
+      assert.same({ ["[kernel.kallsyms],B"] = 4 }, counts("dso_from,sym_to", flag))
+      assert.same({ ["N/A"] = 6 }, counts("mispredict", flag))
+    end
+    assert.same({}, counts("sym_from,sym_to", "-S", "sampled"))
+    assert.same({ ["A,?"] = 1 }, counts("sym_from,sym_to", "-d", "[unknown]"))
+    assert.same({ B = 4, C = 2, A = 1 }, counts("sym_to", "-d", "[kernel.kallsyms]"))
+    assert.same({ ["A,B"] = 4, ["B,C"] = 2, ["C,A"] = 1 }, counts("sym_from,sym_to", "-U"))
+  end)
+
+  it("refuses a mode that the recording or another mode rules out", function()
+    local plain = reports.of_stacks({ { "main" } })
+    local function refusal(of, ...) return support.xperf(reports.words(of, "-s", "comm", ...)).stderr end
+    assert.matches("no branch stacks; record with %-b", refusal(plain, "-b"))
+    assert.matches("no branch stacks; record with %-b", refusal(plain, "--total-cycles"))
+    assert.matches("no memory accesses for %-%-mem%-mode", refusal(plain, "--mem-mode"))
+    assert.matches("leave one out", refusal(input, "--mem-mode", "-b"))
+  end)
+end)
+
+describe("report's filters", function()
+  it("take names that have commas between brackets", function()
+    local input = reports.of_stacks({ { "get<int, char>" }, { "operator<" }, { "operator>" }, { "other" } })
+    assert.same({ { "get<int, char>" }, { "operator<" }, { "operator>" } },
+      reports.cells(first(input, "-s", "sym", "-S", "operator<,get<int, char>,operator>"), "sym"))
   end)
 end)
 
@@ -281,6 +356,24 @@ describe("--total-cycles", function()
       "avg_cycles_pct", "range"))
     assert.matches("Sampled Cycles%%  Sampled Cycles  Avg Cycles%%  Avg Cycles  %[Program Block Range%]  Shared Object",
       reports.text(blocks(VECTOR), symbols))
+  end)
+
+  it("sums the blocks' cycles by other keys, though every sample is in P", function()
+    local function by(key)
+      return reports.cells(first(blocks(VECTOR), symbols, "-s", key), key, "cycles", "avg_cycles")
+    end
+    assert.same({ { "P", 73, 9 }, { "Q", 50, 6 } }, by("sym"))
+    assert.same({ { "[kernel.kallsyms]", 123, 7 } }, by("dso"))
+    assert.same({ { "0x81000040", 73, 9 }, { "0x81000130", 30, 7 }, { "0x81000110", 20, 5 } }, by("addr"))
+    assert.same({ { 123 } }, reports.cells(first(blocks(VECTOR), "-F", "period,comm"), "period"))
+    assert.same({ { "P", 73 }, { "Q", 50 } },
+      reports.cells(first(blocks(VECTOR), symbols, "--layout=default"), "sym", "period"))
+  end)
+
+  it("filters by the blocks' own code", function()
+    for _, flag in ipairs({ "--symbols=Q", "--symbol-filter=Q", "--where=sym=Q" }) do
+      assert.same({ { 30 }, { 20 } }, reports.cells(first(blocks(VECTOR), symbols, flag), "cycles"))
+    end
   end)
 
   it("applies --percent-limit to the share shown", function()

@@ -138,9 +138,9 @@ for _, compiler in ipairs(symbols.compilers) do
     it("keep two static functions and two files of one name apart, and one header as one", function()
       local folder = build(compiler, "-g")
       local path = symbols.sampled(folder .. "/app", helper_addresses(folder .. "/app"))
-      local function rows(key)
+      local function rows(key, ...)
         local labels = {}
-        for i, row in ipairs(support.json({ "report", "-s", key, "-i", path }).tables[1].rows) do
+        for i, row in ipairs(support.json({ "report", "-s", key, "-i", path, ... }).tables[1].rows) do
           labels[i] = row[key]
         end
         table.sort(labels)
@@ -148,6 +148,19 @@ for _, compiler in ipairs(symbols.compilers) do
       end
       assert.same({ "helper (db/util.c)", "helper (net/util.c)" }, rows("sym"))
       assert.same({ "db/util.c", "net/util.c", "util.h" }, rows("srcfile"))
+      local function files(filter)
+        local found = {}
+        for _, file in ipairs(rows("srcfile", filter, "-v")) do found[#found + 1] = file:match("%a+/util%.c$") end
+        return found
+      end
+      for _, filter in ipairs({ "--symbols=helper (db/util.c)", "--where=sym=helper (db/*",
+        "--where=sym=!helper (net/util.c)" }) do
+        assert.same({ "db/util.c" }, files(filter))
+      end
+      assert.same({ "db/util.c" }, files("--where=srcfile=db/util.c"))
+      local scripted = support.ok({ "script", "-F", "ip,sym", "-S", "helper (db/util.c)", "-i", path }).stdout
+      local reported = support.json({ "report", "-s", "sym", "-S", "helper (db/util.c)", "-i", path }).tables[1].rows
+      assert.same({ 1, reported[1].samples }, { #reported, select(2, scripted:gsub("helper", "")) })
       local separated = support.ok({ "report", "-t", "|", "-F", "sample,srcfile", "-i", path }).stdout
       for _, name in ipairs(rows("srcfile")) do assert.matches("|" .. name .. "\n", separated, 1, true) end
     end)

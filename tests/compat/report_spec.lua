@@ -45,6 +45,7 @@ describe("report on the public recordings", function()
     it("has perf's branch rows for " .. name, function()
       same_as("perf", NO_SYMBOLS .. "-b -n -s dso_from,dso_to", corpus(name), cut_like_perf)
       same_as("perf", NO_SYMBOLS .. "-b -n -s mispredict", corpus(name))
+      same_as("perf", NO_SYMBOLS .. "-n -s comm,dso", corpus(name), cut_like_perf)
     end)
   end
 

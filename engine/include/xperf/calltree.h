@@ -44,3 +44,5 @@ typedef struct xp_call_total {
 // Frames of class 0 get no total. The result is the tree's, until the next call.
 const xp_call_total *xp_calltree_totals(xp_calltree *tree, const uint32_t *class_of_frame,
                                         size_t class_count, size_t *count);
+// What passes through any of several totals, given by their first nodes. A stack counts once.
+double xp_calltree_joint_period(xp_calltree *tree, const uint32_t *first_nodes, size_t count);

@@ -56,4 +56,13 @@ function Tree:totals(classes, class_count, take)
   end
 end
 
+---What passes through any of several totals.
+---@param first_nodes integer[] Theirs, from `totals`; 0 for none.
+---@return number
+function Tree:joint_period(first_nodes)
+  local nodes = engine.new("uint32_t[?]", #first_nodes)
+  for i, node in ipairs(first_nodes) do nodes[i - 1] = node end
+  return C.xp_calltree_joint_period(self.handle, nodes, #first_nodes)
+end
+
 return calltree

@@ -35,6 +35,15 @@ local function report_options(options, method, session)
   return own
 end
 
+---@param section xperf.Section
+---@return boolean
+local function goes_by_block(section)
+  for _, key in ipairs(section.keys) do
+    if key.from == "block" then return true end
+  end
+  return false
+end
+
 ---@param sessions xperf.Session[] Unread, and opened with `places` skipped; the baseline first.
 ---@param options table<string, any> Those of report/request, and diff's own.
 ---@return xperf.Diff
@@ -49,7 +58,7 @@ function diff.new(sessions, options)
   self.events, self.own_notes = require("xperf.diff.events")(sessions)
   for file, session in ipairs(sessions) do
     self.reports[file] = report.new({ session }, report_options(options, method, session), function(section)
-      if method.name == "cycles" and section.rows ~= "blocks" then
+      if method.name == "cycles" and not goes_by_block(section) then
         fail("-c cycles compares blocks; leave out --sort and --layout, or group by the key 'block'")
       end
       if options.cycles_hist then table.insert(section.columns, require("xperf.diff.spread").column) end

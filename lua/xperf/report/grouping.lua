@@ -2,6 +2,7 @@
 ---every event.
 local collector = require("xperf.core.collector")
 local hist = require("xperf.core.hist")
+local keys_of = require("xperf.report.section").keys_of
 local new_table = require("table.new")
 local sources = require("xperf.report.sources")
 
@@ -24,6 +25,7 @@ local grouping = {}
 ---@field cells xperf.Cells The sums, by group plus one and tally.
 ---@field tallies xperf.Tally[] One for each event; recordings share one for an event of the same name.
 ---@field parts xperf.GroupedPart[]
+---@field stacks? xperf.Stacks With children totals.
 local Grouping = {}
 Grouping.__index = Grouping
 
@@ -56,9 +58,12 @@ local function apply_conditions(self, part, per_frame, flags)
   local plan = self.section.plan
   for _, condition in ipairs(self.section.conditions) do
     if (sources[condition.key.from].per_frame or false) == per_frame then
-      local accepted = self.numbering:of_rows(part, plan, condition.key, condition.accepts)
+      if condition.origins_of then require("xperf.report.names").settle_origins(part.session, condition.origins_of) end
+      local keys = keys_of(self.section, condition)
+      local accepted = self.numbering:of_rows(part, plan, keys[1], condition.accepts)
+      local other = keys[2] and self.numbering:of_rows(part, plan, keys[2], condition.accepts) or accepted
       for row = 0, part.collector.hists[plan]:count() - 1 do
-        if accepted[row] == 0 then flags[row] = 0 end
+        if accepted[row] == 0 and other[row] == 0 then flags[row] = 0 end
       end
     end
   end
@@ -158,6 +163,7 @@ function Grouping:sum_of(groups, tallies)
     end
     self.cells.keys[0], self.cells.keys[1] = self.groups:count() - total, tally.index
     if sum then tally.cell_of[total] = self.cells:absorb(copy, sum) end
+    if self.stacks then tally.children_of[total] = self.stacks:period_under(tally, groups) end
   end
   return total
 end

@@ -64,6 +64,7 @@ return function(family, options)
     made:put("grouping", groupings)
     levels[depth], above, positions_above = made, grouped, positions
   end
-  family.sheet = sheet.joined(levels, #family.events):picked(order.nested(parents, #family.events))
+  local positions = order.nested(parents, #family.events, family.grouping.section.spec.limit)
+  family.sheet = sheet.joined(levels, #family.events):picked(positions)
   merge_key_columns(family.columns)
 end

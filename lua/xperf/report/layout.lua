@@ -35,7 +35,7 @@ local SECTION_FIELDS = {
   where = { type = "map", of = NAMES, about = "Keeps the samples whose keys match these globs; ! negates" },
   filter = { type = "either", forms = { TEXT, { type = "function" } }, about = "Keeps the rows for which it holds" },
   order_by = described(NAMES, "Columns; - in front for the largest first"),
-  limit = { type = "integer", about = "At most this many rows" },
+  limit = { type = "integer", about = "At most this many rows; in a hierarchy, under each parent" },
   totals = described(SWITCH, "Adds a row for all rows together"),
   hierarchy = described(SWITCH, "Nests each key under the one before"),
   graph = described(SWITCH, "Shows call graphs under the rows, where there are stacks"),
@@ -66,6 +66,7 @@ maps.merge(layout.schema.fields, SECTION_FIELDS)
 ---@field hierarchy? boolean
 ---@field graph? boolean
 ---@field weigh_by? string
+---@field rows? "branches"|"blocks" What is counted, even if no key implies it.
 ---@field places table<string, xperf.Place> Where each was written.
 
 ---@class xperf.Layout

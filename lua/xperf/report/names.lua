@@ -47,6 +47,48 @@ function names.whereabouts(code)
   return code.dso.path .. "\0" .. tostring(code.start or code.mapped_at or code.offset)
 end
 
+---The label that tells a symbol from others of its name.
+---@param symbol xperf.Symbol
+---@return string
+function names.in_full(symbol)
+  local label = names.of_code(symbol)
+  return symbol.origin and ("%s (%s)"):format(label, symbol.origin) or label
+end
+
+---The names that some of these texts may be the full labels of.
+---@param texts string[] Labels or patterns; "!" may come first.
+---@return table<string, boolean>? # Nothing if there are none.
+function names.qualified_in(texts)
+  local found = {}
+  for _, label in ipairs(texts) do
+    for at in label:gmatch("() %(") do found[label:sub(1, at - 1):match("^!?(.*)")] = true end
+  end
+  return next(found) and found
+end
+
+---Of two symbols with one origin, the second to be asked gets its address; the order must not be left to chance.
+---@param symbols xperf.Symbol[]
+local function ask_origins(symbols)
+  local in_turn = {}
+  for i, symbol in ipairs(symbols) do in_turn[i] = { symbol = symbol, start = symbol.start } end
+  for _, entry in ipairs(require("xperf.table.order").rows(in_turn, { { name = "start" } })) do
+    local _ = entry.symbol.origin
+  end
+end
+
+---Gives the symbols of some names the origins that an unfiltered report shows.
+---@param session xperf.Session
+---@param wanted table<string, boolean>
+function names.settle_origins(session, wanted)
+  local symbols, seen = {}, {}
+  for location = 1, session:location_count() do
+    local id = session:symbol_id(location)
+    if not seen[id] and wanted[session.glance_at(id).name] then symbols[#symbols + 1] = session.symbols[id] end
+    seen[id] = true
+  end
+  ask_origins(symbols)
+end
+
 ---Adds its origin to each symbol that shares a name with another in the same object.
 ---@param labels string[] Changed in place.
 ---@param code_at fun(position: integer): xperf.Symbol|xperf.Frame
@@ -62,40 +104,41 @@ function names.tell_symbols_apart(labels, code_at, summed)
     end
   end
   if not next(clashing) then return end
-  -- Of two with one origin, the second to be asked gets its address; the order must not be left to chance.
-  local in_turn = {}
-  for i in pairs(clashing) do in_turn[#in_turn + 1] = { index = i, start = code_at(i) --[[@as xperf.Symbol]].start } end
-  for _, entry in ipairs(require("xperf.table.order").rows(in_turn, { { name = "start" } })) do
-    local i = entry.index
-    local origin = code_at(i) --[[@as xperf.Symbol]].origin
-    if origin then labels[i] = ("%s (%s)"):format(labels[i], origin) end
-  end
+  local symbols = {}
+  for i in pairs(clashing) do symbols[#symbols + 1] = code_at(i) end
+  ask_origins(symbols)
+  for i in pairs(clashing) do labels[i] = names.in_full(code_at(i) --[[@as xperf.Symbol]]) end
+end
+
+---@param path string
+---@return string[] endings Its last part, its last two and so on, then all of it.
+function names.endings(path)
+  local endings = {}
+  for start in path:gmatch("/()[^/]") do table.insert(endings, 1, path:sub(start)) end
+  endings[#endings + 1] = path
+  return endings
 end
 
 ---Cuts each path down to its shortest ending that no other file has.
 ---@param labels string[] Changed in place.
 ---@param path_at fun(position: integer): string It may end in ":LINE".
 function names.shorten_paths(labels, path_at)
-  local paths, owners, short = {}, {}, {}
+  local paths, endings, owners, short = {}, {}, {}, {}
   for i = 1, #labels do paths[i] = path_at(i) end
-  local function endings(file, visit)
-    local ending
-    for part in file:reverse():gmatch("[^/]+") do
-      ending = ending and part:reverse() .. "/" .. ending or part:reverse()
-      if visit(ending) then return ending end
-    end
-    return file
-  end
   for _, path in ipairs(paths) do
     local file = path:match("^(.*):%d+$") or path
-    if short[file] == nil then
-      short[file] = false
-      endings(file, function(ending) owners[ending] = (owners[ending] or 0) + 1 end)
+    if not endings[file] then
+      endings[file] = names.endings(file)
+      for _, ending in ipairs(endings[file]) do owners[ending] = (owners[ending] or 0) + 1 end
     end
+  end
+  for file, own in pairs(endings) do
+    local shortest = 1
+    while own[shortest + 1] and owners[own[shortest]] > 1 do shortest = shortest + 1 end
+    short[file] = own[shortest]
   end
   for i, path in ipairs(paths) do
     local file = path:match("^(.*):%d+$") or path
-    short[file] = short[file] or endings(file, function(ending) return owners[ending] == 1 end)
     labels[i] = short[file] .. path:sub(#file + 1)
   end
 end

@@ -7,6 +7,9 @@ local sources = require("xperf.report.sources")
 
 local profile = {}
 
+-- What `sym` and its like look at, where rows are not of samples: a branch's target, as in perf, and a block's end.
+local OWN_PLACE = { branches = "branch_to", blocks = "branch_from" }
+
 ---@class xperf.ProfilePart
 ---@field session xperf.Session
 ---@field collector xperf.Collector
@@ -51,6 +54,8 @@ function Profile:columns(plan, key)
     local index = 1
     while self.sample_keys[index] and self.sample_keys[index] ~= key do index = index + 1 end
     self.sample_keys[index], facts = key, { { fact = "given", step = index - 1 } }
+  elseif sources[key.from].per_frame and OWN_PLACE[plan.rows] then
+    facts = { { fact = OWN_PLACE[plan.rows] } }
   end
   for i, fact in ipairs(facts) do columns[i] = profile.column(plan.keys, fact) end
   return columns
@@ -78,6 +83,9 @@ local function check_recorded(session, bound)
       fail("%s has no %s for the key '%s'; record with %s", session.name,
         needs.field == "branch_stack" and "branch stacks" or needs.field .. " field", key.name, needs.flag)
     end
+  end
+  if bound.rows ~= "samples" and not session:any_event(function(event) return event.has.branch_stack end) then
+    fail("%s has no branch stacks; record with -b", session.name)
   end
   for _, facts in ipairs({ bound.plan.keys, bound.plan.fields }) do
     for _, fact in ipairs(facts) do
@@ -177,10 +185,11 @@ end
 function Profile:places()
   return coroutine.wrap(function()
     for _, plan in ipairs(self.plans) do
-      for column, fact in ipairs(plan.keys) do
-        for _, part in ipairs((fact.fact == "location" or fact.fact == "branch_from") and self.parts or {}) do
-          coroutine.yield(part, part.collector.hists[plan], column)
-        end
+      local columns = {}
+      for column, fact in ipairs(plan.keys) do columns[fact.fact] = column end
+      local column = columns.branch_from or columns.branch_to or columns.location
+      for _, part in ipairs(column and self.parts or {}) do
+        coroutine.yield(part, part.collector.hists[plan], column)
       end
     end
   end)

@@ -69,6 +69,34 @@ local function default_layout(options, sessions)
   return "default"
 end
 
+---Settles what is counted and what it costs, before `-s` and `-F` replace the keys that imply it.
+---@param spec xperf.SectionSpec
+---@param options table<string, any>
+---@param wants_callers boolean Which only samples have, so branches are then not counted unless they are asked for.
+local function apply_mode(spec, options, wants_callers)
+  if options.mem_mode then spec.weigh_by = "weight1" end
+  spec.rows = options.total_cycles and "blocks" or options.branch_stack and "branches" or nil
+  if wants_callers and not spec.rows and not options.layout then return end
+  for _, word in ipairs(spec.group_by or {}) do
+    local key = require("xperf.report.builtin_keys")[word:lower()]
+    spec.rows = key and section.rows_with(key, spec.rows) or spec.rows
+  end
+end
+
+---@param options table<string, any>
+---@param sessions xperf.Session[]
+local function check_mem_mode(options, sessions)
+  if options.branch_stack or options.total_cycles then
+    fail("--mem-mode counts samples and %s counts branches; leave one out",
+      options.total_cycles and "--total-cycles" or "--branch-stack")
+  end
+  for _, session in ipairs(sessions) do
+    if not session:any_event(function(event) return event.has.weight or event.has.data_src end) then
+      fail("%s has no memory accesses for --mem-mode; record with -d -W", session.name)
+    end
+  end
+end
+
 ---@param words? string[]
 ---@param base? any[]
 ---@return any[]? list The words, after `base` if the first starts with "+".
@@ -191,25 +219,6 @@ local function apply_where(spec, conditions)
 end
 
 ---@param bound xperf.Section
----@param options table<string, any>
-local function add_place_filters(bound, options)
-  for option, from in pairs({ dsos = "dso", symbols = "sym" }) do
-    local wanted = lists.set(require("xperf.samples.input").names(options[option]))
-    if options[option] then
-      table.insert(bound.conditions, {
-        key = { name = from, title = from, from = bound.rows == "blocks" and from .. "_from" or from },
-        accepts = function(subject) return wanted[subject.name] or from == "dso" and wanted[subject.path] or false end,
-      })
-    end
-  end
-  if not options.hide_unresolved and not options.symbol_filter then return end
-  table.insert(bound.conditions, {
-    key = { name = "sym", title = "sym", from = bound.rows == "blocks" and "sym_from" or "sym" },
-    accepts = function(sym) return sym.known and sym.name:find(options.symbol_filter or "", 1, true) ~= nil end,
-  })
-end
-
----@param bound xperf.Section
 ---@param objects? boolean Not only source files.
 local function show_folders(bound, objects)
   for _, key in ipairs(bound.keys) do
@@ -238,24 +247,27 @@ end
 ---@return xperf.Section[]
 ---@return xperf.Layout
 function request.sections(options, sessions)
+  if options.mem_mode then check_mem_mode(options, sessions) end
   local layout = loader.load("layouts", options.layout or default_layout(options, sessions))
   local has_stacks, sections = any_event(sessions, profile.has_stacks), {}
   local style = graph.parse_style(options.call_graph)
   style.order = options.inverted and "caller" or style.order
-  if options.call_graph and style.type ~= "none" and not has_stacks then
-    fail("%s has no call chains; record with -g", sessions[1].name)
-  end
+  local wants_graphs = options.call_graph and style.type ~= "none"
+  if wants_graphs and not has_stacks then fail("%s has no call chains; record with -g", sessions[1].name) end
   for i, spec in ipairs(layout.sections) do
+    apply_mode(spec, options, has_stacks and (wants_graphs or options.children or options.inverted))
     apply_columns(spec, options)
     apply_where(spec, options.where)
     local by_default = layout.name == "default" and not replaces_columns(options) and not spec.hierarchy
-      and not goes_by_address(spec)
+      and not goes_by_address(spec) and not spec.rows
     if has_stacks and (options.children or options.children == nil and by_default) then add_children(spec) end
     local bound = section.bind(spec, context_of(sessions))
     if bound.children and goes_by_address(spec) then
       fail("the key 'addr' has no children totals; use 'symoff', or --no-children")
     end
-    add_place_filters(bound, options)
+    if options.dsos or options.symbols or options.symbol_filter or options.hide_unresolved then
+      require("xperf.report.code_filters")(bound, options)
+    end
     for _, key in ipairs(options.field_separator and bound.keys or {}) do maps.merge(key, key.in_perf or {}) end
     if options.full_source_path or options.verbose then show_folders(bound, options.verbose) end
     if options.graphs and has_stacks and style.type ~= "none" and bound.rows == "samples"

@@ -206,7 +206,8 @@ function rows.compute(plan, options)
   end
   if section.filter then made = made:filtered(section.filter) end
   local totals = section.spec.totals and rows.totals(plan, made) or nil
-  return made:sorted(orderings_of(grouping), section.spec.limit), totals
+  -- A hierarchy's limit waits until each row has its parent.
+  return made:sorted(orderings_of(grouping), not section.spec.hierarchy and section.spec.limit or nil), totals
 end
 
 return rows

@@ -25,6 +25,8 @@ local section = {}
 ---@class xperf.Condition
 ---@field key xperf.Key
 ---@field accepts fun(value: any): boolean
+---@field ends? xperf.Key[] In rows of branches these stand for `key`, and it is enough that one is accepted.
+---@field origins_of? table<string, boolean> The names of the symbols whose origins it looks at.
 
 ---@class xperf.Section
 ---@field spec xperf.SectionSpec
@@ -254,14 +256,17 @@ function Binder:add_orderings()
 end
 
 ---@param patterns string[]
----@return fun(text: string): boolean
+---@return fun(text: string, longer: string[]?): boolean # `longer` has other ways to write the same value.
 local function glob_matcher(patterns)
   local glob_matches = require("xperf.core.system").glob_matches
-  return function(text)
+  return function(text, longer)
     local wanted, any_positive = false, false
     for _, pattern in ipairs(patterns) do
       local glob = pattern:match("^!(.+)") or pattern
       local matches = glob == text or glob_matches(glob, text)
+      for i = 1, longer and #longer or 0 do
+        matches = matches or longer and (glob == longer[i] or glob_matches(glob, longer[i]))
+      end
       if glob ~= pattern and matches then return false end
       wanted, any_positive = wanted or matches, any_positive or glob == pattern
     end
@@ -269,16 +274,27 @@ local function glob_matcher(patterns)
   end
 end
 
+---Patterns match a value's label, also with what a report adds to tell it from another.
+---@param found xperf.Key
+---@param patterns string[]
+---@return xperf.Condition
+local function condition_on(found, patterns)
+  local matches, names = glob_matcher(patterns), require("xperf.report.names")
+  local qualified = found.relabel == names.tell_symbols_apart and names.qualified_in(patterns) or nil
+  local by_folder = found.relabel == names.shorten_paths and table.concat(patterns):find("/", 1, true)
+  return { key = found, origins_of = qualified, accepts = function(value)
+    local longer = by_folder and names.endings(value)
+      or qualified and qualified[value.name] and { names.in_full(value) }
+    return matches(tostring(found.label and found.label(value) or value), longer)
+  end }
+end
+
 function Binder:add_conditions()
   local spec = self.bound.spec
   for _, word in ipairs(require("xperf.module.schema").keys(spec.where or {})) do
     local found, known = key.find(word, self.context.fields)
     if not found then return refuse(spec.places.where:at(word), "key", word, known or {}) end
-    local matches = glob_matcher(spec.where[word])
-    table.insert(self.bound.conditions, {
-      key = found,
-      accepts = function(value) return matches(tostring(found.label and found.label(value) or value)) end,
-    })
+    table.insert(self.bound.conditions, condition_on(found, spec.where[word]))
   end
 end
 
@@ -287,8 +303,8 @@ end
 ---@return xperf.Section
 function section.bind(spec, context)
   local bound = {
-    spec = spec, keys = {}, conditions = {}, columns = {}, orderings = {}, other_events = {}, rows = "samples",
-    children = false, wants_key_values = type(spec.filter) == "function",
+    spec = spec, keys = {}, conditions = {}, columns = {}, orderings = {}, other_events = {},
+    rows = spec.rows or "samples", children = false, wants_key_values = type(spec.filter) == "function",
   }
   local binder = setmetatable({ bound = bound, context = context, by_name = {}, key_index = {} }, Binder)
   for i, word in ipairs(spec.group_by or {}) do
@@ -304,10 +320,25 @@ function section.bind(spec, context)
     bound.filter = function(row) return (holds(row) or 0) ~= 0 end
   end
   binder:add_orderings()
-  for _, used in ipairs(section.all_keys(bound)) do
-    if bound.rows ~= "blocks" then bound.rows = sources[used.from].rows or bound.rows end
-  end
+  for _, used in ipairs(section.all_keys(bound)) do bound.rows = section.rows_with(used, bound.rows) end
+  bound.children = bound.children and bound.rows == "samples" -- a branch has no callers
   return bound
+end
+
+---What is counted once a key is added.
+---@generic T: string?
+---@param added xperf.Key
+---@param rows T
+---@return T
+function section.rows_with(added, rows)
+  return rows ~= "blocks" and sources[added.from].rows or rows
+end
+
+---@param bound xperf.Section
+---@param condition xperf.Condition
+---@return xperf.Key[] # It holds if it accepts any one's value.
+function section.keys_of(bound, condition)
+  return bound.rows == "branches" and condition.ends or { condition.key }
 end
 
 ---@param bound xperf.Section
@@ -323,7 +354,7 @@ end
 ---@return xperf.Key[]
 function section.all_keys(bound)
   local keys = lists.copy(bound.keys)
-  for _, condition in ipairs(bound.conditions) do keys[#keys + 1] = condition.key end
+  for _, condition in ipairs(bound.conditions) do lists.append(keys, section.keys_of(bound, condition)) end
   return keys
 end
 

@@ -12,6 +12,7 @@ local fail = require("xperf.fail")
 ---@field by_event? boolean Its fact means something else in each event.
 ---@field view? "sym"|"dso" All that the identity depends on.
 ---@field per_frame? boolean Callers have one too, so it takes part in children totals.
+---@field branch_end? "_from"|"_to" Where it looks in rows of branches.
 ---@field symbols? boolean
 ---@field source_lines? boolean
 ---@field by_address? string The source to use instead when unnamed code is listed address by address.
@@ -66,16 +67,16 @@ local views = {
 }
 
 for suffix, place in pairs({
-  [""] = { fact = "location" },
-  _from = { fact = "branch_from", rows = "branches", needs = BRANCHES },
-  _to = { fact = "branch_to", rows = "branches", needs = BRANCHES },
+  [""] = { fact = "location", branch_end = "_to" },
+  _from = { fact = "branch_from", rows = "branches", needs = BRANCHES, branch_end = "_from" },
+  _to = { fact = "branch_to", rows = "branches", needs = BRANCHES, branch_end = "_to" },
   _daddr = { fact = "data_location", needs = ADDRESSES },
 }) do
   for name, view in pairs(views) do
     sources[name .. suffix] = {
       facts = facts(place.fact), rows = place.rows, needs = place.needs, per_frame = suffix == "",
       view = view.view, identity = view.identity, subject = view.subject, glance = view.glance,
-      symbols = view.symbols, source_lines = view.source_lines,
+      symbols = view.symbols, source_lines = view.source_lines, branch_end = place.branch_end,
       by_address = name == "sym" and "code" .. suffix or nil,
     }
   end

@@ -107,7 +107,7 @@ local function total_children(self)
   for index, key in ipairs(grouping.keys) do
     table.insert(sources[key.from].per_frame and self.per_frame or per_sample, index)
   end
-  self.classes = hist.new(#self.per_frame)
+  self.classes, grouping.stacks = hist.new(#self.per_frame), self
   local roots, groups, class_of_frame = hist.new(#per_sample + 1), grouping.groups, {}
   add_stacks(self, false, function(grouped)
     local columns = { grouped.tally }
@@ -151,6 +151,16 @@ function stacks.new(grouping, options)
   for _, tally in ipairs(grouping.tallies) do self.first_nodes[tally], tally.children_of = {}, {} end
   if grouping.section.children then total_children(self) else add_own_stacks(self) end
   return self
+end
+
+---The children total of several groups together. A stack that passes through more than one counts once.
+---@param tally xperf.Tally
+---@param groups integer[]
+---@return number
+function Stacks:period_under(tally, groups)
+  local first_nodes = {}
+  for i, group in ipairs(groups) do first_nodes[i] = self.first_nodes[tally][group] or 0 end
+  return self.tree:joint_period(first_nodes)
 end
 
 ---@param frame integer

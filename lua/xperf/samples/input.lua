@@ -41,13 +41,34 @@ function input.filter_options(letters)
   return options
 end
 
+---@param name string
+---@return integer # How many more brackets it opens than it closes.
+local function open_brackets(name)
+  name = name:gsub("operator[<>=-]+", ""):gsub("%->", "")
+  return select(2, name:gsub("[(<]", "")) - select(2, name:gsub("[)>]", ""))
+end
+
+---A list is split at every comma, even those of `get<int, char>` or `get (int, char)`.
+---@param words string[]
+---@return string[]
+local function rejoined(words)
+  local whole, first = {}, 1
+  while words[first] do
+    local last, depth = first, open_brackets(words[first])
+    while depth > 0 and words[last + 1] do last, depth = last + 1, depth + open_brackets(words[last + 1]) end
+    if depth ~= 0 then last = first end
+    whole[#whole + 1], first = table.concat(words, ", ", first, last), last + 1
+  end
+  return whole
+end
+
 ---Names, with each `file://PATH` replaced by the lines of that file.
 ---@param words? string[]
 ---@return string[]?
 function input.names(words)
   if not words then return nil end
   local names = {}
-  for _, word in ipairs(words) do
+  for _, word in ipairs(rejoined(words)) do
     local path = word:match("^file://(.+)")
     local text = path and require("xperf.module.source").read(path) or word
     if path and not text:find("%S") then fail("%s is empty; put a name on each line", path) end
