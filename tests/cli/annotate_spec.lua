@@ -82,6 +82,43 @@ describe("annotate", function()
       support.ok({ "annotate", "-i", path, "--prefix", folder .. "/moved", "--prefix-strip", "2" }).stdout, 1, true)
   end)
 
+  it("refuses --prefix-strip with no --prefix, as perf does", function()
+    for _, command in ipairs({ "annotate", "report", "top" }) do
+      assert.matches("--prefix-strip needs --prefix", support.xperf({ command, "--prefix-strip", "2" }).stderr, 1, true)
+    end
+  end)
+
+  it("tells namesakes apart by the labels of report, and takes those as names", function()
+    local helper = "static int helper(void) { return 1; } int %s(void) { return helper(); }"
+    local program = symbols.build({ ["a/util.c"] = helper:format("main"), ["b/util.c"] = helper:format("other") },
+      "gcc -g a/util.c b/util.c") .. "/a.out"
+    local starts = {}
+    for _, symbol in ipairs(symbols.listed(program)) do
+      starts[#starts + 1] = symbol.name == "helper" and symbol.address or nil
+    end
+    table.sort(starts)
+    local path = symbols.sampled(program, { starts[1], starts[2], starts[2], starts[2] })
+    assert.matches("^# helper %(b/util.c%) in a.out: 75.00%%.*\n# helper %(a/util.c%) in a.out: 25.00%%",
+      support.ok({ "annotate", "-i", path, "helper" }).stdout)
+    for label, start in pairs({ ["helper (a/util.c)"] = starts[1], ["helper (b/util.c)"] = starts[2] }) do
+      local tables = support.json({ "annotate", "-i", path, label }).tables
+      assert.same({ 1, label, start }, { #tables, tables[1].rows[1].sym, tonumber(tables[1].rows[1].address) })
+    end
+    assert.matches("did you mean 'helper (a/util.c)'",
+      support.xperf({ "annotate", "-i", path, "helper (a/util.cc)" }).stderr, 1, true)
+  end)
+
+  it("has every offset of a long function", function()
+    local program = symbols.build({ ["a.c"] = "volatile int s; int main(void) {\n" .. ("s++;\n"):rep(400) .. "}" },
+      "gcc -g a.c") .. "/a.out"
+    local expected, found = dumped(program, "main"), {}
+    for offset in support.ok({ "annotate", "-i", symbols.sampled(program, { expected[1].address }) }).stdout
+      :gmatch(" %+(0x%x+)    ") do
+      found[#found + 1] = expected[1].address + tonumber(offset)
+    end
+    assert.same(addresses(expected), found)
+  end)
+
   it("stays in step past vector instructions that Capstone lacks", function()
     if jit.arch ~= "x64" then support.skip("needs an x86-64 assembler") end
     local folder = symbols.build({ ["v.s"] = [[

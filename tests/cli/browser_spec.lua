@@ -104,6 +104,42 @@ describe("the browser", function()
     terminal:press("q", "End", "/", "unknown", "Enter", "a"):expect("has no symbol")
   end)
 
+  it("annotates the samples of every recording, a build at a time", function()
+    local rebuilt = support.workload("browsed.c", "-O0")
+    local mapping, shift = symbols.mapping(rebuilt)
+    local copy = support.folder() .. "/browsed"
+    support.must({ "cp", rebuilt, copy })
+    mapping.path = copy
+    local other = perfdata.write(support.path("perf.data"), {
+      events = { "cycles" }, sample = "ip tid time period", mapping,
+      { "sample", ip = shift + symbols.listed(rebuilt).divide.address, period = 50 },
+    })
+    terminal = require("support.terminal")()
+    terminal:run(("xperf report -i %s -i %s -s sym --no-children"):format(made_up(), made_up()))
+    terminal:expect("70.00%% +%[%.%] divide")
+    terminal:press("a"):expect("divide in browsed: 70.00%% of cycles, 140 samples")
+    terminal:press("q", "q")
+    assert.equal(0, terminal:ended())
+    terminal:run(("xperf report -i %s -i %s -i %s -s sym --no-children"):format(other, made_up(), made_up()))
+    terminal:expect("76.00%% +%[%.%] divide")
+    terminal:press("a"):expect("which build of divide.* 56.00%% [^\n]*\n +20.00%% ")
+    terminal:press("Down", "Enter"):expect("divide in browsed: 20.00%% of cycles, 1 samples")
+  end)
+
+  it("annotates with shares of what the report's shares are of", function()
+    terminal = require("support.terminal")()
+    terminal:run(("xperf report -i %s --no-children -S divide --percentage relative --percent-type global-period")
+      :format(made_up()))
+    terminal:expect("85.71%% +first")
+    terminal:press("a"):expect("divide in browsed: 85.71%% of cycles, 60 samples.*85.71%% +%+0x0 ")
+  end)
+
+  it("keeps the rows above those that a search finds in a hierarchy", function()
+    browse("-H -s comm,sym -g none")
+    terminal:press("/", "divide", "Enter")
+      :expect("Symbol\n *60.00%% +first\n[^\n]*divide\n *30.00%% +second\n *10.00%%[^\n]*divide\n\n")
+  end)
+
   it("annotates as the flags of annotate say", function()
     browse("--no-children --no-source --asm-raw -M intel --percent-type global-hits --prefix /none --prefix-strip 1")
     local screen = terminal:press("a"):expect("divide in browsed.*q back")

@@ -1,6 +1,6 @@
 ---A function's instructions, each with its place in the source.
 local code = require("xperf.core.code")
-local new_table = require("table.new")
+local maps = require("xperf.maps")
 local system = require("xperf.core.system")
 
 local listing = {}
@@ -12,59 +12,46 @@ local CURES = {
   bpf = "xperf does not disassemble BPF programs",
 }
 
----A row of the table of instructions.
----@class xperf.Instruction: xperf.Cost
----@field offset integer From the start of the function.
----@field size? integer
----@field sym string
----@field dso string
----@field address? string
----@field instruction? string
----@field bytes? string In hexadecimal.
----@field target? integer The offset that it jumps to, within the function.
----@field file? string
----@field line? integer
----@field inlined? string
----@field source? string
-
 ---@class xperf.ListingNote: xperf.Note
 ---@field topic? string One note on it says what to do about all.
 
 ---It outlasts the session's symbols.
----@class xperf.Listing: { [integer]: xperf.Instruction }
+---@class xperf.Listing: xperf.Instructions
 ---@field notes xperf.ListingNote[]
 ---@field has_code boolean
+---@field package machine xperf.Code
+---@field package has_addresses boolean
+---@field package files table<string, xperf.SourceFile|false>
+local Listing = {}
+Listing.__index = Listing
 
----What the instructions of a function share, and the fields that are seldom shown and so made on demand.
----@param sym xperf.Symbol
----@param machine xperf.Code
----@return metatable
-local function instruction_type(sym, machine)
-  local shared = { sym = sym.name, dso = sym.dso.name, samples = 0, period = 0, overhead = 0 }
-  local has_addresses = not (machine.bytes and sym.dso.kind == "jit") -- a jitdump's offsets are none
-  return { __index = function(entry, field)
-    if field == "address" then return has_addresses and machine:address(entry.offset) or nil end
-    if field ~= "bytes" or not entry.size then return shared[field] end
-    return ("%02x"):rep(entry.size, " "):format(machine.bytes:byte(entry.offset + 1, entry.offset + entry.size))
-  end }
+---@param i integer
+---@return string?
+function Listing:address(i)
+  return self.has_addresses and self.machine:address(self.offset[i]) or nil
 end
 
----A sampled address begins an instruction, so decoding falls back into step there after data.
----@param list xperf.Listing
----@param machine xperf.Code
----@param sampled integer[]
----@param kind metatable
-local function disassemble(list, machine, sampled, kind)
-  local offset, count, next_sampled, whole = 0, 0, 1, #machine.bytes
-  while offset < whole do
-    if offset == sampled[next_sampled] then next_sampled = next_sampled + 1 end
-    local size, text, target = machine:decode(offset, math.min(sampled[next_sampled] or whole, whole))
-    local entry = setmetatable(new_table(0, 8), kind)
-    entry.offset, entry.size = offset, size
-    if target then entry.target = target end
-    entry.instruction = text or ".byte   " .. entry.bytes
-    count, offset = count + 1, offset + size
-    list[count] = entry
+---@param i integer
+---@return string? hexadecimal
+function Listing:bytes(i)
+  if not self.has_code then return nil end
+  local bytes = self.machine.bytes --[[@as string]]
+  local first, last = self.offset[i] + 1, self.offset[i + 1] or #bytes
+  return ("%02x"):rep(last - first + 1, " "):format(bytes:byte(first, last))
+end
+
+---@param i integer
+---@return string?
+function Listing:source(i)
+  local file = self.files[self.file[i] or false]
+  return file and file[self.line[i]] or nil
+end
+
+---@param offset? integer
+---@return integer? # Where the instruction there jumps to.
+function Listing:target_at(offset)
+  for i, target in pairs(self.target) do
+    if self.offset[i] == offset then return target end
   end
 end
 
@@ -83,41 +70,42 @@ local function source_note(path, file, dso)
 end
 
 ---@param list xperf.Listing
----@param machine xperf.Code
 ---@param dso xperf.Dso
 ---@param read_source fun(path: string): xperf.SourceFile?
-local function add_source(list, machine, dso, read_source)
-  local seen = {}
-  for _, entry in ipairs(list) do
-    local path, line, inlined = machine:source(entry.offset)
-    if path then
+local function add_files(list, dso, read_source)
+  for i = 1, list.count do
+    local path = list.file[i]
+    if path and list.files[path] == nil then
       local file = read_source(path)
-      entry.file, entry.line = path, line
-      if file then entry.source = file[line] end
-      if inlined then entry.inlined = inlined end
-      if not seen[path] then seen[path], list.notes[#list.notes + 1] = true, source_note(path, file, dso) end
+      list.files[path], list.notes[#list.notes + 1] = file or false, source_note(path, file, dso)
     end
   end
 end
 
----Where the code cannot be had, the list holds only the sampled addresses.
----@param sym xperf.Symbol One with a `start`.
----@param sampled integer[] Offsets, in order.
----@param settings {arch: string?, intel_syntax: boolean?, read_source: function?}
----@return xperf.Listing
-function listing.of(sym, sampled, settings)
-  local machine, dso = code.of(sym), sym.dso
-  local problem = machine:load(settings.arch, settings.intel_syntax)
-    or not machine.bytes and (CURES[dso.kind] or dso.problem or "the recorded binary is not here; see --symfs")
-  local list, kind = { notes = {}, has_code = not problem }, instruction_type(sym, machine)
-  if problem then
-    list.notes[1] = { kind = "code", message = ("no instructions for %s: %s"):format(dso.name, problem) }
-    for i, offset in ipairs(sampled) do list[i] = setmetatable({ offset = offset }, kind) end
-  else
-    disassemble(list, machine, sampled, kind)
+---@param cost xperf.FunctionCost
+---@param options table<string, any> The command's.
+---@return xperf.Code
+---@return string? problem Why there are no instructions.
+function listing.load(cost, options)
+  local machine, dso = code.of(cost.session.glance_at(cost.id)), cost.dso
+  return machine, machine:load(cost.session.arch, options.disassembler_style == "intel")
+    or not machine.bytes and (CURES[dso.kind] or dso.problem or "the recorded binary is not here; see --symfs") or nil
+end
+
+---Where the code cannot be had, a listing holds only the sampled addresses.
+---@param options table<string, any> The command's.
+---@return fun(cost: xperf.FunctionCost): xperf.Listing
+function listing.reader(options)
+  local read_source = (options.source ~= false or options.print_line) and require("xperf.annotate.sources")(options)
+  return function(cost)
+    local dso, machine, problem = cost.dso, listing.load(cost, options)
+    local list = machine:instructions(maps.sorted_keys(cost.at), read_source and true or false) --[[@as xperf.Listing]]
+    list.machine, list.has_code, list.files = machine, not problem, {}
+    list.has_addresses = not (machine.bytes and dso.kind == "jit") -- a jitdump's offsets are none
+    list.notes = { problem and { kind = "code", message = ("no instructions for %s: %s"):format(dso.name, problem) } }
+    if read_source then add_files(list, dso, read_source) end
+    return setmetatable(list, Listing)
   end
-  if settings.read_source then add_source(list, machine, dso, settings.read_source) end
-  return list
 end
 
 return listing

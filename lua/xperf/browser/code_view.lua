@@ -1,17 +1,28 @@
 ---The browser's view of one function: its source and instructions, with their cost.
-local annotate = require("xperf.annotate")
+local costs = require("xperf.annotate.costs")
 local grid = require("xperf.browser.grid")
+local lists = require("xperf.lists")
+local menus = require("xperf.browser.menus")
+local sheet = require("xperf.table.sheet")
+local tables = require("xperf.annotate.tables")
 local text = require("xperf.core.text")
+
+---What is to be annotated.
+---@class xperf.Focus
+---@field sym xperf.Symbol One with a `start`.
+---@field label string
+---@field tally xperf.Tally
+---@field section xperf.Section
+---@field conditions xperf.Condition[] On whole samples.
 
 ---@class xperf.CodeView: xperf.View
 ---@field package screen xperf.Screen
----@field package section xperf.Section
----@field package conditions xperf.Condition[]
----@field package event string
+---@field package count fun(): xperf.FunctionCost? Anew.
 ---@field package options table<string, any>
----@field package annotator xperf.Annotator
+---@field package list fun(cost: xperf.FunctionCost): xperf.Listing
 ---@field package listing? xperf.Listing
 ---@field package cost xperf.FunctionCost
+---@field package rows xperf.Sheet
 ---@field package grid xperf.Grid
 ---@field package needle? string
 local View = { hints = "? help  tab next hottest  enter follow  s source  l lines  q back" }
@@ -20,35 +31,27 @@ View.__index = View
 ---@package
 ---@param offset? integer
 function View:go_to(offset)
-  if offset then
-    for i, row in ipairs(self.lines) do
-      if row.offset == offset then self.cursor = i end
-    end
+  for i = 1, offset and self.rows.count or 0 do
+    if self.rows.columns.offset[i] == offset then self.cursor = i end
   end
 end
 
 ---@package
 function View:relist()
-  local offset = (self.lines[self.cursor] or {}).offset or (self.lines[self.cursor + 1] or {}).offset
-  local list, annotator, count = self.listing --[[@as xperf.Listing]], self.annotator, #self.lines
-  local tbl = self.options.print_line and annotator:lines(self.cost, list)
-    or annotator:instructions(self.cost, list, true)
-  self.title, self.lines, self.notes, self.grid = tbl.title, tbl.rows, list.notes, grid.new(tbl)
-  if #self.lines ~= count then self:go_to(offset) end
+  local offsets, count = self.rows.columns.offset or {}, self.rows.count
+  local offset, list = offsets[self.cursor] or offsets[self.cursor + 1], self.listing --[[@as xperf.Listing]]
+  local tbl = (self.options.print_line and tables.of_lines or tables.of_instructions)(self.options)(self.cost, list)
+  self.title, self.rows, self.notes, self.grid = tbl.title, tbl.sheet, list.notes, grid.new(tbl)
+  self.lines = lists.range(self.rows.count)
+  if self.rows.count ~= count then self:go_to(offset) end
 end
 
 function View:refresh()
-  local profile, found = self.screen.subject.report.profile, nil
-  for _, cost in ipairs(annotate.functions(profile, self.section, self.conditions)) do
-    found = found or cost.tally.name == self.event and cost or nil
-  end
-  annotate.locate({ found }, profile, self.section, self.conditions)
+  local found = self.count()
   local cost = found or self.cost
   if not found then cost.samples, cost.period, cost.at = 0, 0, {} end
   -- With no code, the listing is the sampled addresses, which change.
-  if not self.listing or found and not self.listing.has_code then
-    self.listing = self.annotator:listing(cost)
-  end
+  if not self.listing or found and not self.listing.has_code then self.listing = self.list(cost) end
   self.cost = cost
   self:relist()
 end
@@ -58,10 +61,11 @@ end
 ---@param width integer
 ---@return xperf.Span[][]
 function View:draw(first, last, width)
-  local rows = table.move(self.lines, first, last, 1, {})
+  local rows = {}
+  for i = first, last do rows[#rows + 1] = self.rows:row(i) end
   local drawn = self.grid:draw(rows, width)
   for i, row in ipairs(rows) do
-    for _, span in ipairs(drawn[i]) do span[2] = row.heading and "source" or grid.style_of(row.overhead) end
+    for _, span in ipairs(drawn[i]) do span[2] = not row.offset and "source" or grid.style_of(row.overhead) end
   end
   return drawn
 end
@@ -71,8 +75,9 @@ end
 ---@param step? integer Nothing goes to the hottest.
 function View:visit(step)
   local hot, position = {}, 0
-  for i, row in ipairs(self.lines) do
-    hot[#hot + 1] = (row.period or 0) > 0 and { line = i, period = row.period } or nil
+  for i = 1, self.rows.count do
+    local period = self.rows.columns.period[i] or 0
+    if period > 0 then hot[#hot + 1] = { line = i, period = period } end
   end
   hot = require("xperf.table.order").rows(hot, { { name = "period", descending = true }, { name = "line" } })
   if step then
@@ -85,10 +90,10 @@ end
 ---@param step integer
 function View:find(step)
   if self.needle then
+    local texts = self.rows.columns.instruction or self.rows.columns.source
     for distance = 1, #self.lines do
       local i = (self.cursor - 1 + step * distance) % #self.lines + 1
-      local row = self.lines[i]
-      if text.holds(row.instruction or row.source or "", self.needle) then self.cursor = i return end
+      if text.holds(texts[i] or "", self.needle) then self.cursor = i return end
     end
   end
   self.screen.message = "Not found"
@@ -108,8 +113,8 @@ View.bindings = {
     act = function(self, key) self:visit(key == "tab" and 1 or -1) end },
   { keys = "H", about = "Go to the hottest line", act = function(self) self:visit() end },
   { keys = "enter right", about = "Follow a jump; from a source line, go to its code", act = function(self)
-    local row = self.lines[self.cursor] or {}
-    if self.options.print_line then toggle("print_line")(self) else self:go_to(row.target) end
+    if self.options.print_line then return toggle("print_line")(self) end
+    self:go_to(self.listing:target_at(self.rows.columns.offset[self.cursor]))
   end },
   { keys = "l", about = "List the hottest source lines, or the instructions", act = toggle("print_line") },
   { keys = "s", about = "Show or hide the source", act = toggle("source") },
@@ -126,28 +131,64 @@ View.bindings = {
     act = function(self, key) self:find(key == "n" and 1 or -1) end },
 }
 
+---A row sums the functions that are the same in several recordings, but only those of one build have the same code.
+---@param subject xperf.Subject
+---@param focus xperf.Focus
+---@return fun(): xperf.FunctionCost[] # One for each build that has samples, the hottest first.
+local function counter(subject, focus)
+  local name, start, path, event = focus.sym.name, focus.sym.start, focus.sym.dso.path, focus.tally.index
+  -- A live source renews its symbols, so the function is known by where it lies.
+  local function lies_there(sym) return sym.start == start and sym.dso.path == path and sym.name == name end
+  return function()
+    local counted = costs.new(subject.report, focus.section, focus.conditions)
+    local is_it = subject.report.sessions[2] and counted:matcher(focus.sym) or lies_there
+    return counted:builds(name, event, is_it)
+  end
+end
+
+---@param subject xperf.Subject
+---@param sym xperf.Symbol
+---@return xperf.Session?
+local function session_of(subject, sym)
+  for _, session in ipairs(subject.report.sessions) do
+    if rawget(session.symbols, sym.id) == sym then return session end
+  end
+end
+
+---@param screen xperf.Screen
+---@param focus xperf.Focus
+---@param count fun(): xperf.FunctionCost[]
+---@param first? xperf.FunctionCost Of the build that is to be shown.
+local function push(screen, focus, count, first)
+  local subject, sym = screen.subject, focus.sym
+  local options = setmetatable({ source = subject.options.source ~= false }, { __index = subject.options })
+  local self = setmetatable({
+    screen = screen, options = options, list = require("xperf.annotate.listing").reader(options),
+    rows = sheet.new(0), cursor = 1,
+    cost = { id = sym.id, label = focus.label, dso = sym.dso, tally = focus.tally, session = session_of(subject, sym) },
+    count = function()
+      local cost = first
+      if subject.monitor then cost = count()[1] end
+      if cost then cost.label = focus.label end
+      return cost
+    end,
+  }, View)
+  self:refresh()
+  self:visit()
+  screen:push(self)
+end
+
 return {
   ---@param screen xperf.Screen
-  ---@param sym xperf.Symbol One with a `start`.
-  ---@param event string
-  ---@param conditions xperf.Condition[] On whole samples.
-  ---@param section? xperf.Section The first by default.
-  ---@return xperf.View
-  new = function(screen, sym, event, conditions, section)
-    local subject, start, name, path = screen.subject, sym.start, sym.name, sym.dso.path
-    local options = setmetatable({ source = true }, { __index = subject.options })
-    -- A live source renews its symbols, so the function is known by where it lies.
-    table.insert(conditions, { key = { from = "sym" }, accepts = function(other)
-      return other.start == start and other.dso.path == path and other.name == name
-    end })
-    local self = setmetatable({
-      screen = screen, section = section or subject.report.sections[1], conditions = conditions, event = event,
-      options = options, annotator = annotate.new(subject.report.sessions[1], options), lines = {}, cursor = 1,
-      cost = { sym = sym, tally = { name = event, period = 0, samples = 0 } },
-    }, View)
-    options.source = subject.options.source ~= false
-    self:refresh()
-    self:visit()
-    return self
+  ---@param focus xperf.Focus
+  open = function(screen, focus)
+    local count, lines = counter(screen.subject, focus), {}
+    local builds = count()
+    if not builds[2] then return push(screen, focus, count, builds[1]) end
+    for i, cost in ipairs(builds) do
+      lines[i] = ("%6.2f%%  %s in %s"):format(costs.share(cost), cost.dso.path, cost.session.name)
+    end
+    screen:push(menus.choice(screen, ("Annotate which build of %s?"):format(focus.label), lines,
+      function(index) push(screen, focus, count, builds[index]) end))
   end,
 }

@@ -45,7 +45,12 @@ function browser.run(subject, first)
   local ok, result = xpcall(function()
     local screen = require("xperf.browser.screen").new(terminal, subject)
     screen:push(require("xperf.browser.report_view").new(screen))
-    if first then screen:push(require("xperf.browser.code_view").new(screen, first.sym, first.tally.name, {})) end
+    if first then
+      require("xperf.browser.code_view").open(screen, {
+        sym = first.session.symbols[first.id], label = first.label, tally = first.tally, conditions = {},
+        section = subject.report.sections[1],
+      })
+    end
     return screen:run()
   end, require("xperf.command.traceback"))
   terminal:close()

@@ -148,7 +148,7 @@ function Outline:add_branches(lines, position)
   end
 end
 
----The rows with a label that holds some text, in any letter case.
+---The rows with a label that holds some text, in any letter case, and in a hierarchy those that they stand under.
 ---@param rows integer[]
 ---@param needle string
 ---@return integer[]
@@ -163,6 +163,12 @@ function Outline:matching(rows, needle)
       if label ~= last then last, verdict = label, label ~= nil and text.holds(tostring(label), needle) end
       matches[i] = matches[i] or verdict
     end
+  end
+  local below = 0
+  for i = self.count > 0 and self.row_at(1).grouping and #rows or 0, 1, -1 do
+    local depth = self.row_at(rows[i]).depth or math.huge -- the totals have none
+    if depth < below then matches[i] = true end
+    if matches[i] and depth < math.huge then below = depth end
   end
   for i = 1, #rows do found[#found + 1] = matches[i] and rows[i] or nil end
   return found

@@ -156,10 +156,11 @@ end
 ---@package
 function View:annotate()
   local row, _, branch = self:selected_group(), self:selected()
-  local tbl, conditions, code = self.tbl, {}, nil
+  local tbl, conditions, code, shown = self.tbl, {}, nil, nil
   for _, condition in ipairs(row and subjects.conditions_of(tbl, row) or {}) do
     local kind = getmetatable(condition.value)
     if kind == "sym" or kind == "frame" then code = code or condition.value end
+    if row and condition.key.label == names.of_code and code == condition.value then shown = row[condition.key.name] end
     -- Names and numbers stay valid while a live source goes on.
     if not kind or type(condition.value) == "string" or kind == "thread" then
       local label = tostring(condition.value)
@@ -168,7 +169,7 @@ function View:annotate()
         and { key = condition.key, accepts = function(value) return tostring(value) == label end } or nil
     end
   end
-  if branch and branch.node.frame then code = tbl.stacks:frame_value(branch.node.frame) end
+  if branch and branch.node.frame then code, shown = tbl.stacks:frame_value(branch.node.frame), nil end
   local sym = getmetatable(code) == "frame" and code.sym or getmetatable(code) == "sym" and code or nil
   if not sym or tbl.grouping.section.rows ~= "samples" then
     self.screen.message = "Only a function's samples can be annotated; group by sym with s"
@@ -176,8 +177,10 @@ function View:annotate()
     self.screen.message = sym.inlined and sym.name .. " is inlined; annotate the function that holds it"
       or "This code has no symbol, so its extent is unknown"
   else
-    self.screen:push(require("xperf.browser.code_view").new(self.screen, sym, tbl.tallies[1].name, conditions,
-      tbl.grouping.section))
+    require("xperf.browser.code_view").open(self.screen, {
+      sym = sym, label = shown or sym.name, tally = tbl.tallies[1], conditions = conditions,
+      section = tbl.grouping.section,
+    })
   end
 end
 

@@ -1,62 +1,36 @@
-local annotate = require("xperf.annotate")
+local costs = require("xperf.annotate.costs")
 local fail = require("xperf.fail")
 local input = require("xperf.samples.input")
+local nothing_kept = require("xperf.samples.nothing_kept")
 local present = require("xperf.table.present")
 
----A function is named with or without its parameters, or as the object has it.
----@param sym xperf.Symbol
----@param name string
----@return boolean
-local function is_named(sym, name)
-  return sym.name == name or sym.raw_name == name or sym.name:sub(1, #name + 1) == name .. "("
-end
-
 ---@param report xperf.Report
----@param options table<string, any>
----@return xperf.FunctionCost[]
----@return xperf.Note? why There are none.
-local function chosen_functions(report, options)
-  local all, any_sample = annotate.functions(report.profile, report.sections[1], {})
-  local filtered = not any_sample and require("xperf.samples.nothing_kept")(report.sessions[1], options) or nil
-  if filtered and options.symbol then fail("%s", filtered.message) end
-  local chosen, names, found, largest = {}, {}, not options.symbol, 0
-  for _, cost in ipairs(all) do
-    names[cost.sym.name] = true
-    if not options.symbol or is_named(cost.sym, options.symbol) then
-      found, largest = true, math.max(largest, 100 * cost.period / cost.tally.period)
-      chosen[#chosen + 1] = 100 * cost.period >= (options.percent_limit or 0) * cost.tally.period and cost or nil
-    end
-  end
-  if largest > 0 and not chosen[1] then
-    return chosen, { kind = "empty", message = ("no function reaches --percent-limit %g; the largest share is %.2f%%")
-      :format(options.percent_limit, largest) }
-  end
-  if found then return chosen, filtered end
-  local nearest = require("xperf.suggest").nearest(options.symbol, names)
-  return fail("%s has no samples in '%s'; %s", report.sessions[1].name, options.symbol,
+---@param name string
+local function refuse(report, name)
+  local labels = costs.new(report):functions().columns.label
+  local nearest = require("xperf.suggest").nearest(name, require("xperf.lists").set(labels))
+  fail("%s has no samples in '%s'; %s", report.sessions[1].name, name,
     nearest and ("did you mean '%s'?"):format(nearest) or "'xperf report' lists the functions that have some")
 end
 
 ---@param report xperf.Report
----@param functions xperf.FunctionCost[]
+---@param counted xperf.Costs
 ---@param options table<string, any>
----@return xperf.Document
-local function document_of(report, functions, options)
-  annotate.locate(functions, report.profile, report.sections[1], {})
-  local annotator = annotate.new(report.sessions[1], options)
-  local tables, notes, seen = {}, report:notes(), {}
-  for _, cost in ipairs(functions) do
-    local list = annotator:listing(cost)
-    if list.has_code or not options.skip_missing then
-      for _, note in ipairs(list.notes) do
-        local topic = note.topic or note.message
-        if not seen[topic] then seen[topic], notes[#notes + 1] = true, { kind = note.kind, message = note.message } end
-      end
-      tables[#tables + 1] = options.print_line and annotator:lines(cost, list) or nil
-      tables[#tables + 1] = annotator:instructions(cost, list, options.format == "text")
-    end
-  end
-  return { tables = tables, quality = notes }
+---@return xperf.Sheet functions
+---@return xperf.Note? why There are none.
+local function chosen_functions(report, counted, options)
+  local named, largest = counted:functions(options.symbol), 0
+  local filtered = not counted:any_sample() and nothing_kept(report.sessions[1], options) or nil
+  if filtered and options.symbol then fail("%s", filtered.message) end
+  if named.count == 0 and options.symbol then refuse(report, options.symbol) end
+  local chosen = named:filtered(function(row)
+    local whole = counted.tallies[row.event].period
+    if whole > 0 then largest = math.max(largest, 100 * row.period / whole) end
+    return 100 * row.period >= (options.percent_limit or 0) * whole
+  end)
+  if largest == 0 or chosen.count > 0 then return chosen, filtered end
+  return chosen, { kind = "empty", message = ("no function reaches --percent-limit %g; the largest share is %.2f%%")
+    :format(options.percent_limit, largest) }
 end
 
 ---@param options table<string, any>
@@ -71,10 +45,12 @@ local function run(options, words)
   local read = browser.reader(function() return { input.open(options.input, options, { places = true }) } end)
   local subject = browsing and require("xperf.browser.subject").new(options, read)
   local report = subject and subject.report or read(options)
-  local functions, why_none = chosen_functions(report, options)
-  if subject and functions[1] then return browser.run(subject, functions[1]) end
-  local document = document_of(report, functions, options)
-  document.quality[#document.quality + 1] = why_none
+  local counted = costs.new(report)
+  local functions, why_none = chosen_functions(report, counted, options)
+  if subject and functions.count > 0 then return browser.run(subject, counted:cost(functions:row(1))) end
+  local notes = report:notes()
+  notes[#notes + 1] = why_none
+  local document = require("xperf.annotate.document")(counted, functions, notes, options)
   if options.quiet and not options.strict then document.quality = {} end
   present.document(document, options)
 end

@@ -18,6 +18,7 @@ local lists = require("xperf.lists")
 ---@field repeats? boolean The value is a list, with an item for each use.
 ---@field follows? string With `repeats`: items are `{ value, after }`, after that many uses of the named option.
 ---@field list? boolean The value is a list, from commas and from repeats.
+---@field needs? string The option without which it has no meaning.
 ---@field complete? string For shells: "file", "folder", "event" or a kind of module.
 
 ---@class xperf.Command
@@ -183,6 +184,9 @@ function options.parse(command, arguments)
   for word in parser.take, parser do words[#words + 1] = word end
   for _, option in ipairs(options.all(command)) do
     local key = options.key_of(option)
+    if values[key] and option.needs and not values[options.key_of({ name = option.needs })] then
+      fail("--%s needs --%s", option.name, option.needs)
+    end
     if values[key] == nil then values[key] = option.default end
   end
   return values, words

@@ -3,20 +3,22 @@
 local engine = require("xperf.core.engine")
 local exact = require("xperf.core.exact")
 local ffi = require("ffi")
+local new_table = require("table.new")
 local C = engine.C
 
 local code = {}
 
 local SETS = { x86_64 = C.XP_X86_64, i386 = C.XP_X86_32, i686 = C.XP_X86_32, aarch64 = C.XP_ARM64, arm64 = C.XP_ARM64 }
 local ELF_MACHINES = { [3] = "i386", [62] = "x86_64", [183] = "aarch64" }
-local MOST_INLINED = 64
 
 -- One for each instruction set and syntax, since opening one costs more than most functions do.
 local disassemblers = {}
-local frames, decoded = engine.new("xp_source_frame[?]", MOST_INLINED), engine.new("xp_instruction")
+local listing = ffi.gc(engine.new("xp_listing"), C.xp_listing_deinit) --[[@as any]]
+local request = engine.new("xp_listing_request")
 
 ---@class xperf.Code
----@field package sym xperf.Symbol
+---@field package dso xperf.Dso
+---@field package size integer
 ---@field package start any Its offset in the object.
 ---@field package linked any Its address, as the linker has it.
 ---@field bytes? string
@@ -28,8 +30,9 @@ Code.__index = Code
 ---@param sym xperf.Symbol One with a `start`.
 ---@return xperf.Code
 function code.of(sym)
-  local start = engine.new("uint64_t", exact.bits(sym.start))
-  return setmetatable({ sym = sym, start = start, linked = C.xp_dso_link_address(sym.dso.handle, start) }, Code)
+  local dso, start = sym.dso, engine.new("uint64_t", exact.bits(sym.start))
+  return setmetatable(
+    { dso = dso, size = sym.size, start = start, linked = C.xp_dso_link_address(dso.handle, start) }, Code)
 end
 
 ---A program need not be for the machine that ran it.
@@ -57,50 +60,71 @@ local function disassembler_of(set, intel_syntax)
   return disassemblers[key]
 end
 
----Sets `bytes`, if they are to be had, and gets ready for `decode`.
+---Sets `bytes`, if they are to be had, and gets ready for `instructions`.
 ---@param arch? string The recording's.
 ---@param intel_syntax? boolean
 ---@return string? problem Why they cannot be decoded.
 function Code:load(arch, intel_syntax)
-  self.pointer = C.xp_dso_code(self.sym.dso.handle, self.start, self.sym.size)
+  self.pointer = C.xp_dso_code(self.dso.handle, self.start, self.size)
   if self.pointer == nil then return nil end
-  self.bytes = ffi.string(self.pointer, self.sym.size)
-  arch = elf_machine(self.sym.dso) or arch or jit.arch:gsub("x64", "x86_64")
+  self.bytes = ffi.string(self.pointer, self.size)
+  arch = elf_machine(self.dso) or arch or jit.arch:gsub("x64", "x86_64")
   if not SETS[arch] then return ("xperf disassembles x86 and arm64, not %s"):format(arch) end
   local problem
   self.disassembler, problem = disassembler_of(SETS[arch], intel_syntax or false)
   return problem
 end
 
----What to call a place outside the function.
----@private
----@param distance any From its start, as a `uint64_t`.
----@return string?
-function Code:name_at(distance)
-  local dso = self.sym.dso
-  -- A jitdump's offsets say nothing of how far apart two functions lay.
-  if dso.kind == "jit" then
-    local signed = tonumber(ffi.cast("int64_t", distance)) --[[@as integer]]
-    return ("%s0x%x"):format(signed < 0 and "-" or "+", math.abs(signed))
+---A function's instructions, as an array for each field.
+---@class xperf.Instructions
+---@field count integer
+---@field offset integer[]
+---@field text string[]
+---@field target table<integer, integer> The offset that it jumps to, within the function.
+---@field file table<integer, string>
+---@field line table<integer, integer>
+---@field inlined table<integer, string> The function, if it was inlined here.
+
+---Neighbouring instructions mostly have the same pointer.
+---@param count integer
+---@param field "file"|"inlined"
+---@return table<integer, string>
+local function names_in(count, field)
+  local names, items, name = {}, listing.items, nil
+  for i = 1, count do
+    local pointer = items[i - 1][field]
+    if pointer ~= nil then
+      if not name or pointer ~= items[i - 2][field] then name = ffi.string(pointer) end
+      names[i] = name
+    end
   end
-  local symbol = C.xp_dso_find_symbol(dso.handle, self.start + distance)
-  if symbol == nil then return nil end
-  local inside = tonumber(self.start + distance - symbol.start)
-  return ffi.string(C.xp_dso_symbol_name(dso.handle, symbol)) .. (inside > 0 and ("+0x%x"):format(inside) or "")
+  return names
 end
 
----@param offset integer
----@param limit integer Where it has to end at the latest.
----@return integer size
----@return string? text Nothing if it cannot be decoded.
----@return integer? target The offset that it jumps to, if that is in this function.
-function Code:decode(offset, limit)
-  C.xp_disassemble(self.disassembler, self.pointer + offset, limit - offset, self.linked + offset, decoded)
-  if decoded.target_at == 0 then return decoded.size, engine.string(decoded.text) end
-  local distance = decoded.target - self.linked
-  local target = distance < self.sym.size and tonumber(distance) or nil --[[@as integer?]]
-  local name = target and ("+0x%x"):format(target) or self:name_at(distance)
-  return decoded.size, name and ffi.string(decoded.text, decoded.target_at) .. name or ffi.string(decoded.text), target
+---Unless `load` went well, there are only the sampled offsets.
+---@param sampled integer[] Offsets, in order.
+---@param with_source boolean
+---@return xperf.Instructions
+function Code:instructions(sampled, with_source)
+  local offsets = engine.new("uint64_t[?]", #sampled)
+  for i = 1, #sampled do offsets[i - 1] = sampled[i] end
+  request.dso, request.start, request.size, request.code = self.dso.handle, self.start, self.size, self.pointer
+  request.disassembler, request.with_source = self.disassembler, with_source
+  request.sampled, request.sampled_count = offsets, #sampled
+  C.xp_listing_read(listing, request)
+  local count, items, texts = tonumber(listing.count) --[[@as integer]], listing.items, listing.texts.bytes
+  local offset, text, target, line = new_table(count, 0), new_table(count, 0), {}, {}
+  for i = 1, count do
+    local item = items[i - 1]
+    offset[i] = tonumber(item.offset)
+    if item.size > 0 then text[i] = ffi.string(texts + item.text_at, item.text_size) end
+    if item.target >= 0 then target[i] = tonumber(item.target) end
+    if item.file ~= nil then line[i] = item.line end
+  end
+  return {
+    count = count, offset = offset, text = text, target = target, line = line,
+    file = names_in(count, "file"), inlined = names_in(count, "inlined"),
+  }
 end
 
 ---@param offset integer
@@ -109,14 +133,21 @@ function Code:address(offset)
   return ("0x%x"):format(self.linked + offset)
 end
 
----@param offset integer
----@return string? file
----@return integer? line
----@return string? inlined The function, if it was inlined here.
-function Code:source(offset)
-  local count = C.xp_dso_find_source(self.sym.dso.handle, self.start + offset, frames, MOST_INLINED)
-  if count == 0 or frames[0].file == nil then return end
-  return ffi.string(frames[0].file), frames[0].line, count > 1 and engine.string(frames[0]["function"]) or nil
+---Whether a location's function has this raw name, or this name but for something in brackets after either.
+---@param session xperf.Session
+---@param location integer
+---@param name string
+---@return boolean
+function code.may_be_named(session, location, name)
+  return C.xp_location_may_be_named(session.handle, location, name)
+end
+
+---@param session xperf.Session
+---@param location integer One in a symbol.
+---@return integer
+function code.offset_in_function(session, location)
+  local symbol = C.xp_session_function(session.handle, session:symbol_id(location)).symbol
+  return tonumber(C.xp_session_location(session.handle, location).offset - symbol.start) --[[@as integer]]
 end
 
 return code
