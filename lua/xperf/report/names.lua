@@ -113,9 +113,11 @@ end
 ---@param path string
 ---@return string[] endings Its last part, its last two and so on, then all of it.
 function names.endings(path)
-  local endings = {}
-  for start in path:gmatch("/()[^/]") do table.insert(endings, 1, path:sub(start)) end
-  endings[#endings + 1] = path
+  local endings, rest = { path }, path:match("/(.+)")
+  while rest do
+    table.insert(endings, 1, rest)
+    rest = rest:match("/(.+)")
+  end
   return endings
 end
 

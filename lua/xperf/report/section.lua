@@ -284,7 +284,7 @@ local function condition_on(found, patterns)
   local by_folder = found.relabel == names.shorten_paths and table.concat(patterns):find("/", 1, true)
   return { key = found, origins_of = qualified, accepts = function(value)
     local longer = by_folder and names.endings(value)
-      or qualified and qualified[value.name] and { names.in_full(value) }
+      or qualified and qualified[value.name] and { names.in_full(value) } or nil
     return matches(tostring(found.label and found.label(value) or value), longer)
   end }
 end
