@@ -19,6 +19,11 @@ static char *folder_of(const char *path) {
     return xp_strdup(dirname(copy));
 }
 
+static xp_error *refuse_link(const char *path) {
+    return xp_error_new(
+        "%s is a symbolic link that another user made; remove it or write elsewhere", path);
+}
+
 // Replaces `*path` by what its links lead to, stopping at the magic links of /proc.
 static xp_error *follow_links(char **path, bool *in_proc) {
     for (int i = 0; i < MAX_LINKS; i++) {
@@ -27,9 +32,7 @@ static xp_error *follow_links(char **path, bool *in_proc) {
         if (lstat(*path, &link) < 0 || !S_ISLNK(link.st_mode))
             return NULL;
         if (link.st_uid != 0 && link.st_uid != geteuid())
-            return xp_error_new("%s is a symbolic link that another user made; remove it or "
-                                "write elsewhere",
-                                *path);
+            return refuse_link(*path);
         *in_proc = stat("/proc/self", &proc) == 0 && proc.st_dev == link.st_dev;
         if (*in_proc || readlink(*path, target, sizeof target - 1) < 0)
             return NULL;
@@ -65,13 +68,26 @@ static bool is_planted(const char *path, const struct stat *file) {
            status.st_mode & S_ISVTX && status.st_uid != file->st_uid;
 }
 
+// The kernel's own rule, where fs.protected_symlinks is on. A user's links in their own folders
+// pass.
+static xp_error *check_folders(const char *path) {
+    XP_AUTOFREE char *prefix = xp_strdup(path);
+    for (char *slash; (slash = strrchr(prefix, '/'));) {
+        struct stat link;
+        *slash = '\0';
+        if (lstat(prefix, &link) == 0 && S_ISLNK(link.st_mode) && is_planted(prefix, &link))
+            return refuse_link(prefix);
+    }
+    return NULL;
+}
+
 xp_error *xp_destination_open(xp_destination *destination, const char *path, unsigned mode,
                               bool append) {
     *destination = (xp_destination){.fd = -1};
     XP_AUTOFREE char *target = xp_strdup(path);
     bool in_proc = false;
     xp_error *error = follow_links(&target, &in_proc);
-    if (error)
+    if (error || (error = check_folders(path)) || (error = check_folders(target)))
         return error;
     struct stat earlier;
     bool exists = stat(target, &earlier) == 0;

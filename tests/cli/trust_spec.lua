@@ -103,6 +103,22 @@ describe("every command", function()
     assert.equal(bytes, support.read(folder .. "/perf.data"))
   end)
 
+  it("keeps the earlier output when it fails --strict", function()
+    for _, command in ipairs({ "report -o", "report -t, -o", "diff perf.data perf.data --output" }) do
+      local path = support.file("out", "earlier")
+      assert.equal(1, in_folder(('"$X" %s %s --strict'):format(command, path)).status)
+      assert.equal("earlier", support.read(path .. ".old"))
+    end
+  end)
+
+  it("follows no link to a folder that another user left in a shared one", function()
+    support.need_root()
+    local shared = support.folder({ ["mine/out"] = "earlier" })
+    support.must("chmod 1777 . && ln -s mine link && chown -h 12345 link", { cwd = shared })
+    assert.matches("link that another user made", in_folder('"$X" report -o ' .. shared .. "/link/out").stderr)
+    assert.equal("earlier", support.read(shared .. "/mine/out"))
+  end)
+
   it("writes into no FIFO that another user left in a shared folder", function()
     support.need_root()
     local shared = support.folder()

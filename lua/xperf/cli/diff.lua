@@ -49,8 +49,7 @@ local function run(options, words)
   if not options.field_separator then return present.document(document, options) end
   local output = present.output(options)
   require("xperf.diff.separated")(document.tables, output, diff)
-  output:close()
-  present.notes(document.quality, options)
+  present.finish(output, document.quality, options)
 end
 
 ---Every event has a table of its own here, so there is no --group.

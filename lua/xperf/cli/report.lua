@@ -62,8 +62,7 @@ local function run(options, words)
   else
     report:write(document, output)
   end
-  output:close()
-  present.notes(document.quality, options)
+  present.finish(output, document.quality, options)
 end
 
 ---@type xperf.Command

@@ -166,8 +166,9 @@ function Sink:wait_for_pager()
   self.pager = nil
 end
 
-function Sink:close()
-  self:publish()
+---@param failed? boolean An earlier file becomes NAME.old.
+function Sink:close(failed)
+  self:publish(failed)
   if self.destination then C.xp_destination_close(self.destination) end
   self:wait_for_pager()
 end

@@ -48,6 +48,15 @@ function present.output(options)
   return output
 end
 
+---Closes the output and prints the notes. If they fail `--strict`, an earlier file is kept, as NAME.old.
+---@param output xperf.Sink
+---@param notes xperf.Note[]
+---@param options table<string, any>
+function present.finish(output, notes, options)
+  output:close(options.strict and notes[1] ~= nil)
+  present.notes(notes, options)
+end
+
 ---Writes the document and closes the output.
 ---@param document xperf.Document
 ---@param options table<string, any> The command's.
@@ -55,8 +64,7 @@ end
 function present.document(document, options, output)
   output = output or present.output(options)
   present.format(options.format).write(document, output, options)
-  output:close()
-  present.notes(document.quality, options)
+  present.finish(output, document.quality, options)
 end
 
 return present
