@@ -54,16 +54,15 @@ describe("stat", function()
     assert.matches("only in the kernel", counters[2].reason)
   end)
 
-  it("takes --all-user and --all-kernel for :u and :k, also on clocks and in metrics", function()
+  it("says that a clock covers both modes under --all-user and --all-kernel, and refuses it for :u", function()
     support.need_root()
     for _, flag in ipairs({ "--all-user", "--all-kernel" }) do
-      local named = json(flag .. " -e task-clock,task-clock:uk -M cpu_seconds,page_faults_per_second true")
-      assert.matches("user and kernel time alike", named.counters[1].reason)
-      assert.matches("user and kernel time alike", named.metrics[1].reason)
-      assert.is_true(named.counters[2].value > 0 and named.metrics[2].value >= 0)
-      local usual = json(flag .. " true")
-      assert.is_true(usual.counters[1].value > 0 and usual.metrics[1].value > 0)
-      assert.matches("task%-clock is user and kernel time together", usual.notes.both_modes)
+      for _, selection in ipairs({ "", " -e task-clock", " -M cpu_seconds" }) do
+        local document = json(flag .. selection .. " true")
+        assert.same({ "task-clock", true }, { document.counters[1].event, document.counters[1].value > 0 })
+        assert.matches("task%-clock is user and kernel time together", document.notes.both_modes)
+      end
+      assert.is_nil(json(flag .. " -e task-clock:uk,faults true").notes.both_modes)
     end
     local file = support.file("m.yaml", "m: { formula: faults / ns, events: { ns: 'task-clock:u' } }")
     assert.matches("user and kernel time alike", json("-M " .. file .. " true").metrics[1].reason)

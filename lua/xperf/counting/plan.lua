@@ -44,8 +44,7 @@ local parse = require("xperf.event").parse
 ---@field filters? {value: string, after: integer}[]
 ---@field cgroup? string[] The values of -G.
 ---@field each_cgroup? string[]
----@field modifier? "u"|"k" For events that name no mode.
----@field whole_clock? boolean The modifier leaves clocks alone.
+---@field modifier? "u"|"k" For events that name no mode, other than clocks.
 ---@field tpebs_mode? string
 ---@field no_grouping? boolean
 ---@field topdown_level? integer
@@ -67,7 +66,7 @@ end
 ---@param event xperf.CountedEvent
 ---@param request xperf.PlanRequest
 local function adjust(event, request)
-  if request.modifier and not event.tool and not event.modifiers:find("[ukh]") then
+  if request.modifier and not event.clock and not event.tool and not event.modifiers:find("[ukh]") then
     event.attr.exclude_hv, event.attr[request.modifier == "u" and "exclude_kernel" or "exclude_user"] = true, true
     event.modifiers = event.modifiers .. request.modifier
   end
@@ -84,7 +83,7 @@ local function parsed(texts, request, cgroup)
   local events = parse(texts) --[[@as xperf.CountedEvent[] ]]
   for _, event in ipairs(events) do
     event.cgroup = cgroup
-    if not (event.clock and request.whole_clock) then adjust(event, request) end
+    adjust(event, request)
   end
   return events
 end
@@ -130,6 +129,18 @@ local function requested_events(request)
   return events, request.each_cgroup or cgroups[1] and cgroups or { false }
 end
 
+---@param events xperf.CountedEvent[]
+---@param modifier "u"|"k"
+---@return xperf.Note?
+local function both_modes_note(events, modifier)
+  for _, event in ipairs(events) do
+    if event.clock and not event.modifiers:find("[ukh]") then
+      return { kind = "both_modes", message = ("%s is user and kernel time together, since a clock cannot count one "
+        .. "alone; %s_time can"):format(event.name, modifier == "u" and "user" or "system") }
+    end
+  end
+end
+
 ---@param request xperf.PlanRequest
 ---@return xperf.CountingPlan
 function plan.new(request)
@@ -147,14 +158,11 @@ function plan.new(request)
   end
   for _, event in ipairs(events) do planner:add(event) end
   maps.merge(self.constants, request.constants)
-  if request.modifier and request.whole_clock then
-    self.notes[1] = { kind = "both_modes", message = ("%s is user and kernel time together, since a clock cannot "
-      .. "count one alone; %s_time can"):format(events[1].name, request.modifier == "u" and "user" or "system") }
-  end
-  if not request.metrics then return self end
   local metrics
-  metrics, self.notes = plan.link(request.metrics, self.constants, request.params, request.topdown_level)
-  for _, cgroup in ipairs(cgroups) do
+  if request.metrics then
+    metrics, self.notes = plan.link(request.metrics, self.constants, request.params, request.topdown_level)
+  end
+  for _, cgroup in ipairs(metrics and cgroups or {}) do
     local shared = { operands = {}, cgroup = cgroup or nil }
     planner:add_slots_groups(metrics, shared.cgroup)
     for _, linked in ipairs(metrics) do
@@ -163,6 +171,7 @@ function plan.new(request)
       self.metrics[#self.metrics + 1] = { linked = linked, binding = binding, beside = first }
     end
   end
+  self.notes[#self.notes + 1] = request.modifier and both_modes_note(self.events, request.modifier)
   return self
 end
 

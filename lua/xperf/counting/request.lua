@@ -126,8 +126,9 @@ end
 ---@return xperf.PlanRequest
 function request.plan(options, target)
   local events = lists.copy(options.event)
-  local usual = not events[1] and not options.metrics and not options.null
-  if usual then events = { target.kind == "cpus" and "cpu-clock" or "task-clock", DEFAULT_EVENTS } end
+  if not events[1] and not options.metrics and not options.null then
+    events = { target.kind == "cpus" and "cpu-clock" or "task-clock", DEFAULT_EVENTS }
+  end
   -- Only the text of a whole run has the time below its rows.
   if options.null and (options.interval_print or not is_text(options)) then events = { "duration_time" } end
   for level = 1, math.min(options.detailed or 0, #DETAILS) do events[#events + 1] = DETAILS[level] end
@@ -135,7 +136,7 @@ function request.plan(options, target)
     events = events, metrics = options.metrics, params = request.params(options), filters = options.filter,
     cgroup = options.cgroup, each_cgroup = options.for_each_cgroup and each_cgroup(options.for_each_cgroup),
     modifier = options.all_user and "u" or options.all_kernel and "k" or nil, tpebs_mode = options.tpebs_mode,
-    no_grouping = options.metric_no_group, topdown_level = options.td_level, whole_clock = usual,
+    no_grouping = options.metric_no_group, topdown_level = options.td_level,
     constants = target.kind == "cpus" and { target_cpu = 1, core_wide = not options.cpu and 1 or nil } or nil,
   }
 end
