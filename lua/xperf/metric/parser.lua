@@ -19,7 +19,7 @@ local C, Cc, Cp, P, R, S, match = lpeg.C, lpeg.Cc, lpeg.Cp, lpeg.P, lpeg.R, lpeg
 
 local parser = {}
 
-local DEEPEST, MOST_TOKENS, SHORTEST_SHARED = 90, 20000, 40
+local DEEPEST, MOST_TOKENS, MOST_TERMS, SHORTEST_SHARED = 90, 20000, 6000, 40
 local COMPARISONS = { ["<"] = true, [">"] = true, ["<="] = true, [">="] = true, ["=="] = true, ["!="] = true }
 
 local space, digits = S(" \t\r\n") ^ 0, R("09") ^ 1
@@ -170,9 +170,10 @@ end
 function Reader:binary(loosest)
   self:descend()
   local node, compared = self:operand(), false
-  while true do
+  for terms = 1, MOST_TERMS do
     local operator = self.dialect.binary[self.symbol]
     if not operator or operator.level < loosest then break end
+    if terms == MOST_TERMS then self:fail(("the formula is too long, with over %d terms; split it"):format(terms)) end
     if compared and COMPARISONS[operator.op] then self:fail("comparisons do not chain; join them with 'and'") end
     self:advance()
     node, compared = { op = operator.op, node, self:binary(operator.level + 1) }, COMPARISONS[operator.op]
