@@ -82,6 +82,15 @@ describe("a span under a filter", function()
     end
   end)
 
+  it("outlasts the renaming of another thread that has started spans", function()
+    local data = traced({
+      { "comm", comm = "sh", ms = 0 }, { "fork", pid = 9, ppid = 100, ptid = 100, ms = 0 }, enter(1),
+      enter(2, { pid = 9, item = 6000 }), { "comm", pid = 9, comm = "make", exec = true, ms = 3 },
+      exit(4, { pid = 9, item = 6000 }), exit(201),
+    })
+    assert.equal("200 cut 1", output(COMPUTED, data, "--comms", "sh"))
+  end)
+
   it("is dropped if another task ends it", function()
     local data = traced({ enter(0), exit(1, { pid = 9 }), enter(2, { pid = 9 }), exit(30), enter(40), exit(42) })
     for _, filter in ipairs({ "--pid", "--tid" }) do
@@ -141,8 +150,8 @@ describe("the hooks of records", function()
   end)
 
   it("obey each filter", function()
-    assert.equal("", output(BODY, data, "--comms", "nosuch"))
-    assert.equal("comm20 mmap30 exit50 ", output(BODY, data, "--comms", "cc"))
+    assert.equal("fork10 ", output(BODY, data, "--comms", "nosuch"))
+    assert.equal("fork10 comm20 mmap30 exit50 ", output(BODY, data, "--comms", "cc"))
     assert.equal("comm0 fork10 switch40 ", output(BODY, data, "--comms", "sh"))
     assert.equal("fork10 comm20 mmap30 exit50 ", output(BODY, data, "--pid", "8"))
     assert.equal("comm0 fork10 switch40 ", output(BODY, data, "--tid", "7"))

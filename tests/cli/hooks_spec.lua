@@ -183,6 +183,16 @@ page-faults :8 7 8 1 25000000 30 0x1010 app [unknown] 1 false
     assert.same({ 1, "xperf lua: standard output: No space left on device\n" }, { result.status, result.stderr })
   end)
 
+  it("may format any number of values, exact ones among them", function()
+    local data = perfdata.write(support.path("one.data"), { { "sample", ip = 0xab } })
+    local script = scripts.file([[script:on("*", function(s)
+      local values = { ("z"):rep(999):byte(1, -1) }
+      values[1000] = s.ip
+      io.write(("%x"):rep(1000):format(unpack(values)))
+    end)]])
+    assert.equal(("7a"):rep(999) .. "ab", support.ok({ "script", "-s", script, "-i", data }).stdout)
+  end)
+
   it("ends quietly when its reader does", function()
     local writer = perfdata.open(support.path("long.data"))
     for _ = 1, 20000 do writer:sample() end

@@ -9,7 +9,7 @@ local lua_format = string.format
 ---@return any ... With FFI integers, which LuaJIT formats, in place of the exact values.
 local function with_bits(template, ...)
   local values, at = { ... }, 0
-  template = tostring(template):gsub("(%%[-+ #%d.]*)(.)", function(flags, conversion)
+  template = template:gsub("(%%[-+ #%d.]*)(.)", function(flags, conversion)
     if conversion == "%" then return nil end
     at = at + 1
     if not (exact.is(values[at]) and conversion:find("[diuoxX]")) then return nil end
@@ -20,15 +20,23 @@ local function with_bits(template, ...)
   return template, unpack(values, 1, select("#", ...))
 end
 
----Has no loop, so that in compiled code, where the types are known, nothing is left of it.
 ---@return boolean
-local function has_cdata(a, b, c, d, ...)
-  return type(a) == "cdata" or type(b) == "cdata" or type(c) == "cdata" or type(d) == "cdata"
-    or select("#", ...) > 0 and has_cdata(...)
+local function any_cdata(...)
+  for _, value in pairs({ ... }) do
+    if type(value) == "cdata" then return true end
+  end
+  return false
+end
+
+---Has no loop for the usual few, so that in compiled code, where the types are known, nothing is left of it.
+---@return boolean
+local function has_cdata(a, b, c, d, e, f, g, h, ...)
+  return type(a) == "cdata" or type(b) == "cdata" or type(c) == "cdata" or type(d) == "cdata" or type(e) == "cdata"
+    or type(f) == "cdata" or type(g) == "cdata" or type(h) == "cdata" or select("#", ...) > 0 and any_cdata(...)
 end
 
 ---@diagnostic disable-next-line: duplicate-set-field
 function string.format(template, ...) -- luacheck: ignore 122
-  if has_cdata(...) then return lua_format(with_bits(template, ...)) end
+  if has_cdata(...) and type(template) == "string" then return lua_format(with_bits(template, ...)) end
   return lua_format(template, ...)
 end

@@ -17,6 +17,8 @@ local SAMPLE = require("xperf.core.numbers").RECORD.sample
 ---@field cpu boolean
 ---@field field boolean
 ---@field starters table<integer, true> For keys that are none of these: the threads that have started spans.
+---@field starter_of table<any, integer> And by key, the thread that last did.
+---@field noted integer How many keys were put there since it was last cleared of ended spans.
 ---@field had_tids? boolean
 ---@field listed boolean
 
@@ -51,13 +53,27 @@ local function has_field(row, key)
   return false
 end
 
+---@param sources xperf.KeySources
+---@param key any
+---@param tid integer
+local function note_starter(sources, key, tid)
+  if sources.noted > 1024 + 2 * sources.spans.open then
+    for old in pairs(sources.starter_of) do
+      if not sources.spans:is_open(old) then sources.starter_of[old] = nil end
+    end
+    sources.noted = 0
+  end
+  sources.starters[tid], sources.starter_of[key], sources.noted = true, tid, sources.noted + 1
+end
+
 ---@param set xperf.Spans
 ---@param key any
 local function learn(set, key)
   local sources, row = sources_of[set], view.cursor.row
   if not sources then
     sources = {
-      spans = set, tid = true, thread = true, pid = true, cpu = true, field = true, starters = {}, listed = false,
+      spans = set, tid = true, thread = true, pid = true, cpu = true, field = true, starters = {}, starter_of = {},
+      noted = 0, listed = false,
     }
     sources_of[set] = sources
   end
@@ -72,7 +88,7 @@ local function learn(set, key)
   sources.pid = sources.pid and in_hook and key == row.pid
   sources.cpu = sources.cpu and in_hook and key == row.cpu
   sources.field = sources.field and in_hook and has_field(row, key)
-  if in_hook then sources.starters[row.tid] = true end
+  if in_hook then note_starter(sources, key, row.tid) end
 end
 
 ---@param set xperf.Spans
@@ -105,9 +121,13 @@ local function cut(sources, row, of_other_task)
       cut_by_fields(set, row, "keys")
       if row.tid > 0 then spans.cut(set, row.tid) end
     end
-  elseif not of_other_task or sources.starters[row.tid] then
+  elseif not of_other_task then
     spans.cut_all(set)
-    if next(sources.starters) then sources.starters = {} end
+  elseif sources.starters[row.tid] then
+    sources.starters[row.tid] = nil
+    for key, tid in pairs(sources.starter_of) do
+      if tid == row.tid then spans.cut(set, key) end
+    end
   end
 end
 

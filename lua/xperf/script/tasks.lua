@@ -7,7 +7,7 @@ local tasks = {}
 -- A task runs on for a moment after its exit record, so it is forgotten only this many exits later.
 local EXITS_KEPT = 4096
 
----@alias xperf.TaskChoice fun(pid: integer, tid: integer, comm: string): boolean
+---@alias xperf.TaskChoice fun(pid: integer, tid: integer, comm: string?): boolean
 
 ---@class xperf.Tasks
 ---@field package wanted? xperf.TaskChoice
@@ -32,7 +32,7 @@ end
 function tasks.choice(only)
   if not next(only) then return nil end
   local has_pid, has_tid, has_comm = allowing(only.pids), allowing(only.tids), allowing(only.comms)
-  return function(pid, tid, comm) return has_pid(pid) and has_tid(tid) and has_comm(comm) end
+  return function(pid, tid, comm) return has_pid(pid) and has_tid(tid) and (not comm or has_comm(comm)) end
 end
 
 ---@param wanted? xperf.TaskChoice

@@ -13,7 +13,7 @@ local MOST_LISTED = 8
 ---@field readings table<integer, xperf.SampleHook> By event index; called once for each reading of its group.
 ---@field records table<string, xperf.SampleHook> By kind.
 ---@field own table<string, xperf.SampleHook> By kind: what xperf itself needs of records, whatever the filters.
----@field measures fun(row: any): boolean Whether such a record is of a task that the user has chosen.
+---@field measures fun(row: any, is_fork: boolean?): boolean Whether such a record is of a chosen task.
 ---@field package pass_over fun() For a row that a hook does not get, because it is another task's.
 
 ---@param calls table<any, xperf.SampleHook>
@@ -143,9 +143,12 @@ end
 ---@return xperf.Wiring
 local function unconnected(view, wanted)
   local self = { samples = {}, readings = {}, records = {}, own = { lost = spans.lose_all } }
-  -- A fork is the parent's as well as the child's.
-  function self.measures(row)
-    return not wanted or wanted(view:subject_of(row)) or wanted(view:subject_of(row, true))
+  function self.measures(row, is_fork)
+    if not wanted then return true end
+    local pid, tid, comm = view:subject_of(row)
+    if not is_fork then return wanted(pid, tid, comm) end
+    -- A fork is the parent's as well as the child's, which has yet to get the name that may choose it.
+    return wanted(pid, tid) or wanted(view:subject_of(row, true))
   end
   function self.pass_over()
     if wanted then cuts.hide(view, view.cursor.row, true) end
@@ -169,7 +172,7 @@ function wiring.connect(script, view, wanted)
     for _, hook in ipairs(hooks[kind]) do
       local gets_all = not wanted or kind == "lost" or hook.needs.system_wide
       chain(self.records, kind, gets_all and hook.call or function(s)
-        if self.measures(view.cursor.row) then hook.call(s) else self.pass_over() end
+        if self.measures(view.cursor.row, kind == "fork") then hook.call(s) else self.pass_over() end
       end)
     end
   end
