@@ -2,6 +2,7 @@
 local system = require("xperf.core.system")
 
 local LARGEST = 2 ^ 26
+local IS_SPACE = require("xperf.lists").set({ (" \t\n\v\f\r"):byte(1, -1) })
 
 ---Its lines, with no indentation; a blank one is nil.
 ---@class xperf.SourceFile: { [integer]: string }
@@ -19,6 +20,18 @@ local function candidates(path, options)
   return list
 end
 
+---With no patterns, which the JIT cannot compile.
+---@param contents string
+---@param first integer
+---@param last integer
+---@return string?
+local function trimmed(contents, first, last)
+  while first <= last and IS_SPACE[contents:byte(first)] do first = first + 1 end
+  while first <= last and IS_SPACE[contents:byte(last)] do last = last - 1 end
+  local line = first <= last and contents:sub(first, last) or nil
+  return line and line:find("\t", 1, true) and line:gsub("\t", "  ") or line
+end
+
 ---@param path string
 ---@return xperf.SourceFile?
 local function read(path)
@@ -32,9 +45,9 @@ local function read(path)
     at = contents:find("\n", at + 1, true)
   end
   return setmetatable({ modified = status.modified }, { __index = function(lines, number)
-    local line = starts[number] and contents:sub(starts[number], (starts[number + 1] or 0) - 1)
-    lines[number] = line and line:gsub("\t", "  "):match("^%s*(.*%S)")
-    return rawget(lines, number)
+    local line = starts[number] and trimmed(contents, starts[number], (starts[number + 1] or #contents + 1) - 1)
+    lines[number] = line
+    return line
   end })
 end
 

@@ -8,6 +8,7 @@ local tables = {}
 
 ---@alias xperf.Tabulator fun(cost: xperf.FunctionCost, list: xperf.Listing): xperf.Table
 
+local NO_COST = { samples = 0, period = 0 }
 local base_names = maps.memo(function(path) return path:match("[^/]*$") end)
 
 ---@param file string
@@ -73,9 +74,10 @@ local function table_maker(options, columns, suffix)
   local scope, measure = (options.percent_type or "local-period"):match("(.*)%-(.*)")
   measure = measure == "hits" and "samples" or "period"
   return function(cost, rows)
-    local tally, amounts = cost.tally, rows.columns[measure]
+    local tally, amounts, shares = cost.tally, rows.columns[measure], {}
     local whole = (scope == "global" and tally or cost)[measure]
-    rows:fill("overhead", function(i) return amounts[i] and (whole > 0 and 100 * amounts[i] / whole or 0) end)
+    for i, amount in pairs(amounts) do shares[i] = whole > 0 and 100 * amount / whole or 0 end
+    rows:put("overhead", shares)
     if options.format ~= "text" then
       rows:fill("sym", function() return cost.label end)
       rows:fill("dso", function() return cost.dso.name end)
@@ -114,14 +116,14 @@ end
 local function rows_of(cost, list, options, headed)
   local rows, at = sheet.new(list.count), cost.at
   for i = 1, headed and list.count or 0 do rows.count = rows.count + (starts_line(list, i) and 1 or 0) end
-  local places, offsets, texts, samples, periods = rows:blank(), rows:blank(), rows:blank(), rows:blank(), rows:blank()
-  local row = 0
+  local places, offsets, texts, samples, periods = rows:blank(), rows:blank(), rows:blank(), {}, {}
+  local row, none = 0, options.format ~= "text" and NO_COST or nil
   for i = 1, list.count do
     if headed and starts_line(list, i) then row, texts[row + 1] = row + 1, heading_of(list, i, options.full_paths) end
-    local own = at[list.offset[i]]
+    local own = at[list.offset[i]] or none
     row = row + 1
     places[row], offsets[row], texts[row] = i, list.offset[i], list.text[i]
-    samples[row], periods[row] = own and own.samples or 0, own and own.period or 0
+    if own then samples[row], periods[row] = own.samples, own.period end
   end
   rows.columns = { offset = offsets, instruction = texts, samples = samples, period = periods }
   return rows, places

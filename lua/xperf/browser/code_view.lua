@@ -3,6 +3,7 @@ local costs = require("xperf.annotate.costs")
 local grid = require("xperf.browser.grid")
 local lists = require("xperf.lists")
 local menus = require("xperf.browser.menus")
+local names = require("xperf.report.names")
 local sheet = require("xperf.table.sheet")
 local tables = require("xperf.annotate.tables")
 local text = require("xperf.core.text")
@@ -136,13 +137,14 @@ View.bindings = {
 ---@param focus xperf.Focus
 ---@return fun(): xperf.FunctionCost[] # One for each build that has samples, the hottest first.
 local function counter(subject, focus)
-  local name, start, path, event = focus.sym.name, focus.sym.start, focus.sym.dso.path, focus.tally.index
+  local name, whereabouts, build_id = focus.sym.name, names.whereabouts(focus.sym), focus.sym.dso.build_id
   -- A live source renews its symbols, so the function is known by where it lies.
-  local function lies_there(sym) return sym.start == start and sym.dso.path == path and sym.name == name end
+  local function lies_there(sym)
+    return sym.name == name and names.whereabouts(sym) == whereabouts and sym.dso.build_id == build_id
+  end
   return function()
     local counted = costs.new(subject.report, focus.section, focus.conditions)
-    local is_it = subject.report.sessions[2] and counted:matcher(focus.sym) or lies_there
-    return counted:builds(name, event, is_it)
+    return counted:builds(name, focus.tally.index, subject.monitor and lies_there or counted:matcher(focus.sym))
   end
 end
 
@@ -161,7 +163,7 @@ end
 ---@param first? xperf.FunctionCost Of the build that is to be shown.
 local function push(screen, focus, count, first)
   local subject, sym = screen.subject, focus.sym
-  local options = setmetatable({ source = subject.options.source ~= false }, { __index = subject.options })
+  local options = setmetatable({ source = true }, { __index = subject.options })
   local self = setmetatable({
     screen = screen, options = options, list = require("xperf.annotate.listing").reader(options),
     rows = sheet.new(0), cursor = 1,
@@ -173,6 +175,7 @@ local function push(screen, focus, count, first)
       return cost
     end,
   }, View)
+  options.source = subject.options.source ~= false -- the listing has it even so, for `s`
   self:refresh()
   self:visit()
   screen:push(self)
