@@ -27,6 +27,7 @@ return function(counted, functions, notes, options)
     return made
   end
 
+  if functions.count > 1 then collectgarbage("setpause", 200) end -- from here on, nearly all that is made is dropped
   local current, made, promised = 0, {}, {}
   local Promised = { __index = function(self, field)
     if self[1] ~= current then current, made = self[1], tables_of(self[1]) end
