@@ -98,14 +98,10 @@ void xp_listing_deinit(xp_listing *self) {
     xp_output_deinit(&self->texts);
 }
 
-bool xp_location_may_be_named(xp_session *session, uint32_t location, const char *text) {
-    const xp_function *function =
-        xp_session_function(session, xp_session_function_of(session, location));
-    if (!function->symbol)
-        return false;
-    if (!strcmp(function->symbol->raw_name, text))
+bool xp_symbol_may_be_named(xp_dso *dso, const xp_symbol *symbol, const char *text) {
+    if (!strcmp(symbol->raw_name, text))
         return true;
-    const char *name = xp_dso_symbol_name(function->dso, function->symbol);
+    const char *name = xp_dso_symbol_name(dso, symbol);
     while (*name && *name == *text)
         name++, text++;
     return *name ? !*text && *name == '(' : !*text || text[*text == ' '] == '(';

@@ -5,8 +5,9 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "xperf/listing.h"
 
-enum { MAX_INLINE_DEPTH = 64 };
+enum { MAX_INLINE_DEPTH = 64, MANY_LOCATIONS = 1 << 16 };
 
 void xp_catalog_init(xp_catalog *catalog) {
     // Id 0 stands for none.
@@ -19,6 +20,7 @@ void xp_catalog_init(xp_catalog *catalog) {
 }
 
 void xp_catalog_deinit(xp_catalog *catalog) {
+    free(catalog->sought);
     free(catalog->locations.items);
     free(catalog->functions.items);
     free(catalog->stacks.items);
@@ -33,14 +35,29 @@ void xp_catalog_tidy(xp_catalog *catalog) {
     xp_shared_ids_tidy(&catalog->stack_ids);
 }
 
+// A search of the symbols for each sample pays only where few samples share a location.
+static bool is_passed_over(const xp_catalog *catalog, xp_dso *dso, uint64_t offset) {
+    if (!__atomic_load_n(&catalog->is_crowded, __ATOMIC_RELAXED) ||
+        dso->identity.kind != XP_DSO_FILE)
+        return false;
+    const xp_symbol *symbol = xp_dso_find_symbol(dso, offset);
+    return symbol && !xp_symbol_may_be_named(dso, symbol, catalog->sought);
+}
+
 uint32_t xp_catalog_add_location(xp_catalog *catalog, xp_dso *dso, uint64_t offset) {
-    xp_id_key key = {offset, dso->id};
+    bool merges = is_passed_over(catalog, dso, offset);
+    xp_id_key key = {merges ? UINT64_MAX : offset, dso->id};
+    uint32_t id = merges ? xp_shared_ids_find(&catalog->location_ids, key) : 0;
+    if (id)
+        return id;
     pthread_mutex_lock(&catalog->adding_location);
-    uint32_t id = xp_shared_ids_find(&catalog->location_ids, key);
+    id = xp_shared_ids_find(&catalog->location_ids, key);
     if (!id) {
         id = catalog->locations.count;
         *XP_APPEND(catalog->locations) = (xp_location){.dso = dso, .offset = offset};
         xp_shared_ids_add(&catalog->location_ids, key, id);
+        if (id == MANY_LOCATIONS && catalog->sought)
+            __atomic_store_n(&catalog->is_crowded, true, __ATOMIC_RELAXED);
     }
     pthread_mutex_unlock(&catalog->adding_location);
     return id;

@@ -26,6 +26,8 @@ typedef struct xp_catalog {
     } stacks;
     xp_shared_ids stack_ids; // 96 bits of hash stand for a stack's bytes
     xp_arena stack_bytes;
+    char *sought;    // see xp_session_merge_others; or NULL
+    bool is_crowded; // enough for that merging to begin
     pthread_mutex_t adding_location, adding_stack;
 } xp_catalog;
 

@@ -219,6 +219,11 @@ void xp_session_merge_objects(xp_session *session) {
     session->machine.merges_all = true;
 }
 
+void xp_session_merge_others(xp_session *session, const char *name) {
+    free(session->catalog.sought);
+    session->catalog.sought = xp_strdup(name);
+}
+
 void xp_session_expect_symbols(xp_session *session) {
     const xp_recording *recording = xp_session_recording(session);
     for (size_t i = 0; i < recording->event_count; i++)

@@ -119,6 +119,22 @@ describe("annotate", function()
     assert.same(addresses(expected), found)
   end)
 
+  it("keeps one function's share and the notes exact among very many sampled addresses", function()
+    local program = symbols.build({ ["a.s"] = [[
+      .globl _start; .type _start, %function; .type other, %function; .type sought, %function
+      _start: .space 77000; .size _start, 77000
+      other: .space 1000; .size other, 1000
+      sought: .space 400; .size sought, 400; .space 1600
+    ]] }, "gcc -nostdlib -static a.s") .. "/a.out"
+    local start, every = symbols.listed(program)._start.address, {}
+    for i = 1, 80000 do every[i] = start + i - 1 end
+    local path = symbols.sampled(program, every)
+    local printed = support.ok({ "annotate", "-i", path, "sought" })
+    assert.matches("sought in a.out: 0.50%% of [^\n]*, 400 samples", printed.stdout)
+    assert.matches("2.0% is in unnamed code", printed.stderr, 1, true)
+    assert.matches("did you mean 'other'", support.xperf({ "annotate", "-i", path, "othr" }).stderr)
+  end)
+
   it("stays in step past vector instructions that Capstone lacks", function()
     if jit.arch ~= "x64" then support.skip("needs an x86-64 assembler") end
     local folder = symbols.build({ ["v.s"] = [[

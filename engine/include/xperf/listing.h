@@ -1,7 +1,6 @@
 #pragma once
 #include "xperf/disassembly.h"
 #include "xperf/output.h"
-#include "xperf/session.h"
 #include "xperf/symbols.h"
 
 // The instructions of one function. Offsets count from its start.
@@ -36,6 +35,6 @@ typedef struct xp_listing_request {
 void xp_listing_read(xp_listing *self, const xp_listing_request *request);
 void xp_listing_deinit(xp_listing *self);
 
-// Whether a location is in a symbol that someone may mean by this text: its raw name, or its name
+// Whether someone may mean a symbol by this text: its raw name, or its name
 // if either of the two only adds something in brackets to the other.
-bool xp_location_may_be_named(xp_session *session, uint32_t location, const char *text);
+bool xp_symbol_may_be_named(xp_dso *dso, const xp_symbol *symbol, const char *text);

@@ -38,6 +38,8 @@ void xp_session_expect_symbols(xp_session *session);
 void xp_session_merge_unmapped(xp_session *session);
 // The same for the code of each object, for callers that will look no closer.
 void xp_session_merge_objects(xp_session *session);
+// Lets one location stand for all the functions of a file that cannot be meant by this name.
+void xp_session_merge_others(xp_session *session, const char *name);
 
 // In time order ---------------------------------------------------------------------------------
 

@@ -13,24 +13,20 @@ local function refuse(report, name)
     nearest and ("did you mean '%s'?"):format(nearest) or "'xperf report' lists the functions that have some")
 end
 
----@param report xperf.Report
----@param counted xperf.Costs
----@param options table<string, any>
----@return xperf.Sheet functions
+---@param functions xperf.Sheet
+---@param tallies xperf.Tally[]
+---@param limit number In percent.
+---@return xperf.Sheet
 ---@return xperf.Note? why There are none.
-local function chosen_functions(report, counted, options)
-  local named, largest = counted:functions(options.symbol), 0
-  local filtered = not counted:any_sample() and nothing_kept(report.sessions[1], options) or nil
-  if filtered and options.symbol then fail("%s", filtered.message) end
-  if named.count == 0 and options.symbol then refuse(report, options.symbol) end
-  local chosen = named:filtered(function(row)
-    local whole = counted.tallies[row.event].period
+local function within_limit(functions, tallies, limit)
+  local largest = 0
+  local chosen = functions:filtered(function(row)
+    local whole = tallies[row.event].period
     if whole > 0 then largest = math.max(largest, 100 * row.period / whole) end
-    return 100 * row.period >= (options.percent_limit or 0) * whole
+    return 100 * row.period >= limit * whole
   end)
-  if largest == 0 or chosen.count > 0 then return chosen, filtered end
-  return chosen, { kind = "empty", message = ("no function reaches --percent-limit %g; the largest share is %.2f%%")
-    :format(options.percent_limit, largest) }
+  return chosen, largest > 0 and chosen.count == 0 and { kind = "empty",
+    message = ("no function reaches --percent-limit %g; the largest share is %.2f%%"):format(limit, largest) } or nil
 end
 
 ---@param options table<string, any>
@@ -42,14 +38,31 @@ local function run(options, words)
   local browser = require("xperf.browser")
   local browsing = browser.is_wanted(options)
   options.layout, options.sort, options.children, options.group = "default", { "dso", "sym" }, false, false
-  local read = browser.reader(function() return { input.open(options.input, options, { places = true }) } end)
+  local sought = not browsing and not options.symbols and options.symbol
+  local read = browser.reader(function()
+    local session = input.open(options.input, options, { places = true })
+    -- A suggestion needs the other names after all, and then a second read.
+    sought = require("xperf.core.system").file_type(session.name) == "file" and sought
+    if sought then require("xperf.core.code").merge_others(session, sought) end
+    return { session }
+  end)
   local subject = browsing and require("xperf.browser.subject").new(options, read)
   local report = subject and subject.report or read(options)
   local counted = costs.new(report)
-  local functions, why_none = chosen_functions(report, counted, options)
+  local named = counted:functions(options.symbol)
+  local filtered = not counted:any_sample() and nothing_kept(report.sessions[1], options) or nil
+  if options.symbol and named.count == 0 then
+    if filtered then fail("%s", filtered.message) end
+    if sought then
+      sought = false
+      report = read(options)
+    end
+    refuse(report, options.symbol)
+  end
+  local functions, why_none = within_limit(named, counted.tallies, options.percent_limit or 0)
   if subject and functions.count > 0 then return browser.run(subject, counted:cost(functions:row(1))) end
   local notes = report:notes()
-  notes[#notes + 1] = why_none
+  notes[#notes + 1] = why_none or filtered
   local document = require("xperf.annotate.document")(counted, functions, notes, options)
   if options.quiet and not options.strict then document.quality = {} end
   present.document(document, options)

@@ -139,7 +139,15 @@ end
 ---@param name string
 ---@return boolean
 function code.may_be_named(session, location, name)
-  return C.xp_location_may_be_named(session.handle, location, name)
+  local found = C.xp_session_function(session.handle, session:symbol_id(location))
+  return found.symbol ~= nil and C.xp_symbol_may_be_named(found.dso, found.symbol, name)
+end
+
+---Lets an unread session mix up the functions that cannot be meant by a name.
+---@param session xperf.Session
+---@param name string
+function code.merge_others(session, name)
+  C.xp_session_merge_others(session.handle, name)
 end
 
 ---@param session xperf.Session
