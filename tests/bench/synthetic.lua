@@ -58,6 +58,16 @@ function synthetic.templates(count)
   end
 end
 
+-- A program whose function `huge` has `count` lines.
+function synthetic.huge_function(count)
+  return function(path, scale)
+    local lines = { "volatile long sum;\nvoid huge(void) {" }
+    for i = 1, scaled(count, scale) do lines[i + 1] = ("if (sum & 3) sum += %d;"):format(4 * i) end
+    lines[#lines + 1] = "}\nint main(void) { for (int i = 0; i < 6000; i++) sum = 1, huge(); }"
+    support.must({ "gcc", "-O0", "-g", support.write(path .. ".c", table.concat(lines, "\n")), "-o", path })
+  end
+end
+
 local function text_section(library)
   local offset, size = support.must({ "readelf", "-SW", library }).stdout:match("%.text +%u+ +%x+ (%x+) (%x+)")
   return tonumber(offset, 16), tonumber(size, 16)

@@ -251,7 +251,10 @@ function View:choose_layout()
   local layouts = {}
   for i, file in ipairs(require("xperf.module.search").list("layouts")) do layouts[i] = file.name end
   self.screen:push(menus.choice(self.screen, "Switch to which layout?", layouts, function(index)
-    self:switch({ layout = layouts[index], sort = false, fields = false })
+    self:switch({
+      layout = layouts[index], sort = false, fields = false,
+      total_cycles = false, mem_mode = false, branch_stack = false,
+    })
   end))
 end
 

@@ -73,6 +73,12 @@ return {
     check = { job = "diff -t '|' {flat.data} {flat-again.data}", tally = tallies.changes, share = ALIASES } },
   { name = "annotate", job = "annotate --stdio -i {flat.data} _PyEval_EvalFrameDefault", target = FASTER, sizes = true,
     check = { tally = instructions, share = ALIASES } },
+  { name = "annotate-among-many", title = "`annotate` one of a million sampled functions", target = FASTER,
+    job = "annotate --stdio -i {symbols.data} f1",
+    -- Its code is zeros, which objdump leaves out.
+    check = { tally = tallies.by_line(function(line) return line:match("(%d+) samples") end) } },
+  { name = "annotate-huge", title = "`annotate` a function of 40,000 lines", target = FASTER,
+    job = "annotate --stdio -i {huge.data} huge", check = { tally = instructions, share = ALIASES } },
 
   script("flat", "-i {flat.data}", tallies.text),
   script("fields", "-F comm,tid,time,ip,sym -G -i {build.data}", tallies.text),
