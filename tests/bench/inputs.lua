@@ -38,7 +38,7 @@ local MAKERS = {
   ["jit.data"] = recording("-e cpu-clock -F 25000 -g", "node --perf-basic-prof {bench}/programs/json.js %g", 25),
   ["build.data"] = recording("-e cpu-clock -F 25000 -g", "bash {bench}/programs/build.sh %g", 25),
   ["dwarf.data"] = recording("-e cpu-clock -F 4000 --call-graph dwarf,16384", FLAT, 8),
-  ["trace.data"] = recording("-m 64M -e 'raw_syscalls:*' -e sched:sched_switch",
+  ["trace.data"] = recording("-m 128M -e 'raw_syscalls:*' -e sched:sched_switch",
     "perf bench sched messaging -g 2 -l %.0f", 600),
   ["seeks.data"] = recording("-m 64M -e 'raw_syscalls:*'",
     "perl -e 'open F, q(</etc/passwd); sysseek(F, $_, 0) for 1..%d'", 200000),
