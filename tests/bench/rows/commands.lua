@@ -45,6 +45,10 @@ local WATCH_BUILD = "top -g -d 0.1 -E 20 --refreshes %d -- bash {bench}/programs
 
 return {
   title = "Commands and layouts",
+  about = [[
+`report --stats` does little but map the file, so its ratio follows how the page cache holds that: from 2.6 to 4.0 for
+the same bytes. A huge function's annotation is decoded and laid out on one core, while perf runs objdump on the second.
+Most of `stat -r` is the command's own fork and exec.]],
   report("sort-comm", "-s comm,dso", "build", "comm,dso"),
   report("sort-pid", "-s pid", "build", "pid"),
   report("hierarchy", "--hierarchy", "flat", "dso,sym"),
