@@ -66,7 +66,7 @@ function options.with_letters(group, letters)
 end
 
 ---Where the parsed values hold an option's.
----@param option xperf.Option
+---@param option {name: string}
 ---@return string
 function options.key_of(option)
   return (option.name:gsub("%-", "_"))
