@@ -1,21 +1,13 @@
 #include "xperf/listing.h"
 
-#include <string.h>
-
 #include "base/memory.h"
+#include "base/output.h"
 
 enum { MOST_INLINED = 2 }; // enough to tell whether the innermost function was inlined
 
-static void put(xp_output *texts, const char *text) {
-    xp_output_write(texts, text, strlen(text));
-}
-
 static void put_hex(xp_output *texts, const char *lead, uint64_t number, int least_digits) {
-    char digits[16], *end = digits + sizeof digits, *at = end;
-    for (; number || end - at < least_digits; number >>= 4)
-        *--at = "0123456789abcdef"[number & 15];
-    put(texts, lead);
-    xp_output_write(texts, at, end - at);
+    xp_put_string(texts, lead);
+    xp_put_number(texts, number, 16, least_digits, '0');
 }
 
 // What to call the place at this distance from the function's start.
@@ -30,7 +22,7 @@ static void put_target(xp_output *texts, const xp_listing_request *request, uint
     }
     uint64_t offset = request->start + distance;
     const xp_symbol *symbol = xp_dso_find_symbol(request->dso, offset);
-    put(texts, symbol ? xp_dso_symbol_name(request->dso, symbol) : address);
+    xp_put_string(texts, symbol ? xp_dso_symbol_name(request->dso, symbol) : address);
     if (symbol && offset > symbol->start)
         put_hex(texts, "+0x", offset - symbol->start, 1);
 }
@@ -50,7 +42,7 @@ static xp_listed decode(xp_output *texts, const xp_listing_request *request, uin
         put_target(texts, request, distance, decoded.text + decoded.target_at);
         listed.target = distance < request->size ? (int64_t)distance : -1;
     } else {
-        put(texts, decoded.text);
+        xp_put_string(texts, decoded.text);
     }
     listed.text_size = texts->size - listed.text_at;
     return listed;
@@ -96,13 +88,4 @@ void xp_listing_read(xp_listing *self, const xp_listing_request *request) {
 void xp_listing_deinit(xp_listing *self) {
     free(self->items);
     xp_output_deinit(&self->texts);
-}
-
-bool xp_symbol_may_be_named(xp_dso *dso, const xp_symbol *symbol, const char *text) {
-    if (!strcmp(symbol->raw_name, text))
-        return true;
-    const char *name = xp_dso_symbol_name(dso, symbol);
-    while (*name && *name == *text)
-        name++, text++;
-    return *name ? !*text && *name == '(' : !*text || text[*text == ' '] == '(';
 }

@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "xperf/listing.h"
 
 enum { MAX_INLINE_DEPTH = 64, MANY_LOCATIONS = 1 << 16 };
 

@@ -136,6 +136,15 @@ const char *xp_dso_symbol_name(xp_dso *dso, const xp_symbol *symbol) {
     return known->pointer;
 }
 
+bool xp_symbol_may_be_named(xp_dso *dso, const xp_symbol *symbol, const char *text) {
+    if (!strcmp(symbol->raw_name, text))
+        return true;
+    const char *name = xp_dso_symbol_name(dso, symbol);
+    while (*name && *name == *text)
+        name++, text++;
+    return *name ? !*text && *name == '(' : !*text || text[*text == ' '] == '(';
+}
+
 uint64_t xp_dso_link_address(xp_dso *dso, uint64_t offset) {
     const xp_stored *stored = ((xp_object *)dso)->stored;
     if (stored && stored->segments.count)

@@ -34,7 +34,3 @@ typedef struct xp_listing_request {
 
 void xp_listing_read(xp_listing *self, const xp_listing_request *request);
 void xp_listing_deinit(xp_listing *self);
-
-// Whether someone may mean a symbol by this text: its raw name, or its name
-// if either of the two only adds something in brackets to the other.
-bool xp_symbol_may_be_named(xp_dso *dso, const xp_symbol *symbol, const char *text);

@@ -97,6 +97,9 @@ void xp_dso_prefetch(xp_dso *dso);
 const xp_symbol *xp_dso_find_symbol(xp_dso *dso, uint64_t offset);
 // Demangled on first use.
 const char *xp_dso_symbol_name(xp_dso *dso, const xp_symbol *symbol);
+// Whether someone may mean a symbol by this text: its raw name, or its name if either of the two
+// only adds something in brackets to the other.
+bool xp_symbol_may_be_named(xp_dso *dso, const xp_symbol *symbol, const char *text);
 // Text that tells this symbol from others of its name in the object, such as its source file.
 const char *xp_dso_symbol_origin(xp_dso *dso, const xp_symbol *symbol);
 // The address that the linker, addr2line and a disassembler use for an offset.
