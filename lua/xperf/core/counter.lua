@@ -1,8 +1,8 @@
 ---Counters as the kernel has them: attrs, descriptors and reads. `xperf.event.open` adds the policy.
 local engine = require("xperf.core.basics")
 local ffi = require("ffi")
+local system = require("xperf.core.system")
 local C = engine.C
-require("xperf.core.system") -- declares close and strerror
 
 local counter = {}
 
@@ -53,12 +53,6 @@ function counter.function_offset(path, name)
   return tonumber(offset[0]) --[[@as number]]
 end
 
----@param code integer
----@return string
-function counter.error_text(code)
-  return ffi.string(C.strerror(code))
-end
-
 ---@param fd integer
 function counter.close(fd) C.close(fd) end
 
@@ -87,7 +81,7 @@ end
 ---@param owner integer
 function counter.redirect(fd, owner)
   local code = C.xp_counter_redirect(fd, owner)
-  if code ~= 0 then error("cannot share a buffer between events: " .. counter.error_text(code), 0) end
+  if code ~= 0 then error("cannot share a buffer between events: " .. system.error_text(code), 0) end
 end
 
 ---The limit on open files that xperf started with, once it has been raised.

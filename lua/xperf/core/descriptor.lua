@@ -1,8 +1,8 @@
 ---Plain descriptors, and waiting for them.
 local engine = require("xperf.core.basics")
 local ffi = require("ffi")
+local system = require("xperf.core.system")
 local C = engine.C
-require("xperf.core.system") -- declares close and strerror
 
 ffi.cdef([[
   int open(const char *path, int flags, ...);
@@ -20,7 +20,7 @@ local descriptor = {}
 ---@return string? problem
 function descriptor.open(path, writable)
   local fd = C.open(path, O_CLOEXEC + O_NONBLOCK + (writable and O_RDWR or 0))
-  if fd < 0 then return nil, ffi.string(C.strerror(ffi.errno())) end
+  if fd < 0 then return nil, system.error_text(ffi.errno()) end
   return fd
 end
 

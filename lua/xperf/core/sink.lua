@@ -48,7 +48,7 @@ function sink.flush_prints()
   C.fflush(io.stdout)
   if C.ferror(io.stdout) == 0 then return end
   local errno = ffi.errno()
-  raise("standard output", ffi.string(C.strerror(errno)), errno)
+  raise("standard output", system.error_text(errno), errno)
 end
 
 ---@param fd integer

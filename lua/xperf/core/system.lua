@@ -29,13 +29,19 @@ local function take_string(text, size)
   return copy
 end
 
+---@param errno integer
+---@return string
+function system.error_text(errno)
+  return ffi.string(C.strerror(errno))
+end
+
 ---The whole of a regular file, /proc and /sys included.
 ---@param path string
 ---@return string? contents
 ---@return string? problem
 function system.read_file(path)
   local fd = C.xp_open_regular(path)
-  if fd < 0 then return nil, ffi.string(C.strerror(ffi.errno())) end
+  if fd < 0 then return nil, system.error_text(ffi.errno()) end
   local bytes, size = engine.new("char *[1]"), engine.new("size_t[1]")
   local problem = engine.consume(C.xp_read_all(fd, bytes, size))
   C.close(fd)

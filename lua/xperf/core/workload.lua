@@ -56,7 +56,7 @@ end
 ---Lets it exec, and raises if that fails.
 function Workload:release()
   local code = C.xp_workload_release(self.handle)
-  if code ~= 0 then error(("cannot run '%s': %s"):format(self.name, counter.error_text(code)), 0) end
+  if code ~= 0 then error(("cannot run '%s': %s"):format(self.name, system.error_text(code)), 0) end
 end
 
 ---@return xperf.Outcome? outcome Nothing while it runs.

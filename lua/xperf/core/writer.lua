@@ -51,7 +51,7 @@ end
 ---@return integer fd The other end of its pipe, which the caller closes.
 function writer.piped()
   local ends = engine.new("int[2]")
-  if C.pipe2(ends, O_CLOEXEC) < 0 then error("cannot make a pipe: " .. counter.error_text(ffi.errno()), 0) end
+  if C.pipe2(ends, O_CLOEXEC) < 0 then error("cannot make a pipe: " .. system.error_text(ffi.errno()), 0) end
   -- As large as this user may make it.
   for _, size in ipairs({ 2 ^ 20, 2 ^ 24 }) do C.fcntl(ends[1], F_SETPIPE_SZ, engine.new("int", size)) end
   return wrap(C.xp_writer_over(ends[1]), "the live pipe"), ends[0]

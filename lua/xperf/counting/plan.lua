@@ -141,6 +141,24 @@ local function both_modes_note(events, modifier)
   end
 end
 
+---@param self xperf.CountingPlan
+---@param planner xperf.Planner
+---@param request xperf.PlanRequest
+---@param cgroups (string|false)[]
+local function add_metrics(self, planner, request, cgroups)
+  local metrics
+  metrics, self.notes = plan.link(request.metrics, self.constants, request.params, request.topdown_level)
+  for _, cgroup in ipairs(cgroups) do
+    local shared = { operands = {}, cgroup = cgroup or nil }
+    planner:add_slots_groups(metrics, shared.cgroup)
+    for _, linked in ipairs(metrics) do
+      local binding = planner:bind(linked, shared)
+      local first = linked.events[1] and binding.operands[linked.events[1]][1]
+      self.metrics[#self.metrics + 1] = { linked = linked, binding = binding, beside = first }
+    end
+  end
+end
+
 ---@param request xperf.PlanRequest
 ---@return xperf.CountingPlan
 function plan.new(request)
@@ -158,19 +176,7 @@ function plan.new(request)
   end
   for _, event in ipairs(events) do planner:add(event) end
   maps.merge(self.constants, request.constants)
-  local metrics
-  if request.metrics then
-    metrics, self.notes = plan.link(request.metrics, self.constants, request.params, request.topdown_level)
-  end
-  for _, cgroup in ipairs(metrics and cgroups or {}) do
-    local shared = { operands = {}, cgroup = cgroup or nil }
-    planner:add_slots_groups(metrics, shared.cgroup)
-    for _, linked in ipairs(metrics) do
-      local binding = planner:bind(linked, shared)
-      local first = linked.events[1] and binding.operands[linked.events[1]][1]
-      self.metrics[#self.metrics + 1] = { linked = linked, binding = binding, beside = first }
-    end
-  end
+  if request.metrics then add_metrics(self, planner, request, cgroups) end
   self.notes[#self.notes + 1] = request.modifier and both_modes_note(self.events, request.modifier)
   return self
 end

@@ -2,6 +2,7 @@
 local counter = require("xperf.core.counter")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
+local system = require("xperf.core.system")
 
 local EPERM, ENOENT, ESRCH, ENXIO, E2BIG, EACCES, EBUSY, ENODEV = 1, 2, 3, 6, 7, 13, 16, 19
 local EINVAL, EMFILE, ENOSPC, ENOSYS, EOVERFLOW, EOPNOTSUPP = 22, 24, 28, 38, 75, 95
@@ -67,7 +68,6 @@ local function denial(event, place, attr)
   if event.probe then return "probes need root (CAP_SYS_ADMIN); use sudo" end
   local level = setting("perf_event_paranoid") or 2
   local needed = highest_paranoia(event, place, attr)
-  local system = require("xperf.core.system")
   local task = (place.pid or 0) > 0 and system.status("/proc/" .. place.pid .. "/stat")
   if task and system.user_id() ~= 0 and task.owner ~= system.user_id() then
     return ("thread %d belongs to another user; run as that user or use sudo"):format(place.pid)
@@ -99,7 +99,7 @@ local function lack(event, place, attr, code)
   if attr.branch_sample_type then return "branch stacks take a hardware event and a CPU with LBR or BRBE" end
   if attr.precise_ip then return "it cannot be sampled that precisely; use fewer p modifiers, or P" end
   if place.group then return "it does not fit in its group; split the group, or add :W to it" end
-  return ("the %s PMU refuses it (%s)%s"):format(event.pmu, counter.error_text(code),
+  return ("the %s PMU refuses it (%s)%s"):format(event.pmu, system.error_text(code),
     (attr.sample_period or attr.sample_freq) and "; it may only count, as in 'xperf stat'"
     or event.modifiers ~= "" and "; try it without modifiers" or "")
 end
