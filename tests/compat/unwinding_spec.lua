@@ -65,6 +65,14 @@ describe("stacks that the kernel deferred", function()
       table.sort(samples) -- perf prints a sample when its frames arrive
       return samples
     end
-    assert.same(sorted(stacks(perf)), sorted(stacks(support.program)))
+    local theirs, ours, joined = sorted(stacks(perf)), sorted(stacks(support.program)), 0
+    for i, sample in ipairs(theirs) do
+      -- Now and then perf fails to join a sample, and prints the cookie, a count above a CPU, for its user frames.
+      local before_cookie = sample:match("^(.*)\n%s*%x+00000%x%x%x$")
+      if before_cookie then theirs[i], ours[i] = before_cookie, ours[i]:sub(1, #before_cookie) end
+      joined = joined + (before_cookie and 0 or 1)
+    end
+    assert.same(theirs, ours)
+    assert.is_true(joined > 100)
   end)
 end)
