@@ -14,7 +14,7 @@ local function cell(tbl, column, row, keeps_gone)
   local file = column.file or pair.first
   if column.source then
     if not pair[file] then return "" end
-    return separated.cell(tbl.sides[file].family, column.source, pair[file], 2 ^ 16)
+    return separated.cell(tbl.sides[file].family, column.source, pair[file])
   end
   if not pair[file] and not keeps_gone and column.name ~= "period_0" then return "" end
   if value == nil or not pair[1] and column.is_result and column.name:find("^wdiff") then return "N/A" end

@@ -13,7 +13,6 @@ local report = {}
 ---@field sessions xperf.Session[]
 ---@field layout xperf.Layout
 ---@field sections xperf.Section[]
----@field last_names? xperf.Section With `-t`.
 ---@field flame_section xperf.FlameSection With the `flame_style` option.
 ---@field profile xperf.Profile
 ---@field options table<string, any>
@@ -34,10 +33,8 @@ function report.new(sessions, options, adjust)
   if options.flame_only then sections = {} end
   local counted = lists.copy(sections)
   counted[#counted + 1] = flame_section
-  local last_names = options.field_separator and require("xperf.report.separated").last_names(sections)
-  counted[#counted + 1] = last_names
   return setmetatable({
-    sessions = sessions, layout = layout, sections = sections, options = options, last_names = last_names,
+    sessions = sessions, layout = layout, sections = sections, options = options,
     flame_section = flame_section, profile = profile.new(sessions, counted),
   }, Report)
 end

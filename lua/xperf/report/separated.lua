@@ -5,48 +5,17 @@ local text = require("xperf.core.text")
 
 local separated = {}
 
----perf sizes its Command column by the threads' last names, and cuts earlier, longer names to fit even
----with -t. Programs that join the two tools' output need the same text, so this section measures the same.
----@param sections xperf.Section[]
----@return xperf.Section? # Nothing if none of those has the column.
-function separated.last_names(sections)
-  local has_command = false
-  for _, shown in ipairs(sections) do
-    for _, key in ipairs(shown.keys) do has_command = has_command or key.from == "comm" end
-  end
-  if not has_command then return nil end
-  local section = require("xperf.report.section").bind({ columns = {}, places = {} }, {})
-  section.keys[1] = { name = "", title = "", from = "thread", value = function(thread) return #thread.comm end }
-  return section
-end
-
----@param report xperf.Report
----@return integer[] widths By tally.
-local function command_widths(report)
-  if not report.last_names then return {} end
-  local numbering = require("xperf.report.numbering").new(report.profile)
-  local grouped, widths = require("xperf.report.grouping").new(numbering, report.last_names, {}), {}
-  local lengths = numbering:values(grouped.keys[1])
-  for i, tally in ipairs(grouped.tallies) do
-    widths[i] = #"Command"
-    for _, group in ipairs(tally.groups) do widths[i] = math.max(widths[i], lengths[grouped:key_number(group, 1)]) end
-  end
-  return widths
-end
-
 ---@param tbl xperf.TableKind
 ---@param column xperf.BoundColumn
 ---@param row table
----@param command_width integer
 ---@return string
 ---@return string? lead What goes in front.
-function separated.cell(tbl, column, row, command_width)
+function separated.cell(tbl, column, row)
   column = column.by_depth and column.by_depth[row.depth] or column
   local value, key = row[column.name], tbl.grouping.keys[column.key]
   if value == nil then return "" end
   if key and key.mark then return text.inert(value), key.mark(tbl.key_glance(row, column)) end
   if key and key.perf_text then return text.inert(key.perf_text(value)) end
-  if key and key.from == "comm" and not key.value then value = value:sub(1, command_width) end
   if type(value) ~= "number" then return text.inert(tostring(value)) end
   if column.format == "percent" then return text.fixed(value, 2) .. "%" end
   if column.format == "count" then return ("%.0f"):format(value) end
@@ -131,15 +100,14 @@ end
 ---@param tables xperf.ReportTable[]
 ---@param output xperf.Sink
 function separated.write(report, tables, output)
-  local separator, widths = report.options.field_separator, command_widths(report)
+  local separator = report.options.field_separator
   local pinned = separated.pinned(report.options)
   for _, name in ipairs(report.options.rows_only and {} or { "comm", "dso", "symbol" }) do
     if pinned[FILTERS[name]] then output:write(("# %s: %s\n"):format(name, text.inert(pinned[FILTERS[name]]))) end
   end
   for _, tbl in ipairs(tables) do
     local columns = separated.shown_columns(tbl.columns, pinned, function(column) return column.key end)
-    local tally, width, is_nested = tbl.tallies[1], 0, tbl.grouping.section.spec.hierarchy
-    for _, shown in ipairs(tbl.tallies) do width = math.max(width, widths[shown.index] or 0) end
+    local tally, is_nested = tbl.tallies[1], tbl.grouping.section.spec.hierarchy
     if not report.options.rows_only then
       output:write(("# Samples: %.0f of event '%s'\n# Event count (approx.): %.0f\n#\n"):format(
         tally.samples, text.inert(tbl.name), tally.period))
@@ -147,7 +115,7 @@ function separated.write(report, tables, output)
     end
     local row_at = tbl.sheet:reader()
     local write_line = separated.line_writer(columns, separator, output, function(column, row)
-      return separated.cell(tbl, column, row, width)
+      return separated.cell(tbl, column, row)
     end)
     for position = 1, tbl.sheet.count do
       if is_nested then output:write(("   "):rep(row_at(position).depth - 1)) end
