@@ -1,7 +1,7 @@
 local support = require("support")
 
 local NONE, OUTSIDE = "(unowned)", "(no source in the repository)"
-local key = dofile(support.root .. "/lua/xperf/keys/owner.lua")
+local key = dofile(support.root .. "/lua/modules/keys/owner.lua")
 
 -- The owner of a stack whose frames, leaf first, are in these files.
 local function owner(repository, ...)

@@ -38,7 +38,7 @@ function search.folders(kind)
     or (os.getenv("HOME") or ""):match("^/.*") and os.getenv("HOME") .. "/.config"
   if config then add(config .. "/xperf", false) end
   add("/etc/xperf", false)
-  add(HOME .. "/lua/xperf", true)
+  add(HOME .. "/lua/modules", true)
   add(HOME, true)
   return folders
 end

@@ -7,7 +7,7 @@ local definition = {}
 
 local TEXT, SWITCH = { type = "string" }, { type = "boolean" }
 local SHORTEST_INTERVAL = 1e6
-local SHIPPED = require("xperf.host").home .. "/lua/xperf/scripts/"
+local SHIPPED = require("xperf.host").home .. "/lua/modules/scripts/"
 
 ---@type xperf.Schema
 definition.schema = { type = "record", fields = {

@@ -1,5 +1,5 @@
 // Records for the tasks and cgroups that exist already.
-#include "counters/synthesis.h"
+#include "capture/synthesis.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,7 +13,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "counters/records.h"
+#include "capture/records.h"
 #include "perfdata/writer.h"
 #include "symbols/held.h"
 #include "symbols/process.h"

@@ -1,8 +1,8 @@
-#include "counters/screen.h"
+#include "capture/screen.h"
 
 #include <string.h>
 
-#include "counters/records.h"
+#include "capture/records.h"
 
 // An entry's top bit says that it has been used since the last sweep.
 static const uint64_t FRESH = (uint64_t)1 << 63, RUNNING = UINT64_MAX;

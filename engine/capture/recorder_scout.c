@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
-#include "counters/recorder.h"
-#include "counters/records.h"
+#include "capture/recorder.h"
+#include "capture/records.h"
 #include "perfdata/writer.h"
 #include "symbols/build_id.h"
 #include "symbols/held.h"

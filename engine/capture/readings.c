@@ -1,6 +1,6 @@
-#include "counters/readings.h"
+#include "capture/readings.h"
 
-#include "counters/records.h"
+#include "capture/records.h"
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "counters/synthesis.h"
+#include "capture/synthesis.h"
 #include "xperf/binary.h"
 
 // More than any kernel's code, for when its real size is hidden.

@@ -1,4 +1,4 @@
-#include "counters/recorder.h"
+#include "capture/recorder.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>

@@ -6,8 +6,8 @@
 
 #include "base/output.h"
 #include "base/parallel.h"
-#include "counters/readings.h"
-#include "counters/screen.h"
+#include "capture/readings.h"
+#include "capture/screen.h"
 #include "xperf/recorder.h"
 #include "xperf/ring.h"
 

@@ -1,8 +1,8 @@
 // One round of the recorder: from the rings, through the screen, to the writer.
 #include <unistd.h>
 
-#include "counters/recorder.h"
-#include "counters/records.h"
+#include "capture/recorder.h"
+#include "capture/records.h"
 #include "perfdata/format.h"
 #include "perfdata/writer.h"
 
