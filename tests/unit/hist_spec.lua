@@ -4,7 +4,9 @@ local xperf = require("xperf")
 
 local function new()
   return xperf.hist { keys = { "comm", "cpu" }, fields = {
-    total = "sum", low = "min", high = "max", average = "mean", calls = "count", spread = "distribution" } }
+    "total", { name = "low", combine = "min" }, { name = "high", combine = "max" },
+    { name = "average", combine = "mean" }, { name = "calls", combine = "count" },
+    { name = "spread", combine = "distribution" } } }
 end
 
 local function put(hist, comm, cpu, value)
@@ -18,7 +20,7 @@ local function plain(hist)
 end
 
 describe("xperf.hist", function()
-  it("takes fields in the order written, and combines each in its own way", function()
+  it("takes fields in the order listed, and combines each in its own way", function()
     local hist = new()
     hist:add("a", 0, 1, 20, 300, 4, 5)
     hist:add("a", 0, 2, 10, 400, 8, 7)
@@ -27,6 +29,17 @@ describe("xperf.hist", function()
     assert.same({ "b", nil, 9 }, { rows[1].comm, rows[1].cpu, rows[1].total })
     local row = rows[2]
     assert.same({ 3, 10, 400, 6, 2, 12 }, { row.total, row.low, row.high, row.average, row.calls, row.spread.sum })
+  end)
+
+  it("refuses several fields by name, and shows a list that it takes", function()
+    local fields = { bytes = "sum", time = { combine = "max", format = "duration" } }
+    local _, problem = pcall(function() return (xperf.hist { keys = { "k" }, fields = fields }) end)
+    local list = tostring(problem):match("hist_spec.lua:%d+: several fields .* fields = (.*)")
+    assert.equal('{ { name = "bytes", combine = "sum" }, { name = "time", combine = "max", format = "duration" } }',
+      list)
+    local hist = xperf.hist { keys = { "k" }, fields = load("return " .. list)() }
+    hist:add("x", 4096, 1)
+    assert.same({ 4096, 1 }, { hist:rows()[1].bytes, hist:rows()[1].time })
   end)
 
   it("keeps sums exact beyond 2^53", function()

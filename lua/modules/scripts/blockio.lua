@@ -9,7 +9,7 @@ local script = xperf.script {
 }
 local requests = xperf.hist {
   name = "blockio", keys = { "device", "operation", "comm" },
-  fields = { latency = { combine = "distribution", format = "duration" }, bytes = "sum" },
+  fields = { { name = "latency", combine = "distribution", format = "duration" }, "bytes" },
 }
 local queued, issued = xperf.spans(), xperf.spans()
 

@@ -6,7 +6,7 @@ local script = xperf.script {
 }
 local transfers = xperf.hist {
   name = "fileio", keys = { "comm", "pid", "fd", "operation" },
-  fields = { bytes = "sum", errors = "sum", time = { combine = "sum", format = "duration" } },
+  fields = { "bytes", "errors", { name = "time", format = "duration" } },
 }
 local running = xperf.spans()
 

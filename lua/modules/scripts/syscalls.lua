@@ -10,7 +10,7 @@ local script = xperf.script {
 }
 local calls = xperf.hist {
   name = "syscalls", keys = { "comm", "syscall" },
-  fields = { latency = { combine = "distribution", format = "duration" }, errors = "sum" },
+  fields = { { name = "latency", combine = "distribution", format = "duration" }, "errors" },
 }
 local errors = xperf.hist { name = "errors", title = "Errors", keys = { "comm", "syscall", "error" } }
 local running, comms = xperf.spans(), {}

@@ -45,24 +45,38 @@ local SPEC = { type = "record", fields = {
 local Hist = {}
 Hist.__index = Hist
 
----@param given table A list, or a map by name.
+---A field as a script would list it.
+---@param field xperf.HistField
+---@return string
+local function as_listed(field)
+  local settings = {}
+  for _, setting in ipairs({ "name", "combine", "format", "title" }) do
+    if field[setting] then settings[#settings + 1] = ("%s = %q"):format(setting, field[setting]) end
+  end
+  return "{ " .. table.concat(settings, ", ") .. " }"
+end
+
+---`add` takes its values in the fields' order, which a Lua table of names does not have.
+---@param given table A list, or a map of one field by its name.
 ---@param where xperf.Place
 ---@return xperf.HistField[]
 local function ordered_fields(given, where)
-  local fields, first = {}, next(given)
-  if type(first) ~= "string" then
+  local fields = {}
+  if type(next(given)) ~= "string" then
     for i, field in ipairs(given) do
       fields[i] = type(field) == "table" and field or { name = field, combine = "sum" }
     end
     return fields
   end
-  local names = next(given, first) == nil and { first } or require("xperf.hist.written_order")(given, 3)
-  if not names then
-    where:fail('the fields have no order here; list them, as in { { name = "%s", combine = "sum" } }', first)
-  end
-  for i, name in ipairs(names or {}) do
+  local listed = {}
+  for i, name in ipairs(schema.keys(given)) do
     fields[i] = type(given[name]) == "table" and given[name] or { combine = given[name] }
     fields[i].name = name
+    listed[i] = as_listed(fields[i])
+  end
+  if #fields > 1 then
+    where:fail("several fields by name have no order; list them, and put them in the order in which add takes them: "
+      .. "fields = { %s }", table.concat(listed, ", "))
   end
   return fields
 end
