@@ -2,6 +2,7 @@
 local descriptor = require("xperf.core.descriptor")
 local fail = require("xperf.fail")
 local lists = require("xperf.lists")
+local processes = require("xperf.event.processes")
 local system = require("xperf.core.system")
 
 ---@alias xperf.Task {pid: integer, tid: integer}
@@ -10,7 +11,8 @@ local system = require("xperf.core.system")
 ---@field kind "command"|"tasks"|"cpus" What the counters follow. A command may time the other two.
 ---@field command? string[]
 ---@field workload? xperf.Workload The command, from `start` on.
----@field pids integer[]
+---@field pids integer[] Those that were named. The run ends with them.
+---@field tree? boolean Their descendants that already run are measured too.
 ---@field tids integer[]
 ---@field chosen_cpus? integer[] From -C.
 ---@field package cgroups table<string, integer>
@@ -21,10 +23,12 @@ Target.__index = Target
 local target = {}
 
 local THREAD_POLL_NS = 1e8
+local MOST_NAMED_CHILDREN = 3
 
 ---@type xperf.Option[]
 target.options = {
   { name = "pid", short = "p", value = "PID,...", list = true, type = "count", about = "Measure running processes" },
+  { name = "tree", about = "With -p, also measure the descendants that already run" },
   { name = "tid", short = "t", value = "TID,...", list = true, type = "count", about = "Measure running threads" },
   { name = "all-cpus", short = "a", about = "Measure the whole system; the default with no command" },
   { name = "cpu", short = "C", value = "LIST", about = "Measure these CPUs, such as 0,2-3" },
@@ -86,8 +90,9 @@ function target.new(options, words)
   local self = setmetatable({
     command = words and words[1] and words, pids = existing(options.pid, "process"),
     tids = existing(options.tid, "thread"), chosen_cpus = options.cpu and target.chosen_cpus(options.cpu),
-    cgroups = {},
+    cgroups = {}, tree = options.tree,
   }, Target)
+  if self.tree and not self.pids[1] then fail("--tree adds the descendants of processes; name those with -p") end
   local attached = #self.pids + #self.tids > 0
   -- As in perf, tasks narrow -a down: they are followed on every CPU.
   if attached and options.cgroup then fail("-p and -t follow tasks, and -G measures CPUs; choose one") end
@@ -141,6 +146,27 @@ function Target:cpus(event)
   return cpus.intersect(self.chosen_cpus or cpus.online(), event and event.cpus)
 end
 
+---@return integer[] pids The processes whose threads are all followed, as they are now.
+function Target:processes()
+  local pids = lists.copy(self.pids)
+  for _, process in ipairs(self.tree and processes.descendants(self.pids) or {}) do table.insert(pids, process.pid) end
+  return pids
+end
+
+---Counters are inherited only by tasks that start later, so ask for this just before opening them.
+---@return xperf.Note? note About the descendants that already run, unless they are measured.
+function Target:unmeasured_children()
+  local left_out = self.pids[1] and not self.tree and processes.descendants(self.pids) or {}
+  if not left_out[1] then return nil end
+  local names = {}
+  for i = 1, math.min(#left_out, MOST_NAMED_CHILDREN) do
+    names[i] = ("%s (%d)"):format(left_out[i].name, left_out[i].pid)
+  end
+  local more = #left_out > #names and (" and %d more"):format(#left_out - #names) or ""
+  return { kind = "children", message = ("children that were already running are not measured: %s%s; add --tree")
+    :format(table.concat(names, ", "), more) }
+end
+
 ---The threads to follow, as they are now; none if the target is CPUs.
 ---@return xperf.Task[]
 function Target:threads()
@@ -149,7 +175,7 @@ function Target:threads()
   local function add(pid, tid)
     if pid and not seen[tid] then seen[tid], tasks[#tasks + 1] = true, { pid = pid, tid = tid } end
   end
-  for _, pid in ipairs(self.pids) do
+  for _, pid in ipairs(self:processes()) do
     for _, name in ipairs(system.list_folder(("/proc/%d/task"):format(pid))) do add(pid, tonumber(name)) end
   end
   for _, tid in ipairs(self.tids) do add(process_of(tid), tid) end

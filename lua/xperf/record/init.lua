@@ -3,6 +3,7 @@ local buffers = require("xperf.record.buffers")
 local core = require("xperf.core.recorder")
 local counter = require("xperf.core.counter")
 local descriptor = require("xperf.core.descriptor")
+local processes = require("xperf.event.processes")
 local system = require("xperf.core.system")
 local targets = require("xperf.event.target")
 local bit = require("bit")
@@ -94,6 +95,8 @@ function Recording:open(live)
   })
   -- Raised before the counters take every descriptor, since /proc has yet to be read.
   if target.kind ~= "command" then counter.raise_file_limit() end
+  local children = not options.no_inherit and target:unmeasured_children()
+  if children then note(children.kind, children.message) end
   local opened = require("xperf.record.attach").open(self.plan, target, note)
   local cpus, seen = {}, {}
   for _, entry in ipairs(opened) do
@@ -116,12 +119,8 @@ end
 ---@param first boolean Nothing has been recorded yet.
 ---@return integer[] pids The processes that the recording's samples may come from.
 function Recording:processes(first)
-  local pids = {}
-  if self.target.kind ~= "cpus" then
-    return first and self.target.kind == "command" and pids or targets.processes_of(self.recorder:followed())
-  end
-  for _, name in ipairs(system.list_folder("/proc")) do pids[#pids + 1] = tonumber(name:match("^%d+$") or "") end
-  return pids
+  if self.target.kind == "cpus" then return processes.all() end
+  return first and self.target.kind == "command" and {} or targets.processes_of(self.recorder:followed())
 end
 
 ---Begins an output with the events, the machine, and all that is running now.

@@ -20,7 +20,7 @@ local TARGETS = {
   { name = "all-cpus", short = "a", about = "Run live on the whole system" },
 }
 local RECORDER_LETTERS = { event = "e", filter = "", freq = "F", count = "", ["call-graph"] = "", ["mmap-pages"] = "m",
-  stacks = "", ["no-inherit"] = "" }
+  stacks = "", ["no-inherit"] = "", tree = "" }
 
 ---@return xperf.Option[]
 local function recorder_options()

@@ -3,7 +3,8 @@ local maps = require("xperf.maps")
 local parse = require("xperf.event").parse
 local recipe = require("xperf.script.recipe")
 
-local RECORDER_OPTIONS = { "freq", "count", "call_graph", "stacks", "mmap_pages", "no_inherit", "all_cpus", "cpu" }
+local RECORDER_OPTIONS = { "freq", "count", "call_graph", "stacks", "mmap_pages", "no_inherit", "all_cpus", "cpu",
+  "tree" }
 
 ---@param wanted xperf.WantedEvent
 ---@param options table<string, any>
