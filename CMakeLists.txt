@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.19)
+cmake_minimum_required(VERSION 3.20)
 project(xperf VERSION 0.1.0 DESCRIPTION "A Lua-scriptable profiling engine for Linux" LANGUAGES C)
 
 option(XPERF_WERROR "Treat compiler warnings as errors" OFF)
@@ -13,10 +13,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED
-  luajit libelf libdw libtraceevent libtracefs yaml-0.1 libzstd zlib liblzma libxxhash libdeflate)
+  luajit libbpf libelf libdw libtraceevent libtracefs yaml-0.1 libzstd zlib liblzma libxxhash libdeflate)
 
 # Each shared library adds to every command's start-up. libtraceevent has to be the one that libtracefs loads.
-set(libraries dw elf yaml zstd z lzma xxhash deflate luajit-5.1)
+set(libraries bpf dw elf yaml zstd z lzma xxhash deflate luajit-5.1)
 if(XPERF_STATIC)
   list(PREPEND libraries lua5.1-lpeg)
   list(APPEND libraries bz2)
@@ -31,10 +31,12 @@ add_custom_command(OUTPUT declarations.c
           -P ${PROJECT_SOURCE_DIR}/cmake/declarations.cmake
   DEPENDS ${public_headers} cmake/declarations.cmake)
 
+include(cmake/bpf.cmake)
+
 # An object library, because an archive would drop the functions that only Lua calls.
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS engine/*.c)
-list(FILTER engine_sources EXCLUDE REGEX "/host/main\\.c$")
-add_library(engine OBJECT ${engine_sources} declarations.c)
+list(FILTER engine_sources EXCLUDE REGEX "/host/main\\.c$|\\.bpf\\.c$")
+add_library(engine OBJECT ${engine_sources} ${bpf_images} declarations.c)
 target_include_directories(engine PUBLIC engine engine/include)
 target_include_directories(engine SYSTEM PUBLIC ${LIBS_INCLUDE_DIRS})
 target_compile_definitions(engine PUBLIC _GNU_SOURCE XP_VERSION="${PROJECT_VERSION}"
@@ -45,7 +47,7 @@ target_link_libraries(engine PUBLIC ${libraries} traceevent iberty Threads::Thre
 target_link_directories(engine PUBLIC ${LIBS_LIBRARY_DIRS})
 # libdebuginfod brings its own libelf and compressors, which must not bind to ours.
 target_link_options(engine PUBLIC
-  LINKER:--exclude-libs=libdw.a:libelf.a:libzstd.a:libz.a:liblzma.a:libbz2.a:liblua5.1-lpeg.a)
+  LINKER:--exclude-libs=libbpf.a:libdw.a:libelf.a:libzstd.a:libz.a:liblzma.a:libbz2.a:liblua5.1-lpeg.a)
 # Otherwise each forked workload looks up the functions that it calls before its exec.
 target_link_options(engine PUBLIC LINKER:-z,now)
 if(XPERF_SANITIZE)
