@@ -4,3 +4,4 @@ self = false
 exclude_files = { "build" }
 files["**/*_spec.lua"] = { std = "+busted" }
 files["tests/support"] = { std = "+busted" }
+files["tests/released"] = { std = "+busted" }
