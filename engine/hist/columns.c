@@ -15,7 +15,7 @@ static uint64_t viewed(const xp_key_choice *choice, uint64_t key) {
     if (choice->view == XP_VIEW_FUNCTION)
         return id;
     const xp_function *function = xp_session_function(choice->session, id);
-    return function->symbol || function->inlined_name ? 0 : id;
+    return function->symbol || function->inlined_name || function->given_name ? 0 : id;
 }
 
 // Rows whose keys wait to be found together.

@@ -75,6 +75,8 @@ const xp_function *xp_session_function(const xp_session *session, uint32_t id) {
 
 const char *xp_session_function_name(xp_session *session, uint32_t id) {
     const xp_function *function = xp_session_function(session, id);
+    if (function->given_name)
+        return function->given_name;
     return function->symbol ? xp_dso_symbol_name(function->dso, function->symbol)
                             : function->inlined_name;
 }

@@ -12,7 +12,7 @@ typedef struct xp_order {
     xp_runs spent;   // finished, but the current batch points into them
     bool *skips_event;
     bool wants_record[XP_RECORD_TYPES];
-    bool marks_hidden;
+    bool marks_hidden, defers_place_filter;
     xp_map counts;   // each counter's last reading
     xp_sample group; // a sample whose members are being delivered
     size_t next_member, member_count;
@@ -54,6 +54,23 @@ void xp_session_select_record(xp_session *session, uint32_t type, bool wanted) {
 
 void xp_session_mark_hidden(xp_session *session) {
     order_of(session)->marks_hidden = true;
+}
+
+bool xp_session_marks_hidden(xp_session *session) {
+    return order_of(session)->marks_hidden;
+}
+
+void xp_session_defer_place_filter(xp_session *session) {
+    order_of(session)->defers_place_filter = true;
+}
+
+void xp_session_drop_hidden(xp_session *session, xp_batch *batch) {
+    order *self = order_of(session);
+    self->count = 0;
+    for (uint32_t i = 0; i < batch->count; i++)
+        if (!self->rows[i].hidden)
+            self->rows[self->count++] = self->rows[i];
+    batch->count = self->count;
 }
 
 static void heap_push(xp_runs *heap, xp_run run) {
@@ -123,7 +140,7 @@ static inline bool is_wanted(xp_session *session, order *self, xp_resolver *reso
         return false;
     xp_place place = self->places[self->count] = xp_place_of_ip(resolver, sample);
     xp_prefetch_place(resolver, place);
-    return !sieve->by_place ||
+    return !sieve->by_place || self->defers_place_filter ||
            xp_sieve_has_place(sieve, &session->catalog, xp_location_at(resolver, place));
 }
 

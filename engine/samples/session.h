@@ -69,4 +69,7 @@ void xp_session_read_ahead(xp_session *session);
 xp_resolver *xp_session_resolver(xp_session *session, unsigned worker);
 // Frees what only speeds up reading.
 void xp_session_drop_caches(xp_session *session);
+bool xp_session_marks_hidden(xp_session *session);
+// Takes the rows that have been marked as hidden out of the current batch.
+void xp_session_drop_hidden(xp_session *session, xp_batch *batch);
 void xp_order_free(struct xp_order *self);

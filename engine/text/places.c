@@ -194,7 +194,7 @@ void xp_print_code(xp_printer *printer, const xp_printer_event *event, xp_sample
     if (printer->options.no_frames)
         return;
     const uint64_t *addresses;
-    const xp_stack *stack = xp_session_frames_of(printer->session, row, &addresses);
+    const xp_stack *stack = xp_printer_frames(printer, row, &addresses);
     for (uint32_t i = 0; i < stack->count; i++)
         if (put_place(printer, look, stack->locations[i], addresses[i], output))
             break;

@@ -50,6 +50,13 @@ static inline void xp_put_name(xp_output *output, const char *name) {
     xp_text_put_inert(output, name, strlen(name));
 }
 
+static inline const xp_stack *xp_printer_frames(const xp_printer *printer, const xp_sample *row,
+                                                const uint64_t **addresses) {
+    xp_reshaper *reshaper = printer->options.reshaper;
+    return reshaper ? xp_reshaped_frames_of(reshaper, row, addresses)
+                    : xp_session_frames_of(printer->session, row, addresses);
+}
+
 // The fields before the period, for a thread of the name `comm`.
 void xp_print_line_start(xp_printer *printer, const xp_printer_event *event, const xp_sample *row,
                          uint32_t comm, xp_output *output);

@@ -1,5 +1,6 @@
 #pragma once
 #include "xperf/output.h"
+#include "xperf/reshape.h"
 #include "xperf/session.h"
 #include "xperf/tracepoints.h"
 
@@ -63,6 +64,7 @@ typedef struct xp_printer_options {
     uint64_t wall_clock, recorded_clock; // one moment on both clocks, for the time of day
     const char *register_names[64];      // NULL where unknown
     const char *const *last_functions;   // a call chain stops after one of these; ends in NULL
+    xp_reshaper *reshaper;               // if the batches have been through one
 } xp_printer_options;
 
 xp_printer *xp_printer_new(xp_session *session, const xp_printer_options *options);

@@ -53,6 +53,8 @@ typedef enum xp_hiding { XP_SHOWN, XP_OTHER_TASK, XP_ELSEWHERE } xp_hiding;
 // know what it misses. The filter's times then apply to other records as well, which perf's text
 // does not do, and nothing after them is delivered. Their tasks are left to the caller.
 void xp_session_mark_hidden(xp_session *session);
+// Leaves the filter's objects and symbols to a reshaper, which decides where each sample lies.
+void xp_session_defer_place_filter(xp_session *session);
 const xp_filter *xp_session_wanted(const xp_session *session);
 
 typedef struct xp_batch {
@@ -98,6 +100,7 @@ typedef struct xp_function {
     xp_dso *dso;
     const xp_symbol *symbol; // NULL for unnamed code and inlined functions
     const char *inlined_name;
+    const char *given_name; // by a transform; then it has no symbol
 } xp_function;
 
 // What is wrong with a stack.

@@ -1,6 +1,7 @@
 local fail = require("xperf.fail")
 local hooks = require("xperf.script.command")
 local input = require("xperf.samples.input")
+local shape = require("xperf.stacks.shape")
 local text = require("xperf.script.text")
 
 ---@type xperf.Command
@@ -16,7 +17,7 @@ return {
     require("xperf.table.present").options(), text.options,
     { name = "metrics", short = "M", value = "NAME|GROUP|FILE,...", list = true, complete = "metrics",
       about = "What -F metric prints; by default the usual ratios that the sampled groups allow" },
-    input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), input.symbol_options,
+    input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), shape.options, input.symbol_options,
   },
   lacks = text.lacks,
   examples = {

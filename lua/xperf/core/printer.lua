@@ -1,6 +1,7 @@
 ---Writes a session's rows as `perf script` does.
 local engine = require("xperf.core.engine")
 local ffi = require("ffi")
+local next_batch = require("xperf.core.reshaper").next_batch
 local C = engine.C
 
 local printer = {}
@@ -34,6 +35,7 @@ function printer.new(session, options)
   settings.time_base = "XP_TIME_" .. options.time_base:upper()
   settings.nanoseconds, settings.full_source_path = options.nanoseconds or false, options.full_source_path or false
   settings.no_frames = options.no_frames
+  settings.reshaper = session.reshaper and session.reshaper().handle
   settings.wall_clock, settings.recorded_clock = options.wall_clock or 0, options.recorded_clock or 0
   for i, name in ipairs(options.register_names) do settings.register_names[i - 1] = name end
   if options.last_functions then
@@ -88,7 +90,7 @@ function Printer:print(output, more_lines, after_batch)
   local batch, may_be_live = engine.new("xp_batch"), self.session.recording.piped
   local any = false
   repeat
-    C.xp_session_next(self.session.handle, batch)
+    next_batch(self.session, batch)
     if more_lines then
       self:print_extended(batch, output, more_lines)
     else

@@ -2,6 +2,7 @@
 local engine = require("xperf.core.engine")
 local ffi = require("ffi")
 local guard = require("xperf.core.jit_guard")
+local next_batch = require("xperf.core.reshaper").next_batch
 local payload = require("xperf.core.payload")
 local record_fields = require("xperf.core.record_fields")
 local sample = require("xperf.core.sample")
@@ -79,7 +80,7 @@ end
 function View:mark_hidden()
   local wanted = C.xp_session_wanted(self.session.handle)
   C.xp_session_mark_hidden(self.session.handle)
-  return wanted.comms ~= nil or wanted.dsos ~= nil or wanted.symbols ~= nil
+  return wanted.comms ~= nil or wanted.dsos ~= nil or wanted.symbols ~= nil or self.session.reshaper ~= nil
     or wanted.pid_count + wanted.tid_count + wanted.cpu_count + wanted.time_count > 0
 end
 
@@ -112,7 +113,7 @@ function View:pull()
   local batch = self.batch
   self:release()
   guard.mend()
-  C.xp_session_next(self.session.handle, batch)
+  next_batch(self.session, batch)
   return batch.rows, batch.count, batch.ended
 end
 

@@ -121,6 +121,8 @@ end
 function text.print(session, options)
   if options.metrics then options.fields = { "+metric", unpack(options.fields or {}) } end
   local styles, used = choose_styles(session, options)
+  local shape = require("xperf.stacks.shape").of(options)
+  if shape then shape:stream(session) end
   if used.sym then session:expect_symbols() end
   local printer = require("xperf.core.printer").new(session, printer_options(session, options, used.tod))
   for i, event in ipairs(session.events) do printer:style(event, styles[i]) end
@@ -136,6 +138,7 @@ function text.print(session, options)
   progress.finish()
   output:close()
   local notes = require("xperf.samples.quality")(session)
+  lists.append(notes, shape and shape:notes())
   notes[#notes + 1] = not any and require("xperf.samples.nothing_kept")(session, options) or nil
   require("xperf.table.present").notes(notes, options)
 end
