@@ -107,7 +107,8 @@ static uint32_t intern_function(xp_catalog *catalog, xp_function function) {
 }
 
 static void set_symbol(xp_catalog *catalog, xp_location *location, const xp_symbol *symbol) {
-    location->function = intern_function(catalog, (xp_function){location->dso, symbol, NULL});
+    location->function =
+        intern_function(catalog, (xp_function){.dso = location->dso, .symbol = symbol});
 }
 
 uint32_t xp_catalog_function_of(xp_catalog *catalog, uint32_t id) {
@@ -125,7 +126,8 @@ static void set_source(xp_catalog *catalog, uint32_t id, const xp_source_frame *
         if (i + 1 < count) {
             xp_location call = catalog->locations.items[id];
             const char *name = frames[i].function;
-            call.function = intern_function(catalog, (xp_function){call.dso, NULL, name});
+            call.function =
+                intern_function(catalog, (xp_function){.dso = call.dso, .inlined_name = name});
             call.outer = innermost;
             call.innermost = innermost = catalog->locations.count;
             *XP_APPEND(catalog->locations) = call;

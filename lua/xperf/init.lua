@@ -5,6 +5,8 @@
 ---@field merge_policy fun(definition: table): table Declares a merge policy.
 ---@field sort_key fun(definition: table): table Declares a sort key.
 ---@field layout fun(definition: table): table Declares a report layout.
+---@field transform fun(definition: xperf.TransformDefinition): table Declares a transform of stacks.
+---@field try_transform fun(module: string|table, stack: (string|table)[], argument: string?): string[] For tests.
 ---@field counters fun(spec: xperf.CountersSpec|string): xperf.Counters Counts events around code, or on a target.
 ---@field stats fun(): xperf.Stats Running statistics with a distribution.
 ---@field samples fun(path: string?, options: table?): fun(): xperf.Sample Iterates over a recording.
@@ -33,6 +35,8 @@ local providers = {
   merge_policy = declarer("policies"),
   sort_key = declarer("keys"),
   layout = declarer("layouts"),
+  transform = declarer("transforms"),
+  try_transform = exported("xperf.stacks.transform", "try"),
 
   counters = exported("xperf.counting.counters", "new"),
   stats = exported("xperf.core.stats", "new"),

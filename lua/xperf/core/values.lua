@@ -205,7 +205,7 @@ function values.of(session)
   local function describe(symbol, id)
     local found = C.xp_session_function(session, id)
     symbol.id, symbol.dso, symbol.inlined = id, known.dso_of(found.dso), found.inlined_name ~= nil
-    symbol.known = symbol.inlined or found.symbol ~= nil
+    symbol.known = symbol.inlined or found.symbol ~= nil or found.given_name ~= nil
     return symbol
   end
   local stand_in = setmetatable({}, symbol_type(session, true))

@@ -17,6 +17,7 @@ loader.kinds = {
   layouts = { noun = "layout", compiler = "xperf.report.layout" },
   keys = { noun = "key", compiler = "xperf.report.key" },
   scripts = { noun = "script", compiler = "xperf.script.module" },
+  transforms = { noun = "transform", compiler = "xperf.stacks.transform" },
   budgets = { noun = "budget", compiler = "xperf.compare.budget" },
 }
 

@@ -3,6 +3,7 @@ local cuts = require("xperf.samples.cuts")
 local input = require("xperf.samples.input")
 local numbers = require("xperf.core.numbers")
 local sample_view = require("xperf.core.sample_view")
+local shape = require("xperf.stacks.shape")
 local spans = require("xperf.samples.spans")
 
 local iterator = {}
@@ -14,6 +15,7 @@ local OPTIONS = { type = "record", fields = {
   comms = NAMES, dsos = NAMES, symbols = NAMES, pid = NUMBERS, tid = NUMBERS, cpu = { type = "string" },
   time = { type = "string" }, symfs = { type = "string" }, kallsyms = { type = "string" },
   vmlinux = { type = "string" }, demangle = { type = "boolean" }, max_stack = { type = "integer" },
+  stacks = shape.schema,
 } }
 
 ---The recording's quality notes go to standard error when the loop reaches the end.
@@ -24,7 +26,10 @@ function iterator.over(path, options)
   if path ~= nil and type(path) ~= "string" then error("xperf.samples needs the path of a recording", 2) end
   options = options
     and require("xperf.module.schema").check(OPTIONS, options, require("xperf.module.place").of_caller(2))
-  local view = sample_view.new(input.open(path, options or {}))
+  local session = input.open(path, options or {})
+  local stacks = shape.of({}, options and options.stacks)
+  if stacks then stacks:stream(session) end
+  local view = sample_view.new(session)
   view:select_record(LOST)
   local filtered = view:mark_hidden()
   local rows, count, ended, at = nil, 0, false, 0

@@ -5,6 +5,7 @@ local lists = require("xperf.lists")
 local FILTERS = {
   { "time" }, { "cpu", "cpu" }, { "comms", "comm" }, { "pid", "tgid" }, { "tid", "tid" }, { "dsos", "dso" },
   { "symbols", "sym" }, { "symbol_filter", "sym" }, { "hide_unresolved", "sym" },
+  { "focus", "sym" }, { "ignore", "sym" },
 }
 
 ---@param session xperf.Session One that has been read.

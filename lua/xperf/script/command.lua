@@ -40,7 +40,8 @@ local function option_table(own)
   for _, group in ipairs({
     own, { command.option, input.file_option }, require("xperf.table.present").options("html", "folded"),
     TARGETS, recorder_options(),
-    input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), input.symbol_options,
+    input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), require("xperf.stacks.shape").options,
+    input.symbol_options,
   }) do
     for _, option in ipairs(group) do
       options[#options + 1], taken[option.name] = not taken[option.name] and option or nil, true

@@ -62,6 +62,8 @@ local function play(script, source, options, origin)
   divert_task_filters(script, options, wanted)
   local session = input.open(source, options)
   if may_name_symbols(script) then session:expect_symbols() end
+  local shape = require("xperf.stacks.shape").of(options)
+  if shape then shape:stream(session) end
   local view = require("xperf.core.sample_view").new(session, origin)
   local wires = require("xperf.script.wiring").connect(script, view, wanted)
   if view:mark_hidden() or wanted then require("xperf.samples.cuts").watch(view) end
@@ -78,6 +80,7 @@ local function play(script, source, options, origin)
   view:pass_time(time)
   definition.finish(script, time)
   local notes = require("xperf.samples.quality")(session)
+  lists.append(notes, shape and shape:notes())
   local cpus = not origin and spans.exist() and require("xperf.samples.header").chosen_cpus(session)
   notes[#notes + 1] = cpus and { kind = "spans", message = ONLY_SOME_CPUS:format(session.name, cpus) } or nil
   if not complete then
