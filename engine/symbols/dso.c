@@ -3,6 +3,7 @@
 
 #include "symbols/demangle.h"
 #include "symbols/elf_symbols.h"
+#include "symbols/go_program.h"
 #include "symbols/jit_file.h"
 
 void xp_object_complain(xp_object *object, const char *format, ...) {
@@ -33,10 +34,13 @@ void xp_object_add_elf_symbols(xp_object *object) {
         object->debugdata = xp_elf_of_debugdata(object->binary);
         object->source_files = xp_elf_add_symbols(table, object->debugdata, SHT_SYMTAB, segments);
     }
-    if (!object->source_files && object->binary)
+    bool is_stripped = !object->source_files && object->binary;
+    if (is_stripped) {
+        xp_object_add_go_symbols(object);
         xp_object_complain(object,
                            "it is stripped; install its debug symbols or set DEBUGINFOD_URLS");
-    if (object->debugdata || table->count < exported_count(object->binary))
+    }
+    if (is_stripped || object->debugdata || table->count < exported_count(object->binary))
         xp_elf_add_symbols(table, object->binary, SHT_DYNSYM, segments);
 }
 

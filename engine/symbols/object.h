@@ -52,7 +52,8 @@ typedef struct xp_object {
 
     xp_dwarf *dwarf;
     struct Dwarf_CFI_s *frames;
-    bool sought_dwarf, sought_frames;
+    struct xp_go_table *go;
+    bool sought_dwarf, sought_frames, sought_go;
     xp_interner rules;
     xp_map rule_at; // from an offset to one more than its rule's id, or 0
 

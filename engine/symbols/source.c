@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "symbols/dwarf.h"
+#include "symbols/go_program.h"
 #include "symbols/jit_file.h"
 
 void xp_dso_expect_sources(xp_dso *dso, const uint64_t *offsets, size_t count) {
@@ -25,7 +26,9 @@ size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames,
     xp_dwarf *dwarf = xp_object_dwarf(object);
     count =
         dwarf ? xp_dwarf_find_source(dwarf, xp_dso_link_address(dso, offset), frames, capacity) : 0;
-    if (count && !frames[0].function) { // assembly has lines, but no functions
+    if (!count)
+        return xp_object_find_go_source(object, offset, frames, capacity);
+    if (!frames[0].function) { // assembly has lines, but no functions
         const xp_symbol *symbol = xp_dso_find_symbol(&object->dso, offset);
         frames[0].function = xp_intern_string(
             &object->strings, symbol ? xp_dso_symbol_name(&object->dso, symbol) : "[unknown]");
@@ -40,7 +43,11 @@ xp_source_frame xp_dso_find_line(xp_dso *dso, uint64_t offset) {
     if (xp_stored_source((xp_object *)dso, offset, &frame, 1))
         return frame;
     xp_dwarf *dwarf = xp_object_dwarf(object);
-    return dwarf ? xp_dwarf_find_line(dwarf, xp_dso_link_address(dso, offset)) : frame;
+    if (dwarf)
+        frame = xp_dwarf_find_line(dwarf, xp_dso_link_address(dso, offset));
+    if (!frame.file)
+        xp_object_find_go_source(object, offset, &frame, 1);
+    return frame;
 }
 
 static const uint8_t *generated_code(xp_object *object, uint64_t offset, uint64_t size) {

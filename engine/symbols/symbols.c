@@ -31,6 +31,7 @@ static void free_object(xp_object *object) {
     if (object->frames)
         dwarf_cfi_end(object->frames);
     xp_dwarf_free(object->dwarf);
+    free(object->go);
     xp_interner_deinit(&object->rules);
     xp_map_deinit(&object->rule_at);
     xp_elf_close(object->binary);

@@ -95,6 +95,16 @@ for _, big_endian in ipairs({ false, true }) do
   dump:u32(0):u32(96):u64s({ 2, 0, 0x10000, 0x10000, 32, 1 }):bytes("_Z1fv\0", 40)
   seed("generated_code", dump:u32(1):u32(64):u64s({ 3, 0, 0x20000, 0x10000, 0x20000, 32, 1 }):take())
 end
+for _, since_1_20 in ipairs({ false, true }) do
+  -- One function of 32 bytes, into which one call is inlined. Its inline tree comes after the mark.
+  local go = encoder.new():u32(since_1_20 and 0xfffffff1 or 0xfffffff0):bytes("\0\0\1\8")
+  go:u64s({ 1, 1, 0x1000, 72, 88, 92, 100, 108 }):bytes("main.f\0main.g", 16):u32(0):bytes("a.go", 8)
+  go:bytes("\0\2\16\1\16", 8):u32(0):u32(12):u32(32)
+  for _, field in ipairs({ 0, 0, 0, 0, 1, 1, 1, 3, 0 }) do go:u32(field) end
+  go:bytes(("\0"):rep(since_1_20 and 7 or 3) .. "\4"):u32(0):u32(0):u32(1):u64s({ 0, 0 })
+  go:bytes(SPLIT):bytes(("\0"):rep(since_1_20 and 4 or 12)):u32(7):u32(20)
+  seed("go_table", go:take())
+end
 seed("recording", recording(stored.recording) .. SPLIT .. stored.chunks)
 seed("generated_code", "10000 100000 wide\r\n0x10100 0x10 _ZN3net4sendEi\n\n20000 10 last")
 
