@@ -24,6 +24,13 @@ local function box(number, format)
   return { type = number, cpumask = 0, format = format or BOX }
 end
 
+local LOADS = { ["mem-loads"] = "event=0xcd,umask=0x1,ldlat=3", ["mem-loads-aux"] = "event=0x03,umask=0x82" }
+
+local function arm_cores(number, cpus)
+  local events = { cpu_cycles = "event=0x11", inst_retired = "event=0x08" }
+  return { type = number, cpus = cpus, format = { event = "config:0-15" }, events = events }
+end
+
 local MACHINES = {
   none = {},
   intel = { cpu = { type = 4, format = INTEL, events = TOPDOWN } },
@@ -38,6 +45,11 @@ local MACHINES = {
     cpu_core = { type = 4, cpus = 0, format = INTEL, events = TOPDOWN },
     cpu_atom = { type = 10, cpus = 1, format = INTEL },
   },
+  hybrid_without_atoms = {
+    cpu_core = { type = 4, cpus = "0-1", format = INTEL }, cpu_atom = { type = 10, cpus = "", format = INTEL },
+  },
+  golden_cove = { cpu = { type = 4, format = INTEL, events = LOADS } },
+  big_little = { armv8_cortex_a55 = arm_cores(8, 0), armv8_cortex_a76 = arm_cores(9, 1) },
   amd = {
     cpu = { type = 4, format = { event = "config:0-7,32-35", umask = "config:8-15", cmask = "config:24-31" } },
     amd_umc_0 = box(20, { event = "config:0-7", rdwrmask = "config:8-9" }),
@@ -79,13 +91,15 @@ function hardware.library()
   return support.workload("scripted_pmu.c", "-O1 -shared -fPIC")
 end
 
--- The environment of a made-up CPU. Options: path (a site folder), smt, counts, counters, log, watchdog.
+-- The environment of a made-up CPU. Options: path (a site folder), smt, counts, running, counters, log,
+-- watchdog and kernel, which tests/workloads/scripted_pmu.c describes.
 function hardware.env(machine, id, options)
   options = options or {}
   return {
     SYSFS_PATH = hardware.sysfs(machine, options.smt), PERF_CPUID = id, XPERF_PATH = options.path,
     LD_PRELOAD = hardware.library(), ASAN_OPTIONS = "verify_asan_link_order=0", SCRIPTED_COUNTS = options.counts,
     SCRIPTED_COUNTERS = options.counters, SCRIPTED_LOG = options.log, SCRIPTED_WATCHDOG = options.watchdog,
+    SCRIPTED_RUNNING = options.running, SCRIPTED_KERNEL = options.kernel,
   }
 end
 

@@ -6,6 +6,15 @@
 //   SCRIPTED_COUNTERS  How many events, apart from slots and its metrics, fit in a group.
 //   SCRIPTED_LOG       A file that gets "TYPE CONFIG CONFIG1 LEADER'S_CONFIG" for each event.
 //   SCRIPTED_WATCHDOG  A file to read in place of /proc/sys/kernel/nmi_watchdog.
+//   SCRIPTED_RUNNING   "CONFIG=PERCENT ...": for how much of the time an event ran; all by default.
+//   SCRIPTED_KERNEL    Further rules to apply, between spaces:
+//       no-hw-index    Before Linux 5.7, branch stacks have no hardware index.
+//       no-pmu-ids     Before 6.6, Arm's generic events cannot name a PMU.
+//       arm-groups     A disabled leader takes no counter in the check of its group.
+//       loads-aux      The sources of loads need mem-loads-aux earlier in their group.
+//       ibs            Before 6.8, AMD's precise events accept branch stacks, and have none.
+//
+// An event that samples does so on the CPU's clock. Branch stacks are checked but not sampled.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -22,7 +31,7 @@
 #include <unistd.h>
 
 enum { MOST_FILES = 8192, SLOTS = 0x400, FIRST_METRIC = 0x8000, LAST_METRIC = 0x8700 };
-enum { ENABLED_NS = 1000000000 };
+enum { ENABLED_NS = 1000000000, MEM_LOADS = 0x1cd, MEM_LOADS_AUX = 0x8203, HW_INDEX = 1 << 17 };
 
 typedef struct {
     struct perf_event_attr attr;
@@ -39,7 +48,14 @@ static bool is_metric(const struct perf_event_attr *attr) {
            attr->config <= LAST_METRIC;
 }
 
+static bool has_rule(const char *name) {
+    const char *rules = getenv("SCRIPTED_KERNEL");
+    return rules && strstr(rules, name);
+}
+
 static bool takes_counter(const struct perf_event_attr *attr) {
+    if (has_rule("arm-groups") && attr->disabled && !attr->enable_on_exec)
+        return false;
     return !is_metric(attr) && attr->config != SLOTS;
 }
 
@@ -51,6 +67,32 @@ static bool fits(const struct perf_event_attr *attr, int leader) {
     for (int fd = leader; fd > 0; fd = events[fd].next)
         used += events[fd].scripted && takes_counter(&events[fd].attr);
     return !limit || used <= strtol(limit, NULL, 10);
+}
+
+static bool in_group(int leader, uint64_t config) {
+    for (int fd = leader; fd > 0; fd = events[fd].next)
+        if (events[fd].attr.config == config)
+            return true;
+    return false;
+}
+
+// The errno with which the kernel refuses a hardware event, or 0.
+static int refusal(const struct perf_event_attr *attr, int leader) {
+    bool has_branches = attr->sample_type & PERF_SAMPLE_BRANCH_STACK;
+    bool names_modes = attr->branch_sample_type & PERF_SAMPLE_BRANCH_PLM_ALL;
+    bool is_generic = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE;
+    if (has_rule("no-hw-index") && has_branches && attr->branch_sample_type & HW_INDEX)
+        return EINVAL;
+    if (has_branches && !names_modes && !(attr->exclude_kernel && attr->exclude_hv) && geteuid())
+        return EACCES;
+    if (has_rule("no-pmu-ids") && is_generic && attr->config >> 32)
+        return ENOENT;
+    if (has_rule("ibs") && attr->precise_ip > 2)
+        return EOPNOTSUPP;
+    if (has_rule("loads-aux") && attr->config == MEM_LOADS &&
+        attr->sample_type & PERF_SAMPLE_DATA_SRC && !in_group(leader, MEM_LOADS_AUX))
+        return ENODATA;
+    return fits(attr, leader) ? 0 : EINVAL;
 }
 
 static void log_event(const event *opened) {
@@ -72,10 +114,14 @@ static long open_event(const struct perf_event_attr *given, long pid, long cpu, 
     struct perf_event_attr real = opened.attr;
     real.size = sizeof real;
     if (opened.scripted) {
-        if (!fits(&real, leader))
-            return errno = EINVAL, -1;
+        int code = refusal(&real, leader);
+        if (code)
+            return errno = code, -1;
         real.type = PERF_TYPE_SOFTWARE;
-        real.config = PERF_COUNT_SW_DUMMY;
+        bool has_branches = real.sample_type & PERF_SAMPLE_BRANCH_STACK;
+        real.config = real.freq && !has_branches ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY;
+        real.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
+        real.branch_sample_type = 0;
         real.config1 = real.config2 = real.precise_ip = 0;
     }
     long fd = NEXT(syscall)(SYS_perf_event_open, &real, pid, cpu, leader, flags);
@@ -104,13 +150,6 @@ long syscall(long number, ...) {
     return NEXT(syscall)(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
 
-static bool in_group(int leader, uint64_t config) {
-    for (int fd = leader; fd > 0; fd = events[fd].next)
-        if (events[fd].attr.config == config)
-            return true;
-    return false;
-}
-
 static uint64_t count_of(const event *counted) {
     for (char *script = getenv("SCRIPTED_COUNTS"); script && strchr(script, '=');) {
         bool applies = strtoull(script, &script, 16) == counted->attr.config;
@@ -124,12 +163,22 @@ static uint64_t count_of(const event *counted) {
     return (1 << 20) + (hash >> 40) * (counted->attr.exclude_user ? 1 : 2);
 }
 
+static uint64_t running_ns(const event *counted) {
+    for (char *script = getenv("SCRIPTED_RUNNING"); script && strchr(script, '=');) {
+        bool applies = strtoull(script, &script, 16) == counted->attr.config;
+        uint64_t percent = strtoull(script + 1, &script, 10);
+        if (applies)
+            return ENABLED_NS / 100 * percent;
+    }
+    return ENABLED_NS;
+}
+
 static void script_reading(int fd, uint64_t *words) {
     uint64_t format = events[fd].attr.read_format;
     size_t times =
         !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) + !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING);
     for (size_t i = 1; events[fd].scripted && i <= times; i++)
-        words[i] = ENABLED_NS;
+        words[i] = i == 2 ? running_ns(&events[fd]) : ENABLED_NS;
     if (!(format & PERF_FORMAT_GROUP)) {
         words[0] = events[fd].scripted ? count_of(&events[fd]) : words[0];
         return;

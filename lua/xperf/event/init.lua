@@ -8,6 +8,7 @@ local syntax = require("xperf.event.syntax")
 ---@field members xperf.Event[] The leader first.
 ---@field name? string
 ---@field weak? boolean `:W`: its members may be opened apart if they do not fit together.
+---@field overflow? table<xperf.Event, true> Set on opening: the members for which the PMU has no room.
 
 ---@class xperf.Event
 ---@field name string As typed, or from `name=`; for a tracepoint glob, the tracepoint's.
@@ -19,6 +20,7 @@ local syntax = require("xperf.event.syntax")
 ---@field argument integer The index of the text that it came from.
 ---@field pmu string
 ---@field core? boolean It needs the CPU's PMU.
+---@field core_types? integer How many types of core the CPU has, if several; it counts on one of them.
 ---@field cpus? integer[] The only CPUs on which it opens.
 ---@field system_wide? boolean It cannot follow a task.
 ---@field attr xperf.Attr
@@ -96,6 +98,9 @@ local function expand(node, suggests, group_modifiers)
   local ok, counters = pcall(resolve, node)
   if not ok then fail("%s: %s", node.text, counters) end
   if #counters == 0 then fail("%s", require("xperf.event.listing").unknown(node, suggests)) end
+  if counters[2] and counters[1].core_types then
+    counters = require("xperf.event.core_types").on_cpus(counters) -- Intel lists no CPUs for a type that is offline
+  end
   local own = node.modifiers or ""
   for i, counter in ipairs(counters) do
     local distinct = counter.tracepoint ~= nil -- a glob stands for several requests

@@ -4,8 +4,10 @@ local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 local system = require("xperf.core.system")
 
+local BRANCH = require("xperf.core.numbers").BRANCH
+
 local EPERM, ENOENT, ESRCH, ENXIO, E2BIG, EACCES, EBUSY, ENODEV = 1, 2, 3, 6, 7, 13, 16, 19
-local EINVAL, EMFILE, ENOSPC, ENOSYS, EOVERFLOW, EOPNOTSUPP = 22, 24, 28, 38, 75, 95
+local EINVAL, EMFILE, ENOSPC, ENOSYS, ENODATA, EOVERFLOW, EOPNOTSUPP = 22, 24, 28, 38, 61, 75, 95
 
 ---@class xperf.OpenFailure
 ---@field kind "unsupported"|"denied"|"gone"|"limit" `gone`: the thread has ended.
@@ -56,7 +58,8 @@ local function highest_paranoia(event, place, attr)
   if event.tracepoint and attr.sample_type and not open.fires_in_user_mode(event) then return -1 end
   if not place.pid then return 0 end
   local physical = require("bit").band(attr.sample_type or 0, counter.SAMPLE.phys_addr) ~= 0
-  if physical or not attr.exclude_kernel then return 1 end
+  local kernel_branches = require("bit").band(attr.branch_sample_type or 0, BRANCH.kernel + BRANCH.hv) ~= 0
+  if physical or kernel_branches or not attr.exclude_kernel then return 1 end
   return 2
 end
 
@@ -96,6 +99,7 @@ local function lack(event, place, attr, code)
   if event.pmu == "breakpoint" then
     return "the CPU cannot watch that: align the address to a length of 1, 2, 4 or 8, and use w, rw or x"
   end
+  if code == ENODATA then return "it has to follow its auxiliary event in a group, as in {mem-loads-aux,mem-loads}" end
   if attr.branch_sample_type then return "branch stacks take a hardware event and a CPU with LBR or BRBE" end
   if attr.precise_ip then return "it cannot be sampled that precisely; use fewer p modifiers, or P" end
   if place.group then return "it does not fit in its group; split the group, or add :W to it" end
@@ -155,6 +159,69 @@ local function adapt(event, place, attr, code)
   return true
 end
 
+---@param event xperf.Event
+---@param place xperf.CounterPlace
+---@param attr xperf.Attr
+---@return integer? fd
+---@return integer? errno
+local function ask_kernel(event, place, attr)
+  local fd, code = counter.open(attr, place, event.probe)
+  local plain = event.core_types and (code == ENOENT or code == EINVAL)
+    and require("xperf.event.core_types").without_pmu_id(event, attr, place.cpu)
+  if plain then return counter.open(plain, place) end
+  return fd, code
+end
+
+---Arm's driver leaves a disabled leader out when it checks that a group fits, unless an exec is to enable it. So it
+---accepts a group that is one event too large, and never runs it. A trial of the group on xperf itself tells.
+---@param group xperf.EventGroup
+---@return table<xperf.Event, true> # The members for which there is no room.
+local function overflow_of(group)
+  local overflow, fds = {}, {}
+  for _, member in ipairs(group.members) do
+    local attr = { exclude_kernel = true, exclude_hv = true, disabled = not fds[1], enable_on_exec = not fds[1] }
+    for _, field in ipairs({ "type", "config", "config1", "config2" }) do attr[field] = member.attr[field] end
+    if member.core then
+      local fd, code = ask_kernel(member, { pid = 0, group = fds[1] }, attr)
+      overflow[member] = fds[1] and code == EINVAL or nil
+      fds[#fds + 1] = fd
+      if fd and #fds == 1 then
+        fds[2] = require("xperf.event.scheduling").reserve_watchdog(member, { pid = 0, group = fd })
+      end
+    end
+  end
+  for i = #fds, 1, -1 do counter.close(fds[i]) end
+  return overflow
+end
+
+---@param event xperf.Event
+---@return boolean
+local function overflows_group(event)
+  local group, is_x86 = event.group, event.pmu == "cpu" or event.pmu:find("^cpu_")
+  if not event.core or is_x86 or not (group and group.members) then return false end
+  group.overflow = group.overflow or overflow_of(group)
+  return group.overflow[event] or false
+end
+
+---On AMD's CPUs precise events are taken by IBS, which has no branch stacks. Before Linux 6.8 it accepts them even so.
+---@param event xperf.Event
+---@param attr xperf.Attr
+---@return boolean
+local function loses_branches(event, attr)
+  if not attr.branch_sample_type then return false end
+  if event.pmu:find("^ibs_") then return true end
+  if not (event.core and attr.precise_ip) then return false end
+  local maker = require("xperf.event.cpuid").all()[1].id
+  return require("xperf.event.pmu").matching("ibs_op")[1] ~= nil or maker:find("^AuthenticAMD") ~= nil
+end
+
+---@param event xperf.Event
+---@param reason string
+---@return xperf.OpenFailure
+local function unsupported(event, reason)
+  return { kind = "unsupported", code = EOPNOTSUPP, reason = reason, message = event.name .. ": " .. reason }
+end
+
 ---Opens one counter. What had to be given up stays in `event.attr` for the next; `event.restricted` says that
 ---only user mode was allowed.
 ---@param event xperf.Event
@@ -168,11 +235,16 @@ function open.counter(event, place, extra)
   maps.merge(attr, extra)
   if event.probe and place.pid and attr.inherit then -- the kernel would make the task's forks fail
     local reason = "a probe cannot follow a task's children; use -a or --no-inherit, or plain counting in 'xperf stat'"
-    return nil, { kind = "unsupported", code = EOPNOTSUPP, reason = reason, message = event.name .. ": " .. reason }
+    return nil, unsupported(event, reason)
   end
+  if event.most_precise and loses_branches(event, attr) then attr.precise_ip = nil end
+  if loses_branches(event, attr) then
+    return nil, unsupported(event, "AMD's precise samples have no branch stacks; sample cycles without the p modifier")
+  end
+  if place.group and overflows_group(event) then return nil, explain(event, place, {}, EINVAL) end
   local whole = not attr.exclude_kernel
-  local fd, code = counter.open(attr, place, event.probe)
-  while code and adapt(event, place, attr, code) do fd, code = counter.open(attr, place, event.probe) end
+  local fd, code = ask_kernel(event, place, attr)
+  while code and adapt(event, place, attr, code) do fd, code = ask_kernel(event, place, attr) end
   local restricted = whole and attr.exclude_kernel
   if code == EINVAL and restricted and not event.core then -- this PMU cannot leave the kernel out
     code, attr.exclude_kernel = EACCES, nil

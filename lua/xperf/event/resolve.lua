@@ -21,6 +21,8 @@ end
 local function on_pmu(pmu, name)
   local event = new_event(name, pmu.name, { type = pmu.type, config = 0 })
   event.cpus, event.system_wide, event.core = pmu.cpus, pmu.system_wide, pmu.core
+  local types = pmu.core and #require("xperf.event.pmu").cores() or 1
+  event.core_types = types > 1 and types or nil
   return event
 end
 
@@ -53,9 +55,8 @@ end
 ---@return xperf.Event
 local function from_hardware(known, pmu, typed)
   local event = pmu and on_pmu(pmu, known.name) or new_event(known.name, "cpu", {})
-  local hybrid = pmu and #require("xperf.event.pmu").cores() > 1
   event.core, event.attr.type = true, TYPE[known.kind]
-  event.attr.config = known.config + (hybrid and assert(pmu).type * 2 ^ 32 or 0)
+  event.attr.config = known.config + (event.core_types and assert(pmu).type * 2 ^ 32 or 0)
   terms.apply(event, typed, pmu)
   return event
 end

@@ -70,6 +70,45 @@ function scheduling.regroup(events, parse)
   return ordered
 end
 
+local MEM_LOADS, MEM_LOADS_AUX, EVENT_AND_UMASK = 0x01cd, 0x8203, 0x10000
+
+---@param event xperf.Event
+---@param code integer
+---@return boolean
+local function has_code(event, code)
+  local config = event.core and event.attr.type >= numbers.EVENT.raw and event.attr.config
+  return type(config) == "number" and config % EVENT_AND_UMASK == code
+end
+
+---Since Sapphire Rapids and Alder Lake, the sources of loads can be sampled only after `mem-loads-aux` in one group.
+---This puts that event there. It has to be on the PMU, but takes no samples.
+---@param event xperf.Event One that samples data sources.
+---@param parse fun(text: string): xperf.Event[]
+---@return xperf.Event? added It has to be opened just before `event`.
+function scheduling.add_auxiliary(event, parse)
+  local pmu = has_code(event, MEM_LOADS) and require("xperf.event.pmu").matching(event.pmu)[1]
+  if not pmu or not pmu:alias("mem-loads-aux") then return nil end
+  local group, position = event.group or { members = { event } }, 1
+  while group.members[position] ~= event do
+    if has_code(group.members[position], MEM_LOADS_AUX) then return nil end
+    position = position + 1
+  end
+  if event.sample_read and position == 1 then
+    require("xperf.fail")("%s cannot lead a group on this CPU; put %s/mem-loads-aux/ before it", event.name, event.pmu)
+  end
+  local added = parse(event.pmu .. "/mem-loads-aux/")[1]
+  for _, flag in ipairs({ "exclude_user", "exclude_kernel", "exclude_hv", "pinned", "exclusive" }) do
+    added.attr[flag] = event.attr[flag]
+  end
+  added.cgroup, added.cpus, added.system_wide = event.cgroup, event.cpus, event.system_wide
+  added.settings = event.settings
+  event.attr.pinned, event.attr.exclusive = nil, nil -- they are for leaders alone
+  table.insert(group.members, position, added)
+  group.weak = nil -- apart, the loads could not be sampled at all
+  for _, member in ipairs(group.members) do member.group, member.leader = group, group.members[1] end
+  return added
+end
+
 local watchdog_on ---@type boolean?
 
 ---The kernel accepts a group that needs the NMI watchdog's counter, and then never runs it. A stand-in that is a

@@ -6,7 +6,7 @@ local fail = require("xperf.fail")
 local open = require("xperf.event.open")
 local sampling = require("xperf.record.sampling")
 
-local READ = counter.READ
+local BRANCH, READ = require("xperf.core.numbers").BRANCH, counter.READ
 
 ---@alias xperf.Attached {fd: integer, event: xperf.Event, cpu: integer, tid: integer?}
 
@@ -123,6 +123,11 @@ local CONCESSIONS = {
       attr.sample_type = attr.sample_type - counter.SAMPLE.weight_struct + counter.SAMPLE.weight
     end
     attr.build_id = nil
+    return had
+  end,
+  function(attr)
+    local had = bit.band(attr.branch_sample_type or 0, BRANCH.hw_index) ~= 0
+    if had then attr.branch_sample_type = attr.branch_sample_type - BRANCH.hw_index end
     return had
   end,
 }

@@ -2,6 +2,7 @@
 local counter = require("xperf.core.counter")
 local fail = require("xperf.fail")
 local parse = require("xperf.event").parse
+local pmus = require("xperf.event.pmu")
 local sampling = require("xperf.record.sampling")
 
 local READ = counter.READ
@@ -49,21 +50,25 @@ function plan.fall_back_to_clock(event, note)
   event.base, event.pmu, event.clock = "cpu-clock", "software", true
   event.name = event.settings.name or "cpu-clock" .. (levels ~= "" and ":" .. levels or "")
   event.attr.type, event.attr.config, event.attr.precise_ip, event.core, event.most_precise = 1, 0, nil, nil, nil
-  note("fallback", #require("xperf.event.pmu").cores() == 0 and NO_PMU
+  note("fallback", #pmus.cores() == 0 and NO_PMU
     or "this machine cannot sample cycles, so cpu-clock was sampled instead")
   return true
 end
 
 ---@param options table<string, any>
+---@param target xperf.Target
 ---@return xperf.Event[]
-local function chosen_events(options)
+local function chosen_events(options, target)
   local events = options.events or parse(options.event or "cycles:P")
+  if #pmus.cores() > 1 then events = require("xperf.event.core_types").on_cpus(events, target:cpus()) end
   for _, event in ipairs(events) do
     if event.tool then fail("%s cannot be sampled; 'xperf stat' measures it", event.name) end
     if event.retire_latency then fail("%s: :R is for 'xperf stat'; here -W records latencies", event.name) end
     if event.expanded then event.name = event.qualified end
     if not event.modifiers:find("[ukh]") then
       event.attr.exclude_kernel, event.attr.exclude_user = options.all_user or nil, options.all_kernel or nil
+      -- Branches of the hypervisor take the same right as the kernel's.
+      event.attr.exclude_hv = options.all_user or options.all_kernel or nil
     end
   end
   require("xperf.event").attach_filters(events, options.filter)
@@ -74,6 +79,15 @@ local function chosen_events(options)
   end
   require("xperf.event.target").assign_cgroups(events, options.cgroup)
   return events
+end
+
+---@param events xperf.Event[] With their samples' fields chosen.
+local function add_auxiliaries(events)
+  for i = #events, 1, -1 do
+    local added = events[i].core and sampling.has(events[i].attr, "data_src")
+      and require("xperf.event.scheduling").add_auxiliary(events[i], parse)
+    if added then table.insert(events, i, added) end
+  end
 end
 
 ---@param event xperf.Event
@@ -154,7 +168,7 @@ end
 function plan.new(options, target, note)
   if options.freq and options.count then fail("-F and -c both set how often to sample; choose one") end
   if options.all_user and options.all_kernel then fail("--all-user and --all-kernel leave nothing; choose one") end
-  local events, screens, reads = chosen_events(options), false, false
+  local events, screens, reads = chosen_events(options, target), false, false
   for _, event in ipairs(events) do
     if event.probe and target.kind ~= "cpus" and inherits(event, options) then widen(event) end
     local leader = event.leader or event
@@ -165,6 +179,7 @@ function plan.new(options, target, note)
       for _, name in ipairs(LAYOUT) do event.attr[name] = leader.attr[name] end
     end
   end
+  add_auxiliaries(events)
   local tracker = choose_tracker(events, options, target, screens)
   local collapses = target.kind == "tasks" and not options.no_inherit and not reads
   local follows = screens or options.switch_output ~= nil and target.kind ~= "cpus"
