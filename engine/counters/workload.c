@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/signal_mask.h"
@@ -40,10 +40,6 @@ static _Noreturn void run_child(int gate, const char *const *words, const int st
     _exit(EXEC_FAILED);
 }
 
-int xp_process_watch(int pid) {
-    return (int)syscall(SYS_pidfd_open, pid, 0);
-}
-
 // The words and their list, in one block.
 static const char **copy_words(const char *const *words) {
     size_t count = 0, size = 0;
@@ -58,6 +54,12 @@ static const char **copy_words(const char *const *words) {
     return copy;
 }
 
+static uint64_t own_cpu_time(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * (uint64_t)NANOSECONDS + time.tv_nsec;
+}
+
 xp_error *xp_workload_fork(xp_workload *workload, const char *const *words, const int streams[3],
                            uint64_t file_limit) {
     *workload = (xp_workload){.gate = -1, .ended = -1};
@@ -69,6 +71,7 @@ xp_error *xp_workload_fork(xp_workload *workload, const char *const *words, cons
     XP_AUTOFREE const char **own_words = copy_words(words);
     const int own_streams[3] = {streams[0], streams[1], streams[2]};
     XP_DEFER_SIGNALS(mask);
+    uint64_t before_fork = own_cpu_time();
     int pid = fork(), failure = errno;
     if (pid == 0) {
         close(gate[0]);
@@ -76,7 +79,8 @@ xp_error *xp_workload_fork(xp_workload *workload, const char *const *words, cons
         run_child(gate[1], own_words, own_streams, file_limit);
     }
     close(gate[1]);
-    *workload = (xp_workload){.pid = pid, .gate = gate[0], .ended = -1};
+    *workload = (xp_workload){
+        .pid = pid, .gate = gate[0], .ended = -1, .fork_ns = own_cpu_time() - before_fork};
     if (pid > 0 && (workload->ended = xp_process_watch(pid)) >= 0)
         return NULL;
     xp_error *error = xp_error_system(pid > 0 ? errno : failure, "cannot start %s", words[0]);

@@ -191,7 +191,7 @@ describe("hybrid cores", function()
   end
 
   it("have a row each by default", function()
-    assert.same({ { "cpu_core/cycles/", "cpu_atom/cycles/" }, { 1200, 400 }, { 75, 25 } }, counted(nil))
+    assert.same({ { "cpu_core/cycles/", "cpu_atom/cycles/" }, { 900, 100 }, { 100, 100 } }, counted(nil))
   end)
 
   it("are summed unscaled for a task when merged", function()

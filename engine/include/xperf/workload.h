@@ -14,6 +14,7 @@ typedef struct xp_workload {
     bool reaped;
     int exit_code, signal;
     uint64_t user_ns, system_ns, peak_bytes;
+    uint64_t fork_ns; // CPU time that the fork took, which grows with xperf's own size
 } xp_workload;
 
 // `streams` holds descriptors for the child's input, output and error, or -1 for xperf's own.

@@ -2,7 +2,7 @@ local fail = require("xperf.fail")
 local present = require("xperf.table.present")
 
 local STATUS = { pass = 0, regressed = 1, inconclusive = 3 }
-local FEWEST_RUNS = 3
+local FEWEST_RUNS, MAX_SECONDS = 3, 60
 
 ---@param options table<string, any>
 ---@param words string[]
@@ -13,6 +13,8 @@ local function check(options, words)
   if options["repeat"] and options["repeat"] < FEWEST_RUNS then
     fail("--repeat must be %d or more, since fewer runs cannot tell a change from noise", FEWEST_RUNS)
   end
+  if options["repeat"] and options.max_time then fail("-r fixes the number of runs, so --max-time would do nothing") end
+  if (options.max_time or 0) < 0 then fail("--max-time is a number of seconds, 0 or more") end
   if options.confidence < 50 or options.confidence >= 100 then
     fail("--confidence is a percentage from 50 to below 100, such as 99")
   end
@@ -37,7 +39,9 @@ local function run(options, words)
       measured = measured + 1
       return gauge:measure(side)
     end,
-    has_time = function(runs) return (system.now() - started) * (1 + 2 * runs / measured) <= options.max_time * 1e9 end,
+    has_time = function(runs)
+      return (system.now() - started) * (1 + 2 * runs / measured) <= (options.max_time or MAX_SECONDS) * 1e9
+    end,
   })
 
   local notes = gauge.notes.list
@@ -68,13 +72,13 @@ return {
     { name = "repeat", short = "r", value = "N", type = "count",
       about = "Run each command exactly this often; otherwise ten times, and more while in doubt" },
     { name = "warmup", value = "N", type = "count", default = 1, about = "Runs of each command that do not count" },
-    { name = "max-time", value = "SECONDS", type = "number", default = 60,
-      about = "Add no runs beyond the first ten that would end later than this" },
+    { name = "max-time", value = "SECONDS", type = "number",
+      about = "Add no runs beyond the first ten that would end later than this; 60 by default" },
     { name = "confidence", value = "PERCENT", type = "number", default = 99, about = "How sure a verdict must be" },
     { name = "prepare", value = "COMMAND", about = "Run this before each run, unmeasured" },
     { name = "show-output", about = "Pass what the commands print to standard error" },
     { name = "output", short = "o", value = "FILE", complete = "file", about = "Write the result to a file" },
-    { name = "append", about = "Add to the file of -o" },
+    { name = "append", needs = "output", about = "Add to the file of -o" },
     present.options(),
   },
   examples = {

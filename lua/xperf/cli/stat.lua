@@ -19,8 +19,8 @@ local SELECTION = {
     about = "Count every event in each of these cgroups" },
   { name = "metric-no-group", about = "Do not put a metric's events in a group" },
   { name = "record-tpebs", about = "Sample the retire latency of events marked :R" },
-  { name = "tpebs-mode", value = "MODE", choices = { "mean", "min", "max", "last" }, default = "mean",
-    about = "The statistic that :R stands for" },
+  { name = "tpebs-mode", value = "MODE", choices = { "mean", "min", "max", "last" },
+    about = "The statistic that :R stands for; mean by default" },
 }
 
 local SCOPES = {
@@ -141,7 +141,8 @@ local function run_subcommand(name, before, arguments)
     return 0
   end
   request.expand_topdown(options)
-  request.check(name == "report" and setmetatable({ interval_print = true }, { __index = options }) or options)
+  request.check(name == "report" and setmetatable({ interval_print = true }, { __index = options }) or options,
+    name == "record")
   return require("xperf.counting.stored")[name](options, words)
 end
 

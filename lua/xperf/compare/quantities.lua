@@ -147,7 +147,12 @@ function Gauge:measure(side)
       kept[#kept + 1] = quantity
     else
       local problem = ("%s has no value for '%s': %s"):format(name, command, rows[name].reason)
-      if quantity.judged then fail("%s", problem) end
+      if quantity.judged then
+        for _, note in ipairs(run.quality) do
+          if note.kind == "dropped" then problem = problem .. "; " .. note.message end
+        end
+        fail("%s", problem)
+      end
       if not rows[name].reason:find("^not supported") then self.notes:add("missing", problem) end -- noted already
     end
   end

@@ -21,6 +21,7 @@ local OWN_EXIT_NS, TERMINATION_NS = 1e8, 2e9
 ---@field user_ns number
 ---@field system_ns number
 ---@field peak_bytes number
+---@field fork_ns? number CPU time that forking it took.
 
 ---@class xperf.Workload
 ---@field pid integer
@@ -70,6 +71,7 @@ function Workload:poll()
     status = signal and 128 + signal or handle.exit_code, signal = signal, stopped = self.stopped,
     message = cause and ("'%s' %s"):format(self.name, cause) or nil, user_ns = tonumber(handle.user_ns),
     system_ns = tonumber(handle.system_ns), peak_bytes = tonumber(handle.peak_bytes),
+    fork_ns = tonumber(handle.fork_ns),
   }
 end
 

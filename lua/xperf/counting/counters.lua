@@ -157,7 +157,7 @@ function Counters:values(batch, before)
       value, enabled, running = value - before[3 * i - 2], enabled - before[3 * i - 1], running - before[3 * i]
     end
     -- On a task, each type of core counts only its share of the time, and the shares add up.
-    if running < enabled and not (event.hybrid and cells[slots[i]].task) then
+    if running < enabled and not (event.core_types and cells[slots[i]].task) then
       value = scaled(value, enabled, running)
     end
     if running > 0 or enabled == 0 then values[names[i]] = (values[names[i]] or 0) + value end

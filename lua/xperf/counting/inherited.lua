@@ -39,7 +39,7 @@ function inherited.leaves_room(events)
       copies[#copies + 1] = open.may_wait(event) and copy or nil
     end
   end
-  trial:open(copies, { pid = 0 }, { attr = {}, start = "later" })
+  trial:open(copies, { pid = 0 }, { attr = {}, start = "exec" }) -- or Arm would not count the leader
   trial:close()
   for _, copy in ipairs(copies) do
     if copy.apart and not copy.failure then return false end

@@ -97,12 +97,15 @@ end
 ---@return integer status
 return function(options, words, writer)
   options.all_cpus = options.all_cpus or options.for_each_cgroup ~= nil
-  if options.interval_print == 0 then options.interval_print = nil end
   local target = require("xperf.event.target").new(options, words)
+  if options.no_inherit and target.kind == "cpus" and not options.per_thread then
+    fail("-i leaves out a task's children, but whole CPUs are counted here; leave it out, or name tasks")
+  end
   local settings, runs = settings_of(options, target), options["repeat"] or 1
   local has_jit = jit.status()
   jit.off() -- compiling code that runs once costs more than it saves
   local plan, output = plan_of(options, target), display.output(options)
+  request.check_latencies(options, plan.events)
   if has_jit and repeats_work(plan, settings) then jit.on() end
   for _, event in ipairs(target.kind == "cpus" and plan.events or {}) do
     options.hide_idle = options.hide_idle or not event.tool
@@ -112,8 +115,15 @@ return function(options, words, writer)
     shown = shown or display.new(plan, settings.kind, request.subject(target, options), options, output)
     settings.recycles = shown.evaluation.spare ~= nil and not writer
   end
-  function settings.on_round(round) shown:show(shown:evaluate(round), true) end
   local recorder = writer and require("xperf.counting.stored.recorder").new(writer, plan, settings)
+  local print_failure
+  function settings.on_round(round)
+    if not recorder then return shown:show(shown:evaluate(round), true) end
+    -- The recording goes on although its terminal or its reader has gone.
+    if print_failure then return end
+    local printed, problem = pcall(function() shown:show(shown:evaluate(round), true) end)
+    print_failure = not printed and problem or nil
+  end
   settings.streams = writer and writer.pipe and { stdout = 2 } or nil
   settings.on_cells = (recorder or options.verbose) and function(cells, round)
     if recorder then recorder:add(cells, round) end
@@ -126,8 +136,9 @@ return function(options, words, writer)
     run_hook("pre", options.pre)
     run_hook("sync", options.sync and "sync" or nil)
     local round, outcome, notes = run.once(plan, target, settings)
-    run_hook("post", options.post)
     if recorder then recorder:finish(round) end
+    run_hook("post", options.post)
+    if print_failure then error(print_failure, 0) end
     for _, note in ipairs(notes) do shown.evaluation.notes:add(note.kind, note.message, note.kind) end
     status = judge(shown, outcome, number, runs)
     local cut_short = status ~= 0 or system.interrupted()

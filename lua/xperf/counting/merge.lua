@@ -1,6 +1,5 @@
 ---Applies a merge policy: which counters share a row, and a row's value in a scope.
 local fail = require("xperf.fail")
-local tally = require("xperf.counting.tally")
 
 ---@class xperf.MergedRow
 ---@field name string
@@ -21,6 +20,8 @@ local merge = {}
 ---The field of a round that each tool event shows.
 merge.TOOLS = { duration_time = "duration", user_time = "user_ns", system_time = "system_ns" }
 merge.NOTHING_RAN = "nothing ran"
+merge.NOTHING_RAN_THERE = "nothing ran on this type of core"
+merge.DROPPED = "the kernel took the counters from a program that gained rights"
 merge.WHOLE_RUN_ONLY = "it is known only for the whole run of a launched command"
 
 -- These statistics grow with each run, as counts do.
@@ -139,36 +140,24 @@ end
 ---@param row xperf.MergedRow
 ---@param scope xperf.Scope
 ---@param reading xperf.RowReading With the members' sums.
----@param scales boolean
-local function combine(row, scope, reading, scales)
-  local members, task = {}, { value = 0, enabled = 0, running = 0 }
-  local across_cores = true
+local function combine(row, scope, reading)
+  local members = {}
   for _, event in ipairs(row.members) do
     local sum = scope.sums[event.index]
-    across_cores = across_cores and sum ~= nil and event.hybrid == true and sum.on_task == true
-      and event.request == row.members[1].request
-    if sum then tally.add_cpu_of_task(task, sum.raw, sum.enabled, sum.running) end
     if sum and sum.running > 0 then
       members[#members + 1] = view_of(event)
       members[#members].value = sum.value
     end
   end
-  if across_cores and row.policy.sums then
-    -- A task's counter on one type of core only looks multiplexed while the task runs on the other.
-    reading.enabled, reading.running = task.enabled, math.min(task.running, task.enabled)
-    reading.value = scales and tally.scaled(task.value, task.enabled, task.running) or task.value
-  else
-    reading.value = row.policy.combine(members)
-    if not reading.value then reading.status, reading.reason = "not counted", "the merge policy gave no value" end
-  end
+  reading.value = row.policy.combine(members)
+  if not reading.value then reading.status, reading.reason = "not counted", "the merge policy gave no value" end
 end
 
 ---@param row xperf.MergedRow
 ---@param scope xperf.Scope
 ---@param round xperf.Round
----@param scales boolean
 ---@return xperf.RowReading? reading Nothing if the row has no counter in this scope.
-function merge.read(row, scope, round, scales)
+function merge.read(row, scope, round)
   local members = row.members
   if members[1].tool then return merge.read_tool(members[1].tool, scope, round) end
   if members[1].sampled then return read_samples(row, scope, round.runs or 1) end
@@ -186,10 +175,11 @@ function merge.read(row, scope, round, scales)
   if not present then return nil end
   if running == 0 then
     local reason = enabled > 0 and "it never got a counter on the PMU" or merge.NOTHING_RAN
+    if enabled == 0 and members[1].core_types and not members[2] then reason = merge.NOTHING_RAN_THERE end
     return merge.without_value("not counted", reason, enabled, cpus)
   end
   local reading = { enabled = enabled, running = running, cpus = cpus }
-  combine(row, scope, reading, scales)
+  combine(row, scope, reading)
   return reading
 end
 

@@ -7,7 +7,6 @@ local merge = require("xperf.counting.merge")
 ---@field use xperf.MetricUse The one being evaluated.
 ---@field package row_of table<xperf.CountedEvent, xperf.MergedRow>
 ---@field package constants table<string, number>
----@field package scales boolean
 ---@field package parts table<xperf.Operand, xperf.MergedRow[]>
 local Operands = {}
 Operands.__index = Operands
@@ -16,10 +15,9 @@ local operands = {}
 
 ---@param row_of table<xperf.CountedEvent, xperf.MergedRow>
 ---@param constants table<string, number>
----@param scales boolean
 ---@return xperf.ScopeOperands # The caller sets `scope`, `round` and `use`.
-function operands.new(row_of, constants, scales)
-  return setmetatable({ row_of = row_of, constants = constants, scales = scales, parts = {} }, Operands)
+function operands.new(row_of, constants)
+  return setmetatable({ row_of = row_of, constants = constants, parts = {} }, Operands)
 end
 
 ---An operand's counters as the policy groups them, less those of other events that share their rows.
@@ -75,22 +73,42 @@ local function takes_whole_clock(wanted, event)
   return event.clock == true and not wanted.event:find("[:/]%a*[ukh]%a*$")
 end
 
+---A metric of one type of core takes the part of a clock that was spent on that type.
+---@param clock xperf.Sum
+---@return number
+function Operands:share_of_time(clock)
+  local use = self.use
+  for _, wanted in ipairs(use.linked.events) do
+    local operand = use.binding.operands[wanted]
+    for _, event in ipairs(operand) do
+      local is_own = event.pmu == use.pmu or not operand[2]
+      local sum = is_own and (event.core_types or event.hybrid) and self.scope.sums[event.index]
+      if sum then return math.min(sum.enabled / clock.enabled, 1) end
+    end
+  end
+  return 1
+end
+
 ---@param wanted xperf.MetricEvent
 ---@return number? value
 ---@return string? reason
 function Operands:event(wanted)
   local operand, scope = self.use.binding.operands[wanted], self.scope
   local lone = not operand[2] and operand[1]
+  if operand[1] and operand[1].dropped then
+    return nil, ("%s was not counted: %s"):format(operand[1].name, merge.DROPPED)
+  end
   local sum = lone and not lone.failure and not lone.withheld and scope.sums[lone.index]
-  if sum and sum.running > 0 then return sum.value end
+  if sum and sum.running > 0 then return lone.clock and sum.value * self:share_of_time(sum) or sum.value end
   local parts, total = self:parts_of(operand), nil
   local only = split_by_pmu(parts) and not wanted.core and self.use.pmu
   for _, part in ipairs(parts) do
     local first = part.members[1]
-    local reading = (not only or first.pmu == only) and merge.read(part, scope, self.round, self.scales)
+    local reading = (not only or first.pmu == only) and merge.read(part, scope, self.round)
     if first.withheld and not takes_whole_clock(wanted, first) then
       return nil, ("%s: %s"):format(part.name, first.withheld)
     end
+    if reading and reading.reason == merge.NOTHING_RAN_THERE and parts[2] and not only then reading = nil end
     if reading and not reading.value then
       return nil, ("%s was %s: %s"):format(part.name, reading.status, reading.reason)
     end

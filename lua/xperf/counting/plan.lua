@@ -10,6 +10,7 @@ local parse = require("xperf.event").parse
 ---@field index integer In the plan.
 ---@field failure? xperf.OpenFailure Why it is not counted at all.
 ---@field withheld? string Why its count, though there is one, would mislead.
+---@field dropped? boolean The kernel took its counters from the target, so it missed most of the run.
 ---@field apart? boolean It did not fit in its group.
 ---@field sampled? xperf.SampledOperand It stands for a statistic of samples, and is not counted.
 

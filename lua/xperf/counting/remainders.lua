@@ -27,7 +27,8 @@ end
 ---@param sign integer
 function Remainders:add(event, reading, sign)
   local total = self.left[event] or { value = 0, enabled = 0 }
-  total.value = total.value + sign * tally.scaled(reading.value, reading.enabled, reading.running)
+  local running = event.core_types and reading.enabled or reading.running -- the rest was on other types of core
+  total.value = total.value + sign * tally.scaled(reading.value, reading.enabled, running)
   self.left[event], total.enabled = total, total.enabled + sign * reading.enabled
 end
 
@@ -49,7 +50,7 @@ end
 ---@param time number
 local function top_up(cell, value, time)
   local share = cell.running > 0 and cell.running / cell.enabled or 1
-  cell.value = cell.value + math.floor(value * share + 0.5)
+  cell.value = cell.value + math.floor(value * (cell.event.core_types and 1 or share) + 0.5)
   cell.enabled, cell.running = cell.enabled + time, cell.running + time * share
 end
 

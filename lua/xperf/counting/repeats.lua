@@ -58,7 +58,7 @@ function Repeats:add(result)
     end
   end
   self:each_counter(result, function(counter, values)
-    local idle = counter.reason == merge.NOTHING_RAN
+    local idle = counter.reason == merge.NOTHING_RAN or counter.reason == merge.NOTHING_RAN_THERE
     if counter.value or idle then values:add(counter.value or 0) end
   end)
 end

@@ -17,12 +17,15 @@ local SCOPES = { per_thread = "thread", no_aggr = "cpu", per_core = "core", per_
 local EXCLUSIVE = {
   { "per_thread", "no_aggr", "per_core", "per_die", "per_socket", "per_node", "total" },
   { "merge", "no_merge", "hybrid_merge" },
-  { "field_separator", "json_output" }, { "all_user", "all_kernel" }, { "output", "log_fd" },
+  { "field_separator", "json_output" }, { "all_user", "all_kernel" },
   { "cgroup", "for_each_cgroup", "per_thread" }, { "cpu", "pid" }, { "cpu", "tid" }, { "cpu", "per_thread" },
   { "for_each_cgroup", "pid" }, { "for_each_cgroup", "tid" }, { "null", "event" }, { "null", "metrics" },
+  { "null", "detailed" }, { "null", "all_user" }, { "null", "all_kernel" }, { "null", "metric_only" },
+  { "null", "cgroup" }, { "null", "for_each_cgroup" },
 }
 local NEEDS = { interval_count = "interval_print", interval_clear = "interval_print", summary = "interval_print",
-  param = "metrics", table = "repeat" }
+  param = "metrics", table = "repeat", metric_no_group = "metrics", append = "output" }
+local FOR_PRINTING = { "field_separator", "json_output", "metric_only", "log_fd", "table", "interval_clear", "summary" }
 local FOR_TEXT = { "table", "interval_clear" }
 
 ---@param key string
@@ -48,7 +51,27 @@ function request.expand_topdown(options)
 end
 
 ---@param options table<string, any>
-function request.check(options)
+---@return string? flag One that shapes what is printed.
+function request.printing_flag(options)
+  for _, key in ipairs(FOR_PRINTING) do
+    if options[key] then return flag(key) end
+  end
+  return options.format ~= "text" and "--format" or nil
+end
+
+---@param options table<string, any>
+---@param records? boolean `-o` names a recording.
+function request.check(options, records)
+  if options.interval_print == 0 then options.interval_print = nil end -- perf takes 0 as "off"
+  if options.output and options.log_fd and not records then
+    fail("--output and --log-fd do not go together; choose one")
+  end
+  local unused = options.quiet and (request.printing_flag(options) or options.output and not records and "--output")
+  if unused then fail("--quiet prints nothing, so %s would do nothing; leave one out", unused) end
+  if options.csv_summary == false and not (options.field_separator and options.summary) then
+    fail("--no-csv-summary needs -x and --summary")
+  end
+  if options.table and options.interval_print and not options.summary then fail("with -I, --table needs --summary") end
   for _, keys in ipairs(EXCLUSIVE) do
     local given = {}
     for _, key in ipairs(keys) do given[#given + 1] = options[key] and flag(key) or nil end
@@ -67,6 +90,16 @@ function request.check(options)
   end
   if options.table and options["repeat"] < 2 then fail("--table lists the runs of -r 2 or more") end
   if options.field_separator == "" then fail("-x needs a separator, such as -x,") end
+end
+
+---@param options table<string, any>
+---@param events xperf.CountedEvent[]
+function request.check_latencies(options, events)
+  local given = options.record_tpebs and "--record-tpebs" or options.tpebs_mode and "--tpebs-mode"
+  for _, event in ipairs(events) do
+    if event.retire_latency then return end
+  end
+  if given then fail("%s is for events marked :R, and there are none here; leave it out", given) end
 end
 
 ---@param options table<string, any>

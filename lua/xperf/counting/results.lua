@@ -54,6 +54,8 @@ Evaluation.__index = Evaluation
 
 local results = {}
 
+local DROPPED = merge.DROPPED
+
 ---A metric of clocks alone would pass off all CPU time as one mode's. Beside other events, they only make a rate.
 ---@param bound xperf.BoundMetric
 ---@return string? reason
@@ -99,7 +101,7 @@ function results.new(plan, options)
     taken = 0,
   }, Evaluation)
   self.rows, self.row_of = merge.rows(plan.events, policy)
-  self.operands = require("xperf.counting.operands").new(self.row_of, plan.constants, self.scales)
+  self.operands = require("xperf.counting.operands").new(self.row_of, plan.constants)
   for _, event in ipairs(plan.events) do self.has_undivided = self.has_undivided or merge.is_undivided(event.tool) end
   for _, bound in ipairs(plan.metrics) do self:add_uses(bound) end
   if not plan.wants_defaults then self.notes:add_split_groups(self.uses) end
@@ -113,12 +115,11 @@ end
 ---@return boolean
 local function is_elsewhere(use, scope)
   local opened = false
-  if scope.key.label then
-    for _, wanted in ipairs(use.linked.events) do
-      for _, event in ipairs(use.binding.operands[wanted]) do
-        if event.core and scope.sums[event.index] then return false end
-        opened = opened or event.core and not event.failure or false
-      end
+  for _, wanted in ipairs(use.linked.events) do
+    for _, event in ipairs(use.binding.operands[wanted]) do
+      local is_own = event.core and event.pmu == use.pmu
+      if is_own and scope.sums[event.index] then return false end
+      opened = opened or is_own and not event.failure or false
     end
   end
   return opened
@@ -152,7 +153,7 @@ function Evaluation:metrics(scope, round, uncounted)
       self.notes:add("range", ("%s is %.6g, outside its valid range: the formula or an operand is wrong, or the "
         .. "metric needs another 'range'"):format(use.name, value), use.linked)
     end
-    local elsewhere = not value and use.linked.core and is_elsewhere(use, scope)
+    local elsewhere = not value and use.pmu and is_elsewhere(use, scope)
       or reason and use.linked.from_group and reason:find(merge.WHOLE_RUN_ONLY, 1, true)
     if value or not use.implied and not elsewhere then
       local metric = self:blank_metric()
@@ -171,12 +172,15 @@ end
 function Evaluation:scope(scope, round)
   local counters, uncounted = new_table(#self.rows, 0), {}
   for _, row in ipairs(self.rows) do
-    local reading = merge.read(row, scope, round, self.scales) --[[@as xperf.CounterResult?]]
-    if not reading and not scope.key.label and not row.members[1].tool then
+    local reading = merge.read(row, scope, round) --[[@as xperf.CounterResult?]]
+    if not reading and not scope.key.label and not row.members[1].tool and not row.members[1].hybrid then
       reading = merge.without_value("not counted", "it has no counter on this target") --[[@as xperf.CounterResult]]
     end
     local withheld = reading and row.members[1].withheld
     if withheld then reading = merge.without_value("not supported", withheld) --[[@as xperf.CounterResult]] end
+    if reading and reading.value and row.members[1].dropped then
+      reading = merge.without_value("not counted", DROPPED) --[[@as xperf.CounterResult]]
+    end
     if not (reading and reading.value) then uncounted[row] = true end
     if reading then
       self.notes:add_quality(row, reading, self.scales)

@@ -1,5 +1,6 @@
 ---One run on a target: open the counters, start, wait, and hand out rounds of readings.
 local bank = require("xperf.counting.bank")
+local coverage = require("xperf.event.coverage")
 local descriptor = require("xperf.core.descriptor")
 local fail = require("xperf.fail")
 local lists = require("xperf.lists")
@@ -48,6 +49,10 @@ local tally = require("xperf.counting.tally")
 ---@field parts (xperf.CellSource|xperf.Sampler)[] Those three, as far as they are open.
 ---@field intervals xperf.Tally
 ---@field spare? integer
+---@field notes xperf.Note[]
+---@field task_ns number
+---@field dropped? xperf.Note
+---@field check_running? fun(measured_ns: number): xperf.Note?
 ---@field started number After the delay, as in perf.
 ---@field since? number When counting was last switched on or read; nothing while it is off.
 ---@field measured number Nanoseconds of counting up to then.
@@ -92,6 +97,7 @@ function Run:open()
     self.source = bank.new() --[[@as xperf.CellSource]]
   end
   self.parts[1] = self.source
+  self.notes[1] = options.inherit and target:unmeasured_children() or nil
   self.source --[[@as xperf.Bank]]:open_on(counted, target, options)
   if sampled[1] then self.sampler = require("xperf.counting.sampler").open(sampled, target, settings, options) end
   self.parts[2] = self.sampler
@@ -155,9 +161,29 @@ function Run:round(counts, duration)
   return round
 end
 
+---If the kernel has dropped the tasks' counters, their counts are withheld from now on.
+---@param round xperf.Round The latest interval, or the whole run.
+---@param outcome? xperf.Outcome Once the command has ended.
+function Run:check_coverage(round, outcome)
+  if not round.task_ns or self.dropped or not self.check_running then return end
+  self.task_ns = self.task_ns + round.task_ns
+  local settings = self.settings
+  if outcome and self.target.kind == "command" and not settings.delay then
+    self.dropped = coverage.of_command(outcome, self.task_ns, settings.inherit ~= false)
+  else
+    self.dropped = self.check_running(self.task_ns)
+  end
+  self.notes[#self.notes + 1] = self.dropped
+  for _, event in ipairs(self.dropped and self.plan.events or {}) do
+    event.dropped = not event.tool and not event.system_wide or nil
+  end
+end
+
 ---@param now number
-function Run:report_interval(now)
+---@param outcome? xperf.Outcome
+function Run:report_interval(now, outcome)
   local round = self:round(self.intervals, self.measured - self.reported)
+  self:check_coverage(round, outcome)
   self.reported, round.time = self.measured, math.max(now - self.started, 0) / 1e9
   if self.settings.on_cells then self.settings.on_cells(self:cells(), round) end
   self.settings.on_round(round)
@@ -177,7 +203,11 @@ function Run:follow()
   local enable_at, stop_at = delay > 0 and self.started or never, self.started + (settings.timeout or never)
   local tick = self.started + interval
   local handlers = {
-    enable = function() self:switch(true) end, disable = function() self:switch(false) end,
+    enable = function() self:switch(true) end,
+    disable = function()
+      self:switch(false)
+      self.check_running = nil -- the target goes on using time
+    end,
     stop = function() stopped = true end,
   }
   local function patience()
@@ -192,6 +222,7 @@ function Run:follow()
     if now >= enable_at then
       enable_at = never
       self:switch(true)
+      self.check_running = coverage.watch(self.target)
     end
     if now >= stop_at or now >= tick and left == 1 then break end
     if now >= tick then
@@ -222,14 +253,16 @@ function Run:measure()
     for _, part in ipairs(self.parts) do part:start() end
   end
   self.target:release()
+  if not settings.delay then self.check_running = coverage.watch(self.target) end
   self:follow()
   self:switch(false)
   local ended = system.now()
   -- Threads report their counts as they exit, so the command is ended before the last reading.
   local outcome = self.target:finish()
   self:read(true)
-  if settings.interval then self:report_interval(ended) end
+  if settings.interval then self:report_interval(ended, outcome) end
   local whole = self:round(tally.new(settings.kind, settings.scale ~= false), self.measured)
+  if not settings.interval then self:check_coverage(whole, outcome) end
   -- Beside another target the command only sets how long to count, so its times have to be asked for as events.
   local timed = self.target.kind == "command"
   for _, event in ipairs(self.plan.events) do timed = timed or event.tool ~= nil and event.tool ~= "duration_time" end
@@ -248,7 +281,8 @@ end
 ---@return xperf.Note[] notes
 function run.once(plan, target, settings)
   local self = setmetatable({
-    plan = plan, target = target, settings = settings, measured = 0, reported = 0, parts = {},
+    plan = plan, target = target, settings = settings, measured = 0, reported = 0, parts = {}, notes = {},
+    task_ns = 0,
     intervals = tally.new(settings.kind, settings.scale ~= false),
   }, Run)
   target:start(settings.streams)
@@ -257,7 +291,7 @@ function run.once(plan, target, settings)
     return require("xperf.command.traceback")(problem)
   end, self)
   if not ok then target:finish() end
-  local notes = {}
+  local notes = self.notes
   for _, part in ipairs(self.parts) do
     lists.append(notes, part.notes)
     part:close()

@@ -10,7 +10,6 @@ local new_table = require("table.new")
 ---@field enabled number
 ---@field running number
 ---@field cpus integer
----@field on_task? boolean
 
 ---Each scope owns its values.
 ---@class xperf.Scope
@@ -23,6 +22,7 @@ local new_table = require("table.new")
 ---@field hidden? xperf.Scope[] Its scopes, where all were too idle to show.
 ---@field duration number Nanoseconds.
 ---@field time? number Seconds from the start to the end of an interval.
+---@field task_ns? number For how long the tasks' counters were enabled, if there are any.
 ---@field user_ns? number
 ---@field system_ns? number
 ---@field durations? number[] Of each repeated run.
@@ -98,7 +98,7 @@ end
 ---@param index integer
 ---@param part xperf.Sum
 local function add(scope, index, part)
-  local sum = scope.sums[index] or { value = 0, raw = 0, enabled = 0, running = 0, cpus = 0, on_task = part.on_task }
+  local sum = scope.sums[index] or { value = 0, raw = 0, enabled = 0, running = 0, cpus = 0 }
   scope.sums[index], sum.cpus = sum, sum.cpus + part.cpus
   sum.value, sum.raw = sum.value + part.value, sum.raw + part.raw
   sum.enabled, sum.running = sum.enabled + part.enabled, sum.running + part.running
@@ -132,21 +132,31 @@ end
 ---@param duration number
 ---@return xperf.Round
 function Tally:round(cells, duration)
-  local round = { scopes = {}, duration = duration }
+  local round, parts, on_cores, task_times = { scopes = {}, duration = duration }, {}, {}, {}
   for _, cell in ipairs(cells) do
     local track = cell[self] or self:track(cell)
     if track.key and not track.done then
-      local scope, index = tally.scope(round, track.key), cell.event.index
       local part = self.recycles and track.part or new_table(0, 8)
       part.enabled, part.running = math.max(cell.enabled - track.enabled, 0), math.max(cell.running - track.running, 0)
       part.raw = cell.event.snapshot and cell.value or math.max(cell.value - track.value, 0)
-      part.value = self.scales and not cell.event.snapshot and tally.scaled(part.raw, part.enabled, part.running)
-        or part.raw
-      part.cpus, part.on_task = cell.task and 0 or 1, cell.task ~= nil
+      part.cpus, part.event, part.key = cell.task and 0 or 1, cell.event, track.key
       track.value, track.enabled, track.running = cell.value, cell.enabled, cell.running
       track.done, track.part = cell.final, self.recycles and part or nil
-      if scope.sums[index] then add(scope, index, part) else scope.sums[index] = part end
+      parts[#parts + 1] = part
+      local task = cell.event ~= tally.PRESENCE and cell.task
+      if task then task_times[task] = math.max(task_times[task] or 0, part.enabled) end
+      if task and (cell.event.core_types or cell.event.hybrid) then
+        on_cores[task] = on_cores[task] or {}
+        table.insert(on_cores[task], part)
+      end
     end
+  end
+  for _, time in pairs(task_times) do round.task_ns = (round.task_ns or 0) + time end
+  for _, readings in pairs(on_cores) do require("xperf.counting.core_time").correct(readings) end
+  for _, part in ipairs(parts) do
+    local scope, event = tally.scope(round, part.key), part.event
+    part.value = self.scales and not event.snapshot and tally.scaled(part.raw, part.enabled, part.running) or part.raw
+    if scope.sums[event.index] then add(scope, event.index, part) else scope.sums[event.index] = part end
   end
   if self.kind.name == "global" then tally.scope(round, self.kind.key_of({})) end
   tally.sort(round)

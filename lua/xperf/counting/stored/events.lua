@@ -46,7 +46,7 @@ function events.describe(recorded, pmus)
   return {
     index = recorded.index + 1, request = recorded.index + 1, name = name, qualified = name, base = known.name or base,
     pmu = pmu, core = pmu == "cpu" or pmu:find("^cpu_") ~= nil, modifiers = "", settings = {}, scale = 1,
-    expanded = false, argument = 1,
+    expanded = false, argument = 1, core_types = pmu:find("^cpu_") and 2 or nil,
     tool = known.kind == "tool" and known.name or nil, unit = known.kind == "tool" and "ns" or "",
     clock = numbers.is_clock(description),
     attr = {

@@ -12,7 +12,7 @@ format.SCOPES = { cpu = 0, global = 1, socket = 2, die = 3 }
 ---values; and the process of each thread.
 format.OWN_FEATURE = 200
 format.OWN_TEXTS = { "name", "base", "qualified", "pmu", "modifiers", "cgroup", "filter", "withheld" }
-format.OWN_FLAGS = { "expanded", "hybrid", "core", "per_pkg", "snapshot", "restricted" }
+format.OWN_FLAGS = { "expanded", "hybrid", "core", "per_pkg", "snapshot", "restricted", "dropped" }
 
 format.NO_CPU = 2 ^ 32 - 1
 format.COMM_SIZE = 16

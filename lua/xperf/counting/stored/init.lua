@@ -11,7 +11,8 @@ function stored.record(options, words)
   if options.append then fail("'stat record' cannot add to a recording; leave out --append") end
   if options.null then fail("'stat record' needs events; leave out --null") end
   local writer = require("xperf.core.writer").open(options.output or "perf.data")
-  options.output, options.quiet = nil, options.quiet or writer.pipe
+  options.output, options.quiet = nil, options.quiet
+    or writer.pipe and not require("xperf.counting.request").printing_flag(options)
   return require("xperf.counting.live")(options, words, writer)
 end
 

@@ -185,6 +185,7 @@ end
 return function(session, options)
   if options.event then fail("-e chooses among samples, and %s holds counts; leave it out", session.name) end
   local events, extras = stored.read(session)
+  request.check_latencies(options, events)
   local machine = stored.machine(session)
   local self = setmetatable({
     session = session, options = options, extras = extras, machine = machine, plan = plan_of(events, machine, options),

@@ -59,12 +59,13 @@ end
 function Replay:operand(wanted)
   local latency = wanted.event:find("[:/]%a*R%a*$") and bare(wanted.event) ~= wanted.event:lower()
   local field = wanted.field or latency and "weight3" or "period"
-  local stat = wanted.stat or latency and self.options.tpebs_mode or "sum"
+  local stat = wanted.stat or latency and (self.options.tpebs_mode or "mean") or "sum"
   local recorded = self:find(wanted.event)
   if not recorded then return { problem = ("%s has no samples of %s"):format(self.session.name, wanted.event) } end
   local event, feed = stored.describe(recorded, {}), self:feed(recorded, field)
   event.name = latency and wanted.event or ("%s(%s.%s)"):format(stat, recorded.name, field)
   event.qualified, event.index, event.sampled = event.name, #self.events + 1, { field = field, stat = stat }
+  event.retire_latency = latency and true or nil
   self.events[event.index], self.taps[#self.taps + 1] = event, { feed = feed, events = { event } }
   self.feeds[feed] = recorded.index
   return { event }
@@ -107,6 +108,7 @@ return function(session, options)
   local self = setmetatable({ session = session, options = options, kind = kind, events = {}, taps = {}, feeds = {} },
     Replay)
   local plan, tasks = self:plan(require("xperf.metric.constants").of(machine)), {}
+  request.check_latencies(options, plan.events)
   feeds.read_session(session, self.feeds)
   local totals = session:totals()
   local round = tally.new(kind, false):round({}, totals.last_time - totals.first_time)
