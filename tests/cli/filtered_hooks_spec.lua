@@ -29,7 +29,8 @@ describe("a span under a filter", function()
       script:on_finish(function(time) spans:exit_all(time, show) io.write("cut ", spans.cut) end)]])
       :format(settings or "", key, key)
   end
-  local BY_TID, BY_FIELD, COMPUTED = timing("s.tid"), timing("s.fields.item"), timing('"#" .. s.fields.item')
+  local BY_TID, BY_FIELD = timing("s.tid", '{ key = "tid" }'), timing("s.fields.item", '{ key = "fields.item" }')
+  local COMPUTED = timing('"#" .. s.fields.item')
 
   local function event(number)
     return function(ms, values)
@@ -65,10 +66,15 @@ describe("a span under a filter", function()
       enter(0), enter(1, { tid = 9, item = 6000 }), exit(2, { cpu = 1 }), enter(50, { cpu = 1 }), exit(52),
       exit(61, { tid = 9, item = 6000 }), enter(70), exit(73), enter(80), exit(84, { cpu = 1 }), exit(90, { tid = 9 }),
     })
-    for _, body in ipairs({ BY_TID, timing("s.thread"), BY_FIELD }) do
+    for _, body in ipairs({ BY_TID, timing("s.thread", '{ key = "thread" }'), BY_FIELD }) do
       assert.equal("- 60 3 - cut 2", output(body, data, "-C", "0"))
     end
-    assert.equal("- - 3 - cut 3", output(COMPUTED, data, "-C", "0"))
+    -- What the keys happen to be is not taken for a declaration.
+    for _, body in ipairs({ COMPUTED, timing("s.tid") }) do
+      local result = run(body, data, "-C", "0")
+      assert.equal("- - 3 - cut 3", result.stdout)
+      assert.matches("declare their key", result.stderr)
+    end
   end)
 
   it("is dropped if its thread is renamed, and outlasts other tasks' events", function()
@@ -77,7 +83,7 @@ describe("a span under a filter", function()
       exit(5), enter(10), { "comm", comm = "make", exec = true, ms = 11 }, exit(12), enter(20),
       { "comm", comm = "sh", ms = 21 }, exit(22),
     })
-    for _, body in ipairs({ BY_TID, BY_FIELD, COMPUTED }) do
+    for _, body in ipairs({ BY_TID, BY_FIELD, COMPUTED, timing("s.tid") }) do
       assert.equal("4 - cut 1", output(body, data, "--comms", "sh"))
     end
   end)

@@ -37,11 +37,12 @@ describe("spans", function()
 
   it("stay bounded under endless nesting", function()
     local open = xperf.spans({ limit = 10, nested = true })
-    for time = 1, 100 do open:enter("a", time) end
-    assert.is_true(open.open <= 10)
-    assert.equal(1, (open:exit("a", 101)))
-    -- Whatever is left must pair with its own enter, or with none.
-    assert.equal(3, open:exit("a", 102) or 3)
+    for time = 1, 102 do open:enter("a", time) end
+    -- All levels go together at every tenth, which leaves the last two.
+    assert.same({ 2, 100 }, { open.open, open.evicted })
+    assert.equal(1, (open:exit("a", 103)))
+    assert.equal(3, (open:exit("a", 104)))
+    assert.is_nil(open:exit("a", 105))
   end)
 end)
 

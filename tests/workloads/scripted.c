@@ -153,6 +153,41 @@ static void *repeater(void *unused) {
     return unused;
 }
 
+static void *run_true(void *unused) {
+    nap(200);
+    execlp("true", "true", NULL);
+    return unused;
+}
+
+static void *linger(void *unused) {
+    prctl(PR_SET_NAME, "lingerer");
+    nap(200);
+    return unused;
+}
+
+// Starts a process whose second thread does `work`, while its first waits or ends.
+static void start_process(const char *name, void *(*work)(void *), int first_ends) {
+    pthread_t second;
+    if (!fork()) {
+        prctl(PR_SET_NAME, name);
+        pthread_create(&second, NULL, work, NULL);
+        if (first_ends)
+            syscall(SYS_exit, 0);
+        pause();
+    }
+    wait(NULL);
+}
+
+static void *replacer(void *unused) {
+    start_process("replacer", run_true, 0);
+    return unused;
+}
+
+static void *leaver(void *unused) {
+    start_process("leaver", linger, 1);
+    return unused;
+}
+
 int main(int count, char **words) {
     static const struct {
         const char *name;
@@ -160,7 +195,7 @@ int main(int count, char **words) {
     } roles[] = {{"sleeper", sleeper}, {"waiter", waiter},     {"writer", writer},
                  {"toucher", toucher}, {"flusher", flusher},   {"caller", caller},
                  {"spawner", spawner}, {"recurser", recurser}, {"repeater", repeater},
-                 {"hopper", hopper}};
+                 {"hopper", hopper},   {"replacer", replacer}, {"leaver", leaver}};
     for (int word = 1; word < count; word++) {
         for (size_t i = 0; i < sizeof roles / sizeof *roles; i++) {
             pthread_t thread;

@@ -12,7 +12,7 @@ local waits = xperf.hist {
   name = "futex", keys = { "comm", "pid", "address" },
   fields = { wait = { combine = "distribution", format = "duration" } },
 }
-local waiting = xperf.spans()
+local waiting = xperf.spans { key = "tid" }
 
 -- WAIT, LOCK_PI, WAIT_BITSET, WAIT_REQUEUE_PI and LOCK_PI2. The bits above are flags.
 local WAITS, OPERATIONS = { [0] = true, [6] = true, [9] = true, [11] = true, [13] = true }, 128

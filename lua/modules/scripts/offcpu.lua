@@ -10,7 +10,7 @@ local script = xperf.script {
 local TIME = { time = { combine = "sum", format = "duration" } }
 local by_command = xperf.hist { name = "offcpu", keys = { "comm", "state" }, fields = TIME }
 local by_stack = xperf.hist { name = "stacks", title = "By stack", keys = { "comm", "state", "stack" }, fields = TIME }
-local away = xperf.spans()
+local away = xperf.spans { key = "tid" }
 
 -- By the low byte of the scheduler's state. The others are those of a thread that has ended.
 local STATES = { [0] = "runnable", "sleeping", "uninterruptible", [4] = "stopped", [8] = "traced", [128] = "idle" }

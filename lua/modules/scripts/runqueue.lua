@@ -10,7 +10,7 @@ local script = xperf.script {
 local waits = xperf.hist {
   name = "runqueue", keys = { "comm" }, fields = { wait = { combine = "distribution", format = "duration" } },
 }
-local queued = xperf.spans()
+local queued = xperf.spans { key = { "fields.pid", "fields.prev_pid", "fields.next_pid" } }
 
 -- A thread is woken by another, and switched in by the one before it.
 local EVERYWHERE = { system_wide = true }

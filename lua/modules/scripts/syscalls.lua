@@ -13,7 +13,7 @@ local calls = xperf.hist {
   fields = { { name = "latency", combine = "distribution", format = "duration" }, "errors" },
 }
 local errors = xperf.hist { name = "errors", title = "Errors", keys = { "comm", "syscall", "error" } }
-local running, comms = xperf.spans(), {}
+local running, comms = xperf.spans { key = "tid" }, {}
 
 local LARGEST_ERRNO = 4095
 

@@ -1,11 +1,27 @@
+local command_options = require("xperf.command.options")
 local fail = require("xperf.fail")
 local hooks = require("xperf.script.command")
 local input = require("xperf.samples.input")
+local lists = require("xperf.lists")
 local shape = require("xperf.stacks.shape")
 local text = require("xperf.script.text")
 
 ---@type xperf.Command
-return {
+local command
+
+---Refuses every flag but these.
+---@param options table<string, any>
+---@param allowed string[] Long names, of which the first says what the command does.
+local function allow_only(options, allowed)
+  local is_allowed = lists.set(allowed)
+  for _, option in ipairs(command_options.all(command)) do
+    if options[command_options.key_of(option)] ~= option.default and not is_allowed[option.name] then
+      fail("--%s does nothing with --%s; leave one out", option.name, allowed[1])
+    end
+  end
+end
+
+command = {
   about = "Run a Lua script on a recording or live, or print each sample",
   usage = { "[OPTIONS]", "-s NAME|FILE [OPTIONS] [-i FILE | -p PID | -a | -- COMMAND]", "-l | -g" },
   options = {
@@ -31,7 +47,9 @@ return {
   run = function(options, words)
     if options.script then fail("write -s %s apart from other flags", options.script) end
     if words[1] then fail("unexpected '%s'; name the recording with -i, or a script with -s", words[1]) end
+    if options.gen_script then allow_only(options, { "gen-script", "input" }) end
     if options.list then
+      allow_only(options, { "list", "format", "strict" })
       local notes = {}
       local tables = { require("xperf.module.listing")("scripts", notes) }
       return require("xperf.table.present").document({ tables = tables, quality = notes }, options)
@@ -42,3 +60,5 @@ return {
     text.print(session, options)
   end,
 }
+
+return command

@@ -130,6 +130,18 @@ function system.now()
   return tonumber(clock[0]) * 1e9 + tonumber(clock[1])
 end
 
+local clock_offset
+
+---The monotonic clock as events are stamped with it. A time namespace moves `now`, but not those stamps.
+---@return number nanoseconds
+function system.kernel_now()
+  if not clock_offset then
+    local seconds, nanoseconds = (system.read_file("/proc/self/timens_offsets") or ""):match("monotonic +(%S+) +(%d+)")
+    clock_offset = seconds and tonumber(seconds) * 1e9 + tonumber(nanoseconds) or 0
+  end
+  return system.now() - clock_offset
+end
+
 ---@return number? hertz Of x86's time-stamp counter.
 function system.tsc_frequency()
   local hertz = C.xp_tsc_frequency()

@@ -4,7 +4,7 @@ local system = require("xperf.core.system")
 
 local source = {}
 
-local LARGEST = 16 * 2 ^ 20
+local LARGEST, PIECE = 16 * 2 ^ 20, 2 ^ 16
 
 -- What pasting leaves behind.
 local LITTER = {
@@ -29,6 +29,19 @@ function source.likely_cure(text)
   return ""
 end
 
+---The sizes that /proc, /sys and cgroups state for their files mean nothing, so this reads to the end.
+---@param file file*
+---@return string text Longer than the limit if the file is.
+local function read_bounded(file)
+  local pieces, size = {}, 0
+  while size <= LARGEST do
+    local piece = file:read(PIECE)
+    if not piece then break end
+    pieces[#pieces + 1], size = piece, size + #piece
+  end
+  return table.concat(pieces)
+end
+
 ---The file's text with LF line ends and no byte order mark.
 ---@param path string
 ---@return string
@@ -39,8 +52,7 @@ function source.read(path)
   local file, problem = io.open(path, "rb")
   if not file then fail("cannot read %s", problem) end
   ---@cast file file*
-  local size = status and status.regular and math.min(status.size, LARGEST) or LARGEST
-  local text = file:read(size + 1) or ""
+  local text = read_bounded(file)
   file:close()
   if #text > LARGEST then fail("%s is larger than the limit of 16 MiB; split it", path) end
   local binary_at = text:find("^\255\254") or text:find("^\254\255") or text:find("\0", 1, true)

@@ -2,13 +2,20 @@
 local spans = {}
 
 local DEFAULT_LIMIT = 65536
-local SETTINGS = { type = "record", fields = { limit = { type = "integer" }, nested = { type = "boolean" } } }
+local SETTINGS = { type = "record", fields = {
+  key = { type = "list", of = { type = "string" } }, limit = { type = "integer" }, nested = { type = "boolean" },
+} }
+local PARTS = { tid = true, thread = true, pid = true, cpu = true }
+
+---The part of a sample that a key is.
+---@alias xperf.KeySource {part: "tid"|"thread"|"pid"|"cpu"|"fields", field: string?}
 
 ---@class xperf.Spans
 ---@field open integer How many have been entered and not left.
 ---@field lost integer How many were dropped because samples were lost while they were open.
 ---@field cut integer How many were dropped because a filter hid what may have ended them.
 ---@field evicted integer How many were dropped, oldest first, to stay within the limit.
+---@field sources? xperf.KeySource[] What its keys are declared to be.
 ---@field package limit integer
 ---@field package since table<any, number>
 ---@field package values table<any, any>
@@ -23,15 +30,31 @@ local all = setmetatable({}, { __mode = "k" })
 ---@type fun(self: xperf.Spans, key: any)?
 local witness
 
----@param settings? {limit: integer?, nested: boolean?}
+---@param declared? string[]
+---@param where xperf.Place
+---@return xperf.KeySource[]?
+local function key_sources(declared, where)
+  local sources = {}
+  for i, name in ipairs(declared or {}) do
+    local field = name:match("^fields%.([%w_]+)$")
+    if not (field or PARTS[name]) then
+      where:at("key"):fail('a key is "tid", "thread", "pid", "cpu" or "fields.NAME", not \'%s\'', name)
+    end
+    sources[i] = { part = field and "fields" or name, field = field }
+  end
+  return sources[1] and sources or nil
+end
+
+---@param settings? {key: string|string[]?, limit: integer?, nested: boolean?}
 ---@return xperf.Spans
 function spans.new(settings)
-  settings = settings
-    and require("xperf.module.schema").check(SETTINGS, settings, require("xperf.module.place").of_caller(2)) or {}
+  local where = settings and require("xperf.module.place").of_caller(2)
+  settings = where and require("xperf.module.schema").check(SETTINGS, settings, where) or {}
   if (settings.limit or 1) < 1 then error("the limit of open spans must be 1 or more", 2) end
   local self = setmetatable({
     open = 0, lost = 0, cut = 0, evicted = 0, limit = settings.limit or DEFAULT_LIMIT,
     since = {}, values = {}, outer = settings.nested and {} or false,
+    sources = key_sources(settings.key --[[@as string[]?]], where --[[@as xperf.Place]]) or false,
   }, Spans)
   all[self] = true
   return self
@@ -123,6 +146,20 @@ function spans.cut_all(self)
   self.cut = self.cut + drop_all(self)
 end
 
+---A thread has a new id, which was that of one that has ended.
+---@param old integer
+---@param new integer
+function spans.move_thread(old, new)
+  for self in pairs(all) do
+    if self.sources and self.sources[1].part == "tid" then
+      repeat until not self:exit(new, 0)
+      for _, by_key in ipairs({ self.since, self.values, self.outer or nil }) do
+        by_key[new], by_key[old] = by_key[old], nil
+      end
+    end
+  end
+end
+
 ---@param told fun(self: xperf.Spans, key: any)
 function spans.tell(told)
   witness = told
@@ -152,15 +189,19 @@ end
 
 ---@return xperf.Note[]
 function spans.notes()
-  local lost, cut, evicted, notes = 0, 0, 0, {}
-  for self in pairs(all) do lost, cut, evicted = lost + self.lost, cut + self.cut, evicted + self.evicted end
+  local lost, cut, evicted, undeclared, notes = 0, 0, 0, false, {}
+  for self in pairs(all) do
+    lost, cut, evicted = lost + self.lost, cut + self.cut, evicted + self.evicted
+    undeclared = undeclared or self.cut > 0 and not self.sources
+  end
   local function note(kind, count, why, cure)
     local message = ("%d span%s %s, and %s left out; %s"):format(
       count, count == 1 and "" or "s", why, count == 1 and "was" or "were", cure)
     notes[#notes + 1] = count > 0 and { kind = kind, message = message } or nil
   end
   note("lost", lost, "crossed lost samples", "raise -m")
-  note("spans", cut, "may have ended in samples that a filter hid", "widen the filter")
+  note("spans", cut, "may have ended in samples that a filter hid",
+    undeclared and 'widen the filter, or declare their key, as in xperf.spans { key = "tid" }' or "widen the filter")
   note("spans", evicted, "did not end before the limit of open spans was reached", "raise the limit")
   return notes
 end

@@ -88,6 +88,9 @@ local function is_live(options, words)
       if options[name:gsub("%-", "_")] then fail("--%s is for a live run; add -- COMMAND, -p or -a", name) end
     end
   end
+  if options.no_inherit and options.all_cpus and not (options.attach or options.attach_thread) then
+    fail("-a measures every task, so --no-inherit would leave nothing out; choose one")
+  end
   return live
 end
 
@@ -99,15 +102,23 @@ function command.of(word, arguments)
   local self = { usage = {}, lacks = require("xperf.script.text").lacks }
   local wants_help = false
   require("xperf.core.exact_format") -- before the script can keep `string.format` in a local
-  local script = require("xperf.script.definition").with_values(function(own)
+  local output = require("xperf.script.output").capture()
+  local loaded, script = pcall(require("xperf.script.definition").with_values, function(own)
     self.options = option_table(own)
     local ok, values = pcall(command_options.parse, self, arguments)
     wants_help = ok and values.help
     -- A mistake on the command line is reported when that is parsed again, and not as the script's.
     local given = require("xperf.script.options").placeholders(own)
-    if ok then maps.merge(given, take_own(own, values)) end
+    if ok then
+      maps.merge(given, take_own(own, values))
+      output.options = values
+    end
     return given
   end, function() return require("xperf.module.loader").load("scripts", word) end)
+  if not loaded then
+    output:abort(tostring(script))
+    error(script, 0)
+  end
   self.about, self.options = script.about, option_table(script.declared_options)
   for i, form in ipairs({ "[-i FILE]", "-- COMMAND [ARGS...]", "-p PID | -t TID | -a [-- COMMAND]" }) do
     self.usage[i] = ("-s %s [OPTIONS] %s"):format(word, form)
@@ -117,7 +128,8 @@ function command.of(word, arguments)
   function self.run(options, words)
     -- Raises if a required option has only its stand-in.
     require("xperf.script.options").values(script.declared_options, take_own(script.declared_options, options))
-    return require("xperf.script.run")(script, options, words, is_live(options, words))
+    output.options = options
+    return require("xperf.script.run")(script, options, is_live(options, words) and words or nil, output)
   end
   return self
 end

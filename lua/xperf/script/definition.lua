@@ -6,7 +6,7 @@ local schema = require("xperf.module.schema")
 local definition = {}
 
 local TEXT, SWITCH = { type = "string" }, { type = "boolean" }
-local SHORTEST_INTERVAL = 1e6
+local SHORTEST_INTERVAL, MOST_FAILURES = 1e6, 100
 local SHIPPED = require("xperf.host").home .. "/lua/modules/scripts/"
 
 ---@type xperf.Schema
@@ -57,6 +57,7 @@ local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH } }
 ---@field hooks table<string, xperf.Hook[]> By kind: "sample", and each NAME of `on_NAME`.
 ---@field tasks? xperf.Tasks
 ---@field started? boolean
+---@field failures string[] What `fail` has been told.
 ---@field on_start fun(self: xperf.Script, hook: fun())
 ---@field on_finish fun(self: xperf.Script, hook: fun(time: number))
 ---@field on_lost xperf.OnRecord
@@ -139,6 +140,17 @@ function Script:metric(word)
   return require("xperf.script.metrics").named(word)
 end
 
+---Makes xperf exit with 1 and this message, after the script has finished and printed as usual.
+---@param message string
+function Script:fail(message)
+  if getmetatable(self) ~= "script" or message == nil then error('say why, as in script:fail("too slow")', 2) end
+  -- A hook may say so for each of a million samples.
+  local failures = self.failures
+  if #failures < MOST_FAILURES and failures[#failures] ~= tostring(message) then
+    failures[#failures + 1] = tostring(message)
+  end
+end
+
 ---Whether a task is one of those measured, for hooks that are `system_wide`.
 ---@param id integer A thread's id as tracepoints' fields have it.
 ---@return boolean
@@ -183,7 +195,7 @@ function definition.new(declared)
   local checked = schema.check(definition.schema, declared or {}, where)
   local options = typed.declare(checked.options or {}, where:at("options"))
   local self = {
-    about = checked.about, declared_options = options, started = false, tasks = false,
+    about = checked.about, declared_options = options, started = false, tasks = false, failures = {},
     options = typed.values(options, (choose_values or typed.placeholders)(options)),
     hooks = { sample = {}, interval = {}, read = {}, start = {}, finish = {} },
   }

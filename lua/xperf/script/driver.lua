@@ -144,7 +144,9 @@ end
 ---@return xperf.Document document The tables that the script printed, and its notes.
 function Driver:finish()
   self:collecting(function() definition.finish(self.script, self.time) end)
-  return { tables = self.tables, quality = spans.notes() }
+  local notes = spans.notes()
+  for _, failure in ipairs(self.script.failures) do notes[#notes + 1] = { kind = "failure", message = failure } end
+  return { tables = self.tables, quality = notes }
 end
 
 ---Loads a fresh copy of a script, and starts it.

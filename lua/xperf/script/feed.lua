@@ -37,12 +37,13 @@ end
 ---@param view xperf.SampleView
 ---@param wires xperf.Wiring
 ---@param intervals xperf.Intervals
----@return fun(rows: any, count: integer)
+---@return fun(rows: any, count: integer): integer handle Gives the number of samples that no filter hid.
 local function batch_handler(view, wires, intervals)
   select_wanted(view, wires)
   local by_event, readings = wires.samples, wires.readings
   local timed, reads = intervals.due < math.huge, next(readings) ~= nil
   return function(rows, count)
+    local delivered = 0
     for i = 0, count - 1 do
       local row = rows + i
       if timed and view:time_of(row) >= intervals.due then
@@ -54,11 +55,13 @@ local function batch_handler(view, wires, intervals)
       elseif row.hidden ~= 0 then
         cuts.hide(view, row, view:is_of_other_task(row))
       else
+        delivered = delivered + 1
         local hook = by_event[row.event]
         if hook then hook(view:wrap(row)) end
         if reads and readings[row.event] and view:place_in_group(row) then readings[row.event](view:wrap(row)) end
       end
     end
+    return delivered
   end
 end
 
@@ -68,15 +71,16 @@ end
 ---@param is_live boolean The source ends by itself on Ctrl-C.
 ---@return number time Of the end of what was read, since the recording began.
 ---@return boolean complete
+---@return integer delivered How many samples the hooks were given.
 return function(view, wires, intervals, is_live)
   local handle, flows = batch_handler(view, wires, intervals), view.session.recording.piped
-  local time, seen_at, give_up_at = 0, system.now(), nil
+  local time, delivered, seen_at, give_up_at = 0, 0, system.now(), nil
   local progress = require("xperf.progress").beside_output(view.session)
   repeat
     spans.guard(view)
     local rows, count, ended = view:pull()
     if count > 0 then
-      handle(rows, count)
+      delivered = delivered + handle(rows, count)
       time = math.max(time, view:time_of(rows + (count - 1)))
       if flows then seen_at = system.now() end
     elseif flows and not ended then
@@ -90,12 +94,12 @@ return function(view, wires, intervals, is_live)
       if not ended and system.now() >= give_up_at then
         view:release()
         progress.finish()
-        return time, false
+        return time, false, delivered
       end
     end
   until ended
   progress.finish()
   time = math.max(time, view:latest_time())
   intervals:reach(time)
-  return time, true
+  return time, true, delivered
 end

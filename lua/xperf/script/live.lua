@@ -1,7 +1,10 @@
 ---Starts recording exactly what a script hooks.
+local fail = require("xperf.fail")
 local maps = require("xperf.maps")
+local names = require("xperf.script.names")
 local parse = require("xperf.event").parse
 local recipe = require("xperf.script.recipe")
+local spans = require("xperf.samples.spans")
 
 local RECORDER_OPTIONS = { "freq", "count", "call_graph", "stacks", "mmap_pages", "no_inherit", "all_cpus", "cpu",
   "tree" }
@@ -44,6 +47,41 @@ local function choose_events(wants, options)
 end
 
 ---@param script xperf.Script
+---@param events xperf.Event[]
+---@param typed string[] The values of -e.
+local function refuse_unhooked(script, events, typed)
+  local named, hooked = {}, {}
+  for i, event in ipairs(events) do named[i] = { name = event.name, argument = event.argument } end
+  for _, hook in ipairs(script.hooks.sample) do
+    for _, event in ipairs(names.find(hook.event, named)) do hooked[event.argument] = true end
+  end
+  for argument, text in ipairs(script.hooks.read[1] and {} or typed) do
+    if not hooked[argument] then fail("the script has no hook for -e %s; leave that out, or hook it", text) end
+  end
+end
+
+---Refuses the flags for sampling where they would do nothing. Spans need every one of their tracepoints' events.
+---@param events xperf.Event[]
+---@param options table<string, any>
+local function check_sampling(events, options)
+  local rate = options.freq and "-F" or options.count and "--count"
+  local stacks = options.call_graph and "--call-graph" or options.stacks and "--stacks"
+  if (rate or stacks) and events[1].base == "dummy" then
+    fail("%s is for samples, and the script hooks none; leave it out", rate or stacks)
+  end
+  if not rate then return end
+  local applies = false
+  for _, event in ipairs(events) do
+    local settings = event.settings
+    if spans.exist() and (event.tracepoint or event.probe) and not settings.freq then
+      settings.period = settings.period or 1
+    end
+    applies = applies or not (settings.period or settings.freq)
+  end
+  if not applies then fail("%s would change nothing: the script needs its events as it asks for them", rate) end
+end
+
+---@param script xperf.Script
 ---@param options table<string, any> The command's.
 ---@param words string[]
 ---@param everywhere boolean Record on the CPUs that -C leaves out too.
@@ -56,6 +94,8 @@ return function(script, options, words, everywhere)
     data = wants.addresses or nil, switch_events = wants.switches or nil,
     streams = options.format ~= "text" and { stdout = 2 } or nil, -- the command's output would spoil the document
   }
+  refuse_unhooked(script, settings.events, options.event or {})
+  check_sampling(settings.events, options)
   for _, name in ipairs(RECORDER_OPTIONS) do settings[name] = options[name] end
   if everywhere then
     require("xperf.event.target").chosen_cpus(options.cpu)

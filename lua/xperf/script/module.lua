@@ -1,4 +1,6 @@
 ---Scripts, as the module loader sees them.
+local lists = require("xperf.lists")
+
 local module = { schema = require("xperf.script.definition").schema }
 
 ---@param loaded xperf.Module
@@ -8,6 +10,32 @@ function module.compile(loaded)
     loaded.place:fail("a script is a Lua file that returns what xperf.script { ... } made")
   end
   return loaded.value
+end
+
+---A script may be meant for another machine, so an event that this one lacks is a mistake only if its name is close
+---to that of one that it has.
+---@param hook xperf.Hook
+---@param name string
+---@return boolean present
+local function check_event(hook, name)
+  local present, problem = pcall(require("xperf.event").parse, name)
+  if not present and not hook.needs.optional and tostring(problem):find("did you mean", 1, true) then
+    hook.blame("%s", problem)
+  end
+  return present or hook.needs.optional == true
+end
+
+---@param loaded xperf.Module
+---@return string summary
+function module.check(loaded)
+  local script, absent = module.compile(loaded), {}
+  for _, hook in ipairs(lists.append(lists.copy(script.hooks.sample), script.hooks.read)) do
+    for _, name in ipairs(hook.events or { hook.event ~= "*" and hook.event or nil }) do
+      absent[#absent + 1] = not check_event(hook, name) and name or nil
+    end
+  end
+  if not absent[1] then return "a script" end
+  return ("a script (not found on this machine, so not checked: %s)"):format(table.concat(lists.unique(absent), ", "))
 end
 
 return module

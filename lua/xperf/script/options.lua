@@ -60,6 +60,17 @@ function typed.placeholders(options)
 end
 
 ---@param options xperf.ScriptOption[]
+---@return table<string, any> values What each has when it is not given.
+function typed.defaults(options)
+  local values = {}
+  for _, option in ipairs(options) do
+    values[option.key] = converted(option, option.default)
+    if not option.value then values[option.key] = values[option.key] or false end
+  end
+  return values
+end
+
+---@param options xperf.ScriptOption[]
 ---@param given table<string, any> By key.
 ---@return table<string, any> values In which any other name is an error.
 function typed.values(options, given)

@@ -1,28 +1,91 @@
----Takes the tables that a script prints, so that they obey --format.
+---Takes the tables that a script prints, so that they obey --format and are written however the script ends.
 local outlet = require("xperf.table.outlet")
 local present = require("xperf.table.present")
 local sink = require("xperf.core.sink")
+local text = require("xperf.core.text")
+
+local output = {}
 
 -- People read these as they come. The others have to be one document.
 local AT_ONCE = { text = true, markdown = true }
 
----@param options table<string, any> The command's.
----@return fun(notes: xperf.Note[]) finish Prints what is left, with the notes.
-return function(options)
-  local held, printed = {}, false
-  local function write(document, gap)
-    sink.flush_prints()
-    local output = sink.descriptor(1)
-    output:write(gap)
-    present.document(document, options, output)
-  end
-  outlet.redirect(function(tbl)
-    if not AT_ONCE[options.format] then return table.insert(held, tbl) end
-    write({ tables = { tbl }, quality = {} }, printed and options.format == "text" and "\n" or "")
-    printed = true
-  end)
-  return function(notes)
-    outlet.redirect()
-    write({ tables = held, quality = notes }, "")
+---@class xperf.ScriptOutput
+---@field options table<string, any> The command's, once they are known.
+---@field tables integer How many the script has printed.
+---@field has_rows boolean Some table was not empty.
+---@field conclude? fun(): xperf.Note[] Ends a run that is under way, and gives its notes.
+---@field package held xperf.Table[]
+local Output = {}
+Output.__index = Output
+
+---@param document xperf.Document
+---@param options table<string, any>
+---@param gap? string
+local function write(document, options, gap)
+  sink.flush_prints()
+  local stdout = sink.descriptor(1)
+  stdout:write(gap or "")
+  present.document(document, options, stdout)
+end
+
+---@package
+---@param tbl xperf.Table
+function Output:take(tbl)
+  self.tables = self.tables + 1
+  self.has_rows = self.has_rows or (tbl.count or #tbl.rows) > 0
+  if AT_ONCE[self.options.format] then
+    local gap = self.tables > 1 and self.options.format == "text" and "\n" or nil
+    write({ tables = { tbl }, quality = {} }, self.options, gap)
+  else
+    table.insert(self.held, tbl)
   end
 end
+
+---Writes what is left, with the notes.
+---@param notes xperf.Note[]
+---@param failure? string Why the script failed. It joins the notes in a format that holds them, and the caller says it.
+function Output:finish(notes, failure)
+  outlet.redirect()
+  local options = self.options
+  if failure then
+    options.strict = nil
+    local holds_notes = present.format(options.format).holds_notes
+    notes[#notes + 1] = holds_notes and { kind = "failure", message = failure } or nil
+  end
+  write({ tables = self.held, quality = notes }, options)
+end
+
+---Writes what a script had printed when it stopped short. Its own failure matters more than any in doing so.
+---@param failure string
+function Output:abort(failure)
+  if not (self.conclude or self.held[1]) or failure == sink.failure then return end
+  local concluded, notes = pcall(self.conclude or function() return {} end)
+  pcall(self.finish, self, concluded and notes or {}, failure)
+end
+
+---@param self xperf.ScriptOutput
+local function intercept_exit(self)
+  local exit = os.exit
+  local function exit_in_order(code)
+    local status = code == false and 1 or tonumber(code) or 0
+    if status ~= 0 then
+      self:abort(("the script exited with status %d"):format(status))
+      exit(status)
+    end
+    local written, problem = pcall(function() self:finish(self.conclude and self.conclude() or {}) end)
+    if not written then io.stderr:write("xperf script: ", text.inert(tostring(problem)), "\n") end
+    exit(written and 0 or 1)
+  end
+  rawset(os, "exit", exit_in_order)
+end
+
+---To be called before the script loads, since it may print or exit at once.
+---@return xperf.ScriptOutput
+function output.capture()
+  local self = setmetatable({ options = { format = "text" }, held = {}, tables = 0, has_rows = false }, Output)
+  outlet.redirect(function(tbl) self:take(tbl) end)
+  intercept_exit(self)
+  return self
+end
+
+return output

@@ -1,139 +1,161 @@
 ---Runs a script on a recording, a pipe or a live target.
+local cuts = require("xperf.samples.cuts")
 local definition = require("xperf.script.definition")
+local feed = require("xperf.script.feed")
 local input = require("xperf.samples.input")
+local intervals = require("xperf.script.intervals")
 local lists = require("xperf.lists")
+local maps = require("xperf.maps")
+local quality = require("xperf.samples.quality")
+local sample_view = require("xperf.core.sample_view")
+local shape = require("xperf.stacks.shape")
 local spans = require("xperf.samples.spans")
 local system = require("xperf.core.system")
 local tasks = require("xperf.script.tasks")
+local text = require("xperf.core.text")
+local traceback = require("xperf.command.traceback")
+local wiring = require("xperf.script.wiring")
 
 local TASK_FILTERS = { "pid", "tid", "comms" }
-local ONLY_SOME_CPUS = "%s was recorded with -C %s, so a span that ended on another CPU looks longer; "
-  .. "record with -a, and give -C here"
+local ONLY_SOME_CPUS = "%s was recorded with -C %s, so a span that ended on another CPU looks longer; %s"
 
----Hooks that are system-wide have to see other tasks' samples, so the task filters go to `script:follows` instead.
+---@class xperf.ScriptRun
+---@field script xperf.Script
+---@field options table<string, any> The command's.
+---@field output xperf.ScriptOutput
+---@field notes xperf.Note[] Those that only the run itself can give.
+---@field status? integer The workload's.
+---@field live? xperf.Live
+---@field origin? number When a live run began, on the kernel's clock.
+---@field recorded_cpus? string The only CPUs that a live run records.
+---@field session? xperf.Session
+---@field shape? xperf.Shape
+local Run = {}
+Run.__index = Run
+
 ---@param script xperf.Script
----@param options table<string, any>
----@param wanted? xperf.TaskChoice
-local function divert_task_filters(script, options, wanted)
+---@param need string
+---@return boolean
+local function any_hook_needs(script, need)
   for _, hooks in pairs(script.hooks) do
     for _, hook in ipairs(hooks) do
-      if hook.needs.system_wide then
-        script.tasks = tasks.new(wanted)
-        for _, name in ipairs(TASK_FILTERS) do options[name] = nil end
-        return
-      end
+      if hook.needs[need] then return true end
     end
-  end
-end
-
----@param hook xperf.Hook
----@return string
-local function source_of(hook)
-  return system.read_file(debug.getinfo(hook.call, "S").source:sub(2)) or ""
-end
-
----@param script xperf.Script
----@return boolean
-local function may_use_spans(script)
-  for _, hooks in pairs(script.hooks) do
-    if hooks[1] and source_of(hooks[1]):find("%.spans%f[%W]") then return true end
-  end
-  return spans.exist()
-end
-
----Reading the kernel's symbols takes long enough to start early, and is wasted on a script that names none.
----@param script xperf.Script
----@return boolean
-local function may_name_symbols(script)
-  for _, hook in ipairs(script.hooks.sample) do
-    local text = source_of(hook)
-    if text:find("[._]sym%f[%W]") or text:find("%.stack%f[%W]") or text:find("frame%f[%W]") then return true end
   end
   return false
 end
 
+---Reading the kernel's symbols takes long enough to start early. Stacks and sampled code are likely to need them.
 ---@param script xperf.Script
----@param source? string|{fd: integer, name: string}
----@param options table<string, any>
----@param origin? number For a live run: when it began.
----@return xperf.Note[]
-local function play(script, source, options, origin)
+---@param session xperf.Session
+---@return boolean
+local function expects_symbols(script, session)
+  local function samples_code(event) return not event.tracepoint and not event.name:find("^dummy") end
+  return any_hook_needs(script, "stacks") or script.hooks.sample[1] ~= nil and session:any_event(samples_code)
+end
+
+---@param words string[] The command to run, if any.
+function Run:start_live(words)
+  local options = self.options
+  -- A span can end on any CPU, so all are recorded, and -C chooses among them as it does in a file.
+  local everywhere = options.cpu ~= nil and spans.exist()
+  self.origin = system.kernel_now()
+  self.live = require("xperf.script.live")(self.script, options, words, everywhere)
+  options.live = true
+  if not everywhere then self.recorded_cpus, options.cpu = options.cpu, nil end
+end
+
+---@param wanted? xperf.TaskChoice
+---@return xperf.SampleView
+function Run:open(wanted)
+  local script, filters = self.script, maps.copy(self.options)
+  -- Hooks that are system-wide have to see other tasks' samples, so the task filters go to `script:follows` instead.
+  if any_hook_needs(script, "system_wide") then
+    script.tasks = tasks.new(wanted)
+    for _, name in ipairs(TASK_FILTERS) do filters[name] = nil end
+  end
+  local session = input.open(self.live and { fd = self.live.fd, name = "the live recording" } or filters.input, filters)
+  if expects_symbols(script, session) then session:expect_symbols() end
+  self.session, self.shape = session, shape.of(filters)
+  if self.shape then self.shape:stream(session) end
+  return sample_view.new(session, self.origin)
+end
+
+function Run:play()
+  local script, options = self.script, self.options
   local wanted = tasks.choice({ pids = options.pid, tids = options.tid, comms = input.names(options.comms) })
-  divert_task_filters(script, options, wanted)
-  local session = input.open(source, options)
-  if may_name_symbols(script) then session:expect_symbols() end
-  local shape = require("xperf.stacks.shape").of(options)
-  if shape then shape:stream(session) end
-  local view = require("xperf.core.sample_view").new(session, origin)
-  local wires = require("xperf.script.wiring").connect(script, view, wanted)
-  if view:mark_hidden() or wanted then require("xperf.samples.cuts").watch(view) end
+  local view = self:open(wanted)
+  local wires = wiring.connect(script, view, wanted)
+  if view:mark_hidden() or wanted then cuts.watch(view) end
+  self.output.conclude = function() return self:conclude() end
   definition.start(script, view.recording)
   system.catch_two_interrupts()
-  local intervals = require("xperf.script.intervals").new(script.hooks.interval,
-    function(from, to) return view:last_wanted(from, to) end)
-  local time, complete = require("xperf.script.feed")(view, wires, intervals, origin ~= nil)
-  if origin then
-    time = system.now() - origin
-    intervals:reach(time) -- the last ones of an idle run were still being held back
+  local timers = intervals.new(script.hooks.interval, function(from, to) return view:last_wanted(from, to) end)
+  local time, complete, delivered = feed(view, wires, timers, self.live ~= nil)
+  if self.origin then
+    time = system.kernel_now() - self.origin
+    timers:reach(time) -- the last ones of an idle run were still being held back
   end
   time = view:last_wanted(0, time) or 0
   view:pass_time(time)
   definition.finish(script, time)
-  local notes = require("xperf.samples.quality")(session)
-  lists.append(notes, shape and shape:notes())
-  local cpus = not origin and spans.exist() and require("xperf.samples.header").chosen_cpus(session)
-  notes[#notes + 1] = cpus and { kind = "spans", message = ONLY_SOME_CPUS:format(session.name, cpus) } or nil
   if not complete then
-    notes[#notes + 1] = { kind = "truncated", message = "interrupted before the end of " .. session.name }
+    table.insert(self.notes, { kind = "truncated", message = "interrupted before the end of " .. view.session.name })
+  elseif not self.output.has_rows then
+    self.notes[#self.notes + 1] = require("xperf.script.empty")(script, view.session, options, delivered, self.output)
+  end
+end
+
+---@return xperf.Note[] notes The recorder's.
+function Run:finish_live()
+  local status, notes, outcome = self.live.finish()
+  self.status = status
+  if outcome and outcome.message and outcome.signal and not outcome.stopped then
+    io.stderr:write("xperf script: ", text.inert(outcome.message), "\n")
   end
   return notes
 end
 
----@param notes xperf.Note[]
----@param more xperf.Note[] Those of a kind that `notes` has are left out.
-local function add_other_kinds(notes, more)
-  local kinds = {}
-  for _, note in ipairs(notes) do kinds[note.kind] = true end
-  for _, note in ipairs(more) do notes[#notes + 1] = not kinds[note.kind] and note or nil end
+---@return xperf.Note?
+function Run:note_on_missing_cpus()
+  if not spans.exist() then return nil end
+  local session = assert(self.session)
+  local cpus, cure = self.recorded_cpus, "make the spans when the script loads"
+  if not self.live then
+    cpus, cure = require("xperf.samples.header").chosen_cpus(session), "record with -a, and give -C here"
+  end
+  return cpus and { kind = "spans", message = ONLY_SOME_CPUS:format(session.name, cpus, cure) } or nil
 end
 
----@param script xperf.Script
----@param options table<string, any>
----@param words string[]
----@return xperf.Note[] notes
----@return integer status
-local function play_live(script, options, words)
-  local origin = system.now()
-  -- A span can end on any CPU, so all are recorded, and -C chooses among them as it does in a file.
-  local everywhere = options.cpu ~= nil and may_use_spans(script)
-  local live = require("xperf.script.live")(script, options, words, everywhere)
-  options.live, options.cpu = true, everywhere and options.cpu or nil
-  local ok, result = xpcall(play, require("xperf.command.traceback"),
-    script, { fd = live.fd, name = "the live recording" }, options, origin)
-  local status, notes, outcome = live.finish()
-  if not ok then error(result, 0) end
-  if outcome and outcome.message and outcome.signal and not outcome.stopped then
-    io.stderr:write("xperf script: ", require("xperf.core.text").inert(outcome.message), "\n")
+---Ends the recording of a live run, and gathers the notes.
+---@return xperf.Note[]
+function Run:conclude()
+  local notes, recorded_kinds = self.live and lists.copy(self:finish_live()) or {}, {}
+  for _, note in ipairs(notes) do recorded_kinds[note.kind] = true end
+  for _, note in ipairs(lists.append(quality(assert(self.session)), self.notes)) do
+    notes[#notes + 1] = not recorded_kinds[note.kind] and note or nil
   end
-  add_other_kinds(notes, result)
-  return notes, status
+  lists.append(notes, self.shape and self.shape:notes())
+  notes[#notes + 1] = self:note_on_missing_cpus()
+  return lists.append(notes, spans.notes())
 end
 
 ---@param script xperf.Script
 ---@param options table<string, any> The command's.
----@param words string[] The command to run, if any.
----@param is_live boolean
+---@param words? string[] For a live run: the command to run, if any.
+---@param output xperf.ScriptOutput
 ---@return integer status
-return function(script, options, words, is_live)
-  local finish_output = require("xperf.script.output")(options)
-  local notes, status
-  if is_live then
-    notes, status = play_live(script, options, words)
-  else
-    notes = play(script, options.input, options)
-    status = system.interrupted() and 128 + system.interrupted() or 0
+return function(script, options, words, output)
+  local self = setmetatable({ script = script, options = options, output = output, notes = {} }, Run)
+  if words then self:start_live(words) end
+  local ok, problem = xpcall(self.play, traceback, self)
+  if not ok then
+    output:abort(problem)
+    if self.live then self.live.finish() end
+    error(problem, 0)
   end
-  lists.append(notes, spans.notes())
-  finish_output(notes)
-  return status
+  local failure = script.failures[1] and table.concat(script.failures, "\n")
+  output:finish(self:conclude(), failure)
+  if failure then error(failure, 0) end
+  return self.status or system.interrupted() and 128 + system.interrupted() or 0
 end

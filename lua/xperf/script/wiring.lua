@@ -1,6 +1,7 @@
 ---Connects a script's hooks to a recording's events, and refuses a recording that lacks what they need.
 local cuts = require("xperf.samples.cuts")
 local definition = require("xperf.script.definition")
+local execs = require("xperf.script.execs")
 local names = require("xperf.script.names")
 local spans = require("xperf.samples.spans")
 
@@ -163,6 +164,7 @@ end
 function wiring.connect(script, view, wanted)
   local self, hooks, session = unconnected(view, wanted), script.hooks, view.session
   if script.tasks then wire_tasks(self, script.tasks, session) end
+  for kind, call in pairs(spans.exist() and execs.watch(spans.move_thread) or {}) do chain(self.own, kind, call) end
   for _, hook in ipairs(hooks.sample) do wire_samples(self, script, session, hook) end
   for _, hook in ipairs(hooks.read) do wire_readings(self, script, session, hook) end
   if hooks.switch[1] and not any_has(session, "context_switch") then
