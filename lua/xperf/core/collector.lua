@@ -108,4 +108,11 @@ function Collector:fold(session)
   end
 end
 
+---Frees the engine's part now, and empties the hists.
+function Collector:free()
+  C.xp_collector_free(ffi.gc(self.handle, nil))
+  self.handle = nil
+  for _, raw in pairs(self.hists) do raw:decay(0) end
+end
+
 return collector

@@ -206,6 +206,15 @@ function Session:symbol_id(location)
   return C.xp_session_function_of(self.handle, location)
 end
 
+---A symbol's label, without making the symbol.
+---@param id integer
+---@return any # A string, or a `const char *` that lasts as long as the session.
+function Session:symbol_label(id)
+  local name = C.xp_session_function_name(self.handle, id)
+  if name == nil then return "[unknown]" end
+  return C.xp_session_function(self.handle, id).inlined_name == nil and name or ffi.string(name) .. " (inlined)"
+end
+
 ---@param location integer
 ---@return xperf.Dso
 function Session:dso_at(location)
@@ -300,6 +309,13 @@ end
 function Session:renew_values()
   self.expire()
   maps.merge(self, values.of(self.handle))
+end
+
+---Frees the engine's part now. Its values keep only the fields that have been read.
+function Session:close()
+  self.expire()
+  C.xp_session_close(ffi.gc(self.handle, nil))
+  self.handle, self.recording = nil, nil
 end
 
 ---Reads an unread session only for its totals.
