@@ -43,11 +43,11 @@ static void put_number(xp_output *scratch, xp_field *field, double number) {
 
 // Adds a cell's text, not yet escaped, to `scratch`. Returns the label that it shows.
 static xp_label compose(xp_output *scratch, xp_field *field, uint32_t row) {
-    if (field->lead)
-        compose(scratch, field->lead, row);
     xp_label label = xp_column_label(&field->column, row);
     if (label.kind == XP_LABEL_MISSING && field->otherwise)
         return compose(scratch, field->otherwise, row);
+    if (field->lead)
+        compose(scratch, field->lead, row);
     if (label.kind == XP_LABEL_MISSING)
         xp_put_string(scratch, field->missing);
     else if (xp_label_is_text(label))
@@ -153,9 +153,10 @@ static const char *ink_of(const xp_alignment *alignment, const xp_field *field, 
         return NULL;
     if (alignment->is_bold)
         return "\033[1m";
-    while (field->otherwise)
-        field = field->otherwise;
-    xp_label label = xp_column_label(&field->column, row);
+    const xp_field *own = field;
+    while (own->otherwise)
+        own = own->otherwise;
+    xp_label label = xp_column_label(&own->column, row);
     if (!field->is_share || label.kind != XP_LABEL_NUMBER)
         return NULL;
     return label.number >= 5 ? "\033[31m" : fabs(label.number) >= 0.5 ? "\033[32m" : NULL;

@@ -35,6 +35,7 @@ local providers = {
   merge_policy = declarer("policies"),
   sort_key = declarer("keys"),
   layout = declarer("layouts"),
+  format = declarer("formats"),
   transform = declarer("transforms"),
   try_transform = exported("xperf.stacks.transform", "try"),
 
@@ -43,6 +44,13 @@ local providers = {
 
   samples = exported("xperf.samples.iterator", "over"),
   hist = exported("xperf.hist", "new"),
+
+  table = exported("xperf.table", "checked"),
+  write = exported("xperf.formats.writing", "write"),
+  render = exported("xperf.formats.writing", "render"),
+  escape = exported("xperf.formats.writing", "escape"),
+  json = exported("xperf.core.json", "encode"),
+  fail = function() return require("xperf.fail") end,
 
   script = exported("xperf.script.definition", "new"),
   spans = exported("xperf.samples.spans", "new"),

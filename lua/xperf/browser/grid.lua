@@ -1,6 +1,6 @@
 ---Aligns the rows that are on the screen, so that drawing costs the same for a table of any size.
 local cells = require("xperf.table.cells")
-local format = require("xperf.formats.text")
+local format = require("xperf.browser.alignment")
 local sheet = require("xperf.table.sheet")
 
 ---@class xperf.Grid

@@ -11,6 +11,7 @@ local lists = require("xperf.lists")
 ---@field value? string What help calls the argument. Without it the option is a switch, with a `--no-` form.
 ---@field type? "integer"|"count"|"number"|"duration"|"size" A string otherwise; a count is 0 or more.
 ---@field choices? string[]
+---@field convert? fun(word: string): any In place of `type` and `choices`: gives the value, or raises.
 ---@field default? any
 ---@field bare? any Makes the argument optional: the value when there is none.
 ---@field accepts? fun(word: string): boolean Whether the next word is the optional argument.
@@ -39,6 +40,15 @@ local EXPECTED = {
   integer = "a whole number", count = "a whole number, 0 or more", number = "a number",
   duration = "a duration such as 10ms", size = "a size such as 64K",
 }
+
+local parsed = setmetatable({}, { __mode = "k" })
+
+---Whether these are the values that `parse` gave, where any option's name may be a key.
+---@param values table
+---@return boolean
+function options.is_parsed(values)
+  return parsed[values] ~= nil
+end
 
 ---@param command {options: table}
 ---@return xperf.Option[]
@@ -76,6 +86,7 @@ end
 ---@param word string
 ---@return any
 function options.convert(option, word)
+  if option.convert then return option.convert(word) end
   if option.choices then
     for _, choice in ipairs(option.choices) do
       if choice:lower() == word:lower() then return choice end
@@ -189,6 +200,7 @@ function options.parse(command, arguments)
     end
     if values[key] == nil then values[key] = option.default end
   end
+  parsed[values] = true
   return values, words
 end
 

@@ -127,6 +127,11 @@ function Sink:write(bytes)
   if self.buffer.error ~= nil then self:flush() end
 end
 
+---Raises the error that one of the engine's writers ran into, if any did.
+function Sink:check()
+  if self.buffer.error ~= nil then self:flush() end
+end
+
 ---Empties a buffer into the output, which spares making a string of it.
 ---@param buffer string.buffer
 function Sink:write_buffer(buffer)

@@ -14,7 +14,58 @@ local columns = engine.new("size_t[1]")
 local function take_scratch()
   local size = scratch.size
   scratch.size = 0
-  return ffi.string(scratch.bytes, size)
+  return size > 0 and ffi.string(scratch.bytes, size) or ""
+end
+
+---@alias xperf.NumberStyle "exact"|"fixed"|"count"|"number"|"percent"|"duration"|"size"|"short"
+
+---@type table<xperf.NumberStyle, integer>
+text.NUMBER_STYLES = {
+  exact = C.XP_STYLE_EXACT, fixed = C.XP_STYLE_FIXED, count = C.XP_STYLE_COUNT, number = C.XP_STYLE_NUMBER,
+  percent = C.XP_STYLE_PERCENT, duration = C.XP_STYLE_DURATION, size = C.XP_STYLE_SIZE, short = C.XP_STYLE_SHORT,
+}
+
+---How text is kept from meaning something else. `inert` shows control characters and invalid UTF-8 as `\xNN`, as all
+---but `json` do. `csv` quotes a field that holds the separator, `separated` turns the separator into a dot, and both put
+---an apostrophe before whatever a spreadsheet would run.
+---@alias xperf.Escape "inert"|"csv"|"separated"|"json"|"markdown"
+
+---@type table<xperf.Escape, integer>
+text.ESCAPES = {
+  inert = C.XP_ESCAPE_INERT, csv = C.XP_ESCAPE_CSV, separated = C.XP_ESCAPE_SEPARATED, json = C.XP_ESCAPE_JSON,
+  markdown = C.XP_ESCAPE_MARKDOWN,
+}
+
+---@param put fun(output: any, a: any, b: any) One of the engine's writers.
+---@param a any
+---@param b any
+---@return string # What it writes.
+function text.written(put, a, b)
+  put(scratch, a, b)
+  return take_scratch()
+end
+
+---@param value number
+---@param style xperf.NumberStyle
+---@param digits? integer Decimals.
+---@return string
+function text.number(value, style, digits)
+  C.xp_put_styled(scratch, value, text.NUMBER_STYLES[style], digits or -1)
+  return take_scratch()
+end
+
+---One field of a row. A number has every digit, and is nothing if it is not finite.
+---@param value any
+---@param separator? string By default a comma.
+---@param escape? xperf.Escape By default `csv`.
+---@return string
+function text.field(value, separator, escape)
+  if value == nil then return "" end
+  if type(value) == "number" then return value - value == 0 and text.number(value, "exact") or "" end
+  local spelt = tostring(value)
+  if type(value) == "cdata" and escape ~= "json" then return spelt end
+  C.xp_put_escaped(scratch, spelt, #spelt, text.ESCAPES[escape or "csv"], separator or ",")
+  return take_scratch()
 end
 
 ---Control characters and invalid UTF-8 become \xNN.
@@ -38,15 +89,6 @@ end
 function text.json(name)
   C.xp_text_put_json(scratch, name, #name)
   return take_scratch()
-end
-
----The same, without making a string.
----@param buffer string.buffer
----@param name string
-function text.put_json(buffer, name)
-  C.xp_text_put_json(scratch, name, #name)
-  buffer:putcdata(scratch.bytes, tonumber(scratch.size) --[[@as integer]])
-  scratch.size = 0
 end
 
 local bytes = ffi.typeof("const char *")

@@ -1,5 +1,5 @@
 ---`-x`: perf's fields in perf's order.
-local field = require("xperf.formats.csv").field
+local field = require("xperf.core.text").field
 local lines = require("xperf.counting.lines")
 local maps = require("xperf.maps")
 local scopes = require("xperf.counting.scopes")

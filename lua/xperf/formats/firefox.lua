@@ -1,5 +1,5 @@
 ---The Firefox Profiler's processed format, with symbols. The profiler upgrades this version as it loads it.
-local json = require("xperf.formats.json")
+local json = require("xperf.core.json")
 local text = require("xperf.core.text")
 
 local GECKO_VERSION, PROCESSED_VERSION = 24, 49

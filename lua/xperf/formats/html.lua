@@ -1,6 +1,6 @@
 ---One page that needs nothing else. Its script builds everything from JSON, so no name is ever markup.
 local cells = require("xperf.table.cells")
-local json = require("xperf.formats.json")
+local json = require("xperf.core.json")
 local lists = require("xperf.lists")
 local sheet = require("xperf.table.sheet")
 local system = require("xperf.core.system")

@@ -1,6 +1,6 @@
 ---A distribution as a screenful of bars. Bins are powers of two, split finer when the values lie close.
-local cells = require("xperf.table.cells")
 local lists = require("xperf.lists")
+local text = require("xperf.core.text")
 
 local histogram = {}
 
@@ -65,17 +65,18 @@ end
 
 ---@param bins xperf.Bin[]
 ---@param format? xperf.CellFormat
----@param output xperf.Sink
+---@param output xperf.Output
 function histogram.write(bins, format, output)
   local most, labels, width = 0, {}, 0
+  local style = (format == "text" or format == "id") and "exact" or format or "number" --[[@as xperf.NumberStyle]]
   for i, bin in ipairs(bins) do
-    local low = cells.shown({ name = "low", format = format }, bin)
-    labels[i] = bin.low == bin.high and low or low .. " - " .. cells.shown({ name = "high", format = format }, bin)
+    local low = text.number(bin.low, style)
+    labels[i] = bin.low == bin.high and low or low .. " - " .. text.number(bin.high, style)
     most, width = math.max(most, bin.n), math.max(width, #labels[i])
   end
   for i, bin in ipairs(bins) do
     if bin.n > 0 or bins[i - 1].n > 0 and bins[i + 1].n > 0 then
-      local count = cells.shown({ name = "n", format = "count" }, bin)
+      local count = text.number(bin.n, "count")
       output:write(("    %s%s %11s |%s\n"):format((" "):rep(width - #labels[i]), labels[i], count,
         ("#"):rep(math.ceil(BAR_WIDTH * bin.n / most))))
     elseif bins[i - 1].n > 0 then

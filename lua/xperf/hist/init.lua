@@ -1,14 +1,17 @@
 ---`xperf.hist`: rows by key, whose fields each combine in their own way. Reports use the same engine object.
-local dictionary = require("xperf.dictionary")
+local dictionary = require("xperf.core.dictionary")
 local engine_hist = require("xperf.core.hist")
+local guard = require("xperf.module.guard")
+local hist_table = require("xperf.hist.table")
 local lists = require("xperf.lists")
+local outlet = require("xperf.table.outlet")
 local place = require("xperf.module.place")
 local schema = require("xperf.module.schema")
 
 local hist = {}
 
 local COMBINE = { type = "string", choices = { "sum", "mean", "min", "max", "distribution", "count" } }
-local FORMAT = { type = "string", choices = require("xperf.table.cells").formats }
+local FORMAT = { type = "string", choices = require("xperf.table.columns").FORMATS }
 local FIELD = { type = "record", fields = {
   name = { type = "string", required = true },
   combine = { type = "string", choices = COMBINE.choices, default = "sum" },
@@ -90,7 +93,7 @@ function Hist:clear()
     end
     field.cell = field.combine == "count" and 0 or #combines
   end
-  self.cells, self.dictionary = engine_hist.new(#self.keys, combines), dictionary()
+  self.cells, self.dictionary = engine_hist.new(#self.keys, combines), dictionary.new()
   self.add = self.cells:adder(self.dictionary.id_of, function(field, value)
     local usage = ("add takes (%s)"):format(table.concat(names, ", "))
     if field == 0 then error(usage .. ", but was given more", 0) end
@@ -115,14 +118,27 @@ function hist.new(spec)
   return self
 end
 
+---Adds rows that were counted elsewhere, with the same fields.
 ---@param self xperf.Hist
 ---@param cells xperf.Cells
----@param values any[]
-local function absorb_all(self, cells, values)
+---@param keys_of fun(row: integer): any[] The values of a row's keys. Rows count from 0.
+function hist.absorb(self, cells, keys_of)
   for row = 0, cells:count() - 1 do
-    for i = 0, #self.keys - 1 do self.cells.keys[i] = self.dictionary.id_of(values[cells:key(row, i)]) end
+    local keys = keys_of(row)
+    for i = 1, #self.keys do self.cells.keys[i - 1] = self.dictionary.id_of(keys[i]) end
     self.cells:absorb(cells, row)
   end
+end
+
+---@param self xperf.Hist
+---@param cells xperf.Cells
+---@param values xperf.Dictionary What the keys of `cells` are ids of.
+local function absorb_all(self, cells, values)
+  local keys = {}
+  hist.absorb(self, cells, function(row)
+    for i = 1, #self.keys do keys[i] = values.value_at(cells:key(row, i - 1)) end
+    return keys
+  end)
 end
 
 ---@param self xperf.Hist
@@ -140,7 +156,7 @@ function Hist:merge(other)
   if shape_of(other) ~= shape_of(self) then
     error(("cannot merge a hist with %s into one with %s"):format(shape_of(other), shape_of(self)), 2)
   end
-  absorb_all(self, other.cells:flushed(), other.dictionary.values)
+  absorb_all(self, other.cells:flushed(), other.dictionary)
   return self
 end
 
@@ -152,59 +168,54 @@ function Hist:decay(factor)
   if not (type(factor) == "number" and factor >= 0 and factor <= 1) then
     error(("decay needs a factor from 0 to 1, not %s"):format(tostring(factor)), 2)
   end
-  local cells, values = self.cells:flushed(), self.dictionary.values
+  local cells, values = self.cells:flushed(), self.dictionary
   cells:decay(factor)
   -- The keys of faded rows would otherwise pile up.
-  if #values > 2 * cells:count() * #self.keys + 1000 then
+  if values.count > 2 * cells:count() * #self.keys + 1000 then
     self:clear()
     absorb_all(self, cells, values)
   end
   return self
 end
 
----@param self xperf.Hist
----@param options {order_by: string?, limit: integer?}
----@return xperf.Sheet
-local function sheet_of(self, options)
-  local cells, values = self.cells:flushed(), self.dictionary.values
-  local made = require("xperf.table.sheet").new(cells:count())
-  made:fill("count", function(position) return cells:value(position - 1, 0) end)
-  for i, name in ipairs(self.keys) do
-    made:fill(name, function(position) return values[cells:key(position - 1, i - 1)] end)
-  end
-  for _, field in ipairs(self.fields) do
-    made:fill(field.name, function(position)
-      if field.combine ~= "mean" then return cells:value(position - 1, field.cell) end
-      return cells:number(position - 1, field.cell) / cells:number(position - 1, 0)
-    end)
-  end
-  return require("xperf.hist.tabulate").ordered(self, made, options)
+---How a hist's rows are chosen and shown.
+---@class xperf.HistOptions
+---@field order_by? string A key, a field or `count`, with `-` in front for the largest first. By default the first field
+---  (a distribution by its sum), largest first.
+---@field limit? integer The most rows.
+---@field name? string In place of the hist's.
+---@field title? string In place of the hist's.
+---@field histograms? boolean Text has one under each row for each distribution, unless this is false.
+
+local OPTIONS = lists.set({ "order_by", "limit", "name", "title", "histograms" })
+
+---@param options? xperf.HistOptions
+---@return xperf.HistOptions
+local function checked(options)
+  guard.keys(options or {}, OPTIONS, "option of a hist's rows")
+  return options or {}
 end
 
----Each row has its keys, its fields and `count`, by name. A distribution is a stats object. The
----default order is by the first field (a distribution by its sum), largest first.
----@param options? {order_by: string?, limit: integer?}
+---Each row has its keys, its fields and `count`, by name. A key is the object that was added, and a distribution is a
+---stats object.
+---@param options? xperf.HistOptions
 ---@return table[]
 function Hist:rows(options)
-  return sheet_of(self, options or {}):list()
+  return hist_table.rows(self, checked(options))
 end
 
----@class xperf.HistPrintOptions
----@field name? string
----@field title? string
----@field order_by? string A key, a field or "count"; "-" in front for the largest first.
----@field limit? integer
----@field histograms? boolean Under each row, for its distributions. True unless false.
-
----@param options? xperf.HistPrintOptions
+---The rows as a table, the kind that a query gives. A distribution becomes the columns `NAME_sum`, `NAME_mean`,
+---`NAME_min`, `NAME_p50`, `NAME_p90`, `NAME_p99`, `NAME_max` and `NAME_histogram`.
+---@param options? xperf.HistOptions
 ---@return xperf.Table
 function Hist:table(options)
-  return require("xperf.hist.tabulate").table(self, sheet_of(self, options or {}), options or {})
+  return hist_table.of(self, checked(options))
 end
 
----@param options? xperf.HistPrintOptions
+---Prints that table, in the format that the user chose.
+---@param options? xperf.HistOptions
 function Hist:print(options)
-  require("xperf.table.outlet").put(self:table(options))
+  outlet.put(self:table(options))
 end
 
 return hist

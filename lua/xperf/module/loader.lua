@@ -18,6 +18,7 @@ loader.kinds = {
   keys = { noun = "key", compiler = "xperf.report.key" },
   scripts = { noun = "script", compiler = "xperf.script.module" },
   transforms = { noun = "transform", compiler = "xperf.stacks.transform" },
+  formats = { noun = "format", compiler = "xperf.formats" },
   budgets = { noun = "budget", compiler = "xperf.compare.budget" },
 }
 

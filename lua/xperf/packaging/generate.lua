@@ -1,5 +1,5 @@
 ---Run by `cmake --install`: xperf lua generate.lua MANUAL_FOLDER SCHEMA_FOLDER
-local json = require("xperf.formats.json")
+local json = require("xperf.core.json")
 local json_schema = require("xperf.packaging.json_schema")
 local loader = require("xperf.module.loader")
 local manual = require("xperf.packaging.manual")

@@ -1,42 +1,7 @@
----The table model that every command yields, and the text of its cells.
+---The text of single cells.
 local new_table = require("table.new")
 local text = require("xperf.core.text")
 local units = require("xperf.units")
-
----@class xperf.Column
----@field name string The key in each row.
----@field title? string
----@field format? xperf.CellFormat By default "text", or "number" for numbers.
----@field digits? integer Decimals of a percent or a number.
----@field signed? boolean Show a plus sign.
----@field suffix? string Goes after a number.
----@field render? fun(value: any, row: table): string?, string? The cell for people; nil leaves it to `format`.
----  The second result is plain text that goes in front.
----@field subject_of? fun(row: table): any Neighbouring rows with the same value and subject are rendered alike.
----@field shorten? fun(name: string, width: integer): string How to fit a narrow terminal.
----@field hidden? boolean Only for programs: in CSV and JSON.
----@field nested? boolean Holds lists or maps: only in JSON.
-
----@alias xperf.CellFormat "text"|"id"|"count"|"number"|"percent"|"duration"|"size"|"short"
-
----A row maps column names to text, numbers and exact integers. Where a value is missing, `reason` says why.
----@class xperf.Table
----@field name string
----@field title? string
----@field columns xperf.Column[]
----@field rows table[]
----@field sheet? xperf.Sheet The same rows, for tables that can be long. Formats read either through `sheet.read`.
----@field totals? table One more row.
----@field detail? fun(row: table, sink: xperf.Sink) Writes lines under a row, in text.
-
----Why a number may mislead.
----@class xperf.Note
----@field kind string
----@field message string
-
----@class xperf.Document
----@field tables xperf.Table[]
----@field quality xperf.Note[]
 
 local cells = {}
 
@@ -47,9 +12,7 @@ local REASON = { name = "reason", title = "", render = function(reason) return r
 ---@return string?
 function cells.exact(value)
   if value - value ~= 0 then return nil end
-  if value % 1 == 0 and math.abs(value) < 2 ^ 63 then return ("%d"):format(value) end
-  local short = ("%.15g"):format(value)
-  return tonumber(short) == value and short or ("%.17g"):format(value)
+  return text.number(value, "exact")
 end
 
 ---Whether this is an integer beyond 2^53, which prints as its decimal digits.
@@ -59,31 +22,9 @@ function cells.is_exact_integer(value)
   return type(value) == "cdata" and require("xperf.core.exact").is_integer(value)
 end
 
----@param value number
----@param digits integer
----@return string
-local function fixed(value, digits)
-  return ("%." .. digits .. "f"):format(value)
-end
+local STYLES = { text = "exact", id = "exact" }
 
----@type table<string, fun(value: number, digits: integer?): string?>
-local FORMATS = {
-  text = cells.exact,
-  id = cells.exact,
-  duration = units.duration,
-  size = units.size,
-  short = units.short,
-  count = function(value) return units.grouped(fixed(value, 0)) end,
-  percent = function(value, digits)
-    return (digits or 2) == 2 and ("%.2f%%"):format(value) or fixed(value, digits) .. "%"
-  end,
-  number = function(value, digits)
-    if not digits and value ~= 0 and math.abs(value) < 0.1 then return ("%.3g"):format(value) end
-    return units.grouped(fixed(value, digits or value % 1 == 0 and 0 or 2))
-  end,
-}
-
-cells.formats = { "text", "id", "count", "number", "percent", "duration", "size", "short" }
+cells.formats = require("xperf.table.columns").FORMATS
 
 ---@param column xperf.Column
 ---@param value any
@@ -93,7 +34,7 @@ local function formatted(column, value)
   if type(value) ~= "number" then
     return column.format == "count" and units.grouped(tostring(value)) or text.inert(tostring(value))
   end
-  local digits = FORMATS[column.format or "number"](value, column.digits) or tostring(value)
+  local digits = text.number(value, STYLES[column.format] or column.format or "number", column.digits)
   return (column.signed and value > 0 and "+" or "") .. digits .. (column.suffix or "")
 end
 

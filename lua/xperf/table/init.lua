@@ -106,7 +106,7 @@ function tables.new(spec)
   if not has_reason then add(columns.REASON) end
   entries[#entries + 1] = { reading.GIVEN, vector.lazy(#rows, function(position) return rows[position] end) }
   local fields = maps.copy(spec)
-  fields.rows = nil
+  fields.rows, fields.sheet = nil, nil
   return tables.of_vectors(#rows, entries, fields)
 end
 
@@ -146,6 +146,31 @@ end
 function Table:has(name)
   local values = self.vectors[name]
   return values ~= nil and (name ~= "reason" or values:has_values())
+end
+
+---A column as people see it.
+---@class xperf.ShownColumn
+---@field name string
+---@field title string
+---@field numeric boolean Its cells align to the right.
+---@field format? xperf.CellFormat
+---@field package shorten? function
+
+---The columns that people see: those that are neither hidden nor nested, and `reason` if any row has one.
+---@return xperf.ShownColumn[]
+function Table:shown_columns()
+  local shown = {}
+  for _, column in ipairs(self.columns) do
+    if not column.hidden and not column.nested then
+      local first = not column.format and self.vectors[column.name]:first_label()
+      shown[#shown + 1] = {
+        name = column.name, title = column.title or column.name, format = column.format, shorten = column.shorten,
+        numeric = column.format ~= nil and column.format ~= "text" or type(first) == "number",
+      }
+    end
+  end
+  if self:has("reason") then shown[#shown + 1] = { name = "reason", title = "", format = "text", numeric = false } end
+  return shown
 end
 
 ---@package

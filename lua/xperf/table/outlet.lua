@@ -1,19 +1,31 @@
----Where the tables that users' code prints go: standard output as text, unless a command takes them.
+---Where the tables that users' code prints go: standard output as text, unless a command says otherwise.
+local present = require("xperf.table.present")
+local sink = require("xperf.core.sink")
+
 local outlet = {}
 
----@type fun(tbl: xperf.Table)?
+---@type fun(tbl: xperf.Table, title: string?)?
 local taker
 
----@param take? fun(tbl: xperf.Table) Nothing restores the default.
+---The options of the command module that is running, which `xperf.write` follows.
+---@type table<string, any>
+outlet.defaults = {}
+
+---@param take? fun(tbl: xperf.Table, title: string?) It also gets the document's title. Nothing restores the default.
 function outlet.redirect(take)
   taker = take
 end
 
+---@return boolean # Whether a script's command takes the tables, to make one document of them.
+function outlet.is_taken()
+  return taker ~= nil
+end
+
 ---@param tbl xperf.Table
-function outlet.put(tbl)
-  if taker then return taker(tbl) end
-  require("xperf.table.present").document({ tables = { tbl }, quality = {} }, {},
-    require("xperf.core.sink").descriptor(1))
+---@param title? string
+function outlet.put(tbl, title)
+  if taker then return taker(tbl, title) end
+  present.document({ tables = { tbl }, title = title }, { format = outlet.defaults.format }, sink.descriptor(1))
 end
 
 return outlet

@@ -201,7 +201,7 @@ end
 ---@return fun(position: integer): table
 ---@return integer count With them.
 function sheet.read(tbl)
-  local rows, totals = not tbl.sheet and tbl.rows, tbl.totals
+  local rows, totals = tbl.vectors and tbl:rows() or not tbl.sheet and tbl.rows, tbl.totals
   local count = rows and #rows or tbl.sheet.count
   local row_at = rows and function(position) return rows[position] end or tbl.sheet:reader()
   if not totals then return count, row_at, count end

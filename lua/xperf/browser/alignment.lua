@@ -1,12 +1,8 @@
----Aligned tables for people. On a terminal long names are shortened to fit; elsewhere nothing is cut.
-local ansi = require("xperf.ansi")
+---Aligns the cells of the rows that the browser shows.
 local cells = require("xperf.table.cells")
-local maps = require("xperf.maps")
-local sheet = require("xperf.table.sheet")
 local text = require("xperf.core.text")
 
 local GAP, NARROWEST, WIDEST_PADDING = 2, 12, 80
-local lines = maps.memo(text.line)
 
 ---A column as it is laid out, for one table after another. Neighbouring rows often have the same value, so only the
 ---first of them has a text.
@@ -91,67 +87,4 @@ local function advance(entry, index, cut)
   return true
 end
 
----@param entry xperf.TextColumn
----@param row? table
----@return xperf.Ink?
-local function colour_of(entry, row)
-  if not row then return "bold" end
-  local share = entry.column.format == "percent" and row[entry.column.name]
-  if type(share) ~= "number" then return nil end
-  return share >= 5 and "red" or math.abs(share) >= 0.5 and "green" or nil
-end
-
----@param measured xperf.TextColumn[]
----@param line xperf.Line The one before.
----@param index integer
----@param row? table
----@param output xperf.Sink
-local function write_line(measured, line, index, row, output)
-  for i = 1, #measured do
-    local entry = measured[i]
-    if advance(entry, index, output.columns ~= nil) then
-      if output.colour and entry.cell ~= "" then
-        entry.lead, entry.cell = "", ansi.paint(entry.lead .. entry.cell, colour_of(entry, row))
-      end
-      local before = entry.numeric and entry.padding or 0
-      text.set_cell(line, i, entry.lead, entry.cell, before, entry.padding - before + GAP)
-    end
-  end
-  output:write_line(line)
-end
-
----@param tbl xperf.Table
----@param output xperf.Sink
----@param headed boolean
----@param entries table<xperf.Column, xperf.TextColumn>
-local function write_table(tbl, output, headed, entries)
-  local count, row_at, with_totals = sheet.read(tbl)
-  local measured = cells.visible_columns(tbl.columns, count, row_at) --[[@as any[] ]]
-  for i = 1, #measured do
-    measured[i] = entries[measured[i]]
-    measure(measured[i], with_totals, row_at)
-  end
-  if output.columns then narrow(measured, output.columns) end
-  if headed and tbl.title then output:write("# " .. text.inert(tbl.title) .. "\n") end
-  if headed then write_line(measured, lines[#measured], 0, nil, output) end
-  for _, entry in ipairs(measured) do entry.taken = 1 end
-  for i = 1, with_totals do
-    write_line(measured, lines[#measured], i, row_at(i), output)
-    if tbl.detail and i <= count then tbl.detail(row_at(i), output) end
-  end
-end
-
----@class xperf.TextFormat: xperf.Format
-local format = {
-  -- The browser aligns its rows in the same way.
-  column = text_column, measure = measure, narrow = narrow, advance = advance,
-  write = function(document, output, options)
-    local entries = maps.memo(text_column)
-    for i, tbl in ipairs(document.tables) do
-      if i > 1 then output:write("\n") end
-      write_table(tbl, output, not (options and options.rows_only), entries)
-    end
-  end,
-}
-
-return format
+return { column = text_column, measure = measure, narrow = narrow, advance = advance }

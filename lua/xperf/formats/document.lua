@@ -1,0 +1,72 @@
+---The document: all that a command has to say, as a format gets it.
+local guard = require("xperf.module.guard")
+local lists = require("xperf.lists")
+local tables = require("xperf.table")
+
+local document = {}
+
+---Why a number may mislead.
+---@class xperf.Note
+---@field kind string For programs, such as `lost`.
+---@field message string
+
+---One source of a document's numbers.
+---@class xperf.Measured
+---@field file? string The recording.
+---@field host? string
+---@field command? string The command line that was measured.
+---@field duration? number In nanoseconds.
+---@field events? string[]
+
+---What a format writes.
+---@class xperf.Document
+---@field title? string
+---@field tables xperf.Table[]
+---@field notes xperf.Note[] With those of the tables.
+---@field measured xperf.Measured[] With those of the tables.
+---@field streaming? boolean It is one of a series, as from `top` or `stat -I`, whose columns have to stay the same.
+---@field continued? boolean It is not the first of its series.
+---@field rows_only? boolean The user asked for no headings.
+
+local OPTIONAL = lists.set({ "title", "tables", "notes", "measured", "streaming", "continued", "rows_only" })
+local metatable = { __index = guard.strict("field of a document", OPTIONAL) }
+
+---@param notes (xperf.Note|string)[]
+---@return xperf.Note[] # Each message once.
+local function distinct_notes(notes)
+  local distinct, is_listed = {}, {}
+  for _, note in ipairs(notes) do
+    if type(note) == "string" then note = { kind = "note", message = note } end
+    if type(note) ~= "table" or type(note.message) ~= "string" then error("a note is text, or has a 'message'", 0) end
+    if not is_listed[note.message] then distinct[#distinct + 1], is_listed[note.message] = note, true end
+  end
+  return distinct
+end
+
+---@param list xperf.Measured[]
+---@return xperf.Measured[] # Each recording once.
+local function distinct_sources(list)
+  local distinct, is_listed = {}, {}
+  for _, source in ipairs(list) do
+    local identity = source.file or source
+    if not is_listed[identity] then distinct[#distinct + 1], is_listed[identity] = source, true end
+  end
+  return distinct
+end
+
+---@param parts table The fields of a document. Its tables may be plain ones, as `xperf.table` takes them.
+---@return xperf.Document
+function document.new(parts)
+  local self, notes, measured = {}, lists.copy(parts.notes), lists.copy(parts.measured)
+  for name, value in pairs(parts) do self[name] = value end
+  self.tables = {}
+  for i, given in ipairs(parts.tables) do
+    self.tables[i] = tables.is(given) and given or tables.new(given)
+    lists.append(notes, given.notes)
+    lists.append(measured, given.measured)
+  end
+  self.notes, self.measured = distinct_notes(notes), distinct_sources(measured)
+  return setmetatable(self, metatable)
+end
+
+return document

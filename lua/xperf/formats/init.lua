@@ -1,0 +1,85 @@
+---Formats as a kind of module: what one declares, and how it is found.
+local guard = require("xperf.module.guard")
+local loader = require("xperf.module.loader")
+local schema = require("xperf.module.schema")
+local system = require("xperf.core.system")
+
+local formats = {}
+
+---What `xperf.format` takes.
+---@class xperf.Format
+---@field write fun(document: xperf.Document, out: xperf.Output) Writes the whole document.
+---@field about? string One line for `xperf list formats`.
+---@field holds_notes? boolean The notes are in the output, so they do not go to stderr.
+---@field for_people? boolean A script's tables are written as they come, each as a document, and not at the end.
+---@field pages? boolean On a terminal the output goes through the pager.
+---@field shows_details? boolean It prints the lines under each row, so reports work out their call graphs.
+---@field shows_nested? boolean It prints nested columns, so `report -g` adds its call graphs as one.
+---@field package name? string
+---@field package stacks? any What it needs of the stacks, if it holds any.
+
+local SWITCH = { type = "boolean" }
+
+---@type xperf.Schema
+formats.schema = { type = "record", fields = {
+  write = { type = "function", required = true }, about = { type = "string" }, stacks = { type = "any" },
+  holds_notes = SWITCH, for_people = SWITCH, pages = SWITCH, shows_details = SWITCH, shows_nested = SWITCH,
+} }
+
+---@param module xperf.Module
+---@return xperf.Format
+function formats.compile(module)
+  local format = schema.check(formats.schema, module.value, module.place)
+  format.name, format.write = module.name, guard.located(format.write)
+  return format
+end
+
+local EXAMPLE = {
+  name = "example", title = "An example", totals = { overhead = 100, samples = 4, sym = "total" },
+  columns = { { name = "overhead", format = "percent" }, { name = "samples", format = "count" }, "sym" },
+  rows = { { overhead = 75, samples = 3, sym = "parse" }, { overhead = 25, samples = 1, sym = "main" } },
+}
+
+---Also has the format write a made-up document.
+---@param module xperf.Module
+---@return string summary
+function formats.check(module)
+  local format = formats.compile(module)
+  if format.stacks then return "a format" end
+  local document = require("xperf.formats.document").new({
+    title = "A title", tables = { EXAMPLE }, notes = { { kind = "example", message = "A note" } },
+  })
+  require("xperf.formats.output").capture(function(out) format.write(document, out) end)
+  return "a format, which wrote an example"
+end
+
+local LIBRARY = require("xperf.host").home .. "/lua/xperf/formats/"
+local IN_LIBRARY = { "firefox", "folded", "html", "openmetrics", "pprof", "speedscope" }
+
+---@param name string
+---@return xperf.Format?
+local function in_library(name)
+  for _, known in ipairs(IN_LIBRARY) do
+    if known == name and system.status(LIBRARY .. name .. ".lua") then
+      local format = require("xperf.formats." .. name)
+      format.name, format.takes_sink = name, true
+      return format
+    end
+  end
+end
+
+local loaded = {}
+
+---@param word? string A format's name, or a path; by default `text`.
+---@return xperf.Format
+function formats.find(word)
+  word = word or "text"
+  if not loaded[word] then
+    local module, names = loader.find("formats", word)
+    loaded[word] = module and formats.compile(module) or in_library(word:lower())
+      or guard.unknown("format", word, require("xperf.lists").append(names or {}, IN_LIBRARY))
+  end
+  return loaded[word]
+end
+
+return formats
