@@ -11,9 +11,9 @@ struct xp_field {
     xp_column column; // with no arrays, every value is missing
     xp_number_style style;
     int digits;
-    bool is_signed;            // a number above 0 gets a plus sign
-    const char *suffix;        // goes after a number
-    const char *missing;       // the text where there is no value
+    bool is_signed;      // a number above 0 gets a plus sign
+    const char *suffix;  // goes after a number
+    const char *missing; // the text where there is no value
     xp_field *lead;      // NULL, or the field whose text goes in front
     xp_field *otherwise; // NULL, or the field that stands in where there is no value
 

@@ -29,7 +29,8 @@ function grouping.new(keys, row_count)
   firsts[0] = 1
   for _, key in ipairs(keys) do count = C.xp_column_group(key:handle(), row_count, groups, firsts) end
   local handle = engine.new("xp_grouping", row_count, count, groups)
-  return setmetatable({ count = count, row_count = row_count, groups = groups, firsts = firsts, handle = handle }, Groups)
+  local self = { count = count, row_count = row_count, groups = groups, firsts = firsts, handle = handle }
+  return setmetatable(self, Groups)
 end
 
 ---@param values xperf.Vector

@@ -26,8 +26,8 @@ text.NUMBER_STYLES = {
 }
 
 ---How text is kept from meaning something else. `inert` shows control characters and invalid UTF-8 as `\xNN`, as all
----but `json` do. `csv` quotes a field that holds the separator, `separated` turns the separator into a dot, and both put
----an apostrophe before whatever a spreadsheet would run.
+---but `json` do. `csv` quotes a field that holds the separator, `separated` turns the separator into a dot, and both
+---put an apostrophe before whatever a spreadsheet would run.
 ---@alias xperf.Escape "inert"|"csv"|"separated"|"json"|"markdown"
 
 ---@type table<xperf.Escape, integer>

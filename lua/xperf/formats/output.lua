@@ -123,7 +123,9 @@ end
 ---@param outer_lead? xperf.Field That of the column which this one stands in for.
 local function add_choices(choices, tbl, name, outer_lead)
   local column = tbl:column(name)
-  if column.render then table.insert(choices, { vector = rendered(tbl, column), style = "exact", lead = outer_lead }) end
+  if column.render then
+    table.insert(choices, { vector = rendered(tbl, column), style = "exact", lead = outer_lead })
+  end
   local lead = column.lead and formatted_field(tbl, column.lead, outer_lead) or outer_lead
   for _, other in ipairs(column.shown_as or {}) do
     if other ~= name then add_choices(choices, tbl, other, lead) end

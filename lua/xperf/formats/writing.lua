@@ -36,8 +36,8 @@ local OPTION_KEYS = lists.set(lists.append(lists.copy(DOCUMENT_KEYS), FLAG_KEYS)
 local function parts_of(given, options)
   if type(given) ~= "table" then error("this needs a table, or a list of tables, to write", 0) end
   if not command_options.is_parsed(options) then guard.keys(options, OPTION_KEYS, "option of write") end
-  local is_one = tables.is(given) or rawget(given, "columns") or rawget(given, "rows")
-  local parts = not is_one and rawget(given, "tables") and maps.copy(given) or { tables = is_one and { given } or given }
+  if tables.is(given) or rawget(given, "columns") or rawget(given, "rows") then given = { given } end
+  local parts = rawget(given, "tables") and maps.copy(given) or { tables = given }
   local checked = {}
   for i, tbl in ipairs(parts.tables) do
     if type(tbl) ~= "table" or not (tables.is(tbl) or tbl.columns or tbl.rows) then
@@ -46,7 +46,8 @@ local function parts_of(given, options)
     checked[i] = tables.checked(tbl)
   end
   parts.tables = checked
-  local notes = lists.append(lists.copy(parts.notes), type(options.notes) == "string" and { options.notes } or options.notes)
+  local notes = lists.copy(parts.notes)
+  lists.append(notes, type(options.notes) == "string" and { options.notes } or options.notes)
   for _, name in ipairs(DOCUMENT_KEYS) do
     if options[name] ~= nil then parts[name] = options[name] end
   end

@@ -180,8 +180,8 @@ end
 
 ---How a hist's rows are chosen and shown.
 ---@class xperf.HistOptions
----@field order_by? string A key, a field or `count`, with `-` in front for the largest first. By default the first field
----  (a distribution by its sum), largest first.
+---@field order_by? string A key, a field or `count`, with `-` in front for the largest first. By default the first
+---  field (a distribution by its sum), largest first.
 ---@field limit? integer The most rows.
 ---@field name? string In place of the hist's.
 ---@field title? string In place of the hist's.

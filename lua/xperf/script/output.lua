@@ -6,19 +6,17 @@ local text = require("xperf.core.text")
 
 local output = {}
 
--- People read these as they come. The others have to be one document.
-local AT_ONCE = { text = true, markdown = true }
-
 ---@class xperf.ScriptOutput
 ---@field options table<string, any> The command's, once they are known.
 ---@field tables integer How many the script has printed.
 ---@field has_rows boolean Some table was not empty.
 ---@field conclude? fun(): xperf.Note[] Ends a run that is under way, and gives its notes.
+---@field package title? string That of the first call of `xperf.write` that had one.
 ---@field package held xperf.Table[]
 local Output = {}
 Output.__index = Output
 
----@param document xperf.Document
+---@param document table
 ---@param options table<string, any>
 ---@param gap? string
 local function write(document, options, gap)
@@ -30,14 +28,16 @@ end
 
 ---@package
 ---@param tbl xperf.Table
-function Output:take(tbl)
+---@param title? string
+function Output:take(tbl, title)
   self.tables = self.tables + 1
-  self.has_rows = self.has_rows or (tbl.count or #tbl.rows) > 0
-  if AT_ONCE[self.options.format] then
-    local gap = self.tables > 1 and self.options.format == "text" and "\n" or nil
-    write({ tables = { tbl }, quality = {} }, self.options, gap)
+  self.has_rows = self.has_rows or tbl.count > 0
+  local format = present.format(self.options.format)
+  if format.for_people then
+    write({ title = title, tables = { tbl } }, self.options, self.tables > 1 and format.pages and "\n" or nil)
   else
     table.insert(self.held, tbl)
+    self.title = self.title or title
   end
 end
 
@@ -52,7 +52,7 @@ function Output:finish(notes, failure)
     local holds_notes = present.format(options.format).holds_notes
     notes[#notes + 1] = holds_notes and { kind = "failure", message = failure } or nil
   end
-  write({ tables = self.held, quality = notes }, options)
+  write({ title = self.title, tables = self.held, notes = notes }, options)
 end
 
 ---Writes what a script had printed when it stopped short. Its own failure matters more than any in doing so.
@@ -83,7 +83,7 @@ end
 ---@return xperf.ScriptOutput
 function output.capture()
   local self = setmetatable({ options = { format = "text" }, held = {}, tables = 0, has_rows = false }, Output)
-  outlet.redirect(function(tbl) self:take(tbl) end)
+  outlet.redirect(function(tbl, title) self:take(tbl, title) end)
   intercept_exit(self)
   return self
 end

@@ -49,6 +49,9 @@ function cells.pieces(column, row)
     local rendered, lead = column.render(value, row)
     if rendered then return text.inert(tostring(rendered)), lead or "" end
   end
+  for _, name in ipairs(column.shown_as or {}) do
+    if row[name] ~= nil then return formatted(column, row[name]), "" end
+  end
   return formatted(column, value), ""
 end
 

@@ -114,7 +114,7 @@ end
 
 ---@param spec xperf.NewColumn
 local function check_new(spec)
-  if type(spec) ~= "table" then error('add needs a column, as in { name = "mean", formula = "period / samples" }', 0) end
+  if type(spec) ~= "table" then error('add needs a column, as in { name = "each", formula = "period / 2" }', 0) end
   if spec.vector then return end
   columns.check(spec, NEW_FIELDS)
   if (spec.formula and 1 or 0) + (spec.value and 1 or 0) + (spec.share_of and 1 or 0) + (spec.from and 1 or 0) ~= 1 then

@@ -233,7 +233,9 @@ function Table:pick(positions, count)
     end
   end
   local vectors = {}
-  for _, column in ipairs(self.all_columns) do vectors[column.name] = self.vectors[column.name]:pick(positions, count) end
+  for _, column in ipairs(self.all_columns) do
+    vectors[column.name] = self.vectors[column.name]:pick(positions, count)
+  end
   return assemble(maps.copy(self), count, self.all_columns, vectors)
 end
 

@@ -201,9 +201,10 @@ end
 ---@return fun(position: integer): table
 ---@return integer count With them.
 function sheet.read(tbl)
-  local rows, totals = tbl.vectors and tbl:rows() or not tbl.sheet and tbl.rows, tbl.totals
-  local count = rows and #rows or tbl.sheet.count
-  local row_at = rows and function(position) return rows[position] end or tbl.sheet:reader()
+  local rows, totals = not tbl.vectors and not tbl.sheet and tbl.rows, tbl.totals
+  local count = rows and #rows or (tbl.sheet or tbl).count
+  local row_at = rows and function(position) return rows[position] end
+    or tbl.sheet and tbl.sheet:reader() or require("xperf.table.reading").checked_rows(tbl, true)
   if not totals then return count, row_at, count end
   return count, function(position) return position > count and totals or row_at(position) end, count + 1
 end
