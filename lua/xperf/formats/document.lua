@@ -1,6 +1,7 @@
 ---The document: all that a command has to say, as a format gets it.
 local guard = require("xperf.module.guard")
 local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local tables = require("xperf.table")
 
 local document = {}
@@ -57,13 +58,18 @@ end
 ---@param parts table The fields of a document. Its tables may be plain ones, as `xperf.table` takes them.
 ---@return xperf.Document
 function document.new(parts)
-  local self, notes, measured = {}, lists.copy(parts.notes), lists.copy(parts.measured)
-  for name, value in pairs(parts) do self[name] = value end
+  local self = maps.copy(parts)
   self.tables = {}
   for i, given in ipairs(parts.tables) do
-    self.tables[i] = tables.is(given) and given or tables.new(given)
-    lists.append(notes, given.notes)
-    lists.append(measured, given.measured)
+    self.tables[i] = tables.is(given) and given or tables.new({
+      name = given.name, title = given.title, columns = given.columns, rows = given.rows or given.sheet:list(),
+      totals = given.totals, detail = given.detail, notes = given.notes,
+    })
+  end
+  local notes, measured = lists.copy(parts.notes), lists.copy(parts.measured)
+  for _, tbl in ipairs(self.tables) do
+    lists.append(notes, tbl.notes)
+    lists.append(measured, tbl.measured)
   end
   self.notes, self.measured = distinct_notes(notes), distinct_sources(measured)
   return setmetatable(self, metatable)

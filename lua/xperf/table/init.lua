@@ -106,7 +106,7 @@ function tables.new(spec)
   if not has_reason then add(columns.REASON) end
   entries[#entries + 1] = { reading.GIVEN, vector.lazy(#rows, function(position) return rows[position] end) }
   local fields = maps.copy(spec)
-  fields.rows, fields.sheet = nil, nil
+  fields.rows = nil
   return tables.of_vectors(#rows, entries, fields)
 end
 
