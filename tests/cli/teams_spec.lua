@@ -159,7 +159,8 @@ describe("examples/site", function()
   local on_path = { env = { XPERF_PATH = site } }
 
   it("passes check, before it is on the path", function()
-    assert.equal(7, select(2, support.ok({ "check", site }).stdout:gsub(": ok: [^n]", "")))
+    local files = support.must({ "find", site, "-name", "*.lua", "-o", "-name", "*.yaml" }).stdout
+    assert.equal(#support.lines(files), select(2, support.ok({ "check", site }).stdout:gsub(": ok: [^n]", "")))
   end)
 
   it("gives the same custom report from report and diff", function()

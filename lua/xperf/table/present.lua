@@ -25,8 +25,8 @@ function present.options(...)
     return require("xperf.module.loader").is_path(word) and word or format.name
   end
   return {
-    { name = "format", value = "FORMAT", default = "text", convert = choose, complete = "formats",
-      about = ("How to print: %s, or a format of yours"):format(table.concat(shipped, ", ")) },
+    { name = "format", value = "FORMAT", default = "text", choices = shipped, convert = choose, complete = "formats",
+      about = "How to print; a format of yours, or one of these" },
     { name = "strict", about = "Fail if there is any note on the quality of the result" },
   }
 end
