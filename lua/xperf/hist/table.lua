@@ -2,6 +2,7 @@
 local histogram = require("xperf.hist.histogram")
 local keys = require("xperf.hist.keys")
 local lists = require("xperf.lists")
+local reading = require("xperf.table.reading")
 local stats = require("xperf.core.stats")
 local tables = require("xperf.table")
 local text = require("xperf.core.text")
@@ -62,24 +63,10 @@ local function ordered(source, made, options)
 end
 
 ---@param source xperf.Hist
----@param made xperf.Table
----@return table[]
-local function rows_of_objects(source, made)
-  local names, rows = lists.append({ "count" }, source.keys), {}
-  for _, field in ipairs(source.fields) do names[#names + 1] = field.name end
-  for position = 1, made.count do rows[position] = {} end
-  for _, name in ipairs(names) do
-    local values = made:vector(name)
-    for position, row in ipairs(rows) do row[name] = values:value(position) end
-  end
-  return rows
-end
-
----@param source xperf.Hist
 ---@param options xperf.HistOptions
 ---@return table[]
 function hist_table.rows(source, options)
-  return rows_of_objects(source, ordered(source, counted(source), options))
+  return reading.rows_of_objects(ordered(source, counted(source), options))
 end
 
 ---Adds a column for each statistic of a distribution, and one for its histogram.
@@ -133,7 +120,7 @@ local function stack_rows(source, all)
     if field.combine == "sum" or field.combine == "distribution" then sums[#sums + 1] = field end
   end
   sums[#sums + 1] = { name = "count" }
-  return { rows = rows_of_objects(source, all), keys = { unpack(all.columns, 1, #source.keys) }, sums = sums }
+  return { rows = reading.rows_of_objects(all), keys = { unpack(all.columns, 1, #source.keys) }, sums = sums }
 end
 
 ---@param values xperf.Vector

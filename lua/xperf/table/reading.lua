@@ -23,6 +23,19 @@ function reading.plain_rows(tbl)
   end
 end
 
+---Rows that have the objects in place of their labels, and the internal columns too.
+---@param tbl xperf.Table
+---@return table[]
+function reading.rows_of_objects(tbl)
+  local rows = new_table(tbl.count, 0)
+  for position = 1, tbl.count do rows[position] = {} end
+  for _, name in ipairs(columns.known_names(tbl.all_columns)) do
+    local values = tbl.vectors[name]
+    for position = 1, tbl.count do rows[position][name] = values:value(position) end
+  end
+  return rows
+end
+
 ---@param tbl xperf.Table
 ---@return table<string, any> names Of its columns, and of the fields of the rows that it was made from.
 local function readable_names(tbl)
