@@ -10,7 +10,7 @@
 #include "xperf/signals.h"
 
 enum { SWEEP_MS = 2000, SCOUT_MS = 2, ALERT_MS = 100 };
-enum { POLL_REQUEST, POLL_DECISIVE, POLL_WATCHED, POLL_RINGS };
+enum { POLL_REQUEST, POLL_DECISIVE, POLL_WATCHED, POLL_STACKS, POLL_RINGS };
 
 xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **recorder) {
     xp_recorder *made = xp_alloc(1, sizeof *made);
@@ -36,6 +36,8 @@ void xp_recorder_free(xp_recorder *recorder) {
     for (size_t i = 0; i < recorder->counters.count; i++)
         close(recorder->counters.items[i].fd);
     xp_recorder_drop_rings(recorder);
+    if (recorder->unwinding)
+        xp_unwinding_free(recorder->unwinding);
     close(recorder->request_fd);
     close(recorder->ended_fd);
     xp_screen_deinit(&recorder->screen);
@@ -48,11 +50,12 @@ void xp_recorder_free(xp_recorder *recorder) {
     free(recorder);
 }
 
-xp_error *xp_recorder_add_ring(xp_recorder *recorder, int fd, size_t pages, bool overwrite) {
+xp_error *xp_recorder_add_ring(xp_recorder *recorder, int fd, size_t pages, int cpu,
+                               bool overwrite) {
     xp_ring ring;
     xp_error *error = xp_ring_map(&ring, fd, pages, overwrite);
     if (!error)
-        *XP_APPEND(recorder->rings) = (xp_recorder_ring){ring, overwrite, 0};
+        *XP_APPEND(recorder->rings) = (xp_recorder_ring){ring, cpu, overwrite, 0};
     return error;
 }
 
@@ -66,6 +69,17 @@ void xp_recorder_add_counter(xp_recorder *recorder, const xp_recorded_counter *c
     xp_screen_add_counter(&recorder->screen, counter, recorder->options.collapses_ids);
     if (recorder->options.rewrites_readings)
         xp_readings_add_counter(&recorder->readings, counter);
+}
+
+xp_unwinding *xp_recorder_add_unwinding(xp_recorder *recorder,
+                                        const xp_unwinding_options *options) {
+    recorder->unwinding = xp_unwinding_new(options);
+    return recorder->unwinding;
+}
+
+void xp_recorder_observe(xp_recorder *recorder, xp_writer *writer) {
+    writer->observe = recorder->unwinding ? xp_unwinding_observe : NULL;
+    writer->observer = recorder->unwinding;
 }
 
 void xp_recorder_follow(xp_recorder *recorder, int tid) {
@@ -168,6 +182,8 @@ static void *record(void *context) {
         error = xp_recorder_write_round(recorder, false);
         if (now_ms() - swept > SWEEP_MS) {
             xp_screen_sweep(&recorder->screen);
+            if (recorder->unwinding)
+                xp_unwinding_sweep(recorder->unwinding);
             swept = now_ms();
         }
     }
@@ -184,6 +200,8 @@ static void prepare_poll(xp_recorder *recorder) {
     struct pollfd *polled = xp_alloc(POLL_RINGS + recorder->rings.count, sizeof *polled);
     polled[POLL_REQUEST] = (struct pollfd){.fd = recorder->request_fd, .events = POLLIN};
     polled[POLL_DECISIVE] = (struct pollfd){.fd = recorder->decisive_fd, .events = POLLIN};
+    int stacks_fd = recorder->unwinding ? xp_unwinding_fd(recorder->unwinding) : -1;
+    polled[POLL_STACKS] = (struct pollfd){.fd = stacks_fd, .events = POLLIN};
     for (size_t i = 0; i < recorder->rings.count; i++) {
         const xp_recorder_ring *ring = &recorder->rings.items[i];
         polled[POLL_RINGS + i] =
@@ -202,6 +220,9 @@ xp_error *xp_recorder_start(xp_recorder *recorder, xp_writer *writer) {
         xp_readings_start_file(&recorder->readings);
     }
     recorder->writer = writer;
+    writer->observe = NULL;
+    if (recorder->unwinding)
+        xp_unwinding_start(recorder->unwinding, writer->held);
     eventfd_t earlier;
     eventfd_read(recorder->request_fd, &earlier);
     eventfd_read(recorder->ended_fd, &earlier);

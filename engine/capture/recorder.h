@@ -8,11 +8,13 @@
 #include "base/parallel.h"
 #include "capture/readings.h"
 #include "capture/screen.h"
+#include "capture/unwinding.h"
 #include "xperf/recorder.h"
 #include "xperf/ring.h"
 
 typedef struct xp_recorder_ring {
     xp_ring ring;
+    int cpu;
     bool overwrite;
     uint64_t full_since; // the time of its last sample, if this round found it full
 } xp_recorder_ring;
@@ -36,6 +38,7 @@ struct xp_recorder {
     xp_background thread;
 
     xp_writer *writer;
+    xp_unwinding *unwinding; // or NULL
     xp_screen screen;
     xp_readings readings;
     xp_output round; // the records taken from the rings

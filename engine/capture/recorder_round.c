@@ -122,36 +122,71 @@ static void take_stock(xp_recorder *recorder) {
     recorder->sample_times[1] = last;
 }
 
-xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
-    // Copying first frees the rings at once, however long the write takes.
+// For what one ring has added to the round since `start`.
+static void rewrite_readings(xp_recorder *recorder, size_t start, bool after_gap) {
     xp_output *round = &recorder->round;
-    round->size = 0;
+    if (round->size > start)
+        xp_readings_rewrite(&recorder->readings, round->bytes + start, round->size - start,
+                            after_gap);
+}
+
+// Copying first frees the rings at once, however long the rest takes.
+static void empty_rings(xp_recorder *recorder, bool snapshot) {
+    xp_output *round = &recorder->round;
     for (size_t i = 0; i < recorder->rings.count; i++) {
-        xp_ring *ring = &recorder->rings.items[i].ring;
+        xp_recorder_ring *each = &recorder->rings.items[i];
         size_t start = round->size;
         bool after_gap = false;
-        if (!recorder->rings.items[i].overwrite) {
-            copy_span(round, xp_ring_take(ring));
-            recorder->totals.overflowed |= xp_ring_release(ring);
-            recorder->rings.items[i].full_since = full_since(recorder, start, ring->size);
+        if (!each->overwrite) {
+            copy_span(round, xp_ring_take(&each->ring));
+            recorder->totals.overflowed |= xp_ring_release(&each->ring);
+            each->full_since = full_since(recorder, start, each->ring.size);
         } else if (snapshot) {
-            after_gap = take_snapshot(ring, round);
+            after_gap = take_snapshot(&each->ring, round);
         }
-        if (round->size > start)
-            xp_readings_rewrite(&recorder->readings, round->bytes + start, round->size - start,
-                                after_gap);
+        if (recorder->unwinding) {
+            xp_unwinding_add(recorder->unwinding, round->bytes, round->size, each->cpu);
+            round->size = 0;
+        }
+        rewrite_readings(recorder, start, after_gap);
     }
+}
+
+static void take_unwound(xp_recorder *recorder, bool snapshot) {
+    xp_output *round = &recorder->round;
+    xp_unwinding_take(recorder->unwinding, snapshot, round);
+    rewrite_readings(recorder, 0, false);
+    for (size_t i = 0; snapshot && i < recorder->rings.count; i++) {
+        size_t start = round->size;
+        bool after_gap =
+            xp_unwinding_take_newest(recorder->unwinding, recorder->rings.items[i].cpu, round);
+        rewrite_readings(recorder, start, after_gap);
+    }
+}
+
+// Whether samples are written only at a snapshot.
+static bool keeps_newest(const xp_recorder *recorder) {
+    return recorder->rings.items[0].overwrite ||
+           (recorder->unwinding && xp_unwinding_keeps_newest(recorder->unwinding));
+}
+
+xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
+    xp_output *round = &recorder->round;
+    round->size = 0;
+    empty_rings(recorder, snapshot);
+    if (recorder->unwinding)
+        take_unwound(recorder, snapshot);
     if (recorder->options.follows_tasks)
         xp_screen_track(&recorder->screen, round->bytes, round->size);
     round->size = xp_screen_apply(&recorder->screen, round->bytes, round->size);
     take_stock(recorder);
     xp_error *error = xp_writer_put_bulk(recorder->writer, round->bytes, round->size);
-    if (!recorder->rings.items[0].overwrite)
+    if (!keeps_newest(recorder))
         announce_losses(recorder);
     // A round would let readers pass the times of the samples that a snapshot has yet to bring.
     // Idle rounds let a pipe's reader release what it holds, and show when it has gone.
     bool marked = (round->size || xp_writer_is_pipe(recorder->writer)) &&
-                  (snapshot || !recorder->rings.items[0].overwrite);
+                  (snapshot || !keeps_newest(recorder));
     if (marked)
         xp_writer_put(recorder->writer, XP_RECORD_FINISHED_ROUND, 0, NULL, 0);
     return error || !(marked || round->size) ? error : xp_writer_flush(recorder->writer);

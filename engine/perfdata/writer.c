@@ -83,6 +83,9 @@ void xp_writer_put(xp_writer *writer, uint32_t type, uint16_t misc, const void *
     xp_put(&writer->pending, &header, sizeof header);
     xp_output_write(&writer->pending, body, size);
     xp_put_repeated(&writer->pending, 0, blank);
+    if (writer->observe)
+        writer->observe(writer->observer,
+                        writer->pending.bytes + writer->pending.size - header.size);
 }
 
 void xp_writer_put_loss(xp_writer *writer, uint64_t id, uint64_t count, uint64_t time) {

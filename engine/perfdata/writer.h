@@ -33,6 +33,9 @@ struct xp_writer {
     xp_output features[XP_FEATURE_COUNT]; // present if `bytes` is set
     xp_interner build_ids;                // entries of the section
     ZSTD_CCtx *compressor;
+    // Unless NULL, it is shown each record of xp_writer_put.
+    void (*observe)(void *observer, const void *record);
+    void *observer;
     // A namer's, or NULL.
     xp_held_files *held;
     xp_relay *copy; // gets all that is written

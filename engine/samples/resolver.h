@@ -34,7 +34,7 @@ typedef struct xp_resolver {
     xp_catalog *catalog;
     pthread_mutex_t *lock; // over made-up threads, the list of threads, and the strings
     uint32_t max_stack;
-    uint64_t stacks, user_stacks, stack_faults[XP_STACK_NO_FRAME_POINTERS + 1];
+    uint64_t stacks, user_stacks, stack_faults[XP_STACK_FAULTS];
     uint64_t guest_samples, unreadable_records;
     struct xp_stack_builder *builder; // stack.c's, made on first use
     struct xp_chain_cache *chains;    // stack_ids.c's, likewise

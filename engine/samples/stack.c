@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "perfdata/chain_end.h"
 #include "samples/stack_unwind.h"
 
 enum { MAX_FRAMES = 1 << 14 };
@@ -82,6 +83,8 @@ static uint32_t frame_limit(const xp_recorded_event *event) {
 
 static void push_chain(xp_resolver *resolver, const xp_sample *sample, bool kernel_only) {
     verdict *found = &resolver->builder->verdict;
+    uint32_t limit = frame_limit(&resolver->recording->events[sample->event]);
+    bool unwound = limit == XP_UNWOUND_MAX_STACK;
     unsigned mode = PERF_RECORD_MISC_USER, frames = 0;
     for (size_t i = 0; i < sample->chain_count; i++) {
         uint64_t address = xp_load64(sample->chain + 8 * i);
@@ -94,10 +97,13 @@ static void push_chain(xp_resolver *resolver, const xp_sample *sample, bool kern
             return;
         push_address(resolver, sample, mode, address);
         frames++;
-        if (mode == PERF_RECORD_MISC_USER && !found->in_user)
+        if (mode == PERF_RECORD_MISC_USER && !found->in_user && !unwound)
             after_user_leaf(resolver, sample, i);
     }
-    if (!found->fault && frames == frame_limit(&resolver->recording->events[sample->event]))
+    xp_chain_end end = unwound ? xp_chain_end_of(sample->chain, sample->chain_count) : 0;
+    if (end)
+        found->fault = XP_STACK_NO_CALLER + end - XP_CHAIN_NOT_UNWOUND;
+    else if (!found->fault && frames == limit)
         found->fault = XP_STACK_TOO_DEEP;
 }
 

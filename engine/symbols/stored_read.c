@@ -61,7 +61,7 @@ static xp_value_rule take_value_rule(xp_cursor *body) {
 
 static void take_rule(xp_object *object, xp_cursor *body) {
     uint8_t flags = xp_cursor_u8(body);
-    xp_unwind_rule rule = {.outermost = flags & 1, .signal = flags >> 1 & 1};
+    xp_unwind_rule rule = {.flags = flags};
     rule.cfa = take_value_rule(body);
     rule.cfa_addend = xp_cursor_u32(body);
     rule.return_address = take_value_rule(body);

@@ -122,7 +122,7 @@ static void put_rules(writer *to) {
     xp_output *out = &to->chunks;
     for (size_t i = 0; i < to->object->rules.count; i++) {
         const xp_unwind_rule *rule = (const void *)to->object->rules.items[i].bytes;
-        xp_stored_put(out, rule->outermost | rule->signal << 1, 1);
+        xp_stored_put(out, rule->flags, 1);
         put_value_rule(out, rule->cfa);
         xp_stored_put(out, rule->cfa_addend, 4);
         put_value_rule(out, rule->return_address);

@@ -6,11 +6,11 @@
 #include <sys/utsname.h>
 
 #include "base/cursor.h"
-#include "base/index.h"
+#include "base/map.h"
 #include "base/memory.h"
-#include "symbols/unwind_rule.h"
+#include "symbols/unwind_go.h"
 
-enum { CACHE_SIZE = 1 << 14, DEEPEST = 1 << 13, LARGEST_FRAME = 1 << 26 };
+enum { CACHE_SIZE = 1 << 14, DEEPEST = XP_MOST_UNWOUND_FRAMES, LARGEST_FRAME = 1 << 26 };
 
 typedef struct architecture {
     uint8_t word, sp, fp, register_count;
@@ -31,7 +31,7 @@ static const architecture arm64 = {
 
 typedef struct cached_rule {
     const xp_dso *dso;
-    uint64_t offset;
+    uint64_t key; // twice the offset, plus one for a caller
     const xp_unwind_rule *rule;
 } cached_rule;
 
@@ -48,10 +48,13 @@ struct xp_unwinder {
 
     const architecture *arch;
     const xp_unwind_input *input;
+    xp_stack_piece piece; // the one that was read last
+    uint64_t copied;      // bytes, in all pieces
     bool ran_out;
     frame frames[DEEPEST];
     uint64_t addresses[DEEPEST];
     cached_rule cache[CACHE_SIZE];
+    xp_map switch_callers; // the answers of xp_go_switch_caller
 };
 
 static xp_unwind_rule frame_pointer_rule(const architecture *arch) {
@@ -77,6 +80,8 @@ xp_unwinder *xp_unwinder_new(const char *arch) {
 }
 
 void xp_unwinder_free(xp_unwinder *unwinder) {
+    if (unwinder)
+        xp_map_deinit(&unwinder->switch_callers);
     free(unwinder);
 }
 
@@ -93,26 +98,48 @@ static const xp_unwind_rule *guessed_rule(const xp_unwinder *unwinder) {
 }
 
 // NULL where there is no code.
-static inline const xp_unwind_rule *rule_at(xp_unwinder *unwinder, uint64_t address) {
+static inline const xp_unwind_rule *rule_at(xp_unwinder *unwinder, uint64_t address,
+                                            bool is_caller) {
     const xp_unwind_input *input = unwinder->input;
     uint64_t offset;
     xp_dso *dso = input->resolve(input->context, address, &offset);
-    if (dso->identity.kind == XP_DSO_UNKNOWN || dso->identity.kind == XP_DSO_DATA)
+    if (!dso || dso->identity.kind == XP_DSO_UNKNOWN || dso->identity.kind == XP_DSO_DATA)
         return NULL;
-    cached_rule *slot = &unwinder->cache[xp_hash_mix((uint64_t)dso->id << 40, offset) % CACHE_SIZE];
-    if (slot->dso != dso || slot->offset != offset)
-        *slot = (cached_rule){dso, offset, xp_dso_unwind_rule(dso, offset)};
+    uint64_t key = 2 * offset + is_caller;
+    cached_rule *slot = &unwinder->cache[xp_hash_mix((uint64_t)dso->id << 40, key) % CACHE_SIZE];
+    if (slot->dso != dso || slot->key != key)
+        *slot = (cached_rule){dso, key, xp_dso_unwind_rule(dso, offset, is_caller)};
     return slot->rule ? slot->rule : guessed_rule(unwinder);
 }
 
-static inline bool read_stack(xp_unwinder *unwinder, uint64_t address, uint64_t *value) {
+static inline bool holds_word(const xp_unwinder *unwinder, xp_stack_piece piece, uint64_t address) {
+    uint64_t at = address - piece.address;
+    return at < piece.size && piece.size - at >= unwinder->arch->word;
+}
+
+static xp_stack_piece top_piece(const xp_unwinder *unwinder) {
     const xp_unwind_input *input = unwinder->input;
-    uint64_t at = address - unwinder->frames[0].sp;
-    if (at >= input->stack_size || input->stack_size - at < unwinder->arch->word) {
-        unwinder->ran_out = at < LARGEST_FRAME;
-        return false;
+    return (xp_stack_piece){unwinder->frames[0].sp, input->stack_size, input->stack};
+}
+
+static bool find_piece(xp_unwinder *unwinder, uint64_t address) {
+    const xp_unwind_input *input = unwinder->input;
+    for (size_t i = 0; i <= input->piece_count; i++) {
+        xp_stack_piece piece = i < input->piece_count ? input->pieces[i] : top_piece(unwinder);
+        if (holds_word(unwinder, piece, address)) {
+            unwinder->piece = piece;
+            return true;
+        }
     }
-    *value = input->is_32_bit ? xp_load32(input->stack + at) : xp_load64(input->stack + at);
+    unwinder->ran_out = address - unwinder->frames[0].sp < LARGEST_FRAME;
+    return false;
+}
+
+static inline bool read_stack(xp_unwinder *unwinder, uint64_t address, uint64_t *value) {
+    if (!holds_word(unwinder, unwinder->piece, address) && !find_piece(unwinder, address))
+        return false;
+    const uint8_t *word = unwinder->piece.bytes + (address - unwinder->piece.address);
+    *value = unwinder->input->is_32_bit ? xp_load32(word) : xp_load64(word);
     return true;
 }
 
@@ -167,37 +194,160 @@ static xp_stack_end failure(const xp_unwinder *unwinder) {
 }
 
 // Code with no CFI marks the outermost frame by a frame pointer of zero. That is believed only
-// near the end of the stack, since the register may as well be in ordinary use.
+// near the end of the stack, since the register may as well be in ordinary use. On x86-64 such code
+// is known by its instructions instead.
 static bool is_unmarked_start(xp_unwinder *unwinder, size_t depth) {
     uint64_t fp;
-    return !unwinder->input->stack_filled &&
+    return unwinder->arch != &x86_64 && !unwinder->input->stack_filled &&
            search_register(unwinder, depth, unwinder->arch->fp, &fp) && !fp;
+}
+
+// Whether a frame's frame pointer leads to a record of its caller's and of its return address.
+static bool keeps_frame_pointer(const xp_unwinder *unwinder, const xp_unwind_rule *rule) {
+    const architecture *arch = unwinder->arch;
+    xp_value_rule saved = rule->registers[arch->fp];
+    if (arch != &arm64)
+        return rule->cfa.base == arch->fp || rule->has_frame_record;
+    return !rule->signal && saved.kind == XP_SAVED_AT && rule->return_address.kind == XP_SAVED_AT &&
+           rule->return_address.offset == saved.offset + arch->word;
+}
+
+// The index in the kernel's chain of the return address in the record at `wanted`; 0 if the kernel
+// is not known to have come by that record.
+static size_t chain_index_of(xp_unwinder *unwinder, uint64_t wanted) {
+    const xp_unwind_input *input = unwinder->input;
+    const architecture *arch = unwinder->arch;
+    const frame *leaf = &unwinder->frames[0];
+    uint64_t fp, word;
+    if (input->frame_chain_count < 2 || !sampled(input, arch->bits[arch->fp], &fp))
+        return 0;
+    // For a probe at a function's entry, x86 kernels add the return address on top of the stack.
+    bool has_extra = arch != &arm64 && leaf->cfa == leaf->sp + arch->word &&
+                     read_stack(unwinder, leaf->sp, &word) &&
+                     word == xp_load64(input->frame_chain + 8);
+    for (size_t index = 1 + has_extra; index < input->frame_chain_count; index++) {
+        if (fp == wanted)
+            return index;
+        if (!read_stack(unwinder, fp + arch->word, &word) ||
+            (word & arch->address_mask) != xp_load64(input->frame_chain + 8 * index) ||
+            !read_stack(unwinder, fp, &fp))
+            return 0;
+    }
+    return 0;
+}
+
+// Goes on from the frame at `depth`, whose return address is not in the copies.
+static xp_stack_end follow_frame_chain(xp_unwinder *unwinder, size_t depth, size_t limit,
+                                       size_t *count) {
+    const xp_unwind_input *input = unwinder->input;
+    const xp_unwind_rule *rule = unwinder->frames[depth].rule;
+    xp_stack_end short_end = failure(unwinder);
+    uint64_t fp;
+    if (!keeps_frame_pointer(unwinder, rule) ||
+        !search_register(unwinder, depth, unwinder->arch->fp, &fp))
+        return short_end;
+    size_t index = chain_index_of(unwinder, fp);
+    for (; index && index < input->frame_chain_count && *count < limit; index++) {
+        uint64_t address = xp_load64(input->frame_chain + 8 * index) - 1;
+        if (!(rule = rule_at(unwinder, address, true)))
+            break;
+        unwinder->addresses[(*count)++] = address + rule->planted;
+        if (rule->outermost)
+            return XP_STACK_WHOLE;
+        if (!keeps_frame_pointer(unwinder, rule))
+            break;
+    }
+    return short_end;
+}
+
+// Before Go 1.21, a function that moved to another stack left no frame on the goroutine's. Its
+// return address lies there, just below its caller's frame.
+static bool find_skipped_caller(xp_unwinder *unwinder, frame *current, uint64_t *address) {
+    enum { LARGEST_CALLER = 4096 };
+    for (uint64_t slot = current->cfa - LARGEST_CALLER; slot < current->cfa - 16; slot += 8) {
+        const xp_unwind_rule *rule =
+            read_stack(unwinder, slot, address) ? rule_at(unwinder, *address - 1, true) : NULL;
+        if (rule && rule->calls_switch && slot + 8 + rule->cfa.offset == current->cfa) {
+            current->cfa = slot + 8;
+            return true;
+        }
+    }
+    return false;
+}
+
+// Without the goroutine's stack, the kernel's chain has all but that one caller. Which it was is
+// often plain from the function that was switched to.
+static xp_stack_end pass_lost_caller(xp_unwinder *unwinder, size_t depth, size_t limit,
+                                     size_t *count) {
+    const xp_unwind_input *input = unwinder->input;
+    if (!depth || *count == limit)
+        return XP_STACK_BROKEN;
+    uint64_t address = unwinder->addresses[depth], offset, callee_offset;
+    xp_dso *dso = input->resolve(input->context, address, &offset);
+    xp_dso *callee = input->resolve(input->context, unwinder->addresses[depth - 1], &callee_offset);
+    callee_offset = callee == dso ? callee_offset : 0;
+    uint64_t key = xp_hash_mix(xp_hash_mix(xp_hash_mix(0, dso->id), offset), callee_offset);
+    if (!xp_map_find(&unwinder->switch_callers, key))
+        xp_map_ensure(&unwinder->switch_callers, key)->number =
+            xp_go_switch_caller(dso, offset, callee_offset);
+    uint64_t caller = xp_map_find(&unwinder->switch_callers, key)->number;
+    if (!caller)
+        return XP_STACK_BROKEN;
+    unwinder->addresses[(*count)++] = address - offset + caller;
+    return follow_frame_chain(unwinder, depth, limit, count);
+}
+
+// Sets the CFA of the frame at `depth`. False if that makes no sense.
+static bool find_cfa(xp_unwinder *unwinder, size_t depth, bool interrupted) {
+    frame *current = &unwinder->frames[depth];
+    const xp_unwind_rule *rule = current->rule;
+    xp_value_rule cfa = rule->cfa;
+    // On arm64 a frame's record may lie anywhere in it, so a guess does not give the caller's sp.
+    if (unwinder->arch == &arm64 && depth && current[-1].rule == guessed_rule(unwinder) &&
+        keeps_frame_pointer(unwinder, rule))
+        cfa = (xp_value_rule){-rule->registers[XP_ARM64_FP].offset, XP_EQUAL_TO, XP_ARM64_FP};
+    if (!evaluate(unwinder, depth, cfa, &current->cfa))
+        return false;
+    current->cfa += rule->cfa_addend;
+    // Only a function that was interrupted can have no frame, and few change stacks.
+    return current->cfa > current->sp || (current->cfa == current->sp && interrupted) ||
+           rule->signal || rule->changes_stack;
+}
+
+// Generated code may bend the conventions that an inferred rule relies on.
+static bool is_refuted(xp_unwinder *unwinder, size_t depth, bool interrupted) {
+    const xp_unwind_rule *rule = unwinder->frames[depth].rule;
+    uint64_t address;
+    return !find_cfa(unwinder, depth, interrupted) ||
+           (evaluate(unwinder, depth, rule->return_address, &address) &&
+            !rule_at(unwinder, address - 1, true));
 }
 
 static xp_stack_end walk(xp_unwinder *unwinder, uint64_t address, uint64_t sp, size_t limit,
                          size_t *count) {
     for (size_t depth = 0; depth < limit; depth++) {
-        const xp_unwind_rule *rule = rule_at(unwinder, address);
+        bool interrupted = !depth || unwinder->frames[depth - 1].rule->signal;
+        const xp_unwind_rule *rule = rule_at(unwinder, address, !interrupted);
         // Rules from a damaged file could make frames out of no stack at all.
-        if ((!rule && depth) || depth > unwinder->input->stack_size / 4 + 2)
+        if ((!rule && depth) || depth > unwinder->copied / 4 + 2)
             return XP_STACK_BROKEN;
         frame *current = &unwinder->frames[depth];
         *current = (frame){.rule = rule ? rule : guessed_rule(unwinder), .sp = sp};
+        if (current->rule->inferred && !current->rule->outermost &&
+            is_refuted(unwinder, depth, interrupted))
+            current->rule = guessed_rule(unwinder);
         rule = current->rule;
-        unwinder->addresses[(*count)++] = address;
+        unwinder->addresses[(*count)++] = address + rule->planted;
         if (rule->outermost ||
             (rule == guessed_rule(unwinder) && is_unmarked_start(unwinder, depth)))
             return XP_STACK_WHOLE;
 
-        if (!evaluate(unwinder, depth, rule->cfa, &current->cfa))
+        if (!find_cfa(unwinder, depth, interrupted))
             return failure(unwinder);
-        current->cfa += rule->cfa_addend;
-        // Only a function that was interrupted can have no frame, and only a signal changes stacks.
-        bool interrupted = !depth || unwinder->frames[depth - 1].rule->signal;
-        if (!rule->signal && (current->cfa < sp || (current->cfa == sp && !interrupted)))
-            return XP_STACK_BROKEN;
+        if (rule->skips_caller && !find_skipped_caller(unwinder, current, &address))
+            return pass_lost_caller(unwinder, depth, limit, count);
         if (!evaluate(unwinder, depth, rule->return_address, &address))
-            return failure(unwinder);
+            return follow_frame_chain(unwinder, depth, limit, count);
         if (!address)
             return rule == guessed_rule(unwinder) ? XP_STACK_BROKEN : XP_STACK_WHOLE;
         address = (address & unwinder->arch->address_mask) - !rule->signal;
@@ -210,6 +360,10 @@ static bool begin(xp_unwinder *unwinder, const xp_unwind_input *input) {
     unwinder->arch = input->is_32_bit ? unwinder->compatible : unwinder->native;
     unwinder->input = input;
     unwinder->ran_out = false;
+    unwinder->piece.size = 0;
+    unwinder->copied = input->stack_size;
+    for (size_t i = 0; i < input->piece_count; i++)
+        unwinder->copied += input->pieces[i].size;
     return unwinder->arch;
 }
 
@@ -223,6 +377,13 @@ xp_unwound xp_unwind(xp_unwinder *unwinder, const xp_unwind_input *input, size_t
     return stack;
 }
 
+uint64_t xp_unwind_stack_pointer(xp_unwinder *unwinder, const xp_unwind_input *input) {
+    uint64_t sp = 0;
+    if (begin(unwinder, input))
+        sampled(input, unwinder->arch->bits[unwinder->arch->sp], &sp);
+    return sp;
+}
+
 bool xp_unwinder_has_link_register(const xp_unwinder *unwinder) {
     return unwinder->native == &arm64;
 }
@@ -231,7 +392,7 @@ uint64_t xp_unwind_leaf_caller(xp_unwinder *unwinder, const xp_unwind_input *inp
     uint64_t link;
     if (!begin(unwinder, input) || unwinder->arch != &arm64 || !sampled(input, XP_ARM64_LR, &link))
         return 0;
-    const xp_unwind_rule *rule = rule_at(unwinder, leaf);
+    const xp_unwind_rule *rule = rule_at(unwinder, leaf, false);
     bool unsaved = rule && !rule->outermost && rule->return_address.kind == XP_EQUAL_TO &&
                    rule->return_address.base == XP_ARM64_LR;
     return unsaved ? link & arm64.address_mask : 0;

@@ -6,6 +6,13 @@
 // One for each thread that unwinds.
 typedef struct xp_unwinder xp_unwinder;
 
+enum { XP_MOST_UNWOUND_FRAMES = 1 << 13 };
+
+typedef struct xp_stack_piece {
+    uint64_t address, size;
+    const uint8_t *bytes;
+} xp_stack_piece;
+
 typedef struct xp_unwind_input {
     // As the kernel records them: a word for each set bit of the mask.
     const void *registers;
@@ -14,8 +21,15 @@ typedef struct xp_unwind_input {
     const uint8_t *stack; // from the stack pointer up
     uint64_t stack_size;
     bool stack_filled; // the stack goes on past the copy
+    // More of the thread's memory: the rest of its stack, or the other stacks that it came from.
+    const xp_stack_piece *pieces;
+    size_t piece_count;
+    // What the kernel found by frame pointers, from the sampled address on. The walk goes on along
+    // it where the copies end, for as long as the code is known to keep frame pointers.
+    const uint8_t *frame_chain;
+    size_t frame_chain_count;
 
-    // The object mapped at an address; never NULL.
+    // The object mapped at an address, or NULL.
     xp_dso *(*resolve)(void *context, uint64_t address, uint64_t *offset);
     void *context;
 } xp_unwind_input;
@@ -38,6 +52,8 @@ typedef struct xp_unwound {
 xp_unwinder *xp_unwinder_new(const char *arch);
 void xp_unwinder_free(xp_unwinder *unwinder);
 xp_unwound xp_unwind(xp_unwinder *unwinder, const xp_unwind_input *input, size_t limit);
+// 0 if the sample has none.
+uint64_t xp_unwind_stack_pointer(xp_unwinder *unwinder, const xp_unwind_input *input);
 
 bool xp_unwinder_has_link_register(const xp_unwinder *unwinder);
 // On arm64 a function that has yet to save its return address is missing its caller from a

@@ -5,6 +5,8 @@
 
 #include "symbols/dwarf.h"
 #include "symbols/elf_symbols.h"
+#include "symbols/unwind_code.h"
+#include "symbols/unwind_go.h"
 
 static xp_value_rule value_rule(xp_value_kind kind, unsigned base, int64_t offset) {
     if ((base >= XP_REGISTER_COUNT && base != XP_CFA) || offset != (int32_t)offset)
@@ -181,20 +183,100 @@ static bool derive(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
     unsigned machine = elf->header.e_machine;
     uint64_t address = xp_segments_address(&object->segments, offset);
     return (machine == EM_AARCH64 && arm64_signal_rule(object, offset, rule)) ||
+           xp_go_unwind_rule(object, offset, rule) ||
            reduce(object->frames, address, machine, rule) || stub_rule(elf, address, rule) ||
            reduce(debug_frame(object), address, machine, rule) || entry_rule(elf, address, rule);
 }
 
-const xp_unwind_rule *xp_dso_unwind_rule(xp_dso *dso, uint64_t offset) {
-    xp_object *object = (xp_object *)dso;
+// A signal handler returns to: mov $15, %rax; syscall. Then a ucontext lies at the stack pointer.
+static bool x86_64_signal_rule(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
+    static const char by_rax[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05",
+                      by_eax[] = "\xb8\x0f\0\0\0\x0f\x05";
+    static const uint8_t place_of[] = {13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7};
+    enum { RSP = 7, SAVED_REGISTERS = 40, PLACE_OF_PC = 16 };
+    const uint8_t *code = xp_dso_code(&object->dso, offset, sizeof by_rax);
+    if (!code || (memcmp(code, by_rax, sizeof by_rax - 1) != 0 &&
+                  memcmp(code, by_eax, sizeof by_eax - 1) != 0))
+        return false;
+    *rule = (xp_unwind_rule){.signal = true};
+    for (size_t i = 0; i < XP_LENGTH(place_of); i++)
+        rule->registers[i] = (xp_value_rule){SAVED_REGISTERS + 8 * place_of[i], XP_SAVED_AT, RSP};
+    rule->cfa = rule->registers[RSP];
+    rule->return_address = (xp_value_rule){SAVED_REGISTERS + 8 * PLACE_OF_PC, XP_SAVED_AT, RSP};
+    return true;
+}
+
+// Whether the bytes before an offset may be a call.
+static bool follows_call(xp_object *object, uint64_t offset) {
+    enum { LONGEST_CALL = 7 };
+    const uint8_t *code = xp_dso_code(&object->dso, offset - LONGEST_CALL, LONGEST_CALL);
+    if (!code)
+        return true;
+    const uint8_t *end = code + LONGEST_CALL;
+    if (object->binary->header.e_machine == EM_AARCH64) {
+        uint32_t last = xp_load32(end - 4);
+        return last >> 26 == 0x25 || (last & 0xfeff0000) == 0xd63f0000; // bl, or a kind of blr
+    }
+    for (int size = 2; size <= LONGEST_CALL; size++)
+        if (end[-size] == 0xff && (end[1 - size] >> 3 & 7) == 2)
+            return true;
+    return end[-5] == 0xe8;
+}
+
+static bool planted_rule(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
+    XP_AUTOFREE Dwarf_Frame *frame = NULL;
+    uint64_t address = xp_segments_address(&object->segments, offset), start = 0;
+    if (!object->frames || follows_call(object, offset) ||
+        dwarf_cfi_addrframe(object->frames, address, &frame) != 0)
+        return false;
+    dwarf_frame_info(frame, &start, NULL, NULL);
+    *rule = (xp_unwind_rule){.outermost = true, .planted = true};
+    return start == address;
+}
+
+// An object's rules are kept by offset. Those that hold only for a caller, or only for interrupted
+// code, have one of these bits in their key.
+static const uint64_t FOR_CALLER = 1ULL << 63, FOR_INTERRUPTED = 1ULL << 62;
+
+// For what the tables do not say. `from_tables` is their rule, or NULL.
+static bool derive_special(xp_object *object, uint64_t key, const xp_unwind_rule *from_tables,
+                           xp_unwind_rule *rule) {
     XP_HOLD(&object->lock);
-    const xp_map_entry *known = xp_map_find(&object->rule_at, offset);
+    bool is_caller = key & FOR_CALLER;
+    uint64_t offset = (key & ~(FOR_CALLER | FOR_INTERRUPTED)) + is_caller;
+    xp_object_open(object);
+    if (!object->binary)
+        return false;
+    bool is_x86_64 = object->binary->header.e_machine == EM_X86_64;
+    if (is_caller && is_x86_64 && x86_64_signal_rule(object, offset, rule))
+        return true;
+    if (is_caller && planted_rule(object, offset, rule))
+        return true;
+    return !from_tables && is_x86_64 && xp_infer_unwind_rule(&object->dso, offset, is_caller, rule);
+}
+
+static const xp_unwind_rule *rule_for_key(xp_object *object, uint64_t key,
+                                          const xp_unwind_rule *from_tables) {
+    const xp_map_entry *known = xp_map_find(&object->rule_at, key);
     uint64_t number = known ? known->number : 0;
     if (!known) {
         xp_unwind_rule rule;
-        if (derive(object->reader, offset, &rule))
+        bool is_special = key & (FOR_CALLER | FOR_INTERRUPTED);
+        if (is_special ? derive_special(object->reader, key, from_tables, &rule)
+                       : derive(object->reader, key, &rule))
             number = xp_intern(&object->rules, &rule, sizeof rule) + 1;
-        xp_map_ensure(&object->rule_at, offset)->number = number;
+        xp_map_ensure(&object->rule_at, key)->number = number;
     }
     return number ? (const xp_unwind_rule *)object->rules.items[number - 1].bytes : NULL;
+}
+
+const xp_unwind_rule *xp_dso_unwind_rule(xp_dso *dso, uint64_t offset, bool is_caller) {
+    xp_object *object = (xp_object *)dso;
+    XP_HOLD(&object->lock);
+    const xp_unwind_rule *rule = rule_for_key(object, offset, NULL);
+    if (dso->identity.kind != XP_DSO_FILE || (rule && (!is_caller || rule->signal)))
+        return rule;
+    const xp_unwind_rule *special =
+        rule_for_key(object, offset | (is_caller ? FOR_CALLER : FOR_INTERRUPTED), rule);
+    return special ? special : rule;
 }

@@ -23,9 +23,24 @@ typedef struct xp_value_rule {
 typedef struct xp_unwind_rule {
     xp_value_rule cfa, return_address;
     int32_t cfa_addend;
-    uint16_t outermost, signal;
+    union {
+        uint32_t flags; // the first eight are stored in recordings, in this order
+        struct {
+            uint32_t outermost : 1;
+            uint32_t signal : 1; // the caller was interrupted, so its address is exact
+            // Whoever made the stack put a function's start there as a return address, as
+            // makecontext does. The rule is also `outermost`.
+            uint32_t planted : 1;
+            uint32_t changes_stack : 1;    // the caller's frame may lie on another stack
+            uint32_t has_frame_record : 1; // whatever the CFA is based on
+            uint32_t skips_caller : 1;     // it uses its caller's frame record as its own
+            uint32_t calls_switch : 1;     // it has called a function that `skips_caller`
+            uint32_t inferred : 1;         // from the instructions, for lack of tables
+        };
+    };
     xp_value_rule registers[XP_REGISTER_COUNT];
 } xp_unwind_rule;
 
 // NULL where the object has none. The rule lives as long as the object.
-const xp_unwind_rule *xp_dso_unwind_rule(xp_dso *dso, uint64_t offset);
+// For a caller, `offset` is one less than the return address.
+const xp_unwind_rule *xp_dso_unwind_rule(xp_dso *dso, uint64_t offset, bool is_caller);

@@ -271,7 +271,7 @@ describe("a script's options", function()
   it("appear in --help, with the way to record", function()
     local help = output('script:on("cycles:u", { stacks = true, period = 9 }, print)', nil, { "--help" }, OPTIONS)
     assert.matches("^Mine\n.*%-%-min TIME +Shortest %(default 1ms%)", help)
-    assert.matches("xperf record -e cycles/period=9,call-graph=fp/u -- COMMAND", help, 1, true)
+    assert.matches("xperf record -e cycles/period=9,call-graph=auto/u -- COMMAND", help, 1, true)
   end)
 end)
 

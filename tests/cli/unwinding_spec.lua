@@ -147,10 +147,11 @@ describe("stacks from frame pointers", function()
   it("get a note with the cure only if most are broken", function()
     local function note(flags)
       local program = support.workload("symbols/unwound.c", flags)
-      return select(2, symbols.read((symbols.record("-g", support.quote(program) .. " deep"))))["broken-stacks"]
+      local data = symbols.record("--call-graph fp", support.quote(program) .. " deep")
+      return select(2, symbols.read(data))["broken-stacks"]
     end
     assert.is_nil(note("-O0 -pthread"))
-    if jit.arch == "x64" then assert.matches("--call-graph dwarf", note("-O1 -pthread"), 1, true) end
+    if jit.arch == "x64" then assert.matches("record with xperf's -g", note("-O1 -pthread"), 1, true) end
   end)
 
   it("are marked as cut at the limit on frames", function()

@@ -16,7 +16,7 @@ describe("a recording", function()
       assert.equal(recorder.samples(made), count(found, "^%a[%w-]*$") - count(found, "^%x+$"))
       assert.is_true(count(found, " spin_here$") > 20 and count(found, " main$") > 20)
       local header = support.must({ perf, "report", "--header-only", "-I", "-i", made.data }).stdout
-      for _, text in ipairs({ "name = cpu%-clock", "size = 96", "CPU 0: Core ID", "clockid: monotonic", "spin 50" }) do
+      for _, text in ipairs({ "name = cpu%-clock", "size = 112", "CPU 0: Core ID", "clockid: monotonic", "spin 50" }) do
         assert.matches(text, header)
       end
       assert.matches(workload_id, support.must({ perf, "buildid-list", "-i", made.data }).stdout)

@@ -1,4 +1,5 @@
 #pragma once
+#include "xperf/unwinding.h"
 #include "xperf/writer.h"
 
 // Moves records from the kernel's rings to a writer, on a thread of its own. Its events all sample
@@ -38,9 +39,15 @@ typedef struct xp_recorder_totals {
 xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **recorder);
 void xp_recorder_free(xp_recorder *recorder);
 // Maps the ring of a counter that outlives the recorder. Rings are read in this order.
-xp_error *xp_recorder_add_ring(xp_recorder *recorder, int fd, size_t pages, bool overwrite);
+xp_error *xp_recorder_add_ring(xp_recorder *recorder, int fd, size_t pages, int cpu,
+                               bool overwrite);
 void xp_recorder_drop_rings(xp_recorder *recorder);
 void xp_recorder_add_counter(xp_recorder *recorder, const xp_recorded_counter *counter);
+// Has stacks unwound while recording. The stage is the recorder's. None of its rings may be
+// overwritten.
+xp_unwinding *xp_recorder_add_unwinding(xp_recorder *recorder, const xp_unwinding_options *options);
+// Has the stage learn of the running processes from what is now put in a writer.
+void xp_recorder_observe(xp_recorder *recorder, xp_writer *writer);
 // Follows a thread, and from then on all that it starts.
 void xp_recorder_follow(xp_recorder *recorder, int tid);
 // The followed threads that have not ended. Free with xp_free.

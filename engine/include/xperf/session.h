@@ -110,6 +110,12 @@ typedef enum xp_stack_fault {
     XP_STACK_NOT_UNWOUND,
     XP_STACK_TOO_DEEP,          // for the kernel's limit on frames
     XP_STACK_NO_FRAME_POINTERS, // only suspected, so it does not mark the stack as cut
+    // The marks on chains that were unwound while recording, as in xp_chain_end.
+    XP_STACK_NO_CALLER,
+    XP_STACK_TOO_LARGE,
+    XP_STACK_NOT_COPIED,
+    XP_STACK_OVER_MAX_STACK,
+    XP_STACK_FAULTS,
 } xp_stack_fault;
 
 typedef struct xp_stack {
@@ -153,14 +159,14 @@ typedef struct xp_session_totals {
     uint64_t lost;                     // samples or records that the kernel dropped
     uint64_t guest_samples, unreadable_records, trace_bytes;
     uint64_t bytes_read;
-    uint64_t stacks, user_stacks;   // of the samples whose stacks were resolved
-    uint64_t stack_faults[5];       // by xp_stack_fault
-    uint64_t first_time, last_time; // of samples
-    uint64_t start_time;            // of any record; final once the first row is delivered
-    const char *damage;             // why the input ended early, with the offset; or NULL
-    const char *refusal;            // why no result can be given; or NULL
-    bool ordered_in_parts;          // more had to be held for ordering than the limit allows
-    bool unfinished;                // the recorder never completed the file
+    uint64_t stacks, user_stacks;           // of the samples whose stacks were resolved
+    uint64_t stack_faults[XP_STACK_FAULTS]; // by xp_stack_fault
+    uint64_t first_time, last_time;         // of samples
+    uint64_t start_time;                    // of any record; final once the first row is delivered
+    const char *damage;                     // why the input ended early, with the offset; or NULL
+    const char *refusal;                    // why no result can be given; or NULL
+    bool ordered_in_parts; // more had to be held for ordering than the limit allows
+    bool unfinished;       // the recorder never completed the file
 } xp_session_totals;
 
 const xp_session_totals *xp_session_totals_so_far(xp_session *session);

@@ -14,7 +14,7 @@ local with_letters = require("xperf.command.options").with_letters
 local function split_call_graph(words)
   if not words then return end
   local method, rest = words:match("^([^,]*),?(.*)")
-  if require("xperf.report.graph").is_style(method) then return "fp", words end
+  if require("xperf.report.graph").is_style(method) then return "auto", words end
   local size, style = (rest .. ","):match("^(%d+),(.-),?$")
   style = style or rest
   return size and method .. "," .. size or method, style ~= "" and style or nil

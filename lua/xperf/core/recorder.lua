@@ -7,7 +7,7 @@ ffi.cdef("int getpagesize(void); int clock_gettime(int clock, long *seconds_and_
 
 ---@class xperf.Recorder
 ---@field fd integer Readable once its thread has ended.
----@field package handle any
+---@field handle any
 ---@field package writer? xperf.Writer
 local Recorder = {}
 Recorder.__index = Recorder
@@ -24,10 +24,11 @@ end
 
 ---@param fd integer
 ---@param pages integer
+---@param cpu integer
 ---@param overwrite? boolean
 ---@return string? problem
-function Recorder:add_ring(fd, pages, overwrite)
-  return (engine.consume(C.xp_recorder_add_ring(self.handle, fd, pages, overwrite or false)))
+function Recorder:add_ring(fd, pages, cpu, overwrite)
+  return (engine.consume(C.xp_recorder_add_ring(self.handle, fd, pages, cpu, overwrite or false)))
 end
 
 function Recorder:drop_rings() C.xp_recorder_drop_rings(self.handle) end
@@ -36,6 +37,9 @@ function Recorder:drop_rings() C.xp_recorder_drop_rings(self.handle) end
 function Recorder:add_counter(counter)
   C.xp_recorder_add_counter(self.handle, engine.new("xp_recorded_counter", counter))
 end
+
+---@param writer xperf.Writer The running processes are about to be described in it.
+function Recorder:observe(writer) C.xp_recorder_observe(self.handle, writer.handle) end
 
 ---@param tid integer
 function Recorder:follow(tid) C.xp_recorder_follow(self.handle, tid) end

@@ -271,13 +271,19 @@ end
 ---@field trace_bytes number
 ---@field stacks number
 ---@field user_stacks number Those that reach user code.
----@field stack_faults {short_dump: number, not_unwound: number, too_deep: number, no_frame_pointers: number}
+---@field stack_faults xperf.StackFaults
 ---@field first_time number
 ---@field last_time number
 ---@field start_time number
 ---@field damage? string
 ---@field unfinished boolean
 ---@field ordered_in_parts boolean
+
+-- In the order of `xp_stack_fault`.
+local STACK_FAULTS = {
+  "short_dump", "not_unwound", "too_deep", "no_frame_pointers",
+  "no_caller", "too_large", "not_copied", "over_max_stack",
+}
 
 ---What has been read so far.
 ---@return xperf.SessionTotals
@@ -292,7 +298,7 @@ function Session:totals()
     totals[name] = tonumber(counted[name])
   end
   totals.stack_faults = {}
-  for fault, name in ipairs({ "short_dump", "not_unwound", "too_deep", "no_frame_pointers" }) do
+  for fault, name in ipairs(STACK_FAULTS) do
     totals.stack_faults[name] = tonumber(counted.stack_faults[fault])
   end
   for kind = 0, C.XP_RECORD_TYPES - 1 do totals.records[kind] = tonumber(counted.records[kind]) end

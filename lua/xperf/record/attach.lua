@@ -51,6 +51,11 @@ local function open_on(events, target, tid, opened, cpu_lists)
       if not fd then return failure, event end
       opened[#opened + 1] = { fd = fd, event = event, cpu = cpu, tid = tid }
       if leader == event then leaders[cpu] = fd end
+      if event.twin then
+        fd, failure = open.counter(require("xperf.record.whole_stacks").twin_to_open(event), place)
+        if not fd then return failure, event end
+        opened[#opened + 1] = { fd = fd, event = event.twin, cpu = cpu, tid = tid }
+      end
     end
   end
 end

@@ -15,6 +15,8 @@ local bit = require("bit")
 ---@field recorder xperf.Recorder
 ---@field writer xperf.Writer
 ---@field notes xperf.Note[]
+---@field live? boolean It is read as it is made, so its reader gives the notes on its stacks.
+---@field stacks? xperf.WholeStacks
 ---@field package buffers xperf.Buffers
 ---@field package ids table<xperf.Event, integer[]>
 ---@field package early integer[] Counters to enable before the existing tasks are listed.
@@ -43,7 +45,7 @@ end
 ---@return integer
 local function lost_index(event)
   local format = event.attr.read_format --[[@as integer]]
-  if bit.band(format, counter.READ.lost) == 0 or event.attr.write_backward then return 0 end
+  if bit.band(format, counter.READ.lost) == 0 or event.attr.write_backward or event.twin_of then return 0 end
   if bit.band(format, counter.READ.group) == 0 then return 2 end
   return event.leader == event and 3 or 0
 end
@@ -54,9 +56,9 @@ end
 function Recording:adopt(opened)
   local first_ids, unwatched = {}, {}
   for _, tid in ipairs(self.target.tids) do unwatched[tid] = true end
-  for _, event in ipairs(self.plan.events) do self.ids[event], first_ids[event] = {}, {} end
   for _, entry in ipairs(opened) do
     local event, id = entry.event, counter.id(entry.fd)
+    first_ids[event], self.ids[event] = first_ids[event] or {}, self.ids[event] or {}
     local first = self.plan.collapses_ids and first_ids[event][entry.cpu] or id
     first_ids[event][entry.cpu] = first
     if first == id then table.insert(self.ids[event], id) end
@@ -97,12 +99,14 @@ function Recording:open(live)
   if target.kind ~= "command" then counter.raise_file_limit() end
   local children = not options.no_inherit and target:unmeasured_children()
   if children then note(children.kind, children.message) end
+  if self.plan.unwinds then self.stacks = require("xperf.record.whole_stacks").new(self.plan, self.recorder) end
   local opened = require("xperf.record.attach").open(self.plan, target, note)
   local cpus, seen = {}, {}
   for _, entry in ipairs(opened) do
     if not seen[entry.cpu] then seen[entry.cpu], cpus[#cpus + 1] = true, entry.cpu end
   end
-  self.buffers = buffers.map(self.recorder, self.plan, options, cpus)
+  self.buffers = buffers.map(self.recorder, self.plan, options, cpus, self.stacks)
+  if self.stacks then self.stacks:adopt(opened) end
   self:adopt(opened)
   for _, fd in ipairs(target:descriptors()) do
     self.recorder:watch(fd, target.workload and fd == target.workload.fd and "command" or "process")
@@ -131,7 +135,8 @@ function Recording:describe(writer)
   for _, event in ipairs(events) do
     local attr = {}
     for name, value in pairs(event.attr) do attr[name] = name ~= "write_backward" and value or nil end
-    writer:event(event.name, attr, self.ids[event])
+    if self.stacks then require("xperf.record.whole_stacks").describe(event, attr) end
+    writer:event(event.name, attr, self.ids[event] or {})
     in_kernel = in_kernel or not attr.exclude_kernel
   end
   require("xperf.record.features").describe(writer, events)
@@ -148,6 +153,7 @@ function Recording:describe(writer)
   if first and self.target.kind == "command" then
     core.synthesise_name(writer, self.target.workload.pid, self.target.command[1]:match("[^/]*$"))
   end
+  if first then self.recorder:observe(writer) end
   local hidden = core.synthesise_processes(writer, self:processes(first), self.plan.tracker.attr.mmap_data and true)
   if hidden > 0 and system.user_id() ~= 0 then
     self:note("symbols", "other users' processes will have no function names, because their maps are hidden; use sudo")
@@ -179,7 +185,7 @@ end
 ---@param live? boolean
 ---@return xperf.Recording
 function recording.start(options, words, writer, live)
-  local self = setmetatable({ options = options, notes = {}, ids = {}, early = {}, late = {} }, Recording)
+  local self = setmetatable({ options = options, live = live, notes = {}, ids = {}, early = {}, late = {} }, Recording)
   local ok, problem = pcall(function()
     self.target = targets.new(options, words)
     system.catch_interrupts()
@@ -223,6 +229,9 @@ function Recording:assess()
   end
   if totals.throttles > 0 then
     self:note("throttled", ("the kernel throttled sampling %.0f times; lower -F, or raise -c"):format(totals.throttles))
+  end
+  if self.stacks and not self.live then
+    for _, cut in ipairs(self.stacks:notes()) do self:note(cut.kind, cut.message) end
   end
   return totals.samples
 end

@@ -17,8 +17,9 @@ options.events = {
 
 ---@type xperf.Option[] Call stacks.
 options.stacks = {
-  { name = "call-graph", value = "fp[,DEPTH]|dwarf[,SIZE]|lbr", about = "Record call stacks, by this method" },
-  { name = "stacks", short = "g", about = "Record call stacks by frame pointers" },
+  { name = "call-graph", value = "auto[,DEPTH]|fp[,DEPTH]|dwarf[,SIZE]|lbr",
+    about = "Record call stacks, by this method" },
+  { name = "stacks", short = "g", about = "Record whole call stacks, as --call-graph auto does" },
 }
 
 ---@type xperf.Option[] What else a sample holds, and other records.

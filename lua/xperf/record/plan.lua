@@ -18,6 +18,7 @@ local READ = counter.READ
 ---@field collapses_ids boolean A thread may get an event twice while the recorder attaches.
 ---@field follows_tasks boolean The recorder has to know which tasks belong to the target.
 ---@field screens boolean Some event is `followed_only`.
+---@field unwinds boolean Some event's stacks are unwound while recording.
 ---@field clock integer
 
 local plan = {}
@@ -26,7 +27,8 @@ local CLOCKS = {
   realtime = 0, real = 0, monotonic = 1, mono = 1, monotonic_raw = 4, raw = 4, boottime = 7, boot = 7, tai = 11,
 }
 local LAYOUT = {
-  "sample_type", "branch_sample_type", "sample_regs_user", "sample_stack_user", "exclude_callchain_kernel",
+  "sample_type", "branch_sample_type", "sample_regs_user", "sample_stack_user", "sample_regs_intr",
+  "exclude_callchain_kernel",
 }
 local NO_PMU = "this machine has no hardware counters, so cpu-clock was sampled in place of cycles"
 
@@ -128,7 +130,9 @@ local function configure_tracker(self, options)
   for flag in ("mmap mmap2 build_id comm comm_exec task ksymbol"):gmatch("%S+") do attr[flag] = true end
   attr.context_switch, attr.cgroup, attr.mmap_data = options.switch_events, options.all_cgroups, options.data
   -- perf's unwinder finds a binary's tables through its data mappings.
-  for _, event in ipairs(self.events) do attr.mmap_data = attr.mmap_data or event.attr.sample_stack_user and true end
+  for _, event in ipairs(self.events) do
+    if event.attr.sample_stack_user and not event.unwinds then attr.mmap_data = true end
+  end
 end
 
 ---A task cannot inherit a probe, for its fork would fail. So a probe's group goes on whole CPUs.
@@ -155,7 +159,7 @@ local function configure_collection(self, event, options, target)
   attr.read_format = READ.id + READ.lost + (leader.sample_read and event.group and READ.group or 0)
   attr.sample_id_all, attr.use_clockid, attr.clockid = true, true, self.clock
   attr.inherit = on_tasks and inherits(leader, options)
-  attr.write_backward = options.overwrite and not event.carrier
+  attr.write_backward = options.overwrite and not event.carrier and not self.unwinds
   attr.disabled = leader == event
   attr.enable_on_exec = attr.disabled and on_tasks and target.kind == "command"
     and (event.carrier or (options.delay or 0) == 0)
@@ -177,6 +181,7 @@ function plan.new(options, target, note)
     -- perf parses a member's values by the member's own layout.
     if leader ~= event and leader.sample_read then
       for _, name in ipairs(LAYOUT) do event.attr[name] = leader.attr[name] end
+      event.unwinds = leader.unwinds
     end
   end
   add_auxiliaries(events)
@@ -185,8 +190,9 @@ function plan.new(options, target, note)
   local follows = screens or options.switch_output ~= nil and target.kind ~= "cpus"
   local self = {
     events = events, tracker = tracker, screens = screens, collapses_ids = collapses, follows_tasks = follows,
-    identified = #events > 1 or collapses or follows, clock = clock_of(options.clockid),
+    identified = #events > 1 or collapses or follows, clock = clock_of(options.clockid), unwinds = false,
   }
+  for _, event in ipairs(events) do self.unwinds = self.unwinds or event.unwinds or false end
   for _, event in ipairs(events) do configure_collection(self, event, options, target) end
   configure_tracker(self, options)
   return self

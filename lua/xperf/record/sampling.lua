@@ -5,6 +5,10 @@ local numbers = require("xperf.core.numbers")
 local units = require("xperf.units")
 local BRANCH, SAMPLE = numbers.BRANCH, numbers.SAMPLE
 
+---@class xperf.Event
+---@field unwinds? boolean Its stacks are unwound while recording.
+---@field max_frames? integer Of those stacks.
+
 local sampling = {}
 
 local DEFAULT_FREQUENCY, DEFAULT_STACK_BYTES, MOST_STACK_BYTES = 4000, 8192, numbers.MOST_STACK_BYTES
@@ -12,6 +16,8 @@ local DEFAULT_FREQUENCY, DEFAULT_STACK_BYTES, MOST_STACK_BYTES = 4000, 8192, num
 -- The general registers, by perf's numbers: x86's segment registers cannot be sampled.
 local UNWIND_REGISTERS = { x64 = 0xff0fff, arm64 = 2 ^ 33 - 1 }
 local ARM64_LINK_REGISTER = 2 ^ 30
+-- Enough to find the caller of a leaf that keeps no frame, should the rest of the stack be lost.
+local STACK_TOP_BYTES = 128
 
 -- Where -j does not use the kernel's name.
 local BRANCH_SPELLINGS = {
@@ -55,7 +61,8 @@ end
 
 ---@param event xperf.Event
 ---@param text string Such as "dwarf,16384".
-local function add_stacks(event, text)
+---@param kernel_only? boolean
+local function add_stacks(event, text, kernel_only)
   local attr, method, typed = event.attr, text:lower():match("^([^,]*),?(.*)$")
   if method == "no" then return end
   if typed:find("defer") then fail("--call-graph: xperf reads deferred stacks but does not record them; use fp") end
@@ -63,7 +70,17 @@ local function add_stacks(event, text)
   sampling.add(attr, "callchain")
   attr.exclude_callchain_kernel = attr.exclude_kernel
   attr.sample_max_stack = event.settings["max-stack"]
-  if method == "fp" then
+  if method == "auto" and UNWIND_REGISTERS[jit.arch] and not kernel_only then
+    event.unwinds, event.max_frames = true, attr.sample_max_stack or amount and math.min(amount, 65535) or nil
+    attr.sample_regs_user, attr.sample_stack_user = UNWIND_REGISTERS[jit.arch], STACK_TOP_BYTES
+    attr.sample_max_stack = nil
+    sampling.add(attr, "stack_user")
+    -- Unless it is asked for these, Intel's PEBS pairs the sampled address with the registers of a later moment.
+    if event.core and (event.most_precise or attr.precise_ip) then
+      attr.sample_regs_intr = 1
+      sampling.add(attr, "regs_intr")
+    end
+  elseif method == "fp" or method == "auto" then
     attr.sample_max_stack = attr.sample_max_stack or amount and math.min(amount, 65535) or nil
     -- On arm64 a leaf's caller may be known only to the link register.
     attr.sample_regs_user = jit.arch == "arm64" and ARM64_LINK_REGISTER or nil
@@ -78,7 +95,7 @@ local function add_stacks(event, text)
     if attr.branch_sample_type then fail("--call-graph lbr and branch stacks use the same hardware; choose one") end
     add_branches(attr, "u,stack,no_cycles,no_flags,hw_index")
   else
-    fail("--call-graph: %s", require("xperf.suggest").unknown("method", method, { "fp", "dwarf", "lbr" }))
+    fail("--call-graph: %s", require("xperf.suggest").unknown("method", method, { "auto", "fp", "dwarf", "lbr" }))
   end
   if attr.sample_regs_user then sampling.add(attr, "regs_user") end
 end
@@ -134,8 +151,8 @@ function sampling.configure(event, options, note)
   end
   local branches = settings.branch_type or options.branch_filter or options.branch_any and "any"
   if branches and branches ~= "no" then add_branches(attr, branches) end
-  local stacks = settings["call-graph"] or options.call_graph or options.stacks and "fp"
-  if stacks then add_stacks(event, stacks) end
+  local stacks = settings["call-graph"] or options.call_graph or options.stacks and "auto"
+  if stacks then add_stacks(event, stacks, options.kernel_callchains) end
   if options.user_callchains then attr.exclude_callchain_kernel = true end
   if options.kernel_callchains then attr.exclude_callchain_user = true end
   if options.kernel_callchains and attr.sample_stack_user then

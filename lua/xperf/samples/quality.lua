@@ -1,4 +1,5 @@
 ---Why the numbers from a recording may mislead.
+local cut_stack_notes = require("xperf.samples.cut_stacks")
 local numbers = require("xperf.core.numbers")
 local units = require("xperf.units")
 
@@ -29,8 +30,8 @@ local function note_stacks(session, totals, note)
     .. "--symfs, or build with -fasynchronous-unwind-tables",
     share(faults.not_unwound), units.whole(faults.not_unwound))
   note("broken-stacks", faults.no_frame_pointers > math.max(totals.user_stacks / 2, 10), "%.3g%% of user stacks end at "
-    .. "their first frame, so the code probably has no frame pointers; record with --call-graph dwarf, or build with "
-    .. "-fno-omit-frame-pointer", 100 * faults.no_frame_pointers / totals.user_stacks)
+    .. "their first frame, so the code probably has no frame pointers; record with xperf's -g, which needs none",
+    100 * faults.no_frame_pointers / totals.user_stacks)
 end
 
 ---@param session xperf.Session One that has been read.
@@ -64,5 +65,6 @@ return function(session)
     "%s of hardware trace was skipped; only ordinary samples are shown ('perf inject --itrace' makes samples of it)",
     units.size(totals.trace_bytes))
   if totals.stacks > 0 then note_stacks(session, totals, note) end
+  for _, cut in ipairs(cut_stack_notes(totals.stacks, totals.stack_faults)) do notes[#notes + 1] = cut end
   return notes
 end

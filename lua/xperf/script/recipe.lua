@@ -67,7 +67,7 @@ end
 function recipe.event_text(wanted, own_stacks)
   local needs, terms = wanted.needs, {}
   terms[#terms + 1] = needs.period and ("period=%d"):format(needs.period) or nil
-  terms[#terms + 1] = needs.stacks and not own_stacks and "call-graph=fp" or nil
+  terms[#terms + 1] = needs.stacks and not own_stacks and "call-graph=auto" or nil
   terms[#terms + 1] = needs.system_wide and "system-wide" or nil
   if not terms[1] or wanted.hook.events then return wanted.name end
   local added = table.concat(terms, ",")

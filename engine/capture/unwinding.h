@@ -1,0 +1,26 @@
+#pragma once
+// The recorder's side of the unwinding stage. In each round it adds what its rings hold, and takes
+// what is ready. A record waits for one round, since the mappings and stack memory that came before
+// it may lie in a ring that was read earlier.
+
+#include "base/output.h"
+#include "xperf/symbols.h"
+#include "xperf/unwinding.h"
+
+xp_unwinding *xp_unwinding_new(const xp_unwinding_options *options);
+void xp_unwinding_free(xp_unwinding *unwinding);
+// Before each run of the recorder's thread. `held` may be NULL.
+void xp_unwinding_start(xp_unwinding *unwinding, xp_held_files *held);
+// Readable when a round is due because much stack memory waits.
+int xp_unwinding_fd(const xp_unwinding *unwinding);
+// For a record that describes what was there before the recording. `unwinding` is an xp_unwinding.
+void xp_unwinding_observe(void *unwinding, const void *record);
+
+void xp_unwinding_add(xp_unwinding *unwinding, const char *records, size_t size, int cpu);
+// Appends the records that are ready, in time order; with `all`, every one.
+void xp_unwinding_take(xp_unwinding *unwinding, bool all, xp_output *records);
+bool xp_unwinding_keeps_newest(const xp_unwinding *unwinding);
+// Appends the samples that a CPU has kept. True if older ones were dropped.
+bool xp_unwinding_take_newest(xp_unwinding *unwinding, int cpu, xp_output *records);
+// Forgets what has ended since the last call, which should be seconds ago.
+void xp_unwinding_sweep(xp_unwinding *unwinding);

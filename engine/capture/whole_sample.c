@@ -1,0 +1,166 @@
+#include "capture/whole_sample.h"
+
+#include "capture/captured_stack.h"
+
+// Where to find the code at an address.
+typedef struct code_lookup {
+    const xp_code_map *map;
+    const xp_code_range *last;
+} code_lookup;
+
+static xp_dso *resolve(void *context, uint64_t address, uint64_t *offset) {
+    code_lookup *lookup = context;
+    const xp_code_range *range = lookup->last;
+    if (!range || address < range->start || address >= range->end)
+        range = lookup->last = xp_code_map_find(lookup->map, address);
+    *offset = range ? address + range->bias : 0;
+    return range ? range->dso : NULL;
+}
+
+// How many entries of the chain that the kernel made come before its user's part.
+static size_t kernel_entries(const xp_sample *sample) {
+    size_t count = 0;
+    while (count < sample->chain_count &&
+           xp_load64(sample->chain + 8 * count) != (uint64_t)PERF_CONTEXT_USER)
+        count++;
+    return count;
+}
+
+// False if they are not this sample's, or some were lost.
+static bool add_pieces(xp_sample_rewriter *self, const xp_stack_copy *copy,
+                       xp_unwind_input *input) {
+    uint64_t sp = xp_unwind_stack_pointer(self->unwinder, input);
+    uint32_t flags = 0;
+    self->pieces.count = 0;
+    for (; copy; copy = copy->next) {
+        const xp_captured_piece *piece = (const void *)copy->bytes;
+        if (piece->sp != sp)
+            return false;
+        flags |= piece->flags;
+        *XP_APPEND(self->pieces) =
+            (xp_stack_piece){piece->address, piece->size, (const uint8_t *)(piece + 1)};
+    }
+    input->pieces = self->pieces.items;
+    input->piece_count = self->pieces.count;
+    input->stack_filled = flags & XP_PIECE_TRUNCATED;
+    return flags & XP_PIECE_LAST;
+}
+
+static xp_chain_end unwind(xp_sample_rewriter *self, const xp_raw_sample *raw,
+                           const xp_sample *sample, xp_unwound *stack) {
+    size_t user_at = kernel_entries(sample) + 1;
+    bool has_user_chain = user_at < sample->chain_count;
+    code_lookup lookup = {.map = raw->code};
+    xp_unwind_input input = {
+        .registers = sample->user_regs,
+        .register_mask = raw->layout->fields.user_regs_mask,
+        .is_32_bit = sample->user_regs_abi == PERF_SAMPLE_REGS_ABI_32,
+        .stack = sample->user_stack,
+        .stack_size = sample->user_stack_size,
+        .stack_filled = sample->user_stack_size == xp_load64(sample->user_stack - 8),
+        .frame_chain = has_user_chain ? sample->chain + 8 * user_at : NULL,
+        .frame_chain_count = has_user_chain ? sample->chain_count - user_at : 0,
+        .resolve = resolve,
+        .context = &lookup,
+    };
+    bool lost_copy = raw->lost_copy;
+    if (raw->copy && raw->copy->kind == XP_COPY_TWIN)
+        input.stack_filled = raw->copy->filled;
+    else if (raw->copy)
+        lost_copy = !add_pieces(self, raw->copy, &input);
+    *stack = xp_unwind(self->unwinder, &input, 0);
+    if (stack->end == XP_STACK_WHOLE)
+        return XP_CHAIN_WHOLE;
+    // During an exec the registers are still those of a program that is gone. The threads that the
+    // kernel runs for a process have registers that mean nothing.
+    bool in_kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    if (in_kernel && stack->count <= 1 && !sample->user_stack_size &&
+        (!stack->count || !xp_code_map_find(raw->code, stack->addresses[0]))) {
+        stack->count = 0;
+        return XP_CHAIN_WHOLE;
+    }
+    if (stack->count == XP_MOST_UNWOUND_FRAMES)
+        return XP_CHAIN_TOO_DEEP;
+    if (lost_copy)
+        return XP_CHAIN_NOT_COPIED;
+    return stack->end == XP_STACK_CUT ? XP_CHAIN_TOO_LARGE : XP_CHAIN_NOT_UNWOUND;
+}
+
+static void put_word(xp_output *out, uint64_t word) {
+    xp_put(out, &word, sizeof word);
+}
+
+static void put_between(xp_output *out, const uint8_t *start, const uint8_t *end) {
+    xp_put(out, start, end - start);
+}
+
+// The bytes that are left out of a sample.
+typedef struct span {
+    const uint8_t *start, *end;
+} span;
+
+static size_t words_of(uint64_t sample_type, uint64_t fields) {
+    return __builtin_popcountll(sample_type & fields);
+}
+
+// The registers at the interrupt. They are asked for only to make a precise sample's consistent.
+static span interrupt_registers(const xp_sample_layout *layout, const xp_sample *sample) {
+    uint64_t type = layout->fields.sample_type;
+    const uint8_t *end =
+        sample->record + sample->size -
+        8 * words_of(type, PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |
+                               PERF_SAMPLE_CODE_PAGE_SIZE);
+    if (!(type & PERF_SAMPLE_REGS_INTR))
+        return (span){end, end};
+    return (span){(sample->intr_regs ? sample->intr_regs : end) - 8, end};
+}
+
+static span user_state(const xp_sample *sample) {
+    uint64_t room = xp_load64(sample->user_stack - 8);
+    const uint8_t *registers = sample->user_regs ? sample->user_regs : sample->user_stack - 8;
+    return (span){registers - 8, sample->user_stack + room + (room ? 8 : 0)};
+}
+
+void xp_put_whole_sample(xp_sample_rewriter *self, const xp_raw_sample *raw, xp_output *out) {
+    if (!self->unwinder)
+        self->unwinder = xp_unwinder_new(NULL);
+    xp_sample sample = xp_decode_sample(raw->layout, raw->record);
+    xp_unwound stack = {0};
+    xp_chain_end end = sample.user_regs ? unwind(self, raw, &sample, &stack) : XP_CHAIN_WHOLE;
+
+    span user = user_state(&sample), interrupt = interrupt_registers(raw->layout, &sample);
+    size_t in_kernel = kernel_entries(&sample);
+    size_t others = sample.size - (user.end - user.start) - 8 * (sample.chain_count - in_kernel);
+    size_t limit = (UINT16_MAX - others) / 8 - 1 - XP_CHAIN_ENDS;
+    uint32_t wanted = raw->layout->given.max_frames;
+    limit = wanted && wanted < limit ? wanted : limit;
+    if (stack.count > limit) {
+        stack.count = limit;
+        end = XP_CHAIN_TOO_DEEP;
+    }
+    self->totals.stacks += stack.count > 0;
+    self->totals.ends[end] += stack.count > 0;
+
+    size_t start = out->size;
+    put_between(out, raw->record, sample.chain - 8);
+    put_word(out, in_kernel + (stack.count ? 1 + stack.count + end : 0));
+    xp_put(out, sample.chain, 8 * in_kernel);
+    if (stack.count) {
+        put_word(out, PERF_CONTEXT_USER);
+        xp_put(out, stack.addresses, 8 * stack.count);
+        for (unsigned i = 0; i < end; i++)
+            put_word(out, PERF_CONTEXT_USER);
+    }
+    put_between(out, sample.chain + 8 * (size_t)sample.chain_count, user.start);
+    put_between(out, user.end, interrupt.start);
+    put_between(out, interrupt.end, raw->record + sample.size);
+    ((struct perf_event_header *)(out->bytes + start))->size = out->size - start;
+}
+
+void xp_sample_rewriter_deinit(xp_sample_rewriter *rewriter) {
+    xp_unwinder_free(rewriter->unwinder);
+    free(rewriter->pieces.items);
+    rewriter->unwinder = NULL;
+    rewriter->pieces.items = NULL;
+    rewriter->pieces.capacity = 0;
+}
