@@ -35,6 +35,7 @@ local providers = {
   merge_policy = declarer("policies"),
   sort_key = declarer("keys"),
   layout = declarer("layouts"),
+  command = declarer("commands"),
   format = declarer("formats"),
   transform = declarer("transforms"),
   try_transform = exported("xperf.stacks.transform", "try"),
@@ -50,7 +51,8 @@ local providers = {
   render = exported("xperf.formats.writing", "render"),
   escape = exported("xperf.formats.writing", "escape"),
   json = exported("xperf.core.json", "encode"),
-  fail = function() return require("xperf.fail") end,
+  fail = exported("xperf.module.guard", "refuse"),
+  try_command = exported("xperf.command.module", "try"),
 
   script = exported("xperf.script.definition", "new"),
   spans = exported("xperf.samples.spans", "new"),
@@ -62,18 +64,6 @@ local providers = {
   real_path = exported("xperf.core.system", "real_path"),
   glob_matches = exported("xperf.core.system", "glob_matches"),
 }
-
--- Lua prints 14 digits, which would round a pointer in a field, or a late time.
-local lua_print = print
-function _G.print(...)
-  local values, count = { ... }, select("#", ...)
-  for i = 1, count do
-    local value = values[i]
-    local whole = type(value) == "number" and value % 1 == 0 and math.abs(value) <= 2 ^ 53
-    if whole then values[i] = ("%d"):format(value) end
-  end
-  lua_print(unpack(values, 1, count))
-end
 
 return setmetatable(xperf, {
   __index = function(_, name)

@@ -8,7 +8,8 @@ local GROUPS_WIDTH = 32
 -- The words that choose a table, or some of the events; the short ones are perf's.
 local SECTIONS = {
   events = "events", metrics = "metrics", metric = "metrics", metricgroup = "metrics", metricgroups = "metrics",
-  modules = "modules", keys = "keys", layouts = "layouts",
+  modules = "modules", keys = "keys", layouts = "layouts", formats = "formats", commands = "commands",
+  transforms = "transforms",
 }
 local EVENT_KINDS = {
   hw = "hardware", hardware = "hardware", sw = "software", software = "software", cache = "cache", hwcache = "cache",
@@ -161,6 +162,15 @@ local function described_table(kind, wanted, notes, builtin)
   return listed
 end
 
+---@return table<string, {about: string, path: string}>
+local function built_in_commands()
+  local commands = {}
+  for name, path in pairs(require("xperf.command.registry").built_in()) do
+    commands[name] = { about = require("xperf.cli." .. name).about, path = path }
+  end
+  return commands
+end
+
 ---Says why there are none, if that is so.
 ---@param notes xperf.Note[]
 local function add_tracepoint_note(notes)
@@ -173,7 +183,9 @@ end
 local function print_names(tables, options)
   local names, output = {}, present.output(options)
   for _, listed in ipairs(tables) do
-    for _, row in ipairs(listed.rows) do names[#names + 1] = row.event or row.metric or row.key or row.layout end
+    for _, row in ipairs(listed.name ~= "modules" and listed.rows or {}) do
+      names[#names + 1] = row[listed.columns[1].name]
+    end
   end
   output:write(require("xperf.core.text").inert(table.concat(names, " ")) .. "\n")
   output:close()
@@ -181,8 +193,11 @@ end
 
 ---@type xperf.Command
 return {
-  about = "List events, metrics, modules, keys and layouts",
-  usage = { "[events|metrics|modules|keys|layouts|hw|sw|cache|tracepoint|pmu|vendor|tool]... [WORD|GLOB]..." },
+  about = "List events, metrics and modules",
+  usage = {
+    "[events|metrics|modules|hw|sw|cache|tracepoint|pmu|vendor|tool]... [WORD|GLOB]...",
+    "keys|layouts|formats|commands|transforms [WORD|GLOB]...",
+  },
   options = {
     { name = "details", about = "Also show events' encodings, and each metric's groups and file" },
     { name = "desc", short = "d", default = true, about = "Show descriptions; on unless --no-desc" },
@@ -212,7 +227,10 @@ return {
     if all or sections.metrics then add(metrics_table(wanted, notes, options, overview)) end
     if all or sections.modules then add(modules_table(wanted)) end
     if sections.keys then add(described_table("keys", wanted, notes, require("xperf.report.builtin_keys"))) end
-    if sections.layouts then add(described_table("layouts", wanted, notes)) end
+    for _, kind in ipairs({ "layouts", "formats", "transforms" }) do
+      if sections[kind] then add(described_table(kind, wanted, notes)) end
+    end
+    if sections.commands then add(described_table("commands", wanted, notes, built_in_commands())) end
     add_vendor_notes(notes)
     if kinds.tracepoint then add_tracepoint_note(notes) end
     if not tables[1] and kinds.vendor and not notes[1] and not events_table(filter_of({}), kinds, options).rows[1] then

@@ -1,4 +1,5 @@
 local fail = require("xperf.fail")
+local guard = require("xperf.module.guard")
 local source = require("xperf.module.source")
 
 ---@type xperf.Command
@@ -13,7 +14,7 @@ return {
     words[0] = path
     _G.arg = words
     require("xperf.core.exact_format")
-    source.compile(path)(unpack(words))
+    guard.located((source.compile(path)))(unpack(words))
     return 0
   end,
 }

@@ -26,7 +26,7 @@ end
 local function overview()
   local lines = { "xperf: a Lua-scriptable profiler for Linux\n", "Usage: xperf COMMAND [OPTIONS]\n" }
   for _, name in ipairs(registry.names()) do
-    lines[#lines + 1] = ("  %-10s%s"):format(name, assert(registry.find(name)).about)
+    lines[#lines + 1] = require("xperf.core.text").inert(("  %-9s %s"):format(name, registry.about(name)))
   end
   return table.concat(lines, "\n") .. "\n\n'xperf COMMAND --help' lists a command's options.\n"
 end
@@ -36,15 +36,18 @@ end
 ---@return integer
 local function dispatch(arguments, outcome)
   local name = table.remove(arguments, 1)
+  if name == "help" and arguments[1] == "--man" then
+    return say(require("xperf.packaging.manual").page(arguments[2] or fail("name the command, after --man")))
+  end
   if name == "help" and arguments[1] then name, arguments = arguments[1], { "--help" } end
   if not name or name == "help" or name == "--help" or name == "-h" then return say(overview()) end
   if name == "--version" or name == "-v" or name == "version" then
     return say(("xperf version %s\n"):format(require("xperf.host").version))
   end
   if name == "--complete" then return say(require("xperf.packaging.complete")(arguments)) end
-  if INSTEAD[name] then fail("there is no '%s'; %s", name, INSTEAD[name]) end
   local command = registry.find(name)
-    or fail("%s", require("xperf.suggest").unknown("command", name, registry.names()))
+  if not command and INSTEAD[name] then fail("there is no '%s'; %s", name, INSTEAD[name]) end
+  command = command or fail("%s", require("xperf.suggest").unknown("command", name, registry.names()))
   outcome.name = name
   command = command.variant and command.variant(arguments) or command
   local values, words = options.parse(command, arguments)
@@ -58,6 +61,17 @@ local function dispatch(arguments, outcome)
   return status
 end
 
+---Lets `require` find a site's `lib/`, after xperf's own library and before the system's.
+local function add_library_loaders()
+  local function loader(name)
+    return function(module)
+      if not (module .. "."):find("^xperf%.") then return require("xperf.module.library")[name](module) end
+    end
+  end
+  table.insert(package.loaders, 3, loader("find"))
+  table.insert(package.loaders, loader("suggest"))
+end
+
 ---@param arguments string[]
 ---@return integer
 return function(arguments)
@@ -65,6 +79,7 @@ return function(arguments)
   jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=256", "maxside=400")
   jit.opt.start("hotloop=1000") -- compiling the loops that read options costs more than it saves
   if os.getenv("XPERF_JIT") == "off" then jit.off() end
+  add_library_loaders()
   local outcome = { status = USAGE_STATUS }
   local ok, result = xpcall(dispatch, function(problem)
     return require("xperf.command.traceback")(problem)

@@ -1,12 +1,16 @@
 ---Describes an error by the user's own frames, leaving ours out.
-local LIBRARY = "@" .. require("xperf.host").home .. "/lua/xperf/"
+local guard = require("xperf.module.guard")
+local sink = require("xperf.core.sink")
+
+local OURS = "@" .. require("xperf.host").home .. "/lua/"
 local MOST_FRAMES = 20
 
+---The shipped scripts count as users' code, since they are there to be read and copied.
 ---@param source string
 ---@return boolean
 local function is_users(source)
   if source:sub(1, 1) ~= "@" then return false end
-  return source:sub(1, #LIBRARY) ~= LIBRARY or source:find("scripts/", #LIBRARY, true) ~= nil
+  return source:sub(1, #OURS) ~= OURS or source:find("modules/scripts/", #OURS, true) ~= nil
 end
 
 ---Lua's own complaint from inside a function of ours that the user called with the wrong arguments.
@@ -26,28 +30,72 @@ local function in_users_terms(message, callee)
   return ("'%s' got a wrong or missing argument (%s)"):format(name, complaint)
 end
 
+---The line of a function's tail call, if it has just one; else the line where the function starts.
+---@param users function
+---@return integer
+local function line_of_tail_call(users)
+  local util, lines = require("jit.util"), {}
+  -- The numbers of the two instructions differ between versions of LuaJIT, so they are taken from examples.
+  local function operation(of, position) return util.funcbc(of, position) % 256 end
+  local function last_operation(example) return operation(example, util.funcinfo(example).bytecodes - 1) end
+  local is_tail_call = {
+    [last_operation(function(f) return f() end)] = true, [last_operation(function(f, ...) return f(...) end)] = true,
+  }
+  for position = 1, util.funcinfo(users).bytecodes - 1 do
+    if is_tail_call[operation(users, position)] then lines[#lines + 1] = util.funcinfo(users, position).currentline end
+  end
+  return #lines == 1 and lines[1] or math.max(util.funcinfo(users).linedefined, 1)
+end
+
+---A function that ends with a call leaves no frame. Where that of its `guard.located` wrapper shows this, one is made
+---up for it.
+---@param frame debuginfo
+---@param callee? debuginfo
+---@return debuginfo
+local function with_lost_frame(frame, callee)
+  local users = guard.wrapped[frame.func]
+  if not users or callee and callee.func == users then return frame end
+  local lost = debug.getinfo(users, "S")
+  if not is_users(lost.source) then return frame end
+  lost.currentline = line_of_tail_call(users)
+  return lost
+end
+
+---@param message string
+---@param frame debuginfo
+---@return string # Less a position in the frame's file, in the short form that Lua gives a long path.
+---@return boolean had_position
+local function without_position(message, frame)
+  local position = ("%s:%d: "):format(frame.short_src, frame.currentline)
+  if message:sub(1, #position) ~= position then return message, false end
+  return message:sub(#position + 1), true
+end
+
 ---An `xpcall` handler. XPERF_DEBUG=1 keeps every frame.
 ---@param problem any
 ---@return string
 return function(problem)
   local message = tostring(problem)
-  if message == require("xperf.core.sink").failure then return message end
+  if message == sink.failure or message == guard.refusal then return message end
   if os.getenv("XPERF_DEBUG") then return debug.traceback(message, 2) end
   local frames, callee = {}, nil
   for level = 2, math.huge do
-    local frame = debug.getinfo(level, "Sln")
-    if not frame or #frames == MOST_FRAMES then break end
+    local found = debug.getinfo(level, "Slnf")
+    if not found or #frames == MOST_FRAMES then break end
+    local frame = with_lost_frame(found, callee)
+    -- An error that blames its caller has the position of the wrapper, if the caller's frame is gone.
+    if guard.wrapped[found.func] then message = without_position(message, found) end
     if is_users(frame.source) then
       local place = ("%s:%d:"):format(frame.source:sub(2), frame.currentline)
-      -- Lua shortens long paths in the position that it puts before a message.
-      local shortened = ("%s:%d:"):format(frame.short_src, frame.currentline)
-      if message:sub(1, #shortened) == shortened then message = place .. message:sub(#shortened + 1) end
+      local rest, had_position = without_position(message, frame)
+      if had_position then message = place .. " " .. rest end
       if #frames == 0 then message = in_users_terms(message, callee) end
       if #frames == 0 and not message:find("^[^\n]-:%d+: ") then message = place .. " " .. message end
       local name = frame.what == "main" and "the main chunk" or "a function from line " .. frame.linedefined
       frames[#frames + 1] = ("\n  %s in %s"):format(place, name)
     end
-    callee = frame
+    callee = found
   end
-  return #frames > 0 and message .. "\nstack traceback:" .. table.concat(frames) or message
+  if #frames == 0 or message:find("\nstack traceback:", 1, true) then return message end
+  return message .. "\nstack traceback:" .. table.concat(frames)
 end

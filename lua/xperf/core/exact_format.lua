@@ -1,4 +1,6 @@
----Loading this teaches `string.format` the exact values, for `%d`, `%x` and the other conversions of integers.
+---Loading this teaches `string.format` the exact values, for `%d`, `%x` and the other conversions of integers, and has
+---`print` give every digit of a whole number. The manual promises both to all of a user's code, which includes what
+---that loads with `dofile` or `require`, so they change for the whole state. It is loaded only before users' code runs.
 local exact = require("xperf.core.exact")
 
 local lua_format = string.format
@@ -39,4 +41,16 @@ end
 function string.format(template, ...) -- luacheck: ignore 122
   if has_cdata(...) and type(template) == "string" then return lua_format(with_bits(template, ...)) end
   return lua_format(template, ...)
+end
+
+-- Lua prints 14 digits, which would round a pointer in a field, or a late time.
+local lua_print = print
+function _G.print(...)
+  local values, count = { ... }, select("#", ...)
+  for i = 1, count do
+    local value = values[i]
+    local whole = type(value) == "number" and value % 1 == 0 and math.abs(value) <= 2 ^ 53
+    if whole then values[i] = lua_format("%d", value) end
+  end
+  lua_print(unpack(values, 1, count))
 end

@@ -68,6 +68,12 @@ local function in_library(name)
   end
 end
 
+---@param name string
+---@return boolean
+function formats.is_shipped(name)
+  return system.status(("%s/lua/modules/formats/%s.lua"):format(require("xperf.host").home, name)) ~= nil
+end
+
 local loaded = {}
 
 ---@param word? string A format's name, or a path; by default `text`.

@@ -30,12 +30,22 @@ local DOCUMENT_KEYS = { "title", "notes", "measured", "rows_only", "streaming", 
 local FLAG_KEYS = { "format", "output", "strict", "quiet", "stdio_color" }
 local OPTION_KEYS = lists.set(lists.append(lists.copy(DOCUMENT_KEYS), FLAG_KEYS))
 
+---@param options? table<string, any>
+---@return xperf.WriteOptions
+local function checked_options(options)
+  if not command_options.is_parsed(options or {}) then
+    guard.keys(options or {}, OPTION_KEYS, "option of write")
+    return options or {}
+  end
+  ---@cast options table
+  return maps.copy(options) -- in which a name that the command lacks is no error
+end
+
 ---@param given any A table, a list of them, or a document.
 ---@param options table<string, any>
 ---@return table parts
 local function parts_of(given, options)
   if type(given) ~= "table" then error("this needs a table, or a list of tables, to write", 0) end
-  if not command_options.is_parsed(options) then guard.keys(options, OPTION_KEYS, "option of write") end
   if tables.is(given) or rawget(given, "columns") or rawget(given, "rows") then given = { given } end
   local parts = rawget(given, "tables") and maps.copy(given) or { tables = given }
   local checked = {}
@@ -70,7 +80,7 @@ end
 ---@param given any
 ---@param options? xperf.WriteOptions
 function writing.write(given, options)
-  options = options or {}
+  options = checked_options(options)
   local parts = parts_of(given, options)
   if outlet.is_taken() and not options.format and not options.output then return hand_to_script(parts) end
   local flags = { streaming = parts.streaming }
@@ -80,7 +90,9 @@ function writing.write(given, options)
   end
   local shared = outlet.defaults.open_output and outlet.defaults.open_output(flags)
   if not shared then return present.document(parts, flags) end
-  local notes = present.write(parts, shared, flags)
+  local document = present.write(parts, shared, flags)
+  if outlet.defaults.on_document then outlet.defaults.on_document(document) end
+  local notes = document.notes
   if flags.strict and notes[1] then return present.finish(shared, notes, flags) end
   if parts.streaming then shared:publish() end
   present.notes(notes, flags)
@@ -90,7 +102,7 @@ end
 ---@param options? xperf.WriteOptions
 ---@return string
 function writing.render(given, options)
-  options = options or {}
+  options = checked_options(options)
   local memory = sink.memory()
   present.write(parts_of(given, options), memory, { format = options.format })
   return memory:contents()

@@ -1,6 +1,4 @@
 ---Turns the slips in a module into errors that say where they are and what was meant.
-local suggest = require("xperf.suggest")
-
 local guard = {}
 
 ---Raises "unknown NOUN 'name'; did you mean ...?". The command puts the user's file and line in front.
@@ -9,7 +7,7 @@ local guard = {}
 ---@param known table A list of names, or a table keyed by them.
 ---@return any never
 function guard.unknown(noun, name, known)
-  error(suggest.unknown(noun, tostring(name), known), 0)
+  error(require("xperf.suggest").unknown(noun, tostring(name), known), 0) -- loaded late, for a short start-up
 end
 
 ---An `__index` for an object whose fields may be nil, but have to be known.
@@ -33,28 +31,38 @@ function guard.keys(given, known, noun)
   end
 end
 
----The user's function that `located` is running. A tail call leaves no frame of it to be found.
----@type function?
-guard.running = nil
+---The latest message of `guard.refuse`.
+---@type string?
+guard.refusal = nil
 
----@param outer function?
+---Ends the command with a message for its user. That is no mistake of the module's, so it gets no position.
+---@param message string With more arguments, a format as for `string.format`.
 ---@param ... any
----@return any ...
-local function leave(outer, ...)
-  guard.running = outer
+---@return any never
+function guard.refuse(message, ...)
+  guard.refusal = select("#", ...) > 0 and message:format(...) or tostring(message)
+  error(guard.refusal, 0)
+end
+
+---The users' functions, by the wrappers that `located` made for them.
+---@type table<function, function>
+guard.wrapped = setmetatable({}, { __mode = "kv" })
+
+local function pass_on(...)
   return ...
 end
 
----Wraps a module's function, so that an error in a call that it ends with is still reported in its file.
+---Wraps a module's function, so that an error in a call that it ends with is still reported in its file. Such a call
+---leaves no frame of the function, but the wrapper's stays.
 ---@generic F: function
 ---@param users F
 ---@return F
 function guard.located(users)
-  return function(...)
-    local outer = guard.running
-    guard.running = users
-    return leave(outer, users(...))
+  local function wrapper(...)
+    return pass_on(users(...))
   end
+  guard.wrapped[wrapper] = users
+  return wrapper
 end
 
 return guard

@@ -1,9 +1,12 @@
 ---The one loader for shipped and users' modules, in Lua or YAML.
 local fail = require("xperf.fail")
+local guard = require("xperf.module.guard")
 local search = require("xperf.module.search")
 local source = require("xperf.module.source")
 
 local loader = {}
+
+local HOME = require("xperf.host").home .. "/"
 
 ---@class xperf.ModuleKind
 ---@field noun string
@@ -19,6 +22,8 @@ loader.kinds = {
   scripts = { noun = "script", compiler = "xperf.script.module" },
   transforms = { noun = "transform", compiler = "xperf.stacks.transform" },
   formats = { noun = "format", compiler = "xperf.formats" },
+  commands = { noun = "command", compiler = "xperf.command.module" },
+  lib = { noun = "library", compiler = "xperf.module.library" },
   budgets = { noun = "budget", compiler = "xperf.compare.budget" },
 }
 
@@ -56,7 +61,8 @@ function loader.read(path, kind)
   local module = { path = path, name = path:match("([^/]*)%.%a+$") or path:match("[^/]*$") }
   if path:lower():find("%.lua$") or kind == "scripts" and not path:lower():find("%.ya?ml$") then
     local chunk, text = source.compile(path)
-    module.value, module.place = chunk(), require("xperf.module.place").in_lua(path, text)
+    if path:sub(1, #HOME) ~= HOME then require("xperf.core.exact_format") end
+    module.value, module.place = guard.located(chunk)(), require("xperf.module.place").in_lua(path, text)
     if module.value == nil then
       local last_line = source.line_at(text, #(text:match("^.*%S") or ""))
       fail("%s:%d: the module returns nothing; end it with 'return'", path, last_line)

@@ -14,7 +14,12 @@ local GROUP_WRITES, OTHERS_WRITE, STICKY = tonumber("20", 8), tonumber("2", 8), 
 ---@field path string
 ---@field shipped boolean
 
-local named_roots = {}
+local named_roots, is_shipped_only = {}, false
+
+---Leaves out the folders of the user and of this machine, for what is installed with the program.
+function search.only_shipped()
+  is_shipped_only = true
+end
 
 ---Searches a folder first. The user named it on the command line, so it is trusted like a shipped one.
 ---@param root string
@@ -29,7 +34,7 @@ function search.folders(kind)
   local folders = {}
   local function add(root, shipped)
     local path = root .. "/" .. kind
-    local status = system.status(path)
+    local status = (shipped or not is_shipped_only) and system.status(path)
     if status and status.directory then folders[#folders + 1] = { path = path, shipped = shipped } end
   end
   for _, root in ipairs(named_roots) do add(root, true) end

@@ -41,7 +41,11 @@ local function values_of(option, typed)
   for _, choice in ipairs(option.choices or {}) do offers[choice] = "" end
   if source == "file" or source == "folder" then return source --[[@as string]], offers end
   if not source then return option.value:find("FILE") and "file" or "none", offers end
-  offers = require("xperf.packaging.names")(source)
+  for name, about in pairs(require("xperf.packaging.names")(source)) do
+    -- A shipped format that is not among the choices needs more than this command has.
+    local is_withheld = option.choices and require("xperf.formats").is_shipped(name)
+    offers[name] = not is_withheld and about or offers[name]
+  end
   return loader.kinds[source] and (typed:find("[./]") or not next(offers)) and "file" or "none", offers
 end
 
@@ -76,7 +80,7 @@ end
 ---@return xperf.Offers
 local function commands()
   local offers = { ["--help"] = "List the commands", ["--version"] = "Show the version" }
-  for _, name in ipairs(registry.names()) do offers[name] = assert(registry.find(name)).about end
+  for _, name in ipairs(registry.names()) do offers[name] = registry.about(name) end
   return offers
 end
 

@@ -8,6 +8,8 @@ local sink = require("xperf.core.sink")
 
 local manuals, schemas = ...
 
+require("xperf.module.search").only_shipped()
+
 ---@param path string
 ---@param contents string
 local function write(path, contents)

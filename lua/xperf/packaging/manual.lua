@@ -56,7 +56,8 @@ end
 ---@param name string A command.
 ---@return string
 function manual.page(name)
-  local command, usages = assert(registry.find(name)), {}
+  local command = registry.find(name) or require("xperf.module.guard").unknown("command", name, registry.names())
+  local usages = {}
   for i, usage in ipairs(command.usage) do usages[i] = ("xperf %s %s"):format(name, usage) end
   local lines = begin("xperf-" .. name, command.about, usages)
   lines[#lines + 1] = ".SH OPTIONS"

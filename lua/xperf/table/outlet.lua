@@ -30,7 +30,10 @@ end
 ---@param title? string
 function outlet.put(tbl, title)
   if taker then return taker(tbl, title) end
-  present.document({ tables = { tbl }, title = title }, { format = outlet.defaults.format }, sink.descriptor(1))
+  local flags = { format = outlet.defaults.format, output = outlet.defaults.output }
+  local shared = outlet.defaults.open_output and outlet.defaults.open_output(flags)
+  if shared then return present.write({ tables = { tbl }, title = title }, shared, flags) end
+  present.document({ tables = { tbl }, title = title }, flags, sink.descriptor(1))
 end
 
 return outlet

@@ -35,7 +35,7 @@ end
 ---@param parts table The fields of a document.
 ---@param output xperf.Sink
 ---@param options table<string, any> Its `format`, and the defaults of `streaming`, `continued` and `rows_only`.
----@return xperf.Note[] notes With those of the tables.
+---@return xperf.Document
 function present.write(parts, output, options)
   local format = find_format(options.format)
   local all = { streaming = options.streaming, continued = options.continued, rows_only = options.rows_only }
@@ -44,11 +44,11 @@ function present.write(parts, output, options)
   if format.takes_sink then
     all.quality = all.notes
     format.write(all, output, options)
-    return all.notes
+    return all
   end
   local document = require("xperf.formats.document").new(all)
   format.write(document, require("xperf.formats.output").over(output))
-  return document.notes
+  return document
 end
 
 ---@param word? string
@@ -67,7 +67,7 @@ function present.notes(notes, options)
   if options.strict or not options.quiet and not find_format(options.format).holds_notes then
     for _, note in ipairs(notes) do io.stderr:write("note: ", text.inert(note.message), "\n") end
   end
-  if options.strict then fail("failing because of --strict and the notes above") end
+  if options.strict then require("xperf.module.guard").refuse("failing because of --strict and the notes above") end
 end
 
 ---The `output` option's file, else standard output, with a pager if the format wants one.
@@ -95,7 +95,7 @@ end
 ---@param output? xperf.Sink By default the `output` option's file, else standard output.
 function present.document(parts, options, output)
   output = output or present.output(options)
-  present.finish(output, present.write(parts, output, options), options)
+  present.finish(output, present.write(parts, output, options).notes, options)
 end
 
 return present
