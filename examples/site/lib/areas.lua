@@ -1,9 +1,9 @@
--- What several of the site's modules need to know. They get it with require("areas").
+-- What the site's modules share. They get it with require("areas").
 local areas = {}
 
 -- Our functions are named AREA_what.
-function areas.of_function(name)
-  return name:match("^(%w+)_")
+function areas.of(sym)
+  return sym.dso.in_kernel and "kernel" or sym.name:match("^_*(%a%w*)_")
 end
 
 return areas

@@ -66,9 +66,13 @@ function separated.line_writer(columns, separator, output, text_of)
     local number_of = column.measure and cells.remembering(column.name, function(row) return (text_of(column, row)) end)
     writers[i] = number_of and function(row) line:put(before, number_of(row)) end or function(row)
       local rest, lead = text_of(column, row)
+      local is_number = type(row[column.name]) == "number" or not row[column.name] and not column.key
       line:put(before)
-      if lead then text.put_replacing(line, lead, separator, ".") end
-      text.put_replacing(line, rest, separator, ".")
+      if is_number then
+        text.put_replacing(line, (lead or "") .. rest, separator, ".")
+      else
+        line:put(text.field((lead or "") .. rest, separator, "separated"))
+      end
     end
   end
   return function(row)
