@@ -1,3 +1,4 @@
+local formats = require("xperf.formats")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 local present = require("xperf.table.present")
@@ -62,7 +63,7 @@ end
 ---@param options table<string, any>
 ---@return xperf.Table
 local function events_table(wanted, kinds, options)
-  local rows, encodings = {}, options.details or options.format == "json" or options.format == "csv"
+  local rows, encodings = {}, options.details or not formats.find(options.format).for_people
   for _, event in ipairs(require("xperf.event.listing").all(next(kinds) and not kinds.tracepoint)) do
     if (not next(kinds) or kinds[event.kind]) and wanted(event.name, event.about) then
       rows[#rows + 1] = { event = event.name, pmu = event.pmu, about = event.about,
@@ -221,8 +222,9 @@ return {
     end
     options.format, options.details = options.json and "json" or options.format, options.details or options.long_desc
     local wanted, all = filter_of(patterns), not next(sections)
-    local overview = options.raw_dump or not words[1] and options.format == "text" and not options.details
-    local function add(listed) tables[#tables + 1] = (listed.rows[1] or options.format ~= "text") and listed or nil end
+    local is_text = formats.find(options.format).pages
+    local overview = options.raw_dump or not words[1] and is_text and not options.details
+    local function add(listed) tables[#tables + 1] = (listed.rows[1] or not is_text) and listed or nil end
     if all or sections.events then add(events_table(wanted, kinds, options)) end
     if all or sections.metrics then add(metrics_table(wanted, notes, options, overview)) end
     if all or sections.modules then add(modules_table(wanted)) end

@@ -176,7 +176,7 @@ function columns.of(context, cost_format)
     for file in ipairs(context.sides) do add_spread(context, file, list) end
   end
   add_layout_columns(context, list, amounts)
-  local needed, for_programs = {}, context.options.format == "csv" or context.options.format == "json"
+  local needed, for_programs = {}, not require("xperf.formats").find(context.options.format).for_people
   for _, column in ipairs(list) do
     if names[column.name] then fail("diff has its own column '%s'; rename the layout's", column.name) end
     names[column.name] = true
