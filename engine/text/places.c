@@ -57,12 +57,9 @@ void xp_print_object(xp_printer *printer, uint32_t location, uint32_t fields, xp
     if (!(fields & XP_LINE_DSO))
         return;
     const xp_location *place = xp_session_location(printer->session, location);
-    const xp_dso_identity *object = &place->dso->identity;
-    xp_dso_kind kind = object->kind;
+    xp_dso_kind kind = place->dso->identity.kind;
     xp_put(output, " (", 2);
-    // perf gives a module's path only if it knows the module's build-id.
-    xp_put_name(output,
-                kind == XP_DSO_MODULE && !object->build_id.size ? object->name : object->path);
+    xp_put_name(output, xp_printed_path(place->dso));
     if (fields & XP_LINE_DSOFF &&
         (kind == XP_DSO_FILE || kind == XP_DSO_VDSO || kind == XP_DSO_MODULE)) {
         xp_put(output, "+0x", 3);

@@ -39,7 +39,7 @@ static inline void put_signed(xp_output *output, int32_t value, int width, char 
         xp_put_format(output, pad == '0' ? "%0*d" : "%*d", width, value);
 }
 
-static void put_misc(xp_output *output, const xp_sample *row) {
+void xp_print_misc(const xp_sample *row, xp_output *output) {
     // perf tests each privilege level as if it were a mask.
     static const char *const modes[8] = {"", "K", "U", "KUH", "G", "KGg", "UG", "KUHGg"};
     const char *mode = modes[row->misc & PERF_RECORD_MISC_CPUMODE_MASK], *mark = "";
@@ -74,11 +74,7 @@ static void put_time_of_day(const xp_printer *printer, uint64_t time, xp_output 
 }
 
 static void put_time(xp_printer *printer, uint64_t time, xp_output *output) {
-    if (printer->options.time_base != XP_TIME_RECORDED) {
-        uint64_t base = printer->base_time ? printer->base_time : time;
-        printer->base_time = printer->options.time_base == XP_TIME_SINCE_LAST ? time : base;
-        time = time > base ? time - base : 0;
-    }
+    time = xp_printed_time(printer, time);
     xp_put_number(output, time / NS_PER_SECOND, 10, 5, ' ');
     put_fraction(printer, time, output);
     xp_put(output, ": ", 2);
@@ -112,7 +108,7 @@ void xp_print_line_start(xp_printer *printer, const xp_printer_event *event, con
         xp_put(output, "] ", 2);
     }
     if (fields & XP_LINE_MISC)
-        put_misc(output, row);
+        xp_print_misc(row, output);
     if (fields & XP_LINE_TOD)
         put_time_of_day(printer, row->time, output);
     if (fields & XP_LINE_TIME)
@@ -135,6 +131,13 @@ static const char *find_kernel_function(void *context, uint64_t address, uint64_
     *start =
         address - (xp_session_location(at->session, location)->offset - function->symbol->start);
     return xp_session_function_name(at->session, id);
+}
+
+void xp_print_trace(xp_printer *printer, const xp_line_style *style, const xp_sample *row,
+                    xp_output *output) {
+    xp_function_finder finder = {find_kernel_function, &(sample_context){printer->session, row}};
+    if (style->tracepoint && row->raw_size)
+        xp_tracepoint_print(style->tracepoint, row->raw, row->raw_size, &finder, output);
 }
 
 static void put_addr(xp_printer *printer, const xp_line_style *style, const xp_sample *row,
@@ -197,11 +200,8 @@ static void print_sample(xp_printer *printer, const xp_printer_event *event, xp_
     }
     if (fields & XP_LINE_EVENT)
         xp_put(output, style->label, event->label_size);
-    if (fields & XP_LINE_TRACE && style->tracepoint && row->raw_size) {
-        xp_function_finder finder = {find_kernel_function,
-                                     &(sample_context){printer->session, row}};
-        xp_tracepoint_print(style->tracepoint, row->raw, row->raw_size, &finder, output);
-    }
+    if (fields & XP_LINE_TRACE)
+        xp_print_trace(printer, style, row, output);
     if (fields & XP_LINE_ADDR)
         put_addr(printer, style, row, output);
     put_measures(printer, fields, row, output);

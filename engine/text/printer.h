@@ -57,6 +57,24 @@ static inline const xp_stack *xp_printer_frames(const xp_printer *printer, const
                     : xp_session_frames_of(printer->session, row, addresses);
 }
 
+// perf gives a module's path only if it knows the module's build-id.
+static inline const char *xp_printed_path(const xp_dso *dso) {
+    const xp_dso_identity *object = &dso->identity;
+    return object->kind == XP_DSO_MODULE && !object->build_id.size ? object->name : object->path;
+}
+
+// A time on the base that the options ask for. It has to be called once for each line.
+static inline uint64_t xp_printed_time(xp_printer *printer, uint64_t time) {
+    if (printer->options.time_base == XP_TIME_RECORDED)
+        return time;
+    uint64_t base = printer->base_time ? printer->base_time : time;
+    printer->base_time = printer->options.time_base == XP_TIME_SINCE_LAST ? time : base;
+    return time > base ? time - base : 0;
+}
+
+void xp_print_misc(const xp_sample *row, xp_output *output);
+void xp_print_trace(xp_printer *printer, const xp_line_style *style, const xp_sample *row,
+                    xp_output *output);
 // The fields before the period, for a thread of the name `comm`.
 void xp_print_line_start(xp_printer *printer, const xp_printer_event *event, const xp_sample *row,
                          uint32_t comm, xp_output *output);

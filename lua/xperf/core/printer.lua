@@ -1,6 +1,7 @@
----Writes a session's rows as `perf script` does.
+---Writes a session's records as `perf script` does, or its samples as rows of CSV or JSON.
 local engine = require("xperf.core.engine")
 local ffi = require("ffi")
+local lists = require("xperf.lists")
 local next_batch = require("xperf.core.reshaper").next_batch
 local C = engine.C
 
@@ -12,6 +13,7 @@ local SAMPLE = require("xperf.core.numbers").RECORD.sample
 ---@field package handle any
 ---@field package session xperf.Session
 ---@field package kept table What the engine points into.
+---@field package row_writer? any
 ---@field package extended table<integer, boolean> By event index.
 local Printer = {}
 Printer.__index = Printer
@@ -48,11 +50,24 @@ function printer.new(session, options)
   return setmetatable({ handle = handle, session = session, kept = kept, extended = {} }, Printer)
 end
 
+---@param name string
+---@return string? field The tracepoint's, if it stands for one.
+local function tracepoint_field(name)
+  return name:match("^fields%.(.*)")
+end
+
+---@param name string
+---@return integer bit 0 if it is no part of a line.
+local function line_field(name)
+  if name == "metric" or name == "stack" or tracepoint_field(name) then return 0 end
+  return C["XP_LINE_" .. name:upper()]
+end
+
 ---@param event xperf.RecordedEvent
 ---@param style {fields: xperf.FieldSet, label: string, call_chain: boolean, inlines: boolean, names_addr: boolean}
 function Printer:style(event, style)
   local bits = 0
-  for name in pairs(style.fields) do bits = bits + (name == "metric" and 0 or C["XP_LINE_" .. name:upper()]) end
+  for name in pairs(style.fields) do bits = bits + line_field(name) end
   table.insert(self.kept, style.label)
   self.extended[event.index] = style.fields.metric
   C.xp_session_select_event(self.session.handle, event.index, next(style.fields) ~= nil)
@@ -60,6 +75,29 @@ function Printer:style(event, style)
     fields = bits, label = style.label, call_chain = style.call_chain, inlines = style.inlines,
     names_addr = style.names_addr, tracepoint = event.tracepoint and event.tracepoint.description,
   }))
+end
+
+---Makes it print rows instead of text.
+---@param names string[] The columns: fields of a line, "stack", or "fields.NAME" for a tracepoint's.
+---@param format "csv"|"json"
+function Printer:as_rows(names, format)
+  local events, columns = self.session.events, engine.new("xp_row_column[?]", #names)
+  local taken = lists.set(names)
+  for i, name in ipairs(names) do
+    local column, field = columns[i - 1], tracepoint_field(name)
+    local heading = field and (taken[field] and "fields_" .. field or field) or name
+    column.name, column.field = heading, line_field(name)
+    column.source = field and C.XP_ROW_TRACE_FIELD or name == "stack" and C.XP_ROW_STACK or C.XP_ROW_LINE_FIELD
+    local by_event = engine.new("const xp_trace_field *[?]", #events)
+    for _, event in ipairs(field and events or {}) do
+      local found = event.tracepoint and event.tracepoint.field[field]
+      by_event[event.index] = found and found.description
+    end
+    column.trace_fields = by_event
+    table.insert(self.kept, { heading, by_event })
+  end
+  table.insert(self.kept, columns)
+  self.row_writer = ffi.gc(C.xp_row_writer_new(self.handle, columns, #names, format == "json"), C.xp_row_writer_free)
 end
 
 ---Given the `xp_sample *` just printed, returns the rest of each further line about it.
@@ -89,9 +127,12 @@ end
 function Printer:print(output, more_lines, after_batch)
   local batch, may_be_live = engine.new("xp_batch"), self.session.recording.piped
   local any = false
+  if self.row_writer then C.xp_row_writer_start(self.row_writer, output.buffer) end
   repeat
     next_batch(self.session, batch)
-    if more_lines then
+    if self.row_writer then
+      C.xp_row_writer_write(self.row_writer, batch.rows, batch.count, output.buffer)
+    elseif more_lines then
       self:print_extended(batch, output, more_lines)
     else
       C.xp_printer_print(self.handle, batch.rows, batch.count, output.buffer)

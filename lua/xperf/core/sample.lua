@@ -5,6 +5,7 @@ local engine = require("xperf.core.engine")
 local exact = require("xperf.core.exact")
 local fail = require("xperf.fail")
 local ffi = require("ffi")
+local memory_access = require("xperf.core.data_source")
 local payload = require("xperf.core.payload")
 local record_fields = require("xperf.core.record_fields")
 local C = engine.C
@@ -34,6 +35,7 @@ local STALE = "this sample was kept past its hook; keep its values, or s:copy()"
 ---@field thread xperf.Thread
 ---@field cpu integer -1 if it was not recorded.
 ---@field time number Nanoseconds since the recording began.
+---@field clock number|xperf.Exact Nanoseconds on the recording's own clock, as `script` prints them.
 ---@field period number
 ---@field ip xperf.Exact
 ---@field in_kernel boolean
@@ -49,6 +51,7 @@ local STALE = "this sample was kept past its hook; keep its values, or s:copy()"
 ---@field names table<string, string> The kernel's names for the values of those fields.
 ---@field counts table<string, number> What each event of a sampled group has counted since the last sample.
 ---@field branches xperf.Branch[] Newest first.
+---@field mem xperf.MemoryAccess Its `data_src`, decoded.
 ---@field cgroup? string
 ---@field weight1 number
 ---@field weight2 number
@@ -108,12 +111,14 @@ function getters.tid(_, row) return row.tid end
 function getters.thread(view, row) return view:thread_of(row) end
 function getters.cpu(_, row) return row.cpu end
 function getters.time(view, row) return view:time_of(row) end
+function getters.clock(_, row) return exact.unsigned(row.time) end
 function getters.period(_, row) return exact.unsigned(row.period) end
 function getters.ip(_, row) return exact.address(row.ip) end
 function getters.in_kernel(_, row) return bit.band(row.misc, MODE_MASK) == KERNEL_MODE end
 function getters.addr(_, row) return exact.address(row.addr) end
 function getters.phys_addr(_, row) return exact.address(row.phys_addr) end
 function getters.data_src(_, row) return exact.unsigned(row.data_src) end
+function getters.mem(_, row) return (memory_access(exact.unsigned(row.data_src))) end
 function getters.weight1(_, row) return exact.unsigned(row.weight1) end
 function getters.weight2(_, row) return row.weight2 end
 function getters.weight3(_, row) return row.weight3 end

@@ -1,4 +1,6 @@
 ---What scripts may know of a recording: plain values, with no pointer into the engine.
+local clocks = require("xperf.core.clocks")
+local exact = require("xperf.core.exact")
 
 ---@class xperf.SampledEvent
 ---@field name string
@@ -12,6 +14,7 @@
 ---@field events xperf.SampledEvent[]
 ---@field syscall_name fun(number: any): string Such as "openat", or "syscall_999".
 ---@field errno_name fun(code: any): string? "ENOENT" for 2 and for -2.
+---@field time_of_day fun(clock: any): number? A sample's `clock` in seconds since 1970, if the recording says.
 
 ---@param table_name "call_names"|"error_names"
 ---@param arch string
@@ -21,6 +24,18 @@ local function on_demand(table_name, arch)
   return function(number)
     name_of = name_of or require("xperf.core.syscalls")[table_name](arch)
     return name_of(number)
+  end
+end
+
+---@param session table
+---@return fun(clock: any): number?
+local function calendar(session)
+  local wall, recorded
+  if session.recording then wall, recorded = clocks(session) end
+  return function(clock)
+    if not wall then return nil end
+    local nanoseconds = exact.bits(clock) - recorded + wall
+    return tonumber(nanoseconds / 1e9) + tonumber(nanoseconds % 1e9) / 1e9
   end
 end
 
@@ -41,6 +56,7 @@ return function(session)
   return {
     name = session.name, host = session.host, arch = arch, events = events,
     syscall_name = function(number) return call_name(number) or "syscall_" .. number end,
+    time_of_day = calendar(session),
     errno_name = on_demand("error_names", arch),
   }
 end

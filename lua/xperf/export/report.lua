@@ -40,7 +40,7 @@ end
 local function span_of(session)
   local totals = session:totals()
   local duration = math.max(totals.last_time - totals.start_time, 0)
-  local wall, recorded = require("xperf.samples.header").clocks(session)
+  local wall, recorded = require("xperf.core.clocks")(session)
   if wall then return math.max(tonumber(wall) + (totals.start_time - tonumber(recorded)), 0), duration end
   local status = system.status(session.name)
   return math.max((status and status.modified or os.time()) * 1e9 - duration, 0), duration

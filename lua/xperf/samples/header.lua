@@ -1,5 +1,6 @@
 ---What a recording says about itself, as the comment block of `--header`.
 local attr_text = require("xperf.samples.attr")
+local clocks = require("xperf.core.clocks")
 local cursor = require("xperf.core.cursor")
 local numbers = require("xperf.core.numbers")
 local system = require("xperf.core.system")
@@ -207,7 +208,7 @@ function parts.PMU_CAPS(line, from)
 end
 
 function parts.CLOCK_DATA(line, _, session)
-  local wall, recorded, id = header.clocks(session)
+  local wall, recorded, id = clocks(session)
   if not wall then return end
   local name = CLOCKS[id] or "unknown"
   line("clockid: %s (%d)", name, id)
@@ -226,17 +227,6 @@ end
 ---@return xperf.Cursor
 function header.feature(session, name)
   return cursor.over(session.recording.features[numbers.FEATURE[name:lower()]], session.recording.swapped)
-end
-
----One moment in nanoseconds since 1970 and on the recording's clock, if it was made with `-k`.
----@param session xperf.Session
----@return any wall
----@return any recorded
----@return integer? clock_id
-function header.clocks(session)
-  local from = header.feature(session, "CLOCK_DATA")
-  local _, id, wall, recorded = from:u32(), from:u32(), from:u64(), from:u64()
-  if not from.overrun then return wall, recorded, id end
 end
 
 ---@param session xperf.Session

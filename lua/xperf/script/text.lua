@@ -1,8 +1,9 @@
----`xperf script` without a script: perf's text.
+---`xperf script` without a script: each sample as perf's text, or as a row.
 local fail = require("xperf.fail")
 local fields = require("xperf.script.fields")
 local lists = require("xperf.lists")
 local numbers = require("xperf.core.numbers")
+local rows = require("xperf.script.rows")
 
 local text = {}
 
@@ -12,7 +13,7 @@ text.options = {
     about = "What to print; +FIELD and -FIELD change the defaults. From: " .. fields.NAMES },
   { name = "hide-call-graph", short = "G", about = "Print no call chains" },
   { name = "stop-bt", value = "NAME,...", list = true, about = "End call chains at these functions" },
-  { name = "inline", about = "Show inlined calls as frames; by default only in stacks from --call-graph dwarf" },
+  { name = "inline", about = "Show inlined calls as frames; in text, by default only with --call-graph dwarf" },
   { name = "full-source-path", about = "Print source files with their folders" },
   { name = "ns", about = "Print times with nine decimals" },
   { name = "reltime", about = "Print times since the first line" },
@@ -83,7 +84,7 @@ local function printer_options(session, options, needs_clock)
     end
   end
   if needs_clock then
-    chosen.wall_clock, chosen.recorded_clock = require("xperf.samples.header").clocks(session)
+    chosen.wall_clock, chosen.recorded_clock = require("xperf.core.clocks")(session)
     if not chosen.wall_clock then fail("-F tod: %s has no wall clock; record with -k monotonic", session.name) end
   end
   return chosen
@@ -91,11 +92,12 @@ end
 
 ---@param session xperf.Session
 ---@param options table<string, any>
+---@param choices xperf.FieldChoices
 ---@return table[] styles One for each event.
 ---@return xperf.FieldSet used The fields that any event shows.
-local function choose_styles(session, options)
+local function choose_styles(session, options, choices)
   local inert = require("xperf.core.text").inert
-  local choices, styles, used, width = fields.parse(options.fields or {}), {}, {}, 0
+  local styles, used, width = {}, {}, 0
   for _, event in ipairs(session.events) do width = math.max(width, #event.name) end
   for i, event in ipairs(session.events) do
     local kind, config = event.description.type, tonumber(event.description.config)
@@ -105,34 +107,46 @@ local function choose_styles(session, options)
         name = event.name, type = kind, has = event.has, call_chain = call_chain,
         silent = kind == SOFTWARE and config == DUMMY,
       }),
-      label = (" "):rep(width - #event.name) .. inert(event.name) .. ": ",
+      label = choices.for_rows and event.name or (" "):rep(width - #event.name) .. inert(event.name) .. ": ",
       call_chain = call_chain,
-      inlines = options.inline or options.inline == nil and event.has.stack_user,
+      inlines = options.inline or options.inline == nil and (choices.for_rows or event.has.stack_user),
       names_addr = kind == SOFTWARE and PAGE_FAULTS[config] or false,
     }
     for name in pairs(styles[i].fields) do used[name] = true end
   end
+  -- A row has a cell for each column anyway, so an event fills in all that it can.
+  for i, event in ipairs(choices.for_rows and session.events or {}) do
+    if next(styles[i].fields) then styles[i].fields = fields.held_by(used, event) end
+  end
   return styles, used
 end
 
----Prints the whole session, then its quality notes.
+---Prints the whole session.
 ---@param session xperf.Session
 ---@param options table<string, any> The command's.
+---@return xperf.Note[]
 function text.print(session, options)
   if options.metrics then options.fields = { "+metric", unpack(options.fields or {}) } end
-  local styles, used = choose_styles(session, options)
+  local choices = fields.parse(options.fields or {}, options.format ~= "text" and rows.tracepoint_fields(session) or nil)
+  local styles, used = choose_styles(session, options, choices)
   local shape = require("xperf.stacks.shape").of(options)
   if shape then shape:stream(session) end
-  if used.sym then session:expect_symbols() end
+  if used.sym or used.stack then session:expect_symbols() end
   local printer = require("xperf.core.printer").new(session, printer_options(session, options, used.tod))
   for i, event in ipairs(session.events) do printer:style(event, styles[i]) end
+  if choices.for_rows then printer:as_rows(rows.columns(choices, used), options.format) end
   local more_lines = used.metric and require("xperf.script.metrics").lines(session, options.metrics) or nil
 
-  local output = require("xperf.core.sink").paged()
+  local sink = require("xperf.core.sink")
+  local output = options.output and sink.file(options.output)
+    or (options.live or choices.for_rows) and sink.descriptor(1) or sink.paged()
   if options.header or options.header_only then
     output:write(require("xperf.samples.header").text(session, options.show_info))
   end
-  if options.header_only then return output:close() end
+  if options.header_only then
+    output:close()
+    return {}
+  end
   local progress = require("xperf.progress").beside_output(session)
   local any = printer:print(output, more_lines, progress.update)
   progress.finish()
@@ -140,7 +154,7 @@ function text.print(session, options)
   local notes = require("xperf.samples.quality")(session)
   lists.append(notes, shape and shape:notes())
   notes[#notes + 1] = not any and require("xperf.samples.nothing_kept")(session, options) or nil
-  require("xperf.table.present").notes(notes, options)
+  return notes
 end
 
 return text
