@@ -25,7 +25,7 @@ typedef struct pieces {
     size_t capacity;
 } pieces;
 
-typedef enum subject { COMMS, EVENTS, SYMBOLS, OBJECTS, LINES, CALLS, FRAMES, SUBJECTS } subject;
+typedef enum subject { HOST, COMMS, EVENTS, SYMBOLS, OBJECTS, LINES, CALLS, FRAMES, SUBJECTS } subject;
 
 struct xp_row_writer {
     xp_printer *printer;
@@ -153,10 +153,13 @@ static void put_source_line(xp_row_writer *self, uint32_t location, xp_output *o
     put_plain(self, output);
 }
 
-// Comms and events go by their own ids, and everything else by location.
+// There is one host. Comms and events go by their own ids, and everything else by location.
 static void describe(xp_row_writer *self, subject what, uint32_t id, xp_output *output) {
     xp_session *session = self->session;
-    if (what == COMMS) {
+    if (what == HOST) {
+        const char *host = xp_session_recording(session)->hostname;
+        put_name(self, host ? host : "[unknown]", output);
+    } else if (what == COMMS) {
         put_name(self, xp_session_string(session, id), output);
     } else if (what == EVENTS) {
         put_name(self, self->printer->events.items[id].style.label, output);
@@ -363,6 +366,8 @@ static void put_row(xp_row_writer *self, const xp_line_style *style, const xp_sa
             put_field(self, style, column->field, row, output);
         else if (column->source == XP_ROW_STACK)
             put_stack(self, style, row, output);
+        else if (column->source == XP_ROW_HOST)
+            put_known(self, HOST, 0, output);
         else if (column->source == XP_ROW_TRACE_FIELD)
             put_trace_field(self, column->trace_fields[row->event], row, output);
         else

@@ -7,6 +7,7 @@ typedef struct xp_row_writer xp_row_writer;
 typedef enum xp_row_source {
     XP_ROW_LINE_FIELD, // one of the fields of a printer's lines
     XP_ROW_STACK,      // the names of its frames, outermost first
+    XP_ROW_HOST,       // the machine that the recording was made on
     XP_ROW_TRACE_FIELD,
 } xp_row_source;
 

@@ -8,6 +8,7 @@ local C = engine.C
 local printer = {}
 
 local SAMPLE = require("xperf.core.numbers").RECORD.sample
+local ROW_SOURCES = { stack = C.XP_ROW_STACK, host = C.XP_ROW_HOST }
 
 ---@class xperf.Printer
 ---@field package handle any
@@ -59,7 +60,7 @@ end
 ---@param name string
 ---@return integer bit 0 if it is no part of a line.
 local function line_field(name)
-  if name == "metric" or name == "stack" or tracepoint_field(name) then return 0 end
+  if name == "metric" or ROW_SOURCES[name] or tracepoint_field(name) then return 0 end
   return C["XP_LINE_" .. name:upper()]
 end
 
@@ -78,7 +79,7 @@ function Printer:style(event, style)
 end
 
 ---Makes it print rows instead of text.
----@param names string[] The columns: fields of a line, "stack", or "fields.NAME" for a tracepoint's.
+---@param names string[] The columns: fields of a line, "stack", "host", or "fields.NAME" for a tracepoint's.
 ---@param format "csv"|"json"
 function Printer:as_rows(names, format)
   local events, columns = self.session.events, engine.new("xp_row_column[?]", #names)
@@ -87,7 +88,7 @@ function Printer:as_rows(names, format)
     local column, field = columns[i - 1], tracepoint_field(name)
     local heading = field and (taken[field] and "fields_" .. field or field) or name
     column.name, column.field = heading, line_field(name)
-    column.source = field and C.XP_ROW_TRACE_FIELD or name == "stack" and C.XP_ROW_STACK or C.XP_ROW_LINE_FIELD
+    column.source = field and C.XP_ROW_TRACE_FIELD or ROW_SOURCES[name] or C.XP_ROW_LINE_FIELD
     local by_event = engine.new("const xp_trace_field *[?]", #events)
     for _, event in ipairs(field and events or {}) do
       local found = event.tracepoint and event.tracepoint.field[field]

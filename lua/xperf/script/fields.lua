@@ -15,7 +15,7 @@ end
 
 fields.NAMES = "comm pid tid cpu misc tod time period event trace addr data_src weight ins_lat retire_lat cgroup "
   .. "ip sym symoff dso dsoff srcline iregs uregs brstack brstacksym brstackoff phys_addr data_page_size "
-  .. "code_page_size stack metric"
+  .. "code_page_size stack host metric"
 local KNOWN = set_of(fields.NAMES)
 local LACKING = set_of([[flags bpf-output brstackinsn brstackinsnlen brstackdisasm callindent insn disasm insnlen
   synth srccode ipc machine_pid vcpu brcntr]])
@@ -72,8 +72,8 @@ local function parse_word(word, tracepoint_fields)
   if tracepoint_fields and not KNOWN[name] then
     local field = typed:find("^fields%.") and typed or fields.of_tracepoint(typed)
     if tracepoint_fields[field] then return sign, field end
-  elseif not tracepoint_fields and (name == "stack" or name:find("^fields%.")) then
-    fail("-F %s is a column of --format csv or json; in text, use %s", typed, name == "stack" and "ip,sym" or "trace")
+  elseif not tracepoint_fields and (name == "stack" or name == "host" or name:find("^fields%.")) then
+    fail("-F %s is a column of rows; add --format csv or --format json", typed)
   end
   if LACKING[name] then fail("-F: perf's field '%s' is not supported; see --help for those that are", name) end
   if not KNOWN[name] then
