@@ -25,7 +25,17 @@ typedef struct pieces {
     size_t capacity;
 } pieces;
 
-typedef enum subject { HOST, COMMS, EVENTS, SYMBOLS, OBJECTS, LINES, CALLS, FRAMES, SUBJECTS } subject;
+typedef enum subject {
+    HOST,
+    COMMS,
+    EVENTS,
+    SYMBOLS,
+    OBJECTS,
+    LINES,
+    CALLS,
+    FRAMES,
+    SUBJECTS
+} subject;
 
 struct xp_row_writer {
     xp_printer *printer;

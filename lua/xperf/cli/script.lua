@@ -3,7 +3,9 @@ local fail = require("xperf.fail")
 local hooks = require("xperf.script.command")
 local input = require("xperf.samples.input")
 local lists = require("xperf.lists")
+local print_samples = require("xperf.script.printing")
 local shape = require("xperf.stacks.shape")
+local sources = require("xperf.script.sources")
 local text = require("xperf.script.text")
 
 ---@type xperf.Command
@@ -23,13 +25,15 @@ end
 
 command = {
   about = "Run a Lua script on a recording or live, or print each sample",
-  usage = { "[OPTIONS]", "-s NAME|FILE [OPTIONS] [-i FILE | -p PID | -a | -- COMMAND]", "-l | -g" },
+  usage = { "[-s NAME|FILE] [OPTIONS] [-i FILE | -p PID | -a | -- COMMAND]", "-l | -g" },
   options = {
     input.file_option, hooks.option,
     { name = "list", short = "l", about = "List the scripts that -s can name" },
     { name = "gen-script", short = "g", value = "lua", bare = "lua",
       accepts = function(word) return not word:find("^%-") end,
       about = "Write xperf-script.lua, a first script for the recording's events" },
+    { name = "output", short = "o", value = "FILE", complete = "file", about = "Write the samples to this file" },
+    command_options.with_letters(sources.live_options(), { freq = "" }),
     require("xperf.table.present").options(), text.options,
     { name = "metrics", short = "M", value = "NAME|GROUP|FILE,...", list = true, complete = "metrics",
       about = "What -F metric prints; by default the usual ratios that the sampled groups allow" },
@@ -38,7 +42,8 @@ command = {
   lacks = text.lacks,
   examples = {
     "xperf script -s syscalls -- make", "xperf script -s offcpu --help", "xperf script -F comm,tid,ip,sym -G",
-    "xperf script -F +pid,+srcline --ns",
+    "xperf script -F +pid,+srcline --ns", "xperf script -F time,comm,sym,stack --format csv -o samples.csv",
+    "xperf script -e page-faults -F comm,addr,ip,sym -- ls",
   },
   variant = function(arguments)
     local word = hooks.script_word(arguments)
@@ -46,7 +51,8 @@ command = {
   end,
   run = function(options, words)
     if options.script then fail("write -s %s apart from other flags", options.script) end
-    if words[1] then fail("unexpected '%s'; name the recording with -i, or a script with -s", words[1]) end
+    if not options.gen_script and not options.list then return print_samples(options, words) end
+    if words[1] then fail("unexpected '%s'; -l and -g take no command", words[1]) end
     if options.gen_script then allow_only(options, { "gen-script", "input" }) end
     if options.list then
       allow_only(options, { "list", "format", "strict" })
@@ -54,10 +60,7 @@ command = {
       local tables = { require("xperf.module.listing")("scripts", notes) }
       return require("xperf.table.present").document({ tables = tables, quality = notes }, options)
     end
-    if options.format ~= "text" then fail("--format is for the tables of -s and -l; choose the fields here with -F") end
-    local session = input.open(options.input, options)
-    if options.gen_script then return require("xperf.script.starter").write(session, options.gen_script) end
-    text.print(session, options)
+    return require("xperf.script.starter").write(input.open(options.input, options), options.gen_script)
   end,
 }
 

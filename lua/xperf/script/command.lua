@@ -3,6 +3,7 @@ local fail = require("xperf.fail")
 local input = require("xperf.samples.input")
 local command_options = require("xperf.command.options")
 local maps = require("xperf.maps")
+local sources = require("xperf.script.sources")
 
 local command = {}
 
@@ -12,34 +13,13 @@ command.option = {
   about = "Run a Lua script's hooks, on a recording or live; add --help for its options",
 }
 
-local TARGETS = {
-  { name = "attach", short = "p", value = "PID,...", list = true, type = "count",
-    about = "Run live on these processes" },
-  { name = "attach-thread", short = "t", value = "TID,...", list = true, type = "count",
-    about = "Run live on these threads" },
-  { name = "all-cpus", short = "a", about = "Run live on the whole system" },
-}
-local RECORDER_LETTERS = { event = "e", filter = "", freq = "F", count = "", ["call-graph"] = "", ["mmap-pages"] = "m",
-  stacks = "", ["no-inherit"] = "", tree = "" }
-
----@return xperf.Option[]
-local function recorder_options()
-  local chosen = {}
-  for _, option in ipairs(require("xperf.record.options").all()) do
-    local letter = RECORDER_LETTERS[option.name]
-    option.short = letter ~= "" and letter or nil
-    chosen[#chosen + 1] = letter and option
-  end
-  return chosen
-end
-
 ---@param own xperf.ScriptOption[] These come first, and hide xperf's of the same name.
 ---@return xperf.Option[]
 local function option_table(own)
   local options, taken = {}, {}
   for _, group in ipairs({
     own, { command.option, input.file_option }, require("xperf.table.present").options("html", "folded"),
-    TARGETS, recorder_options(),
+    sources.live_options(),
     input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), require("xperf.stacks.shape").options,
     input.symbol_options,
   }) do
@@ -72,26 +52,6 @@ function command.script_word(arguments)
     local attached = argument:match("^%-s(.+)") or argument:match("^%-%-script=(.*)")
     if attached then return attached end
   end
-end
-
----@param options table<string, any>
----@param words string[]
----@return boolean
-local function is_live(options, words)
-  if words[1] and options.after_dashes ~= 1 then
-    fail("unexpected '%s'; name a recording with -i, or put a command after --", words[1])
-  end
-  local live = (words[1] or options.attach or options.attach_thread or options.all_cpus) and true or false
-  if live and options.input then fail("-i reads a recording, and a command, -p, -t or -a runs live; choose one") end
-  if not live then
-    for name in pairs(RECORDER_LETTERS) do
-      if options[name:gsub("%-", "_")] then fail("--%s is for a live run; add -- COMMAND, -p or -a", name) end
-    end
-  end
-  if options.no_inherit and options.all_cpus and not (options.attach or options.attach_thread) then
-    fail("-a measures every task, so --no-inherit would leave nothing out; choose one")
-  end
-  return live
 end
 
 ---@param word string
@@ -129,7 +89,7 @@ function command.of(word, arguments)
     -- Raises if a required option has only its stand-in.
     require("xperf.script.options").values(script.declared_options, take_own(script.declared_options, options))
     output.options = options
-    return require("xperf.script.run")(script, options, is_live(options, words) and words or nil, output)
+    return require("xperf.script.run")(script, options, sources.is_live(options, words) and words or nil, output)
   end
   return self
 end

@@ -2,6 +2,7 @@
 local definition = require("xperf.script.definition")
 local fail = require("xperf.fail")
 local maps = require("xperf.maps")
+local memory_access = require("xperf.core.data_source")
 local names = require("xperf.script.names")
 local outlet = require("xperf.table.outlet")
 local payload = require("xperf.core.payload")
@@ -12,7 +13,7 @@ local driver = {}
 
 local DEFAULTS = {
   comm = "test", pid = 1, cpu = 0, period = 1, ip = 0, addr = 0, in_kernel = false, sym = "[unknown]",
-  dso = "[unknown]", srcline = "??:0", weight1 = 0, weight2 = 0, weight3 = 0,
+  dso = "[unknown]", srcline = "??:0", weight1 = 0, weight2 = 0, weight3 = 0, data_src = 0,
 }
 
 ---@class xperf.Driver
@@ -70,6 +71,7 @@ function Driver:complete(event, given)
   values.event, values.recording = self:intern("event", event, { name = event }, event), self.script.recording
   values.time, values.tid = given.time or self.time, given.tid or values.pid
   values.pid = given.pid or values.tid
+  values.clock, values.mem = given.clock or values.time, given.mem or memory_access(values.data_src)
   values.thread = self:intern("thread", tostring(values.tid),
     { pid = values.pid, tid = values.tid, comm = values.comm }, values.tid .. ":" .. values.comm)
   local symbol, fields = given.sym or given.stack and given.stack[1] or DEFAULTS.sym, {}

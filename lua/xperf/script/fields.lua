@@ -116,7 +116,9 @@ function fields.parse(values, tracepoint_fields)
     local kind, rest = list:lower():match("^%s*([^:]*):(.*)$")
     if kind and not choices[kind] then fail("-F: %s", require("xperf.suggest").unknown("event type", kind, TYPES)) end
     if not kind and not list:find("[^,%s]") then fail("-F needs a field, such as -F comm,ip,sym") end
-    for _, each in ipairs(kind and { kind } or TYPES) do apply(choices[each], rest or list, order, tracepoint_fields) end
+    for _, each in ipairs(kind and { kind } or TYPES) do
+      apply(choices[each], rest or list, order, tracepoint_fields)
+    end
   end
   return { by_type = choices, order = order, for_rows = tracepoint_fields ~= nil }
 end

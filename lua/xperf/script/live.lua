@@ -4,10 +4,8 @@ local maps = require("xperf.maps")
 local names = require("xperf.script.names")
 local parse = require("xperf.event").parse
 local recipe = require("xperf.script.recipe")
+local sources = require("xperf.script.sources")
 local spans = require("xperf.samples.spans")
-
-local RECORDER_OPTIONS = { "freq", "count", "call_graph", "stacks", "mmap_pages", "no_inherit", "all_cpus", "cpu",
-  "tree" }
 
 ---@param wanted xperf.WantedEvent
 ---@param options table<string, any>
@@ -89,14 +87,11 @@ end
 return function(script, options, words, everywhere)
   local wants = recipe.of(script)
   local any = wants.any or {}
-  local settings = {
-    events = choose_events(wants, options), filter = options.filter, pid = options.attach, tid = options.attach_thread,
-    data = wants.addresses or nil, switch_events = wants.switches or nil,
-    streams = options.format ~= "text" and { stdout = 2 } or nil, -- the command's output would spoil the document
-  }
+  local settings = sources.recorder_settings(options)
+  settings.event, settings.events = nil, choose_events(wants, options)
+  settings.data, settings.switch_events = wants.addresses or nil, wants.switches or nil
   refuse_unhooked(script, settings.events, options.event or {})
   check_sampling(settings.events, options)
-  for _, name in ipairs(RECORDER_OPTIONS) do settings[name] = options[name] end
   if everywhere then
     require("xperf.event.target").chosen_cpus(options.cpu)
     settings.cpu, settings.sample_cpu = nil, true

@@ -23,7 +23,6 @@ function sources.live_options()
   for _, option in ipairs(record_options.all()) do
     local letter = RECORDER_LETTERS[option.name]
     option.short = letter ~= "" and letter or nil
-    option.needs = option.needs == "pid" and "attach" or option.needs
     chosen[#chosen + 1] = letter and option
   end
   return chosen
@@ -40,6 +39,9 @@ function sources.is_live(options, words)
   if live and options.input then fail("-i reads a recording, and a command, -p, -t or -a runs live; choose one") end
   for name in pairs(live and {} or RECORDER_LETTERS) do
     if options[name:gsub("%-", "_")] then fail("--%s is for a live run; add -- COMMAND, -p or -a", name) end
+  end
+  if options.no_inherit and options.all_cpus and not (options.attach or options.attach_thread) then
+    fail("-a measures every task, so --no-inherit would leave nothing out; choose one")
   end
   return live
 end

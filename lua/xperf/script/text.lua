@@ -127,7 +127,8 @@ end
 ---@return xperf.Note[]
 function text.print(session, options)
   if options.metrics then options.fields = { "+metric", unpack(options.fields or {}) } end
-  local choices = fields.parse(options.fields or {}, options.format ~= "text" and rows.tracepoint_fields(session) or nil)
+  local tracepoint_fields = options.format ~= "text" and rows.tracepoint_fields(session) or nil
+  local choices = fields.parse(options.fields or {}, tracepoint_fields)
   local styles, used = choose_styles(session, options, choices)
   local shape = require("xperf.stacks.shape").of(options)
   if shape then shape:stream(session) end
