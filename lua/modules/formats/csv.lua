@@ -30,6 +30,7 @@ end
 
 return xperf.format {
   about = "Comma-separated values, for spreadsheets",
+  sample_rows = "csv",
   write = function(document, out)
     local names, is_taken = column_names(document)
     local several, title = #document.tables > 1, document.title

@@ -22,6 +22,7 @@ end
 
 return xperf.format {
   about = "JSON, for programs",
+  sample_rows = "json",
   holds_notes = true,
   shows_nested = true,
   write = function(document, out)

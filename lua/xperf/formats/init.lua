@@ -15,6 +15,7 @@ local formats = {}
 ---@field pages? boolean On a terminal the output goes through the pager.
 ---@field shows_details? boolean It prints the lines under each row, so reports work out their call graphs.
 ---@field shows_nested? boolean It prints nested columns, so `report -g` adds its call graphs as one.
+---@field sample_rows? "csv"|"json" How `script` streams a row for each sample in this format, if it can.
 ---@field package name? string
 ---@field package stacks? any What it needs of the stacks, if it holds any.
 
@@ -24,6 +25,7 @@ local SWITCH = { type = "boolean" }
 formats.schema = { type = "record", fields = {
   write = { type = "function", required = true }, about = { type = "string" }, stacks = { type = "any" },
   holds_notes = SWITCH, for_people = SWITCH, pages = SWITCH, shows_details = SWITCH, shows_nested = SWITCH,
+  sample_rows = { type = "string", choices = { "csv", "json" } },
 } }
 
 ---@param module xperf.Module

@@ -38,7 +38,7 @@ end
 ---@param words string[] The command to run, if any.
 ---@return integer? status
 return function(options, words)
-  if options.format ~= "text" then rows.check(options) end
+  options.sample_rows = rows.syntax(options)
   local notes, status
   if sources.is_live(options, words) then
     notes, status = print_live(options, words)

@@ -1,19 +1,22 @@
 ---`xperf script --format csv|json`: which columns a sample's row has.
 local fail = require("xperf.fail")
 local fields = require("xperf.script.fields")
+local formats = require("xperf.formats")
 local lists = require("xperf.lists")
 
 local rows = {}
-
-rows.FORMATS = { csv = true, json = true }
 
 -- These add lines or pieces of text that are no cell of a sample's row.
 local FOR_TEXT = [[header header-only show-info stop-bt metrics show-task-events show-mmap-events show-switch-events
   show-lost-events show-namespace-events show-cgroup-events]]
 
 ---@param options table<string, any>
-function rows.check(options)
-  if not rows.FORMATS[options.format] then
+---@return "csv"|"json"|nil # Nothing for text.
+function rows.syntax(options)
+  if options.format == "text" then return nil end -- spares loading the module
+  local format = formats.find(options.format)
+  if format.pages then return nil end
+  if not format.sample_rows then
     fail("samples are printed as text, csv or json; --format %s is for the tables of -s and -l", options.format)
   end
   for name in FOR_TEXT:gmatch("%S+") do
@@ -21,6 +24,7 @@ function rows.check(options)
       fail("--%s is for text; leave it out with --format %s", name, options.format)
     end
   end
+  return format.sample_rows
 end
 
 ---@param session xperf.Session

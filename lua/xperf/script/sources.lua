@@ -1,5 +1,6 @@
 ---Where `xperf script` takes its samples from: a recording, or a live run and the options that describe it.
 local fail = require("xperf.fail")
+local formats = require("xperf.formats")
 local record_options = require("xperf.record.options")
 
 local sources = {}
@@ -51,7 +52,7 @@ end
 function sources.recorder_settings(options)
   local settings = {
     pid = options.attach, tid = options.attach_thread, all_cpus = options.all_cpus, cpu = options.cpu,
-    streams = options.format ~= "text" and { stdout = 2 } or nil, -- the command's output would spoil the document
+    streams = not formats.find(options.format).pages and { stdout = 2 } or nil, -- the command's output would spoil the document
   }
   for name in pairs(RECORDER_LETTERS) do settings[name:gsub("%-", "_")] = options[name:gsub("%-", "_")] end
   return settings

@@ -123,11 +123,11 @@ end
 
 ---Prints the whole session.
 ---@param session xperf.Session
----@param options table<string, any> The command's.
+---@param options table<string, any> The command's, and `sample_rows` for rows in place of text.
 ---@return xperf.Note[]
 function text.print(session, options)
   if options.metrics then options.fields = { "+metric", unpack(options.fields or {}) } end
-  local tracepoint_fields = options.format ~= "text" and rows.tracepoint_fields(session) or nil
+  local tracepoint_fields = options.sample_rows and rows.tracepoint_fields(session) or nil
   local choices = fields.parse(options.fields or {}, tracepoint_fields)
   local styles, used = choose_styles(session, options, choices)
   local shape = require("xperf.stacks.shape").of(options)
@@ -135,7 +135,7 @@ function text.print(session, options)
   if used.sym or used.stack then session:expect_symbols() end
   local printer = require("xperf.core.printer").new(session, printer_options(session, options, used.tod))
   for i, event in ipairs(session.events) do printer:style(event, styles[i]) end
-  if choices.for_rows then printer:as_rows(rows.columns(choices, used), options.format) end
+  if choices.for_rows then printer:as_rows(rows.columns(choices, used), options.sample_rows) end
   local more_lines = used.metric and require("xperf.script.metrics").lines(session, options.metrics) or nil
 
   local sink = require("xperf.core.sink")
