@@ -5,12 +5,21 @@
 ---@field merge_policy fun(definition: table): table Declares a merge policy.
 ---@field sort_key fun(definition: table): table Declares a sort key.
 ---@field layout fun(definition: table): table Declares a report layout.
+---@field format fun(definition: xperf.Format): table Declares a format, for `--format`.
+---@field command fun(definition: xperf.CommandSpec): table Declares a command.
 ---@field transform fun(definition: xperf.TransformDefinition): table Declares a transform of stacks.
 ---@field try_transform fun(module: string|table, stack: (string|table)[], argument: string?): string[] For tests.
 ---@field counters fun(spec: xperf.CountersSpec|string): xperf.Counters Counts events around code, or on a target.
 ---@field stats fun(): xperf.Stats Running statistics with a distribution.
 ---@field samples fun(path: string?, options: table?): fun(): xperf.Sample Iterates over a recording.
 ---@field hist fun(spec: {keys: string[]?, fields: table?, name: string?, title: string?}): xperf.Hist A keyed table.
+---@field table fun(spec: xperf.TableSpec): xperf.Table Makes a table from plain rows.
+---@field write fun(tables: xperf.Writable, options?: xperf.WriteOptions) Prints tables, as one document.
+---@field render fun(tables: xperf.Writable, options?: xperf.WriteOptions): string What `write` would print.
+---@field escape fun(value: any, escape: xperf.Escape, separator?: string): string One field, for a format.
+---@field json fun(value: any): string A value as JSON, with every digit of its numbers.
+---@field fail fun(message: string, ...: any) Ends the command with a message for its user, as for `string.format`.
+---@field try_command fun(command: string, arguments?: string[]): xperf.CommandResult Runs a command module, for tests.
 ---@field script fun(definition: table): xperf.Script Declares a script, to which hooks are added.
 ---@field spans fun(settings: {limit: integer?, nested: boolean?}?): xperf.Spans Pairs enters with exits.
 ---@field shown fun(value: any): string Text that is safe to print on a terminal.

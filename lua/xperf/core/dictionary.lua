@@ -210,7 +210,9 @@ end
 function dictionary.union(parts)
   local value_type, is_one_type = parts[1].type, true
   for _, part in ipairs(parts) do
-    is_one_type = is_one_type and (part.type == value_type or value_type.name and part.type.name == value_type.name)
+    if part.type ~= value_type and (not value_type.name or part.type.name ~= value_type.name) then
+      is_one_type = false
+    end
   end
   local key_of = is_one_type and Dictionary.identity or Dictionary.label
   local keys, new_ids, origins, own_ids = dictionary.new(), {}, {}, {}

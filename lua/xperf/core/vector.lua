@@ -81,8 +81,9 @@ end
 ---@return xperf.Vector
 function vector.of_values(values, count, value_type)
   if value_type or not are_numbers(values, count) then
-    local self = vector.ids(count, dictionary.new(value_type))
-    local ids, id_of = self.ids, self.dictionary.id_of
+    local distinct = dictionary.new(value_type)
+    local self = vector.ids(count, distinct)
+    local ids, id_of = self.ids, assert(distinct.id_of)
     for i = 1, count do ids[i - 1] = id_of(values[i]) end
     return self
   end

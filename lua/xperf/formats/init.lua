@@ -16,8 +16,9 @@ local formats = {}
 ---@field shows_details? boolean It prints the lines under each row, so reports work out their call graphs.
 ---@field shows_nested? boolean It prints nested columns, so `report -g` adds its call graphs as one.
 ---@field sample_rows? "csv"|"json" How `script` streams a row for each sample in this format, if it can.
----@field package name? string
----@field package stacks? any What it needs of the stacks, if it holds any.
+---@field name? string Internal.
+---@field takes_sink? boolean Internal. It is one of the library's.
+---@field stacks? any Internal. What it needs of the stacks, if it holds any.
 
 local SWITCH = { type = "boolean" }
 

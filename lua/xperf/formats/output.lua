@@ -14,7 +14,7 @@ local output = {}
 ---@class xperf.Output
 ---@field columns? integer The terminal's width, if a person is reading.
 ---@field colour boolean Whether escape codes for colour are wanted.
----@field package buffer any For the engine's writers.
+---@field buffer any Internal. For the engine's writers.
 ---@field package sink xperf.Sink
 local Output = {}
 
@@ -95,7 +95,7 @@ end
 ---@return xperf.Vector # What `render` gives for each row.
 local function rendered(tbl, column)
   local row_at, values, texts = reading.checked_rows(tbl, true), tbl:vector(column.name), {}
-  local render_cell = guard.located(column.render)
+  local render_cell = guard.located(assert(column.render))
   for position = 1, tbl.count do
     local cell, lead = render_cell(values:label(position), row_at(position))
     texts[position] = cell and (lead or "") .. tostring(cell) or nil
@@ -196,7 +196,7 @@ end
 ---@param with_details? boolean
 local function print_all(self, tbl, print_rows, with_details)
   if not (with_details and tbl.detail) then return print_rows(1, tbl.count) end
-  local row_at, detail = reading.checked_rows(tbl, true), guard.located(tbl.detail)
+  local row_at, detail = reading.checked_rows(tbl, true), guard.located(assert(tbl.detail))
   for position = 1, tbl.count do
     print_rows(position, position)
     detail(row_at(position), self)

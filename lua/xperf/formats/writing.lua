@@ -26,6 +26,9 @@ local writing = {}
 ---@field continued? boolean It is not the first of its series.
 ---@field stdio_color? "always"|"never"|"auto"
 
+---A table or a list of them. Each may be a plain one, as `xperf.table` takes it.
+---@alias xperf.Writable xperf.Table|xperf.TableSpec|(xperf.Table|xperf.TableSpec)[]
+
 local DOCUMENT_KEYS = { "title", "notes", "measured", "rows_only", "streaming", "continued" }
 local FLAG_KEYS = { "format", "output", "strict", "quiet", "stdio_color" }
 local OPTION_KEYS = lists.set(lists.append(lists.copy(DOCUMENT_KEYS), FLAG_KEYS))

@@ -35,7 +35,7 @@ local SPEC = { type = "record", fields = {
 ---@field combine "sum"|"mean"|"min"|"max"|"distribution"|"count"
 ---@field format? xperf.CellFormat
 ---@field title? string
----@field cell integer Where the engine keeps it.
+---@field cell integer Internal. Where the engine keeps it.
 
 ---@class xperf.Hist
 ---@field name? string
@@ -43,8 +43,8 @@ local SPEC = { type = "record", fields = {
 ---@field keys string[]
 ---@field fields xperf.HistField[] In the order in which `add` takes them; a count takes no value.
 ---@field add fun(self: xperf.Hist, ...: any) The keys, then a value for each field.
----@field package cells xperf.Cells
----@field package dictionary xperf.Dictionary
+---@field cells xperf.Cells Internal.
+---@field dictionary xperf.Dictionary Internal.
 local Hist = {}
 Hist.__index = Hist
 

@@ -56,7 +56,7 @@ end
 ---@param options xperf.HistOptions
 ---@return xperf.Table
 local function ordered(source, made, options)
-  local orders = { options.order_by or "-" .. (source.fields[1] and source.fields[1].name or "count") }
+  local orders = { options.order_by or "-" .. (source.fields[1] and source.fields[1].name or "count") } ---@type any
   for i, name in ipairs(source.keys) do orders[i + 1] = { name = name } end
   made = made:sort(orders)
   return options.limit and made:limit(options.limit) or made

@@ -34,7 +34,8 @@ local function formatted(column, value)
   if type(value) ~= "number" then
     return column.format == "count" and units.grouped(tostring(value)) or text.inert(tostring(value))
   end
-  local digits = text.number(value, STYLES[column.format] or column.format or "number", column.digits)
+  local style = STYLES[column.format] or column.format or "number" --[[@as xperf.NumberStyle]]
+  local digits = text.number(value, style, column.digits)
   return (column.signed and value > 0 and "+" or "") .. digits .. (column.suffix or "")
 end
 

@@ -91,7 +91,7 @@ local function measure_entry(tbl, groups, measure)
   end
   local source = tbl:column(measure.from or measure.name)
   local how = measure.combine or source.combine or "sum"
-  local column = (how == "count" or how == "distinct") and counting or on_its_own(source)
+  local column = (how == "count" or how == "distinct") and counting or on_its_own(source) --[[@as table]]
   if measure.name ~= source.name then column.title = nil end
   if column.format == "count" and how == "mean" then column.format = "number" end
   maps.merge(column, measure)
@@ -111,8 +111,8 @@ function combine.group(tbl, groups, keys, measures)
   for i, name in ipairs(names) do entries[i] = { on_its_own(tbl:column(name)), groups:first(tbl:vector(name)) } end
   for _, measure in ipairs(measures and columns.names(measures) or default_measures(tbl, lists.set(names))) do
     columns.check(measure, MEASURE_FIELDS)
-    if type(measure) == "string" then measure = parse_measure(tbl, measure) end
-    entries[#entries + 1] = measure_entry(tbl, groups, measure --[[@as xperf.GroupMeasure]])
+    local described = type(measure) == "string" and parse_measure(tbl, measure) or measure
+    entries[#entries + 1] = measure_entry(tbl, groups, described --[[@as xperf.GroupMeasure]])
   end
   return entries
 end

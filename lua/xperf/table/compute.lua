@@ -18,7 +18,7 @@ local compute = {}
 ---@field per? string|string[] With `share_of`: the sum is of the rows that agree in these columns.
 ---@field from? string Another column, to copy or to `map`.
 ---@field map? fun(value: any): any Runs once for each distinct value of `from`, and gets the object behind the label.
----@field package vector? xperf.Vector
+---@field vector? xperf.Vector Internal.
 
 local NEW_FIELDS = maps.merge(maps.copy(columns.FIELDS),
   { formula = "string", value = "function", share_of = "string", per = "any", from = "string", map = "function" })
@@ -137,7 +137,7 @@ function compute.column(tbl, spec)
   column.from, column.map, column.vector = nil, nil, nil
   if spec.vector then return column, spec.vector end
   if spec.value then return column, evaluate_rows(tbl, spec, function_over(tbl, spec.value)) end
-  if spec.map then return column, tbl:vector(spec.from):map(guard.located(spec.map), spec.type) end
+  if spec.map then return column, tbl:vector(spec.from):map(guard.located(assert(spec.map)), spec.type) end
   if spec.from then
     column = maps.merge(maps.copy(tbl:column(spec.from)), column)
     column.title, column.internal = spec.title, spec.internal
@@ -176,7 +176,7 @@ function compute.sort_steps(tbl, orders)
     if type(order) ~= "table" or not (order.name or order.of or order.vector or order.value_at) then
       error('sort needs the names of columns, as in sort("-period", "sym")', 0)
     end
-    local values = order.name and tbl:vector(order.name) or order.vector
+    local values = order.name and tbl:vector(order.name) or order.vector --[[@as any]]
     local value_type = values and values.dictionary and values.dictionary.type or {}
     steps[i] = {
       vector = value_type.rank and values:map(value_type.rank) or values, descending = order.descending,

@@ -24,8 +24,8 @@ local tables = {}
 ---@field detail? fun(row: table, out: xperf.Output) Writes lines under a row, in text.
 ---@field notes? xperf.Note[] Why its numbers may mislead. `xperf.write` prints them.
 ---@field measured? xperf.Measured[] Where its numbers came from.
----@field package all_columns xperf.Column[] With the internal ones, `reason` among them.
----@field package vectors table<string, xperf.Vector> By column.
+---@field all_columns xperf.Column[] Internal. With the internal ones, `reason` among them.
+---@field vectors table<string, xperf.Vector> Internal. By column.
 local Table = {}
 
 local metatable = { __index = Table, __metatable = "table of rows" }
@@ -82,6 +82,7 @@ function tables.of_vectors(count, entries, fields)
   return assemble(fields or {}, count, all_columns, vectors)
 end
 
+---A table as plain Lua values.
 ---@class xperf.TableSpec
 ---@field columns (string|xperf.Column)[]
 ---@field rows table[] Each has its values by the columns' names, and a `reason` if one is missing.
@@ -121,6 +122,7 @@ function tables.checked(spec)
   if type(spec.columns) ~= "table" or type(spec.rows) ~= "table" then
     error('a table needs its columns and rows, as in { columns = { "host" }, rows = { { host = "a" } } }', 0)
   end
+  ---@cast spec xperf.TableSpec
   local own = maps.copy(spec)
   own.columns, own.rows = lists.copy(spec.columns), {}
   for _, column in ipairs(spec.columns) do columns.check(column) end
@@ -154,7 +156,7 @@ end
 ---@field title string
 ---@field numeric boolean Its cells align to the right.
 ---@field format? xperf.CellFormat
----@field package shorten? function
+---@field shorten? function Internal.
 
 ---The columns that people see: those that are neither hidden nor nested, and `reason` if any row has one.
 ---@return xperf.ShownColumn[]
@@ -173,7 +175,7 @@ function Table:shown_columns()
   return shown
 end
 
----@package
+---Internal.
 ---@param name string
 ---@return xperf.Vector
 function Table:vector(name)
@@ -219,7 +221,7 @@ function Table:plain()
   return { name = self.name, title = self.title, columns = self.columns, totals = self.totals, rows = self:rows() }
 end
 
----@package
+---Internal. Some of the rows, in any order.
 ---@param positions any A Lua list, or with `count` one from `vector.positions`.
 ---@param count? integer
 ---@return xperf.Table
