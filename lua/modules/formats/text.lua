@@ -7,6 +7,8 @@ return xperf.format {
   pages = true,
   shows_details = true,
   write = function(document, out)
+    out:write(document.preamble or "")
+    if document.page then return out:write(document.page) end
     local has_headings = not document.rows_only
     if document.title and has_headings then out:write("# ", xperf.shown(document.title), "\n\n") end
     for i, t in ipairs(document.tables) do

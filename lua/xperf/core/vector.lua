@@ -75,6 +75,20 @@ local function are_numbers(values, count)
   return true
 end
 
+---Fills one row of a new vector. A vector of ids needs a dictionary that has `id_of`.
+---@param position integer
+---@param value any
+function Vector:set(position, value)
+  if self.ids then
+    self.ids[position - 1] = self.dictionary.id_of(value)
+  elseif type(value) == "cdata" then
+    self.exact = self.exact or Words(self.count)
+    self.exact[position - 1], self.numbers[position - 1] = exact.bits(value), value.number
+  else
+    self.numbers[position - 1] = value or MISSING
+  end
+end
+
 ---@param values any[] Nil is a missing value.
 ---@param count integer
 ---@param value_type? xperf.ValueType Without one, numbers are kept as numbers.
@@ -88,15 +102,7 @@ function vector.of_values(values, count, value_type)
     return self
   end
   local self = vector.numbers(count)
-  for i = 1, count do
-    local value = values[i]
-    if type(value) == "cdata" then
-      self.exact = self.exact or Words(count)
-      self.exact[i - 1], self.numbers[i - 1] = exact.bits(value), value.number
-    else
-      self.numbers[i - 1] = value or MISSING
-    end
-  end
+  for i = 1, count do self:set(i, values[i]) end
   return self
 end
 

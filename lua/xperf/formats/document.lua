@@ -3,6 +3,7 @@ local guard = require("xperf.module.guard")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 local tables = require("xperf.table")
+local text = require("xperf.core.text")
 
 local document = {}
 
@@ -28,9 +29,17 @@ local document = {}
 ---@field streaming? boolean It is one of a series, as from `top` or `stat -I`, whose columns have to stay the same.
 ---@field continued? boolean It is not the first of its series.
 ---@field rows_only? boolean The user asked for no headings.
+---@field preamble? string Lines that text has first, as for `report --header`. They are inert already.
+---@field page? string A layout's own text, in place of the tables. It is inert already.
+---@field separator? string What the user wants between fields, with `-t`.
+---@field filters? table<string, string[]> The names that the user's filters gave, by the filter.
 
-local OPTIONAL = lists.set({ "title", "tables", "notes", "measured", "streaming", "continued", "rows_only" })
-local metatable = { __index = guard.strict("field of a document", OPTIONAL) }
+document.FIELDS = {
+  "title", "tables", "notes", "measured", "streaming", "continued", "rows_only", "preamble", "page", "separator",
+  "filters",
+}
+
+local metatable = { __index = guard.strict("field of a document", lists.set(document.FIELDS)) }
 
 ---@param notes (xperf.Note|string)[]
 ---@return xperf.Note[] # Each message once.
@@ -60,6 +69,8 @@ end
 function document.new(parts)
   local self = maps.copy(parts)
   self.tables = {}
+  self.preamble = parts.preamble and text.inert_lines(parts.preamble)
+  self.page = parts.page and text.inert_lines(tostring(parts.page))
   for i, given in ipairs(parts.tables) do
     self.tables[i] = tables.is(given) and given or tables.new({
       name = given.name, title = given.title, columns = given.columns, rows = given.rows or given.sheet:list(),

@@ -16,6 +16,7 @@ local formats = {}
 ---@field shows_details? boolean It prints the lines under each row, so reports work out their call graphs.
 ---@field shows_nested? boolean It prints nested columns, so `report -g` adds its call graphs as one.
 ---@field sample_rows? "csv"|"json" How `script` streams a row for each sample in this format, if it can.
+---@field like_perf? boolean Reports make their rows and labels as perf does.
 ---@field name? string Internal.
 ---@field takes_sink? boolean Internal. It is one of the library's.
 ---@field stacks? any Internal. What it needs of the stacks, if it holds any.
@@ -26,6 +27,7 @@ local SWITCH = { type = "boolean" }
 formats.schema = { type = "record", fields = {
   write = { type = "function", required = true }, about = { type = "string" }, stacks = { type = "any" },
   holds_notes = SWITCH, for_people = SWITCH, pages = SWITCH, shows_details = SWITCH, shows_nested = SWITCH,
+  like_perf = SWITCH,
   sample_rows = { type = "string", choices = { "csv", "json" } },
 } }
 

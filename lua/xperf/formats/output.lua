@@ -141,7 +141,7 @@ local function shown_field(tbl, name, missing)
   local choices = {}
   add_choices(choices, tbl, name)
   for i, choice in ipairs(choices) do choice.otherwise = choices[i + 1] end
-  choices[#choices].missing = name == "reason" and "" or missing
+  choices[#choices].missing = tbl:column(name).missing or missing
   return choices[1]
 end
 

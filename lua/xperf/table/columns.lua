@@ -16,6 +16,7 @@ local columns = {}
 ---@field digits? integer Decimals of a percent or a number.
 ---@field signed? boolean A number above 0 has a plus sign.
 ---@field suffix? string Goes after a number.
+---@field missing? string What people see where there is no value; by default `-`.
 ---@field render? fun(value: any, row: table): string? The cell for people; nil leaves it to `format`.
 ---@field lead? string A column whose text goes in front, for people.
 ---@field shown_as? string[] People see the first of these columns that has a value.
@@ -32,11 +33,11 @@ columns.FORMATS = { "text", "id", "count", "number", "percent", "duration", "siz
 columns.FIELDS = {
   name = "string", title = "string", format = "string", digits = "number", signed = "boolean", suffix = "string",
   render = "function", lead = "string", shown_as = "table", shorten = "function", hidden = "boolean",
-  nested = "boolean", internal = "boolean", combine = "string", type = "table",
+  nested = "boolean", internal = "boolean", combine = "string", type = "table", missing = "string",
 }
 
 ---Says why a row lacks a value.
-columns.REASON = { name = "reason", title = "", format = "text", internal = true }
+columns.REASON = { name = "reason", title = "", format = "text", missing = "", internal = true }
 
 local IS_FORMAT = lists.set(columns.FORMATS)
 local TYPE_FIELDS = lists.set({ "name", "label", "identity", "rank", "tiebreak", "qualify", "labels" })

@@ -24,6 +24,7 @@ local tables = {}
 ---@field detail? fun(row: table, out: xperf.Output) Writes lines under a row, in text.
 ---@field notes? xperf.Note[] Why its numbers may mislead. `xperf.write` prints them.
 ---@field measured? xperf.Measured[] Where its numbers came from.
+---@field hides_reasons? boolean People do not see why values are missing.
 ---@field all_columns xperf.Column[] Internal. With the internal ones, `reason` among them.
 ---@field vectors table<string, xperf.Vector> Internal. By column.
 local Table = {}
@@ -171,7 +172,9 @@ function Table:shown_columns()
       }
     end
   end
-  if self:has("reason") then shown[#shown + 1] = { name = "reason", title = "", format = "text", numeric = false } end
+  if self:has("reason") and not self.hides_reasons then
+    shown[#shown + 1] = { name = "reason", title = "", format = "text", numeric = false }
+  end
   return shown
 end
 
