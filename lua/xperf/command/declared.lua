@@ -56,6 +56,7 @@ function declared.declare(specs, where, reserved)
     if entry.short and (not entry.short:find("^%a$") or has_letter[entry.short]) then
       where:at(key):at("short"):fail("'short' is one letter that no other option has, not '%s'", entry.short)
     end
+    if entry.short and not reserved then where:at(key):at("short"):fail("a script's options have no letters") end
     has_letter[entry.short or ""] = true
     if not key:find("^%a[%w_-]*$") then where:at(key):fail("an option's name is a word, not '%s'", key) end
     if (reserved or RESERVED)[key] then where:at(key):fail("--%s is xperf's own; choose another name", key) end

@@ -8,6 +8,7 @@ local outlet = require("xperf.table.outlet")
 local present = require("xperf.table.present")
 local schema = require("xperf.module.schema")
 local sink = require("xperf.core.sink")
+local traceback = require("xperf.command.traceback")
 
 local commands = {}
 
@@ -125,7 +126,7 @@ function commands.try(word, arguments)
   local values, words = command_options.parse(command, lists.copy(arguments))
   local test = { output = memory, on_document = function(document) table.insert(documents, document) end }
   local outer = outlet.defaults
-  local ok, result = xpcall(command.run, require("xperf.command.traceback"), values, words, test)
+  local ok, result = xpcall(command.run, traceback, values, words, test)
   outlet.defaults = outer
   if not ok then error(result, 0) end
   return { status = result, output = memory:contents(), documents = documents }

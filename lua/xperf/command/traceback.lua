@@ -30,25 +30,8 @@ local function in_users_terms(message, callee)
   return ("'%s' got a wrong or missing argument (%s)"):format(name, complaint)
 end
 
----The line of a function's tail call, if it has just one; else the line where the function starts.
----@param users function
----@return integer
-local function line_of_tail_call(users)
-  local util, lines = require("jit.util"), {}
-  -- The numbers of the two instructions differ between versions of LuaJIT, so they are taken from examples.
-  local function operation(of, position) return util.funcbc(of, position) % 256 end
-  local function last_operation(example) return operation(example, util.funcinfo(example).bytecodes - 1) end
-  local is_tail_call = {
-    [last_operation(function(f) return f() end)] = true, [last_operation(function(f, ...) return f(...) end)] = true,
-  }
-  for position = 1, util.funcinfo(users).bytecodes - 1 do
-    if is_tail_call[operation(users, position)] then lines[#lines + 1] = util.funcinfo(users, position).currentline end
-  end
-  return #lines == 1 and lines[1] or math.max(util.funcinfo(users).linedefined, 1)
-end
-
 ---A function that ends with a call leaves no frame. Where that of its `guard.located` wrapper shows this, one is made
----up for it.
+---up for it: at the call if it has just one, and otherwise at its start.
 ---@param frame debuginfo
 ---@param callee? debuginfo
 ---@return debuginfo
@@ -57,7 +40,8 @@ local function with_lost_frame(frame, callee)
   if not users or callee and callee.func == users then return frame end
   local lost = debug.getinfo(users, "S")
   if not is_users(lost.source) then return frame end
-  lost.currentline = line_of_tail_call(users)
+  local lines = guard.tail_calls(users)
+  lost.currentline = lines[2] and math.max(lost.linedefined, 1) or lines[1]
   return lost
 end
 

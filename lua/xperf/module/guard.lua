@@ -1,4 +1,6 @@
 ---Turns the slips in a module into errors that say where they are and what was meant.
+local util = require("jit.util")
+
 local guard = {}
 
 ---Raises "unknown NOUN 'name'; did you mean ...?". The command puts the user's file and line in front.
@@ -48,16 +50,40 @@ end
 ---@type table<function, function>
 guard.wrapped = setmetatable({}, { __mode = "kv" })
 
+---@param example function
+---@return integer # The number of its last instruction, which differs between versions of LuaJIT.
+local function last_operation(example)
+  return util.funcbc(example, util.funcinfo(example).bytecodes - 1) % 256
+end
+
+local IS_TAIL_CALL = {
+  [last_operation(function(f) return f() end)] = true,
+  [last_operation(function(f, ...) return f(...) end)] = true,
+}
+
+---@param users function
+---@return integer[] lines Those where it has `return f(x)`.
+function guard.tail_calls(users)
+  local lines = {}
+  for position = 1, (util.funcinfo(users).bytecodes or 0) - 1 do
+    if IS_TAIL_CALL[util.funcbc(users, position) % 256] then
+      lines[#lines + 1] = util.funcinfo(users, position).currentline
+    end
+  end
+  return lines
+end
+
 local function pass_on(...)
   return ...
 end
 
 ---Wraps a module's function, so that an error in a call that it ends with is still reported in its file. Such a call
----leaves no frame of the function, but the wrapper's stays.
+---leaves no frame of the function, but the wrapper's stays. A function with no such call is given back as it is.
 ---@generic F: function
 ---@param users F
 ---@return F
 function guard.located(users)
+  if type(users) ~= "function" or guard.wrapped[users] or not guard.tail_calls(users)[1] then return users end
   local function wrapper(...)
     return pass_on(users(...))
   end

@@ -13,7 +13,7 @@ command.option = {
   about = "Run a Lua script's hooks, on a recording or live; add --help for its options",
 }
 
----@param own xperf.ScriptOption[] These come first, and hide xperf's of the same name.
+---@param own xperf.DeclaredOption[] These come first, and hide xperf's of the same name.
 ---@return xperf.Option[]
 local function option_table(own)
   local options, taken = {}, {}
@@ -31,7 +31,7 @@ local function option_table(own)
 end
 
 ---Takes the script's own values out of the command's.
----@param own xperf.ScriptOption[]
+---@param own xperf.DeclaredOption[]
 ---@param values table<string, any>
 ---@return table<string, any>
 local function take_own(own, values)
@@ -68,7 +68,7 @@ function command.of(word, arguments)
     local ok, values = pcall(command_options.parse, self, arguments)
     wants_help = ok and values.help
     -- A mistake on the command line is reported when that is parsed again, and not as the script's.
-    local given = require("xperf.script.options").placeholders(own)
+    local given = require("xperf.command.declared").placeholders(own)
     if ok then
       maps.merge(given, take_own(own, values))
       output.options = values
@@ -87,7 +87,7 @@ function command.of(word, arguments)
     and { require("xperf.script.recipe").command(script), ("xperf script -s %s -i perf.data"):format(word) } or nil
   function self.run(options, words)
     -- Raises if a required option has only its stand-in.
-    require("xperf.script.options").values(script.declared_options, take_own(script.declared_options, options))
+    require("xperf.command.declared").values(script.declared_options, take_own(script.declared_options, options))
     output.options = options
     return require("xperf.script.run")(script, options, sources.is_live(options, words) and words or nil, output)
   end

@@ -1,5 +1,7 @@
 ---`xperf.script`: what a script declares. Running it is the job of `run` and `driver`.
 local declare = require("xperf.module.loader").declarer("scripts")
+local declared = require("xperf.command.declared")
+local guard = require("xperf.module.guard")
 local place = require("xperf.module.place")
 local schema = require("xperf.module.schema")
 
@@ -12,12 +14,7 @@ local SHIPPED = require("xperf.host").home .. "/lua/modules/scripts/"
 ---@type xperf.Schema
 definition.schema = { type = "record", fields = {
   about = { type = "string", about = "One line on what it answers", default = "A script" },
-  options = { type = "map", about = "Its own command-line options, by name", of = { type = "record", fields = {
-    type = { type = "string", default = "string",
-      choices = { "string", "boolean", "integer", "count", "number", "duration", "size" } },
-    default = { type = "any" }, about = { type = "string", default = "" }, value = TEXT, required = SWITCH,
-    choices = { type = "list", of = TEXT },
-  } } },
+  options = declared.schema,
 } }
 
 ---@type xperf.Schema
@@ -86,7 +83,7 @@ local function add(self, kind, call)
   local before, after = require("xperf.command.traceback")("\0"):match("^(%Z*)%z(.*)$")
   -- What a shipped script misses is the fault of the input or the machine, and its line would only distract.
   if before:sub(1, #SHIPPED) == SHIPPED then before, after = "", "" end
-  local hook = { call = call, needs = {} }
+  local hook = { call = guard.located(call), needs = {} }
   function hook.blame(format, ...) error(before .. format:format(...) .. after, 0) end
   table.insert(self.hooks[kind], hook)
   return hook
@@ -188,15 +185,15 @@ function definition.with_values(choose, load)
   return ok and result or error(result, 0)
 end
 
----@param declared table
+---@param given table
 ---@return xperf.Script
-function definition.new(declared)
-  local where, typed = place.of_caller(2), require("xperf.script.options")
-  local checked = schema.check(definition.schema, declared or {}, where)
-  local options = typed.declare(checked.options or {}, where:at("options"))
+function definition.new(given)
+  local where = place.of_caller(2)
+  local checked = schema.check(definition.schema, given or {}, where)
+  local options = declared.declare(checked.options or {}, where:at("options"))
   local self = {
     about = checked.about, declared_options = options, started = false, tasks = false, failures = {},
-    options = typed.values(options, (choose_values or typed.placeholders)(options)),
+    options = declared.values(options, (choose_values or declared.placeholders)(options)),
     hooks = { sample = {}, interval = {}, read = {}, start = {}, finish = {} },
   }
   for _, kind in ipairs(definition.record_kinds) do self.hooks[kind] = {} end

@@ -7,6 +7,7 @@ local names = require("xperf.script.names")
 local outlet = require("xperf.table.outlet")
 local payload = require("xperf.core.payload")
 local sample = require("xperf.core.sample")
+local reading = require("xperf.table.reading")
 local spans = require("xperf.samples.spans")
 
 local driver = {}
@@ -18,7 +19,7 @@ local DEFAULTS = {
 
 ---@class xperf.Driver
 ---@field script xperf.Script
----@field tables xperf.Table[] What the script has printed so far.
+---@field tables xperf.TableSpec[] What the script has printed so far.
 ---@field package time number
 ---@field package intervals xperf.Intervals
 ---@field package known table<string, any> Objects, symbols, frames, stacks and threads: one value for each.
@@ -89,7 +90,11 @@ end
 ---Calls `act` with the script's tables going to `tables`.
 ---@param act fun()
 function Driver:collecting(act)
-  outlet.redirect(function(tbl) table.insert(self.tables, tbl) end)
+  outlet.redirect(function(tbl)
+    local plain = tbl:plain()
+    plain.rows = reading.rows_of_objects(tbl)
+    table.insert(self.tables, plain)
+  end)
   local ok, problem = xpcall(act, require("xperf.command.traceback"))
   outlet.redirect()
   if not ok then error(problem, 0) end

@@ -21,7 +21,7 @@ end
 local function narrowing_flags(script, options)
   local flags = {}
   for _, name in ipairs(FILTERS) do flags[#flags + 1] = options[name] and "--" .. name or nil end
-  local defaults = require("xperf.script.options").defaults(script.declared_options)
+  local defaults = require("xperf.command.declared").defaults(script.declared_options)
   for _, option in ipairs(script.declared_options) do
     flags[#flags + 1] = script.options[option.key] ~= defaults[option.key] and "--" .. option.name or nil
   end

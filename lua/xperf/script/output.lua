@@ -83,7 +83,7 @@ end
 ---@return xperf.ScriptOutput
 function output.capture()
   local self = setmetatable({ options = { format = "text" }, held = {}, tables = 0, has_rows = false }, Output)
-  outlet.redirect(function(tbl, title) self:take(tbl, title) end, true)
+  outlet.redirect(function(tbl, title) self:take(tbl, title) end)
   intercept_exit(self)
   return self
 end

@@ -12,13 +12,8 @@ local taker
 outlet.defaults = {}
 
 ---@param take? fun(tbl: xperf.Table, title: string?) It also gets the document's title. Nothing restores the default.
----@param as_they_are? boolean Otherwise it gets plain tables, whose `rows` are a list.
-function outlet.redirect(take, as_they_are)
-  taker = take and not as_they_are and function(tbl)
-    local plain = tbl:plain()
-    plain.rows = require("xperf.table.reading").rows_of_objects(tbl)
-    take(plain)
-  end or take
+function outlet.redirect(take)
+  taker = take
 end
 
 ---@return boolean # Whether a script's command takes the tables, to make one document of them.
