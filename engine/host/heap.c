@@ -1,5 +1,7 @@
 // Page faults are a fifth of the time of a short command, and of a long table. So Lua's small
 // objects lie in huge pages, with no headers, and a freed one waits for the next of its size.
+// With LuaJIT's own allocator, `stat true` takes 6.6 ms in place of 4.5, and a script's run over
+// three million samples a tenth longer.
 #include "host/heap.h"
 
 #include <stdbool.h>

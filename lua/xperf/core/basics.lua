@@ -1,5 +1,5 @@
 ---The part of the engine that every command needs: errors, files, output, signals, counters and workloads.
----Declaring the rest is a tenth of a short command's time.
+---Declaring the rest would add 0.5 ms to the 4.5 of `stat true`. cmake/declarations.cmake lists the headers.
 local ffi = require("ffi")
 
 ffi.cdef(require("xperf.host").basic_declarations)
