@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "hist/facts.h"
 #include "hist/rows.h"
+#include "hist/timeline.h"
 #include "samples/renewal.h"
 
 struct xp_collector {
@@ -21,6 +22,17 @@ static void restore_signs(const xp_subjects *subjects, const xp_fact_column *col
         int64_t value = (int64_t)amounts[i * stride].whole;
         if (field && field->is_signed && value < 0)
             amounts[i * stride] = (xp_cell){.rest = (double)value};
+    }
+}
+
+static void add_to_timeline(xp_timeline *timeline, xp_hist *hist, const xp_subjects *subjects,
+                            const uint64_t *keys, const xp_cell *amounts) {
+    uint32_t rows[XP_HIST_BATCH];
+    xp_hist_rows(hist, keys, subjects->count, rows);
+    for (size_t i = 0; i < subjects->count; i++) {
+        uint64_t time = subjects->items[i].sample->time;
+        xp_timeline_add(timeline, subjects->worker,
+                        (xp_timed_row){time, amounts[i * hist->field_count].whole, rows[i]});
     }
 }
 
@@ -43,6 +55,8 @@ static void add_subjects(const xp_plan *plan, xp_hist *hist, xp_subjects *subjec
             restore_signs(subjects, &plan->fields[i], &amounts[i], field_count);
     }
     xp_hist_add_batch(hist, keys, amounts, subjects->count);
+    if (plan->timeline)
+        add_to_timeline(plan->timeline, hist, subjects, keys, amounts);
     subjects->count = 0;
 }
 
@@ -72,6 +86,7 @@ static void add_samples(xp_collector *self, unsigned worker, xp_sample *samples,
     xp_subjects subjects;
     subjects.session = self->session;
     subjects.resolver = xp_session_resolver(self->session, worker);
+    subjects.worker = worker;
     subjects.count = 0;
     for (const xp_plan *plan = self->plans; plan < self->plans + self->plan_count; plan++) {
         xp_hist **share = &self->shares[worker * self->plan_count + (plan - self->plans)];
@@ -158,8 +173,11 @@ bool xp_collector_step(xp_collector *self) {
 
 void xp_collector_flush(xp_collector *self) {
     for (size_t i = self->plan_count; i < XP_MAX_WORKERS * self->plan_count; i++) {
+        const xp_plan *plan = &self->plans[i % self->plan_count];
         if (self->shares[i])
-            xp_hist_merge(self->plans[i % self->plan_count].hist, self->shares[i]);
+            xp_hist_merge(plan->hist, self->shares[i]);
+        if (self->shares[i] && plan->timeline)
+            xp_timeline_merged(plan->timeline, i / self->plan_count, self->shares[i], plan->hist);
         xp_hist_free(self->shares[i]);
         self->shares[i] = NULL;
     }

@@ -16,6 +16,7 @@ typedef struct xp_subject {
 typedef struct xp_subjects {
     xp_session *session;
     xp_resolver *resolver;
+    unsigned worker;
     bool are_blocks;
     size_t count;
     xp_subject items[XP_HIST_BATCH];

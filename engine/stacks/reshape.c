@@ -199,7 +199,7 @@ void xp_reshaper_scan_rows(xp_reshaper *self, const xp_hist *rows, uint32_t leaf
 }
 
 void xp_reshape_rows(xp_reshaper *self, const xp_hist *rows, uint32_t leaf_key, uint32_t stack_key,
-                     xp_hist *result) {
+                     xp_hist *result, uint32_t *moved) {
     uint64_t keys[XP_MAX_COLUMNS];
     for (uint32_t row = 0; row < rows->count; row++) {
         memcpy(keys, xp_hist_keys(rows, row), rows->key_count * sizeof *keys);
@@ -212,6 +212,6 @@ void xp_reshape_rows(xp_reshaper *self, const xp_hist *rows, uint32_t leaf_key, 
             keys[0] |= XP_UNWANTED;
             memset(keys + 1, 0, (rows->key_count - 1) * sizeof *keys);
         }
-        xp_hist_absorb(result, keys, rows, row);
+        moved[row] = xp_hist_absorb(result, keys, rows, row);
     }
 }

@@ -22,6 +22,7 @@ typedef struct xp_frame_map {
     bool inlines;       // every location's inlined calls have been expanded, and count as frames
     bool leaf_first;    // callers lie below their callees
     uint32_t cut_frame; // put outermost in stacks that were cut, unless 0
+    bool by_line;       // one function may be several frames
 } xp_frame_map;
 
 xp_calltree *xp_calltree_new(void);

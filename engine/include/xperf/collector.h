@@ -1,6 +1,7 @@
 #pragma once
 #include "xperf/hist.h"
 #include "xperf/session.h"
+#include "xperf/timeline.h"
 #include "xperf/tracepoints.h"
 
 // Counts a session's samples into hists by raw facts, on all cores and in no particular order.
@@ -58,6 +59,7 @@ typedef struct xp_plan {
     xp_row_kind kind;
     xp_hist *hist;
     const xp_fact_column *keys, *fields;
+    xp_timeline *timeline; // NULL, or it gets each sample, weighed by the first field
 } xp_plan;
 
 enum { XP_COMMON_PAYLOAD = 8, XP_UNWANTED = 1 << 30, XP_MAX_COLUMNS = 64 };

@@ -36,8 +36,9 @@ void xp_reshaper_decide(xp_reshaper *self, uint32_t actions, const char *name);
 // A collector's rows. Those that are dropped go to their event's XP_UNWANTED row.
 void xp_reshaper_scan_rows(xp_reshaper *self, const xp_hist *rows, uint32_t leaf_key,
                            uint32_t stack_key);
+// `moved` gets the row of the result that each went to.
 void xp_reshape_rows(xp_reshaper *self, const xp_hist *rows, uint32_t leaf_key, uint32_t stack_key,
-                     xp_hist *result);
+                     xp_hist *result, uint32_t *moved);
 
 // The session's current batch, which is changed in place: `ip`, `location` and `stack`. The session
 // treats dropped samples as it does those that its filter refuses.

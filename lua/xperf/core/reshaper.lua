@@ -57,6 +57,9 @@ local function decide_new_frames(self, session)
   end
 end
 
+---@class xperf.Cells
+---@field moved_rows? any If they were reshaped: where each of the original rows went.
+
 ---@param session xperf.Session
 ---@param raw xperf.Cells A collector's rows, which stay as they are.
 ---@param leaf_column integer
@@ -66,7 +69,8 @@ function Reshaper:rows(session, raw, leaf_column, stack_column)
   C.xp_reshaper_scan_rows(self.handle, raw.handle, leaf_column, stack_column)
   decide_new_frames(self, session)
   local shaped = hist.new(raw.handle.key_count, raw.combines)
-  C.xp_reshape_rows(self.handle, raw.handle, leaf_column, stack_column, shaped.handle)
+  shaped.moved_rows = hist.numbers(raw:count())
+  C.xp_reshape_rows(self.handle, raw.handle, leaf_column, stack_column, shaped.handle, shaped.moved_rows)
   return shaped
 end
 

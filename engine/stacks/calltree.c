@@ -1,7 +1,8 @@
-#include "hist/calltree.h"
+#include "stacks/calltree.h"
 
 #include "base/memory.h"
 #include "hist/rows.h"
+#include "stacks/paths.h"
 
 static uint32_t append_node(xp_whole_tree *self, uint32_t parent, uint32_t frame) {
     xp_calltree *tree = &self->shape;
@@ -21,7 +22,6 @@ void xp_calltree_free(xp_calltree *tree) {
     free(tree->nodes);
     xp_map_deinit(&self->roots);
     xp_index_deinit(&self->later_children);
-    free(self->path.items);
     free(self->next_of_class);
     free(self->totals.items);
     free(self->graph.items);
@@ -39,7 +39,8 @@ uint32_t xp_calltree_root(xp_calltree *tree, uint32_t root) {
     return entry->number;
 }
 
-static inline uint32_t child_of(xp_whole_tree *self, uint32_t parent, uint32_t frame) {
+uint32_t xp_calltree_child(xp_calltree *tree, uint32_t parent, uint32_t frame) {
+    xp_whole_tree *self = (xp_whole_tree *)tree;
     xp_call_node *nodes = self->shape.nodes;
     uint32_t first = nodes[parent].first_child, child;
     if (first && nodes[first].frame == frame)
@@ -64,57 +65,59 @@ static inline uint32_t child_of(xp_whole_tree *self, uint32_t parent, uint32_t f
     return child;
 }
 
-static inline void push_location(xp_whole_tree *self, const xp_frame_map *map,
-                                 const xp_location *locations, uint32_t location) {
-    if (map->inlines)
-        for (uint32_t call = locations[location].innermost; call != location;
-             call = locations[call].outer)
-            *XP_APPEND(self->path) = map->frame_of_location[call];
-    *XP_APPEND(self->path) = map->frame_of_location[location];
+typedef struct cost {
+    double period, samples;
+} cost;
+
+static void add_to_callers(xp_calltree *tree, uint32_t node, cost added) {
+    for (; node; node = tree->nodes[node].parent) {
+        tree->nodes[node].period += added.period;
+        tree->nodes[node].samples += added.samples;
+    }
 }
 
-uint32_t xp_calltree_child(xp_calltree *tree, uint32_t parent, uint32_t frame) {
-    return child_of((xp_whole_tree *)tree, parent, frame);
-}
-
-// `leaf` is the sample's own location, which is added if the stack does not start in its frame.
-static void add_below(xp_calltree *tree, const xp_frame_map *map, uint32_t node, uint32_t leaf,
-                      uint32_t stack_id, double period, double samples) {
-    xp_whole_tree *self = (xp_whole_tree *)tree;
-    const xp_location *locations = xp_session_location(map->session, 0);
-    const xp_stack *stack = xp_session_stack(map->session, stack_id);
-    self->path.count = 0;
-    if (stack->lacks_leaf || !stack->count ||
-        map->frame_of_location[stack->locations[0]] != map->frame_of_location[leaf])
-        push_location(self, map, locations, leaf);
-    for (uint32_t i = 0; i < stack->count; i++)
-        push_location(self, map, locations, stack->locations[i]);
-    if (stack->cut && map->cut_frame)
-        *XP_APPEND(self->path) = map->cut_frame;
-
-    for (size_t i = 0, count = self->path.count;; i++) {
-        tree->nodes[node].period += period;
-        tree->nodes[node].samples += samples;
-        if (i == count)
-            return;
-        node = child_of(self, node, self->path.items[map->leaf_first ? i : count - 1 - i]);
+// The same for all nodes in one pass, since each comes after its caller.
+static void add_all_to_callers(xp_calltree *tree, cost *added) {
+    for (uint32_t node = tree->count - 1; node; node--) {
+        xp_call_node *own = &tree->nodes[node];
+        own->period += added[node].period;
+        own->samples += added[node].samples;
+        added[own->parent].period += added[node].period;
+        added[own->parent].samples += added[node].samples;
     }
 }
 
 void xp_calltree_add_rows(xp_calltree *tree, const xp_frame_map *map, const xp_hist *rows,
                           uint32_t leaf_key, uint32_t stack_key, const uint32_t *roots) {
-    enum { AHEAD = 8 };
+    enum { AHEAD = 8, USUAL_DEPTH = 32 };
+    XP_AUTOFREE uint32_t *ends = xp_alloc(rows->count + 1ULL, sizeof *ends);
+    xp_path_finder finder = xp_path_finder_for(tree, map);
     for (uint32_t row = 0; row < rows->count; row++) {
         const uint64_t *keys = xp_hist_keys(rows, row);
-        const xp_cell *cells = xp_hist_cells(rows, row);
         if (row + AHEAD < rows->count)
             __builtin_prefetch(
                 xp_session_stack(map->session, xp_hist_keys(rows, row + AHEAD)[stack_key]));
         if (roots[row])
-            add_below(tree, map, xp_calltree_root(tree, roots[row] - 1), keys[leaf_key],
-                      keys[stack_key], (double)cells[1].whole + cells[1].rest,
-                      (double)cells[0].whole + cells[0].rest);
+            ends[row] = xp_find_path(&finder, xp_calltree_root(tree, roots[row] - 1),
+                                     keys[leaf_key], keys[stack_key]);
     }
+    xp_path_finder_deinit(&finder);
+
+    // One of many recordings touches little of the tree, and must not pay for all of it.
+    bool are_few = rows->count < tree->count / USUAL_DEPTH;
+    XP_AUTOFREE cost *added = are_few ? NULL : xp_alloc_table(tree->count * sizeof *added);
+    for (uint32_t row = 0; row < rows->count; row++) {
+        const xp_cell *cells = xp_hist_cells(rows, row);
+        cost own = {(double)cells[1].whole + cells[1].rest, (double)cells[0].whole + cells[0].rest};
+        if (added) {
+            added[ends[row]].period += own.period;
+            added[ends[row]].samples += own.samples;
+        } else {
+            add_to_callers(tree, ends[row], own);
+        }
+    }
+    if (added)
+        add_all_to_callers(tree, added);
 }
 
 typedef struct class_state {

@@ -11,10 +11,6 @@ typedef struct xp_whole_tree {
     xp_map roots;
     xp_index later_children; // by parent and frame; a first child is found through its parent
     uint32_t frame_limit;    // above every frame number
-    struct {
-        uint32_t *items;
-        size_t count, capacity;
-    } path;
     uint32_t *next_of_class; // by node: links the nodes of one total
     struct {
         xp_call_total *items;

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/output.h"
-#include "hist/calltree.h"
+#include "stacks/calltree.h"
 
 enum { MARGIN = 10, FLAT_MARGIN = 13, LEAST_NAME_WIDTH = 30 };
 

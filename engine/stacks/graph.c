@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "hist/calltree.h"
+#include "stacks/calltree.h"
 
 // A node, and how much of the row's cost went through it.
 typedef struct strand {
