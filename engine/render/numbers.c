@@ -23,8 +23,22 @@ void xp_put_grouped(xp_output *output, const char *digits) {
     xp_put_string(output, digits + whole);
 }
 
+// Writes `units` / 10^`decimals` at the end of `room`, and returns where it starts.
+static char *decimal_text(char room[LONGEST_FIXED], uint64_t units, int decimals, bool negative) {
+    char *at = room + LONGEST_FIXED;
+    *--at = '\0';
+    for (int place = 0; units || place <= decimals; place++, units /= 10) {
+        if (place == decimals && decimals > 0)
+            *--at = '.';
+        *--at = (char)('0' + units % 10);
+    }
+    if (negative)
+        *--at = '-';
+    return at;
+}
+
 // As "%.*f", except that a tie is rounded away from zero, as people expect. It is also several
-// times as fast. The text lies at the end of `room`.
+// times as fast.
 static const char *fixed(char room[LONGEST_FIXED], double number, int decimals) {
     static const double powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
     if (decimals >= (int)XP_LENGTH(powers) || !(fabs(number) * powers[decimals] < 0x1p52)) {
@@ -37,16 +51,7 @@ static const char *fixed(char room[LONGEST_FIXED], double number, int decimals) 
     // The product may have been rounded up to the tie.
     if (rest > 0.5 || (rest == 0.5 && fma(fabs(number), powers[decimals], -scaled) >= 0))
         units++;
-    char *at = room + LONGEST_FIXED;
-    *--at = '\0';
-    for (int place = 0; units || place <= decimals; place++, units /= 10) {
-        if (place == decimals && decimals > 0)
-            *--at = '.';
-        *--at = (char)('0' + units % 10);
-    }
-    if (signbit(number))
-        *--at = '-';
-    return at;
+    return decimal_text(room, units, decimals, signbit(number));
 }
 
 static void put_fixed(xp_output *output, double number, int decimals) {
@@ -66,10 +71,52 @@ static void put_three_digits(xp_output *output, double number) {
     xp_put_format(output, "%.3g", number);
 }
 
+static __uint128_t power_of_ten(int exponent) {
+    __uint128_t power = 1;
+    while (exponent-- > 0)
+        power *= 10;
+    return power;
+}
+
+// The exact product of a positive fraction and 10^`decimals`, rounded to an integer.
+static uint64_t scaled_fraction(double fraction, int decimals) {
+    int exponent;
+    __uint128_t mantissa = (uint64_t)ldexp(frexp(fraction, &exponent), 53);
+    int shift = 53 - exponent;
+    return (mantissa * power_of_ten(decimals) + ((__uint128_t)1 << (shift - 1))) >> shift;
+}
+
+// Writes what put_exact's printf would, for a fraction that needs no exponent. Shares and ratios
+// are such, and a million different ones take 0.1 s in place of 0.7.
+static void put_plain_fraction(xp_output *output, double number) {
+    double size = fabs(number);
+    int whole_digits = size >= 1      ? xp_decimal_length((uint64_t)size)
+                       : size >= 0.1  ? 0
+                       : size >= 0.01 ? -1
+                       : size >= 1e-3 ? -2
+                                      : -3;
+    int decimals = 15 - whole_digits;
+    uint64_t units = scaled_fraction(size, decimals);
+    // Both operands are exact, so the quotient is what a reader of these digits would get.
+    if ((double)units / (double)(uint64_t)power_of_ten(decimals) != size) {
+        decimals += 2;
+        units = scaled_fraction(size, decimals);
+    }
+    for (; decimals > 0 && units % 10 == 0; decimals--)
+        units /= 10;
+    char room[LONGEST_FIXED];
+    xp_put_string(output, decimal_text(room, units, decimals, number < 0));
+}
+
+// 15 digits if they give the number back, else 17.
 static void put_exact(xp_output *output, double number) {
     if (fabs(number) < 0x1p63 && number == (double)(int64_t)number) {
         xp_put_repeated(output, '-', number < 0);
         xp_put_number(output, (uint64_t)fabs(number), 10, 0, ' ');
+        return;
+    }
+    if (fabs(number) >= 1e-4 && fabs(number) < 1e15) {
+        put_plain_fraction(output, number);
         return;
     }
     char text[32];
