@@ -78,6 +78,8 @@ bool xp_file_status_of(const char *path, xp_file_status *status) {
                                .owner = found.st_uid,
                                .group = found.st_gid,
                                .size = found.st_size,
+                               .device = found.st_dev,
+                               .inode = found.st_ino,
                                .modified = found.st_mtime};
     return true;
 }

@@ -92,7 +92,8 @@ const xp_trace_field *xp_tracepoint_field(const xp_tracepoint *tracepoint, const
 
 bool xp_trace_field_number(const xp_trace_field *field, const void *raw, size_t size,
                            uint64_t *value) {
-    if (field->kind != XP_TRACE_NUMBER || field->offset + field->size > size)
+    if (field->kind != XP_TRACE_NUMBER || field->offset + field->size > size ||
+        xp_trace_field_is_unread(field, raw, size))
         return false;
     *value = xp_trace_read(xp_cursor_over(raw, size, field->swap), field->offset, field->size);
     if (field->is_signed)
@@ -117,7 +118,7 @@ xp_cursor xp_trace_field_span(const xp_trace_field *field, xp_cursor payload) {
 const char *xp_trace_field_bytes(const xp_trace_field *field, const void *raw, size_t size,
                                  size_t *length) {
     *length = 0;
-    if (!size)
+    if (!size || xp_trace_field_is_unread(field, raw, size))
         return NULL;
     xp_cursor span = xp_trace_field_span(field, xp_cursor_over(raw, size, field->swap));
     const char *bytes = span.overrun ? NULL : (const char *)span.at;

@@ -25,6 +25,12 @@ typedef struct xp_trace_format {
 // Fills in a field from a line such as "field:int pid; offset:8; size:4; signed:1;".
 bool xp_trace_field_parse(xp_tracepoints *owner, const char *line, xp_trace_field *field);
 
+// Finds out whether a format is one of a probe's, and if so completes its fields.
+bool xp_trace_mark_fetched(xp_trace_field *fields, size_t count);
+// As `name=value` for each field.
+void xp_trace_print_fetched(const xp_tracepoint *tracepoint, const void *raw, size_t size,
+                            xp_output *output);
+
 static inline bool xp_trace_is_big_endian(bool swap) {
     return swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 }

@@ -250,6 +250,10 @@ static xp_print_run start_run(const xp_tracepoint *tracepoint, const void *raw, 
 
 void xp_tracepoint_print(const xp_tracepoint *tracepoint, const void *raw, size_t size,
                          const xp_function_finder *finder, xp_output *output) {
+    if (tracepoint->is_fetched) {
+        xp_trace_print_fetched(tracepoint, raw, size, output);
+        return;
+    }
     const xp_print_program *program = program_of(tracepoint);
     xp_print_run run = start_run(tracepoint, raw, size, finder, output);
     if (program->failed) {

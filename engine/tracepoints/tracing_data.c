@@ -42,6 +42,7 @@ static void add_format(xp_tracepoints *owner, const char *system, xp_cursor byte
         format->tracepoint.id = strtoull(id, NULL, 10);
         format->tracepoint.name = xp_arena_copy(&owner->arena, full_name, strlen(full_name));
         format->tracepoint.field_count = fields.count;
+        format->tracepoint.is_fetched = xp_trace_mark_fetched(fields.items, fields.count);
         if (fields.count)
             format->tracepoint.fields = (const xp_trace_field *)xp_arena_copy(
                 &owner->arena, fields.items, fields.count * sizeof *fields.items);

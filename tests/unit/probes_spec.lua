@@ -1,6 +1,10 @@
 -- Where a probe on a function's name goes.
-local counter = require("xperf.core.counter")
+local files = require("xperf.probe.files")
 local symbols = require("support.symbols")
+
+local function offset_of(path, name)
+  return files.function_offset(files.find(path, {}), name)
+end
 
 describe("a function's name", function()
   local library, listed
@@ -27,15 +31,15 @@ describe("a function's name", function()
   end)
 
   local function refusal(name)
-    local ok, message = pcall(counter.function_offset, library, name)
+    local ok, message = pcall(offset_of, library, name)
     assert.is_false(ok)
     return message
   end
 
   it("means its entry, in its default version, with or without a full table of symbols", function()
     for _, path in ipairs({ library, (library:gsub("lib%.so$", "stripped.so")) }) do
-      assert.equal(listed._ZN1n5splitEv.address, counter.function_offset(path, "n::split"))
-      assert.equal(listed.new.address, counter.function_offset(path, "versioned"))
+      assert.equal(listed._ZN1n5splitEv.address, offset_of(path, "n::split"))
+      assert.equal(listed.new.address, offset_of(path, "versioned"))
     end
   end)
 

@@ -20,7 +20,7 @@ void xp_free(void *memory);
 typedef struct xp_file_status {
     bool regular, directory, pipe;
     uint32_t mode, owner, group;
-    uint64_t size;
+    uint64_t size, device, inode;
     int64_t modified; // seconds since 1970
 } xp_file_status;
 

@@ -15,6 +15,7 @@ typedef enum xp_trace_kind {
     XP_TRACE_STRING,
     XP_TRACE_ARRAY,
     XP_TRACE_CPUMASK,
+    XP_TRACE_STRINGS, // end to end, each with its NUL
 } xp_trace_kind;
 
 typedef enum xp_trace_placement {
@@ -33,6 +34,9 @@ typedef struct xp_trace_field {
     bool is_signed;
     bool common; // every tracepoint has it
     bool swap;   // it is in the other byte order
+    // A field that a probe has fetched is missing if the word at `unread_at` has a bit of the mask.
+    uint32_t unread_at, unread_mask;
+    bool unread_if_empty; // or if it has not even a NUL
 } xp_trace_field;
 
 typedef struct xp_tracepoint {
@@ -40,6 +44,7 @@ typedef struct xp_tracepoint {
     const char *name; // system:event
     const xp_trace_field *fields;
     uint32_t field_count;
+    bool is_fetched; // by a probe of xperf's
 } xp_tracepoint;
 
 // Reads a TRACING_DATA section, and keeps no pointer into it.
@@ -49,10 +54,13 @@ void xp_tracepoints_free(xp_tracepoints *tracepoints);
 const xp_tracepoint *xp_tracepoints_find(const xp_tracepoints *tracepoints, uint64_t id);
 const xp_trace_field *xp_tracepoint_field(const xp_tracepoint *tracepoint, const char *name);
 
-// A number, extended by its sign if it has one. False if the payload is too short.
+// Whether a probe could not read the field's value.
+bool xp_trace_field_is_unread(const xp_trace_field *field, const void *raw, size_t size);
+// A number, extended by its sign if it has one. False if it is unread or the payload is too short.
 bool xp_trace_field_number(const xp_trace_field *field, const void *raw, size_t size,
                            uint64_t *value);
-// Where a field's bytes lie, or NULL if outside the payload. A string's length stops at its NUL.
+// Where a field's bytes lie, or NULL if it is unread or outside the payload. A string's length
+// stops at its NUL.
 const char *xp_trace_field_bytes(const xp_trace_field *field, const void *raw, size_t size,
                                  size_t *length);
 

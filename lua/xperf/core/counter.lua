@@ -1,6 +1,5 @@
 ---Counters as the kernel has them: attrs, descriptors and reads. `xperf.event.open` adds the policy.
 local engine = require("xperf.core.basics")
-local ffi = require("ffi")
 local system = require("xperf.core.system")
 local C = engine.C
 
@@ -32,25 +31,14 @@ end
 
 ---@param fields xperf.Attr
 ---@param place xperf.CounterPlace
----@param probe? string The file or kernel function of a probe.
 ---@return integer? fd
 ---@return integer? errno
-function counter.open(fields, place, probe)
+function counter.open(fields, place)
   local attr = counter.attr(fields)
-  if probe then attr.config1 = ffi.cast("uintptr_t", ffi.cast("const char *", probe)) end
   local fd = C.xp_counter_open(attr, place.cgroup or place.pid or -1, place.cpu or -1, place.group or -1,
     place.cgroup ~= nil)
   if fd < 0 then return nil, -fd end
   return fd
-end
-
----@param path string
----@param name string
----@return number offset In the file, for a uprobe.
-function counter.function_offset(path, name)
-  local offset = require("xperf.core.engine").new("uint64_t[1]")
-  engine.check(C.xp_function_offset(path, name, offset))
-  return tonumber(offset[0]) --[[@as number]]
 end
 
 ---@param fd integer

@@ -29,9 +29,12 @@ end
 function payload.new(event, session)
   local fields = event.tracepoint and event.tracepoint.field or {}
   local strict = event.tracepoint and payload.strict(event.name, fields) or { __index = function(_, name)
-    fail("%s has no field '%s': %s", event.name, name, session.tracepoint_problem or "only tracepoints have fields")
+    fail("%s has no field '%s': %s", event.name, name, session.tracepoint_problem
+      or "only tracepoints and probes have fields")
   end }
+  local is_probe = event.name:find("^[uk]r?e?t?probe:") ~= nil
   local readers = require("xperf.maps").memo(function(name)
+    if is_probe and name == "frame" and not fields.frame then return function() return nil end end
     return (fields[name] or strict.__index(nil, name)):reader()
   end)
   return setmetatable({ readers = readers, fields = fields, strict = strict }, Payload)

@@ -64,6 +64,8 @@ end
 ---@field owner integer
 ---@field group integer
 ---@field size number
+---@field device number
+---@field inode number
 ---@field modified integer Seconds since 1970.
 
 ---@param path string
@@ -75,7 +77,16 @@ function system.status(path)
     regular = status.regular, directory = status.directory, pipe = status.pipe, mode = status.mode,
     owner = status.owner, group = status.group, size = tonumber(status.size) --[[@as number]],
     modified = tonumber(status.modified) --[[@as integer]],
+    device = tonumber(status.device) --[[@as number]], inode = tonumber(status.inode) --[[@as number]],
   }
+end
+
+---@param path string
+---@param other string
+---@return boolean
+function system.same_file(path, other)
+  local a, b = system.status(path), system.status(other)
+  return a ~= nil and b ~= nil and a.device == b.device and a.inode == b.inode
 end
 
 ---@param path string

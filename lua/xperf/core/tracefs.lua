@@ -18,6 +18,10 @@ local tracefs = {}
 local mounted_at, folder
 ---@type table<integer, string>
 local names_by_id = {}
+---The formats that xperf has made up, by id.
+---@type table<integer, string>
+local invented = {}
+local next_invented_id = 65000 -- downwards, since the kernel's ids go up from 1
 
 ---@return string?
 local function mount_point()
@@ -100,6 +104,36 @@ function tracefs.name(id)
   return names_by_id[id]
 end
 
+---One line of a format.
+---@param type string Such as "u32", or "__data_loc char[]" for a string.
+---@param name string
+---@param offset integer
+---@param size integer
+---@param is_signed? boolean
+---@return string
+function tracefs.field_line(type, name, offset, size, is_signed)
+  return ("\tfield:%s %s;\toffset:%d;\tsize:%d;\tsigned:%d;\n"):format(type, name, offset, size, is_signed and 1 or 0)
+end
+
+local COMMON_FIELDS = tracefs.field_line("unsigned short", "common_type", 0, 2)
+  .. tracefs.field_line("unsigned char", "common_flags", 2, 1)
+  .. tracefs.field_line("unsigned char", "common_preempt_count", 3, 1)
+  .. tracefs.field_line("int", "common_pid", 4, 4, true)
+
+---Makes up a tracepoint's format, for payloads that xperf fills. Its id serves in `tracing_data` and `describe`.
+---@param name string "system:event", of letters, digits and underscores.
+---@param lines string[] From `field_line`, for what follows the 8 bytes of common fields.
+---@param print string The print format, such as `"size=%d", REC->size`.
+---@param id? integer What each payload starts with, if the kernel puts that there.
+---@return integer id
+function tracefs.invent(name, lines, print, id)
+  if not id then id, next_invented_id = next_invented_id, next_invented_id - 1 end
+  names_by_id[id] = name
+  invented[id] = ("name: %s\nID: %d\nformat:\n%s\n%s\nprint fmt: %s\n")
+    :format(name:match(":(.*)"), id, COMMON_FIELDS, table.concat(lines), print)
+  return id
+end
+
 ---@param pack_size fun(size: integer): string
 ---@param text? string
 ---@return string
@@ -125,7 +159,7 @@ function tracefs.tracing_data(ids)
       local group = name:match("^[^:]*")
       if not formats[group] and group ~= "ftrace" then groups[#groups + 1] = group end
       formats[group] = formats[group] or {}
-      table.insert(formats[group], sized(pack.u64, tracefs.format(name)))
+      table.insert(formats[group], sized(pack.u64, invented[id] or tracefs.format(name)))
     end
   end
   for i, group in ipairs(groups) do groups[i] = group .. "\0" .. counted(formats[group]) end
@@ -140,6 +174,12 @@ function tracefs.tracing_data(ids)
     sized(pack.u32, file("printk_formats")),
     sized(pack.u64), -- the names of other people's recent processes, which no reader needs
   })
+end
+
+---@param id integer
+---@return xperf.Tracepoint
+function tracefs.describe(id)
+  return (assert(require("xperf.core.tracepoints").parse(tracefs.tracing_data({ id })):find(id)))
 end
 
 return tracefs

@@ -7,17 +7,17 @@ local C = engine.C
 
 local tracepoints = {}
 
-local KINDS = { [0] = "number", "string", "array", "cpumask" }
+local KINDS = { [0] = "number", "string", "array", "cpumask", "strings" }
 local MOST_NAMES_KEPT, LONGEST_UNROLLED_ARRAY = 4096, 16
 
----A field's value, or nil if the payload is too short to hold it. Arrays count from 1, and a CPU
+---A field's value, or nil if a probe could not read it or the payload is too short. Arrays count from 1, and a CPU
 ---mask is the array of its CPUs.
 ---@alias xperf.FieldReader fun(raw: any, size: integer): any
 
 ---@class xperf.TraceField
 ---@field name string
 ---@field type string As the kernel declares it.
----@field kind "number"|"string"|"array"|"cpumask"
+---@field kind "number"|"string"|"array"|"cpumask"|"strings"
 ---@field common boolean Every tracepoint has it.
 ---@field description any The `const xp_trace_field *`, for C code that reads it.
 ---@field tracepoint xperf.Tracepoint
@@ -48,6 +48,11 @@ end
 local function span_source(description)
   local offset, size, placement = description.offset, description.size, description.placement
   local source = ("if size < %d then return nil end "):format(offset + size)
+  if description.unread_mask ~= 0 then
+    local unread = integer_source({ element_size = 4, swap = description.swap }, "raw + " .. description.unread_at)
+    source = source .. ("if size < %d or band(%s, %d) ~= 0 then return nil end ")
+      :format(description.unread_at + 4, unread, description.unread_mask)
+  end
   if placement == C.XP_TRACE_FIXED then return source .. ("local at, length = %d, %d "):format(offset, size) end
   if placement == C.XP_TRACE_REST then return source .. ("local at, length = %d, size - %d "):format(offset, offset) end
   if size ~= 4 then return "if true then return nil end local at, length " end
@@ -55,8 +60,8 @@ local function span_source(description)
   return source .. ([[
     local word = %s
     local at, length = band(word, 0xffff) + %d, rshift(word, 16)
-    if size < at + length then return nil end
-  ]]):format(word, placement == C.XP_TRACE_REL_LOC and offset + size or 0)
+    if size < at + length or length == %d then return nil end
+  ]]):format(word, placement == C.XP_TRACE_REL_LOC and offset + size or 0, description.unread_if_empty and 0 or -1)
 end
 
 ---@type table<string, fun(description: any): string>
@@ -68,6 +73,17 @@ end
 
 function value_sources.string()
   return "return string(raw + at, C.strnlen(raw + at, length))"
+end
+
+function value_sources.strings()
+  return [[
+    local items, stop = {}, at + length
+    while at < stop do
+      items[#items + 1] = string(raw + at, C.strnlen(raw + at, stop - at))
+      at = at + #items[#items] + 1
+    end
+    return items
+  ]]
 end
 
 function value_sources.array(description)
@@ -135,6 +151,7 @@ end
 ---@class xperf.Tracepoint
 ---@field id integer
 ---@field name string "system:event"
+---@field is_fetched boolean It describes a probe of xperf's.
 ---@field fields xperf.TraceField[] In the kernel's order.
 ---@field field table<string, xperf.TraceField> The same, by name.
 ---@field description any The `const xp_tracepoint *`.
@@ -161,7 +178,7 @@ end
 function tracepoints.wrap(description, owner)
   local self = setmetatable({
     id = tonumber(description.id), name = ffi.string(description.name),
-    fields = {}, field = {}, description = description, owner = owner,
+    is_fetched = description.is_fetched, fields = {}, field = {}, description = description, owner = owner,
   }, Tracepoint)
   for i = 1, description.field_count do
     local described = description.fields + (i - 1)

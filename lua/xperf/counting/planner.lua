@@ -16,8 +16,9 @@ function planner.identity(event)
   local parts, sampled = {}, event.sampled or {}
   for name, value in pairs(event.attr) do parts[#parts + 1] = name .. "=" .. tostring(value) end
   table.sort(parts)
-  return ("%s %s %s %s %s %s %s %s %s %s"):format(event.pmu, event.tool, event.probe, event.filter, event.cgroup,
-    event.settings.cpu, event.scale, sampled.field, sampled.period, table.concat(parts, " "))
+  return ("%s %s %s %s %s %s %s %s %s %s"):format(event.pmu, event.tool, event.probe and event.probe.text,
+    event.filter, event.cgroup, event.settings.cpu, event.scale, sampled.field, sampled.period,
+      table.concat(parts, " "))
 end
 
 local identities = setmetatable({}, { __mode = "k" })

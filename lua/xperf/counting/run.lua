@@ -44,7 +44,7 @@ local tally = require("xperf.counting.tally")
 ---@field settings xperf.RunSettings
 ---@field source xperf.CellSource
 ---@field sampler? xperf.Sampler
----@field probes? xperf.ProbeSource
+---@field probes? xperf.RunningProbes
 ---@field present? xperf.Cell[] For the CPUs, if they have no counters.
 ---@field parts (xperf.CellSource|xperf.Sampler)[] Those three, as far as they are open.
 ---@field intervals xperf.Tally
@@ -80,17 +80,20 @@ local function refuse_if_nothing_counts(plan)
 end
 
 function Run:open()
-  local settings, target, counted, sampled, probes = self.settings, self.target, {}, {}, {}
-  local follows = settings.inherit ~= false and target.kind ~= "cpus"
+  local settings, target, counted, sampled, has_probes = self.settings, self.target, {}, {}, false
   for _, event in ipairs(self.plan.events) do
-    table.insert(event.sampled and sampled or event.probe and follows and probes or not event.tool and counted or {},
-      event)
+    table.insert(event.sampled and sampled or not event.tool and counted or {}, event)
+    has_probes = has_probes or event.probe ~= nil
   end
   local options = {
     inherit = settings.inherit ~= false, on_exec = target.kind == "command" and not settings.delay,
     pack = settings.interval and target.kind == "command" and #counted >= PACKING_PAYS,
     alone = counted[1] and #counted == #self.plan.events,
   }
+  self.probes = has_probes and require("xperf.probe").start_all(self.plan.events, target, function(event)
+    local period = event.sampled and (event.sampled.period or event.settings.period)
+    return { inherit = options.inherit, sampled = event.sampled ~= nil, period = period }
+  end) or nil
   if settings.kind.name == "thread" then
     self.source = require("xperf.counting.threads").new(settings)
   else
@@ -101,12 +104,6 @@ function Run:open()
   self.source --[[@as xperf.Bank]]:open_on(counted, target, options)
   if sampled[1] then self.sampler = require("xperf.counting.sampler").open(sampled, target, settings, options) end
   self.parts[2] = self.sampler
-  if probes[1] then
-    self.probes = require("xperf.counting.probes").open(probes, target, options.on_exec, function(tid, pid)
-      return settings.kind.name == "thread" and self.source --[[@as xperf.ThreadSource]]:task_now(tid, pid) or nil
-    end)
-    table.insert(self.parts, self.probes)
-  end
   refuse_if_nothing_counts(self.plan)
   self:mark_scopes()
 end
@@ -126,13 +123,12 @@ end
 
 ---@param last? boolean
 function Run:read(last)
-  if self.probes then self.probes:read(last) end
   self.source:read(last)
 end
 
 ---@return xperf.Cell[]
 function Run:cells()
-  local cells, more = self.source.cells, self.present or self.probes and self.probes.cells
+  local cells, more = self.source.cells, self.present
   return more and lists.append(lists.copy(cells), more) or cells
 end
 
@@ -295,6 +291,10 @@ function run.once(plan, target, settings)
   for _, part in ipairs(self.parts) do
     lists.append(notes, part.notes)
     part:close()
+  end
+  if self.probes then
+    lists.append(notes, self.probes:notes())
+    self.probes:close()
   end
   if not ok then error(whole, 0) end
   return whole, outcome, notes

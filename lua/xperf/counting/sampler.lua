@@ -35,14 +35,16 @@ local FREQUENCY, MOST_PAGES = 4000, 4096
 ---@param inherit? boolean
 ---@return xperf.Attr
 local function attr_of(event, feed, inherit)
-  local is_discrete = not event.clock and (event.tracepoint or event.pmu == "software" or event.pmu == "breakpoint")
+  local is_discrete = not event.clock
+    and (event.tracepoint or event.probe or event.pmu == "software" or event.pmu == "breakpoint")
   local period = event.sampled.period or event.settings.period or (is_discrete and 1 or nil)
   local weighs = event.sampled.field:find("^weight") and not feed:reads_payload()
   return rings.timed({
     inherit = inherit, sample_period = period or event.settings.freq or FREQUENCY, freq = not period,
     precise_ip = weighs and event.core and (event.attr.precise_ip or 1) or nil,
     -- With a fixed period, asking for the period makes software events sample every time.
-    sample_type = SAMPLE.tid + SAMPLE.time + SAMPLE.cpu + ((period or 1) == 1 and SAMPLE.period or 0)
+    sample_type =
+      SAMPLE.tid + SAMPLE.time + SAMPLE.cpu + ((period or 1) == 1 and not event.on_cpus and SAMPLE.period or 0)
       + (feed:reads_payload() and SAMPLE.raw or 0) + (weighs and SAMPLE.weight_struct or 0),
   })
 end
@@ -51,10 +53,9 @@ end
 ---@param by_thread boolean
 ---@return xperf.Feed
 local function feed_of(event, by_thread)
-  local id = event.attr.config --[[@as integer]]
-  local formats = event.tracepoint
-    and require("xperf.core.tracepoints").parse(require("xperf.core.tracefs").tracing_data({ id }))
-  local feed, problem = feeds.new(event.sampled.field, formats and formats:find(id) or nil, by_thread)
+  local format = event.tracepoint_format
+    or event.tracepoint and require("xperf.core.tracefs").describe(event.attr.config --[[@as integer]]) or nil
+  local feed, problem = feeds.new(event.sampled.field, format, by_thread)
   return feed or require("xperf.fail")("%s: %s", event.name, problem)
 end
 
@@ -66,9 +67,9 @@ function Sampler:open_tap(tap, target, pages)
   local alone = setmetatable({ group = false }, { __index = event }) --[[@as xperf.CountedEvent]]
   for _, cpu in ipairs(target:cpus(event)) do
     local before = #cells
-    for _, task in ipairs(target.kind == "cpus" and { {} } or target:threads()) do
+    for _, task in ipairs((target.kind == "cpus" or event.on_cpus) and { {} } or target:threads()) do
       tap.bank:open({ alone }, { pid = task.tid, cpu = cpu, cgroup = target:cgroup(event.cgroup) },
-        { attr = tap.attr, start = self.on_exec and "exec" or "later" })
+        { attr = tap.attr, start = self.on_exec and (event.on_cpus and "now" or "exec") or "later" })
     end
     tap.rings[#tap.rings + 1] = cells[before + 1] and self.rings:add(cpu, pages)
     for i = before + 1, #cells do counter.redirect(cells[i].fd, tap.rings[#tap.rings].fd) end
@@ -105,7 +106,7 @@ function sampler.open(events, target, settings, options)
       table.insert(by_key[key].events, event)
     else
       local feed = feed_of(event, settings.kind.name == "thread")
-      local attr = attr_of(event, feed, options.inherit and target.kind ~= "cpus")
+      local attr = attr_of(event, feed, options.inherit and target.kind ~= "cpus" and not event.on_cpus)
       by_key[key] = { events = { event }, feed = feed, attr = attr, bank = bank.new(), rings = {} }
       self.taps[#self.taps + 1] = by_key[key]
     end

@@ -36,7 +36,8 @@ local syntax = require("xperf.event.syntax")
 ---@field clock? boolean cpu-clock or task-clock.
 ---@field tool? string duration_time, user_time or system_time: there is no counter to open.
 ---@field tracepoint? string "system:name".
----@field probe? string The file or kernel function that it probes.
+---@field probe? xperf.Probe Also for a tracepoint with arguments to fetch.
+---@field format_id? integer A recording holds it as a tracepoint with this id, from `tracefs.invent`.
 ---@field most_precise? boolean `:P`
 ---@field sample_read? boolean `:S`
 ---@field retire_latency? boolean `:R`

@@ -165,7 +165,7 @@ end
 ---@return integer? fd
 ---@return integer? errno
 local function ask_kernel(event, place, attr)
-  local fd, code = counter.open(attr, place, event.probe)
+  local fd, code = counter.open(attr, place)
   local plain = event.core_types and (code == ENOENT or code == EINVAL)
     and require("xperf.event.core_types").without_pmu_id(event, attr, place.cpu)
   if plain then return counter.open(plain, place) end
@@ -233,10 +233,6 @@ function open.counter(event, place, extra)
   local attr = { precise_ip = event.most_precise and not event.opened and 3 or nil }
   maps.merge(attr, event.attr)
   maps.merge(attr, extra)
-  if event.probe and place.pid and attr.inherit then -- the kernel would make the task's forks fail
-    local reason = "a probe cannot follow a task's children; use -a or --no-inherit, or plain counting in 'xperf stat'"
-    return nil, unsupported(event, reason)
-  end
   if event.most_precise and loses_branches(event, attr) then attr.precise_ip = nil end
   if loses_branches(event, attr) then
     return nil, unsupported(event, "AMD's precise samples have no branch stacks; sample cycles without the p modifier")
@@ -252,11 +248,12 @@ function open.counter(event, place, extra)
   if not fd then return nil, explain(event, place, attr, assert(code)) end
   for _, name in ipairs(ADAPTED) do event.attr[name] = attr[name] end
   event.opened, event.restricted = true, event.restricted or restricted or nil
-  if event.filter and not counter.filter(fd, event.filter) then
+  if event.on_cpus then event.running:set_output(assert(place.cpu), fd, event.twin_of ~= nil) end
+  if event.filter and not (event.running and event.running.applies_filter) and not counter.filter(fd, event.filter) then
     counter.close(fd)
     require("xperf.fail")("the kernel refuses the filter '%s' on %s; %s", event.filter, event.name,
-      event.tracepoint and "it may compare the tracepoint's fields, as in 'fd == 1 && count > 10'"
-      or "only tracepoints take filters")
+      (event.tracepoint or event.probe) and "it may compare the event's fields, as in 'fd == 1 && count > 10'"
+      or "only tracepoints and probes take filters")
   end
   return fd
 end

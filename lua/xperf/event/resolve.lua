@@ -138,6 +138,29 @@ local function from_name(node)
   return events
 end
 
+---A probe as it was typed. `xperf.probe` finds its places once the target is known.
+---@class xperf.Probe
+---@field kind "uprobe"|"usdt"|"kprobe"|"tracepoint"
+---@field is_return boolean
+---@field path? string
+---@field symbol string A function, a USDT probe or a tracepoint.
+---@field arguments xperf.Argument[]
+---@field name string The event, without arguments, terms or modifiers.
+---@field text string The same with its arguments.
+
+---@param kind string
+---@param symbol string
+---@param node xperf.EventNode
+---@return xperf.Probe
+local function new_probe(kind, symbol, node)
+  local name = (node.probe and node.probe .. ":" or "") .. (node.path and node.path .. ":" or "") .. symbol
+  return {
+    kind = kind, is_return = node.probe ~= nil and node.probe ~= kind, path = node.path, symbol = symbol, name = name,
+    arguments = require("xperf.event.arguments").parse(node.arguments),
+    text = ("%s(%s)"):format(name, node.arguments or ""),
+  }
+end
+
 ---@param node xperf.EventNode
 ---@return xperf.Event[]
 local function from_tracepoint(node)
@@ -146,6 +169,7 @@ local function from_tracepoint(node)
   for i, name in ipairs(tracefs.id(pattern) and { pattern } or tracefs.list(pattern)) do
     events[i] = new_event(name, "tracepoint", { type = TYPE.tracepoint, config = tracefs.id(name) })
     events[i].tracepoint = name
+    events[i].probe = node.arguments and new_probe("tracepoint", name, node)
     terms.apply(events[i], node.terms or {})
   end
   return events
@@ -165,27 +189,13 @@ local function from_breakpoint(node)
   return { event }
 end
 
----@param binary string A path, or a program on the PATH.
----@param symbol string A function, or a file offset such as 0x1130.
----@return string path
----@return number|xperf.Exact offset
-local function locate(binary, symbol)
-  local system = require("xperf.core.system")
-  local path = system.real_path(system.find_program(binary) or binary) or fail("there is no file %s", binary)
-  return path, terms.integer(symbol) or require("xperf.core.counter").function_offset(path, symbol)
-end
-
 ---@param node xperf.EventNode
 ---@return xperf.Event[]
 local function from_probe(node)
   local kind = node.probe:gsub("ret", "")
-  local pmu = require("xperf.event.pmu").matching(kind)[1]
-    or fail("this kernel has no %ss (CONFIG_%s_EVENTS)", kind, kind:upper())
-  local event = on_pmu(pmu, node.text)
-  event.probe = node.symbol
-  if kind ~= node.probe then pmu:encode(event.attr, "retprobe", 1) end
-  if node.path then event.probe, event.attr.config2 = locate(node.path, assert(node.symbol)) end
-  terms.apply(event, node.terms or {}, pmu)
+  local event = new_event(node.text, kind == "kprobe" and kind or "uprobe", { type = TYPE.tracepoint })
+  event.probe = new_probe(kind, assert(node.symbol), node)
+  terms.apply(event, node.terms or {})
   return { event }
 end
 

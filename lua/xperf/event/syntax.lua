@@ -6,7 +6,7 @@ local C, Cc, Cg, Cp, Ct, P, R, S = lpeg.C, lpeg.Cc, lpeg.Cg, lpeg.Cp, lpeg.Ct, l
 ---@alias xperf.Term {name: string, value: string?}
 
 ---@class xperf.EventNode
----@field text string As typed.
+---@field text string As typed, but for its arguments.
 ---@field name? string An event, a PMU, or a tracepoint's system.
 ---@field tracepoint? string
 ---@field breakpoint? string Its address.
@@ -15,6 +15,8 @@ local C, Cc, Cg, Cp, Ct, P, R, S = lpeg.C, lpeg.Cc, lpeg.Cg, lpeg.Cp, lpeg.Ct, l
 ---@field probe? string Its kind.
 ---@field path? string
 ---@field symbol? string
+---@field arguments? string What a probe or a tracepoint is to fetch.
+---@field package name_end integer Where a probe's or a tracepoint's name ends in the whole list.
 ---@field terms? xperf.Term[]
 ---@field modifiers? string
 ---@field members? xperf.EventNode[] For a group.
@@ -41,14 +43,24 @@ local ending = terms * (P(":") ^ -1 * modifiers) ^ -1 + (":" * modifiers) ^ -1
 local number = R("09") * alphanumeric ^ 0
 local breakpoint = "mem:" * Cg(number, "breakpoint") * ("/" * Cg(number, "length")) ^ -1
   * (":" * Cg(S("rwx") ^ 1, "access") * -letter) ^ -1
-local symbol = Cg(word * ("::" * word) ^ 0, "symbol")
-local probe = Cg(P("uprobe") + "uretprobe", "probe") * ":" * Cg((1 - S(":,")) ^ 1, "path") * ":" * symbol
-  + Cg(P("kprobe") + "kretprobe", "probe") * ":" * symbol
-local only_modifiers = S(syntax.MODIFIERS) ^ 1 * -(letter + S(":/"))
-local named = Cg(word, "name") * (":" * -only_modifiers * Cg(word, "tracepoint")) ^ -1
+-- Go's names have parentheses, and the slashes of a package's path; in quotes a name may have anything.
+local balanced = P({ "(" * ((1 - S("()")) + lpeg.V(1)) ^ 0 * ")" })
+local plain = alphanumeric + S("_-")
+local package = (plain + ".") ^ 1 * ("/" * #((plain ^ 1 * "/") ^ 0 * plain ^ 1 * ".") * (plain + ".") ^ 1) ^ 1
+local name_part = (letter + R("\128\255") + "::" + lpeg.B(".") * balanced) ^ 1
+local symbol = Cg(quoted + C(package * name_part ^ -1 + name_part), "symbol")
+local arguments =
+  Cg(Cp(), "name_end") * (#P("(") * Cg(balanced / function(text) return text:sub(2, -2) end, "arguments")) ^ -1
+local path = ":" * Cg((1 - S(":,")) ^ 1, "path") * ":"
+local only_modifiers = S(syntax.MODIFIERS) ^ 1 * -(letter + S(":/("))
+local probe = (Cg(P("uprobe") + "uretprobe", "probe") * path * symbol
+  + Cg(P("usdt"), "probe") * path * Cg(word * (":" * -only_modifiers * word) ^ -1, "symbol")
+  + Cg(P("kprobe") + "kretprobe", "probe") * ":" * symbol) * arguments
+local named = Cg(word, "name") * (":" * -only_modifiers * Cg(word, "tracepoint") * arguments) ^ -1
 
 local event = C(Ct((breakpoint + probe + named) * ending)) / function(text, node)
-  node.text = text
+  local from, to = text:find(("(%s)"):format(node.arguments), 1, true)
+  node.text = node.arguments and text:sub(1, from - 1) .. text:sub(to + 1) or text
   return node
 end
 local members = Cg(Ct(event * (comma * event) ^ 0), "members")
@@ -72,6 +84,24 @@ end
 ---@return xperf.Term[]
 function syntax.terms(text)
   return (term_list * -1):match(text) or fail("cannot read the event terms '%s'", text)
+end
+
+---A probe or a tracepoint, with arguments and terms added to those that it has.
+---@param text string
+---@param fetched string Such as "size=arg1", or empty.
+---@param added string Such as "period=2", or empty.
+---@return string
+function syntax.with(text, fetched, added)
+  local node = (event * -1):match(text)
+  if not node then return text end -- parsing it will say what is wrong
+  local function joined(own, more) return own and own ~= "" and own .. (more ~= "" and "," .. more or "") or more end
+  if not node.name_end then fail("only probes and tracepoints take arguments, and %s is neither", text) end
+  local name = node.text:sub(1, node.name_end - 1)
+  local own_terms = node.text:sub(node.name_end):match("^/(.*)/")
+  local all_fetched, all_terms, letters = joined(node.arguments, fetched), joined(own_terms, added), node.modifiers
+    or ""
+  return name .. (all_fetched ~= "" and "(" .. all_fetched .. ")" or "")
+    .. (all_terms ~= "" and "/" .. all_terms .. "/" .. letters or letters ~= "" and ":" .. letters or "")
 end
 
 return syntax

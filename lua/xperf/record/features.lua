@@ -77,7 +77,7 @@ local function of_events(events)
     if event.leader == event and #event.group.members > 1 then
       groups[#groups + 1] = pack.text(event.group.name or "{anon_group}") .. pack.u32(i - 1, #event.group.members)
     end
-    tracepoints[#tracepoints + 1] = event.pmu == "tracepoint" and event.attr.config or nil
+    tracepoints[#tracepoints + 1] = event.format_id or event.pmu == "tracepoint" and event.attr.config or nil
     branches, clock = branches or event.attr.branch_sample_type and "", clock or event.attr.clockid
   end
   local time = require("xperf.core.recorder").clock_time

@@ -136,6 +136,7 @@ function Recording:describe(writer)
     local attr = {}
     for name, value in pairs(event.attr) do attr[name] = name ~= "write_backward" and value or nil end
     if self.stacks then require("xperf.record.whole_stacks").describe(event, attr) end
+    if event.format_id then attr.type, attr.config = require("xperf.core.numbers").EVENT.tracepoint, event.format_id end
     writer:event(event.name, attr, self.ids[event] or {})
     in_kernel = in_kernel or not attr.exclude_kernel
   end
@@ -227,6 +228,9 @@ function Recording:assess()
       or "%.3g%% of the samples (%.0f) were skipped by the kernel, though the buffers had room; sample less often")
       :format(100 * totals.lost / (totals.lost + totals.samples), totals.lost))
   end
+  for _, unread in ipairs(self.plan.probes and self.plan.probes:notes() or {}) do
+    self:note(unread.kind, unread.message)
+  end
   if totals.throttles > 0 then
     self:note("throttled", ("the kernel throttled sampling %.0f times; lower -F, or raise -c"):format(totals.throttles))
   end
@@ -242,6 +246,7 @@ end
 function Recording:close()
   if self.recorder then self.recorder:close() end
   if self.buffers then self.buffers:close() end
+  if self.plan and self.plan.probes then self.plan.probes:close() end
   local outcome = self.target and self.target:finish()
   return outcome and outcome.status or 0, outcome
 end

@@ -20,6 +20,7 @@ local READ = counter.READ
 ---@field screens boolean Some event is `followed_only`.
 ---@field unwinds boolean Some event's stacks are unwound while recording.
 ---@field clock integer
+---@field probes? xperf.RunningProbes
 
 local plan = {}
 
@@ -77,7 +78,9 @@ local function chosen_events(options, target)
   for _, event in ipairs(options.exclude_perf and events or {}) do
     -- By name, since the thread that writes the file has no id yet.
     local others = ('COMM != "%s"'):format(assert(require("xperf.core.system").read_file("/proc/self/comm")):sub(1, -2))
-    if event.tracepoint then event.filter = event.filter and ("(%s) && %s"):format(event.filter, others) or others end
+    if event.tracepoint and not event.probe then
+      event.filter = event.filter and ("(%s) && %s"):format(event.filter, others) or others
+    end
   end
   require("xperf.event.target").assign_cgroups(events, options.cgroup)
   return events
@@ -110,7 +113,8 @@ end
 local function choose_tracker(events, options, target, screens)
   local first = events[1]
   if not (target.kind == "cpus" or target.chosen_cpus or screens or options.overwrite or options.control
-    or (options.delay or 0) ~= 0 or first.cpus or first.system_wide or first.core and first.group
+    or (options.delay or 0) ~= 0 or first.cpus or first.system_wide or first.on_cpus
+    or first.core and first.group
     or first.settings["no-inherit"] or first.settings.inherit or first.sample_read) then
     return first
   end
@@ -135,10 +139,21 @@ local function configure_tracker(self, options)
   end
 end
 
----A task cannot inherit a probe, for its fork would fail. So a probe's group goes on whole CPUs.
----@param probe xperf.Event
-local function widen(probe)
-  for _, member in ipairs(probe.group and probe.group.members or { probe }) do member.followed_only = true end
+---@param events xperf.Event[] With their rates chosen.
+---@param options table<string, any>
+---@param target xperf.Target
+---@return xperf.RunningProbes?
+local function start_probes(events, options, target)
+  local any = false
+  for _, event in ipairs(events) do any = any or event.probe ~= nil end
+  if not any then return nil end
+  local probes = require("xperf.probe").start_all(events, target, function(event)
+    return { inherit = inherits(event.leader or event, options), sampled = true, period = event.attr.sample_period }
+  end)
+  for _, event in ipairs(events) do
+    if event.on_cpus then sampling.fix_period(event.attr) end
+  end
+  return probes
 end
 
 ---@param self xperf.RecordPlan
@@ -147,10 +162,10 @@ end
 ---@param target xperf.Target
 local function configure_collection(self, event, options, target)
   local attr, leader = event.attr, event.leader or event
-  local on_tasks = target.kind ~= "cpus" and not event.system_wide and not event.followed_only
+  local on_tasks = target.kind ~= "cpus" and not event.system_wide and not event.followed_only and not event.on_cpus
   sampling.add(attr, "ip", "tid", "time")
   if self.identified then sampling.add(attr, "identifier") end
-  if event.pmu == "tracepoint" then sampling.add(attr, "raw") end
+  if event.pmu == "tracepoint" or event.probe then sampling.add(attr, "raw") end
   if not on_tasks or self.collapses_ids or self.follows_tasks or target.chosen_cpus or options.switch_events
     or options.sample_cpu or event.pmu == "tracepoint" or event.probe then
     sampling.add(attr, "cpu")
@@ -174,7 +189,6 @@ function plan.new(options, target, note)
   if options.all_user and options.all_kernel then fail("--all-user and --all-kernel leave nothing; choose one") end
   local events, screens, reads = chosen_events(options, target), false, false
   for _, event in ipairs(events) do
-    if event.probe and target.kind ~= "cpus" and inherits(event, options) then widen(event) end
     local leader = event.leader or event
     screens, reads = screens or event.followed_only or false, reads or leader.sample_read or false
     if leader == event or not leader.sample_read then sampling.configure(event, options, note) end
@@ -185,12 +199,13 @@ function plan.new(options, target, note)
     end
   end
   add_auxiliaries(events)
+  local clock, probes = clock_of(options.clockid), start_probes(events, options, target)
   local tracker = choose_tracker(events, options, target, screens)
   local collapses = target.kind == "tasks" and not options.no_inherit and not reads
   local follows = screens or options.switch_output ~= nil and target.kind ~= "cpus"
   local self = {
     events = events, tracker = tracker, screens = screens, collapses_ids = collapses, follows_tasks = follows,
-    identified = #events > 1 or collapses or follows, clock = clock_of(options.clockid), unwinds = false,
+    identified = #events > 1 or collapses or follows, clock = clock, probes = probes, unwinds = false,
   }
   for _, event in ipairs(events) do self.unwinds = self.unwinds or event.unwinds or false end
   for _, event in ipairs(events) do configure_collection(self, event, options, target) end

@@ -139,6 +139,13 @@ local function set_rate(event, options, note)
   if not period or period == 1 or options.period and (event.core or event.clock) then sampling.add(attr, "period") end
 end
 
+---For an event whose samples a program writes: it takes every Nth itself, and cannot give a sample its period.
+---@param attr xperf.Attr
+function sampling.fix_period(attr)
+  attr.sample_period, attr.freq, attr.sample_freq = attr.sample_period or 1, nil, nil
+  attr.sample_type = bit.band(attr.sample_type --[[@as integer]] or 0, bit.bnot(SAMPLE.period))
+end
+
 ---Fills in the attr of an event that takes samples.
 ---@param event xperf.Event
 ---@param options table<string, any>

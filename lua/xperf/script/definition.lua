@@ -20,7 +20,7 @@ definition.schema = { type = "record", fields = {
 ---@type xperf.Schema
 local NEEDS = { type = "record", fields = {
   stacks = SWITCH, addresses = SWITCH, period = { type = "integer" }, filter = TEXT, system_wide = SWITCH,
-  optional = SWITCH,
+  optional = SWITCH, args = { type = "map", of = TEXT },
 } }
 
 ---@type xperf.Schema
@@ -28,6 +28,7 @@ local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH } }
 
 ---What a hook needs of its event.
 ---@class xperf.HookNeeds
+---@field args? table<string, string> What a probe or a tracepoint is to fetch, by the name of the field.
 ---@field stacks? boolean
 ---@field addresses? boolean `s.addr`, and the mappings of data.
 ---@field period? integer

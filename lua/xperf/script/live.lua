@@ -7,11 +7,23 @@ local recipe = require("xperf.script.recipe")
 local sources = require("xperf.script.sources")
 local spans = require("xperf.samples.spans")
 
+---@param events xperf.Event[]
+---@param scope xperf.FileScope
+---@return xperf.Event[]
+local function resolve_probes(events, scope)
+  for _, event in ipairs(events) do
+    if event.probe then require("xperf.probe").resolve(event, scope) end
+  end
+  return events
+end
+
 ---@param wanted xperf.WantedEvent
 ---@param options table<string, any>
+---@param scope xperf.FileScope
 ---@return xperf.Event[]
-local function parse_wanted(wanted, options)
+local function parse_wanted(wanted, options, scope)
   local ok, events = pcall(parse, recipe.event_text(wanted, options.call_graph ~= nil))
+  if ok then ok, events = pcall(resolve_probes, events, scope) end
   if ok then return events end
   if not wanted.needs.optional then wanted.hook.blame("%s", events) end
   return {}
@@ -20,16 +32,19 @@ end
 ---The events of -e, then those of the hooks that these do not cover.
 ---@param wants xperf.Recipe
 ---@param options table<string, any>
+---@param words string[]
 ---@return xperf.Event[]
-local function choose_events(wants, options)
+local function choose_events(wants, options, words)
+  local scope = { pids = options.attach, tids = options.attach_thread, command = words[1] and words or nil }
   local events, by_identity = options.event and parse(options.event) or {}, {}
-  local function identity(event) return event.probe and event.name:gsub("/[^/]*/%a*$", "") or event.base end
+  local function identity(event) return event.probe and event.probe.name or event.base end
   for _, event in ipairs(events) do by_identity[identity(event)] = event end
   for _, wanted in ipairs(wants.events) do
     local added = {}
-    for _, event in ipairs(parse_wanted(wanted, options)) do
+    for _, event in ipairs(parse_wanted(wanted, options, scope)) do
       local known = by_identity[identity(event)]
       if known and (known.argument > 0 or event.tracepoint) and (known.leader or not event.leader) then
+        if event.probe and event.probe.arguments[1] then require("xperf.probe").add_arguments(known, event.probe) end
         known.system_wide = known.system_wide or event.system_wide
         for name, value in pairs(event.settings) do known.settings[name] = known.settings[name] or value end
       else
@@ -88,7 +103,7 @@ return function(script, options, words, everywhere)
   local wants = recipe.of(script)
   local any = wants.any or {}
   local settings = sources.recorder_settings(options)
-  settings.event, settings.events = nil, choose_events(wants, options)
+  settings.event, settings.events = nil, choose_events(wants, options, words)
   settings.data, settings.switch_events = wants.addresses or nil, wants.switches or nil
   refuse_unhooked(script, settings.events, options.event or {})
   check_sampling(settings.events, options)

@@ -34,6 +34,15 @@ local function spellings(name)
   return { name, ("%s/%s/"):format(before, terms), before, terms:match("^([^,=]+)$") or terms:match("^([^,=]+),") }
 end
 
+---The name by which a script would hook a recorded event.
+---@param event xperf.RecordedEvent
+---@return string
+function names.of(event)
+  local format = event.tracepoint
+  if format and format.is_fetched then return (event.name:gsub("/[^/]*/%a*$", "")) end
+  return format and format.name or event.name
+end
+
 ---@param pattern string
 ---@param event {name: string, tracepoint: table?, description: any}
 ---@return boolean

@@ -1,4 +1,6 @@
 ---What has to be recorded for a script. A live run and the advice on recording both come from here.
+local arguments = require("xperf.event.arguments")
+local fail = require("xperf.fail")
 local maps = require("xperf.maps")
 local names = require("xperf.script.names")
 
@@ -21,6 +23,12 @@ local function merge(into, other)
   for _, need in ipairs({ "stacks", "addresses", "period", "system_wide" }) do
     into[need] = into[need] or other[need]
   end
+  for name, value in pairs(other.args or {}) do
+    if into.args and (into.args[name] or value) ~= value then
+      fail("two hooks of one event fetch '%s' as both %s and %s; give one another name", name, into.args[name], value)
+    end
+    into.args = maps.merge(maps.copy(into.args or {}), { [name] = value })
+  end
   into.optional = into.optional and other.optional
   if into.filter ~= other.filter then
     into.filter = into.filter and other.filter and ("(%s) || (%s)"):format(into.filter, other.filter)
@@ -34,7 +42,8 @@ local function want(self, name, hook)
   for _, wanted in ipairs(self.events) do
     local members = wanted.hook.events or {}
     for _, other in ipairs({ wanted.name, unpack(members) }) do
-      if names.find(other, { { name = name } })[1] then return merge(wanted.needs, hook.needs) end
+      local is_its_own = not hook.needs.args or other == name -- a glob's other events lack those arguments
+      if is_its_own and names.find(other, { { name = name } })[1] then return merge(wanted.needs, hook.needs) end
     end
   end
   local needs = maps.copy(hook.needs)
@@ -69,8 +78,11 @@ function recipe.event_text(wanted, own_stacks)
   terms[#terms + 1] = needs.period and ("period=%d"):format(needs.period) or nil
   terms[#terms + 1] = needs.stacks and not own_stacks and "call-graph=auto" or nil
   terms[#terms + 1] = needs.system_wide and "system-wide" or nil
-  if not terms[1] or wanted.hook.events then return wanted.name end
+  if not (terms[1] or needs.args) or wanted.hook.events then return wanted.name end
   local added = table.concat(terms, ",")
+  if needs.args or wanted.name:find("^%l+probe:") or wanted.name:find("^usdt:") then
+    return require("xperf.event.syntax").with(wanted.name, arguments.text(needs.args), added)
+  end
   local opening, modifiers = wanted.name:match("^(.-/[^/]+)/:?(%a*)$")
   if opening then return ("%s,%s/%s"):format(opening, added, modifiers) end
   local name, letters = names.split(wanted.name)

@@ -71,7 +71,7 @@ function starter.write(session, language)
   if system.status(FILE) then fail("%s exists already; move it away first", FILE) end
   local parts, seen = { OPENING }, {}
   for _, event in ipairs(session.events) do
-    local name = event.tracepoint and event.tracepoint.name or event.name
+    local name = require("xperf.script.names").of(event)
     if not seen[name] and not name:find("^dummy") then parts[#parts + 1], seen[name] = hook_for(event, name), true end
   end
   local output = require("xperf.core.sink").file(FILE)

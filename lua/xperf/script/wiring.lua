@@ -41,7 +41,7 @@ end
 ---@return string
 local function absence(session, name)
   local known = {}
-  for i, event in ipairs(session.events) do known[i] = event.tracepoint and event.tracepoint.name or event.name end
+  for i, event in ipairs(session.events) do known[i] = names.of(event) end
   local nearest = require("xperf.suggest").nearest(name, known)
   local listed = table.concat(known, ", ", 1, math.min(#known, MOST_LISTED)) .. (#known > MOST_LISTED and ", ..." or "")
   return ("%s has no event '%s' (%s)"):format(session.name, name,
@@ -62,6 +62,12 @@ local function shortfall(needs, event)
   local has = event.has
   if needs.stacks and not (has.callchain or has.stack_user or has.call_stack) then return "without call stacks" end
   if needs.addresses and not has.addr then return "without data addresses" end
+  for _, name in ipairs(require("xperf.maps").sorted_keys(needs.args or {})) do
+    local format = event.tracepoint
+    -- Frames are nil in a recording without them, where calls can still be paired by their order.
+    local is_there = format and format.is_fetched and format.field[name] or needs.args[name] == "$frame"
+    if not is_there then return ("without the argument '%s'"):format(name) end
+  end
   if needs.system_wide and event.description.enable_on_exec then
     return "only in the command's own tasks, but it also fires in others"
   end
