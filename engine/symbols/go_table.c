@@ -147,7 +147,7 @@ static bool read_inlined_call(const xp_go_table *table, xp_cursor function_data,
 }
 
 static bool starts_a_name(const xp_go_table *table, uint32_t offset) {
-    return offset && offset < xp_cursor_left(&table->names) && table->names.at[offset - 1] == '\0';
+    return offset < xp_cursor_left(&table->names) && (!offset || !table->names.at[offset - 1]);
 }
 
 bool xp_go_table_fits(const xp_go_table *table, xp_cursor function_data) {
@@ -161,9 +161,9 @@ bool xp_go_table_fits(const xp_go_table *table, xp_cursor function_data) {
         if (!read_inlined_call(table, function_data, &function, 0, &call) ||
             !starts_a_name(table, call.name))
             return false;
-        trees++;
+        trees += call.name != 0; // mere zeros prove nothing
     }
-    return true;
+    return trees > 0;
 }
 
 static xp_source_frame position_at(const xp_go_table *table, const xp_go_function *function,

@@ -26,7 +26,8 @@ local function ask_runtime(program)
   local image = tonumber(symbols.output({ "readelf", "-lW", program }):match("LOAD +0x%x+ 0x(%x+)"), 16)
   local addresses, frames = {}, {}
   for distance, text in symbols.output({ program }):gmatch("(%d+)\t([^\n]+)") do
-    if text:find(":[1-9]%d*$") then -- padding has no line
+    -- Padding has no line, and older runtimes mistake the first name in the table for none.
+    if text:find("^[^@].*:[1-9]%d*$") then
       table.insert(addresses, image + tonumber(distance))
       table.insert(frames, text)
     end
