@@ -8,3 +8,11 @@ static inline uint64_t xp_monotonic_ns(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
+
+// When this machine was started, in ns since 1970.
+static inline uint64_t xp_boot_time_ns(void) {
+    struct timespec now, up;
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    return (now.tv_sec - up.tv_sec) * 1000000000ULL + now.tv_nsec - up.tv_nsec;
+}

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -138,6 +139,35 @@ xp_error *xp_destination_commit_keeping(xp_destination *destination) {
             return xp_error_system(errno, "cannot move the earlier file to %s", old);
     }
     return xp_destination_commit(destination);
+}
+
+bool xp_destination_is_at(const xp_destination *destination, const char *path) {
+    struct stat own, named;
+    return fstat(destination->fd, &own) == 0 && stat(path, &named) == 0 &&
+           own.st_dev == named.st_dev && own.st_ino == named.st_ino;
+}
+
+static xp_error *copy_to(int fd, const char *path) {
+    enum { STEP = 1 << 30 };
+    int copy = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    ssize_t sent = copy < 0 ? -1 : 1;
+    for (off_t at = 0; sent > 0;)
+        sent = TEMP_FAILURE_RETRY(sendfile(copy, fd, &at, STEP));
+    xp_error *error = sent < 0 ? xp_error_system(errno, "cannot write %s", path) : NULL;
+    if (copy >= 0)
+        close(copy);
+    return error;
+}
+
+xp_error *xp_destination_move(const xp_destination *destination, const char *from, const char *to) {
+    if (!xp_destination_is_at(destination, from))
+        return copy_to(destination->fd, to);
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+        return NULL;
+    // NFS lacks that flag, but the kernel has looked for a file at the new name before saying so.
+    if (errno == EINVAL && rename(from, to) == 0)
+        return NULL;
+    return xp_error_system(errno, "cannot rename %s to %s", from, to);
 }
 
 void xp_destination_close(xp_destination *destination) {

@@ -7,6 +7,7 @@
 #include <sys/sysmacros.h>
 
 #include "capture/records.h"
+#include "perfdata/format.h"
 #include "symbols/build_id.h"
 #include "symbols/object.h"
 
@@ -158,6 +159,7 @@ static xp_code_range range_of(xp_code_maps *maps, const struct perf_event_header
     } else {
         identity.device = makedev(body->major, body->minor);
         identity.inode = body->inode;
+        identity.version = xp_version_in(body->generation);
     }
     return (xp_code_range){body->start, body->start + body->size, offset - body->start,
                            xp_symbols_dso(maps->symbols, &identity)};
@@ -209,6 +211,7 @@ static void forget_ended_processes(xp_code_maps *maps) {
 
 bool xp_code_maps_sweep(xp_code_maps *maps) {
     forget_ended_processes(maps);
+    xp_symbols_close_needless_files(maps->symbols);
     size_t count = xp_symbols_count(maps->symbols), kept = 0;
     while (maps->idle_sweeps.count < count)
         *XP_APPEND(maps->idle_sweeps) = 0;

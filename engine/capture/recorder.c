@@ -20,6 +20,7 @@ xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **reco
     made->request_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     made->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     xp_output_init(&made->round, -1);
+    xp_output_init(&made->completed, -1);
     if (made->ended_fd < 0) {
         xp_error *error = xp_error_system(errno, "cannot start recording");
         xp_recorder_free(made);
@@ -43,6 +44,9 @@ void xp_recorder_free(xp_recorder *recorder) {
     xp_screen_deinit(&recorder->screen);
     xp_readings_deinit(&recorder->readings);
     xp_output_deinit(&recorder->round);
+    xp_output_deinit(&recorder->completed);
+    xp_map_deinit(&recorder->completed_at);
+    xp_flight_log_free(recorder->flight_log);
     free(recorder->rings.items);
     free(recorder->counters.items);
     free(recorder->watched.items);
@@ -215,6 +219,11 @@ static void prepare_poll(xp_recorder *recorder) {
 xp_error *xp_recorder_start(xp_recorder *recorder, xp_writer *writer) {
     if (!recorder->polled)
         prepare_poll(recorder);
+    bool keeps_newest = recorder->rings.items[0].overwrite ||
+                        (recorder->unwinding && xp_unwinding_keeps_newest(recorder->unwinding));
+    if (keeps_newest && !recorder->flight_log)
+        recorder->flight_log =
+            xp_flight_log_new(recorder->counters.items, recorder->counters.count);
     if (writer != recorder->writer) {
         recorder->sample_times[0] = recorder->sample_times[1] = 0;
         xp_readings_start_file(&recorder->readings);

@@ -6,6 +6,7 @@
 
 #include "base/output.h"
 #include "base/parallel.h"
+#include "capture/flight_log.h"
 #include "capture/readings.h"
 #include "capture/screen.h"
 #include "capture/unwinding.h"
@@ -41,7 +42,12 @@ struct xp_recorder {
     xp_unwinding *unwinding; // or NULL
     xp_screen screen;
     xp_readings readings;
-    xp_output round; // the records taken from the rings
+    xp_output round;           // the records taken from the rings
+    xp_flight_log *flight_log; // for when samples are written only at a snapshot; else NULL
+    // Mapping records to which the scout has added, and their offsets by the hash of the original.
+    xp_output completed;
+    xp_map completed_at;
+    unsigned idle_rounds;
     struct pollfd *polled;
     uint64_t sample_times[2], enable_at_ms;
     uint64_t alert_until_ms; // processes are starting, so it scouts between rounds
@@ -52,6 +58,8 @@ struct xp_recorder {
 
 // Peeks at the new records, and notes the files that they map. True if a process is starting.
 bool xp_recorder_scout(xp_recorder *recorder);
+// Puts what the scout has learnt into the copies of the records that it saw.
+void xp_recorder_complete_mappings(xp_recorder *recorder, char *records, size_t size);
 // Writes out what has been scouted, and with `snapshot` what the overwritten rings hold.
 xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot);
 // Adds a record for losses that the kernel had no later record to report with.

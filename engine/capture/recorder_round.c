@@ -1,54 +1,18 @@
 // One round of the recorder: from the rings, through the screen, to the writer.
 #include <unistd.h>
 
+#include "capture/overwritten_ring.h"
 #include "capture/recorder.h"
 #include "capture/records.h"
 #include "perfdata/format.h"
 #include "perfdata/writer.h"
+#include "symbols/held.h"
 
 enum { MAX_READING_WORDS = 2048 };
 
 static void copy_span(xp_output *round, xp_ring_span span) {
     xp_output_write(round, span.bytes[0], span.sizes[0]);
     xp_output_write(round, span.bytes[1], span.sizes[1]);
-}
-
-static size_t record_size(const xp_output *records, size_t at) {
-    return ((const struct perf_event_header *)(records->bytes + at))->size;
-}
-
-// How much of a ring's copy is whole. A write that began before the pause may still have been
-// landing on the oldest records, so room for two of those is left out.
-static size_t intact_size(const xp_output *newest_first, size_t ring_size) {
-    size_t at = 0;
-    for (size_t size, largest = 0; at < newest_first->size; at += size) {
-        size = record_size(newest_first, at);
-        largest = size > largest ? size : largest;
-        if (!size || size % 8 || at + size > newest_first->size ||
-            (at && at + size + 2 * largest > ring_size))
-            break;
-    }
-    return at;
-}
-
-// Puts the oldest record first, so that readers need not know of overwritten rings. True if
-// older ones are missing.
-static bool take_snapshot(xp_ring *ring, xp_output *round) {
-    xp_output newest_first;
-    xp_output_init(&newest_first, -1);
-    copy_span(&newest_first, xp_ring_pause(ring));
-    xp_ring_resume(ring);
-    size_t intact = intact_size(&newest_first, ring->size);
-    char *end = xp_output_room(round, intact) + intact;
-    for (size_t at = 0, size; at < intact; at += size) {
-        size = record_size(&newest_first, at);
-        end -= size;
-        memcpy(end, newest_first.bytes + at, size);
-    }
-    round->size += intact;
-    bool after_gap = intact < newest_first.size || intact == ring->size;
-    xp_output_deinit(&newest_first);
-    return after_gap;
 }
 
 static uint64_t time_of(const xp_recorder *recorder, const struct perf_event_header *sample) {
@@ -140,9 +104,10 @@ static void empty_rings(xp_recorder *recorder, bool snapshot) {
         if (!each->overwrite) {
             copy_span(round, xp_ring_take(&each->ring));
             recorder->totals.overflowed |= xp_ring_release(&each->ring);
+            xp_recorder_complete_mappings(recorder, round->bytes + start, round->size - start);
             each->full_since = full_since(recorder, start, each->ring.size);
         } else if (snapshot) {
-            after_gap = take_snapshot(&each->ring, round);
+            after_gap = xp_take_snapshot(&each->ring, round);
         }
         if (recorder->unwinding) {
             xp_unwinding_add(recorder->unwinding, round->bytes, round->size, each->cpu);
@@ -164,10 +129,44 @@ static void take_unwound(xp_recorder *recorder, bool snapshot) {
     }
 }
 
-// Whether samples are written only at a snapshot.
-static bool keeps_newest(const xp_recorder *recorder) {
-    return recorder->rings.items[0].overwrite ||
-           (recorder->unwinding && xp_unwinding_keeps_newest(recorder->unwinding));
+static void show_kept_samples(xp_recorder *recorder) {
+    XP_CLEANUP(xp_output_deinit) xp_output copy = {.fd = -1};
+    for (size_t i = 0; i < recorder->rings.count; i++) {
+        const xp_recorder_ring *each = &recorder->rings.items[i];
+        if (each->overwrite) {
+            copy.size = 0;
+            xp_glance_at_ring(&each->ring, &copy);
+            xp_flight_log_show_samples(recorder->flight_log, copy.bytes, copy.size);
+        }
+    }
+}
+
+// Leaves the round empty, unless it is a snapshot.
+static void pass_through_flight_log(xp_recorder *recorder, bool snapshot) {
+    xp_flight_log *log = recorder->flight_log;
+    xp_output *round = &recorder->round;
+    round->size = xp_flight_log_take(log, round->bytes, round->size);
+    if (snapshot) {
+        xp_flight_log_show_samples(log, round->bytes, round->size);
+        xp_flight_log_prune(log, recorder->writer->held);
+        // The log goes first, for readers that take the records as they come.
+        xp_output samples = *round;
+        xp_output_init(round, -1);
+        xp_flight_log_drain(log, recorder->writer->held, round);
+        xp_output_write(round, samples.bytes, samples.size);
+        xp_output_deinit(&samples);
+    } else if (!recorder->unwinding && xp_flight_log_wants_pruning(log)) {
+        show_kept_samples(recorder);
+        xp_flight_log_prune(log, recorder->writer->held);
+    }
+}
+
+// A reader releases records one mark after they came, so a mark follows when things go quiet. For a
+// pipe the marks go on, and show when its reader has gone.
+static bool wants_mark(xp_recorder *recorder) {
+    recorder->idle_rounds = recorder->round.size ? 0 : recorder->idle_rounds + 1;
+    return recorder->idle_rounds <= 1 || xp_writer_is_pipe(recorder->writer) ||
+           xp_writer_has_queued_names(recorder->writer);
 }
 
 xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
@@ -180,16 +179,18 @@ xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
         xp_screen_track(&recorder->screen, round->bytes, round->size);
     round->size = xp_screen_apply(&recorder->screen, round->bytes, round->size);
     take_stock(recorder);
-    xp_error *error = xp_writer_put_bulk(recorder->writer, round->bytes, round->size);
-    if (!keeps_newest(recorder))
+    if (recorder->flight_log)
+        pass_through_flight_log(recorder, snapshot);
+    xp_writer *writer = recorder->writer;
+    xp_error *error = xp_writer_put_bulk(writer, round->bytes, round->size);
+    if (!recorder->flight_log)
         announce_losses(recorder);
-    // A round would let readers pass the times of the samples that a snapshot has yet to bring.
-    // Idle rounds let a pipe's reader release what it holds, and show when it has gone.
-    bool marked = (round->size || xp_writer_is_pipe(recorder->writer)) &&
-                  (snapshot || !keeps_newest(recorder));
-    if (marked)
-        xp_writer_put(recorder->writer, XP_RECORD_FINISHED_ROUND, 0, NULL, 0);
-    return error || !(marked || round->size) ? error : xp_writer_flush(recorder->writer);
+    if (!error && wants_mark(recorder)) {
+        xp_writer_put_round_mark(writer);
+        error = xp_writer_flush(writer);
+    }
+    xp_held_end_round(writer->held, xp_writer_size(writer), !recorder->flight_log);
+    return error;
 }
 
 void xp_recorder_settle_losses(xp_recorder *recorder) {

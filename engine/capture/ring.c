@@ -31,7 +31,7 @@ void xp_ring_unmap(xp_ring *ring) {
     *ring = (xp_ring){0};
 }
 
-static uint64_t head_of(const xp_ring *ring) {
+uint64_t xp_ring_head(const xp_ring *ring) {
     const struct perf_event_mmap_page *control = ring->control;
     return __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
 }
@@ -55,11 +55,11 @@ xp_ring_span xp_ring_take(xp_ring *ring) {
 bool xp_ring_release(xp_ring *ring) {
     struct perf_event_mmap_page *control = ring->control;
     uint64_t start = __atomic_exchange_n(&control->data_tail, ring->position, __ATOMIC_SEQ_CST);
-    return head_of(ring) - start + UINT16_MAX > ring->size;
+    return xp_ring_head(ring) - start + UINT16_MAX > ring->size;
 }
 
 const void *xp_ring_peek(xp_ring *ring) {
-    if (ring->position == head_of(ring))
+    if (ring->position == xp_ring_head(ring))
         return NULL;
     size_t size = record_size_at(ring, ring->position);
     xp_ring_span span = span_at(ring, ring->position, size);
@@ -76,11 +76,17 @@ const void *xp_ring_next(xp_ring *ring) {
     return xp_ring_peek(ring);
 }
 
+xp_ring_span xp_ring_newest(const xp_ring *ring, uint64_t head) {
+    uint64_t fresh = ring->position - head; // the head counts down
+    return span_at(ring, head, fresh < ring->size ? fresh : ring->size);
+}
+
 xp_ring_span xp_ring_pause(xp_ring *ring) {
     ioctl(ring->fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1);
-    uint64_t head = head_of(ring), fresh = ring->position - head; // the head counts down
+    uint64_t head = xp_ring_head(ring);
+    xp_ring_span newest = xp_ring_newest(ring, head);
     ring->position = head;
-    return span_at(ring, head, fresh < ring->size ? fresh : ring->size);
+    return newest;
 }
 
 void xp_ring_resume(xp_ring *ring) {

@@ -13,9 +13,9 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "capture/records.h"
+#include "capture/mapped_files.h"
+#include "capture/moved_text.h"
 #include "perfdata/writer.h"
-#include "symbols/held.h"
 #include "symbols/process.h"
 #include "xperf/binary.h"
 
@@ -90,30 +90,42 @@ static bool parse_mapping(const char *line, xp_mapping_body *map) {
     return true;
 }
 
+static void put_mapping(xp_writer *writer, xp_mapping_body *map, int tid, xp_map *known) {
+    bool code = map->protection & PROT_EXEC;
+    uint16_t misc = PERF_RECORD_MISC_USER | (code ? 0 : PERF_RECORD_MISC_MMAP_DATA);
+    const xp_build_id *id = code && map->inode ? build_id_of(known, tid, map) : NULL;
+    if (id && id->size)
+        xp_set_mapped_build_id(map, &misc, id);
+    if (code)
+        xp_note_mapped_file(writer, map, &misc, false);
+    put_with_text(writer, PERF_RECORD_MMAP2, misc, map, offsetof(xp_mapping_body, path));
+}
+
+static bool read_mapping(FILE *maps, char **line, size_t *room, xp_mapping_body *map) {
+    return getline(line, room, maps) > 0 && parse_mapping(*line, map);
+}
+
 // Returns the number of mappings, or -1 if they are hidden.
 static long put_mappings(xp_writer *writer, int pid, int tid, bool data_maps, xp_map *known) {
     XP_AUTOFREE char *path = xp_format("/proc/%d/maps", tid), *line = NULL;
     XP_CLEANUP(close_stream) FILE *maps = fopen(path, "re");
     if (!maps)
         return errno == EACCES ? -1 : 0;
-    xp_mapping_body map = {.pid = pid, .tid = pid};
+    xp_mapping_body three[3] = {{pid, .tid = pid}, {pid, .tid = pid}, {pid, .tid = pid}};
+    size_t room = 0;
     long count = 0;
-    for (size_t room = 0; getline(&line, &room, maps) > 0 && parse_mapping(line, &map); count++) {
-        bool code = map.protection & PROT_EXEC;
+    for (bool more = read_mapping(maps, &line, &room, &three[0]); more; count++) {
+        const xp_mapping_body *map = &three[count % 3], *before = &three[(count + 2) % 3];
+        xp_mapping_body *after = &three[(count + 1) % 3];
+        more = read_mapping(maps, &line, &room, after);
+        bool code = map->protection & PROT_EXEC;
         if (!code && !data_maps)
             continue;
-        uint16_t misc = PERF_RECORD_MISC_USER | (code ? 0 : PERF_RECORD_MISC_MMAP_DATA);
-        const xp_build_id *id = code && map.inode ? build_id_of(known, tid, &map) : NULL;
-        if (id && id->size) {
-            misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-            memset(&map.build_id, 0, sizeof map.build_id);
-            map.build_id.size = id->size;
-            memcpy(map.build_id.bytes, id->bytes, id->size);
-            xp_writer_add_build_id(writer, map.path, id, false);
-        }
-        if (code)
-            xp_held_add(writer->held, pid, map.path, id ? id : &(xp_build_id){0});
-        put_with_text(writer, PERF_RECORD_MMAP2, misc, &map, offsetof(xp_mapping_body, path));
+        xp_mapping_body written = *map;
+        if (code && xp_is_anonymous_memory(map->path) &&
+            !xp_restore_moved_text(&written, before, tid) && more)
+            xp_restore_moved_text(&written, after, tid);
+        put_mapping(writer, &written, tid, known);
     }
     return count;
 }

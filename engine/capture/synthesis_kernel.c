@@ -81,6 +81,32 @@ static void put_kernel_map(xp_writer *writer, const kernel_map *map) {
                   offsetof(kernel_map, name));
 }
 
+static int by_start(const void *left, const void *right) {
+    return XP_COMPARE(((const kernel_map *)left)->start, ((const kernel_map *)right)->start);
+}
+
+// Since Linux 6.4 a module's size includes its data, which lies elsewhere, so it may reach past the
+// start of the next.
+static void put_modules(xp_writer *writer) {
+    XP_CLEANUP(close_stream) FILE *modules = fopen("/proc/modules", "re");
+    struct {
+        kernel_map *items;
+        size_t count, capacity;
+    } maps = {0};
+    kernel_map listed;
+    for (char name[64]; next_module(modules, &listed, name);)
+        *XP_APPEND(maps) = listed;
+    if (maps.count)
+        qsort(maps.items, maps.count, sizeof *maps.items, by_start);
+    for (size_t i = 0; i < maps.count; i++) {
+        kernel_map *map = &maps.items[i];
+        if (i + 1 < maps.count && map[1].start - map->start < map->size)
+            map->size = map[1].start - map->start;
+        put_kernel_map(writer, map);
+    }
+    free(maps.items);
+}
+
 // A program's functions get the names that kallsyms gives a program of one.
 static void put_bpf_functions(xp_writer *writer, int fd) {
     uint64_t starts[MOST_BPF_FUNCTIONS] = {0}, tags[MOST_BPF_FUNCTIONS] = {0};
@@ -128,9 +154,7 @@ bool xp_synthesise_kernel(xp_writer *writer) {
     }
     map.size = kernel_size();
     put_kernel_map(writer, &map);
-    XP_CLEANUP(close_stream) FILE *modules = fopen("/proc/modules", "re");
-    for (char name[64]; next_module(modules, &map, name);)
-        put_kernel_map(writer, &map);
+    put_modules(writer);
     put_bpf_programs(writer);
     return true;
 }

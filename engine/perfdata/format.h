@@ -98,3 +98,17 @@ enum {
 // In a build-id entry's `misc`: the byte after the id holds its length.
 enum { XP_MISC_BUILD_ID_SIZE = 1 << 15 };
 enum { XP_BUILD_ID_FIELD = 24, XP_EVENT_UPDATE_NAME = 2 };
+
+// A file that is overwritten keeps its inode and that inode's generation, which has only 32 bits.
+// xperf's recorder numbers the later contents in the upper half.
+static inline uint32_t xp_version_in(uint64_t generation) {
+    return generation >> 32;
+}
+
+static inline uint64_t xp_generation_with(uint64_t generation, uint32_t version) {
+    return (uint64_t)version << 32 | (uint32_t)generation;
+}
+
+// The body of a round's mark may start with this and a 64-bit size, and hold that many bytes of
+// names. Every reader passes over what such a mark holds.
+#define XP_EARLY_NAMES_MAGIC 0x4d414e4652455058ULL // "XPERFNAM"

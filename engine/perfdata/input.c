@@ -51,10 +51,18 @@ void xp_input_select(xp_input *input, xp_file_part part) {
     input->end_offset = part.offset;
 }
 
+void xp_input_extend(xp_input *input, uint64_t end, bool last) {
+    if (end > input->part.offset + input->part.size)
+        input->part.size = end - input->part.offset;
+    input->grows = !last;
+}
+
 static xp_read_status map_more(xp_input *input, size_t size) {
     uint64_t at = xp_input_offset(input), stop = input->part.offset + input->part.size;
-    if (input->end_offset == stop || input->error)
+    if (input->error)
         return XP_READ_END;
+    if (input->end_offset == stop)
+        return input->grows ? XP_READ_IDLE : XP_READ_END;
     uint64_t start = at - at % PIECE_SIZE, end = start + PIECE_SIZE + PIECE_OVERLAP;
     end = at + size > end ? at + size : end;
     end = end < stop ? end : stop;

@@ -9,6 +9,7 @@ typedef struct xp_input {
     atomic_size_t held_bytes;
     int stream;        // the descriptor of a pipe, else -1
     xp_file_part part; // of a file: what is being read
+    bool grows;        // more will be added to that
     struct {
         int *items;
         size_t count, capacity;
@@ -24,6 +25,9 @@ xp_error *xp_input_open(xp_input *input, int fd);
 xp_error *xp_input_adopt(xp_input *input, int fd);
 // Reads this part of a file from now on.
 void xp_input_select(xp_input *input, xp_file_part part);
+// For a file that is being written: its records now end at this offset, and may go on unless it is
+// the `last`. Until then, running out of them is XP_READ_IDLE.
+void xp_input_extend(xp_input *input, uint64_t end, bool last);
 // Makes a file of the rest of the stream, for the file format, whose description comes last.
 xp_error *xp_input_spool(xp_input *input);
 // Makes `size` unread bytes available, waiting for a pipe until `deadline` on the monotonic clock.

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/parallel.h"
+#include "symbols/held.h"
 #include "xperf/file.h"
 
 // Small enough that its compressed form always fits in one record.
@@ -15,6 +17,8 @@ static xp_writer *new_writer(xp_destination destination) {
     writer->destination = destination;
     writer->pipe = !destination.path;
     xp_output_init(&writer->pending, -1);
+    xp_output_init(&writer->queued_names, -1);
+    pthread_mutex_init(&writer->names_lock, NULL);
     return writer;
 }
 
@@ -33,6 +37,8 @@ xp_writer *xp_writer_over(int fd) {
 void xp_writer_free(xp_writer *writer) {
     xp_destination_close(&writer->destination);
     xp_output_deinit(&writer->pending);
+    xp_output_deinit(&writer->queued_names);
+    xp_held_free(writer->held);
     for (size_t i = 0; i < writer->events.count; i++) {
         free(writer->events.items[i].name);
         free(writer->events.items[i].ids);
@@ -47,6 +53,16 @@ void xp_writer_free(xp_writer *writer) {
 
 bool xp_writer_is_pipe(const xp_writer *writer) {
     return writer->pipe;
+}
+
+const xp_destination *xp_writer_destination(const xp_writer *writer) {
+    return &writer->destination;
+}
+
+xp_held_files *xp_writer_hold_files(xp_writer *writer) {
+    if (!writer->held)
+        writer->held = xp_held_new();
+    return writer->held;
 }
 
 uint64_t xp_writer_size(const xp_writer *writer) {
@@ -93,6 +109,31 @@ void xp_writer_put_loss(xp_writer *writer, uint64_t id, uint64_t count, uint64_t
     size_t time_at = writer->pending.size + sizeof(struct perf_event_header) + sizeof body + 8;
     xp_writer_put(writer, PERF_RECORD_LOST, 0, body, sizeof body);
     memcpy(writer->pending.bytes + time_at, &time, sizeof time);
+}
+
+void xp_writer_queue_names(xp_writer *writer, const void *bytes, size_t size) {
+    XP_HOLD(&writer->names_lock);
+    xp_put(&writer->queued_names, bytes, size);
+}
+
+bool xp_writer_has_queued_names(xp_writer *writer) {
+    XP_HOLD(&writer->names_lock);
+    return writer->queued_names.size;
+}
+
+void xp_writer_put_round_mark(xp_writer *writer) {
+    enum { MOST_NAMES = 60 << 10 };
+    XP_HOLD(&writer->names_lock);
+    xp_output *queue = &writer->queued_names;
+    uint64_t size = queue->size < MOST_NAMES ? queue->size : MOST_NAMES;
+    XP_CLEANUP(xp_output_deinit) xp_output body = {.fd = -1};
+    if (size) {
+        xp_put(&body, (uint64_t[]){XP_EARLY_NAMES_MAGIC, size}, 2 * sizeof size);
+        xp_put(&body, queue->bytes, size);
+        queue->size -= size;
+        memmove(queue->bytes, queue->bytes + size, queue->size);
+    }
+    xp_writer_put(writer, XP_RECORD_FINISHED_ROUND, 0, body.bytes, body.size);
 }
 
 static xp_error *write_out(xp_writer *writer, const void *bytes, size_t size) {

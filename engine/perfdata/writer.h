@@ -1,6 +1,7 @@
 #pragma once
 // What the two halves of the writer share.
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <zstd.h>
 
@@ -36,13 +37,19 @@ struct xp_writer {
     // Unless NULL, it is shown each record of xp_writer_put.
     void (*observe)(void *observer, const void *record);
     void *observer;
-    // A namer's, or NULL.
-    xp_held_files *held;
-    xp_relay *copy; // gets all that is written
+    xp_held_files *held; // or NULL
+    xp_relay *copy;      // a namer's, which gets all that is written; or NULL
+    pthread_mutex_t names_lock;
+    xp_output queued_names;
 };
+
+// Has the next marks between rounds carry these bytes. Any thread may call both.
+void xp_writer_queue_names(xp_writer *writer, const void *bytes, size_t size);
+bool xp_writer_has_queued_names(xp_writer *writer);
 
 // These append to `pending`. A loss needs events whose records end in a thread and a time.
 void xp_writer_put_loss(xp_writer *writer, uint64_t id, uint64_t count, uint64_t time);
+void xp_writer_put_round_mark(xp_writer *writer);
 void xp_writer_put_file_start(xp_writer *writer);
 void xp_writer_put_file_end(xp_writer *writer);
 xp_error *xp_writer_put_pipe_start(xp_writer *writer);

@@ -18,10 +18,29 @@ static void apply_fork_or_exit(xp_machine *machine, const uint8_t *record, uint6
         return;
     // A recorder marks the forks that it makes up, and lists those processes' mappings itself.
     bool made_up = xp_load16(record + 4) & PERF_RECORD_MISC_FORK_EXEC;
-    if (xp_record_type(record) == PERF_RECORD_FORK)
-        xp_threads_fork(&machine->threads, child, parent, !made_up, moment);
-    else
+    if (xp_record_type(record) == PERF_RECORD_EXIT) {
         xp_threads_exit(&machine->threads, child, moment);
+        return;
+    }
+    xp_threads_fork(&machine->threads, child, parent, !made_up, moment);
+    if (!made_up && child.pid == child.tid)
+        xp_threads_known(&machine->threads, child.tid, UINT64_MAX, &(xp_validity){0})
+            ->space->born_at = moment;
+}
+
+static xp_thread *apply_name(xp_machine *machine, const uint8_t *record, uint64_t moment) {
+    xp_cursor body = xp_record_body(record);
+    xp_task_ids task = read_task(&body);
+    const char *name = xp_cursor_string(&body);
+    if (body.overrun)
+        return NULL;
+    xp_thread *thread = xp_threads_rename(&machine->threads, task, name, moment);
+    if (xp_load16(record + 4) & PERF_RECORD_MISC_COMM_EXEC) {
+        thread->space->program_text = (xp_extent){0};
+        if (!thread->space->born_at)
+            thread->space->born_at = moment;
+    }
+    return thread;
 }
 
 xp_thread *xp_machine_apply(xp_machine *machine, const uint8_t *record, uint64_t moment) {
@@ -30,11 +49,8 @@ xp_thread *xp_machine_apply(xp_machine *machine, const uint8_t *record, uint64_t
     machine->version++;
     xp_threads_settle(&machine->threads);
     switch (xp_record_type(record)) {
-    case PERF_RECORD_COMM: {
-        xp_task_ids task = read_task(&body);
-        const char *name = xp_cursor_string(&body);
-        return body.overrun ? NULL : xp_threads_rename(&machine->threads, task, name, moment);
-    }
+    case PERF_RECORD_COMM:
+        return apply_name(machine, record, moment);
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         apply_fork_or_exit(machine, record, moment);
@@ -82,6 +98,7 @@ void xp_machine_init(xp_machine *machine, const xp_recording *recording,
     complete.kernel_release = recording->kernel_release;
     complete.recording_owner = recording->owner;
     *machine = (xp_machine){.symbols = xp_symbols_new(&complete), .version = 1};
+    machine->recorded_at = options->recorded_at;
     machine->is_64_bit = recording->arch && strstr(recording->arch, "64");
     xp_threads_init(&machine->threads, &machine->strings);
     machine->kernel = xp_space_new(++machine->threads.stamps, NULL, 0);

@@ -28,6 +28,7 @@ typedef struct xp_machine {
     struct {
         uint64_t wall, moment; // one instant on both clocks, or zeros
     } clock;
+    uint64_t recorded_at; // as in xp_symbol_options
     bool is_64_bit;
     uint64_t version; // counts the changes, from 1
     int64_t overwork; // what laying mappings has cost beyond their allowance

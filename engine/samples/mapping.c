@@ -5,10 +5,12 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
 #include "symbols/build_id.h"
+#include "symbols/process.h"
 
 enum { WORK_PER_MAPPING = 512 };
 
@@ -96,6 +98,28 @@ static char *with_underscores(char *name) {
     return name;
 }
 
+// Since Linux 6.4 a module's size includes its data, which lies elsewhere. So a module ends where
+// other code begins, whichever of the two is listed first.
+static void end_module_at(xp_machine *machine, uint64_t address, uint64_t moment) {
+    xp_extent module = xp_space_find(machine->kernel, address, UINT64_MAX);
+    if (!module.dso || module.dso->identity.kind != XP_DSO_MODULE || address + module.bias == 0)
+        return;
+    mapping rest = {.start = address, .size = module.last - address + 1, .moment = moment};
+    add_to(machine, machine->kernel, &rest, machine->unknown, address);
+}
+
+static void end_before_next_module(const xp_machine *machine, mapping *map) {
+    enum { MOST_STEPS = 16 };
+    xp_extent next = xp_space_find(machine->kernel, map->start, UINT64_MAX);
+    for (int i = 0; i < MOST_STEPS && next.last - map->start < map->size - 1; i++) {
+        next = xp_space_find(machine->kernel, next.last + 1, UINT64_MAX);
+        if (next.dso && next.dso->identity.kind == XP_DSO_MODULE && next.first + next.bias == 0) {
+            map->size = next.first - map->start;
+            return;
+        }
+    }
+}
+
 static void map_module(xp_machine *machine, mapping *map) {
     xp_dso_identity *identity = &map->identity;
     const char *name = base_name(identity->path), *suffix = module_suffix(identity->path);
@@ -109,6 +133,10 @@ static void map_module(xp_machine *machine, mapping *map) {
     identity->module = module;
     identity->name = is_known ? module : name[0] == '[' ? name : file;
     look_up_build_id(machine, identity->path, &identity->build_id);
+    if (!map->size)
+        return;
+    end_module_at(machine, map->start, map->moment);
+    end_before_next_module(machine, map);
     add_to(machine, machine->kernel, map, xp_symbols_dso(machine->symbols, identity), 0);
 }
 
@@ -120,15 +148,6 @@ static void map_in_kernel(xp_machine *machine, mapping *map) {
         map_module(machine, map);
     else if (machine->kernel_dso && starts_with(path, "__entry")) // a second view of kernel code
         add_to(machine, machine->kernel, map, machine->kernel_dso, map->file_offset);
-}
-
-static bool has_no_file(const char *path) {
-    static const char *const prefixes[] = {"//anon", "/dev/zero", "/anon_hugepage", "[stack",
-                                           "[heap]", "/SYSV",     "[anon:"};
-    for (size_t i = 0; i < XP_LENGTH(prefixes); i++)
-        if (starts_with(path, prefixes[i]))
-            return true;
-    return false;
 }
 
 // A JIT maps its dump only to announce it.
@@ -144,6 +163,55 @@ static void note_jitdump(xp_machine *machine, const mapping *map) {
     *dump = (xp_mapped_jitdump){xp_symbols_dso(machine->symbols, &identity), map->moment};
 }
 
+// No later than the time of day of a moment, in ns since 1970; or 0.
+static uint64_t earliest_time_of_day(const xp_machine *machine, uint64_t moment) {
+    const uint64_t hour = 3600000000000;
+    if (!moment)
+        return 0;
+    if (machine->clock.moment)
+        return machine->clock.wall + (moment - machine->clock.moment);
+    // perf's own clock counts from the start of the machine, which need not have been this one.
+    uint64_t guess = xp_boot_time_ns() + moment;
+    guess = guess < machine->recorded_at ? guess : machine->recorded_at;
+    return guess > hour ? guess - hour : 0;
+}
+
+// Servers move their code onto huge pages, by mapping anonymous memory in its place. Returns the
+// code that a new anonymous mapping takes the place of, or an extent with no object.
+static xp_extent moved_text(const xp_space *space, const mapping *map) {
+    uint64_t last = map->start + (map->size - 1);
+    // A program is never unloaded. A library may be, with no record, and a JIT may get its
+    // addresses.
+    xp_extent text = space->program_text;
+    if (!text.dso || last < text.first || map->start > text.last) {
+        text = xp_space_find(space, map->start, UINT64_MAX);
+        bool is_whole = map->start == text.first && last == text.last;
+        bool is_huge_pages = last <= text.last && (map->start | map->size) % XP_HUGE_PAGE == 0;
+        bool is_program = text.dso == space->program_text.dso; // it may have several code segments
+        if (!text.dso || text.dso->identity.kind != XP_DSO_FILE ||
+            !(is_program || is_whole || is_huge_pages))
+            return (xp_extent){0};
+    }
+    text.first = text.first > map->start ? text.first : map->start;
+    text.last = text.last < last ? text.last : last;
+    return text;
+}
+
+static void add_to_process(xp_machine *machine, xp_space *space, const mapping *map,
+                           uint64_t offset) {
+    xp_dso *dso = xp_symbols_dso(machine->symbols, &map->identity);
+    xp_dso_kind kind = dso->identity.kind;
+    if (kind == XP_DSO_FILE && map->executable && map->size && !space->program_text.dso)
+        space->program_text = (xp_extent){map->start, map->start + (map->size - 1), .dso = dso,
+                                          .bias = offset - map->start};
+    xp_extent text = kind == XP_DSO_ANONYMOUS ? moved_text(space, map) : (xp_extent){0};
+    add_to(machine, space, map, dso, offset);
+    if (text.dso) {
+        mapping again = {.start = text.first, text.last - text.first + 1, .moment = map->moment};
+        add_to(machine, space, &again, text.dso, text.first + text.bias);
+    }
+}
+
 static void map_in_process(xp_machine *machine, mapping *map) {
     xp_thread *thread = xp_threads_find(&machine->threads, map->task.pid, map->task.tid, UINT64_MAX,
                                         &(xp_validity){0});
@@ -156,7 +224,7 @@ static void map_in_process(xp_machine *machine, mapping *map) {
     note_jitdump(machine, map);
     // Some tools rewrite a JIT's mapping to name its perf map.
     bool is_perf_map = fnmatch("/tmp/perf-[0-9]*.map", identity->path, FNM_PATHNAME) == 0;
-    if (!has_no_file(identity->path) && !is_perf_map) {
+    if (!xp_is_anonymous_memory(identity->path) && !is_perf_map) {
         identity->kind = strcmp(identity->path, "[vdso]") == 0 ? XP_DSO_VDSO : XP_DSO_FILE;
         offset = identity->kind == XP_DSO_VDSO ? 0 : offset;
         // A 32-bit process has a vDSO of its own, under the same name as the one that is listed.
@@ -170,6 +238,8 @@ static void map_in_process(xp_machine *machine, mapping *map) {
         snprintf(path, sizeof path, "/tmp/perf-%d.map", pid);
         snprintf(name, sizeof name, "[JIT] tid %d", pid);
         *identity = (xp_dso_identity){XP_DSO_ANONYMOUS, path, name, .pid = pid};
+        if (pid == map->task.pid)
+            identity->started_at = earliest_time_of_day(machine, thread->space->born_at);
         if (starts_with(label, "[anon:")) { // memory that the program named is an object of its own
             identity->name = label;
             identity->inode = xp_hash_bytes(label, strlen(label));
@@ -179,7 +249,7 @@ static void map_in_process(xp_machine *machine, mapping *map) {
         *identity = (xp_dso_identity){XP_DSO_DATA, identity->path, identity->name, .pid = -1};
         offset = map->start;
     }
-    add_to(machine, thread->space, map, xp_symbols_dso(machine->symbols, identity), offset);
+    add_to_process(machine, thread->space, map, offset);
 }
 
 static void read_file_identity(xp_cursor *body, uint16_t misc, mapping *map) {
@@ -194,6 +264,7 @@ static void read_file_identity(xp_cursor *body, uint16_t misc, mapping *map) {
         uint64_t major = xp_cursor_u32(&file);
         map->identity.device = makedev(major, xp_cursor_u32(&file));
         map->identity.inode = xp_cursor_u64(&file);
+        map->identity.version = xp_version_in(xp_cursor_u64(&file));
     }
 }
 
@@ -226,8 +297,11 @@ void xp_apply_kernel_symbol(xp_machine *machine, xp_cursor body, uint64_t moment
     xp_cursor_u16(&body);
     bool removed = xp_cursor_u16(&body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
     const char *name = xp_cursor_string(&body);
+    if (body.overrun || removed)
+        return;
+    end_module_at(machine, map.start, moment);
     const xp_dso *holder = xp_space_find(machine->kernel, map.start, UINT64_MAX).dso;
-    if (body.overrun || removed || (holder && holder->identity.kind != XP_DSO_BPF))
+    if (holder && holder != machine->unknown && holder->identity.kind != XP_DSO_BPF)
         return;
     xp_dso *dso =
         xp_symbols_dso(machine->symbols, &(xp_dso_identity){XP_DSO_BPF, name, name, .pid = -1});

@@ -132,5 +132,6 @@ void xp_renewal_end(xp_renewal *self) {
     free(self->locations);
     free(self->stacks);
     free(self->threads);
+    session->upkeep.locations_seen = 0;
     session->renewed_weight = weight_of(session);
 }

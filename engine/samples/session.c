@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "samples/stack_ids.h"
+#include "symbols/held.h"
 #include "symbols/stored.h"
 
 enum { MOST_OVERWORK = 1 << 24 };
@@ -38,6 +39,13 @@ static xp_error *start_reading(xp_session *session, const char *path, int fd,
                         reader->damage ? reader->damage : "");
 }
 
+static void restore_symbols(xp_session *session) {
+    const xp_reader *reader = &session->indexer.reader;
+    xp_file_part records = reader->input.part;
+    uint64_t unfinished_from = reader->header.unfinished ? records.offset : 0;
+    xp_symbols_restore(session->machine.symbols, records.fd, unfinished_from);
+}
+
 xp_error *xp_session_open(const char *path, int fd, const xp_session_options *options,
                           xp_session **opened) {
     xp_session *session = xp_alloc(1, sizeof *session);
@@ -54,8 +62,8 @@ xp_error *xp_session_open(const char *path, int fd, const xp_session_options *op
         return xp_error_wrap(error, "%s", path);
     }
     xp_machine_init(&session->machine, xp_session_recording(session), &symbols);
-    if (!xp_session_is_stream(session))
-        xp_symbols_restore(session->machine.symbols, session->indexer.reader.input.part.fd);
+    if (!xp_session_is_stream(session) && !symbols.live)
+        restore_symbols(session);
     *opened = session;
     return NULL;
 }
@@ -70,6 +78,7 @@ void xp_session_close(xp_session *session) {
     xp_sieve_deinit(&session->sieve);
     xp_catalog_deinit(&session->catalog);
     xp_machine_deinit(&session->machine);
+    xp_held_free(session->upkeep.held);
     xp_indexer_deinit(&session->indexer);
     if (session->own_fd >= 0)
         close(session->own_fd);
@@ -125,6 +134,8 @@ static void apply_changes(xp_session *session) {
 
 void xp_session_advance(xp_session *session) {
     xp_indexer *indexer = &session->indexer;
+    if (xp_session_is_stream(session))
+        xp_session_keep_up(session);
     uint64_t done_until = session->horizon;
     for (size_t i = 0; i < session->runs.count; i++)
         if (session->runs.items[i].first < done_until)
@@ -226,6 +237,7 @@ void xp_session_merge_others(xp_session *session, const char *name) {
 
 void xp_session_expect_symbols(xp_session *session) {
     const xp_recording *recording = xp_session_recording(session);
+    session->upkeep.expects_symbols = true;
     for (size_t i = 0; i < recording->event_count; i++)
         session->wants_kernel_symbols |= !recording->events[i].exclude_kernel;
 }

@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "samples/filter.h"
 #include "samples/resolver.h"
+#include "samples/upkeep.h"
 #include "samples/window.h"
 
 struct xp_session {
@@ -27,6 +28,7 @@ struct xp_session {
         size_t count, capacity;
     } thread_names;
     size_t renewed_weight; // renewal.c's
+    xp_upkeep upkeep;
     pthread_mutex_t lock;
     uint32_t max_stack;
     xp_resolver *resolvers[XP_MAX_WORKERS];
@@ -39,7 +41,7 @@ static inline const xp_header *xp_session_header(const xp_session *session) {
 }
 
 static inline bool xp_session_is_stream(const xp_session *session) {
-    return session->indexer.reader.input.stream >= 0;
+    return session->indexer.reader.input.stream >= 0 || session->indexer.reader.input.grows;
 }
 
 // Decodes the record at the front of a run, as xp_decode_over does. False if it is damaged or from

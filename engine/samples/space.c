@@ -14,12 +14,14 @@ typedef struct version {
 } version;
 
 xp_space *xp_space_new(uint64_t stamp, xp_space *parent, uint64_t forked_at) {
+    xp_extent program_text = parent ? parent->program_text : (xp_extent){0};
     if (parent && !parent->pieces.count) {
         forked_at = parent->forked_at;
         parent = parent->parent;
     }
     xp_space *space = xp_alloc(1, sizeof *space);
     *space = (xp_space){.stamp = stamp, .holders = 1, .forked_at = forked_at};
+    space->program_text = program_text;
     space->parent = parent ? xp_space_hold(parent) : NULL;
     return space;
 }

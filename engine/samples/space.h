@@ -22,6 +22,8 @@ typedef struct xp_space {
     uint64_t forked_at;
     xp_extent grown; // the last mapping laid over its like, while it stands
     xp_arena arena;
+    uint64_t born_at;       // when its process forked, or else first called exec; 0 if unknown
+    xp_extent program_text; // the first code that was mapped from a file since the last exec
 } xp_space;
 
 xp_space *xp_space_new(uint64_t stamp, xp_space *parent, uint64_t forked_at);

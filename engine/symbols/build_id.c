@@ -5,6 +5,7 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "symbols/elf_copy.h"
 #include "symbols/elf_file.h"
 #include "xperf/file.h"
 
@@ -29,14 +30,8 @@ bool xp_build_id_equal(const xp_build_id *a, const xp_build_id *b) {
     return a->size && b->size;
 }
 
-static bool take_from(xp_elf *elf, xp_build_id *id) {
-    *id = elf ? elf->build_id : (xp_build_id){0};
-    xp_elf_close(elf);
-    return id->size;
-}
-
 bool xp_build_id_of_file(const char *path, xp_build_id *id) {
-    return take_from(xp_elf_open(path), id);
+    return xp_elf_read_build_id(path, id) && id->size;
 }
 
 bool xp_build_id_of_inode(const char *path, uint64_t inode, xp_build_id *id) {
@@ -45,7 +40,10 @@ bool xp_build_id_of_inode(const char *path, uint64_t inode, xp_build_id *id) {
 }
 
 bool xp_build_id_of_vdso(xp_build_id *id) {
-    return take_from(xp_elf_of_vdso(), id);
+    xp_elf *elf = xp_elf_of_vdso();
+    *id = elf ? elf->build_id : (xp_build_id){0};
+    xp_elf_close(elf);
+    return id->size;
 }
 
 static bool read_notes(const char *path, xp_build_id *id) {

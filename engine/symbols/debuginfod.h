@@ -1,8 +1,12 @@
 #pragma once
-#include "xperf/symbols.h"
+// Files from the servers in DEBUGINFOD_URLS.
+
+#include "symbols/object.h"
 
 typedef enum xp_served_file { XP_SERVED_BINARY, XP_SERVED_DEBUG_FILE } xp_served_file;
 
-// Downloads a file of a build, but only if the user has set DEBUGINFOD_URLS. Returns the local
-// path, which the caller frees, or NULL.
-char *xp_debuginfod_fetch(xp_served_file which, const xp_build_id *id);
+// Returns the file's path in the client's cache, which the caller frees; or NULL. A live session
+// only looks in that cache. Any other says on standard error what it is waiting for, and asks a
+// server that has stalled nothing more.
+char *xp_debuginfod_fetch(xp_object *object, xp_served_file which, const xp_build_id *id);
+bool xp_debuginfod_is_set(void);

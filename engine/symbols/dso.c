@@ -1,6 +1,7 @@
 // Loads an object's symbols and answers questions about them.
 #include <string.h>
 
+#include "symbols/debuginfod.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_symbols.h"
 #include "symbols/go_program.h"
@@ -23,6 +24,15 @@ static size_t exported_count(const xp_elf *elf) {
     return present ? header.sh_size / header.sh_entsize : 0;
 }
 
+static const char *cure_for_stripping(const xp_object *object) {
+    if (!xp_debuginfod_is_set() || object->owner->options.offline)
+        return "install its debug symbols or set DEBUGINFOD_URLS";
+    if (object->owner->options.live)
+        return "install its debug symbols, or fetch them first with 'debuginfod-find debuginfo "
+               "FILE', since a live run does not wait for the network";
+    return "install its debug symbols, since no debuginfod server supplied them";
+}
+
 void xp_object_add_elf_symbols(xp_object *object) {
     xp_symbol_table *table = &object->table;
     const xp_segments *segments = &object->segments;
@@ -34,30 +44,53 @@ void xp_object_add_elf_symbols(xp_object *object) {
         object->debugdata = xp_elf_of_debugdata(object->binary);
         object->source_files = xp_elf_add_symbols(table, object->debugdata, SHT_SYMTAB, segments);
     }
-    bool is_stripped = !object->source_files && object->binary;
-    if (is_stripped) {
+    object->is_stripped = !object->source_files && object->binary;
+    if (object->is_stripped) {
         xp_object_add_go_symbols(object);
-        xp_object_complain(object,
-                           "it is stripped; install its debug symbols or set DEBUGINFOD_URLS");
+        xp_object_complain(object, "it is stripped; %s", cure_for_stripping(object));
     }
-    if (is_stripped || object->debugdata || table->count < exported_count(object->binary))
+    if (object->is_stripped || object->debugdata || table->count < exported_count(object->binary))
         xp_elf_add_symbols(table, object->binary, SHT_DYNSYM, segments);
 }
 
-void xp_object_load_elf(xp_object *object) {
+static void read_elf_symbols(xp_object *object) {
     xp_object_open(object);
     xp_object_add_elf_symbols(object);
     xp_table_finish(&object->table);
     if (object->binary)
         xp_elf_add_stubs(&object->stubs, object->binary, &object->table, &object->segments,
-                         &object->strings.arena);
+                         &object->stubs.names);
     xp_table_finish(&object->stubs);
+}
+
+void xp_object_load_elf(xp_object *object) {
+    read_elf_symbols(object);
+    if (!xp_object_is_rewritten(object))
+        return;
+    // What was just read may be part of one build and part of another.
+    xp_object_unload(object);
+    xp_object_complain(object, "the file was rewritten while it was being read; try again");
+}
+
+void xp_object_unload(xp_object *object) {
+    xp_table_deinit(&object->table);
+    xp_table_deinit(&object->stubs);
+    xp_table_deinit(&object->bounds);
+    xp_elf_close(object->debugdata);
+    xp_map_deinit(&object->names);
+    xp_map_deinit(&object->origins);
+    xp_index_deinit(&object->namesakes);
+    xp_interner_deinit(&object->labels);
+    object->debugdata = NULL;
+    object->source_files = object->problem = NULL;
+    object->sought_bounds = false;
+    object->loaded = false;
 }
 
 void xp_object_load(xp_object *object) {
     if (object->loaded)
         return;
-    XP_HOLD(&object->lock);
+    XP_ASK(object);
     if (object->loaded)
         return;
     switch (object->dso.identity.kind) {
@@ -80,8 +113,21 @@ void xp_object_load(xp_object *object) {
     object->loaded = true;
 }
 
-static void *load_in_background(void *object) {
+void xp_object_load_while_in_reach(xp_object *object) {
+    XP_ASK(object);
     xp_object_load(object);
+    xp_dso_kind kind = object->dso.identity.kind;
+    if (kind == XP_DSO_ANONYMOUS || kind == XP_DSO_JITDUMP)
+        xp_object_read_jit_file_to_end(object);
+    else if (object->is_stripped)
+        xp_object_load_bounds(object);
+}
+
+static void *load_in_background(void *object) {
+    if (((xp_object *)object)->dso.identity.kind == XP_DSO_FILE)
+        xp_object_load_while_in_reach(object);
+    else
+        xp_object_load(object);
     return NULL;
 }
 
@@ -154,8 +200,9 @@ uint64_t xp_dso_link_address(xp_dso *dso, uint64_t offset) {
     if (stored && stored->segments.count)
         return xp_segments_address(&stored->segments, offset);
     xp_object *object = xp_reader_of(dso);
-    XP_HOLD(&object->lock);
-    xp_object_open(object);
+    XP_ASK(object);
+    if (!object->segments.count)
+        xp_object_open(object);
     return xp_segments_address(&object->segments, offset);
 }
 

@@ -34,24 +34,28 @@ struct xp_dwarf {
     xp_line_sections sections;
 };
 
-// libdw looks for .dwo files beside the binary only if it is given a descriptor.
-static Dwarf *begin(const xp_elf *elf) {
-    int fd = elf->path ? xp_open_regular(elf->path) : -1;
-    struct stat status;
-    bool same = fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == elf->status.st_dev &&
-                status.st_ino == elf->status.st_ino;
-    Dwarf *handle =
-        same ? dwarf_begin(fd, DWARF_C_READ) : dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
-    if (fd >= 0)
-        close(fd);
-    return handle;
-}
-
 static bool is_split(Dwarf *handle) {
     Dwarf_CU *first;
     uint8_t type;
     return dwarf_get_units(handle, NULL, &first, NULL, &type, NULL, NULL) == 0 &&
            type == DW_UT_skeleton;
+}
+
+static Dwarf *begin(const xp_elf *elf) {
+    // A copy cannot change under libdw, as the file itself could.
+    Dwarf *handle = elf->is_copy ? dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL) : NULL;
+    if (handle && !is_split(handle))
+        return handle;
+    dwarf_end(handle);
+    // libdw looks for .dwo files beside the binary only if it is given a descriptor.
+    int fd = elf->path ? xp_open_regular(elf->path) : -1;
+    struct stat status;
+    bool same = fd >= 0 && fstat(fd, &status) == 0 && xp_same_contents(&elf->status, &status);
+    handle =
+        same ? dwarf_begin(fd, DWARF_C_READ) : dwarf_begin_elf(elf->handle, DWARF_C_READ, NULL);
+    if (fd >= 0)
+        close(fd);
+    return handle;
 }
 
 // Split DWARF is left to libdw if it can read the file, since it looks for the rest beside that.
@@ -87,10 +91,10 @@ static void attach_shared(xp_dwarf *dwarf, const xp_elf *elf) {
 }
 
 xp_dwarf *xp_object_dwarf(xp_object *object) {
+    xp_object_open(object);
     if (object->sought_dwarf)
         return object->dwarf;
     object->sought_dwarf = true;
-    xp_object_open(object);
     if (!object->segments.count)
         return NULL;
     const xp_elf *elf =

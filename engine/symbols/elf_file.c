@@ -15,6 +15,12 @@
 // Symbol tables shrink about five times.
 enum { LARGEST_DEBUGDATA = 1 << 30, LARGEST_RATIO = 256 };
 
+bool xp_same_contents(const struct stat *before, const struct stat *after) {
+    return before->st_dev == after->st_dev && before->st_ino == after->st_ino &&
+           before->st_size == after->st_size && before->st_mtim.tv_sec == after->st_mtim.tv_sec &&
+           before->st_mtim.tv_nsec == after->st_mtim.tv_nsec;
+}
+
 static xp_elf *adopt(Elf *handle, void *image) {
     xp_elf *elf = xp_alloc(1, sizeof *elf);
     elf->handle = handle;

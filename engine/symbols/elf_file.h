@@ -1,5 +1,6 @@
 #pragma once
-// An open ELF image. It is mapped, so it holds no descriptor and outlives its path.
+// An open ELF image. It is mapped, so it holds no descriptor and outlives its path. It does
+// change with its file, so nothing that is to last may point into it.
 
 #include <gelf.h>
 #include <sys/stat.h>
@@ -12,6 +13,7 @@ typedef struct xp_elf {
     xp_build_id build_id;
     char *path;         // NULL for an image in memory
     struct stat status; // of the file
+    bool is_copy;       // it was copied from that file, and cannot change
     void *image;        // owned memory behind `handle`, if any
 } xp_elf;
 
@@ -24,6 +26,9 @@ typedef struct xp_segments {
     xp_segment *items;
     size_t count, capacity;
 } xp_segments;
+
+// Whether two looks found the same file, and nothing was written to it between them.
+bool xp_same_contents(const struct stat *before, const struct stat *after);
 
 // Each returns NULL, with errno set, unless it finds ELF.
 xp_elf *xp_elf_open(const char *path);

@@ -66,9 +66,9 @@ const char *xp_elf_add_symbols(xp_symbol_table *table, const xp_elf *elf, uint32
     GElf_Shdr header;
     Elf_Data *symbols = elf_getdata(xp_elf_section_of_type(elf, type, &header), NULL);
     Elf_Data *strings = symbols ? elf_getdata(elf_getscn(elf->handle, header.sh_link), NULL) : NULL;
-    const char *names = strings ? strings->d_buf : NULL;
-    if (!names || !strings->d_size || names[strings->d_size - 1])
+    if (!strings || !strings->d_buf || !strings->d_size)
         return NULL;
+    const char *names = xp_arena_copy(&table->names, strings->d_buf, strings->d_size);
 
     Elf_Data *versions = NULL;
     if (type == SHT_DYNSYM)

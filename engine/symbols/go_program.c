@@ -134,7 +134,7 @@ bool xp_object_add_go_symbols(xp_object *object) {
     if (!table)
         return false;
     const char *names =
-        xp_arena_copy(&object->strings.arena, table->names.at, xp_cursor_left(&table->names));
+        xp_arena_copy(&object->table.names, table->names.at, xp_cursor_left(&table->names));
     for (uint32_t number = 0; number < table->function_count; number++) {
         xp_go_function function;
         if (!xp_go_function_number(table, number, &function))

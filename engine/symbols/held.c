@@ -1,25 +1,25 @@
-#include "symbols/held.h"
-
 #include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "symbols/object.h"
+#include "symbols/elf_copy.h"
+#include "symbols/held_set.h"
 #include "symbols/process.h"
 #include "xperf/binary.h"
 
-enum { REMEMBERED_FORKS = 1 << 12, MOST_FOREBEARS = 8 };
+enum { MOST_FOREBEARS = 8, JUST_WRITTEN_SECONDS = 60 };
+// The recorder's thread makes the copies, so one has to take far less time than a ring takes to
+// fill.
+enum { LARGEST_COPY = 64 << 20, ALL_COPIES = 256 << 20 };
 
-struct xp_held_files {
-    pthread_mutex_t lock;
-    xp_map descriptors;                // by device and inode
-    xp_map versions;                   // by path and index: a descriptor
-    xp_map seen;                       // by path, and by its build-id or else its descriptor
-    xp_map perf_maps;                  // by pid: a folder's descriptor, and above it the inner pid
-    xp_map users;                      // by pid
-    int32_t parents[REMEMBERED_FORKS]; // by pid; a wrong one fails the test of the build-id
-};
+// What was last seen at a path and an inode.
+typedef struct file_version {
+    struct stat status;
+    xp_build_id build_id;
+    uint32_t number;
+} file_version;
 
 xp_held_files *xp_held_new(void) {
     xp_held_files *held = xp_alloc(1, sizeof *held);
@@ -27,120 +27,265 @@ xp_held_files *xp_held_new(void) {
     return held;
 }
 
+xp_held_files *xp_held_share(xp_held_files *held) {
+    if (held) {
+        XP_HELD_LOCK(held);
+        held->sharers++;
+    }
+    return held;
+}
+
+static bool is_still_shared(xp_held_files *held) {
+    XP_HELD_LOCK(held);
+    return held->sharers-- > 0;
+}
+
 void xp_held_free(xp_held_files *held) {
-    for (size_t i = 0; i < held->descriptors.count; i++)
-        close(held->descriptors.items[i].number);
-    xp_map_deinit(&held->descriptors);
+    if (!held || is_still_shared(held))
+        return;
+    for (size_t i = 0; i < held->files.count; i++) {
+        xp_held_file *file = held->files.items[i].pointer;
+        xp_held_close(held, file);
+        free(file->path);
+        free(file);
+    }
+    for (size_t i = 0; i < held->processes.count; i++) {
+        xp_held_process *process = held->processes.items[i].pointer;
+        free(process->files.items);
+        free(process);
+    }
+    for (size_t i = 0; i < held->versions.count; i++)
+        free(held->versions.items[i].pointer);
+    xp_map_deinit(&held->files);
+    xp_map_deinit(&held->processes);
+    xp_map_deinit(&held->exiting);
     xp_map_deinit(&held->versions);
-    xp_map_deinit(&held->seen);
-    xp_map_deinit(&held->users);
-    xp_map_deinit(&held->perf_maps);
     free(held);
 }
 
-// O_PATH, so that nothing is really opened. Returns -1 on failure.
-static int hold(xp_held_files *held, const char *path) {
-    int fd = open(path, O_PATH | O_CLOEXEC);
-    struct stat status;
-    struct rlimit limit;
-    if (fd < 0 || fstat(fd, &status) != 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        return -1;
-    uint64_t key = xp_hash_mix(xp_hash_mix(0, status.st_dev), status.st_ino);
-    const xp_map_entry *known = xp_map_find(&held->descriptors, key);
-    if (known || (rlim_t)fd > limit.rlim_cur / 4 * 3) { // the rest are for the recorder
-        close(fd);
-        return known ? (int)known->number : -1;
-    }
-    return xp_map_ensure(&held->descriptors, key)->number = fd;
+static uint64_t hash_place(const xp_dso_identity *identity) {
+    return xp_hash_mix(xp_hash_bytes(identity->path, strlen(identity->path)), identity->inode);
 }
 
-static uint64_t key_of(const char *path, uint64_t number) {
-    return xp_hash_mix(xp_hash_bytes(path, strlen(path)), number);
+static uint64_t key_of(const xp_dso_identity *identity) {
+    if (identity->kind == XP_DSO_ANONYMOUS)
+        return (uint32_t)identity->pid;
+    if (identity->build_id.size)
+        return xp_hash_bytes(identity->build_id.bytes, identity->build_id.size);
+    return xp_hash_mix(hash_place(identity), identity->version);
 }
 
-// Takes the path, which may be NULL. With a build-id, only that build will do.
-static int hold_build(xp_held_files *held, char *path, const xp_build_id *id) {
-    xp_build_id found;
-    bool fits =
-        path && (!id->size || (xp_build_id_of_file(path, &found) && xp_build_id_equal(&found, id)));
-    int fd = fits ? hold(held, path) : -1;
+xp_held_file *xp_held_find(const xp_held_files *held, const xp_dso_identity *identity) {
+    const xp_map_entry *entry = xp_map_find(&held->files, key_of(identity));
+    return entry ? entry->pointer : NULL;
+}
+
+xp_held_process *xp_held_process_of(xp_held_files *held, int32_t pid) {
+    xp_map_entry *entry = xp_map_ensure(&held->processes, pid);
+    if (!entry->pointer)
+        entry->pointer = xp_alloc(1, sizeof(xp_held_process));
+    return entry->pointer;
+}
+
+void xp_held_use(xp_held_process *process, xp_held_file *file) {
+    for (size_t i = process->files.count; i-- > 0;)
+        if (process->files.items[i] == file)
+            return;
+    *XP_APPEND(process->files) = file;
+    file->users++;
+    file->state = XP_HELD_IN_USE;
+}
+
+static char *path_to(int fd) {
+    return xp_format("/proc/self/fd/%d", fd);
+}
+
+void xp_held_close(xp_held_files *held, xp_held_file *file) {
+    if (file->fd >= 0)
+        close(file->fd);
+    held->copied_size -= file->copied_size;
+    file->fd = -1;
+    file->copied_size = 0;
+}
+
+bool xp_held_copy(xp_held_files *held, xp_held_file *file) {
+    XP_AUTOFREE char *path = path_to(file->fd);
+    uint64_t room = ALL_COPIES - held->copied_size, size;
+    int copy = xp_elf_copy(path, &file->status, room < LARGEST_COPY ? room : LARGEST_COPY, &size);
+    if (copy < 0)
+        return false;
+    close(file->fd);
+    file->fd = copy;
+    file->copied_size = size;
+    held->copied_size += size;
+    return true;
+}
+
+// O_PATH, so that nothing is really opened. Takes the path, which may be NULL.
+static int open_path(char *path) {
+    int fd = path ? open(path, O_PATH | O_CLOEXEC) : -1;
     free(path);
+    struct rlimit limit;
+    if (fd < 0 || (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd < limit.rlim_cur / 4 * 3))
+        return fd;
+    close(fd); // the rest are for the recorder
+    return -1;
+}
+
+static bool is_mapped_file(int fd, const xp_dso_identity *mapped) {
+    struct stat status;
+    if (!mapped->build_id.size)
+        return fstat(fd, &status) == 0 && status.st_ino == mapped->inode;
+    XP_AUTOFREE char *path = path_to(fd);
+    xp_build_id found;
+    return xp_build_id_of_file(path, &found) && xp_build_id_equal(&found, &mapped->build_id);
+}
+
+static int open_if_mapped(char *path, const xp_dso_identity *mapped) {
+    int fd = open_path(path);
+    if (fd < 0 || is_mapped_file(fd, mapped))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static int open_mapped(const xp_held_files *held, const xp_dso_identity *mapped) {
+    int fd = open_if_mapped(xp_path_inside(mapped->pid, mapped->path), mapped);
+    if (fd < 0)
+        fd = open_if_mapped(xp_deleted_file(mapped->pid, mapped->path), mapped);
+    if (fd < 0)
+        fd = open_if_mapped(xp_strdup(mapped->path), mapped);
+    // The files of a process that has already ended are looked for as its forebears see them.
+    int32_t pid = mapped->pid;
+    for (int i = 0; fd < 0 && i < MOST_FOREBEARS; i++) {
+        const xp_map_entry *process = xp_map_find(&held->processes, pid);
+        pid = process ? ((const xp_held_process *)process->pointer)->parent : 0;
+        if (!pid)
+            break;
+        fd = open_if_mapped(xp_path_inside(pid, mapped->path), mapped);
+    }
     return fd;
 }
 
-static int hold_mapped(xp_held_files *held, int32_t pid, const char *path, const xp_build_id *id) {
-    int fd = hold_build(held, xp_path_inside(pid, path), id);
-    if (fd < 0)
-        fd = hold_build(held, xp_deleted_file(pid, path), id);
-    if (fd < 0)
-        fd = hold_build(held, xp_strdup(path), id);
-    for (int i = 0; fd < 0 && id->size && i < MOST_FOREBEARS; i++)
-        if ((pid = held->parents[(uint32_t)pid % REMEMBERED_FORKS]))
-            fd = hold_build(held, xp_path_inside(pid, path), id);
-    return fd;
+// A file that is overwritten keeps its inode, and a new file often gets a deleted one's. So with no
+// build-id, only their order tells such files apart.
+static void identify(xp_held_files *held, int fd, xp_dso_identity *mapped) {
+    XP_AUTOFREE char *path = path_to(fd);
+    struct stat status;
+    fstat(fd, &status);
+    xp_map_entry *entry = xp_map_ensure(&held->versions, hash_place(mapped));
+    bool is_first = !entry->pointer;
+    if (is_first)
+        entry->pointer = xp_alloc(1, sizeof(file_version));
+    file_version *version = entry->pointer;
+    if (is_first || !xp_same_contents(&version->status, &status)) {
+        bool is_binary = xp_elf_read_build_id(path, &version->build_id); // a jitdump only grows
+        version->number += is_binary && !is_first;
+        version->status = status;
+    }
+    mapped->build_id = version->build_id;
+    mapped->version = mapped->build_id.size ? 0 : version->number;
 }
 
-static void add_file(xp_held_files *held, int32_t pid, const char *path, const xp_build_id *id) {
-    uint64_t build = key_of(path, xp_hash_bytes(id->bytes, id->size));
-    int fd = xp_map_find(&held->seen, build) ? -1 : hold_mapped(held, pid, path, id);
-    if (fd < 0 || xp_map_ensure(&held->seen, id->size ? build : key_of(path, fd))->number++)
-        return;
-    size_t index = 0;
-    while (xp_map_find(&held->versions, key_of(path, index)))
-        index++;
-    xp_map_ensure(&held->versions, key_of(path, index))->number = fd;
+static xp_held_file *entry_for(xp_held_files *held, const xp_dso_identity *identity) {
+    xp_map_entry *entry = xp_map_ensure(&held->files, key_of(identity));
+    if (!entry->pointer) {
+        xp_held_file *file = entry->pointer = xp_alloc(1, sizeof *file);
+        *file = (xp_held_file){.key = entry->key, .fd = -1};
+    }
+    return entry->pointer;
 }
 
-static void add_perf_map(xp_held_files *held, int32_t pid) {
-    if (xp_map_find(&held->perf_maps, pid))
-        return;
-    XP_AUTOFREE char *folder = xp_path_inside(pid, "/tmp");
-    int fd = hold(held, folder);
+// Takes the descriptor over.
+static xp_held_file *hold(xp_held_files *held, int fd, const xp_dso_identity *mapped,
+                          bool is_new_mapping) {
+    xp_held_file *file = entry_for(held, mapped);
+    if (file->fd >= 0) {
+        close(fd);
+        return file;
+    }
+    free(file->path);
+    file->path = xp_strdup(mapped->path);
+    file->fd = fd;
+    file->deleted_checks = 0;
+    fstat(fd, &file->status);
+    if (is_new_mapping && file->status.st_ctime > time(NULL) - JUST_WRITTEN_SECONDS)
+        xp_held_copy(held, file);
+    return file;
+}
+
+static xp_held_file *hold_file(xp_held_files *held, xp_dso_identity *mapped, bool is_new_mapping) {
+    xp_held_file *known = mapped->build_id.size ? xp_held_find(held, mapped) : NULL;
+    if (known && known->fd >= 0)
+        return known;
+    int fd = open_mapped(held, mapped);
+    if (fd >= 0 && !mapped->build_id.size)
+        identify(held, fd, mapped);
+    // Before Linux 6.8, a mapping on overlayfs bears the inode of the layer below.
+    if (fd < 0 && !mapped->build_id.size)
+        fd = open_path(xp_path_inside(mapped->pid, mapped->path));
+    return fd >= 0 ? hold(held, fd, mapped, is_new_mapping) : NULL;
+}
+
+static xp_held_file *hold_perf_map_folder(xp_held_files *held, int32_t pid) {
+    xp_dso_identity identity = {XP_DSO_ANONYMOUS, "/tmp", .pid = pid};
+    xp_held_file *folder = xp_held_find(held, &identity);
+    int fd = folder ? -1 : open_path(xp_path_inside(pid, identity.path));
     if (fd < 0)
-        return;
-    xp_map_ensure(&held->perf_maps, pid)->number = (uint64_t)xp_inner_pid(pid) << 32 | fd;
-    xp_map_ensure(&held->users, pid)->number = xp_process_user(pid);
+        return folder;
+    folder = hold(held, fd, &identity, false);
+    folder->inner_pid = xp_inner_pid(pid);
+    folder->process = (xp_jit_process){xp_process_user(pid), xp_process_start(pid)};
+    return folder;
 }
 
-void xp_held_add(xp_held_files *held, int32_t pid, const char *path, const xp_build_id *id) {
+void xp_held_add(xp_held_files *held, xp_dso_identity *mapped, bool is_new_mapping) {
+    if (!held || strcmp(mapped->path, "[vdso]") == 0 || strcmp(mapped->path, "[vsyscall]") == 0)
+        return;
+    XP_HELD_LOCK(held);
+    xp_held_file *file = xp_is_anonymous_memory(mapped->path)
+                             ? hold_perf_map_folder(held, mapped->pid)
+                             : hold_file(held, mapped, is_new_mapping);
+    if (!file)
+        return;
+    file->last_user = mapped->pid;
+    xp_held_use(xp_held_process_of(held, mapped->pid), file);
+}
+
+xp_elf *xp_held_binary(xp_held_files *held, const xp_dso_identity *identity) {
     if (!held)
-        return;
-    // A stalled recorder's thread is cancelled, and must not take the lock with it.
-    int cancelling;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
-    pthread_mutex_lock(&held->lock);
-    if (path[0] == '/' && path[1] != '/')
-        add_file(held, pid, path, id);
-    else if (strcmp(path, "[vdso]") != 0 && strcmp(path, "[vsyscall]") != 0)
-        add_perf_map(held, pid);
-    pthread_mutex_unlock(&held->lock);
-    pthread_setcancelstate(cancelling, NULL);
+        return NULL;
+    XP_HELD_LOCK(held);
+    const xp_held_file *file = xp_held_find(held, identity);
+    XP_AUTOFREE char *path = file && file->fd >= 0 ? path_to(file->fd) : NULL;
+    xp_elf *elf = path ? xp_elf_open(path) : NULL;
+    if (elf && file->copied_size) {
+        free(elf->path);
+        elf->path = xp_strdup(file->path);
+        elf->status = file->status;
+        elf->is_copy = true;
+    }
+    return elf;
 }
 
-void xp_held_note_fork(xp_held_files *held, int32_t pid, int32_t parent) {
+char *xp_held_jit_file(xp_held_files *held, const xp_dso_identity *identity) {
     if (!held)
-        return;
-    XP_HOLD(&held->lock);
-    held->parents[(uint32_t)pid % REMEMBERED_FORKS] = parent;
+        return NULL;
+    XP_HELD_LOCK(held);
+    const xp_held_file *file = xp_held_find(held, identity);
+    if (!file || file->fd < 0)
+        return NULL;
+    if (identity->kind == XP_DSO_ANONYMOUS)
+        return xp_format("/proc/self/fd/%d/perf-%d.map", file->fd, file->inner_pid);
+    return path_to(file->fd);
 }
 
-// The key's number, or -1.
-static int64_t look_up(xp_held_files *held, const xp_map *map, uint64_t key) {
-    XP_HOLD(&held->lock);
-    const xp_map_entry *entry = xp_map_find(map, key);
-    return entry ? (int64_t)entry->number : -1;
-}
-
-char *xp_held_file(xp_held_files *held, const char *path, size_t index) {
-    int64_t fd = held ? look_up(held, &held->versions, key_of(path, index)) : -1;
-    return fd >= 0 ? xp_format("/proc/self/fd/%d", (int)fd) : NULL;
-}
-
-char *xp_held_perf_map(xp_held_files *held, int32_t pid) {
-    int64_t map = held ? look_up(held, &held->perf_maps, pid) : -1;
-    return map >= 0 ? xp_format("/proc/self/fd/%d/perf-%d.map", (int)map, (int)(map >> 32)) : NULL;
-}
-
-int64_t xp_held_user(xp_held_files *held, int32_t pid) {
-    return held ? look_up(held, &held->users, pid) : -1;
+xp_jit_process xp_held_jit_process(xp_held_files *held, int32_t pid) {
+    const xp_jit_process unknown = {.user = -1};
+    if (!held)
+        return unknown;
+    XP_HELD_LOCK(held);
+    const xp_held_file *folder =
+        xp_held_find(held, &(xp_dso_identity){XP_DSO_ANONYMOUS, .pid = pid});
+    return folder ? folder->process : unknown;
 }

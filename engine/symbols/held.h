@@ -1,20 +1,52 @@
 #pragma once
-// Files held open while a recording runs, because they may be deleted, or vanish with their mount
-// namespace, before their names are read. A NULL set holds nothing. Any thread may call.
+// The files that a recording's processes have mapped, kept within reach until their names have been
+// read. A file may be deleted or overwritten once it has run, or vanish with its mount namespace.
+//
+// Holding a file must not harm the workload, so a file is held only while some process maps it, and
+// then until the reader has passed its last samples. One that was only just written is copied into
+// memory instead, since it is the kind that is soon deleted or written again.
+//
+// The recorder tells the set what happens, and one reader tells it how far it has come. Any thread
+// may call. A NULL set holds nothing.
 
-#include "xperf/symbols.h"
+#include "symbols/elf_file.h"
 
 xp_held_files *xp_held_new(void);
+// The set lasts until it has been freed once more than it has been shared.
+xp_held_files *xp_held_share(xp_held_files *held);
 void xp_held_free(xp_held_files *held);
-// Holds the file behind an executable mapping that a process has just made. For memory with no
-// file that is the folder of its perf map, which may be written as late as its exit.
-void xp_held_add(xp_held_files *held, int32_t pid, const char *path, const xp_build_id *id);
-// The files of a process that has already ended are looked for as its forebears see them.
-void xp_held_note_fork(xp_held_files *held, int32_t pid, int32_t parent);
 
-// A path, which the caller frees, to version `index` of the file; NULL past the last.
-char *xp_held_file(xp_held_files *held, const char *path, size_t index);
-// A path to the process's perf map, or NULL.
-char *xp_held_perf_map(xp_held_files *held, int32_t pid);
-// The user that a process with generated code ran as, or -1.
-int64_t xp_held_user(xp_held_files *held, int32_t pid);
+// For the recorder ------------------------------------------------------------------------------
+
+// Holds what lies behind an executable mapping, given its `pid`, `path`, and `build_id` or `inode`.
+// Where there was no build-id, this fills in the file's, or failing that its `version`. For memory
+// with no file it holds the folder of the perf map, which may be written as late as the exit.
+void xp_held_add(xp_held_files *held, xp_dso_identity *mapped, bool is_new_mapping);
+// A child maps what its parent did, until it calls exec.
+void xp_held_note_fork(xp_held_files *held, int32_t pid, int32_t parent);
+void xp_held_note_exec(xp_held_files *held, int32_t pid);
+void xp_held_note_exit(xp_held_files *held, int32_t pid);
+// Ends a round, after which the recording has `size` bytes. With `seeks_exits` it also looks now
+// and then for processes whose exit was never noted.
+void xp_held_end_round(xp_held_files *held, uint64_t size, bool seeks_exits);
+
+// For the reader --------------------------------------------------------------------------------
+
+// The reader has dealt with this many bytes. Returns whether that makes any file due for release.
+// Until the first call, files are released without waiting for a reader.
+bool xp_held_note_read(xp_held_files *held, uint64_t size);
+bool xp_held_is_due(xp_held_files *held, const xp_dso_identity *identity);
+void xp_held_release_due(xp_held_files *held);
+
+// Both give NULL if nothing is held for it.
+xp_elf *xp_held_binary(xp_held_files *held, const xp_dso_identity *identity);
+// A path, which the caller frees, to a jitdump or a perf map.
+char *xp_held_jit_file(xp_held_files *held, const xp_dso_identity *identity);
+
+typedef struct xp_jit_process {
+    int64_t user;        // or -1
+    uint64_t started_at; // in ns since 1970, or 0
+} xp_jit_process;
+
+// What was learnt of a process with generated code while it lived.
+xp_jit_process xp_held_jit_process(xp_held_files *held, int32_t pid);

@@ -105,6 +105,74 @@ void xp_read_jitdump(xp_object *object, int fd) {
         read_records(object, fd);
 }
 
+typedef struct sorted_numbers {
+    uint64_t *items;
+    size_t count, capacity;
+} sorted_numbers;
+
+static int compare_numbers(const void *left, const void *right) {
+    return XP_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static void add_kept_places(sorted_numbers *numbers, const xp_object *object) {
+    for (size_t i = 0; i < object->unstored.places.count; i++)
+        *XP_APPEND(*numbers) = object->unstored.places.items[i].key;
+}
+
+static void sort_numbers(sorted_numbers *numbers) {
+    if (numbers->count)
+        qsort(numbers->items, numbers->count, sizeof *numbers->items, compare_numbers);
+}
+
+static size_t first_from(const sorted_numbers *numbers, uint64_t least) {
+    size_t low = 0, high = numbers->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (numbers->items[middle] < least)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Those that were placed in the dump, perhaps in older code, and those that were not.
+static sorted_numbers sampled_addresses(const xp_object *object) {
+    sorted_numbers offsets = {0}, addresses = {0};
+    add_kept_places(&offsets, object);
+    sort_numbers(&offsets);
+    for (size_t i = 0; i < object->jitdump->history.count; i++) {
+        const xp_range *load = object->jitdump->history.items[i];
+        uint64_t size = load->symbol.end - load->symbol.start;
+        for (size_t at = first_from(&offsets, load->code);
+             at < offsets.count && offsets.items[at] - load->code < size; at++)
+            *XP_APPEND(addresses) = load->symbol.start + (offsets.items[at] - load->code);
+    }
+    free(offsets.items);
+    for (size_t i = 0; i < object->owner->objects.count; i++) {
+        const xp_object *other = object->owner->objects.items[i];
+        if (other->dso.identity.kind == XP_DSO_ANONYMOUS &&
+            other->dso.identity.pid == object->dso.identity.pid)
+            add_kept_places(&addresses, other);
+    }
+    sort_numbers(&addresses);
+    return addresses;
+}
+
+void xp_jitdump_keep_late_code(xp_object *object) {
+    xp_object_load_while_in_reach(object);
+    if (!object->jitdump)
+        return;
+    sorted_numbers addresses = sampled_addresses(object);
+    for (size_t i = 0; i < object->jitdump->history.count; i++) {
+        const xp_range *load = object->jitdump->history.items[i];
+        size_t at = first_from(&addresses, load->symbol.start);
+        if (at < addresses.count && addresses.items[at] < load->symbol.end)
+            xp_map_ensure(&object->unstored.places, load->code);
+    }
+    free(addresses.items);
+}
+
 bool xp_dso_place_jit_code(xp_dso *dso, uint64_t address, uint64_t time, uint64_t mapped_at,
                            uint64_t *offset) {
     xp_object *object = (xp_object *)dso;

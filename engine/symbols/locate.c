@@ -56,17 +56,21 @@ static bool is_recorded_file(const xp_object *object, const xp_elf *elf) {
     return elf->status.st_ino == identity->inode && (!latest || changed <= latest);
 }
 
+// Takes the file over. False if it is another build.
+static bool accept_binary(xp_object *object, xp_elf *elf) {
+    if (elf && is_recorded_file(object, elf))
+        object->binary = elf;
+    else
+        xp_elf_close(elf);
+    return object->binary;
+}
+
 // Returns 0 or why the file will not do, with ESTALE for another build.
 static int try_binary(xp_object *object, const char *path) {
     xp_elf *elf = xp_elf_open(path);
     if (!elf)
         return errno;
-    if (!is_recorded_file(object, elf)) {
-        xp_elf_close(elf);
-        return ESTALE;
-    }
-    object->binary = elf;
-    return 0;
+    return accept_binary(object, elf) ? 0 : ESTALE;
 }
 
 // The root of the process's own mount namespace, for as long as it lives.
@@ -77,13 +81,9 @@ static char *process_root(const xp_object *object) {
 static int find_file(xp_object *object) {
     const xp_symbol_options *options = &object->owner->options;
     const char *path = object->dso.identity.path;
-    for (size_t version = 0;; version++) {
-        XP_AUTOFREE char *held = xp_held_file(options->held, path, version);
-        if (!held)
-            break;
-        if (try_binary(object, held) == 0)
-            return 0;
-    }
+    if (!*options->symfs &&
+        accept_binary(object, xp_held_binary(options->held, &object->dso.identity)))
+        return 0;
     XP_AUTOFREE char *root = process_root(object), *inside = xp_format("%s%s", root, path);
     XP_AUTOFREE char *here = xp_format("%s%s", options->symfs, path);
     if (options->live && !*options->symfs && try_binary(object, inside) == 0)
@@ -115,8 +115,8 @@ static void find_by_build_id(xp_object *object) {
     const xp_build_id *id = &object->dso.identity.build_id;
     for (size_t i = 0; !object->binary && i < XP_LENGTH(members); i++)
         object->binary = xp_open_build(xp_object_cache_path(object, members[i]), id);
-    if (!object->binary && !object->owner->options.offline)
-        object->binary = xp_open_build(xp_debuginfod_fetch(XP_SERVED_BINARY, id), id);
+    if (!object->binary)
+        object->binary = xp_open_build(xp_debuginfod_fetch(object, XP_SERVED_BINARY, id), id);
 }
 
 static void explain_missing(xp_object *object, int failure) {
@@ -147,9 +147,9 @@ void xp_object_open(xp_object *object) {
     if (!object->binary && object->dso.identity.build_id.size)
         find_by_build_id(object);
     const xp_elf *layout = object->binary ? object->binary : xp_object_debug_file(object);
-    if (!layout)
+    if (!layout && !object->loaded)
         explain_missing(object, failure);
-    else if (!object->segments.count)
+    if (layout && !object->segments.count)
         xp_segments_read(&object->segments, layout);
 }
 
@@ -162,8 +162,8 @@ xp_elf *xp_object_debug_by_build_id(xp_object *object, const xp_build_id *id) {
         elf = xp_open_build(build_id_path(owner->cache, "", id, "/debug"), id);
     if (!elf && !*owner->options.symfs)
         elf = xp_open_build(build_id_path(root, "/usr/lib/debug", id, ".debug"), id);
-    if (!elf && !owner->options.offline)
-        elf = xp_open_build(xp_debuginfod_fetch(XP_SERVED_DEBUG_FILE, id), id);
+    if (!elf)
+        elf = xp_open_build(xp_debuginfod_fetch(object, XP_SERVED_DEBUG_FILE, id), id);
     return elf;
 }
 

@@ -14,17 +14,34 @@
 typedef struct xp_dwarf xp_dwarf;
 typedef struct xp_jitdump xp_jitdump;
 
+// The source positions of one part of what is stored of an object, and the strings that they use.
+typedef struct xp_stored_part {
+    xp_cursor sources; // those not yet in `source_at`
+    const char *strings;
+    size_t strings_size;
+} xp_stored_part;
+
 // What the recording itself says of an object. It is asked before any file is.
 typedef struct xp_stored {
-    xp_ranges symbols;
+    xp_ranges symbols, bounds;
     xp_segments segments;
-    xp_map origins;    // by symbol
-    xp_cursor sources; // those not yet in `source_at`
-    xp_map source_at;
-    const char *strings, *problem;
-    size_t strings_size;
-    uint64_t last_use;
+    xp_map origins; // by symbol
+    struct {
+        xp_stored_part *items;
+        size_t count, capacity;
+    } parts;
+    size_t indexed_parts;
+    xp_map source_at; // by offset: where its entry lies in the chunks, and above that its part
+    const char *problem;
 } xp_stored;
+
+// What a recorder has still to store of an object.
+typedef struct xp_unstored {
+    xp_map places; // offsets
+    // What has been sent ahead, in case the recorder is killed.
+    size_t sent_places, sent_rule_uses;
+    xp_map sent_symbols;
+} xp_unstored;
 
 typedef struct xp_object {
     xp_dso dso;
@@ -35,7 +52,8 @@ typedef struct xp_object {
     xp_background prefetch;
     atomic_bool prefetched;
     xp_stored *stored;
-    xp_map kept; // the offsets to store, each with whether its source is wanted
+    xp_unstored unstored;
+    bool is_sampled; // a live session has a place in it
 
     // Guards all that follows, but for the tables, which never change once `loaded` is set.
     pthread_mutex_t lock;
@@ -43,10 +61,15 @@ typedef struct xp_object {
     xp_elf *binary; // NULL if only its debug file was found
     xp_elf *debug, *debugdata;
     bool sought_debug;
+    unsigned askers;     // how many XP_ASK scopes the thread with the lock is in
+    uint64_t checked_at; // when those files were last seen to be unchanged
+    struct xp_retired_files *retired;
     xp_segments segments;
 
     atomic_bool loaded;
     xp_symbol_table table, stubs;
+    xp_symbol_table bounds; // it needs the lock, since it is loaded and named on demand
+    bool sought_bounds, is_stripped;
     const char *source_files; // the strings that the table's `source_file` offsets refer to
     char *text;               // the listing that the table's names point into
 
@@ -60,6 +83,7 @@ typedef struct xp_object {
     xp_ranges *ranges;    // generated code
     uint64_t jit_read;    // how far its perf map or jitdump has been read
     uint64_t jit_read_at; // and when
+    bool jit_is_complete; // its process will add no more
     xp_jitdump *jitdump;
 
     xp_map names, origins; // by symbol
@@ -71,7 +95,7 @@ typedef struct xp_object {
 struct xp_symbols {
     xp_symbol_options options;
     const char *cache; // perf's build-id cache
-    atomic_bool closing;
+    atomic_bool closing, server_has_stalled;
 
     pthread_mutex_t lock;
     struct {
@@ -100,6 +124,13 @@ static inline xp_object *xp_reader_of(xp_dso *dso) {
 bool xp_same_identity(const xp_dso_identity *a, const xp_dso_identity *b);
 uint64_t xp_hash_identity(const xp_dso_identity *identity);
 
+xp_object *xp_object_enter(xp_object *object);
+void xp_object_leave(xp_object **object);
+// Holds an object's lock to the end of the scope, for a question that may read its files. The
+// outermost such scope first gives up files that have been rewritten, so they are looked for again.
+#define XP_ASK(object)                                                                             \
+    XP_CLEANUP(xp_object_leave) __attribute__((unused)) xp_object *asked = xp_object_enter(object)
+
 // Every function below needs the object's lock.
 
 // Records why names are missing. The first reason stands.
@@ -121,6 +152,16 @@ char *xp_object_cache_path(const xp_object *object, const char *member);
 // Whether the recording says it was made under the kernel release that is running.
 bool xp_symbols_same_release(const xp_symbols *symbols);
 
+// open_files.c
+bool xp_object_is_rewritten(const xp_object *object);
+// Nothing may point into them any more.
+void xp_object_close_files(xp_object *object);
+
+// bounds.c
+void xp_object_load_bounds(xp_object *object);
+// The caller frees it.
+char *xp_name_by_address(const xp_dso_identity *identity, uint64_t address);
+
 // kernel.c
 void xp_object_load_kernel(xp_object *object);
 void xp_object_load_module(xp_object *object);
@@ -134,6 +175,10 @@ void xp_stored_free(xp_stored *stored);
 
 // dso.c
 void xp_object_load(xp_object *object);
+// Frees the symbols of a file. Nothing may point to them; they are read again if need be.
+void xp_object_unload(xp_object *object);
+// Reads all the names that the object's files have now, before those go out of reach.
+void xp_object_load_while_in_reach(xp_object *object);
 void xp_object_load_elf(xp_object *object);
 // From the best tables that an opened object has, leaving `table` unfinished.
 void xp_object_add_elf_symbols(xp_object *object);

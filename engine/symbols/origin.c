@@ -60,7 +60,7 @@ static char *describe(xp_object *own, const xp_symbol *symbol) {
     if (stored)
         return xp_strdup(stored->pointer);
     xp_object *object = own->reader;
-    XP_HOLD(&object->lock);
+    XP_ASK(object);
     if (!xp_table_holds(&object->table, symbol))
         return NULL;
     const xp_table_entry *entry = (const xp_table_entry *)symbol;

@@ -16,15 +16,17 @@ static void add_line(xp_object *object, char *line) {
         xp_dso_add_symbol(&object->dso, start, size, name);
 }
 
-void xp_read_perf_map(xp_object *object, int fd) {
-    bool growing = object->owner->options.live;
+void xp_read_perf_map(xp_object *object, int fd, bool may_grow) {
     XP_AUTOFREE char *text = NULL;
     size_t size = 0;
+    // A JVM writes its map afresh each time, so the last reading starts over.
+    if (!may_grow || (uint64_t)lseek(fd, 0, SEEK_END) < object->jit_read)
+        object->jit_read = 0;
     lseek(fd, object->jit_read, SEEK_SET);
     xp_error_free(xp_read_all(fd, &text, &size));
     for (size_t at = 0; at < size;) {
         char *line = text + at, *end = memchr(line, '\n', size - at);
-        if (!end && growing)
+        if (!end && may_grow)
             break;
         size_t length = end ? (size_t)(end - line) : size - at;
         line[length] = '\0';

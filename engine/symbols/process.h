@@ -1,12 +1,21 @@
 #pragma once
 // What /proc says of a live process.
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // The number by which it knows itself, in its innermost pid namespace.
 int32_t xp_inner_pid(int32_t pid);
 // The user that it runs as, or -1.
 int64_t xp_process_user(int32_t pid);
+// When it began, in ns since 1970; or 0.
+uint64_t xp_process_start(int32_t pid);
+// False once all its threads have ended, even if its parent has yet to wait for it.
+bool xp_process_is_running(int32_t pid);
+// Whether it maps a file that had this path until it was deleted.
+bool xp_process_maps_deleted(int32_t pid, const char *path);
+// Whether this is what the kernel calls memory with no file behind it.
+bool xp_is_anonymous_memory(const char *path);
 
 // The caller frees these paths.
 

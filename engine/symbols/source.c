@@ -7,7 +7,7 @@
 
 void xp_dso_expect_sources(xp_dso *dso, const uint64_t *offsets, size_t count) {
     xp_object *object = xp_reader_of(dso);
-    XP_HOLD(&object->lock);
+    XP_ASK(object);
     xp_dwarf *dwarf = count && !((xp_object *)dso)->stored ? xp_object_dwarf(object) : NULL;
     if (!dwarf)
         return;
@@ -19,7 +19,7 @@ void xp_dso_expect_sources(xp_dso *dso, const uint64_t *offsets, size_t count) {
 
 size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity) {
     xp_object *object = xp_reader_of(dso);
-    XP_HOLD(&object->lock);
+    XP_ASK(object);
     size_t count = xp_stored_source((xp_object *)dso, offset, frames, capacity);
     if (count)
         return count;
@@ -38,7 +38,7 @@ size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames,
 
 xp_source_frame xp_dso_find_line(xp_dso *dso, uint64_t offset) {
     xp_object *object = xp_reader_of(dso);
-    XP_HOLD(&object->lock);
+    XP_ASK(object);
     xp_source_frame frame = {0};
     if (xp_stored_source((xp_object *)dso, offset, &frame, 1))
         return frame;
@@ -64,7 +64,7 @@ static const uint8_t *generated_code(xp_object *object, uint64_t offset, uint64_
 
 const uint8_t *xp_dso_code(xp_dso *dso, uint64_t offset, uint64_t size) {
     xp_object *object = xp_reader_of(dso);
-    XP_HOLD(&object->lock);
+    XP_ASK(object);
     if (dso->identity.kind == XP_DSO_JITDUMP)
         return generated_code(object, offset, size);
     xp_object_open(object);

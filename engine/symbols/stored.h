@@ -18,23 +18,38 @@ enum {
     XP_CHUNK_RULES,
     XP_CHUNK_RULE_USES,
     XP_CHUNK_JIT_LOADS,
+    XP_CHUNK_BOUNDS,
+    XP_CHUNK_PROCESS_START,
 };
 
-// Makes objects created from now on answer from what the file carries, if it carries anything.
-void xp_symbols_restore(xp_symbols *symbols, int fd);
+// Makes objects created from now on answer from what the file carries, if it carries anything. For
+// an unfinished file, `unfinished_from` is the offset of its first record; otherwise it is 0.
+void xp_symbols_restore(xp_symbols *symbols, int fd, uint64_t unfinished_from);
 
-// Marks a place as one to store, with its source position or without.
-void xp_dso_keep(xp_dso *dso, uint64_t offset, bool with_source);
-// Whether the source positions of an object come from the system's store of debug files, which
-// is slow to unpack and can be had again by build-id.
-bool xp_dso_has_packaged_source(xp_dso *dso);
-// Appends the marked places, and every unwind rule used so far, to a file or a pipe's records.
-xp_error *xp_symbols_store(xp_symbols *symbols, int fd, bool in_records);
+// For a recorder. An object may be stored in several parts, and each call adds its own to `chunks`.
 
-// stored_section.c, for the two halves.
+// Marks a place as one to store.
+void xp_dso_keep(xp_dso *dso, uint64_t offset);
+// Reads the names of the binaries that have such places, before those can change.
+void xp_symbols_load_kept(xp_symbols *symbols);
+// The names and unwind rules that are new since the last call, but no lines. They stay marked.
+void xp_symbols_store_new_names(xp_symbols *symbols, xp_output *chunks);
+// All that is marked in an object whose file is about to go out of reach.
+void xp_dso_store_early(xp_dso *dso, xp_output *chunks);
+// All that is still marked. Lines from the system's store of debug files are slow to unpack and can
+// be had again by build-id, so they are optional.
+void xp_symbols_store_rest(xp_symbols *symbols, bool with_packaged_lines, xp_output *chunks);
+
+// stored_section.c
+
+// Adds the chunks to `frames` as one zstd frame.
+void xp_stored_compress(xp_output *frames, const xp_output *chunks);
+// Ends a file, or a pipe's records, with the chunks.
 xp_error *xp_stored_append(int fd, const xp_output *chunks, bool in_records);
-// Returns the size of the chunks, which the caller frees; 0 if the file has none that are sound.
+// Both return the size of the chunks, which the caller frees; 0 if the file has none that are
+// sound.
 size_t xp_stored_unpack(int fd, uint8_t **chunks);
+size_t xp_stored_unpack_early(int fd, uint64_t records_at, uint8_t **chunks);
 
 // Numbers are little-endian.
 static inline xp_cursor xp_stored_cursor(const void *bytes, size_t size) {

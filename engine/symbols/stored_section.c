@@ -1,4 +1,5 @@
-// The end of a recording that holds the stored chunks: a zstd frame, and a footer.
+// The end of a recording that holds the stored chunks: a zstd frame, and a footer. A recorder that
+// was killed leaves only the frames that it sent ahead, in the marks between its rounds.
 #include <limits.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -16,14 +17,18 @@ enum { VERSION = 1, FOOTER_SIZE = 24, LARGEST = 1 << 30, LARGEST_RATIO = 1 << 10
 // A pipe takes a record of this size whole or not at all.
 enum { GAP = sizeof(struct perf_event_header), PIECE_SIZE = PIPE_BUF - GAP, STALL_MS = 500 };
 
-static void pack(xp_output *packed, const xp_output *chunks, uint32_t piece_size) {
+void xp_stored_compress(xp_output *frames, const xp_output *chunks) {
     size_t room = ZSTD_compressBound(chunks->size);
     ZSTD_CCtx *context = ZSTD_createCCtx();
     ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
     size_t size =
-        ZSTD_compress2(context, xp_output_room(packed, room), room, chunks->bytes, chunks->size);
+        ZSTD_compress2(context, xp_output_room(frames, room), room, chunks->bytes, chunks->size);
     ZSTD_freeCCtx(context);
-    packed->size = ZSTD_isError(size) ? 0 : size;
+    frames->size += ZSTD_isError(size) ? 0 : size;
+}
+
+static void pack(xp_output *packed, const xp_output *chunks, uint32_t piece_size) {
+    xp_stored_compress(packed, chunks);
     xp_stored_put(packed, packed->size, 8);
     xp_stored_put(packed, VERSION, 4);
     xp_stored_put(packed, piece_size, 4);
@@ -91,14 +96,51 @@ static uint8_t *read_frame(int fd, uint64_t *frame_size) {
     return bytes;
 }
 
+// Unpacks one frame after another, as far as they are sound.
+static size_t unpack_frames(const uint8_t *frames, size_t size, uint8_t **chunks) {
+    size_t total = 0, capacity = 0;
+    for (size_t at = 0, packed; at < size; at += packed) {
+        packed = ZSTD_findFrameCompressedSize(frames + at, size - at);
+        uint64_t whole = ZSTD_getFrameContentSize(frames + at, size - at);
+        if (ZSTD_isError(packed) || whole > LARGEST - total || whole > packed * LARGEST_RATIO)
+            break;
+        *chunks = xp_reserve(*chunks, &capacity, total + whole + 1, 1);
+        if (ZSTD_decompress(*chunks + total, whole, frames + at, packed) != whole)
+            break;
+        total += whole;
+    }
+    return total;
+}
+
 size_t xp_stored_unpack(int fd, uint8_t **chunks) {
     uint64_t size;
     XP_AUTOFREE uint8_t *frame = read_frame(fd, &size);
-    if (!frame)
-        return 0;
-    uint64_t whole = ZSTD_getFrameContentSize(frame, size);
-    if (whole > LARGEST || whole > size * LARGEST_RATIO)
-        return 0;
-    *chunks = xp_alloc(whole + 1, 1);
-    return ZSTD_decompress(*chunks, whole, frame, size) == whole ? whole : 0;
+    return frame ? unpack_frames(frame, size, chunks) : 0;
+}
+
+// Adds what the marks among some records hold. Returns the size of those that are whole.
+static size_t gather_from_marks(xp_cursor records, xp_output *frames) {
+    for (const uint8_t *first = records.at;;) {
+        size_t whole = records.at - first;
+        uint32_t type = xp_cursor_u32(&records);
+        xp_cursor_u16(&records);
+        xp_cursor body = xp_cursor_slice(&records, xp_cursor_u16(&records) - (uint64_t)GAP);
+        if (records.overrun)
+            return whole;
+        if (type != XP_RECORD_FINISHED_ROUND || xp_cursor_u64(&body) != XP_EARLY_NAMES_MAGIC)
+            continue;
+        xp_cursor piece = xp_cursor_slice(&body, xp_cursor_u64(&body));
+        xp_put(frames, piece.at, xp_cursor_left(&piece));
+    }
+}
+
+size_t xp_stored_unpack_early(int fd, uint64_t records_at, uint8_t **chunks) {
+    enum { STEP = 256 << 10 };
+    XP_AUTOFREE uint8_t *bytes = xp_resize(NULL, STEP, 1);
+    XP_CLEANUP(xp_output_deinit) xp_output frames = {.fd = -1};
+    for (size_t whole = 1; whole && frames.size < LARGEST; records_at += whole) {
+        ssize_t got = pread(fd, bytes, STEP, (off_t)records_at);
+        whole = gather_from_marks(xp_cursor_over(bytes, got > 0 ? got : 0, false), &frames);
+    }
+    return unpack_frames((const uint8_t *)frames.bytes, frames.size, chunks);
 }

@@ -5,9 +5,12 @@
 #include "symbols/stored.h"
 #include "symbols/unwind_rule.h"
 
-// What is written for one object. Its strings go first, but are known last.
+// One part of what is stored of an object. Its strings go first, but are known last.
 typedef struct writer {
     xp_object *object;
+    size_t first_place, first_rule_use; // the earlier ones are left out
+    xp_map *sent_symbols;               // unless NULL: those to leave out, which grows
+    bool with_lines;
     xp_output chunks, strings;
     xp_map string_at; // by pointer
 } writer;
@@ -36,12 +39,20 @@ static int by_key(const void *left, const void *right) {
     return XP_COMPARE(a->key, b->key);
 }
 
-static xp_map_entry *sorted_entries(const xp_map *map) {
-    xp_map_entry *entries = xp_alloc(map->count + 1, sizeof *entries);
-    if (map->count)
-        memcpy(entries, map->items, map->count * sizeof *entries);
-    qsort(entries, map->count, sizeof *entries, by_key);
+// The `map->count - first` latest entries.
+static xp_map_entry *sorted_entries(const xp_map *map, size_t first) {
+    size_t count = map->count - first;
+    xp_map_entry *entries = xp_alloc(count + 1, sizeof *entries);
+    if (count)
+        memcpy(entries, map->items + first, count * sizeof *entries);
+    qsort(entries, count, sizeof *entries, by_key);
     return entries;
+}
+
+static bool is_news(writer *to, const xp_symbol *symbol) {
+    if (!symbol || !to->sent_symbols)
+        return symbol;
+    return xp_map_ensure(to->sent_symbols, (uintptr_t)symbol)->number++ == 0;
 }
 
 static uint64_t hash_name(xp_object *object, const xp_symbol *symbol) {
@@ -61,12 +72,13 @@ static uint64_t precedence(const xp_object *object, const xp_symbol *symbol) {
 static void put_symbols(writer *to) {
     xp_object *object = to->object;
     xp_map used = {0}, bearers = {0};
-    for (size_t i = 0; i < object->kept.count; i++) {
-        const xp_symbol *symbol = xp_dso_find_symbol(&object->dso, object->kept.items[i].key);
-        if (symbol)
+    const xp_map *places = &object->unstored.places;
+    for (size_t i = to->first_place; i < places->count; i++) {
+        const xp_symbol *symbol = xp_dso_find_symbol(&object->dso, places->items[i].key);
+        if (is_news(to, symbol))
             xp_map_ensure(&used, precedence(object, symbol))->pointer = (void *)symbol;
     }
-    XP_AUTOFREE xp_map_entry *symbols = sorted_entries(&used);
+    XP_AUTOFREE xp_map_entry *symbols = sorted_entries(&used, 0);
     for (size_t i = 0; i < used.count; i++)
         xp_map_ensure(&bearers, hash_name(object, symbols[i].pointer))->number++;
     for (size_t i = 0; i < used.count; i++) {
@@ -81,24 +93,39 @@ static void put_symbols(writer *to) {
     xp_map_deinit(&bearers);
 }
 
+static void put_bounds(writer *to) {
+    xp_dso *dso = &to->object->dso;
+    const xp_map *places = &to->object->unstored.places;
+    XP_CLEANUP(xp_map_deinit) xp_map written = {0};
+    for (size_t i = to->first_place; i < places->count; i++) {
+        uint64_t offset = places->items[i].key;
+        const xp_symbol *bounds =
+            xp_dso_find_symbol(dso, offset) ? NULL : xp_dso_find_bounds(dso, offset);
+        if (!is_news(to, bounds) || xp_map_ensure(&written, bounds->start)->number++)
+            continue;
+        xp_stored_put(&to->chunks, bounds->start, 8);
+        xp_stored_put(&to->chunks, bounds->end - bounds->start, 8);
+    }
+}
+
 static void expect_sources(xp_object *object) {
-    XP_AUTOFREE uint64_t *offsets = xp_alloc(object->kept.count, sizeof *offsets);
-    size_t count = 0;
-    for (size_t i = 0; i < object->kept.count; i++)
-        if (object->kept.items[i].number)
-            offsets[count++] = object->kept.items[i].key;
-    xp_dso_expect_sources(&object->dso, offsets, count);
+    const xp_map *places = &object->unstored.places;
+    XP_AUTOFREE uint64_t *offsets = xp_alloc(places->count, sizeof *offsets);
+    for (size_t i = 0; i < places->count; i++)
+        offsets[i] = places->items[i].key;
+    xp_dso_expect_sources(&object->dso, offsets, places->count);
 }
 
 static void put_sources(writer *to) {
+    if (!to->with_lines)
+        return;
     expect_sources(to->object);
-    XP_AUTOFREE xp_map_entry *places = sorted_entries(&to->object->kept);
+    XP_AUTOFREE xp_map_entry *places = sorted_entries(&to->object->unstored.places, 0);
     uint64_t last = 0;
-    for (size_t i = 0; i < to->object->kept.count; i++) {
+    for (size_t i = 0; i < to->object->unstored.places.count; i++) {
         xp_source_frame frames[UINT8_MAX];
-        size_t count = places[i].number ? xp_dso_find_source(&to->object->dso, places[i].key,
-                                                             frames, XP_LENGTH(frames))
-                                        : 0;
+        size_t count =
+            xp_dso_find_source(&to->object->dso, places[i].key, frames, XP_LENGTH(frames));
         if (!count)
             continue;
         xp_stored_put(&to->chunks, places[i].key - last, 8);
@@ -120,6 +147,8 @@ static void put_value_rule(xp_output *out, xp_value_rule rule) {
 
 static void put_rules(writer *to) {
     xp_output *out = &to->chunks;
+    if (to->first_rule_use == to->object->rule_at.count)
+        return;
     for (size_t i = 0; i < to->object->rules.count; i++) {
         const xp_unwind_rule *rule = (const void *)to->object->rules.items[i].bytes;
         xp_stored_put(out, rule->flags, 1);
@@ -138,9 +167,9 @@ static void put_rules(writer *to) {
 }
 
 static void put_rule_uses(writer *to) {
-    XP_AUTOFREE xp_map_entry *uses = sorted_entries(&to->object->rule_at);
+    XP_AUTOFREE xp_map_entry *uses = sorted_entries(&to->object->rule_at, to->first_rule_use);
     uint64_t last = 0;
-    for (size_t i = 0; i < to->object->rule_at.count; i++)
+    for (size_t i = 0; i < to->object->rule_at.count - to->first_rule_use; i++)
         if (uses[i].number) {
             xp_stored_put(&to->chunks, uses[i].key - last, 8);
             xp_stored_put(&to->chunks, uses[i].number - 1, 4);
@@ -153,9 +182,9 @@ static void put_jit_loads(writer *to) {
     if (!dump)
         return;
     xp_map used = {0};
-    for (size_t i = 0; i < to->object->kept.count; i++) {
+    for (size_t i = 0; i < to->object->unstored.places.count; i++) {
         const xp_symbol *symbol =
-            xp_dso_find_symbol(&to->object->dso, to->object->kept.items[i].key);
+            xp_dso_find_symbol(&to->object->dso, to->object->unstored.places.items[i].key);
         if (symbol)
             xp_map_ensure(&used, symbol->start);
     }
@@ -185,6 +214,11 @@ static void put_problem(writer *to) {
     put_text(to, to->object->problem);
 }
 
+static void put_process_start(writer *to) {
+    if (to->object->dso.identity.kind == XP_DSO_ANONYMOUS)
+        xp_stored_put(&to->chunks, xp_jit_process_start(to->object), 8);
+}
+
 static void put_identity(xp_output *out, const xp_dso_identity *identity) {
     size_t start = begin_chunk(out, XP_CHUNK_OBJECT);
     xp_stored_put(out, identity->kind, 4);
@@ -193,18 +227,25 @@ static void put_identity(xp_output *out, const xp_dso_identity *identity) {
     xp_stored_put(out, identity->build_id.size, 1);
     xp_put(out, identity->build_id.bytes, identity->build_id.size);
     xp_put(out, identity->path, strlen(identity->path) + 1);
+    xp_stored_put(out, identity->version, 4);
     end_chunk(out, start);
 }
 
-static void put_object(xp_output *out, xp_object *object) {
+static void put_part(xp_output *out, writer to) {
     static const struct {
         uint32_t tag;
         void (*put)(writer *to);
-    } parts[] = {{XP_CHUNK_SYMBOLS, put_symbols},     {XP_CHUNK_SOURCES, put_sources},
-                 {XP_CHUNK_RULES, put_rules},         {XP_CHUNK_RULE_USES, put_rule_uses},
-                 {XP_CHUNK_JIT_LOADS, put_jit_loads}, {XP_CHUNK_SEGMENTS, put_segments},
-                 {XP_CHUNK_PROBLEM, put_problem}};
-    writer to = {.object = object};
+    } parts[] = {
+        {XP_CHUNK_SYMBOLS, put_symbols},
+        {XP_CHUNK_SOURCES, put_sources},
+        {XP_CHUNK_RULES, put_rules},
+        {XP_CHUNK_RULE_USES, put_rule_uses},
+        {XP_CHUNK_JIT_LOADS, put_jit_loads},
+        {XP_CHUNK_SEGMENTS, put_segments},
+        {XP_CHUNK_BOUNDS, put_bounds},
+        {XP_CHUNK_PROBLEM, put_problem},
+        {XP_CHUNK_PROCESS_START, put_process_start},
+    };
     xp_output_init(&to.chunks, -1);
     xp_output_init(&to.strings, -1);
     xp_put_char(&to.strings, '\0');
@@ -213,7 +254,7 @@ static void put_object(xp_output *out, xp_object *object) {
         parts[i].put(&to);
         end_chunk(&to.chunks, start);
     }
-    put_identity(out, &object->dso.identity);
+    put_identity(out, &to.object->dso.identity);
     size_t start = begin_chunk(out, XP_CHUNK_STRINGS);
     xp_put(out, to.strings.bytes, to.strings.size);
     end_chunk(out, start);
@@ -223,48 +264,91 @@ static void put_object(xp_output *out, xp_object *object) {
     xp_map_deinit(&to.string_at);
 }
 
-void xp_dso_keep(xp_dso *dso, uint64_t offset, bool with_source) {
-    xp_map_ensure(&((xp_object *)dso)->kept, offset)->number |= with_source;
+void xp_dso_keep(xp_dso *dso, uint64_t offset) {
+    xp_dso_kind kind = dso->identity.kind;
+    // The records themselves name BPF programs.
+    if (kind != XP_DSO_UNKNOWN && kind != XP_DSO_DATA && kind != XP_DSO_BPF)
+        xp_map_ensure(&((xp_object *)dso)->unstored.places, offset);
 }
 
-bool xp_dso_has_packaged_source(xp_dso *dso) {
-    xp_object *object = (xp_object *)dso;
-    XP_HOLD(&object->lock);
+void xp_symbols_load_kept(xp_symbols *symbols) {
+    for (size_t i = 0; i < symbols->objects.count; i++) {
+        xp_object *object = symbols->objects.items[i];
+        if (!object->loaded && object->unstored.places.count &&
+            object->dso.identity.kind == XP_DSO_FILE)
+            xp_object_load_while_in_reach(object);
+    }
+}
+
+void xp_symbols_store_new_names(xp_symbols *symbols, xp_output *chunks) {
+    for (size_t i = 0; i < symbols->objects.count; i++) {
+        xp_object *object = symbols->objects.items[i];
+        xp_unstored *unstored = &object->unstored;
+        // A jitdump is read from the recording or from its file, never from both.
+        if (unstored->sent_places == unstored->places.count ||
+            object->dso.identity.kind == XP_DSO_JITDUMP)
+            continue;
+        put_part(chunks, (writer){object, unstored->sent_places, unstored->sent_rule_uses,
+                                  .sent_symbols = &unstored->sent_symbols});
+        unstored->sent_places = unstored->places.count;
+        unstored->sent_rule_uses = object->rule_at.count;
+    }
+}
+
+static bool has_packaged_source(xp_object *object) {
+    XP_ASK(object);
     xp_object_open(object);
     const xp_elf *debug =
         object->binary && !xp_elf_has_dwarf(object->binary) ? xp_object_debug_file(object) : NULL;
     return debug && strstr(debug->path, "/usr/lib/debug/");
 }
 
+void xp_dso_store_early(xp_dso *dso, xp_output *chunks) {
+    xp_object *object = (xp_object *)dso;
+    bool is_binary = dso->identity.kind == XP_DSO_FILE;
+    if (is_binary && !object->unstored.places.count)
+        return;
+    xp_object_load_while_in_reach(object);
+    if (!is_binary || has_packaged_source(object))
+        return;
+    put_part(chunks, (writer){object, .with_lines = true});
+    xp_map_deinit(&object->unstored.places);
+    xp_map_deinit(&object->unstored.sent_symbols);
+    object->unstored.sent_places = 0;
+    XP_ASK(object);
+    xp_object_close_files(object);
+    xp_object_unload(object);
+}
+
 typedef struct storing {
     xp_object **objects;
     xp_output *parts;
+    bool with_packaged_lines;
 } storing;
 
 static void store_object(void *context, size_t job, unsigned worker) {
     (void)worker;
     const storing *all = context;
     xp_object *object = all->objects[job];
-    xp_dso_kind kind = object->dso.identity.kind;
     xp_output_init(&all->parts[job], -1);
-    // The records themselves name BPF programs.
-    if (object->kept.count && kind != XP_DSO_UNKNOWN && kind != XP_DSO_DATA && kind != XP_DSO_BPF)
-        put_object(&all->parts[job], object);
+    if (!object->unstored.places.count)
+        return;
+    xp_object_load_while_in_reach(object);
+    bool with_lines = all->with_packaged_lines || !has_packaged_source(object);
+    put_part(&all->parts[job], (writer){object, .with_lines = with_lines});
 }
 
-xp_error *xp_symbols_store(xp_symbols *symbols, int fd, bool in_records) {
+void xp_symbols_store_rest(xp_symbols *symbols, bool with_packaged_lines, xp_output *chunks) {
     size_t count = symbols->objects.count;
+    for (size_t i = 0; i < count; i++)
+        if (symbols->objects.items[i]->dso.identity.kind == XP_DSO_JITDUMP)
+            xp_jitdump_keep_late_code(symbols->objects.items[i]);
     XP_AUTOFREE xp_output *parts = xp_alloc(count + 1, sizeof *parts);
     xp_parallel_for(count, xp_worker_count(), store_object,
-                    &(storing){symbols->objects.items, parts});
-    xp_output all;
-    xp_output_init(&all, -1);
+                    &(storing){symbols->objects.items, parts, with_packaged_lines});
     for (size_t i = 0; i < count; i++) {
         if (parts[i].size)
-            xp_put(&all, parts[i].bytes, parts[i].size);
+            xp_put(chunks, parts[i].bytes, parts[i].size);
         xp_output_deinit(&parts[i]);
     }
-    xp_error *error = all.size ? xp_stored_append(fd, &all, in_records) : NULL;
-    xp_output_deinit(&all);
-    return error;
 }

@@ -28,30 +28,20 @@ xp_symbols *xp_symbols_new(const xp_symbol_options *options) {
 }
 
 static void free_object(xp_object *object) {
-    if (object->frames)
-        dwarf_cfi_end(object->frames);
-    xp_dwarf_free(object->dwarf);
-    free(object->go);
+    xp_object_close_files(object);
+    xp_object_unload(object);
     xp_interner_deinit(&object->rules);
     xp_map_deinit(&object->rule_at);
-    xp_elf_close(object->binary);
-    xp_elf_close(object->debug);
-    xp_elf_close(object->debugdata);
     free(object->segments.items);
-    xp_table_deinit(&object->table);
-    xp_table_deinit(&object->stubs);
     free(object->text);
     if (object->ranges)
         xp_ranges_deinit(object->ranges);
     free(object->ranges);
     xp_jitdump_free(object->jitdump);
     xp_stored_free(object->stored);
-    xp_map_deinit(&object->kept);
-    xp_map_deinit(&object->names);
-    xp_map_deinit(&object->origins);
-    xp_index_deinit(&object->namesakes);
+    xp_map_deinit(&object->unstored.places);
+    xp_map_deinit(&object->unstored.sent_symbols);
     xp_interner_deinit(&object->strings);
-    xp_interner_deinit(&object->labels);
     free(object);
 }
 
@@ -78,11 +68,12 @@ bool xp_same_identity(const xp_dso_identity *a, const xp_dso_identity *b) {
         return false;
     if (a->build_id.size || b->build_id.size)
         return xp_build_id_equal(&a->build_id, &b->build_id);
-    return a->device == b->device && a->inode == b->inode;
+    return a->device == b->device && a->inode == b->inode && a->version == b->version;
 }
 
 uint64_t xp_hash_identity(const xp_dso_identity *identity) {
-    uint64_t version = identity->build_id.size ? identity->build_id.bytes[0] : identity->inode;
+    uint64_t version = identity->build_id.size ? xp_load32(identity->build_id.bytes)
+                                               : identity->inode + identity->version;
     return xp_hash_mix(xp_hash_bytes(identity->path, strlen(identity->path)), version);
 }
 

@@ -106,5 +106,6 @@ bool xp_table_holds(const xp_symbol_table *table, const xp_symbol *symbol) {
 
 void xp_table_deinit(xp_symbol_table *table) {
     free(table->items);
+    xp_arena_deinit(&table->names);
     *table = (xp_symbol_table){0};
 }

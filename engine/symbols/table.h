@@ -1,6 +1,7 @@
 #pragma once
 // Symbols that are loaded once and then searched by offset. A zeroed table is empty.
 
+#include "base/arena.h"
 #include "xperf/symbols.h"
 
 // Among aliases of one address the higher rank wins.
@@ -18,6 +19,7 @@ typedef struct xp_table_entry {
 typedef struct xp_symbol_table {
     xp_table_entry *items;
     size_t count, capacity;
+    xp_arena names; // for those that have no other home
 } xp_symbol_table;
 
 // The name is not copied.

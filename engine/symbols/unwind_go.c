@@ -97,7 +97,7 @@ static uint64_t find_function(xp_object *object, const xp_go_table *table, const
 uint64_t xp_go_switch_caller(xp_dso *dso, uint64_t offset, uint64_t callee) {
     static const char to_c[] = "runtime.cgocall";
     xp_object *object = xp_reader_of(dso);
-    XP_HOLD(&object->lock);
+    XP_ASK(object);
     xp_object_open(object);
     const xp_go_table *table = xp_object_go_table(object);
     xp_go_function known;

@@ -167,7 +167,7 @@ static bool python_rule(xp_object *object, uint64_t offset, xp_unwind_rule *rule
 }
 
 static bool derive(xp_object *object, uint64_t offset, xp_unwind_rule *rule) {
-    XP_HOLD(&object->lock);
+    XP_ASK(object);
     xp_dso_kind kind = object->dso.identity.kind;
     if (kind == XP_DSO_ANONYMOUS || kind == XP_DSO_JITDUMP)
         return python_rule(object, offset, rule);
@@ -241,7 +241,7 @@ static const uint64_t FOR_CALLER = 1ULL << 63, FOR_INTERRUPTED = 1ULL << 62;
 // For what the tables do not say. `from_tables` is their rule, or NULL.
 static bool derive_special(xp_object *object, uint64_t key, const xp_unwind_rule *from_tables,
                            xp_unwind_rule *rule) {
-    XP_HOLD(&object->lock);
+    XP_ASK(object);
     bool is_caller = key & FOR_CALLER;
     uint64_t offset = (key & ~(FOR_CALLER | FOR_INTERRUPTED)) + is_caller;
     xp_object_open(object);
@@ -272,7 +272,7 @@ static const xp_unwind_rule *rule_for_key(xp_object *object, uint64_t key,
 
 const xp_unwind_rule *xp_dso_unwind_rule(xp_dso *dso, uint64_t offset, bool is_caller) {
     xp_object *object = (xp_object *)dso;
-    XP_HOLD(&object->lock);
+    XP_ASK(object);
     const xp_unwind_rule *rule = rule_for_key(object, offset, NULL);
     if (dso->identity.kind != XP_DSO_FILE || (rule && (!is_caller || rule->signal)))
         return rule;

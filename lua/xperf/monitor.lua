@@ -25,9 +25,9 @@ local FIRST_PICTURE_NS = 3e8
 ---@param browsing boolean
 ---@return xperf.Monitor
 function monitor.new(live, options, browsing)
-  local source, period = { fd = live.fd, name = "the live recording" }, options.delay * 1e9
+  local period = options.delay * 1e9
   return setmetatable({
-    live = live, session = require("xperf.samples.input").open(source, options, { places = true }), ended = false,
+    live = live, session = live.open(options, { places = true }), ended = false,
     period = period, factor = options.zero and 0 or FADING,
     due = system.now() + (browsing and math.min(period, FIRST_PICTURE_NS) or period),
   }, Monitor)

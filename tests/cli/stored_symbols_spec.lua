@@ -18,13 +18,13 @@ describe("a recording made by xperf", function()
     local folder = symbols.build({ ["a.c"] = [[
       void NAME(void) { for (volatile int i = 0; i < 20000000; i++); }
       int main(void) { NAME(); }]] }, "for f in ran never; do gcc -Wl,--build-id=none -DNAME=$f a.c -o $f; done")
-    local function names_after(command)
-      local path = symbols.record("", ("sh -c 'cp ran app; ./app; %s'"):format(command), { cwd = folder })
+    local function names_after(command, flags)
+      local path = symbols.record(flags or "", ("sh -c 'cp ran app; ./app; %s'"):format(command), { cwd = folder })
       local report = support.ok({ "report", "-i", path, "-d", "app", "-s", "sym" })
       return report.stdout .. report.stderr
     end
-    assert.matches("%[%.%] ran", names_after("true"))
-    local overwritten = names_after("sleep 0.1; cp never app")
+    assert.matches("%[%.%] ran", names_after("sleep 0.1; cp never app"))
+    local overwritten = names_after("sleep 0.1; cp never app", "--no-store-symbols")
     assert.not_matches("never", overwritten)
     assert.matches("changed since it was recorded", overwritten)
   end)

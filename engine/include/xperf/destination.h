@@ -16,5 +16,10 @@ xp_error *xp_destination_open(xp_destination *destination, const char *path, uns
 xp_error *xp_destination_commit(xp_destination *destination);
 // The same, but an earlier file of that name becomes NAME.old.
 xp_error *xp_destination_commit_keeping(xp_destination *destination);
+// Whether a path leads to the file. Others may move or delete it while it is being written.
+bool xp_destination_is_at(const xp_destination *destination, const char *path);
+// Renames the file from the path that it was committed to, and replaces no other: that fails with
+// EEXIST. If it is no longer there, the new name is given to a copy.
+xp_error *xp_destination_move(const xp_destination *destination, const char *from, const char *to);
 // Discards what was not committed.
 void xp_destination_close(xp_destination *destination);

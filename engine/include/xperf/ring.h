@@ -40,3 +40,7 @@ bool xp_ring_release(xp_ring *ring);
 // before, newest first, valid until the ring resumes. In a full ring the oldest are damaged.
 xp_ring_span xp_ring_pause(xp_ring *ring);
 void xp_ring_resume(xp_ring *ring);
+// What xp_ring_pause would give with the kernel at `head`. The kernel writes on over its oldest
+// bytes.
+xp_ring_span xp_ring_newest(const xp_ring *ring, uint64_t head);
+uint64_t xp_ring_head(const xp_ring *ring);

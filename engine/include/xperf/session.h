@@ -32,6 +32,9 @@ xp_symbols *xp_session_symbols(xp_session *session);
 void xp_session_filter(xp_session *session, const xp_filter *filter);
 // Starts reading the kernel's symbols in the background, for callers that will show symbols.
 void xp_session_expect_symbols(xp_session *session);
+// For an unread session on a recording that this process is making. It finds binaries among the
+// held files, and has each let go once it has read its names.
+void xp_session_use_held_files(xp_session *session, xp_held_files *held);
 
 // From now on all code addresses outside every mapping are one location. Code with no frame
 // pointers leaves a different stray address in nearly every call chain.

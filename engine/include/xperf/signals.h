@@ -6,7 +6,8 @@ void xp_signal_catch(int number);
 // Whether the signal arrived since the last call.
 bool xp_signal_take(int number);
 
-// Catches SIGINT, SIGTERM and SIGHUP, for commands that have something to finish.
+// For commands that have something to finish: catches the signals that ask a program to end, such
+// as SIGINT, SIGTERM and SIGHUP, and carries on through those that mean nothing to it, as SIGUSR2.
 void xp_catch_interrupts(void);
 // Catches SIGINT, but lets the third end xperf: a user's code may never look at the flag.
 void xp_catch_two_interrupts(void);

@@ -51,8 +51,10 @@ typedef struct xp_dso_identity {
     const char *name;       // the short form: ls, [ext4], [JIT] tid 12
     xp_build_id build_id;   // from the mapping record or the file's table
     uint64_t device, inode; // the device as makedev() gives it
+    uint32_t version;       // with no build-id: how many other files have had that path and inode
     int32_t pid;            // the first process seen to map it
     uint64_t mapped_at;     // and when, in ns since 1970; 0 if unknown
+    uint64_t started_at;    // generated code: when its process began at the earliest, likewise
     // The kernel: a symbol and its recorded address, which undo address randomisation.
     const char *reference_symbol;
     uint64_t reference_address, recorded_end;
@@ -78,11 +80,15 @@ typedef struct xp_source_frame {
 
 xp_symbols *xp_symbols_new(const xp_symbol_options *options);
 void xp_symbols_free(xp_symbols *symbols);
-// The one object with this kind, path and build-id (or, with no build-id, device and inode).
+// The one object with this kind, path and build-id (or, with no build-id, device, inode and
+// version).
 xp_dso *xp_symbols_dso(xp_symbols *symbols, const xp_dso_identity *identity);
 size_t xp_symbols_count(const xp_symbols *symbols);
 // Frees the objects that `used` does not mark, by id. The others get new ids.
 void xp_symbols_keep(xp_symbols *symbols, const bool *used);
+// Unmaps the binaries that have changed, are gone or lie idle, for a reader that runs for long. No
+// other thread may be asking questions, but for those of xp_dso_prefetch.
+void xp_symbols_close_needless_files(xp_symbols *symbols);
 // Names a range that has no file behind it, as KSYMBOL records do.
 void xp_dso_add_symbol(xp_dso *dso, uint64_t start, uint64_t size, const char *name);
 
@@ -95,6 +101,8 @@ bool xp_dso_place_jit_code(xp_dso *dso, uint64_t address, uint64_t time, uint64_
 void xp_dso_prefetch(xp_dso *dso);
 // NULL if no symbol covers the offset. The pointer is the symbol's identity.
 const xp_symbol *xp_dso_find_symbol(xp_dso *dso, uint64_t offset);
+// For code with no symbol: the function around it by the unwind tables, called such as gzip+0x4a20.
+const xp_symbol *xp_dso_find_bounds(xp_dso *dso, uint64_t offset);
 // Demangled on first use.
 const char *xp_dso_symbol_name(xp_dso *dso, const xp_symbol *symbol);
 // Whether someone may mean a symbol by this text: its raw name, or its name if either of the two
@@ -110,7 +118,8 @@ void xp_dso_expect_sources(xp_dso *dso, const uint64_t *offsets, size_t count);
 size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity);
 // The innermost position alone, with no function, which is far less work. The file may be NULL.
 xp_source_frame xp_dso_find_line(xp_dso *dso, uint64_t offset);
-// The machine code at an offset, or NULL where those bytes are not to be had.
+// The machine code at an offset, or NULL where those bytes are not to be had. They lie in a mapped
+// file, so use or copy them at once.
 const uint8_t *xp_dso_code(xp_dso *dso, uint64_t offset, uint64_t size);
 // Why names may be missing, with the cure; NULL if nothing is known to be wrong.
 const char *xp_dso_problem(xp_dso *dso);

@@ -1,5 +1,6 @@
 #pragma once
 #include "xperf/counter.h"
+#include "xperf/destination.h"
 #include "xperf/symbols.h"
 
 // Writes perf.data. Describe the events and features, begin, add records, finish. Nothing reaches
@@ -13,6 +14,10 @@ xp_error *xp_writer_open(const char *path, xp_writer **writer);
 xp_writer *xp_writer_over(int fd);
 void xp_writer_free(xp_writer *writer);
 bool xp_writer_is_pipe(const xp_writer *writer);
+const xp_destination *xp_writer_destination(const xp_writer *writer);
+// From now on the files that the recorded processes map are kept within reach. The set is the
+// writer's.
+xp_held_files *xp_writer_hold_files(xp_writer *writer);
 
 // Events are numbered in this order. A group's members follow its leader.
 void xp_writer_add_event(xp_writer *writer, const xp_attr *attr, const char *name,

@@ -22,7 +22,6 @@ local request = engine.new("xp_listing_request")
 ---@field package start any Its offset in the object.
 ---@field package linked any Its address, as the linker has it.
 ---@field bytes? string
----@field package pointer any To those bytes.
 ---@field package disassembler any
 local Code = {}
 Code.__index = Code
@@ -65,9 +64,9 @@ end
 ---@param intel_syntax? boolean
 ---@return string? problem Why they cannot be decoded.
 function Code:load(arch, intel_syntax)
-  self.pointer = C.xp_dso_code(self.dso.handle, self.start, self.size)
-  if self.pointer == nil then return nil end
-  self.bytes = ffi.string(self.pointer, self.size)
+  local mapped = C.xp_dso_code(self.dso.handle, self.start, self.size)
+  if mapped == nil then return nil end
+  self.bytes = ffi.string(mapped, self.size)
   arch = elf_machine(self.dso) or arch or jit.arch:gsub("x64", "x86_64")
   if not SETS[arch] then return ("xperf disassembles x86 and arm64, not %s"):format(arch) end
   local problem
@@ -108,7 +107,7 @@ end
 function Code:instructions(sampled, with_source)
   local offsets = engine.new("uint64_t[?]", #sampled)
   for i = 1, #sampled do offsets[i - 1] = sampled[i] end
-  request.dso, request.start, request.size, request.code = self.dso.handle, self.start, self.size, self.pointer
+  request.dso, request.start, request.size, request.code = self.dso.handle, self.start, self.size, self.bytes
   request.disassembler, request.with_source = self.disassembler, with_source
   request.sampled, request.sampled_count = offsets, #sampled
   C.xp_listing_read(listing, request)

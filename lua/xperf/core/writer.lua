@@ -9,6 +9,7 @@ require("xperf.core.descriptor") -- declares fcntl
 ffi.cdef("int pipe2(int fds[2], int flags); int uname(char names[6][65]);")
 
 local O_CLOEXEC, F_DUPFD_CLOEXEC, F_SETPIPE_SZ = 0x80000, 1030, 1031
+local EEXIST = 17
 
 ---@class xperf.Writer
 ---@field handle any The `xp_writer`.
@@ -56,6 +57,11 @@ function writer.piped()
   for _, size in ipairs({ 2 ^ 20, 2 ^ 24 }) do C.fcntl(ends[1], F_SETPIPE_SZ, engine.new("int", size)) end
   return wrap(C.xp_writer_over(ends[1]), "the live pipe"), ends[0]
 end
+
+---Has a session find binaries among the held files, and say when it has no more need of each.
+---@param held any From `hold_files`.
+---@param session xperf.Session One that has not been read yet.
+function writer.lend_files(held, session) C.xp_session_use_held_files(session.handle, held) end
 
 ---@return {hostname: string, release: string, arch: string}
 function writer.machine()
@@ -106,19 +112,41 @@ function Writer:flush() self:check(C.xp_writer_flush(self.handle)) end
 ---Gives a file its name; an earlier one becomes NAME.old.
 function Writer:publish() self:check(C.xp_writer_publish(self.handle)) end
 
-function Writer:finish() self:check(C.xp_writer_finish(self.handle)) end
+---Completes it, with what its samples need from the binaries if `expect_symbols` was called.
+---@return string? problem Why that could not be stored.
+function Writer:finish()
+  if self.namer then C.xp_namer_stop(self.namer) end
+  -- Names follow the end of a file, but have to go into a pipe before it is closed.
+  if not self.pipe then self:check(C.xp_writer_finish(self.handle)) end
+  local problem = self.namer and engine.consume(C.xp_namer_store(self.namer))
+  if self.pipe then self:check(C.xp_writer_finish(self.handle)) end
+  return problem
+end
 
----Before it begins: has it gather what `store_symbols` needs.
+---@param path string
+---@return boolean # Whether that is its file.
+function Writer:is_at(path) return C.xp_destination_is_at(C.xp_writer_destination(self.handle), path) end
+
+---Gives a published file another name.
+---@param path string
+---@return boolean moved False if another file has that name.
+function Writer:move(path)
+  local problem, code = engine.consume(C.xp_destination_move(C.xp_writer_destination(self.handle), self.name, path))
+  if problem and code ~= EEXIST then error(problem, 0) end
+  return not problem
+end
+
+---Before it begins: has it keep mapped files within reach, for a session that reads the recording as it is made.
+---@return any held The `xp_held_files`.
+function Writer:hold_files() return C.xp_writer_hold_files(self.handle) end
+
+---Before it begins: has it gather the names that `finish` stores.
 function Writer:expect_symbols()
   local namer = engine.new("xp_namer *[1]")
   self:check(C.xp_namer_new(self.handle, namer))
   self.namer = namer[0]
   ffi.gc(self.handle, function(handle) free(handle, namer[0]) end)
 end
-
----Appends what the samples need from the binaries: to a file that is finished, or to a pipe that is not.
----@return string? problem
-function Writer:store_symbols() return self.namer and (engine.consume(C.xp_namer_store(self.namer))) end
 
 ---@return number bytes
 function Writer:size()

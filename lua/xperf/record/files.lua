@@ -1,6 +1,6 @@
 ---The files of a recording: one, or with --switch-output a series.
-local core = require("xperf.core.recorder")
 local fail = require("xperf.fail")
+local series = require("xperf.record.series")
 local system = require("xperf.core.system")
 local units = require("xperf.units")
 local writers = require("xperf.core.writer")
@@ -15,7 +15,7 @@ local writers = require("xperf.core.writer")
 ---@field package largest? number Bytes, in all files.
 ---@field package stamped boolean
 ---@field package since number
----@field package stamp number
+---@field package earlier string[] What earlier runs left of the series, if that has a limit.
 local Files = {}
 Files.__index = Files
 
@@ -42,17 +42,24 @@ end
 ---@return xperf.Writer first
 function files.open(options)
   if options.switch_max_files and not options.switch_output then fail("--switch-max-files needs --switch-output") end
+  if options.switch_max_files == 0 then options.switch_max_files = nil end
   local self = setmetatable({
     path = options.output, switches = options.switch_output and parse_switch(options.switch_output),
-    most = options.switch_max_files, names = {}, bytes = 0, since = system.now(), stamp = 0,
+    most = options.switch_max_files, names = {}, bytes = 0, since = system.now(),
+    earlier = options.switch_max_files and series.earlier_files(options.output) or {},
     largest = options.max_size ~= 0 and options.max_size or nil,
     stamped = options.timestamp_filename or options.switch_output ~= nil,
   }, Files)
-  local writer = writers.open(self.path)
-  if writer.pipe and self.stamped then
+  if self.stamped and (self.path == "-" or (system.file_type(self.path) or "file") ~= "file") then
     fail("--%s needs a file to write to; name one with -o", self.switches and "switch-output" or "timestamp-filename")
   end
-  return self, writer
+  return self, self:open_writer()
+end
+
+---@package
+---@return xperf.Writer
+function Files:open_writer()
+  return writers.open(self.stamped and series.unfinished_name(self.path) or self.path)
 end
 
 ---@param writer xperf.Writer
@@ -69,38 +76,52 @@ function Files:full_in(writer)
   return self.largest and (self.bytes + writer:size() >= self.largest and 0 or SIZE_POLL_NS)
 end
 
----perf's name for a file of a series: the time, to a hundredth of a second.
 ---@private
----@return string
-function Files:next_name()
-  self.stamp = math.max(self.stamp + 1, tonumber(core.clock_time(0) / 10000000) --[[@as number]])
-  return ("%s.%s%02d"):format(self.path, os.date("%Y%m%d%H%M%S", math.floor(self.stamp / 100)), self.stamp % 100)
+---@param writer xperf.Writer
+---@return string name
+function Files:add_time_to_name(writer)
+  local name
+  repeat name = series.next_name(self.path) until writer:move(name)
+  return name
+end
+
+---Another run may have taken the name, or the workload may have cleaned its folder.
+---@private
+---@param writer xperf.Writer
+---@param recording xperf.Recording
+---@return string name Where the finished file now is.
+function Files:settle_name(writer, recording)
+  if self.stamped then return self:add_time_to_name(writer) end
+  if writer.pipe or writer:is_at(self.path) then return writer.name end
+  local name = writer:is_at(self.path .. ".old") and self.path .. ".old" or self:add_time_to_name(writer)
+  recording:note("moved", ("%s was moved, replaced or deleted while it was written, so this recording is %s; give each "
+    .. "run a name of its own with -o"):format(self.path, name))
+  return name
+end
+
+---@private
+function Files:delete_oldest()
+  while self.most and #self.earlier + #self.names > self.most do
+    self.pruned = self.pruned or not self.earlier[1]
+    os.remove(table.remove(self.earlier[1] and self.earlier or self.names, 1))
+  end
 end
 
 ---@param writer xperf.Writer
 ---@param recording xperf.Recording
 function Files:finish(writer, recording)
-  if not writer.pipe then writer:finish() end
-  local unstored = writer:store_symbols()
-  if writer.pipe then writer:finish() end
+  local unstored = writer:finish()
   if unstored then recording:note("symbols", "names could not be stored, so keep the binaries: " .. unstored) end
   self.bytes = self.bytes + writer:size()
+  table.insert(self.names, self:settle_name(writer, recording))
   writer:close()
-  local name = self.stamped and self:next_name() or writer.name
-  local renamed, problem = true, nil
-  if self.stamped then renamed, problem = os.rename(assert(system.real_path(self.path) or self.path), name) end
-  if not renamed then fail("cannot rename the recording: %s", problem) end
-  table.insert(self.names, name)
-  if (self.most or 0) > 0 and #self.names > self.most then
-    os.remove(table.remove(self.names, 1))
-    self.pruned = true
-  end
+  self:delete_oldest()
 end
 
 ---Has a stopped recording go on in a new file.
 ---@param recording xperf.Recording
 function Files:switch(recording)
-  local full, fresh = recording.writer, writers.open(self.path)
+  local full, fresh = recording.writer, self:open_writer()
   recording:describe(fresh)
   recording.recorder:start(fresh)
   self.since = system.now()

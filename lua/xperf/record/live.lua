@@ -1,12 +1,15 @@
 ---A recording that is read while it is made: the recorder's thread writes perf's pipe format into a pipe.
 local descriptor = require("xperf.core.descriptor")
+local input = require("xperf.samples.input")
 local sink = require("xperf.core.sink")
+local writers = require("xperf.core.writer")
 
 ---@class xperf.Live
 ---@field fd integer What to read. It ends when the target does, on Ctrl-C, or after `stop`.
 ---@field events xperf.Event[] In the recording's order. The last may be a `carrier`, which has no samples.
 ---@field target xperf.Target
 ---@field notes xperf.Note[] Complete after `finish`.
+---@field open fun(options: table, skipped?: table): xperf.Session Reads it, as `input.open` does a file.
 ---@field stop fun() Asks for the end; read on to get the last records.
 ---@field finish fun(): integer, xperf.Note[], xperf.Outcome? Frees all. Gives the exit status and the notes.
 
@@ -17,7 +20,8 @@ local live = {}
 ---@param words? string[] The command.
 ---@return xperf.Live
 function live.start(options, words)
-  local writer, fd = require("xperf.core.writer").piped()
+  local writer, fd = writers.piped()
+  local held = writer:hold_files()
   local ok, recording = pcall(require("xperf.record").start, options, words, writer, true)
   if not ok then
     descriptor.close(fd)
@@ -25,6 +29,12 @@ function live.start(options, words)
   end
   local self = { fd = fd, events = recording.plan.events, target = recording.target, notes = recording.notes }
   local status, outcome
+
+  function self.open(reading, skipped)
+    local session = input.open({ fd = fd, name = "the live recording" }, reading, skipped)
+    writers.lend_files(held, session)
+    return session
+  end
 
   function self.stop()
     if not status then recording.recorder:stop(true) end

@@ -74,7 +74,7 @@ function Run:open(wanted)
     script.tasks = tasks.new(wanted)
     for _, name in ipairs(TASK_FILTERS) do filters[name] = nil end
   end
-  local session = input.open(self.live and { fd = self.live.fd, name = "the live recording" } or filters.input, filters)
+  local session = self.live and self.live.open(filters) or input.open(filters.input, filters)
   if expects_symbols(script, session) then session:expect_symbols() end
   self.session, self.shape = session, shape.of(filters)
   if self.shape then self.shape:stream(session) end
