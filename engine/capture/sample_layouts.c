@@ -20,14 +20,18 @@ void xp_sample_layouts_deinit(xp_sample_layouts *layouts) {
     xp_map_deinit(&layouts->written_ids);
 }
 
+const xp_sample_layout *xp_layout_by_id(const xp_sample_layouts *layouts, uint64_t id) {
+    const xp_map_entry *event = xp_map_find(&layouts->events, id);
+    return &layouts->items[event ? event->number : 0];
+}
+
 const xp_sample_layout *xp_layout_of(const xp_sample_layouts *layouts, const void *record,
                                      bool of_twin) {
     const uint8_t *bytes = record;
     if (!layouts->identified)
         return &layouts->items[of_twin];
     size_t id_at = xp_record_type(bytes) == PERF_RECORD_SAMPLE ? 8 : xp_record_size(bytes) - 8;
-    const xp_map_entry *event = xp_map_find(&layouts->events, xp_load64(bytes + id_at));
-    return &layouts->items[event ? event->number : 0];
+    return xp_layout_by_id(layouts, xp_load64(bytes + id_at));
 }
 
 static const xp_sample_start *start_of(const xp_sample_layout *layout, const uint8_t *sample) {

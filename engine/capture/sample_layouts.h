@@ -25,6 +25,7 @@ typedef struct xp_sample_task {
 
 uint32_t xp_sample_layouts_add(xp_sample_layouts *layouts, const xp_unwound_event *event);
 void xp_sample_layouts_deinit(xp_sample_layouts *layouts);
+const xp_sample_layout *xp_layout_by_id(const xp_sample_layouts *layouts, uint64_t id);
 const xp_sample_layout *xp_layout_of(const xp_sample_layouts *layouts, const void *record,
                                      bool of_twin);
 uint64_t xp_time_of_record(const xp_sample_layout *layout, const void *record);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/parallel.h"
+#include "capture/captured_stack.h"
 
 enum {
     RINGS_FOR_A_THREAD = 8,
@@ -43,6 +44,7 @@ struct xp_stack_rings {
 // How a sample of a BPF program's output begins.
 typedef struct __attribute__((packed)) output_sample {
     struct perf_event_header header;
+    uint64_t id;
     int32_t pid, tid;
     uint64_t time;
     uint32_t size;
@@ -130,27 +132,27 @@ static void copy_twin(drain *self, stack_ring *from, const uint8_t *record) {
 }
 
 static void copy_piece(drain *self, stack_ring *from, const output_sample *output) {
-    from->last_time = output->time;
+    uint64_t sample_time =
+        xp_load64((const char *)(output + 1) + offsetof(xp_captured_piece, sample_time));
+    from->last_time = sample_time ? sample_time : output->time;
     xp_stack_copy *copy = append(self, from, XP_COPY_PIECE, output->size);
     copy->tid = output->tid;
     memcpy(copy->bytes, output + 1, output->size);
 }
 
-static bool has_twins(const xp_sample_layouts *layouts) {
-    for (size_t i = 0; i < layouts->count; i++)
-        if (layouts->items[i].given.is_twin)
-            return true;
-    return false;
+static bool is_twins(const xp_sample_layouts *layouts, const output_sample *sample) {
+    return layouts->identified ? xp_map_find(&layouts->events, sample->id) != NULL
+                               : layouts->items[0].given.has_twin;
 }
 
 // Needs the lock.
 static void empty_ring(drain *self, stack_ring *from) {
-    bool of_twins = has_twins(self->owner->layouts), was_full = false;
+    bool was_full = false;
     for (const struct perf_event_header *record; (record = xp_ring_peek(&from->ring));) {
         bool is_sample = record->type == PERF_RECORD_SAMPLE;
         if (record->type == PERF_RECORD_LOST || (is_sample && self->bytes > MOST_BYTES))
             note_gap(self, from);
-        else if (is_sample && of_twins)
+        else if (is_sample && is_twins(self->owner->layouts, (const output_sample *)record))
             copy_twin(self, from, (const uint8_t *)record);
         else if (is_sample)
             copy_piece(self, from, (const output_sample *)record);

@@ -6,9 +6,10 @@
 #include "xperf/ring.h"
 
 typedef enum xp_stack_copy_kind {
-    XP_COPY_TWIN,  // a twin's sample
-    XP_COPY_PIECE, // an xp_captured_piece, from a BPF program
-    XP_COPY_GAP,   // this CPU's next copies may have been lost
+    XP_COPY_TWIN,    // a twin's sample
+    XP_COPY_PIECE,   // an xp_captured_piece, from a BPF program
+    XP_COPY_STOPPED, // a sample of a stopped thread, whose pieces are `next`
+    XP_COPY_GAP,     // this CPU's next copies may have been lost
 } xp_stack_copy_kind;
 
 // From malloc.

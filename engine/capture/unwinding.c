@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "capture/captured_stack.h"
+#include "capture/stopped_threads.h"
 #include "capture/whole_sample.h"
 
 enum { RECORDS_FOR_A_JOB = 256, RECORDS_FOR_A_THREAD = 4096 };
@@ -39,6 +40,11 @@ struct xp_unwinding {
         waiting *items;
         size_t count, capacity;
     } queue;
+    pthread_mutex_t stopped_lock;
+    struct {
+        xp_stack_copy **items;
+        size_t count, capacity;
+    } stopped; // samples from other threads, on their way to the queue
     xp_output records, spare;
     uint64_t ready_until; // the latest time of the round before
 
@@ -64,6 +70,7 @@ xp_unwinding *xp_unwinding_new(const xp_unwinding_options *options) {
     self->layouts.identified = options->identified;
     self->rings = xp_stack_rings_new(&self->layouts);
     xp_code_maps_init(&self->code);
+    pthread_mutex_init(&self->stopped_lock, NULL);
     xp_output_init(&self->records, -1);
     xp_output_init(&self->spare, -1);
     return self;
@@ -72,7 +79,9 @@ xp_unwinding *xp_unwinding_new(const xp_unwinding_options *options) {
 void xp_unwinding_free(xp_unwinding *self) {
     xp_stack_rings_free(self->rings);
     for (size_t i = 0; i < self->queue.count; i++)
-        free(self->queue.items[i].copy);
+        xp_stack_copies_free(self->queue.items[i].copy);
+    for (size_t i = 0; i < self->stopped.count; i++)
+        xp_stack_copies_free(self->stopped.items[i]);
     for (size_t i = 0; i < self->pieces.count; i++)
         xp_stack_copies_free(self->pieces.items[i].pointer);
     for (size_t i = 0; i < self->written.count; i++)
@@ -93,6 +102,7 @@ void xp_unwinding_free(xp_unwinding *self) {
     xp_map_deinit(&self->pieces);
     xp_map_deinit(&self->newest);
     free(self->queue.items);
+    free(self->stopped.items);
     free(self->batch.items);
     free(self->written.items);
     free(self);
@@ -122,6 +132,10 @@ void xp_unwinding_keep_newest(xp_unwinding *self, uint64_t bytes) {
     self->newest_bytes = bytes;
 }
 
+uint64_t xp_unwinding_newest_bytes(const xp_unwinding *self) {
+    return self->newest_bytes;
+}
+
 bool xp_unwinding_keeps_newest(const xp_unwinding *self) {
     return self->newest_bytes;
 }
@@ -136,9 +150,18 @@ xp_unwinding_totals xp_unwinding_totals_so_far(const xp_unwinding *self) {
     return sum;
 }
 
+void xp_unwinding_send_hints(xp_unwinding *self, int hints) {
+    for (size_t i = 0; i < XP_MAX_WORKERS; i++)
+        self->rewriters[i].hints = hints;
+}
+
 void xp_unwinding_start(xp_unwinding *self, xp_held_files *held) {
     xp_code_maps_use_held(&self->code, held);
     xp_stack_rings_start(self->rings);
+}
+
+const xp_sample_layouts *xp_unwinding_layouts(const xp_unwinding *self) {
+    return &self->layouts;
 }
 
 int xp_unwinding_fd(const xp_unwinding *self) {
@@ -158,6 +181,11 @@ void xp_unwinding_add(xp_unwinding *self, const char *records, size_t size, int 
     xp_output_write(&self->records, records, size);
 }
 
+void xp_unwinding_add_stopped(xp_unwinding *self, xp_stack_copy *sample) {
+    XP_HOLD(&self->stopped_lock);
+    *XP_APPEND(self->stopped) = sample;
+}
+
 // A copy goes before the sample that it serves, even where the clock is too coarse to tell.
 static void add_copies(xp_unwinding *self) {
     for (xp_stack_copy *copy = xp_stack_rings_take(self->rings), *next; copy; copy = next) {
@@ -165,6 +193,12 @@ static void add_copies(xp_unwinding *self) {
         copy->next = NULL;
         *XP_APPEND(self->queue) = (waiting){copy->time - (copy->time > 0), copy, 0, copy->cpu};
     }
+    XP_HOLD(&self->stopped_lock);
+    for (size_t i = 0; i < self->stopped.count; i++) {
+        xp_stack_copy *sample = self->stopped.items[i];
+        *XP_APPEND(self->queue) = (waiting){sample->time, sample, 0, sample->cpu};
+    }
+    self->stopped.count = 0;
 }
 
 static uint64_t pair_key(int cpu, uint32_t event) {
@@ -225,6 +259,10 @@ static void take_copy(xp_unwinding *self, xp_stack_copy *copy) {
         take_twin(self, copy);
     } else if (copy->kind == XP_COPY_PIECE) {
         keep_piece(self, copy);
+    } else if (copy->kind == XP_COPY_STOPPED) {
+        const xp_sample_layout *layout = xp_layout_of(&self->layouts, copy->bytes, false);
+        add_sample(self, (xp_raw_sample){copy->bytes, layout, .copy = copy},
+                   xp_task_of_sample(layout, copy->bytes).pid, copy->cpu);
     } else {
         xp_map_ensure(&self->gaps, copy->cpu)->number = true;
         free(copy);
@@ -282,6 +320,12 @@ static void keep_newest(newest_samples *kept, const uint8_t *record, size_t most
         kept->start = 0;
     }
     xp_put(records, record, size);
+}
+
+const char *xp_unwinding_newest(xp_unwinding *self, int cpu, size_t *size) {
+    const newest_samples *kept = newest_of(self, cpu);
+    *size = kept->records.size - kept->start;
+    return *size ? kept->records.bytes + kept->start : "";
 }
 
 bool xp_unwinding_take_newest(xp_unwinding *self, int cpu, xp_output *records) {

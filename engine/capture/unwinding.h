@@ -4,13 +4,16 @@
 // it may lie in a ring that was read earlier.
 
 #include "base/output.h"
+#include "capture/sample_layouts.h"
 #include "xperf/symbols.h"
-#include "xperf/unwinding.h"
 
 xp_unwinding *xp_unwinding_new(const xp_unwinding_options *options);
 void xp_unwinding_free(xp_unwinding *unwinding);
+// `hints` is the BPF map of xp_stack_hint.
+void xp_unwinding_send_hints(xp_unwinding *unwinding, int hints);
 // Before each run of the recorder's thread. `held` may be NULL.
 void xp_unwinding_start(xp_unwinding *unwinding, xp_held_files *held);
+const xp_sample_layouts *xp_unwinding_layouts(const xp_unwinding *unwinding);
 // Readable when a round is due because much stack memory waits.
 int xp_unwinding_fd(const xp_unwinding *unwinding);
 // For a record that describes what was there before the recording. `unwinding` is an xp_unwinding.
@@ -19,7 +22,11 @@ void xp_unwinding_observe(void *unwinding, const void *record);
 void xp_unwinding_add(xp_unwinding *unwinding, const char *records, size_t size, int cpu);
 // Appends the records that are ready, in time order; with `all`, every one.
 void xp_unwinding_take(xp_unwinding *unwinding, bool all, xp_output *records);
+// As in xp_unwinding_keep_newest; 0 if samples are not kept.
+uint64_t xp_unwinding_newest_bytes(const xp_unwinding *unwinding);
 bool xp_unwinding_keeps_newest(const xp_unwinding *unwinding);
+// The samples that a CPU has kept, oldest first. They stay.
+const char *xp_unwinding_newest(xp_unwinding *unwinding, int cpu, size_t *size);
 // Appends the samples that a CPU has kept. True if older ones were dropped.
 bool xp_unwinding_take_newest(xp_unwinding *unwinding, int cpu, xp_output *records);
 // Forgets what has ended since the last call, which should be seconds ago.

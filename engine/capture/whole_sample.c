@@ -1,5 +1,7 @@
 #include "capture/whole_sample.h"
 
+#include <bpf/bpf.h>
+
 #include "capture/captured_stack.h"
 
 // Where to find the code at an address.
@@ -26,16 +28,24 @@ static size_t kernel_entries(const xp_sample *sample) {
     return count;
 }
 
-// False if they are not this sample's, or some were lost.
-static bool add_pieces(xp_sample_rewriter *self, const xp_stack_copy *copy,
-                       xp_unwind_input *input) {
+// The sample's own copy of the top of its stack has to agree with the first piece.
+static bool is_own_piece(const xp_captured_piece *piece, uint64_t sp,
+                         const xp_unwind_input *input) {
+    size_t shared = piece->size < input->stack_size ? piece->size : input->stack_size;
+    return piece->sp == sp &&
+           (piece->address != sp || memcmp(piece + 1, input->stack, shared) == 0);
+}
+
+// Returns the flags of all the pieces; 0 if they are another sample's.
+static uint32_t add_pieces(xp_sample_rewriter *self, const xp_stack_copy *copy,
+                           xp_unwind_input *input) {
     uint64_t sp = xp_unwind_stack_pointer(self->unwinder, input);
     uint32_t flags = 0;
     self->pieces.count = 0;
     for (; copy; copy = copy->next) {
         const xp_captured_piece *piece = (const void *)copy->bytes;
-        if (piece->sp != sp)
-            return false;
+        if (!is_own_piece(piece, sp, input))
+            return 0;
         flags |= piece->flags;
         *XP_APPEND(self->pieces) =
             (xp_stack_piece){piece->address, piece->size, (const uint8_t *)(piece + 1)};
@@ -43,7 +53,36 @@ static bool add_pieces(xp_sample_rewriter *self, const xp_stack_copy *copy,
     input->pieces = self->pieces.items;
     input->piece_count = self->pieces.count;
     input->stack_filled = flags & XP_PIECE_TRUNCATED;
-    return flags & XP_PIECE_LAST;
+    return flags;
+}
+
+// Tells the BPF program what it need not copy next time.
+static void send_hint(xp_sample_rewriter *self, const xp_captured_piece *piece, uint32_t flags,
+                      xp_unwound stack) {
+    enum { LARGE_FRAME = 16 << 10, MARGIN = 512 };
+    xp_stack_hint_key key = {piece->sp >> XP_HINT_PAGE_BITS, piece->process};
+    if (flags & XP_PIECE_HINTED && stack.end != XP_STACK_WHOLE)
+        bpf_map_delete_elem(self->hints, &key);
+    bool may_gain = flags & XP_PIECE_UNSURE || self->pieces.count > 1;
+    if (flags & XP_PIECE_HINTED || stack.end != XP_STACK_WHOLE || !may_gain)
+        return;
+    xp_stack_shape shape = xp_unwound_shape(self->unwinder, stack.count);
+    xp_stack_hint hint = {.top = shape.top + MARGIN};
+    if (shape.largest_end - shape.largest_start > LARGE_FRAME)
+        hint = (xp_stack_hint){hint.top, shape.largest_start + MARGIN, shape.largest_end - MARGIN,
+                               shape.largest_end - 8, shape.largest_last_word};
+    if (shape.top && (hint.guard_at || flags & XP_PIECE_UNSURE))
+        bpf_map_update_elem(self->hints, &key, &hint, BPF_ANY);
+}
+
+// During an exec the registers are still those of a program that is gone, and the threads that the
+// kernel runs for a process have registers that mean nothing.
+static bool has_no_user_part(const xp_raw_sample *raw, const xp_sample *sample, xp_unwound stack) {
+    bool in_kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    if (!in_kernel || stack.count > 1)
+        return false;
+    return !raw->code || !stack.count ||
+           (!sample->user_stack_size && !xp_code_map_find(raw->code, stack.addresses[0]));
 }
 
 static xp_chain_end unwind(xp_sample_rewriter *self, const xp_raw_sample *raw,
@@ -64,18 +103,21 @@ static xp_chain_end unwind(xp_sample_rewriter *self, const xp_raw_sample *raw,
         .context = &lookup,
     };
     bool lost_copy = raw->lost_copy;
-    if (raw->copy && raw->copy->kind == XP_COPY_TWIN)
+    uint32_t flags = 0;
+    if (raw->copy && raw->copy->kind == XP_COPY_TWIN) {
         input.stack_filled = raw->copy->filled;
-    else if (raw->copy)
-        lost_copy = !add_pieces(self, raw->copy, &input);
+    } else if (raw->copy) {
+        flags = add_pieces(self, raw->copy->kind == XP_COPY_STOPPED ? raw->copy->next : raw->copy,
+                           &input);
+        lost_copy =
+            !(flags & XP_PIECE_FIRST) || !(flags & XP_PIECE_LAST) || flags & XP_PIECE_SKIMPED;
+    }
     *stack = xp_unwind(self->unwinder, &input, 0);
+    if (flags && !lost_copy && self->hints && raw->copy->kind == XP_COPY_PIECE)
+        send_hint(self, (const void *)raw->copy->bytes, flags, *stack);
     if (stack->end == XP_STACK_WHOLE)
         return XP_CHAIN_WHOLE;
-    // During an exec the registers are still those of a program that is gone. The threads that the
-    // kernel runs for a process have registers that mean nothing.
-    bool in_kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
-    if (in_kernel && stack->count <= 1 && !sample->user_stack_size &&
-        (!stack->count || !xp_code_map_find(raw->code, stack->addresses[0]))) {
+    if (has_no_user_part(raw, sample, *stack)) {
         stack->count = 0;
         return XP_CHAIN_WHOLE;
     }

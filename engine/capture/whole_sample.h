@@ -19,6 +19,7 @@ typedef struct xp_raw_sample {
 // One for each thread that rewrites. A zeroed one is ready.
 typedef struct xp_sample_rewriter {
     xp_unwinder *unwinder;
+    int hints; // the BPF map of xp_stack_hint, or 0
     struct {
         xp_stack_piece *items;
         size_t count, capacity;

@@ -50,7 +50,7 @@ struct xp_unwinder {
     const xp_unwind_input *input;
     xp_stack_piece piece; // the one that was read last
     uint64_t copied;      // bytes, in all pieces
-    bool ran_out;
+    bool ran_out, followed_chain;
     frame frames[DEEPEST];
     uint64_t addresses[DEEPEST];
     cached_rule cache[CACHE_SIZE];
@@ -247,6 +247,7 @@ static xp_stack_end follow_frame_chain(xp_unwinder *unwinder, size_t depth, size
         !search_register(unwinder, depth, unwinder->arch->fp, &fp))
         return short_end;
     size_t index = chain_index_of(unwinder, fp);
+    unwinder->followed_chain = true;
     for (; index && index < input->frame_chain_count && *count < limit; index++) {
         uint64_t address = xp_load64(input->frame_chain + 8 * index) - 1;
         if (!(rule = rule_at(unwinder, address, true)))
@@ -359,7 +360,7 @@ static xp_stack_end walk(xp_unwinder *unwinder, uint64_t address, uint64_t sp, s
 static bool begin(xp_unwinder *unwinder, const xp_unwind_input *input) {
     unwinder->arch = input->is_32_bit ? unwinder->compatible : unwinder->native;
     unwinder->input = input;
-    unwinder->ran_out = false;
+    unwinder->ran_out = unwinder->followed_chain = false;
     unwinder->piece.size = 0;
     unwinder->copied = input->stack_size;
     for (size_t i = 0; i < input->piece_count; i++)
@@ -375,6 +376,23 @@ xp_unwound xp_unwind(xp_unwinder *unwinder, const xp_unwind_input *input, size_t
         stack.end =
             walk(unwinder, pc, sp, limit && limit < DEEPEST ? limit : DEEPEST, &stack.count);
     return stack;
+}
+
+xp_stack_shape xp_unwound_shape(xp_unwinder *unwinder, size_t count) {
+    xp_stack_shape shape = {0};
+    if (unwinder->followed_chain)
+        return shape;
+    for (const frame *each = unwinder->frames; each + 1 < unwinder->frames + count; each++) {
+        if (each->cfa - each->sp > LARGEST_FRAME || each->rule->changes_stack)
+            return (xp_stack_shape){0};
+        if (each->cfa - each->sp > shape.largest_end - shape.largest_start) {
+            shape.largest_start = each->sp;
+            shape.largest_end = each->cfa;
+        }
+    }
+    shape.top = unwinder->frames[count - 1].sp;
+    read_stack(unwinder, shape.largest_end - 8, &shape.largest_last_word);
+    return shape;
 }
 
 uint64_t xp_unwind_stack_pointer(xp_unwinder *unwinder, const xp_unwind_input *input) {

@@ -52,6 +52,15 @@ typedef struct xp_unwound {
 xp_unwinder *xp_unwinder_new(const char *arch);
 void xp_unwinder_free(xp_unwinder *unwinder);
 xp_unwound xp_unwind(xp_unwinder *unwinder, const xp_unwind_input *input, size_t limit);
+// Where the frames of the last stack lay.
+typedef struct xp_stack_shape {
+    uint64_t top;                        // 0 if they were not all on one stack
+    uint64_t largest_start, largest_end; // the largest frame
+    uint64_t largest_last_word;          // on x86, its return address
+} xp_stack_shape;
+
+// For a stack of `count` frames that was just unwound whole, while its input lasts.
+xp_stack_shape xp_unwound_shape(xp_unwinder *unwinder, size_t count);
 // 0 if the sample has none.
 uint64_t xp_unwind_stack_pointer(xp_unwinder *unwinder, const xp_unwind_input *input);
 

@@ -11,10 +11,11 @@
 #include "xperf/disassembly.h"
 
 enum { RBP = 6, RSP = 7, REGISTERS = 16, UNKNOWN = 254 };
-enum { MOST_STEPS = 4000, LONGEST_INSTRUCTION = 15, LOOK_BACK = 1024 };
+enum { MOST_STEPS = 4000, LONGEST_INSTRUCTION = 15, ADD_SIZE = 3, LOOK_BACK = 1024 };
 
 typedef enum effect {
     GOES_ON,
+    ADDS,
     PADS,
     PUSHES,
     POPS,
@@ -28,6 +29,7 @@ typedef enum effect {
     BRANCHES,   // to `target`, or on
     JUMPS,      // to `target`
     JUMPS_AWAY, // to an address in a register or in memory
+    SWITCHES,   // the same, through a table whose cases usually follow
     RETURNS,
     STOPS,
 } effect;
@@ -62,6 +64,7 @@ typedef struct search {
         size_t count, capacity;
     } paths;
     xp_map seen;
+    bool trusts_jumps; // takes any jump to a computed address for a tail call
 } search;
 
 static unsigned register_number(const char *name) {
@@ -129,7 +132,9 @@ static step classify(const xp_instruction *instruction) {
     else if (after(verb, "leave"))
         found.effect = LEAVES;
     else if (after(verb, "jmp"))
-        found.effect = instruction->target_at ? JUMPS : JUMPS_AWAY;
+        found.effect = instruction->target_at        ? JUMPS
+                       : strstr(operands, "*8 + 0x") ? SWITCHES
+                                                     : JUMPS_AWAY;
     else if (instruction->target_at)
         found.effect = BRANCHES;
     else if (after(verb, "hlt") || after(verb, "ud2") || after(verb, "int3"))
@@ -142,6 +147,8 @@ static step classify(const xp_instruction *instruction) {
         found.effect = SETS_FP;
     else if (after(verb, "xor ") && strcmp(operands + 1, "bp, ebp") == 0)
         found.effect = CLEARS_FP;
+    else if (after(verb, "add "))
+        found.effect = ADDS;
     return found;
 }
 
@@ -209,8 +216,8 @@ static bool ends_path(step next) {
     return next.effect == RETURNS || next.effect == JUMPS_AWAY || next.effect == STOPS;
 }
 
-static bool is_plausible_return(const path *way, step last) {
-    bool is_tail_call = last.effect == JUMPS_AWAY && way->has_popped;
+static bool is_plausible_return(const search *self, const path *way, step last) {
+    bool is_tail_call = last.effect == JUMPS_AWAY && (way->has_popped || self->trusts_jumps);
     if (last.effect != RETURNS && !is_tail_call)
         return false;
     if (way->sp.base != RSP)
@@ -227,7 +234,11 @@ static bool follow(search *self, path start, uint64_t goal, path *found) {
         path way = self->paths.items[i];
         while (self->seen.count < MOST_STEPS && !xp_map_ensure(&self->seen, way.at)->number++) {
             step next = step_at(self, way.at);
-            if (goal ? way.at == goal : is_plausible_return(&way, next)) {
+            // Position-independent code adds a table's entry to the table's address.
+            if (next.effect == JUMPS_AWAY && step_at(self, way.at - ADD_SIZE).effect == ADDS &&
+                next.reg < REGISTERS)
+                next.effect = SWITCHES;
+            if (goal ? way.at == goal : is_plausible_return(self, &way, next)) {
                 *found = way;
                 return true;
             }
@@ -305,8 +316,11 @@ bool xp_infer_unwind_rule(xp_dso *dso, uint64_t offset, bool after_call, xp_unwi
     path start = path_from(offset);
     if (after_call)
         note_call(&start);
-    bool found =
-        rule_by_return(&self, start, rule) || (after_call && rule_by_start(&self, offset, rule));
+    bool found = rule_by_return(&self, start, rule);
+    self.trusts_jumps = true;
+    if (!found)
+        found =
+            after_call ? rule_by_start(&self, offset, rule) : rule_by_return(&self, start, rule);
     xp_disassembler_close(self.disassembler);
     xp_map_deinit(&self.seen);
     free(self.paths.items);

@@ -65,11 +65,12 @@ local function map_all(self, recorder, stacks, rings, pages)
   for _, ring in ipairs(rings) do
     local own = pages[ring.kind] or math.min(pages.samples, pages_for(USUAL_BYTES))
     ring.attr.wakeup_watermark = math.max(math.min(own * PAGE / (ring.kind == "stacks" and 4 or 2), MIB), 1)
-    local fd, failure = open.counter(idle, { pid = 0, cpu = ring.cpu }, ring.attr)
+    local output = ring.kind == "stacks" and assert(stacks):output_event()
+    local fd, failure = open.counter(output or idle, { pid = not output and 0 or nil, cpu = ring.cpu }, ring.attr)
     self.owners[ring.kind .. ring.cpu] = fd or fail("%s", assert(failure).message)
     local problem
     if ring.kind == "stacks" then
-      problem = assert(stacks).stage:add_ring(assert(fd), own, ring.cpu)
+      problem = assert(stacks):add_ring(assert(fd), own, ring.cpu)
     else
       problem = recorder:add_ring(assert(fd), own, ring.cpu, ring.attr.write_backward --[[@as boolean?]])
     end
@@ -77,14 +78,14 @@ local function map_all(self, recorder, stacks, rings, pages)
   end
 end
 
----Room for a sixtieth of a second, since a thread stands by to empty these rings.
+---Room for a sixteenth of a second, since a thread stands by to empty these rings.
 ---@param stacks? xperf.WholeStacks
 ---@param typed? integer The pages of `-m`.
 ---@param cpu_count integer
 ---@return integer? pages
 local function stack_pages(stacks, typed, cpu_count)
   if not stacks or stacks.bytes_a_second == 0 then return nil end
-  local bytes = math.min(stacks.bytes_a_second / 64, 16 * MIB, ALL_CPUS_BYTES / cpu_count)
+  local bytes = math.min(stacks.bytes_a_second / 16, 16 * MIB, ALL_CPUS_BYTES / cpu_count)
   return math.max(pages_for(math.max(bytes, 2 * USUAL_BYTES)), typed or 0)
 end
 
@@ -122,7 +123,7 @@ function buffers.map(recorder, plan, options, cpus, stacks)
   for _, kind in ipairs(kinds) do
     for _, cpu in ipairs(cpus) do
       rings[#rings + 1] = { kind = kind, cpu = cpu, attr = {
-        disabled = true, watermark = true, use_clockid = true, clockid = plan.clock,
+        disabled = kind ~= "stacks", watermark = true, use_clockid = true, clockid = plan.clock,
         write_backward = options.overwrite and kind == "samples" and not stacks,
       } }
     end

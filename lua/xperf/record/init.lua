@@ -99,7 +99,9 @@ function Recording:open(live)
   if target.kind ~= "command" then counter.raise_file_limit() end
   local children = not options.no_inherit and target:unmeasured_children()
   if children then note(children.kind, children.message) end
-  if self.plan.unwinds then self.stacks = require("xperf.record.whole_stacks").new(self.plan, self.recorder) end
+  if self.plan.unwinds then
+    self.stacks = require("xperf.record.whole_stacks").new(self.plan, self.recorder, target, not options.no_inherit)
+  end
   local opened = require("xperf.record.attach").open(self.plan, target, note)
   local cpus, seen = {}, {}
   for _, entry in ipairs(opened) do
@@ -246,6 +248,7 @@ end
 function Recording:close()
   if self.recorder then self.recorder:close() end
   if self.buffers then self.buffers:close() end
+  if self.stacks then self.stacks:close() end
   if self.plan and self.plan.probes then self.plan.probes:close() end
   local outcome = self.target and self.target:finish()
   return outcome and outcome.status or 0, outcome

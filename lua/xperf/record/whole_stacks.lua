@@ -1,24 +1,29 @@
 ---Sets a recording up for whole stacks: how each event's stack memory reaches the recorder, which unwinds it.
 ---
----Every such sample holds the registers and the top of its stack. The rest comes from the event's twin, a second
----counter whose samples hold the largest copy that the kernel makes, in rings of their own. If those overflow, the
----event's own samples stand in. An event that can have no twin holds the large copy itself.
+---Every such sample holds the registers and the top of its stack. The rest travels in rings of its own, so that if
+---those overflow no sample is lost. It comes from a BPF program where one can be loaded. Otherwise it comes from the
+---event's twin, a second counter whose samples hold the largest copy that the kernel makes. An event that can have
+---neither holds the large copy itself.
 local bit = require("bit")
 local counter = require("xperf.core.counter")
 local cut_stack_notes = require("xperf.samples.cut_stacks")
 local maps = require("xperf.maps")
 local numbers = require("xperf.core.numbers")
 local sampling = require("xperf.record.sampling")
+local system = require("xperf.core.system")
 local unwinding = require("xperf.core.unwinding")
 
 ---@class xperf.Event
 ---@field twin? xperf.Event
 ---@field twin_of? xperf.Event
+---@field captures_stacks? boolean The BPF program that writes its samples calls `capture_stack`.
 
 ---@class xperf.WholeStacks
 ---@field stage xperf.Unwinding
+---@field capture? xperf.StackCapture
 ---@field bytes_a_second number Of stack memory, on each CPU; 0 if it needs no rings of its own.
 ---@field package events xperf.Event[]
+---@field package points table<xperf.Event, xperf.CapturePoint> Where `capture` is attached.
 local WholeStacks = {}
 WholeStacks.__index = WholeStacks
 
@@ -27,7 +32,8 @@ local whole_stacks = {}
 -- The kernel shortens a copy to fit the record, but forgets the few fields that follow it.
 local LARGEST_COPY = numbers.MOST_STACK_BYTES - 1280
 local UNWOUND_MAX_STACK = 65534 -- see chain_end.h
-local UNSTEADY_RATE = 20000
+-- For sizing buffers: the live part of a stack, and how often an event with no set frequency fires.
+local USUAL_STACK_BYTES, UNSTEADY_RATE = 16384, 20000
 local TRACKING = "mmap mmap2 mmap_data build_id comm comm_exec task ksymbol context_switch cgroup"
 local UNWINDING_FIELDS = bit.bor(numbers.SAMPLE.regs_user, numbers.SAMPLE.stack_user, numbers.SAMPLE.regs_intr)
 
@@ -47,21 +53,97 @@ local function add_twin(event)
   event.most_precise, event.attr.precise_ip = nil, nil
 end
 
+---@param event xperf.Event
+---@return xperf.CapturePoint? point Nothing if a program writes its samples, or it has none of its own.
+local function capture_point(event)
+  local is_only_read = event.leader and event.leader ~= event and event.leader.sample_read
+  if not event.unwinds or is_only_read or event.on_cpus or event.base == "bpf-output" then return nil end
+  if event.probe then return "probe" end
+  if event.pmu ~= "tracepoint" then return "sample" end
+  local format = event.tracepoint and require("xperf.core.tracefs").format(event.tracepoint) or ""
+  return format:find("__probe_") and "probe" or "tracepoint"
+end
+
+---The tasks whose stacks are copied at tracepoints and probes, which fire for every task.
+---@param points table<xperf.Event, xperf.CapturePoint>
+---@param target xperf.Target
+---@param inherit boolean
+---@return xperf.BpfTarget
+local function traced_tasks(points, target, inherit)
+  local cgroups, tids = {}, {}
+  for event, point in pairs(points) do
+    if point ~= "sample" then cgroups[event.cgroup or ""] = true end
+  end
+  local cgroup = next(cgroups)
+  if not cgroup then return {} end
+  if target.kind == "cpus" then
+    local is_shared = cgroup ~= "" and not next(cgroups, cgroup)
+    local folder = is_shared and system.status(target.cgroup_root() .. "/" .. cgroup)
+    return { cgroup_id = folder and folder.inode or nil }
+  end
+  for i, task in ipairs(target:threads()) do tids[i] = task.tid end
+  return { tids = tids, pids = inherit and target.pids or nil, inherit = inherit }
+end
+
+---@private
+---@param target xperf.Target
+---@param inherit boolean
+function WholeStacks:load_capture(target, inherit)
+  local points, kinds, wanted = {}, {}, false
+  for _, event in ipairs(self.events) do
+    points[event] = capture_point(event)
+    wanted = wanted or points[event] ~= nil or event.unwinds and event.captures_stacks or false
+  end
+  for _, point in pairs(points) do kinds[point] = true end
+  self.capture = wanted and self.stage:load_capture(kinds, traced_tasks(points, target, inherit)) or nil
+  self.points = self.capture and points or {}
+end
+
+---@private
+---@param event xperf.Event
+---@return boolean
+function WholeStacks:has_pieces(event)
+  return self.points[event] ~= nil or self.capture ~= nil and event.captures_stacks or false
+end
+
 ---@param plan xperf.RecordPlan
 ---@param recorder xperf.Recorder
+---@param target xperf.Target
+---@param inherit boolean
 ---@return xperf.WholeStacks
-function whole_stacks.new(plan, recorder)
+function whole_stacks.new(plan, recorder, target, inherit)
   local stage = unwinding.new(recorder, { identified = plan.identified })
   local self = setmetatable({ stage = stage, events = plan.events, bytes_a_second = 0 }, WholeStacks)
+  self:load_capture(target, inherit)
   for _, event in ipairs(plan.events) do
-    if event.unwinds and can_have_twin(event) then
-      add_twin(event)
-      self.bytes_a_second = self.bytes_a_second + LARGEST_COPY * (event.attr.sample_freq or UNSTEADY_RATE)
+    local has_pieces = self:has_pieces(event.leader and event.leader.sample_read and event.leader or event)
+    if event.unwinds and (has_pieces or can_have_twin(event)) then
+      if not has_pieces then add_twin(event) end
+      local bytes = has_pieces and USUAL_STACK_BYTES or LARGEST_COPY
+      self.bytes_a_second = self.bytes_a_second + bytes * (event.attr.sample_freq or UNSTEADY_RATE)
     elseif event.unwinds then
       event.attr.sample_stack_user = LARGEST_COPY
     end
   end
   return self
+end
+
+---@return xperf.Event? event What owns the rings for stack memory, if BPF programs write to them.
+function WholeStacks:output_event()
+  if not self.capture then return nil end
+  local event = require("xperf.event").parse("bpf-output")[1]
+  event.attr.sample_period = 1
+  sampling.add(event.attr, "identifier", "tid", "time", "raw")
+  return event
+end
+
+---@param fd integer
+---@param pages integer
+---@param cpu integer
+---@return string? problem
+function WholeStacks:add_ring(fd, pages, cpu)
+  if self.capture then self.capture:set_ring(cpu, fd) end
+  return self.stage:add_ring(fd, pages, cpu)
 end
 
 ---The twin of an event that has just been opened, with all that had to be given up for that.
@@ -79,12 +161,28 @@ function whole_stacks.twin_to_open(event)
   return twin
 end
 
+---@private
+---@param opened xperf.Attached[]
+function WholeStacks:attach_capture(opened)
+  local served = {}
+  for i = #opened, 1, -1 do
+    local event = opened[i].event
+    local point = self.points[event]
+    if point and not served[event] then self.capture:attach(point, opened[i].fd) end
+    served[event] = point ~= "sample"
+  end
+end
+
 ---Describes the events and their counters to the engine.
 ---@param opened xperf.Attached[]
 function WholeStacks:adopt(opened)
+  self:attach_capture(opened)
   local number_of = {}
   for _, event in ipairs(self.events) do
-    local role = { unwinds = event.unwinds or false, max_frames = event.max_frames or 0, has_twin = event.twin ~= nil }
+    local role = {
+      unwinds = event.unwinds or false, max_frames = event.max_frames or 0, has_twin = event.twin ~= nil,
+      has_pieces = self:has_pieces(event),
+    }
     number_of[event] = self.stage:add_event(event.attr, role)
     if event.twin then
       role.has_twin, role.is_twin = false, true
@@ -114,6 +212,11 @@ end
 ---@return xperf.Note[]
 function WholeStacks:notes()
   return cut_stack_notes(self.stage:totals())
+end
+
+---For when the recorder has been closed.
+function WholeStacks:close()
+  if self.capture then self.capture:close() end
 end
 
 return whole_stacks

@@ -1,0 +1,93 @@
+#include "capture/stack_capture.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+
+#include "base/memory.h"
+#include "capture/unwinding.h"
+
+extern const xp_bpf_image xp_sampled_stacks_bpf, xp_traced_stacks_bpf;
+
+enum { SCRATCHES_FOR_A_CPU = 4, MOST_HINTS = 1 << 14 };
+
+static const char *const SHARED_MAPS[] = {"stack_rings", "stack_scratches", "stack_hints"};
+static const char *const PROGRAMS[] = {[XP_AT_SAMPLE] = "capture_at_sample",
+                                       [XP_AT_TRACEPOINT] = "capture_at_tracepoint",
+                                       [XP_AT_PROBE] = "capture_at_probe"};
+
+struct xp_stack_capture {
+    xp_bpf sampled; // owns the maps
+    xp_bpf traced;
+};
+
+void xp_stack_capture_share(const xp_stack_capture *self, xp_bpf *bpf) {
+    for (size_t i = 0; i < XP_LENGTH(SHARED_MAPS); i++)
+        bpf_map__reuse_fd(xp_bpf_map(bpf, SHARED_MAPS[i]),
+                          xp_bpf_map_fd(&self->sampled, SHARED_MAPS[i]));
+    xp_bpf_set(bpf, "xp_captures_stacks", &(bool){true}, sizeof(bool));
+}
+
+static void skip_unless_wanted(xp_bpf *bpf, unsigned points, xp_capture_point point) {
+    if (!(points >> point & 1))
+        xp_bpf_skip(bpf, PROGRAMS[point]);
+}
+
+static xp_error *load_sampled(xp_stack_capture *self, unsigned points) {
+    xp_bpf *bpf = &self->sampled;
+    xp_error *error = xp_bpf_open(bpf, &xp_sampled_stacks_bpf);
+    if (error)
+        return error;
+    bpf_map__set_max_entries(xp_bpf_map(bpf, "stack_scratches"),
+                             SCRATCHES_FOR_A_CPU * libbpf_num_possible_cpus());
+    bpf_map__set_max_entries(xp_bpf_map(bpf, "stack_hints"), MOST_HINTS);
+    xp_bpf_set(bpf, "xp_captures_stacks", &(bool){true}, sizeof(bool));
+    skip_unless_wanted(bpf, points, XP_AT_SAMPLE);
+    return xp_bpf_load(bpf, NULL);
+}
+
+static xp_error *load_traced(xp_stack_capture *self, unsigned points, const xp_bpf_target *target) {
+    xp_error *error = xp_bpf_open(&self->traced, &xp_traced_stacks_bpf);
+    if (error)
+        return error;
+    xp_stack_capture_share(self, &self->traced);
+    skip_unless_wanted(&self->traced, points, XP_AT_TRACEPOINT);
+    skip_unless_wanted(&self->traced, points, XP_AT_PROBE);
+    return xp_bpf_load(&self->traced, target);
+}
+
+xp_error *xp_stack_capture_new(xp_unwinding *unwinding, unsigned points,
+                               const xp_bpf_target *target, xp_stack_capture **capture) {
+    xp_stack_capture *self = xp_alloc(1, sizeof *self);
+    xp_error *error = load_sampled(self, points);
+    if (!error && points & ~(1 << XP_AT_SAMPLE))
+        error = load_traced(self, points, target);
+    if (error) {
+        xp_stack_capture_free(self);
+        return error;
+    }
+    xp_unwinding_send_hints(unwinding, xp_bpf_map_fd(&self->sampled, "stack_hints"));
+    *capture = self;
+    return NULL;
+}
+
+void xp_stack_capture_free(xp_stack_capture *self) {
+    xp_bpf_close(&self->traced);
+    xp_bpf_close(&self->sampled);
+    free(self);
+}
+
+xp_error *xp_stack_capture_set_ring(xp_stack_capture *self, int cpu, int fd) {
+    if (bpf_map_update_elem(xp_bpf_map_fd(&self->sampled, "stack_rings"), &cpu, &fd, BPF_ANY) != 0)
+        return xp_error_system(errno, "cannot send stacks to the buffer of CPU %d", cpu);
+    return NULL;
+}
+
+xp_error *xp_stack_capture_attach(xp_stack_capture *self, xp_capture_point point, int counter) {
+    const xp_bpf *bpf = point == XP_AT_SAMPLE ? &self->sampled : &self->traced;
+    int program = bpf_program__fd(xp_bpf_program(bpf, PROGRAMS[point]));
+    // A tracepoint that is recorded twice has the program already.
+    if (ioctl(counter, PERF_EVENT_IOC_SET_BPF, program) != 0 && errno != EEXIST)
+        return xp_error_system(errno, "cannot attach the BPF program that copies stacks");
+    return NULL;
+}
