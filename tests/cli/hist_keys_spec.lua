@@ -44,6 +44,8 @@ describe("a hist", function()
     local hist = hist_over({ path, path }, function(s) return s.sym end)
     assert.same({ { "a", 10 }, { "b", 10 }, { "helper (a.c)", 2 }, { "helper (b.c)", 2 } },
       reports.cells(hist:table():plain(), "key", "period"))
+    local again = hist_over({ path }, function(s) return s.sym end):table()
+    assert.same({ 5, 5, 1, 1 }, hist:table():join(again, { on = "key" }):values("period_other"))
     assert.equal("a", hist:rows()[1].key.name)
     assert.equal(1, #hist_over({ path, path }, function(s) return s.dso end):rows())
   end)
@@ -66,6 +68,7 @@ describe("an error in a tail call", function()
     local made = 'local t = require("xperf").table { columns = { "n" }, rows = { { n = 1 } } }\n'
     for code, message in pairs({
       ['return t:sort("m")'] = "unknown column 'm'",
+      ['return t:fliter("n")'] = "attempt to call method 'fliter' %(a nil value%); did you mean 'filter'%?",
       ["t:filter(function(row)\nreturn string.rep(nil) end)"] = "bad argument",
       ['t:filter(function(row)\nreturn error("mine") end)'] = "mine",
     }) do

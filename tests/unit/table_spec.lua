@@ -50,6 +50,11 @@ describe("a table", function()
     assert.same({ 1, 6, 7, 4, 2, 5, 3 }, mixed:sort("-v"):values("place"))
   end)
 
+  it("sorts addresses by their values, and labels them in hexadecimal", function()
+    local sorted = column_of({ exact.address(0x10ULL), exact.address(9ULL) }):sort("v")
+    assert.same({ { v = "0x9", place = 2 }, { v = "0x10", place = 1 } }, sorted:rows())
+  end)
+
   it("limits the whole, or each set of rows", function()
     assert.same({ 50, 30 }, costs():sort("-period"):limit(2):values("period"))
     assert.same({ 50, 30, 10 }, costs():sort("-period"):limit(2, "dso"):values("period"))

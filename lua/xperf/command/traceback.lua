@@ -1,6 +1,7 @@
 ---Describes an error by the user's own frames, leaving ours out.
 local guard = require("xperf.module.guard")
 local sink = require("xperf.core.sink")
+local suggest = require("xperf.suggest")
 
 local OURS = "@" .. require("xperf.host").home .. "/lua/"
 local MOST_FRAMES = 20
@@ -28,6 +29,24 @@ local function in_users_terms(message, callee)
     return ("call this with a colon, as in object:%s(...)"):format(name)
   end
   return ("'%s' got a wrong or missing argument (%s)"):format(name, complaint)
+end
+
+---Lua's complaint of a missing method names no object, but that is still among the values of the frame.
+---@param message string
+---@param level integer The frame's, for the caller.
+---@return string
+local function with_nearest_method(message, level)
+  local name, methods = message:match("attempt to call method '([%w_]+)' %(a nil value%)$"), {}
+  for slot = 1, name and math.huge or 0 do
+    local is_slot, value = debug.getlocal(level + 1, slot)
+    if not is_slot then break end
+    local class = (debug.getmetatable(value) or {}).__index
+    for key, member in pairs(type(class) == "table" and class or {}) do
+      if type(member) == "function" then methods[key] = true end
+    end
+  end
+  local nearest = name and suggest.nearest(name, methods)
+  return nearest and ("%s; did you mean '%s'?"):format(message, nearest) or message
 end
 
 ---A function that ends with a call leaves no frame. Where that of its `guard.located` wrapper shows this, one is made
@@ -73,7 +92,7 @@ return function(problem)
       local place = ("%s:%d:"):format(frame.source:sub(2), frame.currentline)
       local rest, had_position = without_position(message, frame)
       if had_position then message = place .. " " .. rest end
-      if #frames == 0 then message = in_users_terms(message, callee) end
+      if #frames == 0 then message = in_users_terms(with_nearest_method(message, level), callee) end
       if #frames == 0 and not message:find("^[^\n]-:%d+: ") then message = place .. " " .. message end
       local name = frame.what == "main" and "the main chunk" or "a function from line " .. frame.linedefined
       frames[#frames + 1] = ("\n  %s in %s"):format(place, name)

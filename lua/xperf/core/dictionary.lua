@@ -35,6 +35,11 @@ Dictionary.__index = Dictionary
 local dictionary = {}
 
 local PLAIN = { name = "plain" }
+-- The labels of addresses are hexadecimal text, which has another order.
+local WITH_ADDRESSES = {
+  name = PLAIN.name,
+  rank = function(value) return exact.is(value) and exact.unsigned(exact.bits(value)) or value end,
+}
 local LARGEST_ARRAY = 2 ^ 26
 local TEXT, LITERAL, NUMBER = C.XP_LABEL_TEXT, C.XP_LABEL_LITERAL, C.XP_LABEL_NUMBER
 local UNSIGNED, NEGATIVE = C.XP_LABEL_UNSIGNED, C.XP_LABEL_NEGATIVE
@@ -69,8 +74,9 @@ function dictionary.new(value_type, expected)
 
   local function add(ids, value)
     if value == nil or value ~= value then return 0 end
-    if type(value) == "cdata" and not exact.is(value) then
-      error("a key must be a plain value, not a sample or a raw 64-bit number", 0)
+    if type(value) == "cdata" then
+      if not exact.is(value) then error("a key must be a plain value, not a sample or a raw 64-bit number", 0) end
+      if self.type == PLAIN and not exact.is_integer(value) then self.type = WITH_ADDRESSES end
     end
     local identity = identity_of and identity_of(value)
     local id = identity and by_identity[identity]

@@ -139,7 +139,7 @@ function vector.of_hist_field(cells, field)
   end
   local copies = new_table(count, 0)
   for position = 1, count do copies[position] = cells:value(position - 1, field) end
-  return vector.of_values(copies, count, vector.DISTRIBUTION)
+  return vector.lazy(count, function(position) return copies[position] end, vector.DISTRIBUTION)
 end
 
 ---@param with_labels? boolean
@@ -228,22 +228,41 @@ function Vector:as_ids()
   return coded
 end
 
+---Numbers the ids that some row has, as they first appear.
+---@param self xperf.Vector
+---@param of_id fun(id: integer): any Is called once for each.
+---@return any places For each row; 0 where it has no value.
+---@return any[] results By place.
+---@return integer count
+local function for_each_id(self, of_id)
+  local ids, place_of = self.ids, Ids(self.dictionary.count + 1)
+  local places, results, count = vector.positions(self.count), {}, 0
+  for i = 0, self.count - 1 do
+    local id = ids[i]
+    if id ~= 0 and place_of[id] == 0 then
+      count = count + 1
+      place_of[id], results[count] = count, of_id(id)
+    end
+    places[i] = place_of[id]
+  end
+  return places, results, count
+end
+
+---For a vector of ids, whose dictionary may hold more.
+---@return any places For each row; 0 where it has no value.
+---@return any[] values By place.
+function Vector:distinct_values()
+  local places, values = for_each_id(self, self.dictionary.value_at)
+  return places, values
+end
+
 ---Calls a function once for each id that some row has.
 ---@param of_id fun(id: integer): any
 ---@param value_type? xperf.ValueType Of the results.
 ---@return xperf.Vector
 function Vector:map_ids(of_id, value_type)
-  local ids, places = self.ids, Ids(self.dictionary.count + 1)
-  local positions, results, count = vector.positions(self.count), {}, 0
-  for i = 0, self.count - 1 do
-    local id = ids[i]
-    if id ~= 0 and places[id] == 0 then
-      count = count + 1
-      places[id], results[count] = count, of_id(id)
-    end
-    positions[i] = places[id]
-  end
-  return vector.of_values(results, count, value_type):pick(positions, self.count)
+  local places, results, count = for_each_id(self, of_id)
+  return vector.of_values(results, count, value_type):pick(places, self.count)
 end
 
 ---Calls a function once for each distinct value. Missing values stay missing.
