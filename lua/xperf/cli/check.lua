@@ -24,7 +24,7 @@ end
 ---@param path string
 ---@return string summary
 local function check_file(path)
-  if path:lower():find("%.json$") then return require("xperf.metric.vendor.named").check(path) end
+  if path:lower():find("%.json$") then return require("xperf.metric.vendor.check")(path) end
   local module = loader.read(path)
   if module.value == nil then module.place:fail("the file is empty; fill it in or remove it") end
   local folder = (system.real_path(path) or path):match("([^/]*)/[^/]*$")

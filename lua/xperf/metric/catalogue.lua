@@ -1,9 +1,9 @@
 ---Every metric that can be named: the first definition of a name on the search path wins.
+local definition = require("xperf.metric.definition")
 local fail = require("xperf.fail")
 local lists = require("xperf.lists")
 local loader = require("xperf.module.loader")
 local maps = require("xperf.maps")
-local module = require("xperf.metric.module")
 local search = require("xperf.module.search")
 
 ---@class xperf.Catalogue
@@ -51,7 +51,7 @@ end
 ---@param file xperf.ModuleFile
 ---@return xperf.Metric[]
 function Catalogue:read(file)
-  local ok, result = pcall(function() return module.compile(loader.read_found(file, "metrics")) end)
+  local ok, result = pcall(function() return definition.compile(loader.read_found(file, "metrics")) end)
   if ok then return result end
   self.broken[#self.broken + 1] = { path = file.path, message = tostring(result) }
   return {}
@@ -171,7 +171,8 @@ function catalogue.select(words, topdown_level)
   for _, word in ipairs(words) do
     local is_json = word:lower():find("%.json$")
     if is_json or loader.is_path(word) then
-      in_file[word] = is_json and require("xperf.metric.vendor.named").metrics(word) or loader.load("metrics", word)
+      local vendor = require("xperf.metric.vendor")
+      in_file[word] = is_json and vendor.metrics_of(vendor.named_file(word)) or loader.load("metrics", word)
       if not in_file[word][1] then fail("%s defines no metrics", word) end
       self:add(in_file[word])
     end
