@@ -13,6 +13,14 @@
 ---@field stats fun(): xperf.Stats Running statistics with a distribution.
 ---@field samples fun(path: string?, options: table?): fun(): xperf.Sample Iterates over a recording.
 ---@field hist fun(spec: {keys: string[]?, fields: table?, name: string?, title: string?}): xperf.Hist A keyed table.
+---@field query fun(paths: string|string[], spec?: xperf.QuerySpec): xperf.Table Sums recordings by some keys.
+---@field diff fun(baseline: string|string[], paths: string|string[], spec?: xperf.QuerySpec): xperf.Table Compares.
+---@field report fun(paths: string[], flags?: table): xperf.Document What `xperf report` prints with these flags.
+---@field report_changes fun(paths: (string|string[])[], flags?: table): xperf.Document What `xperf diff` prints.
+---@field browse fun(paths: string[], flags: table): integer? Opens the browser, unless the flags say to print.
+---@field record_counts fun(paths: string[], flags?: table): xperf.Document What `report --stats` prints.
+---@field watch fun(spec: xperf.WatchSpec): integer Reports on a live recording, as `xperf top` does.
+---@field options fun(group: string, changes?: table): xperf.Option[] A group of the shipped commands' flags.
 ---@field table fun(spec: xperf.TableSpec): xperf.Table Makes a table from plain rows.
 ---@field write fun(tables: xperf.Writable, options?: xperf.WriteOptions) Prints tables, as one document.
 ---@field render fun(tables: xperf.Writable, options?: xperf.WriteOptions): string What `write` would print.
@@ -54,6 +62,15 @@ local providers = {
 
   samples = exported("xperf.samples.iterator", "over"),
   hist = exported("xperf.hist", "new"),
+
+  query = exported("xperf.query.api", "query"),
+  diff = exported("xperf.query.api", "diff"),
+  report = exported("xperf.report", "of_paths"),
+  report_changes = exported("xperf.report", "of_changes"),
+  browse = exported("xperf.report", "browse"),
+  record_counts = function() return require("xperf.report.record_counts") end,
+  watch = function() return require("xperf.report.watch") end,
+  options = function() return require("xperf.report.options") end,
 
   table = exported("xperf.table", "checked"),
   write = exported("xperf.formats.writing", "write"),

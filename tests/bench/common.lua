@@ -45,7 +45,7 @@ end
 
 -- What a command's --format takes.
 function common.formats_of(command)
-  for _, option in ipairs(require("xperf.command.options").all(require("xperf.cli." .. command))) do
+  for _, option in ipairs(require("xperf.command.options").all(require("xperf.command.registry").find(command))) do
     if option.name == "format" then return lists.copy(option.choices) end
   end
   return {}

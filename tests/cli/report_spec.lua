@@ -405,7 +405,7 @@ describe("names in a report", function()
   end)
 
   it("are shortened by templates first, then by namespaces", function()
-    local shorten = require("xperf.report.names").shorten
+    local shorten = require("xperf.samples.names").shorten
     local name = "[.] app::store::Table<std::pair<int, int>, 8>::insert"
     assert.equal(name, shorten(name, 80))
     assert.equal("[.] app::store::Table<…>::insert", shorten(name, 40))

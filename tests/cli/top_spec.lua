@@ -55,7 +55,7 @@ describe("top", function()
 
   it("takes layouts, call graphs, -E and -K, and passes the command's status on", function()
     local layout = support.file("mine.yaml", "group_by: [comm, sym]\ncolumns: [children, overhead, samples]\n")
-    local rows = rows_of(refreshes("-d 100 -g -K -E 4 --layout " .. layout, browsed() .. " 60")[1])
+    local rows = rows_of(refreshes("-d 100 --call-graph fp -K -E 4 --layout " .. layout, browsed() .. " 60")[1])
     local by_name = {}
     for _, row in ipairs(rows) do by_name[row.sym] = row end
     assert.equal(4, #rows)

@@ -7,9 +7,9 @@ local function same_as(perf, flags, path, keep)
   assert.same(expected, reports.separated(support.program, flags, path, keep))
 end
 
--- perf may cut the name of a branch's object after 20 characters.
+-- perf may cut the name of a branch's object after 20 characters, and a command's to fit the threads' last names.
 local function cut_like_perf(row)
-  return (row:gsub("[^|]+", function(cell) return cell:sub(1, 20) end))
+  return (row:gsub("|perf%-exec|", "|perf-ex|"):gsub("[^|]+", function(cell) return cell:sub(1, 20) end))
 end
 
 describe("report on the public recordings", function()

@@ -5,3 +5,4 @@ columns:
   - { name: samples, hidden: true }
   - { name: period, hidden: true }
 graph: true
+children: true

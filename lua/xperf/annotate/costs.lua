@@ -1,15 +1,14 @@
----Where a report's samples fell: by function, and within one by offset. Of a function that is not asked for, nothing
+---Where a query's samples fell: by function, and within one by offset. Of a function that is not asked for, nothing
 ---is made.
 local code = require("xperf.core.code")
-local grouping = require("xperf.report.grouping")
 local hist = require("xperf.core.hist")
-local names = require("xperf.report.names")
-local numbering = require("xperf.report.numbering")
-local sheet = require("xperf.table.sheet")
+local keys = require("xperf.query.key")
+local tables = require("xperf.table")
+local vector = require("xperf.core.vector")
 
 local costs = {}
 
-local SYMBOL = require("xperf.report.builtin_keys").sym
+local SYMBOL, FRAME = keys.of_source("sym"), keys.of_source("frame")
 
 ---@class xperf.Cost
 ---@field samples number
@@ -18,100 +17,46 @@ local SYMBOL = require("xperf.report.builtin_keys").sym
 ---The samples of one event in one function.
 ---@class xperf.FunctionCost: xperf.Cost
 ---@field session xperf.Session
----@field id integer Of its symbol there.
+---@field sym xperf.Symbol
 ---@field label string As `report` has it.
----@field dso xperf.Dso
----@field tally xperf.Tally
+---@field event string
+---@field event_number integer
+---@field order? integer
+---@field whole xperf.EventTotal What shares are of.
 ---@field at table<integer, xperf.Cost> By offset.
 
----One recording's raw rows.
----@class xperf.CostPart
----@field session xperf.Session
----@field raw xperf.Cells
----@field column integer The key that holds their locations.
----@field tally any For each, the index of its tally.
----@field kept any For each, 0 if it is filtered out.
----@field earlier any For each, the one before it in the same function and event, plus one.
-
 ---@class xperf.Costs
----@field tallies xperf.Tally[] What shares are of.
----@field package numbering xperf.Numbering
----@field package parts xperf.CostPart[]
+---@field package parts xperf.Sums[] Of each recording, by function and instruction.
+---@field package whole xperf.Sums Of them all, without the further conditions.
+---@field package earlier table<xperf.Sums, any> For each cell, the one before it in the same function and event.
 local Costs = {}
 Costs.__index = Costs
 
----@param report xperf.Report
+---@param query xperf.Query
 ---@param section? xperf.Section One that counts locations; the first by default.
 ---@param conditions? xperf.Condition[] Beyond the section's. They do not change what shares are of.
 ---@return xperf.Costs
-function costs.new(report, section, conditions)
-  local profile = report.profile
-  section = section or report.sections[1]
-  profile:settle()
-  local numbered, parts = numbering.new(profile), {}
-  local whole = grouping.new(numbered, section, { keys = {}, relative = report.options.percentage == "relative" })
-  for i, grouped in ipairs(whole.parts) do
-    local raw, kept = grouped.raw, grouped.cell
-    for _, condition in ipairs(conditions or {}) do
-      kept = numbered:of_rows(grouped.part, section.plan, condition.key, condition.accepts, kept)
-    end
-    parts[i] = {
-      session = grouped.part.session, raw = raw, column = profile:columns(section.plan, SYMBOL)[1],
-      tally = grouped.tally, kept = kept, earlier = hist.numbers(raw:count()),
-    }
+function costs.new(query, section, conditions)
+  section = section or query.sections[1]
+  local parts = {}
+  for i, recording in ipairs(section.sides[1]) do
+    local own = section:regrouped({ SYMBOL, FRAME }, conditions)
+    own.sides = { { recording, name = recording.name } }
+    parts[i] = query:sum(own)[1]
   end
-  return setmetatable({ tallies = whole.tallies, numbering = numbered, parts = parts }, Costs)
+  local whole = (parts[2] or conditions) and query:sum(section:regrouped({}))[1] or parts[1]
+  return setmetatable({ parts = parts, whole = whole, earlier = {} }, Costs)
 end
 
 ---@param cost xperf.FunctionCost
 ---@return number percent Of its event.
 function costs.share(cost)
-  return cost.tally.period > 0 and 100 * cost.period / cost.tally.period or 0
+  return cost.whole.period > 0 and 100 * cost.period / cost.whole.period or 0
 end
 
 ---@return boolean # Even in unnamed code.
 function Costs:any_sample()
-  for _, tally in ipairs(self.tallies) do
-    if tally.groups[1] then return true end
-  end
-  return false
-end
-
----@param part xperf.CostPart
----@param name? string Only those that may be meant by it.
----@return xperf.Sheet # The `id`, `event`, `period` and `last` raw row, plus one, of each named function.
-local function functions_in(part, name)
-  local session, raw, column, kept, earlier = part.session, part.raw, part.column, part.kept, part.earlier
-  local ids, events, periods, lasts, count, found = {}, {}, {}, {}, 0, hist.new(2)
-  for row = 0, raw:count() - 1 do
-    local location = raw:key(row, column)
-    local wanted = kept[row] ~= 0 and (not name or code.may_be_named(session, location, name))
-    local id = wanted and session:symbol_id(location)
-    if id and session.glance_at(id).known then
-      found.keys[0], found.keys[1] = id, part.tally[row]
-      local i = found:find() + 1
-      if i > count then count, ids[i], events[i], periods[i], lasts[i] = i, id, part.tally[row], 0, 0 end
-      periods[i], earlier[row], lasts[i] = periods[i] + raw:number(row, 1), lasts[i], row + 1
-    end
-  end
-  local made = sheet.new(count)
-  made.columns = { id = ids, event = events, period = periods, last = lasts }
-  return made
-end
-
----@param functions xperf.Sheet In the order of their events.
----@param session xperf.Session
-local function add_labels(functions, session)
-  local ids, events, labels, first = functions.columns.id, functions.columns.event, functions:blank(), 1
-  for last = 1, functions.count do
-    if events[last + 1] ~= events[last] then
-      local own = {}
-      for i = first, last do own[i - first + 1] = session.glance_at(ids[i]).name end
-      names.tell_symbols_apart(own, function(position) return session.symbols[ids[first + position - 1]] end)
-      labels, first = table.move(own, 1, #own, first, labels), last + 1
-    end
-  end
-  functions:put("label", labels)
+  return self.whole.cells:count() > 0
 end
 
 ---A function is named with or without its parameters, as the object has it, or by its label in `report`.
@@ -123,75 +68,109 @@ local function is_named(sym, name)
   return name:sub(#sym.name + 1):match("^ ?%((.*)%)$") == sym.origin
 end
 
----The first recording's functions that have samples, for each event in turn the hottest first.
----@param name? string Only those of this name.
----@return xperf.Sheet # With an `event`, a `period` and a `label` for each.
-function Costs:functions(name)
-  local session = self.parts[1].session
-  local functions = functions_in(self.parts[1], name):sorted({
-    { name = "event" }, { name = "period", descending = true },
-    { of = function(row) return session.glance_at(row.id).name end },
-    { of = function(row) return names.whereabouts(session.glance_at(row.id)) end },
-  })
-  add_labels(functions, session)
-  return name and functions:filtered(function(row) return is_named(session.symbols[row.id], name) end) or functions
+---@param self xperf.Costs
+---@param sums xperf.Sums One recording's.
+---@param name? string Only those that may be meant by it.
+---@return xperf.Table # The `sym`, `event` number, `period`, `share` and `last` cell of each function with a symbol.
+local function functions_in(self, sums, name)
+  local symbols, session = sums.numbering.values[SYMBOL], sums.section.sides[1][1].session
+  local frames, is_wanted = sums.numbering.values[FRAME], {}
+  local found, earlier, lasts, periods = hist.new(2), hist.numbers(sums.cells:count() + 1), {}, {}
+  for cell = 1, sums.cells:count() do
+    local number = sums:key_number(cell, 1)
+    if is_wanted[number] == nil then
+      is_wanted[number] = symbols:copy(number).start ~= nil
+        and (not name or code.may_be_named(session, frames:copy(sums:key_number(cell, 2)).id, name))
+    end
+    if is_wanted[number] then
+      found.keys[0], found.keys[1] = sums:key_number(cell, 0), number
+      local row = found:find() + 1
+      earlier[cell], lasts[row], periods[row] = lasts[row] or 0, cell, (periods[row] or 0) + sums:number(cell, 1)
+    end
+  end
+  self.earlier[sums] = earlier
+
+  local count, events, shares = found:count(), {}, {}
+  for row = 1, count do
+    events[row] = self.whole.numbering.events.numbers[sums.numbering.events[found:key(row - 1, 0)].first]
+    local total = self.whole.totals[events[row]].period
+    shares[row] = total > 0 and 100 * periods[row] / total or 0
+  end
+  local entries = { { { name = "sym" }, vector.of_hist_key(found, 1, symbols:dictionary()) } }
+  for column, values in pairs({ event = events, period = periods, share = shares, last = lasts }) do
+    entries[#entries + 1] = { { name = column }, vector.of_values(values, count) }
+  end
+  return tables.of_vectors(count, entries)
 end
 
+---The first recording's functions that have samples, for each event in turn the hottest first.
+---@param name? string Only those of this name.
+---@return xperf.Table # With a `sym` and its `share` in each row.
+function Costs:functions(name)
+  local functions = functions_in(self, self.parts[1], name):sort("event", "-period", "sym")
+  if not name then return functions end
+  functions:vector("sym").dictionary:labels() -- settles the origins of namesakes in their proper order
+  return functions:filter(function(row) return is_named(row.keys.sym, name) end)
+end
+
+---@param self xperf.Costs
 ---@param cost xperf.FunctionCost
----@param part xperf.CostPart
----@param last integer
-local function add_samples(cost, part, last)
-  local raw, at = part.raw, cost.at
-  while last > 0 do
-    local row = last - 1
-    local offset = code.offset_in_function(part.session, raw:key(row, part.column))
-    local own, samples, period = at[offset] or { samples = 0, period = 0 }, raw:number(row, 0), raw:number(row, 1)
+---@param sums xperf.Sums
+---@param cell integer The last of the function's.
+local function add_samples(self, cost, sums, cell)
+  local frames, earlier, at = sums.numbering.values[FRAME], self.earlier[sums], cost.at
+  while cell > 0 do
+    local offset = frames:copy(sums:key_number(cell, 2)).sym_offset
+    local own, samples, period = at[offset] or { samples = 0, period = 0 }, sums:number(cell, 0), sums:number(cell, 1)
     at[offset], own.samples, own.period = own, own.samples + samples, own.period + period
-    cost.samples, cost.period, last = cost.samples + samples, cost.period + period, part.earlier[row]
+    cost.samples, cost.period, cell = cost.samples + samples, cost.period + period, earlier[cell]
   end
 end
 
----@param row table One of the latest `functions`.
----@param part? xperf.CostPart
+---@param functions xperf.Table The latest.
+---@param position integer
+---@param sums? xperf.Sums The part that they are from; by default the first.
 ---@return xperf.FunctionCost
-function Costs:cost(row, part)
-  part = part or self.parts[1]
+function Costs:cost(functions, position, sums)
+  sums = sums or self.parts[1]
+  local event = functions:vector("event"):value(position)
   local cost = {
-    session = part.session, id = row.id, label = row.label, dso = part.session.glance_at(row.id).dso,
-    tally = self.tallies[row.event], samples = 0, period = 0, at = {},
+    session = sums.section.sides[1][1].session, sym = functions:vector("sym"):value(position),
+    label = functions:vector("sym"):label(position), event = self.whole.numbering.events[event].name,
+    event_number = event, whole = self.whole.totals[event], samples = 0, period = 0, at = {},
   }
-  add_samples(cost, part, row.last)
+  add_samples(self, cost, sums, functions:vector("last"):value(position))
   return cost
 end
 
 ---@param sym xperf.Symbol
 ---@return fun(other: xperf.Symbol): boolean # Whether a symbol of any of the recordings is in the same row of a report.
 function Costs:matcher(sym)
-  return self.numbering:matcher(SYMBOL, sym)
+  return self.whole.numbering.values[SYMBOL]:matcher(sym)
 end
 
 ---One function's samples in all the recordings, summed over those that have the same code for it.
 ---@param name string
----@param event integer The index of a tally.
+---@param event integer Its number.
 ---@param is_it fun(sym: xperf.Symbol): boolean Asked of the functions of that name.
----@return xperf.FunctionCost[] # The hottest first, with no labels.
+---@return xperf.FunctionCost[] # The hottest first.
 function Costs:builds(name, event, is_it)
   local builds, by_code = {}, {}
-  for _, part in ipairs(self.parts) do
-    for _, row in ipairs(functions_in(part, name):list()) do
-      local sym = part.session.symbols[row.id]
-      if row.event == event and is_it(sym) then
-        local build = (sym.dso.build_id or sym.dso.path) .. "\0" .. sym.size
-        if by_code[build] then
-          add_samples(by_code[build], part, row.last)
-        else
-          by_code[build] = self:cost(row, part)
-          builds[#builds + 1] = by_code[build]
-        end
+  for _, sums in ipairs(self.parts) do
+    local functions = functions_in(self, sums, name)
+    for position, sym in ipairs(functions:values("sym")) do
+      local row, build = functions:row(position), (sym.dso.build_id or sym.dso.path) .. "\0" .. sym.size
+      if row.event == event and is_it(sym) and by_code[build] then
+        add_samples(self, by_code[build], sums, row.last)
+      elseif row.event == event and is_it(sym) then
+        by_code[build] = self:cost(functions, position, sums)
+        table.insert(builds, by_code[build])
+        by_code[build].order = #builds
       end
     end
   end
-  return require("xperf.table.order").rows(builds, { { name = "period", descending = true } })
+  table.sort(builds, function(a, b) return a.period > b.period or a.period == b.period and a.order < b.order end)
+  return builds
 end
 
 return costs

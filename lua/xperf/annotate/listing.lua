@@ -86,8 +86,8 @@ end
 ---@param options table<string, any> The command's.
 ---@return xperf.Code
 ---@return string? problem Why there are no instructions.
-function listing.load(cost, options)
-  local machine, dso = code.of(cost.session.glance_at(cost.id)), cost.dso
+local function load_code(cost, options)
+  local machine, dso = code.of(cost.sym), cost.sym.dso
   return machine, machine:load(cost.session.arch, options.disassembler_style == "intel")
     or not machine.bytes and (CURES[dso.kind] or dso.problem or "the recorded binary is not here; see --symfs") or nil
 end
@@ -98,7 +98,7 @@ end
 function listing.reader(options)
   local read_source = (options.source ~= false or options.print_line) and require("xperf.annotate.sources")(options)
   return function(cost)
-    local dso, machine, problem = cost.dso, listing.load(cost, options)
+    local dso, machine, problem = cost.sym.dso, load_code(cost, options)
     local list = machine:instructions(maps.sorted_keys(cost.at), read_source and true or false) --[[@as xperf.Listing]]
     list.machine, list.has_code, list.files = machine, not problem, {}
     list.has_addresses = not (machine.bytes and dso.kind == "jit") -- a jitdump's offsets are none

@@ -1,163 +1,138 @@
 ---Tables of the cost of each instruction and source line, for `annotate` and the browser.
+local column_tables = require("xperf.table")
 local costs = require("xperf.annotate.costs")
+local dictionary = require("xperf.core.dictionary")
+local formats = require("xperf.formats")
+local lists = require("xperf.lists")
 local maps = require("xperf.maps")
-local sheet = require("xperf.table.sheet")
 local units = require("xperf.units")
+local vector = require("xperf.core.vector")
 
 local tables = {}
 
 ---@alias xperf.Tabulator fun(cost: xperf.FunctionCost, list: xperf.Listing): xperf.Table
 
 local NO_COST = { samples = 0, period = 0 }
+local INDENT = dictionary.of({ "  " })
 local base_names = maps.memo(function(path) return path:match("[^/]*$") end)
 
----@param file string
----@param line integer
+---@param list xperf.Listing
+---@param i integer
 ---@param full_paths? boolean
----@return string
-local function place_of(file, line, full_paths)
-  return ("%s:%d"):format(full_paths and file or base_names[file], line)
-end
-
----@param row table
----@return boolean
-local function is_sampled(row)
-  return (row.samples or 0) > 0
-end
-
----@param _ any
----@param row table
 ---@return string?
-local function blank_unless_sampled(_, row)
-  return not is_sampled(row) and "" or nil
+local function place_of(list, i, full_paths)
+  local file = list.file[i]
+  return file and ("%s:%d"):format(full_paths and file or base_names[file], list.line[i])
 end
 
----@param value any
----@return string
-local function or_blank(value)
-  return value or ""
+---@param count integer
+---@param value string
+---@return xperf.Vector
+local function constant(count, value)
+  local same = vector.ids(count, dictionary.of({ value }))
+  for row = 0, count - 1 do same.ids[row] = 1 end
+  return same
 end
 
-local leading_digits = maps.memo(function(number) return number > 0 and ("+0x%x"):format(number) or "+0x" end)
-local last_digits = maps.memo(function(number) return ("%02x"):format(number) end)
-
----In two pieces, which spares making a string for each instruction.
----@param offset? integer
----@return string
----@return string? lead
-local function render_offset(offset)
-  if not offset or offset < 256 then return offset and ("+0x%x"):format(offset) or "" end
-  return last_digits[offset % 256], leading_digits[math.floor(offset / 256)]
-end
-
+---Puts the columns of costs before some others.
 ---@param options table<string, any>
----@param more xperf.Column[]
----@return xperf.Column[]
-local function after_costs(options, more)
-  local function cost_column(name, title, format, shown)
-    return { name = name, title = title, format = format, hidden = not shown, render = blank_unless_sampled,
-      subject_of = is_sampled }
-  end
-  return {
-    cost_column("overhead", "Percent", "percent", true),
-    cost_column("samples", "Samples", "count", options.show_nr_samples),
-    cost_column("period", "Period", "count", options.show_total_period),
-    { name = "sym", hidden = true }, { name = "dso", hidden = true }, unpack(more),
-  }
-end
-
----@param options table<string, any>
----@param columns xperf.Column[]
----@param suffix string Of the tables' names.
----@return fun(cost: xperf.FunctionCost, rows: xperf.Sheet): xperf.Table # The rows have `samples` and `period`.
-local function table_maker(options, columns, suffix)
+---@param cost xperf.FunctionCost
+---@param amounts xperf.Cost[] By row; nothing for a row that is to show none.
+---@param count integer
+---@param more xperf.ColumnEntry[]
+---@return xperf.Table
+local function with_costs(options, cost, amounts, count, more)
   local scope, measure = (options.percent_type or "local-period"):match("(.*)%-(.*)")
   measure = measure == "hits" and "samples" or "period"
-  return function(cost, rows)
-    local tally, amounts, shares = cost.tally, rows.columns[measure], {}
-    local whole = (scope == "global" and tally or cost)[measure]
-    for i, amount in pairs(amounts) do shares[i] = whole > 0 and 100 * amount / whole or 0 end
-    rows:put("overhead", shares)
-    if options.format ~= "text" then
-      rows:fill("sym", function() return cost.label end)
-      rows:fill("dso", function() return cost.dso.name end)
-    end
-    return {
-      name = tally.name .. suffix, columns = columns, sheet = rows,
-      title = ("%s in %s: %.2f%% of %s, %s samples"):format(cost.label, cost.dso.name, costs.share(cost), tally.name,
-        units.whole(cost.samples)),
-    }
+  local whole = (scope == "global" and cost.whole or cost)[measure]
+  local shares, samples, periods = {}, {}, {}
+  for row, amount in pairs(amounts) do
+    shares[row] = whole > 0 and 100 * amount[measure] / whole or 0
+    samples[row], periods[row] = amount.samples, amount.period
   end
+  local function column(name, title, format, values, is_shown)
+    local described = { name = name, title = title, format = format, hidden = not is_shown, missing = "" }
+    return { described, vector.of_values(values, count) }
+  end
+  local entries = {
+    column("overhead", "Percent", "percent", shares, true),
+    column("samples", "Samples", "count", samples, options.show_nr_samples),
+    column("period", "Period", "count", periods, options.show_total_period),
+    { { name = "sym", hidden = true }, constant(count, cost.label) },
+    { { name = "dso", hidden = true }, constant(count, cost.sym.dso.name) },
+  }
+  local title = ("%s in %s: %.2f%% of %s, %s samples"):format(cost.label, cost.sym.dso.name, costs.share(cost),
+    cost.event, units.whole(cost.samples))
+  return column_tables.of_vectors(count, lists.append(entries, more), { name = cost.event, title = title })
 end
 
----@param list xperf.Listing
----@param i integer
----@return boolean
-local function starts_line(list, i)
-  return list.file[i] ~= nil and (list.file[i] ~= list.file[i - 1] or list.line[i] ~= list.line[i - 1])
+---@param places table<integer, integer> Each row's place in the listing, if it has one.
+---@param count integer
+---@return fun(values: any[]): xperf.Vector # For one of the listing's lists of numbers.
+---@return fun(text_at: fun(i: integer): string?): xperf.Vector # Each text is worked out only if it is shown.
+local function column_makers(places, count)
+  local function numbers(values)
+    local own = vector.numbers(count)
+    for row = 1, count do own:set(row, values[places[row]]) end
+    return own
+  end
+  local function texts(text_at)
+    return vector.lazy(count, function(row) return places[row] and text_at(places[row]) end)
+  end
+  return numbers, texts
 end
 
 ---@param list xperf.Listing
 ---@param i integer
 ---@param full_paths? boolean
----@return string
+---@return string? # If the instruction starts a source line.
 local function heading_of(list, i, full_paths)
-  local inlined, source, file = list.inlined[i], list:source(i), list.file[i]
-  return ("%s:%d%s%s%s"):format(full_paths and file or base_names[file], list.line[i],
-    inlined and " (" .. inlined .. ")" or "", source and "  " or "", source or "")
+  if not list.file[i] or list.file[i] == list.file[i - 1] and list.line[i] == list.line[i - 1] then return nil end
+  local inlined, source = list.inlined[i], list:source(i)
+  return ("%s%s%s"):format(place_of(list, i, full_paths), inlined and " (" .. inlined .. ")" or "",
+    source and "  " .. source or "")
 end
 
----@param cost xperf.FunctionCost
----@param list xperf.Listing
----@param options table<string, any>
----@param headed boolean A source line has a row before its instructions, with no offset or cost.
----@return xperf.Sheet
----@return table<integer, integer> instructions Each row's place in the listing.
-local function rows_of(cost, list, options, headed)
-  local rows, at = sheet.new(list.count), cost.at
-  for i = 1, headed and list.count or 0 do rows.count = rows.count + (starts_line(list, i) and 1 or 0) end
-  local places, offsets, texts, samples, periods = rows:blank(), rows:blank(), rows:blank(), {}, {}
-  local row, none = 0, options.format ~= "text" and NO_COST or nil
-  for i = 1, list.count do
-    if headed and starts_line(list, i) then row, texts[row + 1] = row + 1, heading_of(list, i, options.full_paths) end
-    local own = at[list.offset[i]] or none
-    row = row + 1
-    places[row], offsets[row], texts[row] = i, list.offset[i], list.text[i]
-    if own then samples[row], periods[row] = own.samples, own.period end
-  end
-  rows.columns = { offset = offsets, instruction = texts, samples = samples, period = periods }
-  return rows, places
-end
-
----In text, source lines are rows of their own instead of columns.
+---In text, source lines are rows of their own instead of columns. They have no offset or cost.
 ---@param options table<string, any> The command's.
 ---@return xperf.Tabulator
 function tables.of_instructions(options)
-  local for_people, with_source = options.format == "text", options.source ~= false
-  local headed, beside = for_people and with_source, with_source and not for_people
-  local table_of = table_maker(options, after_costs(options, {
-    { name = "address", title = "Address", render = or_blank, hidden = not options.addresses },
-    { name = "offset", title = "Offset", format = "id", render = render_offset },
-    { name = "bytes", title = "Bytes", render = or_blank, hidden = not options.asm_raw },
-    { name = "instruction", title = headed and "Source and instructions" or "Instruction",
-      render = function(text, row) return text or "", headed and text and row.offset and "  " or nil end },
-    { name = "file", title = "Line", hidden = not beside,
-      render = function(file, row) return file and place_of(file, row.line, options.full_paths) or "" end },
-    { name = "line", hidden = true }, { name = "inlined", hidden = true }, { name = "target", hidden = true },
-    { name = "source", title = "Source", render = or_blank, hidden = not beside },
-  }), "")
-  local computed = {
-    address = options.addresses or not for_people, bytes = options.asm_raw or not for_people, source = not for_people,
-  }
+  local format, with_source = formats.find(options.format), options.source ~= false
+  local headed, beside = format.pages and with_source, with_source and not format.pages
+  local unsampled = not format.for_people and NO_COST or nil
   return function(cost, list)
-    local rows, places = rows_of(cost, list, options, headed)
-    for name, is_needed in pairs(computed) do
-      if is_needed then rows:fill(name, function(row) return places[row] and list[name](list, places[row]) end) end
+    local places, instructions, amounts, count = {}, {}, {}, 0
+    for i = 1, list.count do
+      local heading = headed and heading_of(list, i, options.full_paths)
+      if heading then count, instructions[count + 1], places[count + 1] = count + 1, heading, false end
+      count = count + 1
+      places[count], instructions[count] = i, list.text[i] or false
+      amounts[count] = cost.at[list.offset[i]] or unsampled
     end
-    if not for_people then
-      for _, name in ipairs({ "file", "line", "inlined", "target" }) do rows:put(name, list[name]) end
+    local indents = vector.ids(count, INDENT)
+    for row = 1, headed and count or 0 do indents.ids[row - 1] = places[row] and instructions[row] and 1 or 0 end
+    local numbers, texts = column_makers(places, count)
+    local function text_column(name, title, is_shown)
+      local column = { name = name, title = title, format = "text", hidden = not is_shown, missing = "" }
+      return { column, texts(function(i) return list[name](list, i) end) }
     end
-    return table_of(cost, rows)
+    return with_costs(options, cost, amounts, count, {
+      text_column("address", "Address", options.addresses),
+      { { name = "offset", title = "Offset", format = "id", shown_as = { " offset" }, missing = "" },
+        numbers(list.offset) },
+      text_column("bytes", "Bytes", options.asm_raw),
+      { { name = "instruction", title = headed and "Source and instructions" or "Instruction", format = "text",
+        lead = " indent", missing = "" }, vector.lazy(count, function(row) return instructions[row] or nil end) },
+      { { name = "file", title = "Line", format = "text", hidden = not beside, shown_as = { " place" }, missing = "" },
+        texts(function(i) return list.file[i] end) },
+      { { name = "line", hidden = true }, numbers(list.line) },
+      { { name = "inlined", hidden = true }, texts(function(i) return list.inlined[i] end) },
+      { { name = "target", hidden = true }, numbers(list.target) },
+      text_column("source", "Source", beside),
+      { { name = " offset", internal = true }, texts(function(i) return ("+0x%x"):format(list.offset[i]) end) },
+      { { name = " place", internal = true }, texts(function(i) return place_of(list, i, options.full_paths) end) },
+      { { name = " indent", internal = true }, indents },
+    })
   end
 end
 
@@ -165,29 +140,30 @@ end
 ---@param options table<string, any> The command's.
 ---@return xperf.Tabulator
 function tables.of_lines(options)
-  local table_of = table_maker(options, after_costs(options, {
-    { name = "file", title = "Line",
-      render = function(file, row) return file and place_of(file, row.line, options.full_paths) or "??:0" end },
-    { name = "line", hidden = true }, { name = "source", title = "Source", render = or_blank },
-  }), " lines")
   return function(cost, list)
-    local firsts, samples, periods, by_place = {}, {}, {}, {}
+    local firsts, amounts, by_place = {}, {}, {}
     for i = 1, list.count do
       local own = cost.at[list.offset[i]]
       if own then
-        local place = list.file[i] and place_of(list.file[i], list.line[i], true) or ""
+        local place = place_of(list, i, true) or ""
         local row = by_place[place] or #firsts + 1
         by_place[place], firsts[row] = row, firsts[row] or i
-        samples[row], periods[row] = (samples[row] or 0) + own.samples, (periods[row] or 0) + own.period
+        local sum = amounts[row] or NO_COST
+        amounts[row] = { samples = sum.samples + own.samples, period = sum.period + own.period }
       end
     end
-    local rows = sheet.new(#firsts)
-    rows.columns = { samples = samples, period = periods }
-    for _, name in ipairs({ "file", "line", "offset" }) do
-      rows:fill(name, function(row) return list[name][firsts[row]] end)
-    end
-    rows:fill("source", function(row) return list:source(firsts[row]) end)
-    return table_of(cost, rows:sorted({ { name = "period", descending = true }, { name = "offset" } }))
+    local numbers, texts = column_makers(firsts, #firsts)
+    local made = with_costs(options, cost, amounts, #firsts, {
+      { { name = "file", title = "Line", format = "text", shown_as = { " place" }, missing = "??:0" },
+        texts(function(i) return list.file[i] end) },
+      { { name = "line", hidden = true }, numbers(list.line) },
+      { { name = "source", title = "Source", format = "text", missing = "" },
+        texts(function(i) return list:source(i) end) },
+      { { name = "offset", internal = true }, numbers(list.offset) },
+      { { name = " place", internal = true }, texts(function(i) return place_of(list, i, options.full_paths) end) },
+    }):sort("-period", "offset")
+    made.name = made.name .. " lines"
+    return made
   end
 end
 

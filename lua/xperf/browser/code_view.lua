@@ -3,17 +3,16 @@ local costs = require("xperf.annotate.costs")
 local grid = require("xperf.browser.grid")
 local lists = require("xperf.lists")
 local menus = require("xperf.browser.menus")
-local names = require("xperf.report.names")
-local sheet = require("xperf.table.sheet")
 local tables = require("xperf.annotate.tables")
 local text = require("xperf.core.text")
+local types = require("xperf.samples.types")
 
 ---What is to be annotated.
 ---@class xperf.Focus
 ---@field sym xperf.Symbol One with a `start`.
 ---@field label string
----@field tally xperf.Tally
----@field section xperf.Section
+---@field event integer Its number.
+---@field sums xperf.Sums Those of the table that it is in.
 ---@field conditions xperf.Condition[] On whole samples.
 
 ---@class xperf.CodeView: xperf.View
@@ -23,26 +22,34 @@ local text = require("xperf.core.text")
 ---@field package list fun(cost: xperf.FunctionCost): xperf.Listing
 ---@field package listing? xperf.Listing
 ---@field package cost xperf.FunctionCost
----@field package rows xperf.Sheet
+---@field package rows xperf.Table
 ---@field package grid xperf.Grid
 ---@field package needle? string
 local View = { hints = "? help  tab next hottest  enter follow  s source  l lines  q back" }
 View.__index = View
 
 ---@package
+---@param name string Of a column.
+---@param line integer
+---@return any
+function View:cell(name, line)
+  if self.rows and line <= self.rows.count then return self.rows:vector(name):label(line) end
+end
+
+---@package
 ---@param offset? integer
 function View:go_to(offset)
   for i = 1, offset and self.rows.count or 0 do
-    if self.rows.columns.offset[i] == offset then self.cursor = i end
+    if self:cell("offset", i) == offset then self.cursor = i end
   end
 end
 
 ---@package
 function View:relist()
-  local offsets, count = self.rows.columns.offset or {}, self.rows.count
-  local offset, list = offsets[self.cursor] or offsets[self.cursor + 1], self.listing --[[@as xperf.Listing]]
+  local count, list = self.rows and self.rows.count, self.listing --[[@as xperf.Listing]]
+  local offset = self:cell("offset", self.cursor) or self:cell("offset", self.cursor + 1)
   local tbl = (self.options.print_line and tables.of_lines or tables.of_instructions)(self.options)(self.cost, list)
-  self.title, self.rows, self.notes, self.grid = tbl.title, tbl.sheet, list.notes, grid.new(tbl)
+  self.title, self.rows, self.notes, self.grid = tbl.title, tbl, list.notes, grid.new(tbl)
   self.lines = lists.range(self.rows.count)
   if self.rows.count ~= count then self:go_to(offset) end
 end
@@ -62,11 +69,11 @@ end
 ---@param width integer
 ---@return xperf.Span[][]
 function View:draw(first, last, width)
-  local rows = {}
-  for i = first, last do rows[#rows + 1] = self.rows:row(i) end
-  local drawn = self.grid:draw(rows, width)
-  for i, row in ipairs(rows) do
-    for _, span in ipairs(drawn[i]) do span[2] = not row.offset and "source" or grid.style_of(row.overhead) end
+  local positions = table.move(self.lines, first, last, 1, {})
+  local drawn = self.grid:draw(positions, width)
+  for i, line in ipairs(positions) do
+    local style = not self:cell("offset", line) and "source" or grid.style_of(self:cell("overhead", line))
+    for _, span in ipairs(drawn[i]) do span[2] = style end
   end
   return drawn
 end
@@ -77,10 +84,10 @@ end
 function View:visit(step)
   local hot, position = {}, 0
   for i = 1, self.rows.count do
-    local period = self.rows.columns.period[i] or 0
+    local period = self:cell("period", i) or 0
     if period > 0 then hot[#hot + 1] = { line = i, period = period } end
   end
-  hot = require("xperf.table.order").rows(hot, { { name = "period", descending = true }, { name = "line" } })
+  table.sort(hot, function(a, b) return a.period > b.period or a.period == b.period and a.line < b.line end)
   if step then
     for i, entry in ipairs(hot) do position = entry.line == self.cursor and i + step - 1 or position end
   end
@@ -91,10 +98,10 @@ end
 ---@param step integer
 function View:find(step)
   if self.needle then
-    local texts = self.rows.columns.instruction or self.rows.columns.source
+    local name = self.rows:has("instruction") and "instruction" or "source"
     for distance = 1, #self.lines do
       local i = (self.cursor - 1 + step * distance) % #self.lines + 1
-      if text.holds(texts[i] or "", self.needle) then self.cursor = i return end
+      if text.holds(self:cell(name, i) or "", self.needle) then self.cursor = i return end
     end
   end
   self.screen.message = "Not found"
@@ -115,7 +122,7 @@ View.bindings = {
   { keys = "H", about = "Go to the hottest line", act = function(self) self:visit() end },
   { keys = "enter right", about = "Follow a jump; from a source line, go to its code", act = function(self)
     if self.options.print_line then return toggle("print_line")(self) end
-    self:go_to(self.listing:target_at(self.rows.columns.offset[self.cursor]))
+    self:go_to(self.listing:target_at(self:cell("offset", self.cursor)))
   end },
   { keys = "l", about = "List the hottest source lines, or the instructions", act = toggle("print_line") },
   { keys = "s", about = "Show or hide the source", act = toggle("source") },
@@ -137,14 +144,14 @@ View.bindings = {
 ---@param focus xperf.Focus
 ---@return fun(): xperf.FunctionCost[] # One for each build that has samples, the hottest first.
 local function counter(subject, focus)
-  local name, whereabouts, build_id = focus.sym.name, names.whereabouts(focus.sym), focus.sym.dso.build_id
+  local name, whereabouts, build_id = focus.sym.name, types.whereabouts(focus.sym), focus.sym.dso.build_id
   -- A live source renews its symbols, so the function is known by where it lies.
   local function lies_there(sym)
-    return sym.name == name and names.whereabouts(sym) == whereabouts and sym.dso.build_id == build_id
+    return sym.name == name and types.whereabouts(sym) == whereabouts and sym.dso.build_id == build_id
   end
   return function()
-    local counted = costs.new(subject.report, focus.section, focus.conditions)
-    return counted:builds(name, focus.tally.index, subject.monitor and lies_there or counted:matcher(focus.sym))
+    local counted = costs.new(subject.query, focus.sums.section, focus.conditions)
+    return counted:builds(name, focus.event, subject.monitor and lies_there or counted:matcher(focus.sym))
   end
 end
 
@@ -152,8 +159,8 @@ end
 ---@param sym xperf.Symbol
 ---@return xperf.Session?
 local function session_of(subject, sym)
-  for _, session in ipairs(subject.report.sessions) do
-    if rawget(session.symbols, sym.id) == sym then return session end
+  for _, recording in ipairs(subject.query.recordings) do
+    if recording.session.handle == sym.dso.session then return recording.session end
   end
 end
 
@@ -166,8 +173,11 @@ local function push(screen, focus, count, first)
   local options = setmetatable({ source = true }, { __index = subject.options })
   local self = setmetatable({
     screen = screen, options = options, list = require("xperf.annotate.listing").reader(options),
-    rows = sheet.new(0), cursor = 1,
-    cost = { id = sym.id, label = focus.label, dso = sym.dso, tally = focus.tally, session = session_of(subject, sym) },
+    cursor = 1,
+    cost = {
+      sym = sym, label = focus.label, session = session_of(subject, sym),
+      event = focus.sums.numbering.events[focus.event].name, whole = focus.sums.totals[focus.event],
+    },
     count = function()
       local cost = first
       if subject.monitor then cost = count()[1] end
@@ -189,7 +199,7 @@ return {
     local builds = count()
     if not builds[2] then return push(screen, focus, count, builds[1]) end
     for i, cost in ipairs(builds) do
-      lines[i] = ("%6.2f%%  %s in %s"):format(costs.share(cost), cost.dso.path, cost.session.name)
+      lines[i] = ("%6.2f%%  %s in %s"):format(costs.share(cost), cost.sym.dso.path, cost.session.name)
     end
     screen:push(menus.choice(screen, ("Annotate which build of %s?"):format(focus.label), lines,
       function(index) push(screen, focus, count, builds[index]) end))

@@ -1,38 +1,21 @@
 ---The browser that `report`, `top` and `annotate` open on a terminal.
 local fail = require("xperf.fail")
-local system = require("xperf.core.system")
 
 local browser = {}
 
-local FOR_PRINTING = { "stdio", "output", "field_separator", "header", "header_only", "stats" }
-
----@param options table<string, any> The command's.
----@return boolean
-function browser.is_wanted(options)
-  local printing = options.format ~= "text" and "format" or nil
-  for _, name in ipairs(FOR_PRINTING) do printing = options[name] and name or printing end
-  if options.tui and printing then fail("give --tui or --%s, not both", (printing:gsub("_", "-"))) end
-  local wanted = not printing and options.tui ~= false and system.terminal_size(1) ~= nil
-    and require("xperf.core.terminal").is_usable()
-  if options.tui and not wanted then
-    fail("--tui needs a terminal that ncurses knows; check TERM, and that libncursesw6 is installed")
-  end
-  return wanted
-end
-
 ---Reads recordings, and again whenever the layout changes.
----@param open fun(): xperf.Session[]
----@return xperf.ReportReader
-function browser.reader(open)
+---@param ask fun(sides: xperf.Side[], options: table<string, any>, adjust: function?): xperf.Query
+---@param open fun(): xperf.Side
+---@return xperf.QueryReader
+function browser.reader(ask, open)
   local once_only
   return function(options, adjust)
     if once_only then fail("%s cannot be read again; save it to a file first", once_only) end
-    local sessions = open()
-    for _, session in ipairs(sessions) do
-      local status = system.status(session.name)
-      if not status or not (status.regular or status.directory) then once_only = session.name end
+    local side = open()
+    for _, recording in ipairs(side) do
+      if recording.is_stream then once_only = recording.name end
     end
-    return require("xperf.report").new(sessions, options, adjust):read()
+    return ask({ side }, options, adjust):read(true)
   end
 end
 
@@ -47,8 +30,8 @@ function browser.run(subject, first)
     screen:push(require("xperf.browser.report_view").new(screen))
     if first then
       require("xperf.browser.code_view").open(screen, {
-        sym = first.session.symbols[first.id], label = first.label, tally = first.tally, conditions = {},
-        section = subject.report.sections[1],
+        sym = first.sym, label = first.label, event = first.event_number, conditions = {},
+        sums = subject.query:sums_of(subject.query.sections[1])[1],
       })
     end
     return screen:run()

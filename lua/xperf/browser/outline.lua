@@ -1,7 +1,7 @@
 ---A table's rows with the open parts of their call graphs under them, as one list of lines.
-local GROUP = require("xperf.report.rows").GROUP
-local measures = require("xperf.report.measures")
-local sheet = require("xperf.table.sheet")
+local graphs = require("xperf.query.graphs")
+local maps = require("xperf.maps")
+local rows = require("xperf.query.rows")
 local text = require("xperf.core.text")
 
 -- Of a row's cost; thinner branches are left out.
@@ -20,12 +20,12 @@ local LEAST_SHARE = 0.005
 ---@field parent xperf.Folds
 
 ---@class xperf.Outline
----@field tbl xperf.ReportTable
+---@field tbl xperf.Table
 ---@field open table<integer, xperf.Folds> By position.
 ---@field count integer Of the rows, with the totals.
----@field row_at fun(position: integer): table Until the next call.
+---@field style? xperf.GraphStyle If its rows have graphs.
 ---@field package graphs table<integer, xperf.GraphNode[]>
----@field package labels string[] The names of the columns that tell rows apart.
+---@field package labels xperf.Vector[] The columns that tell rows apart.
 local Outline = {}
 Outline.__index = Outline
 
@@ -37,30 +37,34 @@ function outline.branch(line)
   return type(line) == "table" and line or nil
 end
 
----@param tbl xperf.ReportTable
+---@param tbl xperf.Table
 ---@return xperf.Outline
 function outline.new(tbl)
   local labels = {}
   for _, column in ipairs(tbl.columns) do
-    labels[#labels + 1] = (column.key or not tbl.grouping) and column.name or nil
+    if column.is_key or not tbl.sums and not tbl.sides then table.insert(labels, tbl:vector(column.name)) end
   end
-  local _, row_at, count = sheet.read(tbl)
-  return setmetatable({ tbl = tbl, count = count, row_at = row_at, open = {}, graphs = {}, labels = labels }, Outline)
-end
-
----@param position integer
----@return table
-function Outline:row(position)
-  return sheet.plain(self.row_at(position))
+  return setmetatable({
+    tbl = tbl, count = tbl.count + (tbl.totals and 1 or 0), style = tbl.sums and tbl.sums.section.graph, open = {},
+    graphs = {}, labels = labels,
+  }, Outline)
 end
 
 ---@private
 ---@param position integer
 ---@return string
 function Outline:identity(position)
-  local parts, row = {}, self.row_at(position)
-  for i, name in ipairs(self.labels) do parts[i] = tostring(row[name]) end
+  if position > self.tbl.count then return "" end
+  local parts = {}
+  for i, column in ipairs(self.labels) do parts[i] = tostring(column:label(position)) end
   return table.concat(parts, "\0")
+end
+
+---@private
+---@param position integer
+---@return any # Its last label, which rules out most rows without making their identities.
+function Outline:hint(position)
+  return position <= self.tbl.count and self.labels[1] and self.labels[#self.labels]:label(position) or false
 end
 
 ---Opens the rows that were open in an earlier table.
@@ -68,14 +72,14 @@ end
 ---@param selected? integer One of its rows.
 ---@return integer? position Of the one that is the same here.
 function Outline:take_over(earlier, selected)
-  local last, hints, folds, found = self.labels[#self.labels], {}, {}, nil
+  local hints, folds, found = {}, {}, nil
   local wanted = selected and earlier:identity(selected)
   for position, fold in pairs(earlier.open) do
-    hints[earlier.row_at(position)[last] or false], folds[earlier:identity(position)] = true, fold
+    hints[earlier:hint(position)], folds[earlier:identity(position)] = true, fold
   end
-  if selected then hints[earlier.row_at(selected)[last] or false] = true end
-  for position = 1, self.count do
-    if hints[self.row_at(position)[last] or false] then
+  if selected then hints[earlier:hint(selected)] = true end
+  for position = 1, next(hints) ~= nil and self.count or 0 do
+    if hints[self:hint(position)] then
       local identity = self:identity(position)
       self.open[position], found = folds[identity], found or identity == wanted and position or nil
     end
@@ -83,20 +87,23 @@ function Outline:take_over(earlier, selected)
   return found
 end
 
+---@private
+---@param position integer
+---@return integer?
+function Outline:cell(position)
+  return self.tbl:vector(rows.cell_column()):value(position)
+end
+
 ---@param position integer
 ---@return number period 0 if the row has no call graph.
 function Outline:graph_period(position)
-  local tbl, row = self.tbl, self.row_at(position)
-  if not tbl.graph or row == tbl.totals or row.depth and row.depth < #tbl.grouping.keys then return 0 end
-  return measures.whole_period(tbl.tallies[1], row[GROUP])
+  return self.style and position <= self.tbl.count and graphs.period(self.tbl.sums, self:cell(position)) or 0
 end
 
 ---Opens every row whose cost is worth a graph.
 function Outline:open_all()
-  if self.tbl.graph then
-    for position = 1, self.count do
-      if self:graph_period(position) >= LEAST_SHARE * self.tbl.tallies[1].period then self.open[position] = { true } end
-    end
+  for position = 1, self.style and self.count or 0 do
+    if self:graph_period(position) >= LEAST_SHARE * self.tbl.event.period then self.open[position] = { true } end
   end
 end
 
@@ -104,12 +111,11 @@ end
 ---@param position integer
 ---@return xperf.GraphNode[]
 function Outline:graph(position)
-  local tbl, period = self.tbl, self:graph_period(position)
+  local period, style = self:graph_period(position), self.style --[[@as xperf.GraphStyle]]
   if not self.graphs[position] and period > 0 then
-    local style, tally = tbl.grouping.section.graph --[[@as xperf.GraphStyle]], tbl.tallies[1]
-    local whole = style.type == "fractal" and period or tally.period
-    self.graphs[position] = tbl.stacks:graph(tally, self.row_at(position)[GROUP],
-      { least_period = style.threshold > 0 and whole * style.threshold / 100 or period * LEAST_SHARE }):branches()
+    local whole = style.type == "fractal" and period or self.tbl.event.period
+    local least = style.threshold > 0 and whole * style.threshold / 100 or period * LEAST_SHARE
+    self.graphs[position] = self.tbl.sums:stacks():graph(self:cell(position), { least_period = least }):branches()
   end
   return self.graphs[position] or {}
 end
@@ -118,12 +124,12 @@ end
 ---@param lines (integer|xperf.BranchLine)[]
 ---@param position integer
 function Outline:add_branches(lines, position)
-  local tbl, style = self.tbl, self.tbl.grouping.section.graph --[[@as xperf.GraphStyle]]
+  local tbl, style = self.tbl, self.style --[[@as xperf.GraphStyle]]
   local pending = { {
     nodes = self:graph(position), at = 1, depth = 0, folds = self.open[position], period = self:graph_period(position),
   } }
   if not pending[1].nodes[1] then
-    local name = tbl.stacks.options.callers_first and "(no callees; r shows callers)" or "(no callers were recorded)"
+    local name = tbl.sums.section:callers_first() and "(no callees; r shows callers)" or "(no callers were recorded)"
     lines[#lines + 1] = { node = { name = name }, position = position, forks = false, depth = 0, parent = {} }
   end
   while pending[1] do
@@ -134,7 +140,7 @@ function Outline:add_branches(lines, position)
     if node then
       -- A frame that all of its parent goes through continues the parent's branch.
       local continues = #level.nodes == 1 and node.period >= level.period * 0.999999
-      local whole = style.type == "fractal" and level.period or tbl.tallies[1].period
+      local whole = style.type == "fractal" and level.period or tbl.event.period
       if folds[node.name] == nil and (continues or folds[1]) then folds[node.name] = { folds[1] } end
       local depth = level.depth + (continues and 0 or 1)
       lines[#lines + 1] = {
@@ -149,37 +155,38 @@ function Outline:add_branches(lines, position)
 end
 
 ---The rows with a label that holds some text, in any letter case, and in a hierarchy those that they stand under.
----@param rows integer[]
+---@param positions integer[]
 ---@param needle string
 ---@return integer[]
-function Outline:matching(rows, needle)
-  local found, matches = {}, {}
-  for i = 1, #rows do matches[i] = false end
-  -- Column by column, which makes loops that compile, and where neighbours often share a label.
-  for _, name in ipairs(self.labels) do
-    local last, verdict = nil, false
-    for i = 1, #rows do
-      local label = self.row_at(rows[i])[name]
-      if label ~= last then last, verdict = label, label ~= nil and text.holds(tostring(label), needle) end
-      matches[i] = matches[i] or verdict
-    end
+function Outline:matching(positions, needle)
+  local tbl, found, matches = self.tbl, {}, {}
+  local count = (positions[#positions] or 0) > tbl.count and #positions - 1 or #positions -- not the totals
+  for i = 1, count do matches[i] = false end
+  for _, column in ipairs(self.labels) do
+    local coded = column:as_ids()
+    local holds = maps.memo(function(id)
+      return id ~= 0 and text.holds(tostring(coded.dictionary:label(id)), needle)
+    end)
+    for i = 1, count do matches[i] = matches[i] or holds[coded.ids[positions[i] - 1]] end
   end
   local below = 0
-  for i = self.count > 0 and self.row_at(1).grouping and #rows or 0, 1, -1 do
-    local depth = self.row_at(rows[i]).depth or math.huge -- the totals have none
+  for i = tbl:has("depth") and count or 0, 1, -1 do
+    local depth = tbl:vector("depth"):value(positions[i])
     if depth < below then matches[i] = true end
-    if matches[i] and depth < math.huge then below = depth end
+    if matches[i] then below = depth end
   end
-  for i = 1, #rows do found[#found + 1] = matches[i] and rows[i] or nil end
+  for i = 1, count do
+    if matches[i] then found[#found + 1] = positions[i] end
+  end
   return found
 end
 
----@param rows integer[] Some of the table's.
+---@param positions integer[] Some of the table's.
 ---@return (integer|xperf.BranchLine)[]
-function Outline:lines(rows)
-  if not next(self.open) or not self.tbl.graph then return rows end
+function Outline:lines(positions)
+  if not next(self.open) or not self.style then return positions end
   local lines, open = {}, self.open
-  for _, row in ipairs(rows) do
+  for _, row in ipairs(positions) do
     lines[#lines + 1] = row
     if open[row] then self:add_branches(lines, row) end
   end

@@ -2,18 +2,19 @@
 local grid = require("xperf.browser.grid")
 local lists = require("xperf.lists")
 local menus = require("xperf.browser.menus")
-local names = require("xperf.report.names")
+local names = require("xperf.samples.names")
 local outline = require("xperf.browser.outline")
 local subjects = require("xperf.browser.subject")
+local tables = require("xperf.table")
 local text = require("xperf.core.text")
 
 local ZOOMS = { d = { "dso", "object" }, c = { "comm", "command" }, t = { "thread", "thread" } }
-local EMPTY = { name = "", title = "No samples", columns = {}, rows = {} }
+local EMPTY = tables.new({ name = "", title = "No samples", columns = {}, rows = {} })
 
 ---@class xperf.ReportView: xperf.View
 ---@field package screen xperf.Screen
 ---@field package subject xperf.Subject
----@field package tbl xperf.ReportTable
+---@field package tbl xperf.Table
 ---@field package table_name? string The one that was chosen.
 ---@field package index integer
 ---@field package outline xperf.Outline
@@ -32,11 +33,10 @@ function View:selected()
 end
 
 ---@package
----@return table? row Unless it is the totals, or a line of a layout's own page.
-function View:selected_group()
-  local position = self.tbl.grouping and self:selected()
-  local row = position and self.outline:row(position)
-  return row ~= self.tbl.totals and row or nil
+---@return integer? position Unless it is the totals, a row of a comparison, or a line of a layout's own page.
+function View:selected_sums()
+  local position = self.tbl.sums and self:selected()
+  return position and position <= self.tbl.count and position or nil
 end
 
 ---@package
@@ -52,7 +52,7 @@ function View:relist(row)
   parts[1] = subject.tables[2] and ("[%d/%d]"):format(self.index, #subject.tables) or nil
   for _, zoom in ipairs(subject.zooms) do parts[#parts + 1] = ("[%s]"):format(zoom.label) end
   parts[#parts + 1] = self.needle ~= "" and ("[/%s]"):format(self.needle) or nil
-  parts[#parts + 1] = tbl.graph and (tbl.stacks.options.callers_first and "[callees]" or "[callers]") or nil
+  parts[#parts + 1] = self.outline.style and (tbl.sums.section:callers_first() and "[callees]" or "[callers]") or nil
   parts[#parts + 1] = tbl.title
   self.title = table.concat(parts, " ")
 end
@@ -66,13 +66,13 @@ function View:search(needle, among)
 end
 
 function View:refresh()
-  local tables, earlier, selected, below = self.subject.tables, self.outline, self:selected(), 0
+  local all, earlier, selected, below = self.subject.tables, self.outline, self:selected(), 0
   while outline.branch(self.lines[self.cursor - below]) do below = below + 1 end
-  for index, tbl in ipairs(tables) do
-    if tbl.name == self.table_name and (tables[self.index] or EMPTY).name ~= tbl.name then self.index = index end
+  for index, tbl in ipairs(all) do
+    if tbl.name == self.table_name and (all[self.index] or EMPTY).name ~= tbl.name then self.index = index end
   end
-  self.index = math.max(math.min(self.index, #tables), 1)
-  self.tbl = tables[self.index] or EMPTY
+  self.index = math.max(math.min(self.index, #all), 1)
+  self.tbl = all[self.index] or EMPTY
   self.outline, self.grid = outline.new(self.tbl), grid.new(self.tbl)
   -- At the top of a live table, the cursor stays with whatever is hottest.
   if self.cursor == 1 and self.subject.monitor then selected = nil end
@@ -114,16 +114,16 @@ end
 ---@param width integer
 ---@return xperf.Span[][]
 function View:draw(first, last, width)
-  local rows, margin = {}, self.tbl.graph and "  " or ""
+  local rows, margin = {}, self.outline.style and "  " or ""
   for i = first, last do
-    if not outline.branch(self.lines[i]) then rows[#rows + 1] = self.outline:row(self.lines[i] --[[@as integer]]) end
+    if not outline.branch(self.lines[i]) then rows[#rows + 1] = self.lines[i] end
   end
   local aligned, taken = self.grid:draw(rows, width - #margin), 0
   local drawn = { [0] = { { margin }, unpack(aligned[0]) } }
   for i = first, last do
     local line, branch = self.lines[i] --[[@as integer]], outline.branch(self.lines[i])
     if branch then
-      drawn[#drawn + 1] = branch_spans(branch, self.tbl.grouping.section.graph --[[@as xperf.GraphStyle]], width)
+      drawn[#drawn + 1] = branch_spans(branch, self.outline.style --[[@as xperf.GraphStyle]], width)
     else
       taken = taken + 1
       local mark = self.outline:graph_period(line) == 0 and margin or self.outline.open[line] and "- " or "+ "
@@ -155,32 +155,28 @@ end
 
 ---@package
 function View:annotate()
-  local row, _, branch = self:selected_group(), self:selected()
+  local row, _, branch = self:selected_sums(), self:selected()
   local tbl, conditions, code, shown = self.tbl, {}, nil, nil
   for _, condition in ipairs(row and subjects.conditions_of(tbl, row) or {}) do
-    local kind = getmetatable(condition.value)
-    if kind == "sym" or kind == "frame" then code = code or condition.value end
-    if row and condition.key.label == names.of_code and code == condition.value then shown = row[condition.key.name] end
-    -- Names and numbers stay valid while a live source goes on.
-    if not kind or type(condition.value) == "string" or kind == "thread" then
-      local label = tostring(condition.value)
-      local is_place = require("xperf.report.sources")[condition.key.from].per_frame
-      conditions[#conditions + 1] = not is_place
-        and { key = condition.key, accepts = function(value) return tostring(value) == label end } or nil
+    local key, value = condition.key, condition.value
+    local own_code = key.type.code and key.type.code(value)
+    if own_code and not code then code, shown = own_code, getmetatable(value) == "sym" and condition.label or nil end
+    -- Unlike objects, names and numbers stay valid while a live source goes on.
+    if not own_code and not key.source.of_callers then
+      local label = tostring(value)
+      table.insert(conditions, { key = key, accepts = function(other) return tostring(other) == label end })
     end
   end
-  if branch and branch.node.frame then code, shown = tbl.stacks:frame_value(branch.node.frame), nil end
+  if branch and branch.node.frame then code, shown = tbl.sums:stacks():frame_value(branch.node.frame), nil end
   local sym = getmetatable(code) == "frame" and code.sym or getmetatable(code) == "sym" and code or nil
-  if not sym or tbl.grouping.section.rows ~= "samples" then
+  if not sym or tbl.sums.section.rows ~= "samples" then
     self.screen.message = "Only a function's samples can be annotated; group by sym with s"
   elseif not sym.start then
     self.screen.message = sym.inlined and sym.name .. " is inlined; annotate the function that holds it"
       or "This code has no symbol, so its extent is unknown"
   else
-    require("xperf.browser.code_view").open(self.screen, {
-      sym = sym, label = shown or sym.name, tally = tbl.tallies[1], conditions = conditions,
-      section = tbl.grouping.section,
-    })
+    require("xperf.browser.code_view").open(self.screen,
+      { sym = sym, label = shown or sym.name, event = tbl.event.number, conditions = conditions, sums = tbl.sums })
   end
 end
 
@@ -194,11 +190,11 @@ end
 ---@package
 ---@param letter string
 function View:zoom(letter)
-  local subject, kind, noun, row = self.subject, ZOOMS[letter][1], ZOOMS[letter][2], self:selected_group()
+  local subject, kind, noun, row = self.subject, ZOOMS[letter][1], ZOOMS[letter][2], self:selected_sums()
   for position, zoom in ipairs(subject.zooms) do
     if zoom.key == subjects.keys[kind] then return self:zoom_out(position) end
   end
-  local members = row and subject:members(self.tbl, row, kind) or {}
+  local members = row and subject:members(self.tbl, row, subjects.keys[kind]) or {}
   local function into(index)
     local label = members[index].label
     self.screen:busy("Zooming...")
@@ -278,7 +274,7 @@ end
 
 View.bindings = {
   { keys = "enter right +", about = "Open or close a call graph; with none, annotate", act = function(self, key)
-    if not self.tbl.graph then return self:annotate() end
+    if not self.outline.style then return self:annotate() end
     if key ~= "right" or not self:is_open() then self:fold(not self:is_open() and {} or nil) end
   end },
   { keys = "left", about = "Close it; or end the search or the last zoom", act = View.back },
@@ -289,8 +285,8 @@ View.bindings = {
     self:relist(row)
   end },
   { keys = "r", about = "Show callers instead of callees, or the reverse", act = function(self)
-    if not self.tbl.graph then self.screen.message = "There are no call graphs; record with -g" return end
-    self.subject:turn_graphs(not self.tbl.stacks.options.callers_first)
+    if not self.outline.style then self.screen.message = "There are no call graphs; record with -g" return end
+    self.subject:turn_graphs(not self.tbl.sums.section:callers_first())
     self:refresh()
   end },
   { keys = "a", about = "Annotate this function", act = View.annotate },
@@ -298,16 +294,16 @@ View.bindings = {
   { keys = "/", about = "Keep the rows that hold some text", act = View.ask_needle },
   { keys = "escape", about = "End the search or the last zoom", act = View.undo },
   { keys = "tab backtab", about = "Go to the next or the previous event or section", act = function(self, key)
-    local tables = self.subject.tables
-    if not tables[2] then self.screen.message = "There is no other event or section" return end
-    self.index, self.cursor, self.lines = (self.index - (key == "tab" and 0 or 2)) % #tables + 1, 1, {}
-    self.table_name = tables[self.index].name
+    local all = self.subject.tables
+    if not all[2] then self.screen.message = "There is no other event or section" return end
+    self.index, self.cursor, self.lines = (self.index - (key == "tab" and 0 or 2)) % #all + 1, 1, {}
+    self.table_name = all[self.index].name
     self:refresh()
   end },
   { keys = "l", about = "Switch to another layout", act = View.choose_layout },
   { keys = "s", about = "Group by other keys", act = View.ask_keys },
   { keys = "x", about = "Bill functions for what they call, or stop", act = function(self)
-    self:switch({ children = not (self.tbl.grouping and self.tbl.grouping.section.children) })
+    self:switch({ children = not (self.tbl.sums and self.tbl.sums.section.children) })
   end },
 }
 

@@ -176,9 +176,9 @@ end
 function Screen:follow()
   local subject = self.subject
   local monitor = subject.monitor --[[@as xperf.Monitor]]
-  if not monitor:step(subject.report) then return false end
+  if not monitor:step(subject.query) then return false end
   if self.frozen and not monitor.ended then return false end
-  monitor:refresh(subject.report, function()
+  monitor:refresh(function()
     subject:build()
     self:refresh()
   end)

@@ -1,45 +1,51 @@
----What the browser looks at: a report, and the zooms that narrow it.
-local GROUP = require("xperf.report.rows").GROUP
+---What the browser looks at: a query, and the zooms that narrow it.
+local arrange = require("xperf.query.arrange")
+local keys = require("xperf.query.key")
 local maps = require("xperf.maps")
-local regroup = require("xperf.report.regroup")
-local sources = require("xperf.report.sources")
+local rows = require("xperf.query.rows")
+local tables = require("xperf.table")
 
 ---@class xperf.Zoom: xperf.Condition
 ---@field label string
----@field before? xperf.ReportTable[] The tables without it, while they hold.
+---@field before? xperf.Table[] The tables without it, while they hold.
 
 ---@class xperf.Subject
 ---@field options table<string, any>
----@field report xperf.Report
+---@field query xperf.Query
 ---@field monitor? xperf.Monitor For a live source.
----@field tables xperf.ReportTable[]
+---@field tables xperf.Table[] Those with `sums` can be zoomed into and annotated.
 ---@field notes xperf.Note[]
 ---@field zooms xperf.Zoom[]
----@field package read xperf.ReportReader
+---@field package read xperf.QueryReader
 local Subject = {}
 Subject.__index = Subject
 
 local subject = {}
 
-local KEY_NAMES = { dso = "dso", comm = "comm", thread = "pid" }
-
 ---What rows can be zoomed by, whatever the layout groups them by.
----@type table<string, any>
-subject.keys = { dso = { from = "dso" }, comm = { from = "comm" }, thread = { from = "thread" } }
+---@type table<string, xperf.Key>
+subject.keys = { dso = keys.of_source("dso"), comm = keys.of_source("comm"), thread = keys.of_source("thread") }
 
 ---Counts the input by some options, and hands `adjust` on to the report.
----@alias xperf.ReportReader fun(options: table<string, any>, adjust: fun(section: xperf.Section)?): xperf.Report
+---@alias xperf.QueryReader fun(options: table<string, any>, adjust: fun(section: xperf.Section)?): xperf.Query
+
+---@param section xperf.Section
+---@param key xperf.Key One of those to zoom by.
+---@return boolean
+local function applies(section, key)
+  return section.rows == "samples" or not key.source.of_callers
+end
 
 ---@param options table<string, any> The command's.
----@param read xperf.ReportReader
+---@param read xperf.QueryReader
 ---@param monitor? xperf.Monitor
 ---@return xperf.Subject
 function subject.new(options, read, monitor)
   local self = setmetatable({ options = options, read = read, monitor = monitor, zooms = {} }, Subject)
-  local keys = subject.keys
   options.graphs = true
-  self.report = read(options, function(section)
-    section.spare_keys = { keys.comm, keys.thread, section.rows == "samples" and keys.dso or nil }
+  self.query = read(options, function(section)
+    section.spare_keys = { subject.keys.comm, subject.keys.thread }
+    if applies(section, subject.keys.dso) then table.insert(section.spare_keys, subject.keys.dso) end
     -- Any row can be opened, so the threshold is relative to the row unless one was asked for.
     if section.graph and not (options.call_graph or ""):find("%d") then section.graph.threshold = 0 end
   end)
@@ -48,22 +54,23 @@ function subject.new(options, read, monitor)
 end
 
 ---A layout's own page, as a table of its lines.
----@param page any
+---@param page string
 ---@param name string
----@return table
+---@return xperf.Table
 local function page_table(page, name)
-  local rows = {}
-  for line in tostring(page):gmatch("([^\n]*)\n?") do rows[#rows + 1] = { line = line:gsub("\t", "  ") } end
-  return { name = name, title = name, columns = { { name = "line", title = "" } }, rows = rows }
+  local lines = {}
+  for line in page:gmatch("([^\n]*)\n?") do lines[#lines + 1] = { line = line:gsub("\t", "  ") } end
+  return tables.new({ name = name, title = name, columns = { { name = "line", title = "" } }, rows = lines })
 end
 
 ---Makes the tables of what has been counted so far.
 function Subject:build()
-  local report = self.report
-  local tables = report:tables()
-  local page = tables[1] and report:page(tables)
-  if page then table.insert(tables, 1, page_table(page, report.layout.name)) end
-  self.tables, self.notes = tables, self.monitor and self.monitor:notes() or self.notes or report:notes()
+  local query = self.query
+  query:sum_again()
+  local made = query:tables()
+  local page = made[1] and query:page(made)
+  if page then table.insert(made, 1, page_table(page, query.layout.name)) end
+  self.tables, self.notes = made, self.monitor and self.monitor:notes() or self.notes or query:notes()
 end
 
 ---Counts again with other options. If that fails, nothing changes.
@@ -73,61 +80,47 @@ function Subject:switch(changes)
   for name, value in pairs(changes) do options[name] = value or nil end
   if changes.children == false then options.children = false end
   local other = subject.new(options, self.read, self.monitor)
-  for _, field in ipairs({ "options", "report", "tables", "notes", "zooms" }) do self[field] = other[field] end
-end
-
----@param section xperf.Section
----@param kind string
----@return boolean
-local function applies(section, kind)
-  return section.rows == "samples" or kind ~= "dso"
-end
-
----The column that says which object, command or thread each row is of.
----@param tbl xperf.ReportTable
----@param kind string
----@return string? name
-local function column_of(tbl, kind)
-  for _, column in ipairs(tbl.columns) do
-    local own = column.key and tbl.grouping.keys[column.key]
-    if own and own.from == kind and own.name == KEY_NAMES[kind] then return column.name end
-  end
+  for _, field in ipairs({ "options", "query", "tables", "notes", "zooms" }) do self[field] = other[field] end
 end
 
 ---Where a zoom only leaves rows out and changes no other, picking the rest is far quicker than counting.
----@param tbl xperf.ReportTable
+---@param tbl xperf.Table
 ---@param zoom xperf.Zoom
----@return xperf.ReportTable?
+---@return xperf.Table?
 local function picked_rows(tbl, zoom)
-  local name = tbl.grouping and applies(tbl.grouping.section, zoom.key.from) and column_of(tbl, zoom.key.from)
-  local spec = name and tbl.grouping.section.spec
-  if not spec or spec.totals or spec.limit or spec.hierarchy then return nil end
-  for _, column in ipairs(tbl.grouping.section.columns) do
+  local section = tbl.sums and tbl.sums.section
+  if not section or not applies(section, zoom.key) then return nil end
+  if section.spec.totals or section.spec.limit or section.spec.hierarchy then return nil end
+  for _, column in ipairs(section.columns) do
     if column.share_of then return nil end
   end
-  local picked = tbl.sheet:filtered(function(row) return zoom.accepts(row[name]) end)
-  return setmetatable({ sheet = picked }, { __index = tbl })
+  for index, key in ipairs(section.keys) do
+    if key.source == zoom.key.source and not key.value then
+      local accepted = tbl:vector(rows.key_column(index)):map(function(value) return zoom.accepts(value) and 1 or 0 end)
+      return arrange.filtered(tbl, function(position) return accepted:value(position) == 1 end)
+    end
+  end
 end
 
 ---@param zoom xperf.Zoom
 function Subject:zoom_in(zoom)
   zoom.before, self.zooms[#self.zooms + 1] = not self.monitor and self.tables or nil, zoom
-  for _, section in ipairs(self.report.sections) do
-    if applies(section, zoom.key.from) then table.insert(section.conditions, zoom) end
+  for _, section in ipairs(self.query.sections) do
+    if applies(section, zoom.key) then table.insert(section.conditions, zoom) end
   end
   if self.monitor or self.options.percentage == "relative" then return self:build() end
-  local tables = {}
+  local picked = {}
   for i, tbl in ipairs(self.tables) do
-    tables[i] = picked_rows(tbl, zoom)
-    if not tables[i] then return self:build() end
+    picked[i] = picked_rows(tbl, zoom)
+    if not picked[i] then return self:build() end
   end
-  self.tables = tables
+  self.tables = picked
 end
 
 ---@param position integer Among the zooms.
 function Subject:zoom_out(position)
   local zoom = table.remove(self.zooms, position)
-  for _, section in ipairs(self.report.sections) do
+  for _, section in ipairs(self.query.sections) do
     for i = #section.conditions, 1, -1 do
       if section.conditions[i] == zoom then table.remove(section.conditions, i) end
     end
@@ -140,70 +133,75 @@ end
 ---@param callers_first boolean
 function Subject:turn_graphs(callers_first)
   local is_stale = false
-  for _, section in ipairs(self.report.sections) do
+  for _, section in ipairs(self.query.sections) do
     if section.graph then section.graph.order = callers_first and "caller" or "callee" end
     -- The tree behind children totals can be walked either way.
     is_stale = is_stale or section.graph ~= nil and not section.children
   end
-  local function turn(tables)
-    for _, tbl in ipairs(tables) do
-      if tbl.graph then tbl.stacks.options.callers_first = callers_first end
-    end
-  end
-  for _, zoom in ipairs(self.zooms) do
-    if is_stale then zoom.before = nil else turn(zoom.before or {}) end
-  end
-  if is_stale then self:build() else turn(self.tables) end
+  if not is_stale then return end
+  for _, zoom in ipairs(self.zooms) do zoom.before = nil end
+  self:build()
 end
 
 ---@class xperf.RowCondition: xperf.Condition
 ---@field value any The one that it accepts.
+---@field label any
 
 ---What makes a sample part of a row. They hold only until a live source's next refresh.
----@param tbl xperf.ReportTable
----@param row table
+---@param tbl xperf.Table
+---@param position integer
 ---@return xperf.RowCondition[]
-function subject.conditions_of(tbl, row)
-  local conditions, grouping = {}, row.grouping or tbl.grouping
-  for index, own in ipairs(grouping.keys) do
-    local value = tbl.key_value(row, { name = own.name, key = index })
-    conditions[index] = { key = own, value = value, accepts = grouping.numbering:matcher(own, value) }
+function subject.conditions_of(tbl, position)
+  local conditions = {}
+  for index, key in ipairs(tbl.sums.section.keys) do
+    local column = tbl:vector(rows.key_column(index))
+    if column:has_value(position) then
+      local value = column:value(position)
+      local accepts = tbl.sums.numbering.values[key]:matcher(value)
+      conditions[index] = { key = key, value = value, label = column:label(position), accepts = accepts }
+    end
   end
   return conditions
 end
 
+---@param tbl xperf.Table
+---@param position integer
+---@param zoom_key xperf.Key
+---@return string? # The object, command or thread, if the row's own keys say which it is.
+local function named_member(tbl, position, zoom_key)
+  for _, condition in ipairs(subject.conditions_of(tbl, position)) do
+    local key = condition.key
+    local code = zoom_key.source.of_callers and key.type.code and key.type.code(condition.value)
+    if code then return code.dso.name end
+    if key.source == zoom_key.source and not key.value then return tostring(condition.value) end
+  end
+end
+
 ---The objects, commands or threads behind a row, the heaviest first.
----@param tbl xperf.ReportTable
----@param row table
----@param kind "dso"|"comm"|"thread"
+---@param tbl xperf.Table
+---@param position integer
+---@param zoom_key xperf.Key One of `subject.keys`.
 ---@return {label: string, period: number}[]
-function Subject:members(tbl, row, kind)
-  local section, conditions, periods, members = tbl.grouping.section, subject.conditions_of(tbl, row), {}, {}
-  if not applies(section, kind) then return {} end
-  for i = #conditions, 1, -1 do
-    local condition = conditions[i]
-    local from, value = condition.key.from, condition.value
-    if kind == "dso" and (getmetatable(value) == "sym" or getmetatable(value) == "frame") then
-      return { { label = value.dso.name, period = 1 } }
-    end
-    if from == kind and condition.key.name == KEY_NAMES[kind] then
-      return { { label = tostring(value), period = 1 } }
-    end
-    -- A caller has no samples of its own to tell by, so every thread that fits its other keys is offered.
-    if section.children and sources[from].per_frame and kind ~= "dso" and not row.depth
-      and not tbl.tallies[1].cell_of[row[GROUP]] then
-      table.remove(conditions, i)
+function Subject:members(tbl, position, zoom_key)
+  local section, conditions = tbl.sums.section, {}
+  if not applies(section, zoom_key) then return {} end
+  local named = named_member(tbl, position, zoom_key)
+  if named then return { { label = named, period = 1 } } end
+
+  -- A caller has no samples of its own to tell by, so every thread that fits its other keys is offered.
+  local is_only_caller = section.children and tbl.sums:number(tbl:vector(rows.cell_column()).ids[position - 1], 0) == 0
+  for _, condition in ipairs(subject.conditions_of(tbl, position)) do
+    if not (is_only_caller and condition.key.source.of_callers and not zoom_key.source.of_callers) then
+      table.insert(conditions, condition)
     end
   end
-  for _, split in ipairs(regroup(self.report.profile, section, subject.keys[kind], conditions)) do
-    if split.tally.name == tbl.tallies[1].name then
-      for _, part in ipairs(split) do
-        periods[tostring(part.value)] = (periods[tostring(part.value)] or 0) + part.period
-      end
-    end
+  local sums, members = self.query:sum(section:regrouped({ zoom_key }, conditions))[1], {}
+  for i, cell in ipairs(sums:cells_by_event()[tbl.event.number]) do
+    local value = sums.numbering.values[zoom_key]:value(sums:key_number(cell, 1))
+    members[i] = { label = tostring(value), period = sums:number(cell, 1) }
   end
-  for label, period in pairs(periods) do members[#members + 1] = { label = label, period = period } end
-  return require("xperf.table.order").rows(members, { { name = "period", descending = true }, { name = "label" } })
+  table.sort(members, function(a, b) return a.period > b.period or a.period == b.period and a.label < b.label end)
+  return members
 end
 
 return subject

@@ -1,32 +1,36 @@
+local browser = require("xperf.browser")
+local browser_is_wanted = require("xperf.browser.wanted")
+local code = require("xperf.core.code")
 local costs = require("xperf.annotate.costs")
+local document_of = require("xperf.annotate.document")
 local fail = require("xperf.fail")
 local input = require("xperf.samples.input")
 local nothing_kept = require("xperf.samples.nothing_kept")
+local prepare = require("xperf.query.prepare")
 local present = require("xperf.table.present")
+local report = require("xperf.report")
+local suggest = require("xperf.suggest")
 
----@param report xperf.Report
+---@param query xperf.Query
 ---@param name string
-local function refuse(report, name)
-  local labels = costs.new(report):functions().columns.label
-  local nearest = require("xperf.suggest").nearest(name, require("xperf.lists").set(labels))
-  fail("%s has no samples in '%s'; %s", report.sessions[1].name, name,
+local function refuse(query, name)
+  local labels = {}
+  for i, row in ipairs(costs.new(query):functions():rows()) do labels[i] = row.sym end
+  local nearest = suggest.nearest(name, labels)
+  fail("%s has no samples in '%s'; %s", query.recordings[1].name, name,
     nearest and ("did you mean '%s'?"):format(nearest) or "'xperf report' lists the functions that have some")
 end
 
----@param functions xperf.Sheet
----@param tallies xperf.Tally[]
+---@param functions xperf.Table
 ---@param limit number In percent.
----@return xperf.Sheet
+---@return xperf.Table
 ---@return xperf.Note? why There are none.
-local function within_limit(functions, tallies, limit)
-  local largest = 0
-  local chosen = functions:filtered(function(row)
-    local whole = tallies[row.event].period
-    if whole > 0 then largest = math.max(largest, 100 * row.period / whole) end
-    return 100 * row.period >= limit * whole
-  end)
-  return chosen, largest > 0 and chosen.count == 0 and { kind = "empty",
-    message = ("no function reaches --percent-limit %g; the largest share is %.2f%%"):format(limit, largest) } or nil
+local function within_limit(functions, limit)
+  local chosen = functions:filter(("share >= %.17g"):format(limit))
+  if chosen.count > 0 or functions.count == 0 then return chosen end
+  local largest = functions:sort("-share"):row(1).share
+  local message = ("no function reaches --percent-limit %g; the largest share is %.2f%%"):format(limit, largest)
+  return chosen, { kind = "empty", message = message }
 end
 
 ---@param options table<string, any>
@@ -35,36 +39,35 @@ end
 local function run(options, words)
   if #words + (options.symbol and 1 or 0) > 1 then fail("name one function; quote a name that has spaces") end
   options.symbol = options.symbol or words[1]
-  local browser = require("xperf.browser")
-  local browsing = browser.is_wanted(options)
+  local browsing = browser_is_wanted(options)
   options.layout, options.sort, options.children, options.group = "default", { "dso", "sym" }, false, false
   local sought = not browsing and not options.symbols and options.symbol
-  local read = browser.reader(function()
-    local session = input.open(options.input, options, { places = true })
+  local read = browser.reader(report.query, function()
+    local side = prepare.side({ options.input }, options)
     -- A suggestion needs the other names after all, and then a second read.
-    sought = require("xperf.core.system").file_type(session.name) == "file" and sought
-    if sought then require("xperf.core.code").merge_others(session, sought) end
-    return { session }
+    sought = side[1].size and sought
+    if sought then code.merge_others(side[1].session, sought) end
+    return side
   end)
   local subject = browsing and require("xperf.browser.subject").new(options, read)
-  local report = subject and subject.report or read(options)
-  local counted = costs.new(report)
-  local named = counted:functions(options.symbol)
-  local filtered = not counted:any_sample() and nothing_kept(report.sessions[1], options) or nil
-  if options.symbol and named.count == 0 then
+  local query = subject and subject.query or read(options)
+  local counted = costs.new(query)
+  local functions, why_none = counted:functions(options.symbol), nil
+  local filtered = not counted:any_sample() and nothing_kept(query.recordings[1], options) or nil
+  if options.symbol and functions.count == 0 then
     if filtered then fail("%s", filtered.message) end
     if sought then
       sought = false
-      report = read(options)
+      query = read(options)
     end
-    refuse(report, options.symbol)
+    refuse(query, options.symbol)
   end
-  local functions, why_none = within_limit(named, counted.tallies, options.percent_limit or 0)
-  if subject and functions.count > 0 then return browser.run(subject, counted:cost(functions:row(1))) end
-  local notes = report:notes()
+  if options.percent_limit then functions, why_none = within_limit(functions, options.percent_limit) end
+  if subject and functions.count > 0 then return browser.run(subject, counted:cost(functions, 1)) end
+  local notes = query:notes()
   notes[#notes + 1] = why_none or filtered
-  local document = require("xperf.annotate.document")(counted, functions, notes, options)
-  if options.quiet and not options.strict then document.quality = {} end
+  local document = document_of(counted, functions, notes, options)
+  if options.quiet and not options.strict then document.notes = {} end
   present.document(document, options)
 end
 

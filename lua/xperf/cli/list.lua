@@ -228,8 +228,7 @@ return {
     if all or sections.events then add(events_table(wanted, kinds, options)) end
     if all or sections.metrics then add(metrics_table(wanted, notes, options, overview)) end
     if all or sections.modules then add(modules_table(wanted)) end
-    if sections.keys then add(described_table("keys", wanted, notes, require("xperf.report.builtin_keys"))) end
-    for _, kind in ipairs({ "layouts", "formats", "transforms" }) do
+    for _, kind in ipairs({ "keys", "layouts", "formats", "transforms" }) do
       if sections[kind] then add(described_table(kind, wanted, notes)) end
     end
     if sections.commands then add(described_table("commands", wanted, notes, built_in_commands())) end

@@ -95,19 +95,6 @@ function Collector:forget()
   return C.xp_collector_forget(self.handle)
 end
 
----Merges the rows that differ only in where in one function they lie. Nothing more can be counted.
----@param session xperf.Session
-function Collector:fold(session)
-  for plan, raw in pairs(self.hists) do
-    table.insert(self.kept, raw)
-    local keys = {}
-    for key, fact in ipairs(plan.keys) do keys[fact.fact] = key end
-    -- Rows by address would stay about as many.
-    if keys.location and not keys.address and not keys.ip then self.hists[plan] = raw:folded(keys.location, session) end
-    if self.hists[plan] ~= raw then raw:decay(0) end -- gives its memory back
-  end
-end
-
 ---Frees the engine's part now, and empties the hists.
 function Collector:free()
   C.xp_collector_free(ffi.gc(self.handle, nil))

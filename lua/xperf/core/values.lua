@@ -3,9 +3,9 @@
 local engine = require("xperf.core.engine")
 local exact = require("xperf.core.exact")
 local ffi = require("ffi")
-local memo = require("xperf.maps").memo
+local maps = require("xperf.maps")
 local new_table = require("table.new")
-local C = engine.C
+local C, memo = engine.C, maps.memo
 
 local values = {}
 
@@ -64,28 +64,41 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field stacks table<integer, xperf.Stack>
 ---@field lone_stacks table<integer, xperf.Stack> By location, for samples with no call chain.
 ---@field threads table<integer, xperf.Thread>
----@field new_frame fun(id: integer): xperf.Frame Not kept.
+---@field copy_frame fun(id: integer): xperf.Frame An equal one that is not kept.
 ---@field new_stack fun(id: integer, leaf: integer?): xperf.Stack Not kept. `leaf` is the sample's location.
----@field glance_at fun(id: integer): xperf.Symbol One object that stands for each symbol in turn.
----@field glance_at_frame fun(id: integer): xperf.Frame The same for frames; it has `sym`, `dso` and the offsets.
+---@field copy_symbol fun(id: integer): xperf.Symbol An equal one that is not kept, for a million of them.
 ---@field dso_of fun(handle: any): xperf.Dso
 ---@field expire fun() For when the ids have changed: values keep only the fields that have been read.
 ---@field package frame_type metatable
 
----A metatable whose fields are computed on first use.
+local NOUNS = { dso = "an object", sym = "a symbol", frame = "a frame", thread = "a thread" }
+local PRIVATE_FIELDS = { id = true, handle = true, session = true }
+
+---@param noun string
+---@param value table
+---@param getters table<string, any>
+---@param name any
+local function refuse_field(noun, value, getters, name)
+  if type(name) ~= "string" or PRIVATE_FIELDS[name] then return nil end
+  local known = maps.copy(getters)
+  for field in pairs(value) do known[field] = type(field) == "string" and not PRIVATE_FIELDS[field] or nil end
+  error(require("xperf.suggest").unknown("field of " .. NOUNS[noun], name, known), 0)
+end
+
+---A metatable whose fields are computed on first use. Reading a field that no such value has is an error.
 ---@param noun string
 ---@param getters table<string, fun(self: any): any>
 ---@param show fun(self: any): string
----@param fleeting? boolean Fields are computed on every use.
 ---@return metatable
-local function lazy(noun, getters, show, fleeting)
+local function lazy(noun, getters, show)
   return {
     __metatable = noun,
     __tostring = show,
     __concat = function(a, b) return tostring(a) .. tostring(b) end,
     __index = function(self, name)
-      local value = getters[name] and getters[name](self)
-      if value ~= nil and not fleeting then rawset(self, name, value) end
+      if not getters[name] then return refuse_field(noun, self, getters, name) end
+      local value = getters[name](self)
+      if value ~= nil then rawset(self, name, value) end
       return value
     end,
   }
@@ -117,9 +130,8 @@ function Stack.__tostring(self)
 end
 
 ---@param session any
----@param fleeting? boolean
 ---@return metatable
-local function symbol_type(session, fleeting)
+local function symbol_type(session)
   local function from_symbol(get)
     return function(self)
       local symbol = C.xp_session_function(session, self.id).symbol
@@ -134,7 +146,7 @@ local function symbol_type(session, fleeting)
     end),
     start = from_symbol(function(symbol) return exact.unsigned(symbol.start) end),
     size = from_symbol(function(symbol) return tonumber(symbol["end"] - symbol.start) end),
-  }, name_of, fleeting)
+  }, name_of)
 end
 
 ---@param session any
@@ -157,6 +169,7 @@ local function frame_type(session, known)
     file = function(self) return engine.string(source(self).file) end,
     line = function(self) return self.file and source(self).line end,
     srcline = function(self) return self.file and self.file:match("[^/]*$") .. ":" .. self.line or "??:0" end,
+    mapped_at = function() return nil end,
     inlines = function(self)
       local calls, id = {}, C.xp_session_expand_inlines(session, self.id)
       while id ~= self.id do
@@ -184,7 +197,8 @@ function values.of(session)
   ---@param name string
   ---@return string?
   local function latest_name(self, name)
-    return name == "comm" and known.strings[C.xp_session_thread(session, self.id).comm] or nil
+    if name ~= "comm" then return refuse_field("thread", self, { comm = true }, name) end
+    return known.strings[C.xp_session_thread(session, self.id).comm]
   end
   Thread.__index = latest_name
 
@@ -200,25 +214,22 @@ function values.of(session)
     return dsos[handle.id]
   end
   known.strings = memo(function(id) return ffi.string(C.xp_session_string(session, id)) end)
-  function known.new_frame(id) return setmetatable({ id = id }, known.frame_type) end
-  known.frames = memo(known.new_frame)
-  local function describe(symbol, id)
+  known.frames = memo(function(id) return setmetatable({ id = id }, known.frame_type) end)
+  function known.copy_symbol(id)
     local found = C.xp_session_function(session, id)
-    symbol.id, symbol.dso, symbol.inlined = id, known.dso_of(found.dso), found.inlined_name ~= nil
-    symbol.known = symbol.inlined or found.symbol ~= nil or found.given_name ~= nil
-    return symbol
+    local inlined = found.inlined_name ~= nil
+    local is_known = inlined or found.symbol ~= nil or found.given_name ~= nil
+    return setmetatable({ id = id, dso = known.dso_of(found.dso), inlined = inlined, known = is_known }, Symbol)
   end
-  local stand_in = setmetatable({}, symbol_type(session, true))
-  known.symbols = memo(function(id) return setmetatable(describe(new_table(0, 5), id), Symbol) end)
+  known.symbols = memo(known.copy_symbol)
   known.symbols_at = memo(function(id) return known.symbols[C.xp_session_function_of(session, id)] end)
-  function known.glance_at(id) return describe(stand_in, id) end
-  local frame_stand_in = setmetatable({}, { __metatable = "frame" })
-  function known.glance_at_frame(id)
-    local frame, symbol_id = frame_stand_in, C.xp_session_function_of(session, id)
-    local offset, symbol = C.xp_session_location(session, id).offset, C.xp_session_function(session, symbol_id).symbol
-    frame.sym, frame.offset, frame.mapped_at = known.symbols[symbol_id], exact.unsigned(offset), false
-    frame.dso, frame.sym_offset = frame.sym.dso, symbol ~= nil and tonumber(offset - symbol.start)
-    return frame
+  function known.copy_frame(id)
+    local symbol_id, offset = C.xp_session_function_of(session, id), C.xp_session_location(session, id).offset
+    local sym, symbol = known.symbols[symbol_id], C.xp_session_function(session, symbol_id).symbol
+    return setmetatable({
+      id = id, sym = sym, dso = sym.dso, offset = exact.unsigned(offset), mapped_at = false,
+      sym_offset = symbol ~= nil and tonumber(offset - symbol.start) or nil,
+    }, known.frame_type)
   end
   function known.new_stack(id, leaf)
     local found = C.xp_session_stack(session, id)

@@ -1,48 +1,44 @@
 ---`diff` as a page, with a differential flame graph above its tables.
+local flames = require("xperf.export.flame")
 local gather = require("xperf.export.gather")
+local names = require("xperf.samples.names")
+local query = require("xperf.query")
+local request = require("xperf.export.request")
 local text = require("xperf.core.text")
 
-local difference = {}
-
 ---@type xperf.FlameStyle
-difference.style = { compares = true, all_events = true }
+local STYLE = { compares = true, all_events = true }
 
----@param diff xperf.Diff
----@return string[] names Without their folders, if that leaves them distinct.
-local function recording_names(diff)
-  local paths, names = {}, {}
-  for i, report in ipairs(diff.reports) do paths[i], names[i] = text.inert(report.sessions[1].name), "" end
-  require("xperf.report.names").shorten_paths(names, function(i) return paths[i] end)
-  return names
-end
-
----Each event has a measure for each recording, the baseline's first.
+---Each event has a measure for each side, the baseline's first.
 ---@param flame xperf.Flame
----@param diff xperf.Diff
----@param file integer
+---@param by_side xperf.Sums[]
+---@param side integer
 ---@param name string
-local function add_recording(flame, diff, file, name)
-  local grouped, measures, positions = gather.grouping(diff.reports[file]), {}, {}
-  for position, events in ipairs(diff.events) do positions[events[file]] = position end
-  for _, tally in ipairs(grouped.tallies) do
-    if positions[tally.event] then
-      local measure, baseline = gather.measure(grouped, tally), (positions[tally.event] - 1) * #diff.reports + 1
-      measure.name, measure.is_baseline = ("%s in %s"):format(measure.name, name), file == 1
-      measure.against = file == 1 and baseline + 1 or baseline
-      flame.measures[baseline + file - 1], measures[tally] = measure, baseline + file - 1
-    end
+local function add_side(flame, by_side, side, name)
+  local sums, measures = by_side[side], {}
+  for number, event in ipairs(sums.numbering.events) do
+    local measure, baseline = gather.measure(sums.section, event), (number - 1) * #by_side + 1
+    measure.name, measure.is_baseline = ("%s in %s"):format(measure.name, name), side == 1
+    measure.against = side == 1 and baseline + 1 or baseline
+    flame.measures[baseline + side - 1], measures[number] = measure, baseline + side - 1
   end
-  flame.aliases = diff.aliases[file]
-  gather.add(flame, grouped, measures, diff.options.inline ~= false)
+  flame.aliases = sums.numbering.renames:of(sums.section.sides[side][1]).objects
+  gather.add(flame, sums, measures)
 end
 
----@param document xperf.Document The diff's.
----@param diff xperf.Diff One that was made with `style` as its `flame_style`, and has been read.
-function difference.illustrate(document, diff)
-  local flame, names = require("xperf.export.flame").new(difference.style), recording_names(diff)
-  for file, name in ipairs(names) do add_recording(flame, diff, file, name) end
+---@param sections xperf.Section[]
+---@param options table<string, any>
+---@return xperf.Document
+return function(sections, options)
+  local sides, paths = sections[1].sides, {}
+  local flame_section = request(sections[1], STYLE, sides)
+  table.insert(sections, flame_section)
+  local asked = query.new(sections, options):read()
+  local flame, document = flames.new(STYLE), asked:document()
+  for i, side in ipairs(sides) do paths[i] = text.inert(side.name) end
+  local short = names.short_paths(paths)
+  for side, name in ipairs(short) do add_side(flame, asked:sums_of(flame_section), side, name) end
   document.flames = { flame:finish() }
-  document.title = ("%s → %s"):format(names[1], table.concat(names, ", ", 2))
+  document.title = ("%s → %s"):format(short[1], table.concat(short, ", ", 2))
+  return document
 end
-
-return difference

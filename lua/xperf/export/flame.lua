@@ -1,6 +1,6 @@
 ---Stacks with all that a viewer is told about them. Every format for stacks writes one of these.
 local export = require("xperf.core.export")
-local names = require("xperf.report.names")
+local names = require("xperf.samples.names")
 local text = require("xperf.core.text")
 
 local flame = {}
@@ -28,6 +28,7 @@ local flame = {}
 ---@field threads? boolean Each thread has its own track.
 ---@field times? "exact"|"sliced"
 ---@field all_events? boolean
+---@field has_tables? boolean The report's tables are written too.
 ---@field lines? boolean Each source line is a frame.
 ---@field spell? fun(name: string): string Frames then have these names, and nothing else.
 

@@ -1,47 +1,51 @@
 ---Turns the locations of recordings into a flame's frames.
 local hist = require("xperf.core.hist")
-local names = require("xperf.report.names")
-
-local SYMBOL = require("xperf.report.builtin_keys").sym
+local maps = require("xperf.maps")
+local types = require("xperf.samples.types")
 
 ---Namesakes are told apart, but compiling a function again or inlining it does not make it another.
 ---@param flame xperf.Flame
 ---@param symbols xperf.Symbol[]
----@param summed boolean
----@return table<xperf.Symbol, string>
-local function names_of(flame, symbols, summed)
-  local by_symbol, distinct, labels = {}, {}, {}
-  for _, symbol in ipairs(symbols) do
-    by_symbol[symbol] = flame:name_of(symbol)
-    if not symbol.inlined and symbol.dso.kind ~= "jit" and not flame.style.compares then
-      distinct[#distinct + 1], labels[#labels + 1] = symbol, by_symbol[symbol]
+---@return string[]
+local function names_of(flame, symbols)
+  local names, bearers = {}, maps.memo(function() return {} end)
+  for number, symbol in ipairs(symbols) do
+    names[number] = flame:name_of(symbol)
+    if symbol.known and not symbol.inlined and symbol.dso.kind ~= "jit" and not flame.style.compares then
+      table.insert(bearers[names[number]], number)
     end
   end
-  names.tell_symbols_apart(labels, function(i) return distinct[i] end, summed)
-  for i, symbol in ipairs(distinct) do by_symbol[symbol] = labels[i] end
-  return by_symbol
+  for _, numbers in pairs(bearers) do
+    local namesakes = {}
+    for i, number in ipairs(numbers[2] and numbers or {}) do namesakes[i] = symbols[number] end
+    for i, name in ipairs(namesakes[1] and types.symbol.qualify(namesakes) or {}) do names[numbers[i]] = name end
+  end
+  return names
 end
 
 ---@param flame xperf.Flame
----@param numbering xperf.Numbering
----@return any[] frames For each part of the profile, the frame of each location.
-return function(flame, numbering)
-  local parts, by_part = numbering.profile.parts, {}
+---@param sums xperf.Sums
+---@param parts xperf.SortedRows[]
+---@return any[] frames For each part, the frame of each location.
+return function(flame, sums, parts)
+  local values, by_part = sums.numbering.values[sums.section:frame_key()], {}
   for i, part in ipairs(parts) do
-    local number_of, count = numbering:numberer(part, SYMBOL), part.session:location_count()
-    by_part[i] = hist.numbers(count + 1)
-    for location = 1, count do by_part[i][location] = number_of(location) end
+    local session, number_of = part.recording.session, values:numberer(part.recording)
+    by_part[i] = hist.numbers(session:location_count() + 1)
+    for location = 1, session:location_count() do by_part[i][location] = number_of(session:symbol_id(location)) end
   end
-  local symbols, frame_of = numbering:values(SYMBOL), {}
-  local name_of = names_of(flame, symbols, parts[2] ~= nil)
+  local symbols, frame_of = {}, {}
+  for number = 1, values:count() do symbols[number] = values:value(number) end
+  local names = names_of(flame, symbols)
   for i, part in ipairs(parts) do
-    for location = 1, part.session:location_count() do
-      local symbol = symbols[by_part[i][location]]
+    local session = part.recording.session
+    for location = 1, session:location_count() do
+      local number = by_part[i][location]
       if flame.style.lines then
-        frame_of[symbol] = flame:code_frame(symbol, name_of[symbol], part.session:source_at(location))
+        frame_of[number] = flame:code_frame(symbols[number], names[number], session:source_at(location))
       end
-      frame_of[symbol] = frame_of[symbol] or flame:code_frame(symbol, name_of[symbol])
-      by_part[i][location] = frame_of[symbol]
+      frame_of[number] = frame_of[number] or flame:code_frame(symbols[number], names[number])
+      by_part[i][location] = frame_of[number]
     end
   end
   return by_part

@@ -1,8 +1,14 @@
 ---`report` in the formats that hold stacks.
+local events = require("xperf.query.events")
 local fail = require("xperf.fail")
+local flames = require("xperf.export.flame")
+local formats = require("xperf.formats")
 local gather = require("xperf.export.gather")
-local present = require("xperf.table.present")
+local query = require("xperf.query")
+local request = require("xperf.export.request")
 local system = require("xperf.core.system")
+
+local export = {}
 
 ---What was recorded, and when.
 ---@class xperf.Origin
@@ -21,16 +27,22 @@ local system = require("xperf.core.system")
 -- These shape a report's tables, which only the page has.
 local FOR_TABLES = {
   "percent-limit", "fields", "show-nr-samples", "show-total-period", "show-cpu-utilization", "hierarchy", "inverted",
-  "branch-stack",
+  "branch-stack", "baseline",
 }
 
----@param options table<string, any>
-local function refuse_table_options(options)
+---Refuses what the format cannot do, before anything is read.
+---@param options table<string, any> Those of `report`, with the format's `flame_style`.
+function export.check(options)
+  if formats.find(options.format).binary and not options.output and system.terminal_size(1) then
+    fail("--format %s is binary, and this is a terminal; name a file with -o", options.format)
+  end
+  if options.flame_style.has_tables then return end
   for _, name in ipairs(FOR_TABLES) do
     if options[name:gsub("%-", "_")] then
       fail("--%s is for tables, and --format %s holds only stacks", name, options.format)
     end
   end
+  options.branch_stack = false
 end
 
 ---Without a wall clock, a recording is taken to have ended when its file was last written.
@@ -46,45 +58,28 @@ local function span_of(session)
   return math.max((status and status.modified or os.time()) * 1e9 - duration, 0), duration
 end
 
----@param sessions xperf.Session[] That have been read.
+---@param recordings xperf.Recording[] That have been read.
 ---@return xperf.Origin
-local function origin_of(sessions)
+local function origin_of(recordings)
   local first, total = math.huge, 0
-  for _, session in ipairs(sessions) do
-    local start, duration = span_of(session)
+  for _, recording in ipairs(recordings) do
+    local start, duration = span_of(recording.session)
     first, total = math.min(first, start), total + duration
   end
-  local title = require("xperf.core.text").inert(sessions[1].name:match("([^/]*)/*$"))
-  if sessions[2] then title = ("%s and %d more"):format(title, #sessions - 1) end
+  local title = require("xperf.core.text").inert(recordings[1].name:match("([^/]*)/*$"))
+  if recordings[2] then title = ("%s and %d more"):format(title, #recordings - 1) end
   return { title = title, start = first, duration = total }
 end
 
----@param sessions xperf.Session[]
----@param wanted string A name or a glob; modifiers may be left out.
----@return table<string, boolean> names
-local function events_named(sessions, wanted)
-  local known, similar = {}, {}
-  for _, session in ipairs(sessions) do
-    for _, event in ipairs(session.events) do
-      local name = event.name:lower()
-      known[event.name] = true
-      similar[event.name] =
-        (name:match("^(.*):%a+$") == wanted:lower() or system.glob_matches(wanted:lower(), name)) or nil
-    end
-  end
-  if known[wanted] then return { [wanted] = true } end
-  return next(similar) and similar or fail("--event: %s", require("xperf.suggest").unknown("event", wanted, known))
-end
-
----@param tallies xperf.Tally[]
----@param names? table<string, boolean>
+---@param sums xperf.Sums
 ---@param options table<string, any>
----@return xperf.Tally[] chosen
+---@return xperf.QueryEvent[] chosen
 ---@return xperf.Note? note Says which were left out.
-local function choose_events(tallies, names, options)
-  local named, sampled, others = {}, {}, {}
-  for _, tally in ipairs(tallies) do named[#named + 1] = (not names or names[tally.name]) and tally or nil end
-  for _, tally in ipairs(named) do sampled[#sampled + 1] = tally.samples > 0 and tally or nil end
+local function choose_events(sums, options)
+  local named, sampled, others = events.chosen(sums.numbering.events, options.event), {}, {}
+  for _, event in ipairs(named) do
+    if sums.totals[event.number].samples > 0 then sampled[#sampled + 1] = event end
+  end
   if not sampled[1] then return { named[1] } end
   if options.flame_style.all_events or not sampled[2] then return sampled end
   for i = 2, #sampled do others[i - 1] = sampled[i].name end
@@ -93,35 +88,25 @@ local function choose_events(tallies, names, options)
     :format(sampled[1].name, options.format, table.concat(others, ", ")) }
 end
 
----@param report xperf.Report
----@param names? table<string, boolean> Of the wanted events.
+---@param options table<string, any> As `check` left them.
+---@param sections xperf.Section[] The report's.
+---@param layout xperf.Layout
 ---@return xperf.Document
-local function document_of(report, names)
-  local options, grouped, measures = report.options, gather.grouping(report), {}
-  local flame = require("xperf.export.flame").new(options.flame_style)
-  local tallies, note = choose_events(grouped.tallies, names, options)
-  for i, tally in ipairs(tallies) do flame.measures[i], measures[tally] = gather.measure(grouped, tally), i end
-  gather.add(flame, grouped, measures, options.inline ~= false)
-  local tables, notes = {}, report:notes(not flame.tracks[1])
-  for _, tbl in ipairs(report:tables()) do
-    if not names or names[tbl.tallies[1].name] or tbl.tallies[2] then tables[#tables + 1] = tbl end
-  end
-  notes[#notes + 1] = note
-  return { tables = tables, quality = notes, flames = { flame:finish() }, origin = origin_of(report.sessions) }
+function export.document(options, sections, layout)
+  local style, first = options.flame_style, sections[1]
+  local side = first.sides[#first.sides]
+  local section = request(first, style, { side })
+  local counted = style.has_tables and sections or {}
+  table.insert(counted, section)
+  local asked = query.new(counted, options, layout):read()
+  local document, sums = asked:document(), asked:sums_of(section)[1]
+  local flame, measures = flames.new(style), {}
+  local chosen, note = choose_events(sums, options)
+  for i, event in ipairs(chosen) do flame.measures[i], measures[event.number] = gather.measure(section, event), i end
+  gather.add(flame, sums, measures)
+  document.notes[#document.notes + 1] = note
+  document.flames, document.origin = { flame:finish() }, origin_of(side)
+  return document
 end
 
----@param sessions xperf.Session[] Unread.
----@param options table<string, any>
-return function(sessions, options)
-  local format, output = present.format(options.format), present.output(options)
-  if format.binary and output.columns then
-    fail("--format %s is binary, and this is a terminal; name a file with -o", options.format)
-  end
-  local names = options.event and events_named(sessions, options.event)
-  options.flame_style, options.flame_only = format.flame_style, options.format ~= "html"
-  if options.flame_only then
-    refuse_table_options(options)
-    options.branch_stack = false
-  end
-  present.document(document_of(gather.read(require("xperf.report").new(sessions, options)), names), options, output)
-end
+return export

@@ -1,16 +1,17 @@
 ---One page that needs nothing else. Its script builds everything from JSON, so no name is ever markup.
-local cells = require("xperf.table.cells")
 local json = require("xperf.core.json")
 local lists = require("xperf.lists")
-local sheet = require("xperf.table.sheet")
+local maps = require("xperf.maps")
+local outputs = require("xperf.formats.output")
 local system = require("xperf.core.system")
+local tables = require("xperf.table")
 local text = require("xperf.core.text")
 
 local FOLDER = debug.getinfo(1, "S").source:match("^@(.*)%.lua$") .. "/"
 local SCRIPTS = { "common.js", "stacks.js", "flame.js", "timeline.js", "plots.js", "tables.js", "main.js" }
 
 ---@type xperf.FlameStyle
-local STYLE = { default_key = "comm", threads = true, times = "sliced", all_events = true }
+local STYLE = { default_key = "comm", threads = true, times = "sliced", all_events = true, has_tables = true }
 
 ---Values over time.
 ---@class xperf.Plot
@@ -28,44 +29,35 @@ local function shipped(name)
   return assert(system.read_file(FOLDER .. name))
 end
 
----@param tbl xperf.Table
----@param row table
----@return string
-local function detail_of(tbl, row)
-  local lines = require("xperf.core.sink").memory()
-  tbl.detail(row, lines)
-  return lines:contents()
-end
-
 ---A row is its cells as people see them, the numbers that they sort by, and any lines under it.
 ---@param tbl xperf.Table
----@param output xperf.Sink
-local function write_table(tbl, output)
-  local count, row_at, with_totals = sheet.read(tbl)
-  local columns, headings, showers, numbers = cells.visible_columns(tbl.columns, count, row_at), {}, {}, {}
-  for i, column in ipairs(columns) do
-    showers[i], numbers[i] = cells.shower(column, text.json), cells.remembering(column.name, function(row)
-      local value = row[column.name]
-      return (type(value) == "number" or cells.is_exact_integer(value)) and json.encode(value) or "null"
-    end)
+---@param sink xperf.Sink
+local function write_table(tbl, sink)
+  if not tables.is(tbl) then tbl = tables.new(tbl) end
+  local headings, fields, numbers = {}, {}, {}
+  for i, column in ipairs(tbl:shown_columns()) do
     headings[i] = {
-      title = text.inert(column.title or column.name), numeric = cells.is_numeric(column, count, row_at),
-      share = column.format == "percent" and not column.signed,
+      title = text.inert(column.title), numeric = column.numeric,
+      share = column.format == "percent" and not tbl:column(column.name).signed,
     }
+    fields[i] = { name = column.name, shown = true }
+    numbers[i] = { name = column.numeric and column.name or nil, separator = i == 1 and "],[" or nil }
   end
-  output:write(('{"title":%s,"columns":%s,"hasTotals":%s,"rows":['):format(
+  sink:write(('{"title":%s,"columns":%s,"hasTotals":%s,"rows":['):format(
     text.json(text.inert(tbl.title or tbl.name)), json.encode(headings), tostring(tbl.totals ~= nil)))
-  local line = require("string.buffer").new()
-  for position = 1, with_totals do
-    local row = row_at(position)
-    line:put(position > 1 and ",\n[[" or "[[")
-    for i = 1, #columns do line:put(i > 1 and "," or "", showers[i](row)) end
-    line:put("],[")
-    for i = 1, #columns do line:put(i > 1 and "," or "", numbers[i](row)) end
-    line:put(tbl.detail and position <= count and "]," .. text.json(detail_of(tbl, row)) or "]", "]")
-    output:write_buffer(line)
+  local out = outputs.over(sink)
+  local pattern = { columns = lists.append(fields, numbers), escape = "json", separator = ",", between = ",\n" }
+  local body = maps.merge({ start = "[[", finish = "]]" }, pattern)
+  if tbl.detail then
+    body.columns, body.finish = lists.append(lists.copy(fields), { { name = " detail", separator = "]," } }), "]"
+    out:rows(tbl:add({ name = " detail", value = function(row)
+      return outputs.capture(function(lines) tbl.detail(row, lines) end)
+    end }), body)
+  else
+    out:rows(tbl, body)
   end
-  output:write("]}")
+  out:totals(tbl, maps.merge({ start = tbl.count > 0 and ",\n[[" or "[[", finish = "]]" }, pattern))
+  sink:write("]}")
 end
 
 ---@param flame xperf.Flame

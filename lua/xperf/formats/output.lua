@@ -241,7 +241,7 @@ end
 
 ---@param tbl xperf.Table
 ---@return xperf.Table? # One row, with the same columns.
-local function totals_of(tbl)
+function output.totals_of(tbl)
   if not tbl.totals then return nil end
   local entries = {}
   for i, column in ipairs(tbl.all_columns) do
@@ -259,7 +259,7 @@ end
 ---@param pattern? xperf.RowPattern
 function Output:totals(tbl, pattern)
   pattern = checked_pattern(tbl, pattern)
-  local totals = totals_of(tbl)
+  local totals = output.totals_of(tbl)
   if totals then write_rows(self, totals, fields_named_by(tbl, pattern), pattern) end
 end
 
@@ -330,7 +330,7 @@ function Output:aligned(tbl, options)
   checked_pattern(tbl)
   options = options or {}
   guard.keys(options, ALIGNED_KEYS, "option of aligned")
-  local shown, totals = tbl:shown_columns(), totals_of(tbl)
+  local shown, totals = tbl:shown_columns(), output.totals_of(tbl)
   local fields = aligned_fields(tbl, shown)
   local body, last_row = render.fields(fields), totals and render.fields(aligned_fields(totals, shown))
   local widest, widths = {}, {}

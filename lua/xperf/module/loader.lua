@@ -17,8 +17,8 @@ local HOME = require("xperf.host").home .. "/"
 loader.kinds = {
   metrics = { noun = "metrics file", compiler = "xperf.metric.module" },
   policies = { noun = "merge policy", compiler = "xperf.metric.policy" },
-  layouts = { noun = "layout", compiler = "xperf.report.layout" },
-  keys = { noun = "key", compiler = "xperf.report.key" },
+  layouts = { noun = "layout", compiler = "xperf.query.layout" },
+  keys = { noun = "key", compiler = "xperf.query.key" },
   scripts = { noun = "script", compiler = "xperf.script.module" },
   transforms = { noun = "transform", compiler = "xperf.stacks.transform" },
   formats = { noun = "format", compiler = "xperf.formats" },

@@ -15,7 +15,7 @@ function adders.metrics(offers)
 end
 
 function adders.keys(offers)
-  for name, key in pairs(require("xperf.report.builtin_keys")) do offers[name] = key.about or "" end
+  for _, key in ipairs(require("xperf.module.listing")("keys", {})) do offers[key.name] = key.about or "" end
 end
 
 ---@param source string "event" or a kind of module.
@@ -25,7 +25,7 @@ return function(source)
   if adders[source] then adders[source](offers) end
   -- Metrics go by their own names, and other modules by their files'.
   if source ~= "metrics" then
-    for _, file in ipairs(search.list(source)) do offers[file.name] = "" end
+    for _, file in ipairs(search.list(source)) do offers[file.name] = offers[file.name] or "" end
   end
   return offers
 end

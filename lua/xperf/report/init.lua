@@ -1,148 +1,135 @@
----The road from recordings to tables that `report`, `top` and `diff` share.
+---Whole reports from a command's flags: a layout, what the flags change of it, and what the format needs. The commands
+---`report` and `diff` are little more than their flags and one of these calls.
 local fail = require("xperf.fail")
-local families_of = require("xperf.report.families")
-local lists = require("xperf.lists")
-local numbering = require("xperf.report.numbering")
-local profile = require("xperf.report.profile")
-local request = require("xperf.report.request")
-local tables_of = require("xperf.report.tables").of
+local flags = require("xperf.report.flags")
+local formats = require("xperf.formats")
+local input = require("xperf.samples.input")
+local maps = require("xperf.maps")
+local prepare = require("xperf.query.prepare")
+local query = require("xperf.query")
 
 local report = {}
 
----@class xperf.Report
----@field sessions xperf.Session[]
----@field layout xperf.Layout
----@field sections xperf.Section[]
----@field flame_section xperf.FlameSection With the `flame_style` option.
----@field profile xperf.Profile
----@field options table<string, any>
----@field package kept_nothing? boolean When the tables were last made.
-local Report = {}
-Report.__index = Report
+---A command's options, with what its format asks of a query.
+---@param given? table<string, any>
+---@return table<string, any>
+function report.settings(given)
+  local options = maps.copy(given or {})
+  local format = formats.find(options.format)
+  if options.field_separator and not format.like_perf then
+    fail("-t is for text; leave it out with --format %s", options.format)
+  end
+  if (options.field_separator or ","):find("^%.?$") then fail("-t needs a separator other than '.'") end
+  if (options.header or options.header_only) and not format.shows_details then
+    fail("--header and --header-only are for text; leave them out with --format %s", options.format)
+  end
+  options.like_perf, options.flame_style = format.like_perf, format.flame_style
+  options.nested_graphs = format.shows_nested and options.call_graph ~= nil
+  options.graphs = format.shows_details or options.nested_graphs
+  return options
+end
 
----@param sessions xperf.Session[] Unread, and opened with `places` skipped.
----@param options table<string, any> See report/request.
+---@param sides xperf.Side[]
+---@param options table<string, any>
 ---@param adjust? fun(section: xperf.Section) May change each section before the counting is planned.
----@return xperf.Report
-function report.new(sessions, options, adjust)
-  local sections, layout = request.sections(options, sessions)
-  if adjust then
-    for _, section in ipairs(sections) do assert(adjust)(section) end
-  end
-  local flame_section = options.flame_style and require("xperf.export.request")(sections[1], sessions, options)
-  if options.flame_only then sections = {} end
-  local counted = lists.copy(sections)
-  counted[#counted + 1] = flame_section
-  return setmetatable({
-    sessions = sessions, layout = layout, sections = sections, options = options,
-    flame_section = flame_section, profile = profile.new(sessions, counted),
-  }, Report)
+---@return xperf.Query
+function report.query(sides, options, adjust)
+  local sections, layout = flags.sections(sides, options)
+  for _, section in ipairs(adjust and sections or {}) do assert(adjust)(section) end
+  return query.new(sections, options, layout)
 end
 
----Reads everything, for a caller that will ask for the tables once and nothing else.
----@return xperf.Report self
-function Report:read_for_tables()
-  if not self.options.field_separator then self.profile:coarsen() end
-  return self:read()
-end
-
----Reads to the end of the input.
----@param shared? xperf.Progress The bar of several reports, which its maker finishes.
----@return xperf.Report self
-function Report:read(shared)
-  collectgarbage("setpause", 400) -- nearly all that tables are made of stays alive
-  local progress = shared or require("xperf.progress").new(self.sessions)
-  while self.profile:step() do progress.update() end
-  if not shared then progress.finish() end
-  return self
-end
-
----@return xperf.Family[] families Of what has been read so far.
-function Report:families()
-  local options, families, uses_stacks = self.options, {}, false
-  for _, section in ipairs(self.sections) do uses_stacks = uses_stacks or section.children or section.graph ~= nil end
-  local inlines = uses_stacks and options.inline ~= false and (self.profile.symbols or self.profile.source_lines)
-  self.profile:settle(inlines)
-  local perf_shape = options.field_separator ~= nil
-  local numbered = numbering.new(self.profile, perf_shape)
-  for _, section in ipairs(self.sections) do
-    local made = families_of(numbered, section, {
-      perf_shape = perf_shape, percent_limit = options.percent_limit, relative = options.percentage == "relative",
-      groups = options.group and "all" or options.group == nil, inlines = inlines,
-      nested_graphs = options.format == "json",
-    })
-    if section.rows == "blocks" and not made[1] then
-      fail("%s has no cycle counts in its branch stacks; record with -b on a CPU that times branches, such as "
-        .. "Intel's since Skylake", self.sessions[1].name)
-    end
-    lists.append(families, made)
-  end
-  self.kept_nothing = true
-  for _, family in ipairs(families) do self.kept_nothing = self.kept_nothing and family.grouping.groups:count() == 0 end
-  return families
-end
-
----@return xperf.ReportTable[] tables Of what has been read so far.
-function Report:tables()
-  local tables = {}
-  for _, family in ipairs(self:families()) do lists.append(tables, tables_of(family)) end
-  return tables
-end
-
----Makes each note say which recording it is about.
----@param notes xperf.Note[]
----@param name string
----@return xperf.Note[]
-function report.attributed(notes, name)
-  for _, note in ipairs(notes) do
-    if note.message:sub(1, #name + 1) ~= name .. " " then note.message = name .. ": " .. note.message end
-  end
-  return notes
-end
-
----@param kept_nothing? boolean Whether the filters refused every sample, from callers that make no tables.
----@return xperf.Note[]
-function Report:notes(kept_nothing)
-  local notes, samples = {}, 0
-  for _, session in ipairs(self.sessions) do
-    local own = require("xperf.samples.quality")(session)
-    if kept_nothing or self.kept_nothing then
-      own[#own + 1] = require("xperf.samples.nothing_kept")(session, self.options)
-    end
-    if self.sessions[2] then report.attributed(own, session.name) end
-    lists.append(notes, own)
-    samples = samples + session:totals().samples
-  end
-  lists.append(notes, require("xperf.report.unresolved")(self.profile))
-  if samples == 0 and (notes[#notes] or {}).kind ~= "empty" then
-    notes[#notes + 1] = { kind = "empty", message = self.sessions[1].name
-      .. " has no samples; record for longer, or at a higher rate with -F" }
-  end
-  return notes
-end
-
----@return xperf.Document
-function Report:document()
-  return { tables = self:tables(), quality = self:notes() }
-end
-
----@param tables xperf.ReportTable[]
----@return any page The layout's own, if it has one.
-function Report:page(tables)
-  if not self.layout.render then return nil end
-  -- Users' functions may go through a table's fields.
-  for _, tbl in ipairs(tables) do tbl.rows = tbl.sheet:list() end
-  return self.layout.render(tables)
-end
-
----Prints in the chosen format, or as the layout's own page.
+---Adds what only some formats show.
 ---@param document xperf.Document
----@param output xperf.Sink
-function Report:write(document, output)
-  local options = self.options
-  local page = options.format == "text" and self:page(document.tables)
-  if not page then return require("xperf.table.present").format(options.format).write(document, output, options) end
-  output:write(require("xperf.core.text").inert_lines(tostring(page)))
+---@param asked xperf.Query
+---@return xperf.Document
+function report.completed(document, asked)
+  local options = asked.options
+  document.separator = options.field_separator
+  if options.like_perf then
+    document.filters = {}
+    for _, name in ipairs({ "comms", "dsos", "symbols" }) do document.filters[name] = input.names(options[name]) end
+  elseif formats.find(options.format).shows_details then
+    document.page = asked:page(document.tables)
+  end
+  return document
+end
+
+---@param side xperf.Side
+---@param options table<string, any>
+---@return string
+local function headers_of(side, options)
+  local texts = {}
+  for i, recording in ipairs(side) do
+    texts[i] = require("xperf.samples.header").text(recording.session, options.show_info)
+  end
+  return table.concat(texts)
+end
+
+---Nearly all that a report is made of stays alive until it has been printed, unless recordings are closed in turn.
+---@param sides xperf.Side[]
+local function collect_garbage_seldom(sides)
+  if sides[1][1].session then collectgarbage("setpause", 400) end
+end
+
+---The document that `xperf report` would print with these flags, ready for `xperf.write`.
+---@param paths string[] The recordings to sum; none means `perf.data`, or a pipe on standard input.
+---@param given? table<string, any> The values of the flags of `report`, by their long names with `_` for `-`.
+---@return xperf.Document
+function report.of_paths(paths, given)
+  local options = report.settings(given)
+  if options.event and not options.flame_style then
+    fail("--event chooses the event of a --format that holds stacks")
+  end
+  options.only_event = options.event -- to `top`, --event says what to record
+  options.stay_open = options.flame_style or options.header or options.header_only
+  if options.baseline then input.expect_several(options) end
+  local sides = { prepare.side(type(paths) == "table" and paths or { paths }, options) }
+  if options.header_only then return { tables = {}, preamble = headers_of(sides[1], options) } end
+  collect_garbage_seldom(sides)
+  if options.flame_style then
+    local export = require("xperf.export.report")
+    export.check(options)
+    return export.document(options, flags.sections(sides, options))
+  end
+  local asked = report.query(sides, options):read()
+  local document = report.completed(asked:document(), asked)
+  document.preamble = options.header and headers_of(sides[1], options) or nil
+  return document
+end
+
+---The document that `xperf diff` would print with these flags.
+---@param paths (string|string[])[] The baseline, then each recording to compare with it. A list is summed.
+---@param given? table<string, any> The values of the flags of `diff`. `times` may hold a `--time` for each.
+---@return xperf.Document
+function report.of_changes(paths, given)
+  local options, sides = report.settings(given), {}
+  if not paths[2] then fail("a comparison needs a baseline and another recording") end
+  options.layout, options.children = options.layout or "diff", options.children or false
+  options.compares, options.stay_open = true, options.flame_style
+  input.expect_several(options)
+  for i, path in ipairs(paths) do
+    local own = maps.copy(options)
+    if options.times then own.time = options.times[i] or nil end
+    sides[i] = prepare.side(type(path) == "table" and path or { path }, own)
+  end
+  collect_garbage_seldom(sides)
+  if options.flame_style then return require("xperf.export.difference")(flags.sections(sides, options), options) end
+  local asked = report.query(sides, options):read()
+  return report.completed(asked:document(), asked)
+end
+
+---Opens the browser on some recordings, if there is a terminal and the flags do not say to print.
+---@param paths string[]
+---@param given table<string, any> As for `xperf.report`.
+---@return integer? status Nothing if the browser is not wanted.
+function report.browse(paths, given)
+  if not require("xperf.browser.wanted")(given) then return nil end
+  local options = report.settings(given)
+  options.stay_open = true
+  local browser = require("xperf.browser")
+  local read = browser.reader(report.query, function() return prepare.side(paths, options) end)
+  return browser.run(require("xperf.browser.subject").new(options, read))
 end
 
 return report

@@ -1,6 +1,12 @@
 ---`report --stats`: how many records of each type a recording holds.
+local fail = require("xperf.fail")
+local formats = require("xperf.formats")
+local input = require("xperf.samples.input")
 local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local numbers = require("xperf.core.numbers")
+local quality = require("xperf.samples.quality")
+local query = require("xperf.query")
 
 ---Events of one name in several recordings share a row.
 ---@param sessions xperf.Session[]
@@ -23,14 +29,22 @@ local function survey_events(sessions)
   return rows
 end
 
----@param sessions xperf.Session[] Unread.
+---How many records of each type some recordings hold, and how many samples of each event.
+---@param paths string[] None means `perf.data`, or a pipe on standard input.
+---@param options? table<string, any> The flags of `report`.
 ---@return xperf.Document
-return function(sessions)
+return function(paths, options)
+  options = maps.copy(options or {})
+  local style = formats.find(options.format).flame_style
+  if style then fail("--stats is a table; leave out --format %s", options.format) end
+  local sessions = {}
+  if paths[2] then input.expect_several(options) end
+  for i = 1, math.max(#paths, 1) do sessions[i] = input.open(paths[i], options) end
   local events, types, names, total = survey_events(sessions), {}, numbers.names(numbers.RECORD), 0
   local totals, notes = {}, {}
   for i, session in ipairs(sessions) do
-    local own = require("xperf.samples.quality")(session)
-    lists.append(notes, sessions[2] and require("xperf.report").attributed(own, session.name) or own)
+    local own = quality(session)
+    lists.append(notes, sessions[2] and query.attributed(own, session.name) or own)
     totals[i] = session:totals().records
   end
   names[#totals[1]] = "OTHER" -- the last count is of every higher type
@@ -40,7 +54,7 @@ return function(sessions)
     if count > 0 then types[#types + 1] = { type = names[number] or "type " .. number, count = count } end
     total = total + count
   end
-  return { quality = notes, tables = {
+  return { notes = notes, tables = {
     { name = "records", rows = types, totals = { type = "TOTAL", count = total },
       columns = {
         -- Scripts look for perf's "SAMPLE events:" and the digits after it.

@@ -1,6 +1,7 @@
 ---`xperf.samples`: a recording's samples in time order, for a `for` loop.
 local cuts = require("xperf.samples.cuts")
 local input = require("xperf.samples.input")
+local maps = require("xperf.maps")
 local numbers = require("xperf.core.numbers")
 local sample_view = require("xperf.core.sample_view")
 local shape = require("xperf.stacks.shape")
@@ -10,13 +11,7 @@ local iterator = {}
 
 local SAMPLE, LOST = numbers.RECORD.sample, numbers.RECORD.lost
 
-local NAMES, NUMBERS = { type = "list", of = { type = "string" } }, { type = "list", of = { type = "integer" } }
-local OPTIONS = { type = "record", fields = {
-  comms = NAMES, dsos = NAMES, symbols = NAMES, pid = NUMBERS, tid = NUMBERS, cpu = { type = "string" },
-  time = { type = "string" }, symfs = { type = "string" }, kallsyms = { type = "string" },
-  vmlinux = { type = "string" }, demangle = { type = "boolean" }, max_stack = { type = "integer" },
-  stacks = shape.schema,
-} }
+local OPTIONS = { type = "record", fields = maps.merge({ stacks = shape.schema }, input.schema_fields) }
 
 ---The recording's quality notes go to standard error when the loop reaches the end.
 ---@param path? string By default perf.data, or a pipe on standard input.

@@ -12,7 +12,7 @@ local OF_ACCESSES = set_of("cpu cgroup virt_daddr weight ins_lat retire_lat p_st
 local OF_BRANCHES = set_of("mispredict in_tx abort cycles block")
 -- perf lacks these, or means something else by them.
 local NOT_IN_PERF = set_of([[tid mode host file block field slice pool namespace owner op virt_daddr
-  symbol_daddr srcline_from srcline_to]])
+  symbol_daddr srcline_from srcline_to event core_type caller]])
 -- perf spells these another way, so only the sizes of the rows are compared.
 local OTHER_WORDS = set_of("addr_to symoff tgid retire_lat p_stage_cyc")
 local ADDRESSES = set_of("addr phys_daddr")

@@ -1,0 +1,3 @@
+about: The address that was sampled
+title: Address
+from: ip

@@ -1,0 +1,3 @@
+about: The instruction that a branch left
+title: Source Address
+from: frame_from

@@ -1,0 +1,3 @@
+about: The instruction that a branch reached
+title: Target Address
+from: frame_to

@@ -1,0 +1,4 @@
+about: What held the memory access up
+title: Blocked
+from: access
+field: blocked

@@ -1,0 +1,3 @@
+about: The cgroup's path
+title: Cgroup
+from: cgroup

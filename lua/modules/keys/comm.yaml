@@ -1,0 +1,3 @@
+about: The thread's name when it was sampled
+title: Command
+from: comm

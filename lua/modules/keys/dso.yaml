@@ -1,0 +1,3 @@
+about: The program or library that was sampled
+title: Shared Object
+from: dso

@@ -1,0 +1,4 @@
+about: The recording
+title: File
+from: recording
+field: file

@@ -1,0 +1,4 @@
+about: The machine
+title: Host
+from: recording
+field: host

@@ -1,0 +1,4 @@
+about: Whether the access was atomic
+title: Locked
+from: access
+field: locked

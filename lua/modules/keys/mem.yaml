@@ -1,0 +1,4 @@
+about: Where the data was found
+title: Memory access
+from: access
+field: level

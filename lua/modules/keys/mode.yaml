@@ -1,0 +1,3 @@
+about: kernel or user
+title: Mode
+from: mode

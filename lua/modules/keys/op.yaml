@@ -1,0 +1,4 @@
+about: Load or store
+title: Operation
+from: access
+field: operation

@@ -1,0 +1,3 @@
+about: The thread's id and name, as in perf
+title: Pid:Command
+from: thread

@@ -1,0 +1,4 @@
+about: What snooping found
+title: Snoop
+from: access
+field: snoop

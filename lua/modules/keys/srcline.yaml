@@ -1,0 +1,3 @@
+about: The source line that was sampled
+title: Source:Line
+from: srcline

@@ -1,0 +1,3 @@
+about: The source line that a branch left
+title: Source Source:Line
+from: srcline_from

@@ -1,0 +1,3 @@
+about: The source line that a branch reached
+title: Target Source:Line
+from: srcline_to

@@ -1,0 +1,3 @@
+about: The function that was sampled
+title: Symbol
+from: sym

@@ -1,0 +1,3 @@
+about: The function that a branch left
+title: Source Symbol
+from: sym_from

@@ -1,0 +1,3 @@
+about: Another name for sym
+title: Symbol
+from: sym

@@ -1,0 +1,3 @@
+about: The variable that was accessed
+title: Data Symbol
+from: variable

@@ -1,0 +1,3 @@
+about: Another name for sym_from
+title: Source Symbol
+from: sym_from

@@ -1,0 +1,3 @@
+about: Another name for sym_to
+title: Target Symbol
+from: sym_to

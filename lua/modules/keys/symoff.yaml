@@ -1,0 +1,3 @@
+about: The instruction that was sampled
+title: Address
+from: frame

@@ -1,0 +1,3 @@
+about: A tracepoint's text
+title: Trace output
+from: trace

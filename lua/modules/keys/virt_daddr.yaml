@@ -1,0 +1,3 @@
+about: The data's address
+title: Data Address
+from: addr

@@ -1,0 +1,143 @@
+---Numbers the distinct values of one key, alike for all the recordings of a section, so that the engine can group by
+---them.
+local dictionary = require("xperf.core.dictionary")
+
+local key_values = {}
+
+---@class xperf.KeyValues
+---@field key xperf.Key
+---@field package known xperf.KnownNames
+---@field package numbers xperf.Dictionary Of the values' identities.
+---@field package values any[] By number.
+---@field package only? xperf.Recording If it is the only recording and the key is its source's subject, then subjects'
+---  ids are numbered instead, and a million rows need no million values.
+---@field package labelled? xperf.Dictionary
+---@field package shared_labels table<string, boolean> Those that several values have.
+---@field package lasting integer How many of the values outlast their recordings.
+local KeyValues = {}
+KeyValues.__index = KeyValues
+
+---@param key xperf.Key
+---@param known xperf.KnownNames
+---@param only? xperf.Recording The section's recording, if it has just one.
+---@return xperf.KeyValues
+function key_values.new(key, known, only)
+  local ids_suffice = not key.value and (key.source.copy or key.source.label)
+  return setmetatable({
+    key = key, known = known, numbers = dictionary.new(), values = {}, only = ids_suffice and only or nil, lasting = 0,
+  }, KeyValues)
+end
+
+---@param recording xperf.Recording
+---@return fun(id: any): integer # From the id of a subject there to the number of the key's value.
+function KeyValues:numberer(recording)
+  local number_of = self.numbers.id_of
+  if self.only then return number_of end
+  local evaluate, identity_of = recording:evaluator(self.key), self.key.type.identity_by
+  local known, values, by_id = self.known, self.values, {}
+  return function(id)
+    if not by_id[id] then
+      local value = evaluate(id)
+      local number = number_of(identity_of(value, known))
+      if values[number] == nil then values[number] = value end
+      by_id[id] = number
+    end
+    return by_id[id]
+  end
+end
+
+---@return integer
+function KeyValues:count()
+  return self.numbers.count
+end
+
+---@param number integer
+---@return any # That of the first recording that had it.
+function KeyValues:value(number)
+  if not self.only then return self.values[number] end
+  return self.key.source.subject(self.only, self.numbers.value_at(number))
+end
+
+---An equal value, for callers that only look at it.
+---@param number integer
+---@return any
+function KeyValues:copy(number)
+  local copy_of = self.only and self.key.source.copy
+  if not copy_of then return self:value(number) end
+  return copy_of(self.only, self.numbers.value_at(number))
+end
+
+---@param number integer
+---@return any # Text, a number, or a `const char *`. Namesakes have the same one.
+function KeyValues:label(number)
+  local label_of = self.only and not self.key.type.is_respelt and self.key.source.label
+  if not label_of then return self.key.type.label(self:copy(number)) end
+  return label_of(self.only, self.numbers.value_at(number))
+end
+
+---@return boolean # Whether some value is a symbol or a frame.
+function KeyValues:holds_code()
+  local code_of = self.key.type.code
+  for number = 1, code_of and self:count() or 0 do
+    if code_of(self:copy(number)) then return true end
+    if not self.key.value then return false end -- a source's subjects are all of one kind
+  end
+  return false
+end
+
+---The values as a table's column has them, once they have all been numbered.
+---@return xperf.Dictionary
+function KeyValues:dictionary()
+  if self.labelled and self.labelled.count == self:count() then return self.labelled end
+  local own = self.key.type
+  local function qualify(values)
+    local labels, seen = own.qualify and own.qualify(values) or {}, {}
+    for i, value in ipairs(values) do
+      local label = labels[i] or own.label(value)
+      self.shared_labels[label], seen[label] = seen[label], true
+    end
+    return labels
+  end
+  self.shared_labels = {}
+  self.labelled = dictionary.lazy({
+    count = self:count(),
+    type = {
+      name = own.name, labels = own.labels or nil, tiebreak = own.tiebreak,
+      qualify = self:holds_code() and qualify or nil,
+    },
+    value_at = function(number) return self:value(number) end,
+    label_at = function(number) return self:label(number) end,
+    -- Tables of different queries share no numbers, so their values pair by what they are called.
+    identity_at = function(number)
+      local label, code = self.labelled:label(number), own.code and own.code(self:copy(number))
+      return code and code.dso.name .. "\0" .. label or label
+    end,
+  })
+  return self.labelled
+end
+
+---@param number integer
+---@return boolean # Whether another value has the same label, even with what tells namesakes apart.
+function KeyValues:shares_label(number)
+  local labelled = self:dictionary()
+  labelled:labels()
+  return next(self.shared_labels) ~= nil and self.shared_labels[labelled:label(number)] or false
+end
+
+---@param value any
+---@return fun(other: any): boolean # Whether a value of any of the recordings is in the same row.
+function KeyValues:matcher(value)
+  local identity_of, known = self.key.type.identity_by, self.known
+  local wanted = identity_of(value, known)
+  return function(other) return identity_of(other, known) == wanted end
+end
+
+---Lets the recordings that have been numbered be closed.
+---@param with_lines? boolean Someone may ask a frame for its source line.
+function KeyValues:detach(with_lines)
+  local detach = self.key.type.detach
+  for number = self.lasting + 1, detach and #self.values or 0 do detach(self.values[number], with_lines) end
+  self.lasting = #self.values
+end
+
+return key_values
