@@ -84,6 +84,7 @@ if(CMAKE_CROSSCOMPILING_EMULATOR OR NOT CMAKE_CROSSCOMPILING)
   add_custom_target(precompiled ALL DEPENDS ${bytecode}/library)
 endif()
 
+include(cmake/preload.cmake)
 include(cmake/install.cmake)
 if(XPERF_SANITIZE MATCHES fuzzer)
   add_subdirectory(tests/fuzz)

@@ -1,5 +1,7 @@
 #include "xperf/collector.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "hist/facts.h"
 #include "hist/rows.h"
@@ -20,7 +22,9 @@ static void restore_signs(const xp_subjects *subjects, const xp_fact_column *col
     for (size_t i = 0; i < subjects->count; i++) {
         const xp_trace_field *field = column->fields[subjects->items[i].sample->event];
         int64_t value = (int64_t)amounts[i * stride].whole;
-        if (field && field->is_signed && value < 0)
+        if (amounts[i * stride].whole == XP_UNREAD_VALUE)
+            amounts[i * stride] = (xp_cell){.rest = NAN};
+        else if (field && field->is_signed && value < 0)
             amounts[i * stride] = (xp_cell){.rest = (double)value};
     }
 }
@@ -188,7 +192,8 @@ static uint64_t renewed(xp_renewal *renewal, const xp_fact_column *column, size_
     switch (column->fact) {
     case XP_FACT_FIELD: {
         const xp_trace_field *field = column->fields[event];
-        return field && field->kind != XP_TRACE_NUMBER ? xp_renew_string(renewal, key) : key;
+        bool is_string = field && field->kind != XP_TRACE_NUMBER && key != XP_UNREAD_VALUE;
+        return is_string ? xp_renew_string(renewal, key) : key;
     }
     case XP_FACT_COMM:
     case XP_FACT_PAYLOAD:

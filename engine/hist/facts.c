@@ -5,11 +5,16 @@
 static uint64_t field_value(xp_resolver *resolver, const xp_sample *sample,
                             const xp_trace_field *field) {
     uint64_t value = 0;
-    if (field && field->kind == XP_TRACE_NUMBER) {
+    if (field && xp_trace_field_is_unread(field, sample->raw, sample->raw_size)) {
+        value = XP_UNREAD_VALUE;
+    } else if (field && field->kind == XP_TRACE_NUMBER) {
         xp_trace_field_number(field, sample->raw, sample->raw_size, &value);
     } else if (field) {
         size_t length = 0;
         const char *bytes = xp_trace_field_bytes(field, sample->raw, sample->raw_size, &length);
+        XP_AUTOFREE char *joined = NULL;
+        if (bytes && field->kind == XP_TRACE_STRINGS)
+            bytes = joined = xp_trace_join_strings(bytes, &length);
         value = xp_resolve_string(resolver, bytes ? bytes : "", bytes ? length : 0);
     }
     return value;

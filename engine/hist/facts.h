@@ -5,6 +5,9 @@
 #include "xperf/collector.h"
 
 // What one hist row is made from.
+// What XP_FACT_FIELD gives where a probe could not read the field: a number that no program passes.
+#define XP_UNREAD_VALUE 0x8badf00d5eed0001
+
 typedef struct xp_subject {
     xp_sample *sample;
     const xp_branch *branch;

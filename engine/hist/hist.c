@@ -133,6 +133,8 @@ static inline void add_to_sum(xp_cell *sum, xp_cell amount) {
 }
 
 static inline void combine_amount(xp_cell *cell, xp_combine combine, xp_cell amount) {
+    if (isnan(amount.rest)) // a value that a probe could not read
+        return;
     if (combine == XP_SUM)
         add_to_sum(cell, amount);
     else if (combine == XP_DISTRIBUTION)

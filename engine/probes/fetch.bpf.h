@@ -122,6 +122,9 @@ __noinline int take_step(evaluation *state, __u32 index) {
     case XP_STEP_SUBTRACT_OTHER:
         value -= state->other;
         break;
+    case XP_STEP_MULTIPLY_OTHER:
+        value *= state->other;
+        break;
     case XP_STEP_TEST_WITHIN:
         return value - operand < step->extent ? 1 : -1;
     case XP_STEP_TEST_OUTSIDE:
@@ -308,7 +311,9 @@ __noinline int count_unread(__u32 unread) {
     return 0;
 }
 
-static __always_inline bool is_due(void) {
+static __always_inline bool is_due(const xp_probe_record *record) {
+    if (plan.weight_at)
+        return bpf_get_prandom_u32() % plan.period < *(__u64 *)(record->payload + plan.weight_at);
     __u32 *count = plan.period > 1 ? bpf_map_lookup_elem(&hits, &(__u32){0}) : NULL;
     if (count)
         *count = *count + 1 < plan.period ? *count + 1 : 0;
@@ -327,9 +332,9 @@ __noinline int fetch_payload(evaluation *state, __u32 key, int whole) {
         return HIT_PASSED_OVER;
     fill_record(record, index, state, place);
     __u32 unread = *unread_of(record);
-    int outcome = whole && unread & XP_UNREAD_FIELDS ? HIT_INCOMPLETE
-                  : passes_filter(index) && is_due() ? HIT_COUNTS
-                                                     : HIT_PASSED_OVER;
+    int outcome = whole && unread & XP_UNREAD_FIELDS       ? HIT_INCOMPLETE
+                  : passes_filter(index) && is_due(record) ? HIT_COUNTS
+                                                           : HIT_PASSED_OVER;
     if (outcome == HIT_COUNTS && unread)
         count_unread(unread);
     if (outcome == HIT_COUNTS && !plan.only_gates)

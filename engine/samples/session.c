@@ -259,3 +259,7 @@ const xp_session_totals *xp_session_totals_so_far(xp_session *session) {
     }
     return totals;
 }
+
+void xp_session_count_unread(xp_session *session, xp_unread_counts *counts) {
+    session->unread = counts;
+}

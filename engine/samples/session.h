@@ -4,6 +4,7 @@
 #include "base/parallel.h"
 #include "samples/filter.h"
 #include "samples/resolver.h"
+#include "samples/unread.h"
 #include "samples/upkeep.h"
 #include "samples/window.h"
 
@@ -20,6 +21,7 @@ struct xp_session {
     uint64_t horizon;
     xp_runs runs, changes;
     xp_session_totals totals;
+    xp_unread_counts *unread; // by event, or NULL
 
     xp_machine machine;
     xp_catalog catalog;
@@ -55,6 +57,8 @@ static inline bool xp_session_decode(xp_session *session, xp_resolver *resolver,
     if (xp_session_header(session)->defers_chains && sample->type == PERF_RECORD_SAMPLE)
         xp_deferred_join(&session->indexer.deferred, sample);
     sample->moment = run->timed ? sample->time : run->first;
+    if (session->unread && sample->type == PERF_RECORD_SAMPLE)
+        xp_count_unread(&session->unread[sample->event], sample);
     bool from_guest =
         sample->type == PERF_RECORD_SAMPLE && xp_is_guest_mode(xp_sample_mode(sample));
     resolver->guest_samples += from_guest;

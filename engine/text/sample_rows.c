@@ -348,9 +348,12 @@ static void put_trace_field(xp_row_writer *self, const xp_trace_field *field, co
                             xp_output *output) {
     uint64_t number;
     size_t length;
-    const char *text = field && field->kind == XP_TRACE_STRING
+    const char *text = field && (field->kind == XP_TRACE_STRING || field->kind == XP_TRACE_STRINGS)
                            ? xp_trace_field_bytes(field, row->raw, row->raw_size, &length)
                            : NULL;
+    XP_AUTOFREE char *joined = NULL;
+    if (text && field->kind == XP_TRACE_STRINGS)
+        text = joined = xp_trace_join_strings(text, &length);
     if (text)
         put_text(self, text, length, output);
     else if (!field || field->kind != XP_TRACE_NUMBER ||

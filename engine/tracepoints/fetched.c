@@ -1,5 +1,6 @@
 // Payloads that a probe of xperf's has fetched. Their formats look like any tracepoint's, but a
 // field may be missing, and may be a list of strings.
+#include "base/memory.h"
 #include "base/output.h"
 #include "tracepoints/format.h"
 #include "xperf/text.h"
@@ -31,6 +32,14 @@ bool xp_trace_field_is_unread(const xp_trace_field *field, const void *raw, size
     if (field->unread_if_empty)
         return xp_trace_read(payload, field->offset, 4) >> 16 == 0;
     return field->unread_mask && xp_trace_read(payload, field->unread_at, 4) & field->unread_mask;
+}
+
+char *xp_trace_join_strings(const char *bytes, size_t *length) {
+    *length -= *length && !bytes[*length - 1];
+    char *line = xp_alloc(*length + 1, 1);
+    for (size_t i = 0; i < *length; i++)
+        line[i] = bytes[i] ? bytes[i] : ' ';
+    return line;
 }
 
 static void put_strings(xp_output *output, xp_cursor bytes, bool is_list) {

@@ -29,6 +29,7 @@ describe("a probe's arguments", function()
         { result = 0 },
       }, found)
       assert.matches("open_table: 7 values could not be read", said.recorded)
+      assert.matches("open_table: 7 values could not be read", said.read)
     end)
   end
 
@@ -129,6 +130,7 @@ describe("a probe's arguments", function()
     support.must(("%s %s %s tables"):format(support.quote(support.program), advice, program), { cwd = folder })
     local read = support.ok({ "script", "-s", script }, { cwd = folder })
     assert.same({ expected, expected }, { live.stdout, read.stdout })
+    assert.equal(live.stderr, read.stderr)
     assert.matches("2 values could not be read", live.stderr)
   end)
 
@@ -144,10 +146,21 @@ describe("a probe's arguments", function()
     local rows = support.json({ "report", "-i", said.data, "-s", "name,rows" }).tables[1].rows
     assert.equal(3, #rows)
     scripts.row(rows, { name = "first", rows = 42 })
+    scripts.row(rows, { name = "[unreadable]", rows = "[unreadable]" })
+    local whole =
+      require("xperf").query(said.data, { group_by = { "comm" }, columns = { "fields.rows.mean", "fields.rows.min" } })
+    assert.same({ 21.5, 1 }, { whole:row(1)["fields.rows.mean"], whole:row(1)["fields.rows.min"] })
     local metric = support.file("rows.yaml",
       ("rows:\n  formula: most\n  events:\n    most: { event: '%s', field: rows, stat: mean }\n")
       :format(event))
     assert.matches("21%.5", support.ok({ "stat", "-M", metric, program, "tables" }).stderr)
+  end)
+
+  it("are listed for USDT probes", function()
+    local program = probes.c()
+    assert.same({ { event = on("usdt", program, "shop:request"),
+      about = "arg1:s32, arg2:u64, arg3:s32; has a semaphore" } },
+      support.json({ "list", "usdt:" .. program }).tables[1].rows)
   end)
 
   it("are refused with the nearest right name, before the command runs", function()

@@ -30,6 +30,7 @@ typedef enum xp_step_op {
     XP_STEP_SWAP, // with the value that was put aside
     XP_STEP_ADD_OTHER,
     XP_STEP_SUBTRACT_OTHER,
+    XP_STEP_MULTIPLY_OTHER,
     XP_STEP_TEST_WITHIN,  // the `extent` values from `operand` on
     XP_STEP_TEST_OUTSIDE, // likewise
     XP_STEP_TEST_FLAGS,   // `extent` has a bit for each state of the CPU's condition flags
@@ -111,6 +112,7 @@ typedef struct xp_fetch_plan {
     uint32_t unread_at, fixed_size, capacity;
     uint32_t ip_at; // where the registers have the address; 0 if all hits are of one place
     uint32_t period;
+    uint16_t weight_at; // a 64-bit field that the period counts in, or 0 if it counts hits
     uint16_t format_id;
     uint8_t source;
     bool uses_marks;

@@ -2,6 +2,7 @@
 #include "xperf/error.h"
 #include "xperf/recording.h"
 #include "xperf/symbols.h"
+#include "xperf/unread.h"
 
 // One pass over a recording: a file, a folder made by --threads, a pipe, or a live recorder's pipe.
 // Read it in time order with xp_session_next, or in any order on all cores with a collector.
@@ -175,3 +176,6 @@ typedef struct xp_session_totals {
 const xp_session_totals *xp_session_totals_so_far(xp_session *session);
 // Reads an unread session only for its totals, and adds up the samples of each event.
 void xp_session_survey(xp_session *session, uint64_t *samples_by_event);
+// Has what probes could not fetch counted in this array, by event, which has to outlive the
+// session.
+void xp_session_count_unread(xp_session *session, xp_unread_counts *counts);

@@ -64,6 +64,9 @@ bool xp_trace_field_number(const xp_trace_field *field, const void *raw, size_t 
 const char *xp_trace_field_bytes(const xp_trace_field *field, const void *raw, size_t size,
                                  size_t *length);
 
+// The bytes of a list of strings as one line, with spaces between. The caller frees it.
+char *xp_trace_join_strings(const char *bytes, size_t *length);
+
 // Finds the kernel function around an address, for %ps and %pS: its name and start, or NULL.
 typedef struct xp_function_finder {
     const char *(*find)(void *context, uint64_t address, uint64_t *start);

@@ -172,6 +172,35 @@ local function built_in_commands()
   return commands
 end
 
+---@param words string[]
+---@return string[] others
+---@return string[]? probes The words that ask for a binary's or the kernel's probes.
+local function take_probes(words)
+  local others, probes = {}, {}
+  for i, word in ipairs(words) do
+    if word == "usdt" or word == "sdt" then
+      probes[#probes + 1] =
+        "usdt:" .. (words[i + 1] or require("xperf.fail")("name a binary, as in 'xperf list usdt:libc'"))
+    elseif word:find("^usdt:.") or word:find("^[uk]probe:.") or word:find("^[uk]retprobe:.") then
+      probes[#probes + 1] = word
+    elseif words[i - 1] ~= "usdt" and words[i - 1] ~= "sdt" then
+      others[#others + 1] = word
+    end
+  end
+  return others, probes[1] and probes or nil
+end
+
+---@param probes string[]
+---@param wanted xperf.ListFilter
+---@return table
+local function probes_table(probes, wanted)
+  local rows = {}
+  for _, word in ipairs(probes) do
+    for _, row in ipairs(require("xperf.probe.listing")(word)) do rows[#rows + 1] = wanted(row.event) and row or nil end
+  end
+  return { name = "events", title = "Probes", rows = rows, columns = { { name = "event" }, { name = "about" } } }
+end
+
 ---Says why there are none, if that is so.
 ---@param notes xperf.Note[]
 local function add_tracepoint_note(notes)
@@ -197,6 +226,7 @@ return {
   about = "List events, metrics and modules",
   usage = {
     "[events|metrics|modules|hw|sw|cache|tracepoint|pmu|vendor|tool]... [WORD|GLOB]...",
+    "usdt:BINARY[:GLOB] | uprobe:BINARY[:GLOB] | kprobe:GLOB",
     "keys|layouts|formats|commands|transforms [WORD|GLOB]...",
   },
   options = {
@@ -209,22 +239,25 @@ return {
     present.options(),
   },
   lacks = "cputype debug deprecated unit",
-  examples = { "xperf list metrics", "xperf list 'sched:*'", "xperf list fault" },
+  examples = { "xperf list metrics", "xperf list 'sched:*'", "xperf list fault", "xperf list usdt:libc" },
   run = function(options, words)
     local has_jit = jit.status()
     jit.off() -- only printing has loops that repay compiling
     require("xperf.host").expect_large_start()
     local sections, kinds, patterns, tables, notes = {}, {}, {}, {}, {}
+    local probes
+    words, probes = take_probes(words)
     for _, word in ipairs(words) do
       local section, kind = SECTIONS[word:lower()], EVENT_KINDS[word:lower()]
       if kind then kinds[kind] = true end
       if section or kind then sections[section or "events"] = true else patterns[#patterns + 1] = word end
     end
     options.format, options.details = options.json and "json" or options.format, options.details or options.long_desc
-    local wanted, all = filter_of(patterns), not next(sections)
+    local wanted, all = filter_of(patterns), not next(sections) and not probes
     local is_text = formats.find(options.format).pages
     local overview = options.raw_dump or not words[1] and is_text and not options.details
     local function add(listed) tables[#tables + 1] = (listed.rows[1] or not is_text) and listed or nil end
+    if probes then add(probes_table(probes, wanted)) end
     if all or sections.events then add(events_table(wanted, kinds, options)) end
     if all or sections.metrics then add(metrics_table(wanted, notes, options, overview)) end
     if all or sections.modules then add(modules_table(wanted)) end
@@ -238,7 +271,7 @@ return {
       require("xperf.fail")("no vendor's files describe this CPU; put them in a folder such as /etc/xperf/vendor")
     end
     if not tables[1] then
-      require("xperf.fail")("nothing matches '%s'%s", table.concat(words, " "),
+      require("xperf.fail")("nothing matches '%s'%s", table.concat(lists.append(probes or {}, words), " "),
         notes[1] and "; " .. notes[1].message or "")
     end
     if options.raw_dump then return print_names(tables, options) end

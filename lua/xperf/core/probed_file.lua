@@ -97,6 +97,7 @@ function File:needed_libraries() return all_texts(self, C.xp_needed_library) end
 ---@return xperf.ProbedFunction?
 function File:function_at(offset)
   local symbol = C.xp_dso_find_symbol(self.dso, offset)
+  if symbol == nil then symbol = C.xp_dso_find_bounds(self.dso, offset) end
   if symbol == nil then return nil end
   return {
     file = self, raw_name = ffi.string(symbol.raw_name), start = small(symbol.start), stop = small(symbol["end"]),

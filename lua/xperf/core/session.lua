@@ -40,6 +40,7 @@ local session = {}
 ---@field arch? string
 ---@field tracepoints? xperf.Tracepoints
 ---@field tracepoint_problem? string Why the formats could not be read.
+---@field package unread? any
 ---@field package shared_symbols? any Lives as long as the session.
 ---@field package kept table What the engine points into.
 local Session = {}
@@ -68,6 +69,19 @@ local function describe_event(self, index)
   end
   event.name = engine.string(description.name) or event.tracepoint and event.tracepoint.name
   return event
+end
+
+---Has the engine count the values that probes could not fetch.
+---@param self xperf.Session
+local function count_unread(self)
+  for _, event in ipairs(self.events) do
+    local field = event.tracepoint and event.tracepoint.is_fetched and event.tracepoint.field.__unread
+    if field then
+      self.unread = self.unread or engine.new("xp_unread_counts[?]", #self.events)
+      self.unread[event.index].at = field.description.offset
+    end
+  end
+  if self.unread then C.xp_session_count_unread(self.handle, self.unread) end
 end
 
 ---@param symbols any An `xp_symbol_options`.
@@ -108,6 +122,7 @@ function session.open(source, options)
     if ok then self.tracepoints = parsed else self.tracepoint_problem = tostring(parsed) end
   end
   for index = 0, tonumber(self.recording.event_count) - 1 do self.events[index + 1] = describe_event(self, index) end
+  count_unread(self)
   return self
 end
 
@@ -304,6 +319,14 @@ function Session:totals()
   for kind = 0, C.XP_RECORD_TYPES - 1 do totals.records[kind] = tonumber(counted.records[kind]) end
   totals.samples = totals.records[numbers.RECORD.sample]
   return totals
+end
+
+---What a probe could not fetch, in the samples that have been read so far.
+---@param event xperf.RecordedEvent
+---@return {unread: number, cut: number, jumps: number}?
+function Session:unread_of(event)
+  local counts = self.unread and self.unread[event.index]
+  return counts and { unread = tonumber(counts.unread), cut = tonumber(counts.cut), jumps = tonumber(counts.jumps) }
 end
 
 ---@return number

@@ -9,8 +9,9 @@ local C, Cc, Cf, Cg, Cp, Ct, P, R, S, V =
 local arguments = {}
 
 ---@class xperf.Expression
----@field op "name"|"number"|"member"|"index"|"add"|"read"
+---@field op "name"|"number"|"member"|"index"|"add"|"multiply"|"read"
 ---@field of? xperf.Expression
+---@field by? xperf.Expression
 ---@field name? string
 ---@field number? integer
 
@@ -36,15 +37,16 @@ local function token(text) return P(text) * space end
 
 ---@param of xperf.Expression
 ---@param op string
----@param detail string|integer
+---@param detail string|integer|xperf.Expression
 ---@return xperf.Expression
 local function extend(of, op, detail)
-  return { op = op, of = of, [op == "member" and "name" or "number"] = detail }
+  return { op = op, of = of, [op == "member" and "name" or op == "multiply" and "by" or "number"] = detail }
 end
 
 local expression = P({
   "sum",
-  sum = Cf(V("term") * Cg(Cc("add") * (token("+") * number + #(P("-") * R("09")) * number) * space) ^ 0, extend),
+  product = Cf(V("term") * Cg(Cc("multiply") * token("*") * V("term")) ^ 0, extend),
+  sum = Cf(V("product") * Cg(Cc("add") * (token("+") * number + #(P("-") * R("09")) * number) * space) ^ 0, extend),
   term = token("*") * V("term") / function(of) return { op = "read", of = of } end
     + Cf(V("primary") * (V("member") + V("index")) ^ 0, extend),
   primary = token("(") * V("sum") * token(")")

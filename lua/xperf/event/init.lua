@@ -113,6 +113,9 @@ local function expand(node, suggests, group_modifiers)
       and ("%s/%s/%s"):format(counter.pmu, counter.settings.name or counter.base, own) or counter.name
     counter.modifiers = own .. (group_modifiers or "")
   end
+  if counters[1].settings.weight and not counters[1].probe then
+    fail("%s: a weight is one of a probe's arguments", node.text)
+  end
   if counters[1].settings.cpu then apply_cpu_term(counters) end
   return counters
 end

@@ -9,7 +9,7 @@ local CONFIGS = { config = true, config1 = true, config2 = true, config3 = true 
 
 -- Terms that any event takes, with the kind of value. The recorder and `stat` find them in `settings`.
 local SETTINGS = {
-  name = "text", ["metric-id"] = "text", ["call-graph"] = "text", branch_type = "text", cpu = "text",
+  name = "text", ["metric-id"] = "text", ["call-graph"] = "text", branch_type = "text", cpu = "text", weight = "text",
   period = "number", freq = "number", time = "number", ["stack-size"] = "number", ["max-stack"] = "number",
   inherit = "number", ["no-inherit"] = "number", percore = "number", ["system-wide"] = "number",
 }

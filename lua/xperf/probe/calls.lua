@@ -166,14 +166,15 @@ end
 ---@param file xperf.ProbedFile
 ---@param transfer xperf.Transfer
 ---@param scope xperf.FileScope
+---@param follows_any boolean
 ---@return xperf.ProbedFunction? callee Of a tail call.
-local function callee_of(file, transfer, scope)
+local function callee_of(file, transfer, scope, follows_any)
   local target = transfer.target ---@type integer|string|nil
   local slot = tonumber((transfer.operand or ""):match("^(%-?0x%x+)%(%%rip%)$") or "")
   if slot then target = file:slot_contents(file:address_of(transfer.next) + slot) end
   local callee = type(target) == "number" and file:function_at(target) or nil
   local name = type(target) == "string" and target or callee and callee.raw_name:match("^(.*)@plt$")
-  if not is_worth_following(name or callee and callee.raw_name or "") then return nil end
+  if not (follows_any or is_worth_following(name or callee and callee.raw_name or "")) then return nil end
   return name and files.imported(file, name, scope) or not name and callee or nil
 end
 
@@ -184,6 +185,8 @@ function calls.returns(code, scope)
   local own, problem = read_whole(code)
   if not own then fail("the returns of %s cannot be found safely, because %s", code.raw_name, problem) end
   local places, functions, known, taken = {}, { own }, {}, {}
+
+  local is_allocator = code.raw_name:find("alloc") ~= nil or code.raw_name:find("^_Zn[aw]") ~= nil
 
   ---Whether a function's returns are among those that are probed.
   local function follows(callee)
@@ -216,7 +219,7 @@ function calls.returns(code, scope)
       elseif is_indirect and not stays_inside(file, whole, transfer)
         or not is_indirect and not holds(whole.parts, transfer.target)
           and file:frame_at(transfer.offset) ~= "in use" then
-        local callee = callee_of(file, transfer, scope)
+        local callee = callee_of(file, transfer, scope, is_allocator)
         if not (callee and follows(callee)) then
           add(whole, transfer, { is_jump = true, condition = is_indirect and leaves(file, whole, transfer) or nil })
         elseif whole == own then

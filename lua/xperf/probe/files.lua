@@ -151,6 +151,12 @@ local function find_by_path(path, scope)
   return file or fail("%s", problem)
 end
 
+---@param name string Such as "libxperf-allocs".
+---@return string? path Of a library that comes with xperf.
+function files.shipped(name)
+  return system.real_path(("%s/../../lib/xperf/%s.so"):format(require("xperf.host").home, name))
+end
+
 ---@param name string A path, a program on the PATH, or a library's short name.
 ---@param scope xperf.FileScope
 ---@return xperf.ProbedFile
@@ -161,7 +167,7 @@ function files.find(name, scope)
       if mapped.path:match("[^/]*$") == name then return (assert(open(mapped.reach))) end
     end
   end
-  local path = system.find_program(name) or system.file_type(name) == "file" and name
+  local path = system.find_program(name) or system.file_type(name) == "file" and name or files.shipped(name)
   if path then return find_by_path(assert(system.real_path(path)), scope) end
   local library, known = find_library(name, scope)
   return library or fail("%s", suggest.unknown("program or library", name, lists.unique(known), "give its path"))

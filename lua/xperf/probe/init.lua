@@ -228,7 +228,8 @@ function Running:start(target, options)
   local event, resolved = self.event, assert(self.event.resolved)
   local is_private = resolved.source == "registers"
   local wants_fields = options.sampled or event.filter ~= nil
-  local fetches = options.summed or options.sampled and not (is_private and kernel_can_fetch(resolved))
+  local fetches = options.summed or event.settings.weight
+    or options.sampled and not (is_private and kernel_can_fetch(resolved))
   if not fetches and resolved.source == "tracepoint" then return end
   if not fetches and not is_private then
     fail("this kernel has no kprobes, so a kernel function can be recorded or hooked, but not just counted")
@@ -238,7 +239,7 @@ function Running:start(target, options)
     local made, keyed, name = plan.of(event, not fetches, options)
     self.fetcher, problem = fetcher.load(made, keyed, name, tasks_of(event, target, options))
   end
-  if problem and (options.summed or not is_private) then
+  if problem and (options.summed or event.settings.weight or not is_private) then
     fail(resolved.source:find("^function") and "this kernel has no kprobes, and fentry cannot stand in: %s"
       or "its arguments need BPF, but %s", problem)
   end

@@ -44,7 +44,7 @@ end
 ---@param expression xperf.Expression
 ---@return boolean # Its value is known before the function has returned.
 local function is_known_at_jump(expression)
-  if expression.of then return is_known_at_jump(expression.of) end
+  if expression.of then return is_known_at_jump(expression.of) and is_known_at_jump(expression.by or {}) end
   return not expression.name or expression.name:find("^%$") ~= nil
 end
 

@@ -82,6 +82,20 @@ local function reads_programs_memory(resolved)
   return false
 end
 
+---@param event xperf.Event
+---@param options xperf.ProbeOptions
+---@return integer?
+local function weight_offset(event, options)
+  local name, known = event.settings.weight, assert(event.tracepoint_format).field
+  if not name then return nil end
+  local field = known[name] or fail("weight: %s", require("xperf.suggest").unknown("field", name, known))
+  if field.kind ~= "number" or field.description.size ~= 8 then fail("a weight has to be a field of 64 bits") end
+  if not (options.sampled and options.period) or options.period >= 2 ^ 32 then
+    fail("a weight is for sampling, with a period below 2^32")
+  end
+  return field.description.offset
+end
+
 ---@param event xperf.Event A resolved probe.
 ---@param only_gates boolean The program only decides whether a hit counts.
 ---@param options xperf.ProbeOptions
@@ -97,6 +111,7 @@ function plan.of(event, only_gates, options)
   if resolved.places[1].file then made.ip_at = 8 * machines.own.saved[machines.own.ip] end
   if only_gates and not event.filter then return made, keyed_places(resolved) end
   made.fields, made.format_id, made.period = resolved.fields, layout.id, not only_gates and options.period or 1
+  made.weight_at = weight_offset(event, options)
   made.unread_at, made.fixed_size, made.capacity = layout.unread_at, layout.fixed_size, layout.capacity
   local is_system_call = probe.kind == "tracepoint" and name:find("^[%l_]*syscalls:") ~= nil
   if (is_system_call or resolved.places[1].file) and reads_programs_memory(resolved) then

@@ -75,7 +75,7 @@ function steps.is_simple(value)
 end
 
 ---@param left xperf.Steps Has to be simple.
----@param op "add"|"subtract"
+---@param op "add"|"subtract"|"multiply"
 ---@param right xperf.Steps
 ---@return xperf.Steps
 function steps.combine(left, op, right)

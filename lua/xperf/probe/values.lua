@@ -182,10 +182,15 @@ local function evaluate(expression, scope, typed)
   local op = expression.op
   if op == "name" then return scope.find(expression.name, typed) end
   if op == "number" then return values.of(steps.constant(expression.number), 8) end
-  local value = evaluate(expression.of, scope, op == "member" or op ~= "add" and typed)
+  local value = evaluate(expression.of, scope, op == "member" or op ~= "add" and op ~= "multiply" and typed)
   if op == "member" then return member_of(value, expression.name, scope) end
   if op == "index" then return element_of(value, expression.number, scope) end
   if op == "read" then return target_of(value, scope) end
+  if op == "multiply" then
+    local factor = number_of(evaluate(expression.by, scope, false), scope.word)
+    if not steps.is_simple(factor) then fail("only the first factor can be a product itself") end
+    return values.of(steps.combine(factor, "multiply", number_of(value, scope.word)), 8)
+  end
   local sum = values.of(steps.apply(number_of(value, scope.word), "add", expression.number), 8)
   sum.points_to_kernel, sum.has_counted_strings = value.points_to_kernel, value.has_counted_strings
   return sum

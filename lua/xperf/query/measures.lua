@@ -73,7 +73,9 @@ local WEIGHTS = {
 ---@return xperf.Measure?
 function measures.statistic_of(fact, title, statistic)
   local measure = { title = title, format = "number", field = fact }
-  if statistic == "mean" or statistic == "" then
+  statistic = statistic == "" and "mean" or statistic
+  -- A field may be missing from some samples, so its mean needs a count of its own.
+  if statistic == "mean" and fact.fact ~= "field" then
     fact.combine, measure.digits = "sum", 1
     function measure.read(sums, cell, _, field)
       return sums:value(cell, field) and sums:number(cell, field) / sums:number(cell, SAMPLES)

@@ -281,6 +281,8 @@ local function tracepoint_of(recording, raw, row)
   return recording.session.events[raw:key(row, 0) + 1].tracepoint
 end
 
+local UNREAD_VALUE = 0x8badf00d5eed0001ULL -- see facts.h
+
 sources.field = {
   by_event = true, named_by_argument = true,
   facts = function(name)
@@ -290,7 +292,8 @@ sources.field = {
     local tracepoint = tracepoint_of(recording, raw, row)
     local field = tracepoint and tracepoint.field[name]
     if not field then return "" end
-    if field.kind == "string" then return recording.session.strings[raw:key(row, at[1])] end
+    if raw:wide_key(row, at[1]) == UNREAD_VALUE then return "[unreadable]" end
+    if field.kind == "string" or field.kind == "strings" then return recording.session.strings[raw:key(row, at[1])] end
     if field.kind ~= "number" then fail("the field %s is a list; a key from \"sample\" can read it", name) end
     local bits = raw:wide_key(row, at[1])
     return field.description.is_signed and exact.signed(bits) or exact.unsigned(bits)

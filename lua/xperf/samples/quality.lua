@@ -66,5 +66,9 @@ return function(session)
     units.size(totals.trace_bytes))
   if totals.stacks > 0 then note_stacks(session, totals, note) end
   for _, cut in ipairs(cut_stack_notes(totals.stacks, totals.stack_faults)) do notes[#notes + 1] = cut end
+  for _, event in ipairs(session.events) do
+    local unread = session:unread_of(event)
+    if unread then require("xperf.lists").append(notes, require("xperf.probe.notes")(event.name, unread)) end
+  end
   return notes
 end
