@@ -33,14 +33,21 @@ static bool may_load_programs(void) {
            (has_capability(sets, CAP_BPF) && has_capability(sets, CAP_PERFMON));
 }
 
-xp_error *xp_bpf_open(xp_bpf *bpf, const xp_bpf_image *image) {
-    *bpf = (xp_bpf){0};
+xp_error *xp_bpf_check(void) {
     if (setting_is("off"))
         return xp_error_new("BPF is turned off; unset XPERF_BPF");
     if (!may_load_programs())
         return xp_error_new("BPF needs CAP_BPF and CAP_PERFMON; use sudo");
     if (access("/sys/kernel/btf/vmlinux", R_OK) != 0)
         return xp_error_new("BPF needs a kernel that was built with CONFIG_DEBUG_INFO_BTF");
+    return NULL;
+}
+
+xp_error *xp_bpf_open(xp_bpf *bpf, const xp_bpf_image *image) {
+    *bpf = (xp_bpf){0};
+    xp_error *error = xp_bpf_check();
+    if (error)
+        return error;
     if (!setting_is("log"))
         libbpf_set_print(NULL);
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = image->name);
@@ -138,9 +145,8 @@ xp_error *xp_bpf_attach(xp_bpf *bpf, const char *program) {
     return xp_bpf_keep_link(bpf, bpf_program__attach(xp_bpf_program(bpf, program)), program);
 }
 
-xp_error *xp_bpf_visit_tasks(xp_bpf *bpf, const char *program) {
-    struct bpf_link *link = bpf_program__attach_iter(xp_bpf_program(bpf, program), NULL);
-    int iterator = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+xp_error *xp_bpf_run_iterator(int link, const char *program) {
+    int iterator = link >= 0 ? bpf_iter_create(link) : -1;
     ssize_t size = iterator < 0 ? -1 : 1;
     char unused[64];
     // The kernel asks for another read after each million tasks.
@@ -150,6 +156,12 @@ xp_error *xp_bpf_visit_tasks(xp_bpf *bpf, const char *program) {
         size < 0 ? xp_error_system(errno, "cannot run the BPF program %s", program) : NULL;
     if (iterator >= 0)
         close(iterator);
+    return error;
+}
+
+xp_error *xp_bpf_visit_tasks(xp_bpf *bpf, const char *program) {
+    struct bpf_link *link = bpf_program__attach_iter(xp_bpf_program(bpf, program), NULL);
+    xp_error *error = xp_bpf_run_iterator(link ? bpf_link__fd(link) : -1, program);
     bpf_link__destroy(link);
     return error;
 }

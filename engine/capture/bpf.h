@@ -40,6 +40,8 @@ xp_error *xp_bpf_attach(xp_bpf *bpf, const char *program);
 xp_error *xp_bpf_keep_link(xp_bpf *bpf, struct bpf_link *link, const char *what);
 // Runs an "iter/task" program once over every task.
 xp_error *xp_bpf_visit_tasks(xp_bpf *bpf, const char *program);
+// The same through a link that the caller has made.
+xp_error *xp_bpf_run_iterator(int link, const char *program);
 // Stops the programs. The maps can still be read.
 void xp_bpf_detach(xp_bpf *bpf);
 // Harmless on a zeroed or closed one.

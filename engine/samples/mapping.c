@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
+#include "samples/compat.h"
 #include "symbols/build_id.h"
 #include "symbols/process.h"
 
@@ -228,7 +229,10 @@ static void map_in_process(xp_machine *machine, mapping *map) {
         identity->kind = strcmp(identity->path, "[vdso]") == 0 ? XP_DSO_VDSO : XP_DSO_FILE;
         offset = identity->kind == XP_DSO_VDSO ? 0 : offset;
         // A 32-bit process has a vDSO of its own, under the same name as the one that is listed.
-        if (identity->kind == XP_DSO_VDSO && machine->is_64_bit && map->start <= UINT32_MAX)
+        bool is_low = machine->is_64_bit && map->start <= UINT32_MAX;
+        if (identity->kind == XP_DSO_VDSO)
+            xp_space_set_32_bit(thread->space, is_low, map->moment);
+        if (identity->kind == XP_DSO_VDSO && is_low)
             identity->inode = XP_COMPATIBLE_VDSO;
         else
             look_up_build_id(machine, identity->path, &identity->build_id);

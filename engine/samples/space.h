@@ -24,6 +24,7 @@ typedef struct xp_space {
     xp_arena arena;
     uint64_t born_at;       // when its process forked, or else first called exec; 0 if unknown
     xp_extent program_text; // the first code that was mapped from a file since the last exec
+    struct xp_width *width; // compat.c's
 } xp_space;
 
 xp_space *xp_space_new(uint64_t stamp, xp_space *parent, uint64_t forked_at);

@@ -84,6 +84,27 @@ void xp_stats_add(xp_stats *stats, double value) {
     add_weight(stats, bits_of(value) >> DROPPED_BITS, 1);
 }
 
+void xp_stats_add_rounded(xp_stats *stats, const xp_weighted_value *values, size_t count,
+                          double sum, double min, double max) {
+    double n = 0, rounded_sum = 0, spread = 0;
+    for (size_t i = 0; i < count; i++) {
+        n += values[i].n;
+        rounded_sum += values[i].n * values[i].value;
+        add_weight(stats, bits_of(values[i].value) >> DROPPED_BITS, values[i].n);
+    }
+    if (n == 0)
+        return;
+    // The rounded values spread about their mean much as the true ones do about theirs.
+    for (size_t i = 0; i < count; i++)
+        spread += values[i].n * pow(values[i].value - rounded_sum / n, 2);
+    stats->n += n;
+    stats->last = max;
+    widen(stats, min, max);
+    stats->sum = wide_add(stats->sum, (wide){sum, 0});
+    stats->squares = wide_add(stats->squares, wide_scale((wide){sum, 0}, sum / n));
+    stats->squares = wide_add(stats->squares, (wide){spread, 0});
+}
+
 void xp_stats_merge(xp_stats *stats, const xp_stats *other) {
     if (other->n == 0)
         return;

@@ -1,6 +1,6 @@
 local scripts = require("support.scripts")
 local support = require("support")
-local row, both_ways = scripts.row, scripts.both_ways
+local row, both_ways, three_ways = scripts.row, scripts.both_ways, scripts.three_ways
 
 local MS = 1e6
 local SCHEDULING = "sched:sched_wakeup,sched:sched_wakeup_new,sched:sched_switch"
@@ -15,7 +15,7 @@ describe("the shipped script", function()
   before_each(support.need_tracepoints)
 
   it("syscalls counts calls and errors, and times a sleep", function()
-    both_ways("syscalls", "writer sleeper", function(result)
+    three_ways("syscalls", "writer sleeper", function(result)
       assert.equal(20000, row(result.syscalls, { comm = "writer", syscall = "write", errors = 0 }).count)
       assert.equal(8, row(result.syscalls, { comm = "writer", syscall = "openat", errors = 7 }).count)
       assert.equal(7, row(result.errors, { comm = "writer", syscall = "openat", error = "ENOENT" }).count)
@@ -24,14 +24,24 @@ describe("the shipped script", function()
     end)
   end)
 
+  it("syscalls times an exec from a thread that is not the first", function()
+    three_ways("syscalls", "replacer", function(result)
+      -- The first thread pauses until the exec ends it, after the second has slept for 200 ms.
+      local paused = row(result.syscalls, { comm = "replacer", syscall = jit.arch == "x64" and "pause" or "ppoll" })
+      local execs = row(result.syscalls, { comm = "replacer", syscall = "execve" })
+      assert.same({ 1, execs.count - 1 }, { paused.count, execs.errors }) -- it searches PATH
+      assert.is_true(execs.latency_max < paused.latency_max)
+    end)
+  end)
+
   it("fileio adds up 20,000 writes of 77 bytes", function()
-    both_ways("fileio", "writer", function(result)
+    three_ways("fileio", "writer", function(result)
       assert.equal(20000 * 77, row(result.fileio, { comm = "writer", operation = "write", count = 20000 }).bytes)
     end)
   end)
 
   it("runqueue has a wait for every switch that the kernel counted, and none of other tasks", function()
-    both_ways("runqueue", "caller", function(result)
+    three_ways("runqueue", "caller", function(result)
       local missed = switches_in(result.printed) - row(result.runqueue, { comm = "echo" }).count
       assert(missed <= 0 and missed >= -5, missed) -- it runs on for a moment after it has counted
       for _, found in ipairs(result.runqueue) do
@@ -73,7 +83,7 @@ describe("the shipped script", function()
     if not device:find("^/dev/[vsn]%w+ +ext4") and not device:find("^/dev/[vsn]%w+ +xfs") then
       support.skip("needs the scratch folder on a plain disk")
     end
-    both_ways("blockio", "flusher", function(result)
+    three_ways("blockio", "flusher", function(result)
       local writes = row(result.blockio, { comm = "flusher", operation = "write" })
       assert.same({ 25, 25 * 4096 }, { writes.count, writes.bytes })
       assert.is_true(writes.latency_min > 0)
@@ -96,7 +106,7 @@ describe("the shipped script", function()
 
   it("funclatency times each level of a recursion", function()
     support.need_uprobes()
-    both_ways("funclatency --function " .. scripts.workload() .. ":descend", "recurser", function(result)
+    three_ways("funclatency --function " .. scripts.workload() .. ":descend", "recurser", function(result)
       local calls = row(result.funclatency, { comm = "recurser", count = 3 })
       assert.is_true(calls.latency_min >= 5 * MS and calls.latency_max >= 15 * MS and calls.latency_sum >= 30 * MS)
     end)

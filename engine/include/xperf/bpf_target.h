@@ -4,6 +4,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "xperf/error.h"
+
 typedef struct xp_bpf_target {
     const int *pids; // whole processes
     size_t pid_count;
@@ -15,3 +17,6 @@ typedef struct xp_bpf_target {
     // 0.
     uint64_t cgroup_id;
 } xp_bpf_target;
+
+// Why no program can be loaded, with the cure; or NULL.
+xp_error *xp_bpf_check(void);

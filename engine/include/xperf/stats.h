@@ -8,6 +8,14 @@ xp_stats *xp_stats_new(void);
 void xp_stats_free(xp_stats *stats);
 // Ignores NaN and infinities.
 void xp_stats_add(xp_stats *stats, double value);
+// `n` values in the bucket of `value`.
+typedef struct xp_weighted_value {
+    double value, n;
+} xp_weighted_value;
+
+// Adds values of which only the buckets, the sum and the extremes are known.
+void xp_stats_add_rounded(xp_stats *stats, const xp_weighted_value *values, size_t count,
+                          double sum, double min, double max);
 // The result does not depend on the order or grouping of merges.
 void xp_stats_merge(xp_stats *stats, const xp_stats *other);
 // Scales every value's weight, which leaves the mean and the quantiles as they were.

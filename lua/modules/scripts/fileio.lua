@@ -1,37 +1,55 @@
 local xperf = require("xperf")
 
 local script = xperf.script {
-  about = "Reads and writes by process: calls, bytes and time, for files, pipes and devices",
+  about = "Reads and writes by process and by file, socket or pipe: calls, bytes and time",
   options = { top = { type = "count", about = "Show only this many rows" } },
 }
-local transfers = xperf.hist {
-  name = "fileio", keys = { "comm", "pid", "fd", "operation" },
-  fields = { "bytes", "errors", { name = "time", format = "duration" } },
-}
-local running = xperf.spans()
-
--- The first argument of each is the descriptor.
-local OPERATIONS = {
+-- What each call does to the descriptor in its first argument.
+local FIRST = {
   read = "read", readv = "read", pread64 = "read", preadv = "read", preadv2 = "read",
   write = "write", writev = "write", pwrite64 = "write", pwritev = "write", pwritev2 = "write",
-  sendfile = "copy to", sendfile64 = "copy to", copy_file_range = "copy from", splice = "copy from",
-  fsync = "sync", fdatasync = "sync",
+  recv = "read", recvfrom = "read", recvmsg = "read", send = "write", sendto = "write", sendmsg = "write",
+  fsync = "sync", fdatasync = "sync", sync_file_range = "sync", vmsplice = "copy",
+  sendfile = "copy to", sendfile64 = "copy to", splice = "copy from", copy_file_range = "copy from", tee = "copy from",
+}
+-- A copy has a row for its other file too.
+local OTHER = {
+  sendfile = "copy from", sendfile64 = "copy from", splice = "copy to", copy_file_range = "copy to", tee = "copy to",
+}
+local OTHER_FILE = "file(args[3]) if one_of(syscall, 'splice', 'copy_file_range') else file(args[2])"
+-- These give a number of messages, not of bytes.
+local BATCHES = { recvmmsg = "read", recvmmsg_time64 = "read", sendmmsg = "write" }
+-- On 32-bit x86 one call serves all sockets, by its first argument. The descriptor is in the program's memory.
+local SOCKETCALLS = { [9] = "write", [10] = "read", [11] = "write", [12] = "read", [16] = "write", [17] = "read" }
+
+local function is_in(value, operations)
+  for name in pairs(operations) do value = value .. (type(name) == "string" and ", '%s'" or ", %d"):format(name) end
+  return "one_of(" .. value .. ")"
+end
+local SOCKETCALL = "syscall == 'socketcall' and " .. is_in("args[1]", SOCKETCALLS)
+
+local calls = script:span {
+  from = { event = "raw_syscalls:sys_enter",
+    filter = ("%s or %s or %s"):format(is_in("syscall", FIRST), is_in("syscall", BATCHES), SOCKETCALL) },
+  to = "raw_syscalls:sys_exit",
 }
 
-local function operation_of(s)
-  return OPERATIONS[script.recording.syscall_name(s.fields.id)]
+local function sum(operations, file, amount, filter, chosen_by)
+  filter = filter or is_in("syscall", operations)
+  return script:sum(calls, {
+    name = amount == "bytes" and "fileio" or amount, filter = filter,
+    keys = { "comm", "pid", { name = "file", of = ("(%s) if %s else 0"):format(file, filter) },
+      { name = "operation", of = chosen_by or "syscall", label = function(call) return operations[call] end } },
+    fields = { { name = amount, of = "max(ret, 0)" }, { name = "errors", of = "ret < 0" },
+      { name = "time", of = "duration" } },
+  })
 end
+local transfers, copies = sum(FIRST, "file(args[1])", "bytes"), sum(OTHER, OTHER_FILE, "bytes")
+local sockets = sum(SOCKETCALLS, "'socket'", "bytes", SOCKETCALL, "args[1]")
+local batches = sum(BATCHES, "file(args[1])", "messages")
 
-script:on("raw_syscalls:sys_enter", function(s)
-  if operation_of(s) then running:enter(s.tid, s.time, s.fields.args[1]) end
+script:on_finish(function()
+  transfers:merge(copies):merge(sockets):print { limit = script.options.top }
+  if batches:rows()[1] then batches:print { title = "Several messages at once", limit = script.options.top } end
 end)
-
-script:on("raw_syscalls:sys_exit", function(s)
-  local time, fd = running:exit(s.tid, s.time)
-  local operation, result = time and operation_of(s), s.fields.ret
-  if not operation then return end
-  transfers:add(s.comm, s.pid, fd, operation, result < 0 and 0 or result, result < 0 and 1 or 0, time)
-end)
-
-script:on_finish(function() transfers:print { limit = script.options.top } end)
 return script

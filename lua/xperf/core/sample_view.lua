@@ -31,9 +31,10 @@ View.__index = View
 ---@return xperf.SampleView
 function sample_view.new(session, origin)
   local self = setmetatable({
-    session = session, recording = require("xperf.core.summary")(session), payloads = {},
+    session = session, payloads = {},
     cursor = engine.new("xp_sample_cursor", nil, 0, origin or 0, NEVER), batch = engine.new("xp_batch"),
   }, View)
+  self.recording = require("xperf.core.summary")(session, function() return self:is_32_bit() end)
   for _, event in ipairs(session.events) do self.payloads[event.index] = payload.new(event, session) end
   self.slot = sample.register(self)
   guard.watch()
@@ -80,8 +81,26 @@ end
 function View:mark_hidden()
   local wanted = C.xp_session_wanted(self.session.handle)
   C.xp_session_mark_hidden(self.session.handle)
-  return wanted.comms ~= nil or wanted.dsos ~= nil or wanted.symbols ~= nil or self.session.reshaper ~= nil
-    or wanted.pid_count + wanted.tid_count + wanted.cpu_count + wanted.time_count > 0
+  return wanted.comms ~= nil or wanted.pid_count + wanted.tid_count > 0 or self:filters_more_than_tasks()
+end
+
+---@return boolean
+function View:filters_more_than_tasks()
+  local wanted = C.xp_session_wanted(self.session.handle)
+  return wanted.dsos ~= nil or wanted.symbols ~= nil or self.session.reshaper ~= nil
+    or wanted.cpu_count + wanted.time_count > 0
+end
+
+---@return boolean # Whether the sample whose turn it is comes from a 32-bit process on a 64-bit kernel.
+function View:is_32_bit()
+  return self.cursor.row ~= nil and C.xp_sample_is_32_bit(self.cursor.row)
+end
+
+---@param time number Since the recording began.
+---@return any moment On the recording's own clock.
+function View:moment_at(time)
+  self:time_of({ time = 0 })
+  return self.cursor.origin + time
 end
 
 ---@param row any

@@ -12,18 +12,19 @@ local exact = require("xperf.core.exact")
 ---@field host? string
 ---@field arch string
 ---@field events xperf.SampledEvent[]
----@field syscall_name fun(number: any): string Such as "openat", or "syscall_999".
+---@field syscall_name fun(number: any): string Such as "openat", or "syscall_999". In a hook, the number is one
+---  of the sample's process, which may be a 32-bit one.
 ---@field errno_name fun(code: any): string? "ENOENT" for 2 and for -2.
 ---@field time_of_day fun(clock: any): number? A sample's `clock` in seconds since 1970, if the recording says.
 
----@param table_name "call_names"|"error_names"
+---@param table_name "namer"|"error_names"
 ---@param arch string
----@return fun(number: any): string?
+---@return fun(number: any, is_32_bit: boolean?): string?
 local function on_demand(table_name, arch)
   local name_of
-  return function(number)
+  return function(number, is_32_bit)
     name_of = name_of or require("xperf.core.syscalls")[table_name](arch)
-    return name_of(number)
+    return name_of(number, is_32_bit)
   end
 end
 
@@ -40,8 +41,9 @@ local function calendar(session)
 end
 
 ---@param session xperf.Session|{name: string, arch: string?, host: string?, events: table[]}
+---@param is_32_bit? fun(): boolean Of the process of the sample whose turn it is.
 ---@return xperf.SampledRecording
-return function(session)
+return function(session, is_32_bit)
   local arch, events, groups = session.arch or "unknown", {}, {}
   for i, event in ipairs(session.events) do
     local leader = event.leader or event
@@ -52,10 +54,10 @@ return function(session)
       if not field.common then table.insert(events[i].fields, field.name) end
     end
   end
-  local call_name = on_demand("call_names", arch)
+  local call_name = on_demand("namer", arch)
   return {
     name = session.name, host = session.host, arch = arch, events = events,
-    syscall_name = function(number) return call_name(number) or "syscall_" .. number end,
+    syscall_name = function(number) return call_name(number, is_32_bit and is_32_bit()) end,
     time_of_day = calendar(session),
     errno_name = on_demand("error_names", arch),
   }

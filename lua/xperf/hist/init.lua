@@ -101,10 +101,10 @@ function Hist:clear()
   end)
 end
 
----@param spec {keys: string[]?, fields: table?, name: string?, title: string?}
+---@param where xperf.Place
+---@param spec table
 ---@return xperf.Hist
-function hist.new(spec)
-  local where = place.of_caller(2)
+function hist.declared_at(where, spec)
   local self = setmetatable(schema.check(SPEC, spec, where), Hist)
   self.fields = ordered_fields(self.fields, where:at("fields"))
   local seen = {}
@@ -116,6 +116,12 @@ function hist.new(spec)
   if #self.keys + #self.fields > 60 then where:fail("a hist takes at most 60 keys and fields") end
   self:clear()
   return self
+end
+
+---@param spec {keys: string[]?, fields: table?, name: string?, title: string?}
+---@return xperf.Hist
+function hist.new(spec)
+  return (hist.declared_at(place.of_caller(2), spec))
 end
 
 ---Adds rows that were counted elsewhere, with the same fields.

@@ -182,7 +182,7 @@ function Recording:begin(writer, live)
 end
 
 ---Opens the counters and lets the command run. The writer becomes the recording's.
----@param options table<string, any> `record`'s.
+---@param options table<string, any> `record`'s. A function `prepare` gets the target first, and may change `events`.
 ---@param words? string[]
 ---@param writer xperf.Writer
 ---@param live? boolean
@@ -194,6 +194,7 @@ function recording.start(options, words, writer, live)
     system.catch_interrupts()
     -- With the recording on standard output, the command's own goes to standard error.
     self.target:start(options.streams or { stdout = options.output == "-" and not live and 2 or nil })
+    if options.prepare then options.prepare(self.target) end
     self:begin(writer, live)
   end)
   if ok then return self end

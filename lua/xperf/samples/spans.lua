@@ -26,6 +26,15 @@ Spans.__index = Spans
 ---@type table<xperf.Spans, true>
 local all = setmetatable({}, { __mode = "k" })
 
+---A script's declared spans, which the engine or the kernel holds.
+---@class xperf.HeldSpans
+---@field lose fun()
+---@field move_thread fun(old: integer, new: integer)
+---@field left_out fun(why: "lost"|"cut"|"evicted"): integer
+
+---@type xperf.HeldSpans?
+local held
+
 ---Under a filter: is told of each span as it starts.
 ---@type fun(self: xperf.Spans, key: any)?
 local witness
@@ -150,6 +159,7 @@ end
 ---@param old integer
 ---@param new integer
 function spans.move_thread(old, new)
+  if held then held.move_thread(old, new) end
   for self in pairs(all) do
     if self.sources and self.sources[1].part == "tid" then
       repeat until not self:exit(new, 0)
@@ -167,12 +177,18 @@ end
 
 ---Samples were lost, so any open span's exit may be among them.
 function spans.lose_all()
+  if held then held.lose() end
   for self in pairs(all) do self.lost = self.lost + drop_all(self) end
 end
 
 ---@return boolean
 function spans.exist()
-  return next(all) ~= nil
+  return next(all) ~= nil or held ~= nil
+end
+
+---@param declared xperf.HeldSpans
+function spans.enrol(declared)
+  held = declared
 end
 
 ---Keeps spans from pairing while records were being lost, which is before the loss is reported. To be called before
@@ -184,12 +200,13 @@ end
 
 ---Lets go of the spans made so far, so that the next script's notes are its own.
 function spans.forget_all()
-  all = setmetatable({}, { __mode = "k" })
+  all, held = setmetatable({}, { __mode = "k" }), nil
 end
 
 ---@return xperf.Note[]
 function spans.notes()
   local lost, cut, evicted, undeclared, notes = 0, 0, 0, false, {}
+  if held then lost, cut, evicted = held.left_out("lost"), held.left_out("cut"), held.left_out("evicted") end
   for self in pairs(all) do
     lost, cut, evicted = lost + self.lost, cut + self.cut, evicted + self.evicted
     undeclared = undeclared or self.cut > 0 and not self.sources

@@ -13,13 +13,19 @@ command.option = {
   about = "Run a Lua script's hooks, on a recording or live; add --help for its options",
 }
 
+---@type xperf.Option
+local SUM_IN = {
+  name = "sum-in", value = "kernel|engine", choices = { "kernel", "engine" },
+  about = "Where a live run works out the script's declared sums; by default in the kernel if it can",
+}
+
 ---@param own xperf.DeclaredOption[] These come first, and hide xperf's of the same name.
 ---@return xperf.Option[]
 local function option_table(own)
   local options, taken = {}, {}
   for _, group in ipairs({
     own, { command.option, input.file_option }, require("xperf.table.present").options("html", "folded"),
-    sources.live_options(),
+    sources.live_options(), { SUM_IN },
     input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), require("xperf.stacks.shape").options,
     input.symbol_options,
   }) do
@@ -89,7 +95,10 @@ function command.of(word, arguments)
     -- Raises if a required option has only its stand-in.
     require("xperf.command.declared").values(script.declared_options, take_own(script.declared_options, options))
     output.options = options
-    return require("xperf.script.run")(script, options, sources.is_live(options, words) and words or nil, output)
+    local is_live = sources.is_live(options, words)
+    if options.sum_in and not script.declarations then fail("--sum-in is for a script that declares sums") end
+    if options.sum_in and not is_live then fail("--sum-in is for a live run; add -- COMMAND, -p or -a") end
+    return require("xperf.script.run")(script, options, is_live and words or nil, output)
   end
   return self
 end

@@ -29,6 +29,7 @@ local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH } }
 ---What a hook needs of its event.
 ---@class xperf.HookNeeds
 ---@field args? table<string, string> What a probe or a tracepoint is to fetch, by the name of the field.
+---@field files? table<string, string> Likewise, for the names of descriptors, which a sum can do without.
 ---@field stacks? boolean
 ---@field addresses? boolean `s.addr`, and the mappings of data.
 ---@field period? integer
@@ -43,6 +44,7 @@ local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH } }
 ---@field needs xperf.HookNeeds
 ---@field events? string[] For `on_read`.
 ---@field every? number For `on_interval`.
+---@field summed? boolean It stands for an event of a declaration, and its `call` does nothing.
 
 ---@alias xperf.SampleHook fun(s: xperf.Sample)
 ---@alias xperf.OnRecord fun(self: xperf.Script, needs: xperf.HookNeeds|xperf.SampleHook, hook?: xperf.SampleHook)
@@ -54,6 +56,7 @@ local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH } }
 ---@field declared_options xperf.Option[]
 ---@field hooks table<string, xperf.Hook[]> By kind: "sample", and each NAME of `on_NAME`.
 ---@field tasks? xperf.Tasks
+---@field declarations? xperf.Declarations Those of `span` and `sum`.
 ---@field started? boolean
 ---@field failures string[] What `fail` has been told.
 ---@field on_start fun(self: xperf.Script, hook: fun())
@@ -132,6 +135,35 @@ function Script:on_read(events, call)
   add(self, "read", call).events = schema.check({ type = "list", of = TEXT }, events, place.of_caller(2))
 end
 
+---@param self xperf.Script
+---@return xperf.Declarations
+local function declarations_of(self)
+  if getmetatable(self) ~= "script" then error("call this with a colon, as in script:sum(...)", 3) end
+  if self.started then error("sums and spans must be declared before the script starts", 3) end
+  self.declarations = self.declarations or require("xperf.script.sums.declare").new(self.options, function()
+    return add(self, "sample", function() end)
+  end)
+  return self.declarations
+end
+
+---Declares the spans between two events, for `sum`.
+---@param spec {from: any, to: any, drop: any?, key: string|string[]?, partial: boolean?, system_wide: boolean?,
+---  limit: integer?} Each event is a name, or a table with `event` and any of `key`, `filter`, `args`, `again`,
+---  `system_wide` and `optional`; or there is a list of those.
+---@return xperf.DeclaredSpans
+function Script:span(spec)
+  return (declarations_of(self):span(spec, place.of_caller(2)))
+end
+
+---Declares counts, sums and a distribution by key. A live run works them out in the kernel where it can.
+---@param source xperf.DeclaredSpans|string|table What `span` gave, or events as it takes them.
+---@param spec? {keys: table?, fields: table?, filter: string?, name: string?, title: string?, limit: integer?} As for
+---  `xperf.hist`. Each key and field is an expression, or a table with its `name` and the expression in `of`.
+---@return xperf.Hist
+function Script:sum(source, spec)
+  return (declarations_of(self):sum(source, spec, place.of_caller(2)))
+end
+
 ---@param word string A metric's name, or a file that holds one.
 ---@return xperf.SampledMetric
 function Script:metric(word)
@@ -194,6 +226,7 @@ function definition.new(given)
   local options = declared.declare(checked.options or {}, where:at("options"))
   local self = {
     about = checked.about, declared_options = options, started = false, tasks = false, failures = {},
+    declarations = false,
     options = declared.values(options, (choose_values or declared.placeholders)(options)),
     hooks = { sample = {}, interval = {}, read = {}, start = {}, finish = {} },
   }

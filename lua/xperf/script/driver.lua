@@ -20,6 +20,7 @@ local DEFAULTS = {
 ---@class xperf.Driver
 ---@field script xperf.Script
 ---@field tables xperf.TableSpec[] What the script has printed so far.
+---@field package sums? xperf.MadeUpSums
 ---@field package time number
 ---@field package intervals xperf.Intervals
 ---@field package known table<string, any> Objects, symbols, frames, stacks and threads: one value for each.
@@ -110,6 +111,8 @@ function Driver:deliver(hooks, event, given, ...)
   self:advance(values.time)
   local s, expire = sample.made_up(values)
   self:collecting(function()
+    if self.sums and self.script.hooks[event] == nil and not more[1] then self.sums:sample(event, values) end
+    if self.sums and event == "exit" then self.sums:end_thread(values) end
     for _, hook in ipairs(hooks) do hook.call(s, unpack(more)) end
   end)
   expire()
@@ -150,6 +153,7 @@ end
 
 ---@return xperf.Document document The tables that the script printed, and its notes.
 function Driver:finish()
+  if self.sums then self.sums:stop(self.time) end
   self:collecting(function() definition.finish(self.script, self.time) end)
   local notes = spans.notes()
   for _, failure in ipairs(self.script.failures) do notes[#notes + 1] = { kind = "failure", message = failure } end
@@ -170,6 +174,10 @@ function driver.new(word, options, arch)
     intervals = require("xperf.script.intervals").new(script.hooks.interval),
   }, Driver)
   local recording = require("xperf.core.summary")({ name = "made-up samples", arch = arch or "x86_64", events = {} })
+  if script.declarations then
+    self.sums = require("xperf.script.sums.made_up").new(script.declarations, recording.arch)
+    script.declarations:run_by(self.sums, script.hooks)
+  end
   self:collecting(function() definition.start(script, recording) end)
   return self
 end

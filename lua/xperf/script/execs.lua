@@ -9,14 +9,14 @@ function execs.watch(on_move)
   local later_threads = {}
   local hooks = {}
 
+  local function add_thread(pid, tid)
+    later_threads[pid] = later_threads[pid] or {}
+    later_threads[pid][tid] = true
+  end
+
   function hooks.fork(s)
     local pid, tid = s.fields.pid, s.fields.tid
-    if tid == pid then
-      later_threads[pid] = nil
-    else
-      later_threads[pid] = later_threads[pid] or {}
-      later_threads[pid][tid] = true
-    end
+    if tid == pid then later_threads[pid] = nil else add_thread(pid, tid) end
   end
 
   function hooks.exit(s)
@@ -29,6 +29,8 @@ function execs.watch(on_move)
 
   function hooks.comm(s)
     local fields = s.fields
+    -- A thread that was there before the recording is announced only by its name.
+    if fields.tid ~= fields.pid then return add_thread(fields.pid, fields.tid) end
     local survivor = fields.exec and next(later_threads[fields.pid] or {})
     if not survivor then return end
     later_threads[fields.pid] = nil

@@ -40,7 +40,7 @@ end
 ---@return fun(rows: any, count: integer): integer handle Gives the number of samples that no filter hid.
 local function batch_handler(view, wires, intervals)
   select_wanted(view, wires)
-  local by_event, readings = wires.samples, wires.readings
+  local by_event, readings, hiders = wires.samples, wires.readings, wires.hiders
   local timed, reads = intervals.due < math.huge, next(readings) ~= nil
   return function(rows, count)
     local delivered = 0
@@ -54,6 +54,7 @@ local function batch_handler(view, wires, intervals)
         handle_record(view, wires, row)
       elseif row.hidden ~= 0 then
         cuts.hide(view, row, view:is_of_other_task(row))
+        if hiders[row.event] then hiders[row.event](row) end
       else
         delivered = delivered + 1
         local hook = by_event[row.event]
@@ -85,8 +86,9 @@ return function(view, wires, intervals, is_live)
       if flows then seen_at = system.now() end
     elseif flows and not ended then
       -- While nothing arrives, the recording's clock runs on with ours.
-      intervals:reach(time + system.now() - seen_at - IN_FLIGHT_NS)
+      intervals:reach(time + system.now() - seen_at - (wires.expects_rows and IN_FLIGHT_NS or 0))
     end
+    wires.poll()
     sink.flush_prints()
     progress.update()
     if not is_live and system.interrupted() then

@@ -94,12 +94,29 @@ local function check_sampling(events, options)
   if not applies then fail("%s would change nothing: the script needs its events as it asks for them", rate) end
 end
 
+---What the kernel sums need not be recorded. Its stacks still need the kernel's own mappings.
+---@param script xperf.Script
+---@param options table<string, any>
+---@param words string[]
+---@return xperf.Event[] events For the hooks that are left.
+local function leave_out_summed(script, options, words)
+  local hooks, has_stacks = {}, false
+  for _, hook in ipairs(script.hooks.sample) do
+    hooks[#hooks + 1] = not hook.summed and hook or nil
+    has_stacks = has_stacks or hook.needs.stacks
+  end
+  script.hooks.sample = hooks
+  local events = choose_events(recipe.of(script), options, words)
+  return has_stacks and events[1].base == "dummy" and parse("dummy") or events
+end
+
 ---@param script xperf.Script
 ---@param options table<string, any> The command's.
 ---@param words string[]
 ---@param everywhere boolean Record on the CPUs that -C leaves out too.
+---@param run {session: xperf.Session?} Gets the session once that is open.
 ---@return xperf.Live
-return function(script, options, words, everywhere)
+return function(script, options, words, everywhere, run)
   local wants = recipe.of(script)
   local any = wants.any or {}
   local settings = sources.recorder_settings(options)
@@ -114,5 +131,11 @@ return function(script, options, words, everywhere)
   end
   settings.stacks = settings.stacks or any.stacks
   settings.count = settings.count or not settings.freq and any.period or nil
+  settings.prepare = script.declarations and function(target)
+    local sums = require("xperf.script.sums.in_kernel").try(script, options, target, run)
+    if not sums then return end
+    script.declarations:run_by(sums, script.hooks)
+    settings.events = leave_out_summed(script, options, words)
+  end
   return require("xperf.record.live").start(settings, words)
 end

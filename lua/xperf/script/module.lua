@@ -25,6 +25,17 @@ local function check_event(hook, name)
   return present or hook.needs.optional == true
 end
 
+---Checks the expressions against this machine's events. A probe's fields depend on the target, which is not known.
+---@param script xperf.Script
+local function check_declarations(script)
+  local here = require("xperf.script.sums.here")
+  local events_of = here.events(script, {})
+  require("xperf.script.sums.compile").sums(script.declarations, function(site)
+    local found, events = pcall(events_of, site)
+    return found and events or {}
+  end, here.ARCH)
+end
+
 ---@param loaded xperf.Module
 ---@return string summary
 function module.check(loaded)
@@ -34,6 +45,7 @@ function module.check(loaded)
       absent[#absent + 1] = not check_event(hook, name) and name or nil
     end
   end
+  if script.declarations and not absent[1] then check_declarations(script) end
   if not absent[1] then return "a script" end
   return ("a script (not found on this machine, so not checked: %s)"):format(table.concat(lists.unique(absent), ", "))
 end

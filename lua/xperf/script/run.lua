@@ -60,7 +60,7 @@ function Run:start_live(words)
   -- A span can end on any CPU, so all are recorded, and -C chooses among them as it does in a file.
   local everywhere = options.cpu ~= nil and spans.exist()
   self.origin = system.kernel_now()
-  self.live = require("xperf.script.live")(self.script, options, words, everywhere)
+  self.live = require("xperf.script.live")(self.script, options, words, everywhere, self)
   options.live = true
   if not everywhere then self.recorded_cpus, options.cpu = options.cpu, nil end
 end
@@ -81,6 +81,11 @@ function Run:open(wanted)
   return sample_view.new(session, self.origin)
 end
 
+---@return xperf.RunningSums?
+function Run:sums()
+  return self.script.declarations and self.script.declarations.running --[[@as xperf.RunningSums?]] or nil
+end
+
 function Run:play()
   local script, options = self.script, self.options
   local wanted = tasks.choice({ pids = options.pid, tids = options.tid, comms = input.names(options.comms) })
@@ -98,7 +103,10 @@ function Run:play()
   end
   time = view:last_wanted(0, time) or 0
   view:pass_time(time)
+  local sums = self:sums()
+  if sums then sums.stop(time) end
   definition.finish(script, time)
+  delivered = not (sums and sums.in_kernel) and delivered or nil
   if not complete then
     table.insert(self.notes, { kind = "truncated", message = "interrupted before the end of " .. view.session.name })
   elseif not self.output.has_rows then
@@ -136,6 +144,7 @@ function Run:conclude()
     notes[#notes + 1] = not recorded_kinds[note.kind] and note or nil
   end
   lists.append(notes, self.shape and self.shape:notes())
+  lists.append(notes, self:sums() and self:sums().close())
   notes[#notes + 1] = self:note_on_missing_cpus()
   return lists.append(notes, spans.notes())
 end
@@ -152,6 +161,7 @@ return function(script, options, words, output)
   if not ok then
     output:abort(problem)
     if self.live then self.live.finish() end
+    if self:sums() then self:sums().close() end
     error(problem, 0)
   end
   local failure = script.failures[1] and table.concat(script.failures, "\n")

@@ -14,6 +14,7 @@ local EXITS_KEPT = 4096
 ---@field package by_tid table<integer, boolean>
 ---@field package by_kernel_id table<integer, boolean> Tracepoints' fields ignore pid namespaces.
 ---@field package in_namespace boolean
+---@field package copy? xperf.EngineSums Is told whom `follows` follows.
 ---@field package exits integer
 ---@field package exit_of table<integer, integer> By tid.
 ---@field package exited integer[] A ring of the latest tids.
@@ -43,12 +44,30 @@ function tasks.new(wanted)
   }, Tasks)
 end
 
+---@param copy xperf.EngineSums
+function Tasks:mirror(copy)
+  self.copy = copy
+  copy:follow_none()
+end
+
+---@package
+---@param ids table<integer, boolean>
+---@param id integer
+---@param followed? boolean
+function Tasks:set(ids, id, followed)
+  if self.copy and ids[id] ~= followed and ids == (self.in_namespace and self.by_kernel_id or self.by_tid) then
+    self.copy:follow(id, followed == true)
+  end
+  ids[id] = followed
+end
+
 ---@param s xperf.Sample A record of a fork or of a new name.
 ---@param comm string
 function Tasks:learn(s, comm)
   local fields = s.fields
   local wanted = fields.tid > 0 and (not self.wanted or self.wanted(fields.pid, fields.tid, comm))
-  self.by_tid[fields.tid], self.exit_of[fields.tid] = wanted, nil
+  self:set(self.by_tid, fields.tid, wanted)
+  self.exit_of[fields.tid] = nil
 end
 
 ---@param tid integer
@@ -56,7 +75,10 @@ function Tasks:note_exit(tid)
   self.exits = self.exits + 1
   local slot = self.exits % EXITS_KEPT
   local old = self.exited[slot]
-  if old and self.exit_of[old] == self.exits - EXITS_KEPT then self.by_tid[old], self.exit_of[old] = nil, nil end
+  if old and self.exit_of[old] == self.exits - EXITS_KEPT then
+    self:set(self.by_tid, old, nil)
+    self.exit_of[old] = nil
+  end
   self.exited[slot], self.exit_of[tid] = tid, self.exits
 end
 
@@ -65,14 +87,16 @@ function Tasks:see(s)
   local tid, kernel_id = s.tid, s.fields.common_pid
   -- Tasks outside the namespace have the id 0, and those that have ended -1.
   if tid > 0 and (tid ~= kernel_id or self.in_namespace) then
-    self.in_namespace, self.by_kernel_id[kernel_id] = true, self.by_tid[tid] or nil
+    if self.copy and not self.in_namespace then self.copy:follow_none() end
+    self.in_namespace = true
+    self:set(self.by_kernel_id, kernel_id, self.by_tid[tid] or nil)
   end
 end
 
 ---A new task waits for a CPU before it has run, and so before `see` can learn its ids.
 ---@param s xperf.Sample Of sched:sched_wakeup_new.
 function Tasks:see_new(s)
-  if self.in_namespace then self.by_kernel_id[s.fields.pid] = self.by_tid[s.tid] or nil end
+  if self.in_namespace then self:set(self.by_kernel_id, s.fields.pid, self.by_tid[s.tid] or nil) end
 end
 
 ---@param tid integer As samples have it.

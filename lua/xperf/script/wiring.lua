@@ -15,6 +15,10 @@ local MOST_LISTED = 8
 ---@field records table<string, xperf.SampleHook> By kind.
 ---@field own table<string, xperf.SampleHook> By kind: what xperf itself needs of records, whatever the filters.
 ---@field measures fun(row: any, is_fork: boolean?): boolean Whether such a record is of a chosen task.
+---@field hiders table<integer, fun(row: any)> By event index: tells the sums of a sample that a filter hides.
+---@field expects_rows boolean Some hook takes samples or records.
+---@field poll fun() To be called many times a second.
+---@field package recorded table<xperf.Hook, xperf.RecordedEvent[]> Of the hooks that are `summed`.
 ---@field package pass_over fun() For a row that a hook does not get, because it is another task's.
 
 ---@param calls table<any, xperf.SampleHook>
@@ -86,6 +90,15 @@ local function learn_ids(self, tasks, event)
 end
 
 ---@param self xperf.Wiring
+---@param tasks? xperf.Tasks
+---@param event xperf.RecordedEvent
+---@param call xperf.SampleHook
+local function chain_sample(self, tasks, event, call)
+  if tasks and not self.samples[event.index] then learn_ids(self, tasks, event) end
+  chain(self.samples, event.index, call)
+end
+
+---@param self xperf.Wiring
 ---@param script xperf.Script
 ---@param session xperf.Session
 ---@param hook xperf.Hook
@@ -104,9 +117,28 @@ local function wire_samples(self, script, session, hook)
   for _, event in ipairs(events) do
     local problem = not event.name:find("^dummy") and shortfall(hook.needs, event)
     if problem then refuse(script, hook, "%s has %s %s", session.name, event.name, problem) end
-    if tasks and not self.samples[event.index] then learn_ids(self, tasks, event) end
-    chain(self.samples, event.index, call)
+    if not hook.summed then chain_sample(self, tasks, event, call) end
   end
+  self.recorded[hook] = events
+end
+
+---@param self xperf.Wiring
+---@param script xperf.Script
+---@param view xperf.SampleView
+---@param wanted? xperf.TaskChoice
+local function wire_sums(self, script, view, wanted)
+  local tasks = script.tasks
+  local sums = require("xperf.script.sums.in_engine").start(script, view, {
+    recorded = self.recorded, wanted = wanted,
+    on_record = function(kind, call) chain(self.own, kind, call) end,
+    on_sample = function(event, system_wide, take, hide)
+      chain(self.hiders, event.index, hide)
+      chain_sample(self, tasks, event, (system_wide or not tasks) and take or function(s)
+        if tasks:has(s.tid) then take(s) else hide(view.cursor.row) end
+      end)
+    end,
+  })
+  script.declarations:run_by(sums, script.hooks)
 end
 
 ---@param self xperf.Wiring
@@ -149,7 +181,9 @@ end
 ---@param wanted? xperf.TaskChoice
 ---@return xperf.Wiring
 local function unconnected(view, wanted)
-  local self = { samples = {}, readings = {}, records = {}, own = { lost = spans.lose_all } }
+  local self = {
+    samples = {}, readings = {}, records = {}, own = { lost = spans.lose_all }, hiders = {}, recorded = {},
+  }
   function self.measures(row, is_fork)
     if not wanted then return true end
     local pid, tid, comm = view:subject_of(row)
@@ -172,6 +206,7 @@ function wiring.connect(script, view, wanted)
   if script.tasks then wire_tasks(self, script.tasks, session) end
   for kind, call in pairs(spans.exist() and execs.watch(spans.move_thread) or {}) do chain(self.own, kind, call) end
   for _, hook in ipairs(hooks.sample) do wire_samples(self, script, session, hook) end
+  if script.declarations and not script.declarations.running then wire_sums(self, script, view, wanted) end
   for _, hook in ipairs(hooks.read) do wire_readings(self, script, session, hook) end
   if hooks.switch[1] and not any_has(session, "context_switch") then
     refuse(script, hooks.switch[1], "%s has no context switches", session.name)
@@ -184,6 +219,8 @@ function wiring.connect(script, view, wanted)
       end)
     end
   end
+  self.expects_rows = (next(self.samples) or next(self.readings) or next(self.records)) ~= nil
+  self.poll = script.declarations and script.declarations.running.poll or function() end
   return self
 end
 

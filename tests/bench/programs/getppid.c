@@ -1,0 +1,31 @@
+// Makes a cheap system call, or calls an empty function, many times. Prints the nanoseconds that
+// each took, and its own id first if a tracer has to attach: it then waits for a line.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+__attribute__((noipa)) void empty(void) {
+    __asm__ volatile("");
+}
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return time.tv_sec * 1e9 + time.tv_nsec;
+}
+
+int main(int count, char **words) {
+    long calls = count > 2 ? atol(words[2]) : 1;
+    int of_function = count > 1 && strcmp(words[1], "function") == 0;
+    double start = now();
+    for (long i = 0; i < calls; i++) {
+        if (of_function)
+            empty();
+        else
+            getppid();
+    }
+    printf("%.1f\n", (now() - start) / calls);
+    return 0;
+}
