@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/output.h"
-#include "samples/stack.h"
+#include "samples/stack_skid.h"
 
 enum {
     CHAIN_SLOTS = 1 << 16,
@@ -83,10 +83,21 @@ static void gather(xp_resolver *resolver, lookup *item, bool leaf_implied) {
     xp_output *pending = &resolver->chains->pending;
     xp_stack head = *frames.stack;
     head.lacks_leaf = leaf_implied && starts_at_own_location(resolver, item->sample, frames.stack);
-    head.count -= head.lacks_leaf;
+    xp_skid skid = {head.lacks_leaf, false};
+    bool is_precise = resolver->recording->events[item->sample->event].precise;
+    if (leaf_implied && is_precise && head.count && !head.lacks_leaf) {
+        skid = xp_measure_skid(resolver, item->sample, &frames);
+        head.lacks_leaf = skid.frames > 0;
+    }
+    uint32_t callers = head.count - skid.frames;
+    head.count = callers + skid.is_unsure;
     item->offset = pending->size;
     xp_put(pending, &head, sizeof head);
-    xp_put(pending, frames.stack->locations + head.lacks_leaf, head.count * sizeof *head.locations);
+    if (skid.is_unsure) {
+        uint32_t unknown = xp_location_at(resolver, (xp_place){resolver->machine->unknown, 0});
+        xp_put(pending, &unknown, sizeof unknown);
+    }
+    xp_put(pending, frames.stack->locations + skid.frames, callers * sizeof *head.locations);
     item->wanted.validity = frames.validity;
     item->wanted.verdict = frames.verdict;
     item->key = xp_stack_key((const xp_stack *)(pending->bytes + item->offset));

@@ -1,8 +1,8 @@
 -- Runs in the arm64 guest. QEMU's PMU counts instructions exactly, and one cycle for each.
 local cjson = require("cjson")
 
-local function xperf(arguments)
-  local status = os.execute(("xperf %s >out 2>err"):format(arguments))
+local function xperf(arguments, variables)
+  local status = os.execute(("%s xperf %s >out 2>err"):format(variables or "", arguments))
   local out, err = assert(io.open("out")):read("*a"), assert(io.open("err")):read("*a")
   assert(status == 0 or status == true, err)
   return out, err
@@ -74,7 +74,7 @@ check("record and report work on cycles", function()
   return ("heavy %.1f%%, light %.1f%%"):format(near(own.heavy, 75, 2), near(own.light, 25, 2))
 end)
 
-for _, method in ipairs({ "fp", "dwarf" }) do
+for _, method in ipairs({ "auto", "fp", "dwarf" }) do
   check("call graphs by " .. method .. " reach the callers of a leaf", function()
     xperf("record -e cycles:u -c 200000 --call-graph " .. method .. " calls")
     local total = shares("--children", "children")
@@ -101,5 +101,32 @@ check("kernel symbols and tracepoints", function()
   assert(xperf("report --stdio -s sym"):find("vfs_read"))
   return near(counters("-e syscalls:sys_enter_exit loop")[1].value, 1, 0)
 end)
+
+-- stacks.c is built with plain -O2. Each shape names the end of the stacks that reach `leaf`.
+local SHAPES = {
+  { "deep 60 3", ";_start;.*;main;recurse;recurse;recurse;spin;leaf" },
+  { "signal 60", ";_start;.*;main;raise_signal;.*;on_signal;spin;leaf" },
+  { "fiber 60", "^stacks;[^;]*;in_fiber;spin;leaf" },
+  { "sort 60", ";_start;.*;main;sort;.*;compare;spin;leaf" },
+  { "signal 60 1", ";_start;.*;main;raise_signal;.*;on_signal;spin;leaf", needs_bpf = true },
+  { "buffer 60 2000000", ";_start;.*;main;with_buffer;spin;leaf", needs_bpf = true },
+  { "thread 60", "^stacks;[^;]*;[^;]*;in_thread;with_100_kb;spin;leaf", needs_bpf = true },
+}
+
+for _, bpf in ipairs({ "on", "off" }) do
+  for _, shape in ipairs(SHAPES) do
+    if bpf == "on" or not shape.needs_bpf then
+      check(("whole stacks of '%s' with BPF %s"):format(shape[1], bpf), function()
+        xperf("record -g -e cycles:u -c 1000000 stacks " .. shape[1], "XPERF_BPF=" .. bpf)
+        local count = 0
+        for stack in xperf("report --format folded --no-inline"):gmatch("([^\n]*;leaf) %d+") do
+          assert(stack:find(shape[2] .. "$"), stack)
+          count = count + 1
+        end
+        return near(count, 1, 0) .. " distinct stack"
+      end)
+    end
+  end
+end
 
 os.exit(failed == 0 and 0 or 1)

@@ -1,14 +1,18 @@
 local support = require("support")
 
 local QUICKSTART = support.root .. "/examples/quickstart"
-local AS_A_USER = { env = { XPERF = support.program }, unprivileged = true }
+local AS_A_USER = { env = { XPERF = support.program, TMPDIR = support.folder() }, unprivileged = true }
 
 describe("the quickstart", function()
-  it("shows a metric, a report and a hook to an ordinary user", function()
+  support.must({ "chmod", "777", AS_A_USER.env.TMPDIR })
+
+  it("shows a metric, a report, a hook and a flame graph to an ordinary user", function()
     support.need_events()
     local shown = support.must({ QUICKSTART }, AS_A_USER).stdout
     assert.matches("152891 pairs of twin primes", shown) -- the published count below 3e7
     assert.matches("%d[^\n]*faults_per_cpu_ms.*%d%%[^\n]* sieve\n.*\nsieve +from", shown)
+    assert.matches(";_start;[^\n]*;main;sieve %d", shown)
+    assert.matches("count_twins", support.read(shown:match("Open (%S+) in a browser")))
     assert.no_matches("GENERATED", shown)
   end)
 
