@@ -15,7 +15,6 @@ enum { POLL_REQUEST, POLL_DECISIVE, POLL_WATCHED, POLL_STACKS, POLL_RINGS };
 xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **recorder) {
     xp_recorder *made = xp_alloc(1, sizeof *made);
     made->options = *options;
-    made->screen.since = options->follows_from_exec ? UINT64_MAX : 0;
     made->decisive_fd = -1;
     made->request_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     made->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -36,11 +35,13 @@ void xp_recorder_free(xp_recorder *recorder) {
     xp_error_free(xp_recorder_join(recorder, &over));
     for (size_t i = 0; i < recorder->counters.count; i++)
         close(recorder->counters.items[i].fd);
+    xp_stand_ins_free(recorder->stand_ins);
     xp_recorder_drop_rings(recorder);
     if (recorder->unwinding)
         xp_unwinding_free(recorder->unwinding);
     close(recorder->request_fd);
     close(recorder->ended_fd);
+    xp_followed_tasks_deinit(&recorder->tasks);
     xp_screen_deinit(&recorder->screen);
     xp_readings_deinit(&recorder->readings);
     xp_output_deinit(&recorder->round);
@@ -68,9 +69,22 @@ void xp_recorder_drop_rings(xp_recorder *recorder) {
         xp_ring_unmap(&recorder->rings.items[--recorder->rings.count].ring);
 }
 
+static xp_stand_ins *stand_ins_of(xp_recorder *recorder) {
+    if (!recorder->stand_ins)
+        recorder->stand_ins = xp_stand_ins_new(&recorder->options, &recorder->tasks);
+    return recorder->stand_ins;
+}
+
+void xp_recorder_add_stand_in(xp_recorder *recorder, const xp_stand_in *stand_in) {
+    xp_stand_ins_add(stand_ins_of(recorder), stand_in);
+}
+
 void xp_recorder_add_counter(xp_recorder *recorder, const xp_recorded_counter *counter) {
     *XP_APPEND(recorder->counters) = *counter;
-    xp_screen_add_counter(&recorder->screen, counter, recorder->options.collapses_ids);
+    if (recorder->options.collapses_ids)
+        xp_screen_add_counter(&recorder->screen, counter);
+    if (counter->has_stand_in)
+        xp_stand_ins_note_counter(stand_ins_of(recorder), counter);
     if (recorder->options.rewrites_readings)
         xp_readings_add_counter(&recorder->readings, counter);
 }
@@ -87,17 +101,14 @@ void xp_recorder_observe(xp_recorder *recorder, xp_writer *writer) {
 }
 
 void xp_recorder_follow(xp_recorder *recorder, int tid) {
-    xp_screen_follow(&recorder->screen, tid);
+    const xp_recorded_counter *tracker = &recorder->counters.items[recorder->counters.count - 1];
+    recorder->tasks.follows_forks = tracker->inherited;
+    recorder->tasks.sample_type = tracker->sample_type;
+    xp_follow_thread(&recorder->tasks, tid);
 }
 
 int *xp_recorder_followed(const xp_recorder *recorder, size_t *count) {
-    const xp_map *tasks = &recorder->screen.tasks;
-    int *tids = xp_alloc(tasks->count + 1, sizeof *tids);
-    *count = 0;
-    for (size_t i = 0; i < tasks->count; i++)
-        if (xp_screen_is_running(&tasks->items[i]))
-            tids[(*count)++] = (int)tasks->items[i].key;
-    return tids;
+    return xp_running_threads(&recorder->tasks, count);
 }
 
 void xp_recorder_watch(xp_recorder *recorder, int fd, bool is_counter, bool decisive) {
@@ -114,6 +125,8 @@ void xp_recorder_enable(xp_recorder *recorder, bool enabled) {
         if (counter->leads && !counter->tracks)
             xp_counter_enable(counter->fd, enabled);
     }
+    if (recorder->stand_ins)
+        xp_stand_ins_enable(recorder->stand_ins, enabled);
 }
 
 static uint64_t now_ms(void) {
@@ -156,9 +169,18 @@ static bool wait_for_round(xp_recorder *recorder) {
             return false;
         if (xp_recorder_scout(recorder))
             be_alert(recorder);
-        if (ready || now_ms() >= due)
+        if (ready || now_ms() >= due ||
+            (recorder->stand_ins && xp_stand_ins_are_due(recorder->stand_ins)))
             return true;
     }
+}
+
+static void settle_totals(xp_recorder *recorder) {
+    xp_recorder_settle_losses(recorder);
+    xp_followed_tasks_sweep(&recorder->tasks, true);
+    recorder->totals.dropped = recorder->tasks.dropped;
+    if (recorder->stand_ins)
+        recorder->totals.short_tasks = xp_stand_ins_share(recorder->stand_ins);
 }
 
 static xp_error *write_last_round(xp_recorder *recorder) {
@@ -170,7 +192,7 @@ static xp_error *write_last_round(xp_recorder *recorder) {
     if (error)
         return error;
     if (final)
-        xp_recorder_settle_losses(recorder);
+        settle_totals(recorder);
     if (recorder->sample_times[0])
         xp_writer_set_feature(recorder->writer, XP_FEATURE_SAMPLE_TIME, recorder->sample_times,
                               sizeof recorder->sample_times);
@@ -186,6 +208,7 @@ static void *record(void *context) {
         error = xp_recorder_write_round(recorder, false);
         if (now_ms() - swept > SWEEP_MS) {
             xp_screen_sweep(&recorder->screen);
+            xp_followed_tasks_sweep(&recorder->tasks, false);
             if (recorder->unwinding)
                 xp_unwinding_sweep(recorder->unwinding);
             swept = now_ms();

@@ -9,6 +9,7 @@
 #include "capture/flight_log.h"
 #include "capture/readings.h"
 #include "capture/screen.h"
+#include "capture/stand_ins.h"
 #include "capture/unwinding.h"
 #include "xperf/recorder.h"
 #include "xperf/ring.h"
@@ -40,6 +41,8 @@ struct xp_recorder {
 
     xp_writer *writer;
     xp_unwinding *unwinding; // or NULL
+    xp_followed_tasks tasks;
+    xp_stand_ins *stand_ins; // or NULL
     xp_screen screen;
     xp_readings readings;
     xp_output round;           // the records taken from the rings

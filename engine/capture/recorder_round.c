@@ -94,6 +94,20 @@ static void rewrite_readings(xp_recorder *recorder, size_t start, bool after_gap
                             after_gap);
 }
 
+static void pass_to_unwinding(xp_recorder *recorder, int cpu) {
+    if (!recorder->unwinding)
+        return;
+    xp_unwinding_add(recorder->unwinding, recorder->round.bytes, recorder->round.size, cpu);
+    recorder->round.size = 0;
+}
+
+static void empty_stand_ins(xp_recorder *recorder) {
+    int cpu;
+    for (size_t i = 0; xp_stand_ins_take(recorder->stand_ins, i, &recorder->round, &cpu); i++)
+        pass_to_unwinding(recorder, cpu);
+    xp_stand_ins_end_round(recorder->stand_ins);
+}
+
 // Copying first frees the rings at once, however long the rest takes.
 static void empty_rings(xp_recorder *recorder, bool snapshot) {
     xp_output *round = &recorder->round;
@@ -106,13 +120,13 @@ static void empty_rings(xp_recorder *recorder, bool snapshot) {
             recorder->totals.overflowed |= xp_ring_release(&each->ring);
             xp_recorder_complete_mappings(recorder, round->bytes + start, round->size - start);
             each->full_since = full_since(recorder, start, each->ring.size);
+            if (recorder->stand_ins && round->size > start)
+                round->size = start + xp_stand_ins_filter(recorder->stand_ins, round->bytes + start,
+                                                          round->size - start);
         } else if (snapshot) {
             after_gap = xp_take_snapshot(&each->ring, round);
         }
-        if (recorder->unwinding) {
-            xp_unwinding_add(recorder->unwinding, round->bytes, round->size, each->cpu);
-            round->size = 0;
-        }
+        pass_to_unwinding(recorder, each->cpu);
         rewrite_readings(recorder, start, after_gap);
     }
 }
@@ -131,12 +145,17 @@ static void take_unwound(xp_recorder *recorder, bool snapshot) {
 
 static void show_kept_samples(xp_recorder *recorder) {
     XP_CLEANUP(xp_output_deinit) xp_output copy = {.fd = -1};
+    XP_CLEANUP(xp_map_deinit) xp_map shown_cpus = {0};
     for (size_t i = 0; i < recorder->rings.count; i++) {
         const xp_recorder_ring *each = &recorder->rings.items[i];
         if (each->overwrite) {
             copy.size = 0;
             xp_glance_at_ring(&each->ring, &copy);
             xp_flight_log_show_samples(recorder->flight_log, copy.bytes, copy.size);
+        } else if (recorder->unwinding && !xp_map_ensure(&shown_cpus, each->cpu)->number++) {
+            size_t size;
+            const char *samples = xp_unwinding_newest(recorder->unwinding, each->cpu, &size);
+            xp_flight_log_show_samples(recorder->flight_log, samples, size);
         }
     }
 }
@@ -155,7 +174,7 @@ static void pass_through_flight_log(xp_recorder *recorder, bool snapshot) {
         xp_flight_log_drain(log, recorder->writer->held, round);
         xp_output_write(round, samples.bytes, samples.size);
         xp_output_deinit(&samples);
-    } else if (!recorder->unwinding && xp_flight_log_wants_pruning(log)) {
+    } else if (xp_flight_log_wants_pruning(log)) {
         show_kept_samples(recorder);
         xp_flight_log_prune(log, recorder->writer->held);
     }
@@ -173,10 +192,10 @@ xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
     xp_output *round = &recorder->round;
     round->size = 0;
     empty_rings(recorder, snapshot);
+    if (recorder->stand_ins)
+        empty_stand_ins(recorder);
     if (recorder->unwinding)
         take_unwound(recorder, snapshot);
-    if (recorder->options.follows_tasks)
-        xp_screen_track(&recorder->screen, round->bytes, round->size);
     round->size = xp_screen_apply(&recorder->screen, round->bytes, round->size);
     take_stock(recorder);
     if (recorder->flight_log)

@@ -42,6 +42,9 @@ void xp_recorder_complete_mappings(xp_recorder *recorder, char *records, size_t 
 // Returns whether the record is of a process that is starting, or may be.
 static bool note_record(xp_recorder *recorder, const struct perf_event_header *header,
                         xp_output *mappings) {
+    if (header->type == PERF_RECORD_SAMPLE)
+        return false;
+    xp_followed_tasks_apply(&recorder->tasks, header);
     const xp_writer *writer = recorder->writer;
     const xp_task_body *task = (const void *)(header + 1);
     const xp_mapping_body *map = (const void *)(header + 1);

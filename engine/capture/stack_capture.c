@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "capture/unwinding.h"
 
-extern const xp_bpf_image xp_sampled_stacks_bpf, xp_traced_stacks_bpf;
+extern const xp_bpf_image xp_sampled_stacks_bpf, xp_traced_stacks_bpf, xp_cpu_stacks_bpf;
 
 enum { SCRATCHES_FOR_A_CPU = 4, MOST_HINTS = 1 << 14 };
 
@@ -18,7 +18,7 @@ static const char *const PROGRAMS[] = {[XP_AT_SAMPLE] = "capture_at_sample",
 
 struct xp_stack_capture {
     xp_bpf sampled; // owns the maps
-    xp_bpf traced;
+    xp_bpf traced, on_cpus;
 };
 
 void xp_stack_capture_share(const xp_stack_capture *self, xp_bpf *bpf) {
@@ -72,6 +72,7 @@ xp_error *xp_stack_capture_new(xp_unwinding *unwinding, unsigned points,
 }
 
 void xp_stack_capture_free(xp_stack_capture *self) {
+    xp_bpf_close(&self->on_cpus);
     xp_bpf_close(&self->traced);
     xp_bpf_close(&self->sampled);
     free(self);
@@ -83,11 +84,27 @@ xp_error *xp_stack_capture_set_ring(xp_stack_capture *self, int cpu, int fd) {
     return NULL;
 }
 
-xp_error *xp_stack_capture_attach(xp_stack_capture *self, xp_capture_point point, int counter) {
-    const xp_bpf *bpf = point == XP_AT_SAMPLE ? &self->sampled : &self->traced;
-    int program = bpf_program__fd(xp_bpf_program(bpf, PROGRAMS[point]));
+static xp_error *attach(const xp_bpf *bpf, const char *name, int counter) {
+    int program = bpf_program__fd(xp_bpf_program(bpf, name));
     // A tracepoint that is recorded twice has the program already.
     if (ioctl(counter, PERF_EVENT_IOC_SET_BPF, program) != 0 && errno != EEXIST)
         return xp_error_system(errno, "cannot attach the BPF program that copies stacks");
     return NULL;
+}
+
+xp_error *xp_stack_capture_attach(xp_stack_capture *self, xp_capture_point point, int counter) {
+    return attach(point == XP_AT_SAMPLE ? &self->sampled : &self->traced, PROGRAMS[point], counter);
+}
+
+xp_error *xp_stack_capture_attach_on_cpu(xp_stack_capture *self, const xp_bpf_target *target,
+                                         int counter) {
+    if (!self->on_cpus.object) {
+        xp_error *error = xp_bpf_open(&self->on_cpus, &xp_cpu_stacks_bpf);
+        if (error)
+            return error;
+        xp_stack_capture_share(self, &self->on_cpus);
+        if ((error = xp_bpf_load(&self->on_cpus, target)))
+            return error;
+    }
+    return attach(&self->on_cpus, "capture_on_cpu", counter);
 }

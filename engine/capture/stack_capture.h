@@ -9,3 +9,7 @@
 
 // Between opening and loading the object.
 void xp_stack_capture_share(const xp_stack_capture *capture, xp_bpf *bpf);
+// For a sampled event on a whole CPU, which then takes only the target's samples. The first call
+// loads the program, and the target is followed from then on.
+xp_error *xp_stack_capture_attach_on_cpu(xp_stack_capture *capture, const xp_bpf_target *target,
+                                         int counter);

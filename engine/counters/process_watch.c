@@ -5,12 +5,14 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/signal_mask.h"
+#include "xperf/file.h"
 #include "xperf/workload.h"
 
 enum { POLL_MS = 20 };
@@ -65,4 +67,22 @@ int xp_process_watch(int pid) {
     close(ends[0]);
     close(ends[1]);
     return -1;
+}
+
+int xp_process_wait_status(int pid, int watch) {
+    // The last field of this line is a zombie's status.
+    XP_AUTOFREE char *path = xp_format("/proc/%d/stat", pid);
+    XP_AUTOFREE char *line = xp_read_regular(path, &(size_t){0});
+    const char *name_end = line ? strrchr(line, ')') : NULL;
+    if (name_end && strncmp(name_end, ") Z", 3) == 0)
+        return (int)strtol(strrchr(line, ' '), NULL, 10);
+    // The first version of the kernel's struct pidfd_info, and its PIDFD_GET_INFO.
+    enum { INFO_EXIT = 1 << 3 };
+    struct {
+        uint64_t mask, cgroup;
+        uint32_t ids[11];
+        int32_t exit_code;
+    } info = {.mask = INFO_EXIT};
+    bool known = ioctl(watch, _IOWR(0xFF, 11, info), &info) == 0 && info.mask & INFO_EXIT;
+    return known ? info.exit_code : -1;
 }

@@ -2,7 +2,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "xperf/error.h"
 #include "xperf/symbols.h"
 
 // Facts about the binaries of this machine. Each build-id call returns false, and a size of 0,
@@ -15,7 +14,3 @@ bool xp_build_id_of_kernel(xp_build_id *id);
 bool xp_build_id_of_module(const char *name, xp_build_id *id);
 bool xp_build_id_of_vdso(xp_build_id *id);
 bool xp_build_id_equal(const xp_build_id *a, const xp_build_id *b);
-
-// The file offset of a function, by its raw or demangled name, as a uprobe needs it. A name
-// that one probe would not see every call of is refused.
-xp_error *xp_function_offset(const char *path, const char *function, uint64_t *offset);

@@ -1,4 +1,5 @@
 #pragma once
+#include "xperf/stack_capture.h"
 #include "xperf/unwinding.h"
 #include "xperf/writer.h"
 
@@ -10,8 +11,7 @@ typedef struct xp_recorder xp_recorder;
 typedef struct xp_recorder_options {
     bool identified;          // the events have PERF_SAMPLE_IDENTIFIER
     bool collapses_ids;       // see xp_recorded_counter
-    bool follows_tasks;       // see xp_recorder_follow
-    bool follows_from_exec;   // the followed thread is a held command
+    bool starts_disabled;     // sampling waits for `enable_after_ms` or xp_recorder_enable
     bool rewrites_readings;   // some samples will be left out of a file; needs `identified`
     uint32_t round_ms;        // the longest that a record waits in a ring
     uint32_t enable_after_ms; // from the first start; 0 for never
@@ -28,12 +28,37 @@ typedef struct xp_recorded_counter {
     uint8_t lost_index; // where its reading holds the number of lost records, or 0
     bool leads;         // it is alone or leads a group
     bool tracks;        // it only carries records about tasks and maps, and stays enabled
-    bool followed_only; // it is on a whole CPU, but only followed tasks' samples are wanted
+    bool has_stand_in;
 } xp_recorded_counter;
+
+// A counter on a whole CPU, which is opened only if the target's tasks are too short to be sampled
+// by their own. See stand_ins.h.
+typedef struct xp_stand_in {
+    xp_attr attr;
+    int cpu;
+    uint64_t id;               // of the event's first counter on that CPU
+    size_t pages;              // of its ring; 0 if it is known that it cannot do the job
+    xp_stack_capture *capture; // if the event's stacks come from there; else NULL
+} xp_stand_in;
+
+// For when stand-ins were needed and could not be had; otherwise `counted` is 0. Both are in the
+// event's unit.
+typedef struct xp_sampled_share {
+    uint64_t sampled, counted;
+} xp_sampled_share;
+
+// The execs at which the kernel took a followed task's events away.
+typedef struct xp_dropped_programs {
+    uint64_t count;
+    char first_name[16];
+} xp_dropped_programs;
 
 typedef struct xp_recorder_totals {
     uint64_t samples, lost, throttles;
     bool overflowed; // false if every ring always had room, so that any loss has another cause
+    // These two are known only after the final round.
+    xp_sampled_share short_tasks;
+    xp_dropped_programs dropped;
 } xp_recorder_totals;
 
 xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **recorder);
@@ -43,12 +68,15 @@ xp_error *xp_recorder_add_ring(xp_recorder *recorder, int fd, size_t pages, int 
                                bool overwrite);
 void xp_recorder_drop_rings(xp_recorder *recorder);
 void xp_recorder_add_counter(xp_recorder *recorder, const xp_recorded_counter *counter);
+// All of a recorder's stand-ins are for one kind of event, which is in no group.
+void xp_recorder_add_stand_in(xp_recorder *recorder, const xp_stand_in *stand_in);
 // Has stacks unwound while recording. The stage is the recorder's. None of its rings may be
 // overwritten.
 xp_unwinding *xp_recorder_add_unwinding(xp_recorder *recorder, const xp_unwinding_options *options);
 // Has the stage learn of the running processes from what is now put in a writer.
 void xp_recorder_observe(xp_recorder *recorder, xp_writer *writer);
-// Follows a thread, and from then on all that it starts.
+// Follows the thread of the counter that was added last, which carries the records about tasks. If
+// that is inherited, it also follows all that the thread starts.
 void xp_recorder_follow(xp_recorder *recorder, int tid);
 // The followed threads that have not ended. Free with xp_free.
 int *xp_recorder_followed(const xp_recorder *recorder, size_t *count);

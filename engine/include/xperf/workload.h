@@ -30,6 +30,9 @@ void xp_workload_deinit(xp_workload *workload);
 
 // A descriptor that is readable once the process has ended, or -1.
 int xp_process_watch(int pid);
+// How a watched process that is not xperf's child ended, as wait() would say; or -1. The kernel
+// tells until the parent has waited for it, and since Linux 6.15 also afterwards.
+int xp_process_wait_status(int pid, int watch);
 
 // Waits until a descriptor is readable or closed, a caught signal arrives, or the time is up
 // (never, if it is negative). With `interruptible`, an earlier interrupt ends the wait too. Returns

@@ -1,4 +1,5 @@
 ---The engine's recorder, and its records for what exists already. See recorder.h and synthesis.h.
+local counters = require("xperf.core.counter")
 local engine = require("xperf.core.engine")
 local ffi = require("ffi")
 local C = engine.C
@@ -41,6 +42,14 @@ end
 ---@param writer xperf.Writer The running processes are about to be described in it.
 function Recorder:observe(writer) C.xp_recorder_observe(self.handle, writer.handle) end
 
+---@param attr xperf.Attr
+---@param fields table The other fields of `xp_stand_in`.
+function Recorder:add_stand_in(attr, fields)
+  local stand_in = engine.new("xp_stand_in", fields)
+  stand_in.attr = counters.attr(attr)
+  C.xp_recorder_add_stand_in(self.handle, stand_in)
+end
+
 ---@param tid integer
 function Recorder:follow(tid) C.xp_recorder_follow(self.handle, tid) end
 
@@ -80,11 +89,24 @@ function Recorder:join()
   return over[0], problem, code
 end
 
----@return {samples: number, lost: number, throttles: number, overflowed: boolean}
+---@class xperf.RecorderTotals
+---@field samples number
+---@field lost number
+---@field throttles number
+---@field overflowed boolean
+---@field dropped_programs number The execs at which the kernel took the events away.
+---@field first_dropped string The name of one of those programs.
+---@field sampled_share? number From 0 to 1, if the target's tasks were too short to be sampled.
+
+---@return xperf.RecorderTotals
 function Recorder:totals()
   local totals = C.xp_recorder_totals_so_far(self.handle)
-  return { samples = tonumber(totals.samples), lost = tonumber(totals.lost), throttles = tonumber(totals.throttles),
-    overflowed = totals.overflowed }
+  local sampled, counted = tonumber(totals.short_tasks.sampled), tonumber(totals.short_tasks.counted)
+  return {
+    samples = tonumber(totals.samples), lost = tonumber(totals.lost), throttles = tonumber(totals.throttles),
+    overflowed = totals.overflowed, sampled_share = counted > 0 and sampled / counted or nil,
+    dropped_programs = tonumber(totals.dropped.count), first_dropped = ffi.string(totals.dropped.first_name),
+  }
 end
 
 function Recorder:close()

@@ -20,7 +20,7 @@ local function print_live(options, words)
   local live = require("xperf.record.live").start(settings, words) -- reading a file needs no recorder
   options.live, options.cpu = true, nil
   local ok, result = pcall(function()
-    return text.print(input.open({ fd = live.fd, name = "the live recording" }, options), options)
+    return text.print(live.open(options), options)
   end)
   local status, notes, outcome = live.finish()
   if not ok then error(result, 0) end
