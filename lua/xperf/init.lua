@@ -12,6 +12,9 @@
 ---@field counters fun(spec: xperf.CountersSpec|string): xperf.Counters Counts events around code, or on a target.
 ---@field stats fun(): xperf.Stats Running statistics with a distribution.
 ---@field samples fun(path: string?, options: table?): fun(): xperf.Sample Iterates over a recording.
+---@field live_samples fun(spec: xperf.LiveSpec): (fun(): xperf.Sample?), xperf.Note[] Samples running processes for a
+---  while. The notes are there once the loop has ended.
+---@field own_function fun(stack: xperf.Stack): xperf.Symbol? The innermost function that the transform `own-code` keeps.
 ---@field hist fun(spec: {keys: string[]?, fields: table?, name: string?, title: string?}): xperf.Hist A keyed table.
 ---@field query fun(paths: string|string[], spec?: xperf.QuerySpec): xperf.Table Sums recordings by some keys.
 ---@field diff fun(baseline: string|string[], paths: string|string[], spec?: xperf.QuerySpec): xperf.Table Compares.
@@ -61,6 +64,8 @@ local providers = {
   stats = exported("xperf.core.stats", "new"),
 
   samples = exported("xperf.samples.iterator", "over"),
+  live_samples = exported("xperf.record.live_samples", "over"),
+  own_function = exported("xperf.stacks.own_function", "of"),
   hist = exported("xperf.hist", "new"),
 
   query = exported("xperf.query.api", "query"),

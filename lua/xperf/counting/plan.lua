@@ -71,6 +71,7 @@ local function adjust(event, request)
     event.attr.exclude_hv, event.attr[request.modifier == "u" and "exclude_kernel" or "exclude_user"] = true, true
     event.modifiers = event.modifiers .. request.modifier
   end
+  if event.wall then fail("%s can only be recorded; here, duration_time is the wall-clock time", event.name) end
   if event.settings.percore then fail("%s: perf's term 'percore' is not supported; use --per-core", event.name) end
   if event.retire_latency then event.sampled = { field = "weight3", stat = request.tpebs_mode or "mean" } end
   event.withheld = plan.misleads(event)

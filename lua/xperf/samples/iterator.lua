@@ -13,17 +13,10 @@ local SAMPLE, LOST = numbers.RECORD.sample, numbers.RECORD.lost
 
 local OPTIONS = { type = "record", fields = maps.merge({ stacks = shape.schema }, input.schema_fields) }
 
----The recording's quality notes go to standard error when the loop reaches the end.
----@param path? string By default perf.data, or a pipe on standard input.
----@param options? table<string, any> The filters and symbol options of `xperf script`, by their long names.
+---@param session xperf.Session
+---@param at_end fun()
 ---@return fun(): xperf.Sample?
-function iterator.over(path, options)
-  if path ~= nil and type(path) ~= "string" then error("xperf.samples needs the path of a recording", 2) end
-  options = options
-    and require("xperf.module.schema").check(OPTIONS, options, require("xperf.module.place").of_caller(2))
-  local session = input.open(path, options or {})
-  local stacks = shape.of({}, options and options.stacks)
-  if stacks then stacks:stream(session) end
+function iterator.of_session(session, at_end)
   local view = sample_view.new(session)
   view:select_record(LOST)
   local filtered = view:mark_hidden()
@@ -37,7 +30,7 @@ function iterator.over(path, options)
       if count > 0 then return true end
       if ended then
         view:pass_time(view:last_wanted(0, view:latest_time()) or 0)
-        require("xperf.table.present").notes(require("xperf.samples.quality")(view.session), {})
+        at_end()
       end
     end
     return false
@@ -58,6 +51,22 @@ function iterator.over(path, options)
     return next_sample()
   end
   return next_sample
+end
+
+---The recording's quality notes go to standard error when the loop reaches the end.
+---@param path? string By default perf.data, or a pipe on standard input.
+---@param options? table<string, any> The filters and symbol options of `xperf script`, by their long names.
+---@return fun(): xperf.Sample?
+function iterator.over(path, options)
+  if path ~= nil and type(path) ~= "string" then error("xperf.samples needs the path of a recording", 2) end
+  options = options
+    and require("xperf.module.schema").check(OPTIONS, options, require("xperf.module.place").of_caller(2))
+  local session = input.open(path, options or {})
+  local stacks = shape.of({}, options and options.stacks)
+  if stacks then stacks:stream(session) end
+  return iterator.of_session(session, function()
+    require("xperf.table.present").notes(require("xperf.samples.quality")(session), {})
+  end)
 end
 
 return iterator
