@@ -4,6 +4,7 @@ local code = require("xperf.core.code")
 local hist = require("xperf.core.hist")
 local keys = require("xperf.query.key")
 local tables = require("xperf.table")
+local types = require("xperf.samples.types")
 local vector = require("xperf.core.vector")
 
 local costs = {}
@@ -74,15 +75,11 @@ end
 ---@return xperf.Table # The `sym`, `event` number, `period`, `share` and `last` cell of each function with a symbol.
 local function functions_in(self, sums, name)
   local symbols, session = sums.numbering.values[SYMBOL], sums.section.sides[1][1].session
-  local frames, is_wanted = sums.numbering.values[FRAME], {}
   local found, earlier, lasts, periods = hist.new(2), hist.numbers(sums.cells:count() + 1), {}, {}
   for cell = 1, sums.cells:count() do
     local number = sums:key_number(cell, 1)
-    if is_wanted[number] == nil then
-      is_wanted[number] = symbols:copy(number).start ~= nil
-        and (not name or code.may_be_named(session, frames:copy(sums:key_number(cell, 2)).id, name))
-    end
-    if is_wanted[number] then
+    local _, id = symbols:origin(number)
+    if code.may_be_named(session, id, name) then
       found.keys[0], found.keys[1] = sums:key_number(cell, 0), number
       local row = found:find() + 1
       earlier[cell], lasts[row], periods[row] = lasts[row] or 0, cell, (periods[row] or 0) + sums:number(cell, 1)
@@ -96,7 +93,10 @@ local function functions_in(self, sums, name)
     local total = self.whole.totals[events[row]].period
     shares[row] = total > 0 and 100 * periods[row] / total or 0
   end
-  local entries = { { { name = "sym" }, vector.of_hist_key(found, 1, symbols:dictionary()) } }
+  -- Labels are worked out for a whole dictionary, so a few functions get one of their own.
+  local syms = vector.of_hist_key(found, 1, symbols:dictionary())
+  if name then syms = syms:map(function(sym) return sym end, types.symbol) end
+  local entries = { { { name = "sym" }, syms } }
   for column, values in pairs({ event = events, period = periods, share = shares, last = lasts }) do
     entries[#entries + 1] = { { name = column }, vector.of_values(values, count) }
   end
@@ -108,9 +108,7 @@ end
 ---@return xperf.Table # With a `sym` and its `share` in each row.
 function Costs:functions(name)
   local functions = functions_in(self, self.parts[1], name):sort("event", "-period", "sym")
-  if not name then return functions end
-  functions:vector("sym").dictionary:labels() -- settles the origins of namesakes in their proper order
-  return functions:filter(function(row) return is_named(row.keys.sym, name) end)
+  return name and functions:filter(function(row) return is_named(row.keys.sym, name) end) or functions
 end
 
 ---@param self xperf.Costs

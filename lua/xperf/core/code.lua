@@ -132,14 +132,14 @@ function Code:address(offset)
   return ("0x%x"):format(self.linked + offset)
 end
 
----Whether a location's function has this raw name, or this name but for something in brackets after either.
+---Whether a function has a symbol with this raw name, or this name but for something in brackets after either.
 ---@param session xperf.Session
----@param location integer
----@param name string
+---@param id integer The function's.
+---@param name? string Without one, any symbol will do.
 ---@return boolean
-function code.may_be_named(session, location, name)
-  local found = C.xp_session_function(session.handle, session:symbol_id(location))
-  return found.symbol ~= nil and C.xp_symbol_may_be_named(found.dso, found.symbol, name)
+function code.may_be_named(session, id, name)
+  local found = C.xp_session_function(session.handle, id)
+  return found.symbol ~= nil and (not name or C.xp_symbol_may_be_named(found.dso, found.symbol, name))
 end
 
 ---Lets an unread session mix up the functions that cannot be meant by a name.
@@ -147,14 +147,6 @@ end
 ---@param name string
 function code.merge_others(session, name)
   C.xp_session_merge_others(session.handle, name)
-end
-
----@param session xperf.Session
----@param location integer One in a symbol.
----@return integer
-function code.offset_in_function(session, location)
-  local symbol = C.xp_session_function(session.handle, session:symbol_id(location)).symbol
-  return tonumber(C.xp_session_location(session.handle, location).offset - symbol.start) --[[@as integer]]
 end
 
 return code

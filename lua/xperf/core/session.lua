@@ -1,6 +1,7 @@
 ---One pass over a recording.
 local bit = require("bit")
 local engine = require("xperf.core.engine")
+local exact = require("xperf.core.exact")
 local fail = require("xperf.fail")
 local ffi = require("ffi")
 local maps = require("xperf.maps")
@@ -228,6 +229,20 @@ function Session:symbol_label(id)
   local name = C.xp_session_function_name(self.handle, id)
   if name == nil then return "[unknown]" end
   return C.xp_session_function(self.handle, id).inlined_name == nil and name or ffi.string(name) .. " (inlined)"
+end
+
+---@param id integer
+---@return string # The same as a Lua string.
+function Session:symbol_text(id)
+  local label = self:symbol_label(id)
+  return type(label) == "string" and label or ffi.string(label)
+end
+
+---@param id integer
+---@return number|xperf.Exact|false # A symbol's `start`, without making the symbol.
+function Session:symbol_start(id)
+  local symbol = C.xp_session_function(self.handle, id).symbol
+  return symbol ~= nil and exact.unsigned(symbol.start)
 end
 
 ---@param location integer

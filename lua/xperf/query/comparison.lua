@@ -3,10 +3,10 @@
 local arrange = require("xperf.query.arrange")
 local columns_of = require("xperf.query.comparison_columns")
 local compute = require("xperf.table.compute")
+local dictionary = require("xperf.core.dictionary")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 local methods = require("xperf.query.methods")
-local new_table = require("table.new")
 local plan = require("xperf.query.plan")
 local reading = require("xperf.table.reading")
 local rows = require("xperf.query.rows")
@@ -68,67 +68,88 @@ local function join(section, own)
   return sides, tables.concat(own):pick(firsts, joined.count)
 end
 
+---Reads one side's part in each row. The amount is one table, which each call fills anew.
 ---@param paired xperf.PairedRows
----@return fun(position: integer): xperf.Amount[], number # Also the row's threshold. The next call reuses the amounts.
-local function amount_reader(paired)
-  local section, of_table, amounts, cells = paired.section, paired.first:vector(TABLE).ids, {}, {}
-  for side, made in ipairs(paired.sides) do amounts[side], cells[side] = {}, made:vector(CELL).ids end
-  local spread_field = section.spread and plan.position(section.plan.fields, section.spread.field)
+---@param side integer
+---@return fun(position: integer): xperf.Amount
+local function amount_reader(paired, side)
+  local section, sums, own, amount = paired.section, paired.sums[side], paired.sides[side], {}
+  local cells, presence, of_table = own:vector(CELL).ids, own:vector(TABLE).ids, paired.first:vector(TABLE).ids
+  local wholes = {}
+  for number, set in ipairs(paired.sets) do wholes[number] = sums.totals[set[1].number] end
   return function(position)
-    local number = of_table[position - 1]
-    for side = 1, #amounts do
-      local sums, amount, cell = paired.sums[side], amounts[side], cells[side][position - 1]
-      local whole = sums.totals[paired.sets[number][1].number]
-      local cost, samples = sums:whole_period(cell), sums:number(cell, 0)
-      -- Samples fall like a Poisson process. Where none fell, one easily might have.
-      local step = samples > 0 and not section.children and cost / samples or whole.period / math.max(whole.samples, 1)
-      amount.cost, amount.samples, amount.total = cost, samples, whole.period
-      amount.share, amount.variance = whole.period > 0 and 100 * cost / whole.period or 0, math.max(cost, step) * step
-      amount.present = paired.sides[side].vectors[TABLE].ids[position - 1] ~= 0
-      if spread_field then amount.spread = sums:value(cell, spread_field) end
-    end
-    return amounts, paired.thresholds[number]
+    local cell, whole = cells[position - 1], wholes[of_table[position - 1]]
+    local cost, samples = sums:whole_period(cell), sums:number(cell, 0)
+    -- Samples fall like a Poisson process. Where none fell, one easily might have.
+    local step = samples > 0 and not section.children and cost / samples or whole.period / math.max(whole.samples, 1)
+    amount.cost, amount.samples, amount.total = cost, samples, whole.period
+    amount.share, amount.variance = whole.period > 0 and 100 * cost / whole.period or 0, math.max(cost, step) * step
+    amount.present = presence[position - 1] ~= 0
+    return amount
   end
 end
 
 ---@param paired xperf.PairedRows
----@param column xperf.ComparisonColumn One that has no value in the row.
 ---@param position integer
----@param amounts xperf.Amount[]
----@return string?
-local function reason_for(paired, column, position, amounts)
-  local own = paired.sides[column.side]
-  if column.mirrors and amounts[column.side].present then
-    return own.vectors.reason and own.vectors.reason:label(position)
+---@return table<integer, xperf.Stats> # By side, how the row's periods are spread.
+local function spreads_at(paired, position)
+  local field, spreads = plan.position(paired.section.plan.fields, paired.section.spread.field), {}
+  for side, sums in ipairs(paired.sums) do
+    spreads[side] = sums:value(paired.sides[side]:vector(CELL).ids[position - 1], field)
   end
-  return "not in " .. paired.section.sides[column.of and amounts[1].cost == 0 and 1 or column.side].name
+  return spreads
+end
+
+---@param paired xperf.PairedRows
+---@param column xperf.ComparisonColumn
+---@return xperf.Vector
+local function values_of(paired, column)
+  if column.mirrors then return (paired.sides[column.side] or paired.first):vector(column.mirrors) end
+  local count, of_table, thresholds = paired.first.count, paired.first:vector(TABLE).ids, paired.thresholds
+  local values = column.format == "text" and vector.ids(count, dictionary.new()) or vector.numbers(count)
+  local old_at, new_at = amount_reader(paired, 1), amount_reader(paired, column.side)
+  for position = 1, count do
+    if column.of_spreads then
+      values:set(position, column.of_spreads(spreads_at(paired, position)))
+    elseif column.of_amount then
+      values:set(position, column.of_amount(new_at(position)))
+    else
+      values:set(position, column.of(old_at(position), new_at(position), thresholds[of_table[position - 1]]))
+    end
+  end
+  return values
+end
+
+---Says why rows lack a value, unless an earlier column has.
+---@param paired xperf.PairedRows
+---@param column xperf.ComparisonColumn
+---@param values xperf.Vector
+---@param reasons xperf.Vector
+local function add_reasons(paired, column, values, reasons)
+  local own, old_at, sides = paired.sides[column.side], amount_reader(paired, 1), paired.section.sides
+  for position = 1, values.count do
+    if not values:has_value(position) and not reasons:has_value(position) then
+      if column.mirrors and own:vector(TABLE):has_value(position) then
+        reasons:set(position, own.vectors.reason and own.vectors.reason:label(position))
+      else
+        local lacks_baseline = not column.mirrors and old_at(position).cost == 0
+        reasons:set(position, "not in " .. sides[lacks_baseline and 1 or column.side].name)
+      end
+    end
+  end
 end
 
 ---@param paired xperf.PairedRows
 ---@param columns xperf.ComparisonColumn[]
 ---@return xperf.Table # With those columns, and the ones that say what a row is.
 local function compared(paired, columns)
-  local count, amounts_at, computed, entries = paired.first.count, amount_reader(paired), {}, {}
+  local count, entries = paired.first.count, {}
+  local reasons = vector.ids(count, dictionary.new())
   for i, column in ipairs(columns) do
-    local values = column.mirrors and (paired.sides[column.side] or paired.first):vector(column.mirrors)
-      or column.format == "text" and vector.of_values({}, count, { name = "plain" }) or vector.numbers(count)
-    entries[i] = { column, values }
-    if column.of then computed[#computed + 1] = entries[i] end
+    entries[i] = { column, values_of(paired, column) }
+    if column.side then add_reasons(paired, column, entries[i][2], reasons) end
   end
-  for position = 1, count do
-    local amounts, threshold = amounts_at(position)
-    for i = 1, #computed do computed[i][2]:set(position, computed[i][1].of(amounts, threshold)) end
-  end
-
-  local reasons = new_table(count, 0)
-  for _, entry in ipairs(entries) do
-    for position = 1, entry[1].side and count or 0 do
-      if not entry[2]:has_value(position) and not reasons[position] then
-        reasons[position] = reason_for(paired, entry[1], position, (amounts_at(position)))
-      end
-    end
-  end
-  entries[#entries + 1] = { { name = "reason" }, vector.of_values(reasons, count) }
+  entries[#entries + 1] = { { name = "reason" }, reasons }
   entries[#entries + 1] = { { name = PAIR, internal = true }, positions_from(count, 0) }
   for _, name in ipairs(lists.append(identifying_columns(paired.section), { "depth" })) do
     local values = paired.first.vectors[name]
@@ -141,27 +162,29 @@ end
 ---side. Were the sides filtered before they are paired, a row that one of them drops would look new on another.
 ---@param paired xperf.PairedRows
 ---@param made xperf.Table
----@return fun(position: integer): boolean
-local function row_test(paired, made)
-  local section, amounts_at, conditions = paired.section, amount_reader(paired), {}
-  for side, own in ipairs(section.spec.filter and paired.sides or {}) do
-    for _, column in ipairs(made.columns) do
+---@return xperf.Table
+local function filtered(paired, made)
+  local section, readers, conditions = paired.section, {}, {}
+  local filter, baseline_only = section.spec.filter, section.options.baseline_only
+  if not (filter or baseline_only or section.percent_limit) then return made end
+  for side, own in ipairs(paired.sides) do
+    for _, column in ipairs(filter and made.columns or {}) do
       if not own:has(column.name) then own = own:add({ name = column.name, vector = made:vector(column.name) }) end
     end
-    conditions[side] = compute.condition(own, section.spec.filter)
+    readers[side], conditions[side] = amount_reader(paired, side), filter and compute.condition(own, filter)
   end
-  return function(position)
-    local amounts = amounts_at(position)
-    local count, passes, largest = 0, not conditions[1], 0
-    for side = 1, #amounts do
-      if amounts[side].present then
-        count, largest = count + 1, math.max(largest, amounts[side].share)
+  return arrange.filtered(made, function(position)
+    local count, passes, largest = 0, not filter, 0
+    for side = 1, #readers do
+      local amount = readers[side](position)
+      if amount.present then
+        count, largest = count + 1, math.max(largest, amount.share)
         passes = passes or conditions[side](position)
       end
     end
-    if section.options.baseline_only and not (amounts[1].present and count > 1) then return false end
+    if baseline_only and not (readers[1](position).present and count > 1) then return false end
     return passes and largest >= (section.percent_limit or 0)
-  end
+  end)
 end
 
 ---Real changes come first, then the size of the result decides, then the cost.
@@ -169,12 +192,13 @@ end
 ---@param kept xperf.Table
 ---@return table[] # As a table's `sort` takes them.
 local function ranking(paired, kept)
-  local section, amounts_at, pair_of = paired.section, amount_reader(paired), kept:vector(PAIR).ids
+  local section, pair_of, of_table = paired.section, kept:vector(PAIR).ids, kept:vector(TABLE).ids
   local method, side = section.method --[[@as xperf.Method]], (section.options.order or 1) + 1
   local tiers, ranks, ties = vector.numbers(kept.count), vector.numbers(kept.count), vector.numbers(kept.count)
+  local old_at, new_at = amount_reader(paired, 1), amount_reader(paired, side)
   for position = 1, kept.count do
-    local amounts, threshold = amounts_at(pair_of[position - 1])
-    local old, new = amounts[1], amounts[side]
+    local old, new = old_at(pair_of[position - 1]), new_at(pair_of[position - 1])
+    local threshold = paired.thresholds[of_table[position - 1]]
     local result, is_minor = old.cost, false
     if side > 1 then
       result = method.columns[1].of(old, new, threshold)
@@ -244,10 +268,10 @@ end
 ---@param event xperf.QueryEvent
 ---@return string
 local function summary_of(paired, event)
-  local costs, baseline = {}, paired.sums[1].totals[event.number].period
+  local costs, baseline, format = {}, paired.sums[1].totals[event.number].period, cost_format(paired, event)
   for side, sums in ipairs(paired.sums) do
     local period = sums.totals[event.number].period
-    costs[side] = text.number(period, cost_format(paired, event)) .. " in " .. paired.section.sides[side].name
+    costs[side] = text.number(period, format) .. " in " .. paired.section.sides[side].name
       .. (side > 1 and baseline > 0 and (" (%+.1f%%)"):format(100 * (period / baseline - 1)) or "")
   end
   return event.name .. ": " .. table.concat(costs, ", ")
@@ -302,8 +326,7 @@ return function(sums)
   for _, column in ipairs(columns) do
     if column.render then redirect_render(paired, column) end
   end
-  local all = compared(paired, columns)
-  local kept = arrange.filtered(all, row_test(paired, all))
+  local kept = filtered(paired, compared(paired, columns))
   local totals = section.spec.totals and totals_of(paired, own_columns, columns, kept) or nil
   local ordered = arrange.ordered(section, kept, orderings_of(paired, kept), #sets)
   return titled_tables(paired, arrange.described(sums[1].numbering, section, ordered, columns), totals)

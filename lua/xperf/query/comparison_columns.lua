@@ -5,10 +5,12 @@ local maps = require("xperf.maps")
 local measures = require("xperf.query.measures")
 local methods = require("xperf.query.methods")
 
----It has `of`, or else it shows the layout's column `mirrors`.
+---It has one of the three functions, or else it shows the layout's column `mirrors`.
 ---@class xperf.ComparisonColumn: xperf.BoundColumn
 ---@field side? integer The one that it is about, from 1. A column that says what the row is has none.
----@field of? fun(amounts: xperf.Amount[], threshold: number): any
+---@field of? fun(old: xperf.Amount, new: xperf.Amount, threshold: number): any
+---@field of_amount? fun(amount: xperf.Amount): any
+---@field of_spreads? fun(spreads: table<integer, xperf.Stats>): any Gets how the row's periods are spread, by side.
 ---@field mirrors? string
 ---@field in_cost_units? boolean Its format depends on the table's event.
 ---@field perf_format? string
@@ -31,8 +33,7 @@ local function amount_columns(section, side)
   local function column(name, titles, format, of)
     return {
       name = name .. "_" .. side - 1, title = titled(section, titles[math.min(side, 2)], side), format = format,
-      side = side, perf_format = format == "percent" and "%.2f" or "%.0f",
-      of = function(amounts) return of(amounts[side]) end,
+      side = side, perf_format = format == "percent" and "%.2f" or "%.0f", of_amount = of,
     }
   end
   local made = {
@@ -65,7 +66,6 @@ local function result_columns(section, side)
     list[i] = maps.merge(maps.copy(result), {
       name = side == 2 and result.name or result.name .. side - 1, side = side,
       title = result.title and titled(section, result.title, side),
-      of = function(amounts, threshold) return result.of(amounts[1], amounts[side], threshold) end,
     })
   end
   return list
@@ -73,13 +73,12 @@ end
 
 ---A bar for each eighth of the range that all of the sides cover together; an empty eighth is a dot.
 ---@param own xperf.Stats
----@param amounts xperf.Amount[]
+---@param spreads table<integer, xperf.Stats>
 ---@return string
-local function sparkline(own, amounts)
+local function sparkline(own, spreads)
   local low, high, counts, most, bars = math.huge, 0, {}, 0, {}
-  for _, amount in ipairs(amounts) do
-    local spread = amount.spread
-    if spread then low, high = math.min(low, spread.min or low), math.max(high, spread.max or high) end
+  for _, spread in pairs(spreads) do
+    low, high = math.min(low, spread.min or low), math.max(high, spread.max or high)
   end
   for _, bucket in ipairs(own:buckets()) do
     local cycles = math.min(math.max(math.ceil(bucket.low), low), high)
@@ -97,9 +96,9 @@ end
 local function spread_columns(side)
   return {
     { name = "stddev_" .. side - 1, title = "Stddev/" .. side - 1, format = "number", digits = 1, perf_format = "%.1f",
-      side = side, of = function(amounts) return amounts[side].spread and (amounts[side].spread.stddev or 0) end },
+      side = side, of_spreads = function(spreads) return spreads[side] and (spreads[side].stddev or 0) end },
     { name = "hist_" .. side - 1, title = "Hist/" .. side - 1, format = "text", side = side,
-      of = function(amounts) return amounts[side].spread and sparkline(amounts[side].spread, amounts) end },
+      of_spreads = function(spreads) return spreads[side] and sparkline(spreads[side], spreads) end },
   }
 end
 
@@ -147,9 +146,7 @@ local function layout_columns(section, own, example, amounts)
   for _, column in ipairs(own) do
     local amount = amount_in(column)
     local is_the_cost = section.children and column.measure == measures.find("children")
-    if column.internal then
-      goto next_column
-    elseif is_label(section, column, example) then
+    if is_label(section, column, example) then
       labels[#labels + 1] = mirror_of(column)
     elseif amount then
       for _, of_side in ipairs(section.options.fields and not column.hidden and amounts or {}) do
@@ -158,7 +155,6 @@ local function layout_columns(section, own, example, amounts)
     elseif not is_the_cost and section.method.shows ~= "average" then
       for side in ipairs(section.sides) do list[#list + 1] = mirror_of(column, side) end
     end
-    ::next_column::
   end
   return lists.append(list, labels)
 end
@@ -179,7 +175,11 @@ return function(section, own, example)
     if not results_first then lists.append(list, results) end
   end
   for side in ipairs(section.spread and section.sides or {}) do lists.append(list, spread_columns(side)) end
-  for _, column in ipairs(lists.append(list, layout_columns(section, own, example, amounts))) do
+  local shown = {}
+  for _, column in ipairs(own) do
+    if not column.internal then shown[#shown + 1] = column end
+  end
+  for _, column in ipairs(lists.append(list, layout_columns(section, shown, example, amounts))) do
     if is_taken[column.name] then fail("diff has its own column '%s'; rename the layout's", column.name) end
     is_taken[column.name] = true
   end

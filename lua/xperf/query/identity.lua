@@ -3,14 +3,20 @@
 ---A function is known by its name and its object's, so that it survives a rebuild. Where several bear one name, they
 ---pair by their place in a build, then by their origins and their objects' paths, and last in order. Recordings are
 ---met one at a time, and each function is represented by the symbol of the first recording that had it.
+local hist = require("xperf.core.hist")
 local maps = require("xperf.maps")
 local names = require("xperf.samples.names")
+local new_table = require("table.new")
 local types = require("xperf.samples.types")
 
 local identity = {}
 
 ---@class xperf.Identities: xperf.KnownNames
----@field package symbols xperf.Symbol[] The representative of each function, by the function's number.
+---@field package count integer Functions are numbered from 1.
+---@field package symbols xperf.Symbol[] The representative of each function. It is made when it is first needed,
+---@field package sessions (xperf.Session|false)[] from its session
+---@field package ids integer[] and its id there.
+---@field package starts any[] Where it lies in its object.
 ---@field package bearers table<string, table<string, integer|integer[]>> Function numbers, by object and by name.
 ---@field package numbers table<any, integer[]> By the session's handle, then by the symbol's id.
 ---@field package lasting integer How many of the representatives outlast their sessions.
@@ -19,22 +25,36 @@ Identities.__index = Identities
 
 ---@return xperf.Identities
 function identity.new()
+  local sessions, ids = {}, {}
   return setmetatable({
-    symbols = {}, bearers = maps.memo(function() return {} end), numbers = setmetatable({}, { __mode = "k" }),
+    count = 0, sessions = sessions, ids = ids, starts = {},
+    symbols = maps.memo(function(number) return sessions[number].symbols[ids[number]] end),
+    bearers = maps.memo(function() return {} end), numbers = setmetatable({}, { __mode = "k" }),
     lasting = 0, objects = {}, files = {}, commands = {},
   }, Identities)
 end
 
----@param symbol xperf.Symbol Of a recording that has been met.
----@return integer
-function Identities:of_symbol(symbol)
-  return self.numbers[symbol.dso.session][symbol.id]
+---@param self xperf.Identities
+---@param session xperf.Session
+---@param id integer Of a symbol there.
+---@return integer number Of a new function, which that symbol represents.
+local function add_function(self, session, id)
+  local number = self.count + 1
+  self.count, self.sessions[number], self.ids[number] = number, session, id
+  self.starts[number] = session:symbol_start(id)
+  return number
 end
 
----@param symbol xperf.Symbol
+---@param handle any That of a session that has been met.
+---@param id integer Of a symbol there.
+---@return integer
+function Identities:of_symbol(handle, id)
+  return self.numbers[handle][id]
+end
+
+---@param name string
 ---@return string
-local function stable_name(symbol)
-  local name = names.of_symbol(symbol)
+local function stable_name(name)
   -- Link-time optimisation numbers its local functions anew each time.
   if name:find(".llvm.", 1, true) then name = name:gsub("%.llvm%.%d+", "") end
   return name
@@ -72,10 +92,12 @@ local SIGNS = {
 
 ---Pairs one recording's symbols of one name with the functions already known by that name.
 ---@param self xperf.Identities
----@param symbols xperf.Symbol[]
+---@param session xperf.Session
+---@param ids integer[] The symbols'.
 ---@param known integer[] Gains the functions that are new.
----@param numbers integer[] Gains the symbols' numbers.
-local function pair_namesakes(self, symbols, known, numbers)
+local function pair_namesakes(self, session, ids, known)
+  local numbers, symbols = self.numbers[session.handle], {}
+  for i, id in ipairs(ids) do symbols[i] = session.symbols[id] end
   names.find_origins(symbols)
   table.sort(symbols, function(a, b) return types.whereabouts(a) < types.whereabouts(b) end)
   local taken = {}
@@ -102,55 +124,63 @@ local function pair_namesakes(self, symbols, known, numbers)
     if number and not conflict(symbol, self.symbols[number]) then
       numbers[symbol.id], next_left = number, next_left + 1
     elseif not numbers[symbol.id] then
-      table.insert(self.symbols, symbol)
-      table.insert(known, #self.symbols)
-      numbers[symbol.id] = #self.symbols
+      numbers[symbol.id] = add_function(self, session, symbol.id)
+      table.insert(known, numbers[symbol.id])
     end
   end
 end
 
 ---@param self xperf.Identities
 ---@param session xperf.Session
----@return table<string, table<string, xperf.Symbol|xperf.Symbol[]>> # By object and name; a list for namesakes.
+---@return table<string, table<string, integer|integer[]>> # Its symbols' ids by object and name; a list for namesakes.
 local function symbols_by_name(self, session)
-  local by_object, seen = maps.memo(function() return {} end), {}
+  local by_object, seen = maps.memo(function() return {} end), hist.numbers(session:location_count() + 1)
   for location = 1, session:location_count() do
     local id = session:symbol_id(location)
-    if not seen[id] then
-      seen[id] = true
-      local symbol = session.symbols[id]
-      local by_name, name = by_object[self.objects[symbol.dso.name] or symbol.dso.name], stable_name(symbol)
+    if seen[id] == 0 then
+      seen[id] = 1
+      local object = session:dso_at(location).name
+      local by_name, name = by_object[self.objects[object] or object], stable_name(session:symbol_text(id))
       local earlier = by_name[name]
       if not earlier then
-        by_name[name] = symbol
-      elseif getmetatable(earlier) then
-        by_name[name] = { earlier, symbol }
+        by_name[name] = id
+      elseif type(earlier) == "number" then
+        by_name[name] = { earlier, id }
       else
-        table.insert(earlier, symbol)
+        table.insert(earlier, id)
       end
     end
   end
   return by_object
 end
 
+---@param self xperf.Identities
+---@param number integer Of a function.
+---@param session xperf.Session
+---@param id integer Of the only symbol there that has the function's name.
+---@return boolean
+local function is_same(self, number, session, id)
+  return self.starts[number] == session:symbol_start(id) or not conflict(session.symbols[id], self.symbols[number])
+end
+
 ---Numbers the functions of a recording whose names have been found.
 ---@param session xperf.Session
 function Identities:meet(session)
   if self.numbers[session.handle] then return end
-  local numbers, symbols = {}, self.symbols
+  local numbers = new_table(session:location_count(), 0)
   self.numbers[session.handle] = numbers
   for object, by_name in pairs(symbols_by_name(self, session)) do
     local bearers = self.bearers[object]
     for name, found in pairs(by_name) do
-      local known, is_alone = bearers[name], getmetatable(found) ~= nil
+      local known, is_alone = bearers[name], type(found) == "number"
       if is_alone and not known then
-        local number = #symbols + 1
-        symbols[number], bearers[name], numbers[found.id] = found, number, number
-      elseif is_alone and type(known) == "number" and not conflict(found, symbols[known]) then
-        numbers[found.id] = known
+        numbers[found] = add_function(self, session, found --[[@as integer]])
+        bearers[name] = numbers[found]
+      elseif is_alone and type(known) == "number" and is_same(self, known, session, found --[[@as integer]]) then
+        numbers[found] = known
       else
         bearers[name] = type(known) == "table" and known or { known }
-        pair_namesakes(self, is_alone and { found } or found, bearers[name] --[[@as integer[] ]], numbers)
+        pair_namesakes(self, session, is_alone and { found } or found --[[@as table]], bearers[name] --[[@as table]])
       end
     end
   end
@@ -158,8 +188,11 @@ end
 
 ---Lets the recordings that have been met be closed.
 function Identities:detach()
-  for number = self.lasting + 1, #self.symbols do types.symbol.detach(self.symbols[number]) end
-  self.lasting = #self.symbols
+  for number = self.lasting + 1, self.count do
+    types.symbol.detach(self.symbols[number])
+    self.sessions[number] = false
+  end
+  self.lasting = self.count
 end
 
 return identity

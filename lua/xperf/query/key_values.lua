@@ -4,13 +4,17 @@ local dictionary = require("xperf.core.dictionary")
 
 local key_values = {}
 
+---Where a key is its source's subject, and the source can work on ids, a value is not made until someone asks for it.
+---A million rows then need no million values.
 ---@class xperf.KeyValues
 ---@field key xperf.Key
 ---@field package known xperf.KnownNames
 ---@field package numbers xperf.Dictionary Of the values' identities.
----@field package values any[] By number.
----@field package only? xperf.Recording If it is the only recording and the key is its source's subject, then subjects'
----  ids are numbered instead, and a million rows need no million values.
+---@field package values any[] By number, those that have been made.
+---@field package by_ids boolean Whether the others are known by the next two.
+---@field package owners xperf.Recording[] The first recording that had each.
+---@field package ids any[] Its id there.
+---@field package only? xperf.Recording If there is no other, ids are identities, and those two lists stay empty.
 ---@field package labelled? xperf.Dictionary
 ---@field package shared_labels table<string, boolean> Those that several values have.
 ---@field package lasting integer How many of the values outlast their recordings.
@@ -22,19 +26,27 @@ KeyValues.__index = KeyValues
 ---@param only? xperf.Recording The section's recording, if it has just one.
 ---@return xperf.KeyValues
 function key_values.new(key, known, only)
-  local ids_suffice = not key.value and (key.source.copy or key.source.label)
+  local by_ids = not key.value and (key.source.copy or key.source.label) ~= nil
   return setmetatable({
-    key = key, known = known, numbers = dictionary.new(), values = {}, only = ids_suffice and only or nil, lasting = 0,
+    key = key, known = known, numbers = dictionary.new(), values = {}, by_ids = by_ids, owners = {}, ids = {},
+    only = by_ids and only or nil, lasting = 0,
   }, KeyValues)
 end
 
 ---@param recording xperf.Recording
 ---@return fun(id: any): integer # From the id of a subject there to the number of the key's value.
 function KeyValues:numberer(recording)
-  local number_of = self.numbers.id_of
+  local number_of, known, source = self.numbers.id_of, self.known, self.key.source
   if self.only then return number_of end
-  local evaluate, identity_of = recording:evaluator(self.key), self.key.type.identity_by
-  local known, values, by_id = self.known, self.values, {}
+  if self.by_ids and source.identity then
+    local owners, ids = self.owners, self.ids
+    return function(id)
+      local number = number_of(source.identity(recording, id, known))
+      if not ids[number] then owners[number], ids[number] = recording, id end
+      return number
+    end
+  end
+  local evaluate, identity_of, values, by_id = recording:evaluator(self.key), self.key.type.identity_by, self.values, {}
   return function(id)
     if not by_id[id] then
       local value = evaluate(id)
@@ -51,28 +63,39 @@ function KeyValues:count()
   return self.numbers.count
 end
 
+---Where a value that has not been made comes from.
+---@param number integer
+---@return xperf.Recording? recording
+---@return any id
+function KeyValues:origin(number)
+  if self.only then return self.only, self.numbers.value_at(number) end
+  if self.values[number] == nil then return self.owners[number], self.ids[number] end
+end
+
 ---@param number integer
 ---@return any # That of the first recording that had it.
 function KeyValues:value(number)
-  if not self.only then return self.values[number] end
-  return self.key.source.subject(self.only, self.numbers.value_at(number))
+  local recording, id = self:origin(number)
+  if not recording then return self.values[number] end
+  return self.key.source.subject(recording, id)
 end
 
 ---An equal value, for callers that only look at it.
 ---@param number integer
 ---@return any
 function KeyValues:copy(number)
-  local copy_of = self.only and self.key.source.copy
-  if not copy_of then return self:value(number) end
-  return copy_of(self.only, self.numbers.value_at(number))
+  local recording, id = self:origin(number)
+  if not (recording and self.key.source.copy) then return self:value(number) end
+  return self.key.source.copy(recording, id)
 end
 
 ---@param number integer
 ---@return any # Text, a number, or a `const char *`. Namesakes have the same one.
 function KeyValues:label(number)
-  local label_of = self.only and not self.key.type.is_respelt and self.key.source.label
-  if not label_of then return self.key.type.label(self:copy(number)) end
-  return label_of(self.only, self.numbers.value_at(number))
+  local recording, id = self:origin(number)
+  local key = self.key
+  if recording and key.source.label and not key.type.is_respelt then return key.source.label(recording, id) end
+  return key.type.label(self:copy(number))
 end
 
 ---@return boolean # Whether some value is a symbol or a frame.
@@ -136,8 +159,11 @@ end
 ---@param with_lines? boolean Someone may ask a frame for its source line.
 function KeyValues:detach(with_lines)
   local detach = self.key.type.detach
-  for number = self.lasting + 1, detach and #self.values or 0 do detach(self.values[number], with_lines) end
-  self.lasting = #self.values
+  for number = self.lasting + 1, self:count() do
+    self.values[number] = self:value(number)
+    if detach then detach(self.values[number], with_lines) end
+  end
+  self.lasting = self:count()
 end
 
 return key_values

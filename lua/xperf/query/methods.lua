@@ -11,7 +11,6 @@ local methods = {}
 ---@field total number The period of the whole recording.
 ---@field variance number Of `cost`, from sampling.
 ---@field present boolean
----@field spread? xperf.Stats Of its periods, where that is asked for.
 
 ---@class xperf.ComputedColumn: xperf.Column
 ---@field of fun(old: xperf.Amount, new: xperf.Amount, threshold: number): any

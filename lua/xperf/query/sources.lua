@@ -16,6 +16,7 @@ local types = require("xperf.samples.types")
 ---@field subject? fun(recording: xperf.Recording, id: any, argument?: string): any By default the id itself.
 ---@field copy? fun(recording: xperf.Recording, id: any): any An equal subject that the session does not keep.
 ---@field label? fun(recording: xperf.Recording, id: any): any The subject's label, where making it would cost more.
+---@field identity? fun(recording: xperf.Recording, id: any, known: xperf.KnownNames): any Likewise, its identity.
 ---@field type? xperf.ValueType Of the subjects. By default each subject's own.
 ---@field depends_on? "sym"|"dso" All that matters of the location.
 ---@field of_callers? boolean Callers have one too, so it takes part in children totals.
@@ -63,6 +64,7 @@ local VIEWS = {
     subject = function(recording, id) return recording.session.symbols[id] end,
     copy = function(recording, id) return recording.session.copy_symbol(id) end,
     label = function(recording, id) return recording.session:symbol_label(id) end,
+    identity = function(recording, id, known) return known:of_symbol(recording.session.handle, id) end,
   },
   dso = {
     type = types.object, depends_on = "dso",

@@ -67,8 +67,10 @@ local function headers_of(side, options)
 end
 
 ---Nearly all that a report is made of stays alive until it has been printed, unless recordings are closed in turn.
+---And most of its loops are short: compiling one costs as much as a thousand rounds of it.
 ---@param sides xperf.Side[]
-local function collect_garbage_seldom(sides)
+local function tune_lua(sides)
+  jit.opt.start("hotloop=1000")
   if sides[1][1].session then collectgarbage("setpause", 400) end
 end
 
@@ -86,7 +88,7 @@ function report.of_paths(paths, given)
   if options.baseline then input.expect_several(options) end
   local sides = { prepare.side(type(paths) == "table" and paths or { paths }, options) }
   if options.header_only then return { tables = {}, preamble = headers_of(sides[1], options) } end
-  collect_garbage_seldom(sides)
+  tune_lua(sides)
   if options.flame_style then
     local export = require("xperf.export.report")
     export.check(options)
@@ -113,7 +115,7 @@ function report.of_changes(paths, given)
     if options.times then own.time = options.times[i] or nil end
     sides[i] = prepare.side(type(path) == "table" and path or { path }, own)
   end
-  collect_garbage_seldom(sides)
+  tune_lua(sides)
   if options.flame_style then return require("xperf.export.difference")(flags.sections(sides, options), options) end
   local asked = report.query(sides, options):read()
   return report.completed(asked:document(), asked)

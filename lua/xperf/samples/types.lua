@@ -9,7 +9,7 @@ local types = {}
 
 ---What values of several recordings are identified by. See query/identity and query/renames.
 ---@class xperf.KnownNames
----@field of_symbol fun(self, symbol: xperf.Symbol): any Equal for the symbols of one function.
+---@field of_symbol fun(self, session_handle: any, id: integer): any Equal for the symbols of one function.
 ---@field objects table<string, string> The baseline's names for the renamed objects of the current recording.
 ---@field commands table<string, string> Likewise.
 ---@field files table<string, string> Likewise, for source files.
@@ -31,7 +31,7 @@ local types = {}
 
 ---@type xperf.KnownNames
 types.within_one_recording = {
-  of_symbol = function(_, symbol) return symbol.id end, objects = {}, commands = {}, files = {},
+  of_symbol = function(_, _, id) return id end, objects = {}, commands = {}, files = {},
 }
 
 local function itself(value) return value end
@@ -92,7 +92,7 @@ end
 types.symbol = {
   name = "sym", label = names.of_symbol, qualify = qualify_symbols, tiebreak = types.whereabouts, code = itself,
   shorten = names.shorten,
-  identity_by = function(symbol, known) return known:of_symbol(symbol) end,
+  identity_by = function(symbol, known) return known:of_symbol(symbol.dso.session, symbol.id) end,
   spellings = function(symbol, hints)
     return hints.qualified and hints.qualified[symbol.name] and { names.in_full(symbol) } or nil
   end,
@@ -106,7 +106,8 @@ types.symbol = {
 types.frame = {
   name = "frame", label = names.of_instruction, tiebreak = types.whereabouts, code = itself, shorten = names.shorten,
   identity_by = function(frame, known)
-    return known:of_symbol(frame.sym) .. "+" .. tostring(frame.sym_offset or frame.mapped_at or frame.offset)
+    local offset = frame.sym_offset or frame.mapped_at or frame.offset
+    return types.symbol.identity_by(frame.sym, known) .. "+" .. tostring(offset)
   end,
   detach = function(frame, with_lines)
     read_fields(frame, "dso", "offset", "sym_offset")
