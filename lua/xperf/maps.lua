@@ -10,6 +10,8 @@ function maps.merge(map, more)
   for key, value in pairs(more or {}) do map[key] = value end
   return map
 end
+-- It sees every type of value, and the JIT would compile a trace for each: a tenth of a short report's time.
+jit.off(maps.merge)
 
 ---@param map table
 ---@return table

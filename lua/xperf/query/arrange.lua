@@ -160,7 +160,7 @@ function arrange.described(numbering, section, made, columns)
   for _, key in ipairs(section.keys) do names_object = names_object or key.source.depends_on == "dso" end
   local shown = {}
   for _, bound in ipairs(columns) do
-    if not bound.internal then shown[#shown + 1] = maps.copy(bound) end
+    if not bound.internal then shown[#shown + 1] = bound.key and maps.copy(bound) or bound end
   end
   for i, column in ipairs(shown) do
     entries[i] = { column, made:vector(column.name) }

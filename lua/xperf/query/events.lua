@@ -18,7 +18,7 @@ local events = {}
 ---@field has table<string, boolean> The fields of its samples.
 ---@field has_stacks boolean
 ---@field is_clock boolean Its periods are nanoseconds.
----@field generic? string The number of an event that has the same one on every machine.
+---@field generic? number See `events.generic_number`.
 
 ---@class xperf.QueryEvent
 ---@field name string
@@ -36,6 +36,7 @@ local CORE_PMUS = { "^cpu_%a+$", "^armv%d+_", "^apple_%a+_pmu$" }
 ---@return string? core_type
 ---@return string? whole_name Such as "cycles:P". Nothing for a raw code, whose meaning depends on the type of core.
 local function split_core_type(name)
+  if not name:find("/", 1, true) then return nil end
   local pmu, event, modifiers = name:match("^([%w_]+)/(.+)/:?(%a*)$")
   for _, pattern in ipairs(pmu and CORE_PMUS or {}) do
     if pmu:find(pattern) then
@@ -43,6 +44,13 @@ local function split_core_type(name)
       return pmu, modifiers == "" and event or event .. ":" .. modifiers
     end
   end
+end
+
+---@param attr {type: integer, config: any}
+---@return number? # One number for an event that has the same type and config on every machine.
+function events.generic_number(attr)
+  if attr.type > numbers.EVENT.software then return nil end
+  return attr.type * 2 ^ 32 + tonumber(attr.config % 2 ^ 32) -- the upper half of a hybrid event's config is its PMU
 end
 
 ---@param session xperf.Session
@@ -55,8 +63,7 @@ function events.of_session(session)
     own[i] = {
       name = event.name, core_type = core_type, has = has, is_clock = numbers.is_clock(attr),
       has_stacks = has.callchain or has.call_stack or has.stack_user and has.regs_user,
-      -- The upper half of a hybrid event's number is its PMU.
-      generic = attr.type <= numbers.EVENT.software and ("%d %x"):format(attr.type, attr.config % 2 ^ 32) or nil,
+      generic = events.generic_number(attr),
     }
     own[i].leader = own[event.leader.index + 1]
     if whole_name then
@@ -143,7 +150,7 @@ local function summed(recordings, by_core_type)
     for _, own in ipairs(recording.events) do
       local name = by_core_type and own.name or own.whole_name
       copies[own.name] = (copies[own.name] or 0) + 1
-      local identity = copies[own.name] .. " " .. name
+      local identity = copies[own.name] == 1 and name or copies[own.name] .. " " .. name
       if not by_name[identity] then
         local event = { name = name, number = #list + 1, first = own }
         event.leader = list[list.numbers[own.leader]] or event
@@ -170,7 +177,7 @@ local LIKENESSES = {
 local function sampled(list)
   local kept = {}
   for _, event in ipairs(list) do
-    if not event.name:find("^dummy") then kept[#kept + 1] = event end
+    if event.name:sub(1, 5) ~= "dummy" then kept[#kept + 1] = event end
   end
   return kept
 end
@@ -186,7 +193,7 @@ local function counterparts(baseline, others)
       local likeness = not found[baseline[i]] and likeness_of(baseline[i])
       if likeness then waiting[likeness] = { event = baseline[i], next = waiting[likeness] } end
     end
-    for _, event in ipairs(others) do
+    for _, event in ipairs(next(waiting) and others or {}) do
       local likeness = not taken[event] and likeness_of(event)
       local first = likeness and waiting[likeness]
       if likeness and first then found[first.event], taken[event], waiting[likeness] = event, true, first.next end
@@ -241,7 +248,7 @@ local function compared(sides, by_core_type)
       for i, side in ipairs(sides) do
         local form = forms[i][event]
         shared[form] = #list
-        if modes(form) ~= modes(event) then
+        if form.name ~= event.name and modes(form) ~= modes(event) then
           note("%s in %s counts %s, but %s in %s counts %s; record both alike", event.name, sides[1].name, modes(event),
             form.name, side.name, modes(form))
         end

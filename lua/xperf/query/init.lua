@@ -2,7 +2,6 @@
 ---
 ---The engine first counts each recording by raw facts, on all cores. Only then are the distinct facts named, and added
 ---to each section's sums, from which its tables are made.
-local comparison = require("xperf.query.comparison")
 local fail = require("xperf.fail")
 local lists = require("xperf.lists")
 local nothing_kept = require("xperf.samples.nothing_kept")
@@ -191,7 +190,11 @@ function Query:tables()
           .. "Intel's since Skylake", section.sides[side].name)
       end
     end
-    if not section.take then lists.append(list, by_side[2] and comparison(by_side) or report(by_side[1])) end
+    if section.method then
+      lists.append(list, require("xperf.query.comparison")(by_side)) -- only loaded when needed, as all that compares
+    elseif not section.take then
+      lists.append(list, report(by_side[1]))
+    end
   end
   return list
 end

@@ -1,5 +1,4 @@
 ---The numbers that a row can show or use in a formula. Each is read from a cell: the sums of one event in one row.
-local stats = require("xperf.core.stats")
 
 local measures = {}
 
@@ -87,7 +86,7 @@ function measures.statistic_of(fact, title, statistic)
     fact.combine = statistic
     function measure.read(sums, cell, _, field) return sums:value(cell, field) end
   else
-    local read = stats.reader(statistic)
+    local read = require("xperf.core.stats").reader(statistic)
     if not read then return nil end
     fact.combine, measure.digits = "distribution", 1
     function measure.read(sums, cell, _, field)

@@ -23,6 +23,8 @@ local methods = {}
 ---@field columns xperf.ComputedColumn[] The first is the result.
 ---@field by_size? boolean Ranks by the result without its sign.
 ---@field formula fun(old: xperf.Amount, new: xperf.Amount): string
+local Method = {}
+Method.__index = Method
 
 ---How many standard errors a change needs, so that about one table in twenty has a row that passes by chance.
 ---@param row_count integer
@@ -147,26 +149,24 @@ function methods.find(word, place)
   if not method then
     place:fail("%s", suggest.unknown("method", word, { "cost", "delta", "delta-abs", "ratio", "wdiff:A,B", "cycles" }))
   end
-  return method
+  return setmetatable(method, Method)
 end
 
----@param method xperf.Method
 ---@return string[] # Of the columns that a comparison of two sides has.
-function methods.column_names(method)
+function Method:column_names()
   local names = {}
-  for _, column in ipairs(method.columns) do names[#names + 1] = column.name end
-  for _, amount in ipairs({ "overhead", "samples", "period", method.shows == "average" and "avg_cycles" or nil }) do
+  for _, column in ipairs(self.columns) do names[#names + 1] = column.name end
+  for _, amount in ipairs({ "overhead", "samples", "period", self.shows == "average" and "avg_cycles" or nil }) do
     names[#names + 1], names[#names + 2] = amount .. "_0", amount .. "_1"
   end
   return names
 end
 
----@param method xperf.Method
 ---@param word string
 ---@return boolean # Whether it names one of those, or the same for a further side.
-function methods.has_column(method, word)
+function Method:has_column(word)
   local stem = word:gsub("%d+$", "")
-  for _, name in ipairs(methods.column_names(method)) do
+  for _, name in ipairs(self:column_names()) do
     if name:gsub("%d+$", "") == stem then return true end
   end
   return false

@@ -21,7 +21,7 @@ local function recorded_name(wanted, recordings)
   local known = not name and generic.find(wanted)
   for _, event in ipairs(known and recordings[1].events or {}) do
     -- A generic event has several names, such as faults and page-faults.
-    if event.generic == ("%d %x"):format(known.type, known.config) then return event.whole_name end
+    if event.generic and event.generic == events.generic_number(known) then return event.whole_name end
   end
   return name
 end

@@ -1,7 +1,6 @@
 ---The numbers that a section gives to events and to the values of its keys. They mean the same in all its recordings,
 ---the baseline's too, so that summing is adding under equal numbers, and comparing is a join on them.
 local events = require("xperf.query.events")
-local identity = require("xperf.query.identity")
 local key_values = require("xperf.query.key_values")
 local maps = require("xperf.maps")
 local types = require("xperf.samples.types")
@@ -23,7 +22,7 @@ Numbering.__index = Numbering
 function numbering.new(section)
   local sides = section.sides
   local only = not sides[2] and not sides[1][2] and sides[1][1] or nil
-  local identities = not only and identity.new() or nil
+  local identities = not only and require("xperf.query.identity").new() or nil
   local known = identities or types.within_one_recording
   return setmetatable({
     section = section, events = events.of_sides(sides, section.by_core_type), identities = identities, known = known,

@@ -133,8 +133,11 @@ function rows.columns_for(section, set)
         local plain_name = column.name .. ":" .. set[member].name
         local name = latest_names[plain_name] and latest_names[plain_name] .. "'" or plain_name
         latest_names[plain_name] = name
-        columns[#columns + 1] =
-          maps.merge(maps.copy(column), { name = name, title = set[member].name, member = member, repeats = true })
+        columns[#columns + 1] = {
+          name = name, title = set[member].name, member = member, repeats = true, measure = column.measure,
+          format = column.format, digits = column.digits, hidden = column.hidden, render = column.render,
+          combine = column.combine,
+        }
       end
       column.title = column.title .. " " .. set[1].name
     end
@@ -245,9 +248,10 @@ end
 local function with_measures(sums, sets, layout, columns, entries)
   local count, by_name = layout.count, {}
   entries[#entries + 1] = { { name = TABLE, internal = true }, rows.numbered(count, layout.tables, #sets) }
-  for member, cells in ipairs(layout.cells) do
-    entries[#entries + 1] =
-      { { name = rows.cell_column(member), internal = true }, rows.numbered(count, cells, sums.cells:count()) }
+  -- Only totals need the cells of the other events, of which there can be thousands.
+  for member = 1, sums.section.spec.totals and #layout.cells or 1 do
+    local cells = rows.numbered(count, layout.cells[member], sums.cells:count())
+    entries[#entries + 1] = { { name = rows.cell_column(member), internal = true }, cells }
   end
   for _, column in ipairs(columns) do
     -- A measure that is shown may have served an earlier formula.

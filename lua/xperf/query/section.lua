@@ -7,7 +7,6 @@ local keys = require("xperf.query.key")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 local measures = require("xperf.query.measures")
-local methods = require("xperf.query.methods")
 local schema = require("xperf.module.schema")
 local suggest = require("xperf.suggest")
 local types = require("xperf.samples.types")
@@ -112,7 +111,8 @@ function Section:regrouped(group_by, conditions)
   local other = setmetatable(maps.copy(self), Section)
   other.spec = { weigh_by = self.spec.weigh_by }
   other.keys, other.conditions = group_by, lists.append(lists.copy(self.conditions), conditions)
-  other.columns, other.counted_keys, other.children, other.graph, other.spare_keys = {}, {}, false, nil, nil
+  other.columns, other.counted_keys, other.children = {}, {}, false
+  other.graph, other.spare_keys, other.method, other.spread = nil, nil, nil, nil
   return other
 end
 
@@ -274,12 +274,12 @@ end
 ---@param after_comparing? boolean It may be a column of the comparison.
 function Binder:require_operand(word, place, after_comparing)
   local method = after_comparing and self.bound.method
-  if self.by_name[word] or self.key_index[word] or method and methods.has_column(method, word) then return end
+  if self.by_name[word] or self.key_index[word] or method and method:has_column(word) then return end
   local column, metric_names = self:measure_named(word), nil
   if not column then column, metric_names = self:metric_named(word, place) end
   if not column then
     return refuse(place, "name", word, measures.names(), self.by_name, self.key_index, self:event_names(),
-      self.bound.spec.events or {}, method and methods.column_names(method) or {}, metric_names)
+      self.bound.spec.events or {}, method and method:column_names() or {}, metric_names)
   end
   column.internal = true
   self:append(column)
@@ -417,7 +417,7 @@ local function bind(spec, context)
     percent_limit = options.percent_limit, calls_functions = type(spec.filter) == "function",
   }, Section)
   if spec.baseline or sides and sides[2] then
-    bound.method = methods.find(spec.compute or "cost", spec.places.compute)
+    bound.method = require("xperf.query.methods").find(spec.compute or "cost", spec.places.compute)
   end
   if spec.compute and not bound.method then spec.places.compute:fail("'compute' needs a 'baseline'") end
   local binder = setmetatable(

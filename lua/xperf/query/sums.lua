@@ -3,7 +3,6 @@
 ---A cell holds the sums of one event for one combination of the keys' values. Its keys are numbers that mean the same
 ---in every recording, so each recording's raw rows are added and can then be dropped. A hierarchy also has cells for
 ---its upper levels, in which the deeper keys are 0.
-local callers = require("xperf.query.callers")
 local collector = require("xperf.core.collector")
 local filters = require("xperf.query.filters")
 local hist = require("xperf.core.hist")
@@ -56,7 +55,9 @@ function sums.new(section, numbering)
   for _, key in ipairs(section.counted_keys) do self.occurrences[key] = hist.new(2) end
   for _, depth in ipairs(section:depths()) do
     local has_graphs = section.graph and depth == #section.keys
-    if section.children or has_graphs then table.insert(self.callers, callers.new(self, depth)) end
+    if section.children or has_graphs then
+      table.insert(self.callers, require("xperf.query.callers").new(self, depth))
+    end
   end
   return self
 end
