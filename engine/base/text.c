@@ -81,10 +81,6 @@ void xp_text_put_json(xp_output *output, const char *text, size_t size) {
     xp_put_char(output, '"');
 }
 
-void xp_text_put_fixed(xp_output *output, double value, int digits) {
-    xp_put_format(output, "%.*f", digits, value);
-}
-
 size_t xp_text_fit(const char *text, size_t size, size_t *columns) {
     locale_t before = enter_utf8();
     size_t at = 0, used = 0;
@@ -101,25 +97,4 @@ size_t xp_text_fit(const char *text, size_t size, size_t *columns) {
     uselocale(before);
     *columns = used;
     return at;
-}
-
-void xp_text_put_line(xp_output *output, const xp_text_cell *cells, size_t count) {
-    size_t size = 0, blanks = 0;
-    while (count && !cells[count - 1].size && !cells[count - 1].lead_size)
-        count--;
-    for (const xp_text_cell *cell = cells; cell < cells + count; cell++) {
-        size += blanks + cell->blanks_before + cell->lead_size + cell->size;
-        blanks = cell->blanks_after;
-    }
-    char *line = memset(xp_output_room(output, size + 1), ' ', size);
-    size_t at = 0;
-    for (const xp_text_cell *cell = cells; cell < cells + count; cell++) {
-        at += cell->blanks_before;
-        if (cell->lead_size)
-            memcpy(line + at, cell->lead, cell->lead_size);
-        memcpy(line + at + cell->lead_size, cell->text, cell->size);
-        at += cell->lead_size + cell->size + cell->blanks_after;
-    }
-    line[size] = '\n';
-    output->size += size + 1;
 }

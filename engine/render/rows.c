@@ -80,16 +80,6 @@ void xp_render_cell(xp_output *output, xp_field *field, uint32_t row) {
     xp_put(output, scratch.bytes, scratch.size);
 }
 
-uint32_t xp_render_width(xp_field *field, uint32_t count) {
-    XP_CLEANUP(xp_output_deinit) xp_output scratch = new_scratch();
-    size_t widest = 0;
-    for (uint32_t row = 0; row < count; row++) {
-        size_t width = compose_inert(&scratch, field, row);
-        widest = width > widest ? width : widest;
-    }
-    return widest;
-}
-
 // Sorted rows have their labels all over memory, so those of later rows are fetched early.
 XP_PREFETCHING void fetch_ahead(const xp_field *fields, uint32_t count, uint32_t row,
                                 uint32_t end) {
@@ -99,6 +89,17 @@ XP_PREFETCHING void fetch_ahead(const xp_field *fields, uint32_t count, uint32_t
         if (column->ids) {
             __builtin_prefetch(&column->labels->items[column->ids[row + LABEL_AHEAD]]);
             __builtin_prefetch(column->labels->items[column->ids[row + TEXT_AHEAD]].text);
+        }
+    }
+}
+
+void xp_render_measure(xp_field *fields, uint32_t field_count, uint32_t first, uint32_t end) {
+    XP_CLEANUP(xp_output_deinit) xp_output scratch = new_scratch();
+    for (uint32_t row = first; row < end; row++) {
+        fetch_ahead(fields, field_count, row, end);
+        for (xp_field *field = fields; field < fields + field_count; field++) {
+            size_t width = compose_inert(&scratch, field, row);
+            field->width = width > field->width ? width : field->width;
         }
     }
 }
@@ -129,7 +130,7 @@ void xp_render_rows(xp_output *output, const xp_row_pattern *pattern, uint32_t f
     XP_CLEANUP(xp_output_deinit) xp_output cell = new_scratch();
     for (uint32_t row = first; row < end && !output->error; row++) {
         fetch_ahead(pattern->fields, pattern->field_count, row, end);
-        put_brief(output, row > 0 ? pattern->between : "");
+        put_brief(output, row > pattern->opening_row ? pattern->between : "");
         put_brief(output, pattern->start);
         bool is_first = true;
         for (uint32_t i = 0; i < pattern->field_count; i++) {

@@ -34,16 +34,6 @@ function lists.set(list)
   return set
 end
 
----@param list any[]
----@return table<integer, true> positions Of the items that occur more than once.
-function lists.repeats(list)
-  local first, repeats = require("table.new")(0, #list), {}
-  for position, item in ipairs(list) do
-    if first[item] then repeats[first[item]], repeats[position] = true, true else first[item] = position end
-  end
-  return repeats
-end
-
 ---@param count integer
 ---@return integer[] numbers From 1 to `count`.
 function lists.range(count)

@@ -112,7 +112,7 @@ describe("a site's format", function()
     }) do
       local path = support.file("bad.lua",
         ("return require('xperf').format {\nwrite = function(document, out)\n%s\nend }"):format(code))
-      for _, arguments in ipairs({ { "list", "layouts", "--format", path } }) do
+      for _, arguments in ipairs({ { "check", path }, { "list", "layouts", "--format", path } }) do
         local said = failure(arguments)
         assert.matches("bad.lua:3: ", said, 1, true)
         assert.matches(message, said, 1, true)
@@ -182,6 +182,12 @@ describe("a site's command", function()
     assert.equal("mine\n", support.ok({ "stat" }, own).stdout)
     assert.matches("broken +Does not load", support.ok({ "--help" }, own).stdout)
     assert.matches("broken.lua:1: unknown key 'rnu'; did you mean 'run'?", failure({ "broken" }, own), 1, true)
+  end)
+
+  it("is checked with its folder's shared code", function()
+    local folder = support.folder(files)
+    assert.matches("words.lua: ok: a command\n.*rows.lua: ok: a library", support.ok({ "check", folder }).stdout)
+    support.ok({ "check", folder .. "/commands/words.lua" })
   end)
 
   it("can be tested from Lua", function()

@@ -1,10 +1,11 @@
 local exact = require("xperf.core.exact")
-local order = require("xperf.table.order")
+local xperf = require("xperf")
 
 local function sorted_values(values, count, descending)
   local rows, sorted = {}, {}
   for i = 1, count do rows[i] = { value = values[i] } end
-  for i, row in ipairs(order.rows(rows, { { name = "value", descending = descending } })) do
+  local t = xperf.table { columns = { "value" }, rows = rows }
+  for i, row in ipairs(t:sort(descending and "-value" or "value"):rows()) do
     sorted[i] = tostring(row.value)
   end
   return sorted
@@ -36,7 +37,7 @@ describe("rows in order", function()
       for k = 1, math.random(0, 4) do pieces[k] = PIECES[math.random(#PIECES)] end
       rows[i] = { cost = math.random(-3, 3) / 2, name = table.concat(pieces), position = i }
     end
-    local found = order.rows(rows, { order.parse("-cost"), order.parse("name") })
+    local found = xperf.table({ columns = { "cost", "name", "position" }, rows = rows }):sort("-cost", "name"):rows()
     table.sort(rows, function(a, b)
       if a.cost ~= b.cost then return a.cost > b.cost end
       if a.name ~= b.name then return a.name < b.name end

@@ -110,6 +110,6 @@ describe("a document", function()
         { depth = 1, dso = "app", mark = "?" }, { depth = 2, dso = "app", sym = "f", indent = "  ", mark = "[.] " },
       },
     }
-    assert.same({ "app", "  [.] f" }, output.cells(nested, "depth"))
+    assert.same({ "app", "  [.] f" }, require("xperf.formats.fields").cells(nested, "depth"))
   end)
 end)

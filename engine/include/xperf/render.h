@@ -37,8 +37,8 @@ struct xp_field {
 
 // A cell as inert text.
 void xp_render_cell(xp_output *output, xp_field *field, uint32_t row);
-// The most terminal columns that a cell of the first `count` rows takes.
-uint32_t xp_render_width(xp_field *field, uint32_t count);
+// Raises each field's `width` to the terminal columns that its cells take in these rows.
+void xp_render_measure(xp_field *fields, uint32_t field_count, uint32_t first, uint32_t end);
 
 typedef struct xp_row_pattern {
     xp_field *fields;
@@ -46,7 +46,8 @@ typedef struct xp_row_pattern {
     xp_escape escape;
     const char *separator;      // what the escape keeps out of a field
     const char *start, *finish; // of each row
-    const char *between;        // comes before each row but row 0
+    const char *between;        // comes before each row after `opening_row`
+    uint32_t opening_row;
 } xp_row_pattern;
 
 void xp_render_rows(xp_output *output, const xp_row_pattern *pattern, uint32_t first, uint32_t end);

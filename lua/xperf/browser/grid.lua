@@ -1,6 +1,7 @@
 ---Aligns the rows that are on the screen, so that drawing costs the same for a table of any size.
+local aligned = require("xperf.formats.aligned")
+local fields = require("xperf.formats.fields")
 local lists = require("xperf.lists")
-local output = require("xperf.formats.output")
 local text = require("xperf.core.text")
 
 ---@class xperf.Grid
@@ -25,10 +26,10 @@ end
 ---@return string[][] cells By column, with the title at 0.
 local function cells_at(self, positions)
   local tbl, rows, cells = self.tbl, lists.copy(positions), {}
-  local totals = (rows[#rows] or 0) > tbl.count and table.remove(rows) and output.totals_of(tbl)
+  local totals = (rows[#rows] or 0) > tbl.count and table.remove(rows) and fields.totals_of(tbl)
   local picked = tbl:pick(rows)
   for i, column in ipairs(self.columns) do
-    cells[i] = lists.append(output.cells(picked, column.name), totals and output.cells(totals, column.name))
+    cells[i] = lists.append(fields.cells(picked, column.name), totals and fields.cells(totals, column.name))
     cells[i][0] = text.inert(column.title)
     for row = 0, #positions do self.widths[i] = math.max(self.widths[i] or 0, text.width(cells[i][row])) end
   end
@@ -60,7 +61,7 @@ end
 function Grid:draw(positions, width)
   local tbl, cells, lines = self.tbl, cells_at(self, positions), {}
   local widths = lists.copy(self.widths)
-  output.narrow(self.columns, widths, width)
+  aligned.narrow(self.columns, widths, width)
   for row = 0, #positions do
     lines[row] = {}
     for i, column in ipairs(self.columns) do

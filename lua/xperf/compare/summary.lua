@@ -1,5 +1,5 @@
 ---Lays a judgement out as tables.
-local cells = require("xperf.table.cells")
+local cell_text = require("xperf.core.text").cell
 local statistics = require("xperf.compare.statistics")
 
 ---@param name string
@@ -7,7 +7,7 @@ local statistics = require("xperf.compare.statistics")
 ---@return xperf.Column
 local function mean_column(name, title)
   return { name = name, title = title, format = "number", render = function(_, row)
-    local shown = cells.shown({ name = name, format = row.format }, row)
+    local shown = cell_text(row[name], row.format)
     return (row.format or row.unit == "") and shown or shown .. " " .. row.unit
   end }
 end

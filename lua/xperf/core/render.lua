@@ -20,7 +20,6 @@ local render = {}
 ---@field before? string
 ---@field is_optional? boolean
 ---@field is_for_people? boolean
----@field width? integer
 ---@field is_right_aligned? boolean
 ---@field is_share? boolean
 
@@ -85,40 +84,47 @@ function Fields:cell(index, position)
   return text.written(C.xp_render_cell, self.array + (index - 1), position - 1)
 end
 
----@param index integer
----@param count integer
----@return integer columns Those of the widest cell.
-function Fields:width(index, count)
-  return C.xp_render_width(self.array + (index - 1), count)
+---@param widths integer[] Each is raised to that of its field's widest cell.
+---@param first integer
+---@param last integer
+function Fields:measure(widths, first, last)
+  local array = self.array
+  for i = 1, self.count do array[i - 1].width = widths[i] end
+  C.xp_render_measure(array, self.count, first - 1, last)
+  for i = 1, self.count do widths[i] = array[i - 1].width end
 end
 
----@alias xperf.RowPrinter fun(first: integer, last: integer)
+local row_pattern, alignment = engine.new("xp_row_pattern"), engine.new("xp_alignment")
 
 ---@param output xperf.Sink
----@param pattern {escape: xperf.Escape, separator: string, start: string, finish: string, between: string}
----@return xperf.RowPrinter
-function Fields:printer(output, pattern)
-  return function(first, last)
-    local own = engine.new("xp_row_pattern", self.array, self.count, text.ESCAPES[pattern.escape],
-      pattern.separator, pattern.start, pattern.finish, pattern.between)
-    C.xp_render_rows(output.buffer, own, first - 1, last)
-    output:check()
-  end
+---@param pattern xperf.RowPattern
+---@param opening integer The position of the row that has no `between` in front of it.
+---@param first integer
+---@param last integer
+function Fields:write_rows(output, pattern, opening, first, last)
+  local own = row_pattern
+  own.fields, own.field_count, own.opening_row = self.array, self.count, opening - 1
+  own.escape, own.separator = text.ESCAPES[pattern.escape or "inert"], pattern.separator or "\t"
+  own.start, own.finish, own.between = pattern.start or "", pattern.finish or "\n", pattern.between or ""
+  C.xp_render_rows(output.buffer, own, first - 1, last)
+  output:check()
 end
+
+---The blanks between aligned cells.
+render.GAP = 2
 
 ---@param output xperf.Sink On a terminal, cells are cut to their widths.
 ---@param widths integer[]
----@param gap integer
+---@param first integer
+---@param last integer
 ---@param is_bold? boolean
----@return xperf.RowPrinter
-function Fields:aligned_printer(output, widths, gap, is_bold)
-  for i, width in ipairs(widths) do self.array[i - 1].width = width end
-  return function(first, last)
-    local alignment =
-      engine.new("xp_alignment", self.array, self.count, gap, output.columns ~= nil, output.colour, is_bold or false)
-    C.xp_render_aligned(output.buffer, alignment, first - 1, last)
-    output:check()
-  end
+function Fields:write_aligned(output, widths, first, last, is_bold)
+  local own, array = alignment, self.array
+  for i = 1, self.count do array[i - 1].width = widths[i] end
+  own.fields, own.field_count, own.gap = array, self.count, render.GAP
+  own.cuts, own.paints, own.is_bold = output.columns ~= nil, output.colour, is_bold or false
+  C.xp_render_aligned(output.buffer, own, first - 1, last)
+  output:check()
 end
 
 return render

@@ -140,12 +140,6 @@ function Sink:write_buffer(buffer)
   if self.buffer.error ~= nil then self:flush() end
 end
 
----@param line xperf.Line
-function Sink:write_line(line)
-  C.xp_text_put_line(self.buffer, line.cells, line.count)
-  if self.buffer.error ~= nil then self:flush() end
-end
-
 function Sink:flush()
   if self.buffer.fd == 1 then sink.flush_prints() end -- what a script printed comes first
   local message, errno = engine.consume(C.xp_output_flush(self.buffer))

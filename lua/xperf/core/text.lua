@@ -45,6 +45,12 @@ function text.written(put, a, b)
   return take_scratch()
 end
 
+---@param format? xperf.CellFormat
+---@return xperf.NumberStyle
+function text.style_of(format)
+  return (format == "text" or format == "id") and "exact" or format --[[@as xperf.NumberStyle]] or "number"
+end
+
 ---@param value number
 ---@param style xperf.NumberStyle
 ---@param digits? integer Decimals.
@@ -52,6 +58,17 @@ end
 function text.number(value, style, digits)
   C.xp_put_styled(scratch, value, text.NUMBER_STYLES[style], digits or -1)
   return take_scratch()
+end
+
+---A value as people see it in a column of this format.
+---@param value any
+---@param format? xperf.CellFormat
+---@param digits? integer
+---@return string
+function text.cell(value, format, digits)
+  if value == nil or value ~= value then return "-" end
+  if type(value) ~= "number" then return text.inert(tostring(value)) end
+  return text.number(value, text.style_of(format), digits)
 end
 
 ---One field of a row. A number has every digit, and is nothing if it is not finite.
@@ -91,32 +108,6 @@ function text.json(name)
   return take_scratch()
 end
 
-local bytes = ffi.typeof("const char *")
-
----Adds a name with each `part` of it replaced, without making a string.
----@param buffer string.buffer
----@param name string
----@param part string Not empty.
----@param replacement string
-function text.put_replacing(buffer, name, part, replacement)
-  local start, found = 1, name:find(part, 1, true)
-  while found do
-    buffer:putcdata(ffi.cast(bytes, name) + (start - 1), found - start):put(replacement)
-    start = found + #part
-    found = name:find(part, start, true)
-  end
-  buffer:putcdata(ffi.cast(bytes, name) + (start - 1), #name - start + 1)
-end
-
----As C's printf has it, which rounds a tie to the even digit where LuaJIT's rounds it up.
----@param value number
----@param digits integer
----@return string
-function text.fixed(value, digits)
-  C.xp_text_put_fixed(scratch, value, digits)
-  return take_scratch()
-end
-
 ---@param bits number A sample's `data_src`.
 ---@param part "OP"|"LVL"|"SNP"|"TLB"|"LCK"|"BLK"
 ---@return string words
@@ -141,32 +132,6 @@ end
 function text.width(name)
   if C.xp_text_is_plain(name, #name) then return #name end
   return (select(2, text.fit(name, 2 * #name)))
-end
-
----The cells of a table's line, for `Sink:write_line`. Each stays until it is set again.
----@class xperf.Line
----@field cells any
----@field count integer
-
-local Cells = ffi.typeof("xp_text_cell[?]")
-
----@param count integer
----@return xperf.Line
-function text.line(count)
-  return { cells = Cells(count), count = count }
-end
-
----The caller keeps the two strings alive.
----@param line xperf.Line
----@param position integer
----@param lead string
----@param rest string
----@param before integer Blanks.
----@param after integer
-function text.set_cell(line, position, lead, rest, before, after)
-  local cell = line.cells[position - 1]
-  cell.lead, cell.lead_size, cell.text, cell.size = lead, #lead, rest, #rest
-  cell.blanks_before, cell.blanks_after = before, after
 end
 
 ---Whether some text is part of a name, in any letter case.

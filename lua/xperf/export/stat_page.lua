@@ -1,5 +1,4 @@
 ---`stat` as a page: a plot of each metric and event over the intervals, and tables.
-local cells = require("xperf.table.cells")
 local lists = require("xperf.lists")
 local text = require("xperf.core.text")
 
@@ -12,7 +11,8 @@ local function series_name(row, scope_columns)
   local words = {}
   for _, column in ipairs(scope_columns) do
     if row[column.name] and column.name ~= "pid" then
-      words[#words + 1] = (column.name == "comm" and "" or column.name .. " ") .. cells.shown(column, row)
+      local shown = text.cell(row[column.name], column.format)
+      words[#words + 1] = (column.name == "comm" and "" or column.name .. " ") .. shown
     end
   end
   for _, name in ipairs(QUALIFIERS) do words[#words + 1] = row[name] and text.inert(tostring(row[name])) end
@@ -33,7 +33,7 @@ end
 ---@param scope_columns xperf.Column[]
 local function plot_rows(plots, tbl, scope_columns)
   for _, row in ipairs(tbl.rows) do
-    if type(row.value) == "number" and cells.exact(row.value) then
+    if type(row.value) == "number" and row.value - row.value == 0 then
       local title, name = text.inert(row.metric or row.event), series_name(row, scope_columns)
       local plot = entry(plots, tbl.name .. title, { title = title, unit = text.inert(row.unit or ""), series = {} })
       if tbl.name:find("^total") then plot.title = title .. ", in total" end

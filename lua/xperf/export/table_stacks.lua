@@ -1,11 +1,11 @@
 ---Flames of the tables that scripts print, where a key is a stack. The other keys become root frames.
-local cells = require("xperf.table.cells")
 local text = require("xperf.core.text")
 
 local UNITS = { duration = "nanoseconds", size = "bytes" }
 
 ---@class xperf.Table
----@field stack_rows? {rows: table[], keys: xperf.Column[], sums: xperf.Column[]} All of them, whatever the limit.
+---@field stack_rows? {rows: table[], keys: xperf.Column[], sums: xperf.Column[]} Internal. All of them,
+---  whatever the limit.
 
 ---@param rows table[]
 ---@param column xperf.Column
@@ -13,7 +13,7 @@ local UNITS = { duration = "nanoseconds", size = "bytes" }
 local function weigher(rows, column)
   local function weigh(row)
     local value = row[column.name]
-    return getmetatable(value) == "stats" and value.sum or cells.is_exact_integer(value) and value.number or value
+    return getmetatable(value) == "stats" and value.sum or type(value) == "cdata" and value.number or value
   end
   for _, row in ipairs(rows) do
     if weigh(row) < 0 or weigh(row) % 1 ~= 0 then return nil end
@@ -30,7 +30,8 @@ local function add_path(flame, keys, row, frame_of)
   local roots, stacks = {}, {}
   for _, column in ipairs(keys) do
     local is_stack = getmetatable(row[column.name]) == "stack"
-    table.insert(is_stack and stacks or roots, is_stack and row[column.name] or cells.shown(column, row))
+    local key = is_stack and row[column.name] or text.cell(row[column.name], column.format)
+    table.insert(is_stack and stacks or roots, key)
   end
   local node = flame:root(roots)
   for _, stack in ipairs(stacks) do

@@ -72,10 +72,7 @@ function document.new(parts)
   self.preamble = parts.preamble and text.inert_lines(parts.preamble)
   self.page = parts.page and text.inert_lines(tostring(parts.page))
   for i, given in ipairs(parts.tables) do
-    self.tables[i] = tables.is(given) and given or tables.new({
-      name = given.name, title = given.title, columns = given.columns, rows = given.rows or given.sheet:list(),
-      totals = given.totals, detail = given.detail, notes = given.notes,
-    })
+    self.tables[i] = tables.is(given) and given or tables.new(given)
   end
   local notes, measured = lists.copy(parts.notes), lists.copy(parts.measured)
   for _, tbl in ipairs(self.tables) do

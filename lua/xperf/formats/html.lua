@@ -7,7 +7,7 @@ local system = require("xperf.core.system")
 local tables = require("xperf.table")
 local text = require("xperf.core.text")
 
-local FOLDER = debug.getinfo(1, "S").source:match("^@(.*)%.lua$") .. "/"
+local FOLDER = require("xperf.host").home .. "/lua/xperf/formats/html/"
 local SCRIPTS = { "common.js", "stacks.js", "flame.js", "timeline.js", "plots.js", "tables.js", "main.js" }
 
 ---@type xperf.FlameStyle

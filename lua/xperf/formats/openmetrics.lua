@@ -1,6 +1,5 @@
 ---`stat` as OpenMetrics. Every family is a gauge and names are labels, so that the text is valid both as
 ---OpenMetrics and in Prometheus's older format, whatever users call their metrics.
-local cells = require("xperf.table.cells")
 local fail = require("xperf.fail")
 local maps = require("xperf.maps")
 local text = require("xperf.core.text")
@@ -43,7 +42,7 @@ end
 ---@param labels string
 ---@param value any Missing values get no line.
 local function put(exposition, family, labels, value)
-  local digits = type(value) == "number" and cells.exact(value)
+  local digits = type(value) == "number" and value - value == 0 and text.number(value, "exact")
   if not digits then return end
   exposition[family] = exposition[family] or {}
   table.insert(exposition[family], ("%s%s %s\n"):format(family, labels ~= "" and "{" .. labels .. "}" or "", digits))

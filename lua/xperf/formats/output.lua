@@ -1,12 +1,14 @@
 ---What a format writes to. The format says what goes around the cells, and the engine does the work for each row.
+local aligned = require("xperf.formats.aligned")
+local fields = require("xperf.formats.fields")
 local guard = require("xperf.module.guard")
 local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local reading = require("xperf.table.reading")
 local render = require("xperf.core.render")
 local sink = require("xperf.core.sink")
 local tables = require("xperf.table")
 local text = require("xperf.core.text")
-local vector = require("xperf.core.vector")
 
 local output = {}
 
@@ -16,6 +18,7 @@ local output = {}
 ---@field colour boolean Whether escape codes for colour are wanted.
 ---@field buffer any Internal. For the engine's writers.
 ---@field package sink xperf.Sink
+---@field package prepared table What was made ready for the latest table, which its sibling parts can use.
 local Output = {}
 
 ---How `out:rows` writes each row.
@@ -46,8 +49,6 @@ local PATTERN_KEYS =
   lists.set({ "columns", "escape", "shown", "separator", "start", "finish", "between", "missing", "details" })
 local FIELD_KEYS = lists.set({ "name", "before", "separator", "optional", "shown", "digits", "suffix", "lead" })
 local ALIGNED_KEYS = lists.set({ "headings", "details" })
-local STYLES = { text = "exact", id = "exact" }
-local GAP, NARROWEST, WIDEST_PADDING = 2, 12, 80
 
 local metatable = { __index = function(_, name)
   return Output[name] or name ~= "columns" and guard.unknown("method of an output", name, Output) or nil
@@ -58,6 +59,7 @@ end }
 function output.over(destination)
   return setmetatable({
     sink = destination, buffer = destination.buffer, columns = destination.columns, colour = destination.colour,
+    prepared = {},
   }, metatable)
 end
 
@@ -90,117 +92,63 @@ function Output:flush()
   self.sink:flush()
 end
 
----@param tbl xperf.Table
----@param column xperf.Column
----@return xperf.Vector # What `render` gives for each row.
-local function rendered(tbl, column)
-  local row_at, values, texts = reading.checked_rows(tbl, true), tbl:vector(column.name), {}
-  local render_cell = guard.located(assert(column.render))
-  for position = 1, tbl.count do
-    local cell, lead = render_cell(values:label(position), row_at(position))
-    texts[position] = cell and (lead or "") .. tostring(cell) or nil
+---@param a any
+---@param b any
+---@return boolean # Whether they are equal, or are tables with equal contents.
+local function are_alike(a, b)
+  if type(a) ~= "table" or type(b) ~= "table" then return a == b end
+  for key, value in pairs(a) do
+    if value ~= b[key] and not are_alike(value, b[key]) then return false end
   end
-  return vector.of_values(texts, tbl.count)
-end
-
----A column's own values, as people see them.
----@param tbl xperf.Table
----@param name string
----@param lead? xperf.Field
----@return xperf.Field
-local function formatted_field(tbl, name, lead)
-  local column = tbl:column(name)
-  return {
-    vector = tbl:vector(name), style = STYLES[column.format] or column.format or "number", digits = column.digits,
-    is_signed = column.signed, suffix = column.suffix, lead = lead,
-  }
-end
-
----Lists where a column's text may come from, first choice first.
----@param choices xperf.Field[]
----@param tbl xperf.Table
----@param name string
----@param outer_lead? xperf.Field That of the column which this one stands in for.
-local function add_choices(choices, tbl, name, outer_lead)
-  local column = tbl:column(name)
-  if column.render then
-    table.insert(choices, { vector = rendered(tbl, column), style = "exact", lead = outer_lead })
+  for key in pairs(b) do
+    if a[key] == nil then return false end
   end
-  local lead = column.lead and formatted_field(tbl, column.lead, outer_lead) or outer_lead
-  for _, other in ipairs(column.shown_as or {}) do
-    if other ~= name then add_choices(choices, tbl, other, lead) end
+  return true
+end
+
+---A recording with thousands of events has a table for each, and those are the parts of one whole. The engine's fields
+---are made once for the whole, and each part is a range of its rows.
+---@generic T
+---@param self xperf.Output
+---@param tbl xperf.Table
+---@param request any What the result depends on, besides the table.
+---@param prepare fun(whole: xperf.Table): T
+---@return T
+local function prepared_for(self, tbl, request, prepare)
+  local whole, known = tbl:whole(), self.prepared
+  if whole == tbl then return prepare(tbl) end
+  if known.whole ~= whole or known.columns ~= tbl.all_columns or not are_alike(known.request, request) then
+    known.result = prepare(whole:described_as(tbl))
+    known.whole, known.columns, known.request = whole, tbl.all_columns, request
   end
-  table.insert(choices, formatted_field(tbl, name, lead))
-end
-
----@param tbl xperf.Table
----@param name string
----@param missing string
----@return xperf.Field
-local function shown_field(tbl, name, missing)
-  local choices = {}
-  add_choices(choices, tbl, name)
-  for i, choice in ipairs(choices) do choice.otherwise = choices[i + 1] end
-  choices[#choices].missing = tbl:column(name).missing or missing
-  return choices[1]
-end
-
----A column's values, as programs get them.
----@param tbl xperf.Table
----@param entry xperf.PatternField
----@param missing string
----@return xperf.Field
-local function exact_field(tbl, entry, missing)
-  return {
-    vector = entry.name and tbl:vector(entry.name), missing = missing,
-    style = entry.digits and "fixed" or "exact", digits = entry.digits, suffix = entry.suffix,
-    lead = entry.lead and formatted_field(tbl, entry.lead),
-  }
-end
-
----@param tbl xperf.Table
----@param entry xperf.PatternField
----@param pattern xperf.RowPattern
----@return xperf.Field
-local function pattern_field(tbl, entry, pattern)
-  local is_shown = entry.name ~= nil and (entry.shown or entry.shown == nil and pattern.shown)
-  local missing = pattern.missing or is_shown and "-" or pattern.escape == "json" and "null" or ""
-  local field
-  if entry.name == "reason" and not tbl.vectors.reason then
-    field = exact_field(tbl, {}, is_shown and "" or missing) -- any table may be asked for its reasons
-  elseif is_shown then
-    field = shown_field(tbl, entry.name, missing)
-  else
-    field = exact_field(tbl, entry, missing)
-  end
-  field.separator, field.before = entry.separator or pattern.separator or "\t", entry.before
-  field.is_optional, field.is_for_people = entry.optional, is_shown
-  return field
-end
-
----@param tbl xperf.Table
----@param pattern xperf.RowPattern
----@return (string|xperf.PatternField)[]
-local function fields_named_by(tbl, pattern)
-  if pattern.columns then return pattern.columns end
-  local names = {}
-  for _, column in ipairs(pattern.shown and tbl:shown_columns() or tbl.columns) do
-    if not column.nested then names[#names + 1] = column.name end
-  end
-  return names
+  return known.result
 end
 
 ---@param self xperf.Output
 ---@param tbl xperf.Table
----@param print_rows xperf.RowPrinter
 ---@param with_details? boolean
-local function print_all(self, tbl, print_rows, with_details)
-  if not (with_details and tbl.detail) then return print_rows(1, tbl.count) end
+---@param write fun(first: integer, last: integer) Takes positions in the table's whole.
+local function write_with_details(self, tbl, with_details, write)
+  local _, skipped = tbl:whole()
+  if not (with_details and tbl.detail) then return write(skipped + 1, skipped + tbl.count) end
   local row_at, detail = reading.checked_rows(tbl, true), guard.located(assert(tbl.detail))
   for position = 1, tbl.count do
-    print_rows(position, position)
+    write(skipped + position, skipped + position)
     detail(row_at(position), self)
   end
+end
+
+---@param tbl xperf.Table
+---@param pattern xperf.RowPattern
+---@return (string|xperf.PatternField)[] # A copy, which the format cannot change.
+local function entries_of(tbl, pattern)
+  local entries = {}
+  for i, entry in ipairs(pattern.columns or {}) do entries[i] = type(entry) == "table" and maps.copy(entry) or entry end
+  if pattern.columns then return entries end
+  for _, column in ipairs(pattern.shown and tbl:shown_columns() or tbl.columns) do
+    if not column.nested then entries[#entries + 1] = column.name end
+  end
+  return entries
 end
 
 ---@param self xperf.Output
@@ -208,16 +156,21 @@ end
 ---@param entries (string|xperf.PatternField)[]
 ---@param pattern xperf.RowPattern
 local function write_rows(self, tbl, entries, pattern)
-  local fields = {}
-  for i, entry in ipairs(entries) do
-    if type(entry) == "string" then entry = { name = entry } else guard.keys(entry, FIELD_KEYS, "key of a field") end
-    fields[i] = pattern_field(tbl, entry --[[@as xperf.PatternField]], pattern)
-  end
-  local print_rows = render.fields(fields):printer(self.sink, {
-    escape = pattern.escape or "inert", separator = pattern.separator or "\t",
-    start = pattern.start or "", finish = pattern.finish or "\n", between = pattern.between or "",
-  })
-  print_all(self, tbl, print_rows, pattern.details)
+  local request = {
+    entries, shown = pattern.shown, escape = pattern.escape, separator = pattern.separator, missing = pattern.missing,
+  }
+  local prepared = prepared_for(self, tbl, request, function(whole)
+    local list = {}
+    for i, entry in ipairs(entries) do
+      if type(entry) == "string" then entry = { name = entry } else guard.keys(entry, FIELD_KEYS, "key of a field") end
+      list[i] = fields.of_pattern(whole, entry --[[@as xperf.PatternField]], pattern)
+    end
+    return render.fields(list)
+  end)
+  local _, skipped = tbl:whole()
+  write_with_details(self, tbl, pattern.details, function(first, last)
+    prepared:write_rows(self.sink, pattern, skipped + 1, first, last)
+  end)
 end
 
 ---@param tbl any
@@ -236,22 +189,7 @@ end
 ---@param pattern? xperf.RowPattern
 function Output:rows(tbl, pattern)
   pattern = checked_pattern(tbl, pattern)
-  write_rows(self, tbl, fields_named_by(tbl, pattern), pattern)
-end
-
----@param tbl xperf.Table
----@return xperf.Table? # One row, with the same columns.
-function output.totals_of(tbl)
-  if not tbl.totals then return nil end
-  local entries = {}
-  for i, column in ipairs(tbl.all_columns) do
-    entries[i] = { column, vector.of_values({ tbl.totals[column.name] }, 1) }
-    if column == reading.GIVEN then entries[i][2] = vector.of_values({ tbl.totals }, 1) end
-  end
-  if not tbl.vectors.reason then
-    table.insert(entries, { { name = "reason" }, vector.of_values({ tbl.totals.reason }, 1) })
-  end
-  return tables.of_vectors(1, entries)
+  write_rows(self, tbl, entries_of(tbl, pattern), pattern)
 end
 
 ---Writes a table's totals as `rows` writes a row, if it has any.
@@ -259,67 +197,8 @@ end
 ---@param pattern? xperf.RowPattern
 function Output:totals(tbl, pattern)
   pattern = checked_pattern(tbl, pattern)
-  local totals = output.totals_of(tbl)
-  if totals then write_rows(self, totals, fields_named_by(tbl, pattern), pattern) end
-end
-
----Narrows the widest columns of text until the table fits.
----@param shown xperf.ShownColumn[]
----@param widths integer[] Changed in place.
----@param available integer
-function output.narrow(shown, widths, available)
-  local total = GAP * (#widths - 1)
-  for i, width in ipairs(widths) do
-    widths[i] = math.min(width, math.max(available, NARROWEST))
-    total = total + widths[i]
-  end
-  for _ = available, total - 1 do
-    local widest, widest_score = nil, 0
-    for i, column in ipairs(shown) do
-      -- A column that knows how to shorten its names holds the subject of the table, and keeps more.
-      local score = column.numeric and 0 or widths[i] * (column.shorten and 1 or 2)
-      if widths[i] > NARROWEST and score > widest_score then widest, widest_score = i, score end
-    end
-    if not widest then return end
-    widths[widest] = widths[widest] - 1
-  end
-end
-
----@param tbl xperf.Table
----@param shown xperf.ShownColumn[]
----@return xperf.Field[]
-local function aligned_fields(tbl, shown)
-  local fields = {}
-  for i, column in ipairs(shown) do
-    fields[i] = shown_field(tbl, column.name, "-")
-    fields[i].is_right_aligned, fields[i].is_share = column.numeric, column.format == "percent"
-  end
-  return fields
-end
-
----@param field xperf.Field
----@param count integer
----@param width integer
----@param shorten fun(text: string, width: integer): string
----@return xperf.Field # With shorter text for the cells that are too wide.
-local function shortened(field, count, width, shorten)
-  local cells, texts = render.fields({ field }), {}
-  for position = 1, count do
-    local cell = cells:cell(1, position)
-    texts[position] = text.width(cell) > width and shorten(cell, width) or nil
-  end
-  return { vector = vector.of_values(texts, count), otherwise = field, style = "exact" }
-end
-
----@param self xperf.Output
----@param shown xperf.ShownColumn[]
----@param widths integer[]
-local function write_headings(self, shown, widths)
-  local fields = {}
-  for i, column in ipairs(shown) do
-    fields[i] = { style = "exact", missing = column.title, is_right_aligned = column.numeric }
-  end
-  render.fields(fields):aligned_printer(self.sink, widths, GAP, true)(1, 1)
+  local totals = fields.totals_of(tbl)
+  if totals then write_rows(self, totals, entries_of(tbl, pattern), pattern) end
 end
 
 ---Writes a table as people read it: headings, rows in aligned columns with their details, and totals. On a terminal it
@@ -330,36 +209,18 @@ function Output:aligned(tbl, options)
   checked_pattern(tbl)
   options = options or {}
   guard.keys(options, ALIGNED_KEYS, "option of aligned")
-  local shown, totals = tbl:shown_columns(), output.totals_of(tbl)
-  local fields = aligned_fields(tbl, shown)
-  local body, last_row = render.fields(fields), totals and render.fields(aligned_fields(totals, shown))
-  local widest, widths = {}, {}
-  for i, column in ipairs(shown) do
-    local title_width = text.width(text.inert(column.title))
-    widest[i] = math.max(title_width, body:width(i, tbl.count), last_row and last_row:width(i, 1) or 0)
-    widths[i] = self.columns and widest[i] or math.min(widest[i], WIDEST_PADDING)
-  end
-  if self.columns then
-    output.narrow(shown, widths, self.columns)
-    for i, column in ipairs(shown) do
-      if column.shorten and widths[i] < widest[i] then
-        fields[i] = shortened(fields[i], tbl.count, widths[i], column.shorten)
-      end
-    end
-    body = render.fields(fields)
-  end
-  if options.headings ~= false then write_headings(self, shown, widths) end
-  print_all(self, tbl, body:aligned_printer(self.sink, widths, GAP), options.details ~= false)
-  if last_row then last_row:aligned_printer(self.sink, widths, GAP)(1, 1) end
+  local has_reasons = not tbl.hides_reasons and tbl:has("reason")
+  local prepared = prepared_for(self, tbl, has_reasons, function(whole)
+    return aligned.prepare(whole, tbl:shown_columns())
+  end)
+  local layout = aligned.measure(prepared, tbl, self.columns)
+  if options.headings ~= false then prepared.headings:write_aligned(self.sink, layout.widths, 1, 1, true) end
+  write_with_details(self, tbl, options.details ~= false, function(first, last)
+    layout.body:write_aligned(self.sink, layout.widths, first, last)
+  end)
+  if layout.totals then layout.totals:write_aligned(self.sink, layout.widths, 1, 1) end
 end
 
----@param tbl xperf.Table
----@param name string
----@return string[] # A column's cells as people see them.
-function output.cells(tbl, name)
-  local cells, texts = render.fields({ shown_field(tbl, name, "-") }), {}
-  for position = 1, tbl.count do texts[position] = cells:cell(1, position) end
-  return texts
-end
+output.cells = fields.cells
 
 return output

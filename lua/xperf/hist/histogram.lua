@@ -68,7 +68,7 @@ end
 ---@param output xperf.Output
 function histogram.write(bins, format, output)
   local most, labels, width = 0, {}, 0
-  local style = (format == "text" or format == "id") and "exact" or format or "number" --[[@as xperf.NumberStyle]]
+  local style = text.style_of(format)
   for i, bin in ipairs(bins) do
     local low = text.number(bin.low, style)
     labels[i] = bin.low == bin.high and low or low .. " - " .. text.number(bin.high, style)

@@ -1,15 +1,15 @@
 ---The modules of one kind on the search path, as a table of what each says that it is about.
 local loader = require("xperf.module.loader")
-local order = require("xperf.table.order")
+local search = require("xperf.module.search")
 local system = require("xperf.core.system")
 
 ---@param kind string
 ---@param notes xperf.Note[] Gets one for each module that does not load.
 ---@param builtin? table<string, {about: string?, path: string?}> What there is besides, unless a module replaces it.
----@return xperf.Table
+---@return xperf.TableSpec
 return function(kind, notes, builtin)
   local noun, rows, found = kind:gsub("s$", ""), {}, {}
-  for _, file in ipairs(require("xperf.module.search").list(kind)) do
+  for _, file in ipairs(search.list(kind)) do
     local ok, module = pcall(function()
       return require(loader.kinds[kind].compiler).compile(loader.read_found(file, kind))
     end)
@@ -24,8 +24,6 @@ return function(kind, notes, builtin)
     local path = each.path and system.real_path(each.path)
     rows[#rows + 1] = not found[name] and { [noun] = name, about = each.about, path = path } or nil
   end
-  return {
-    name = kind, columns = { { name = noun }, { name = "about" }, { name = "path" } },
-    rows = order.rows(rows, { { name = noun } }),
-  }
+  table.sort(rows, function(a, b) return a[noun] < b[noun] end)
+  return { name = kind, columns = { { name = noun }, { name = "about" }, { name = "path" } }, rows = rows }
 end

@@ -91,9 +91,10 @@ end
 ---@return string[]? names What there is instead.
 function loader.find(kind, word)
   if loader.is_path(word) then return loader.read(word, kind) end
+  local exact = search.find(kind, word)
+  if exact then return loader.read_found(exact, kind) end
   local names, other_case = {}, nil
   for i, file in ipairs(search.list(kind)) do
-    if file.name == word then return loader.read_found(file, kind) end
     if file.name:lower() == word:lower() then other_case = other_case or file end
     names[i] = file.name
   end

@@ -48,6 +48,13 @@ function search.folders(kind)
   return folders
 end
 
+---@param file string
+---@return string? # Nothing if the file is no module.
+local function module_name(file)
+  local name, extension = file:match("^([^.].*)%.(%a+)$")
+  return name and EXTENSIONS[extension:lower()] and name or nil
+end
+
 ---Every module of a kind, less those that an earlier one of the same name hides.
 ---@param kind string
 ---@return xperf.ModuleFile[]
@@ -55,14 +62,30 @@ function search.list(kind)
   local files, seen = {}, {}
   for _, folder in ipairs(search.folders(kind)) do
     for _, file in ipairs(system.list_folder(folder.path)) do
-      local name, extension = file:match("^([^.].*)%.(%a+)$")
-      if name and EXTENSIONS[extension:lower()] and not seen[name] then
+      local name = module_name(file)
+      if name and not seen[name] then
         seen[name] = true
         files[#files + 1] = { name = name, path = folder.path .. "/" .. file, shipped = folder.shipped }
       end
     end
   end
   return files
+end
+
+---The module that `list` would give for a name. The shipped folders are large, and are not listed for it.
+---@param kind string
+---@param name string
+---@return xperf.ModuleFile?
+function search.find(kind, name)
+  for _, folder in ipairs(search.folders(kind)) do
+    local is_ours = folder.path:sub(1, #HOME) == HOME
+    for _, file in ipairs(is_ours and { name .. ".lua", name .. ".yaml" } or system.list_folder(folder.path)) do
+      local path = folder.path .. "/" .. file
+      if module_name(file) == name and (not is_ours or system.status(path)) then
+        return { name = name, path = path, shipped = folder.shipped }
+      end
+    end
+  end
 end
 
 ---@param path string

@@ -147,8 +147,8 @@ end
 ---@param name string
 ---@return boolean
 function Table:has(name)
-  local values = self.vectors[name]
-  return values ~= nil and (name ~= "reason" or values:has_values())
+  local values = self:whole().vectors[name]
+  return values ~= nil and (name ~= "reason" or self.vectors.reason:has_values())
 end
 
 ---A column as people see it.
@@ -358,6 +358,21 @@ local SLICES = {
     return rawget(slices, name)
   end,
 }
+
+---Internal. Lets the parts of a table be printed with what was prepared for the first of them.
+---@return xperf.Table whole The table that this one is a part of, or else this one.
+---@return integer skipped How many of its rows come before these.
+function Table:whole()
+  if getmetatable(self.vectors) ~= SLICES then return self, 0 end
+  return self.vectors[1] --[[@as xperf.Table]], self.vectors[2] --[[@as integer]]
+end
+
+---Internal. The same rows, with another table's descriptions of the columns.
+---@param model xperf.Table
+---@return xperf.Table
+function Table:described_as(model)
+  return assemble(maps.copy(self), self.count, model.all_columns, self.vectors)
+end
 
 ---A table for each combination of the keys, in the order in which they first appear. The parts share this table's
 ---columns, so thousands of them cost little more than one.
