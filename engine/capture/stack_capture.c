@@ -33,7 +33,7 @@ static void skip_unless_wanted(xp_bpf *bpf, unsigned points, xp_capture_point po
         xp_bpf_skip(bpf, PROGRAMS[point]);
 }
 
-static xp_error *load_sampled(xp_stack_capture *self, unsigned points) {
+static xp_error *load_sampled(xp_stack_capture *self) {
     xp_bpf *bpf = &self->sampled;
     xp_error *error = xp_bpf_open(bpf, &xp_sampled_stacks_bpf);
     if (error)
@@ -42,11 +42,13 @@ static xp_error *load_sampled(xp_stack_capture *self, unsigned points) {
                              SCRATCHES_FOR_A_CPU * libbpf_num_possible_cpus());
     bpf_map__set_max_entries(xp_bpf_map(bpf, "stack_hints"), MOST_HINTS);
     xp_bpf_set(bpf, "xp_captures_stacks", &(bool){true}, sizeof(bool));
-    skip_unless_wanted(bpf, points, XP_AT_SAMPLE);
     return xp_bpf_load(bpf, NULL);
 }
 
-static xp_error *load_traced(xp_stack_capture *self, unsigned points, const xp_bpf_target *target) {
+xp_error *xp_stack_capture_trace(xp_stack_capture *self, unsigned points,
+                                 const xp_bpf_target *target) {
+    if (!(points & ~(1 << XP_AT_SAMPLE)))
+        return NULL;
     xp_error *error = xp_bpf_open(&self->traced, &xp_traced_stacks_bpf);
     if (error)
         return error;
@@ -56,19 +58,18 @@ static xp_error *load_traced(xp_stack_capture *self, unsigned points, const xp_b
     return xp_bpf_load(&self->traced, target);
 }
 
-xp_error *xp_stack_capture_new(xp_unwinding *unwinding, unsigned points,
-                               const xp_bpf_target *target, xp_stack_capture **capture) {
+xp_error *xp_stack_capture_new(xp_stack_capture **capture) {
     xp_stack_capture *self = xp_alloc(1, sizeof *self);
-    xp_error *error = load_sampled(self, points);
-    if (!error && points & ~(1 << XP_AT_SAMPLE))
-        error = load_traced(self, points, target);
-    if (error) {
+    xp_error *error = load_sampled(self);
+    if (error)
         xp_stack_capture_free(self);
-        return error;
-    }
+    else
+        *capture = self;
+    return error;
+}
+
+void xp_stack_capture_serve(xp_stack_capture *self, xp_unwinding *unwinding) {
     xp_unwinding_send_hints(unwinding, xp_bpf_map_fd(&self->sampled, "stack_hints"));
-    *capture = self;
-    return NULL;
 }
 
 void xp_stack_capture_free(xp_stack_capture *self) {

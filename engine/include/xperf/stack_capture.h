@@ -12,10 +12,12 @@ typedef enum xp_capture_point {
     XP_AT_PROBE,
 } xp_capture_point;
 
-// `target` is only read if a tracepoint or a probe is among the `points`, which has a bit for each.
-// Free it after the stage's recorder.
-xp_error *xp_stack_capture_new(xp_unwinding *unwinding, unsigned points,
-                               const xp_bpf_target *target, xp_stack_capture **capture);
+xp_error *xp_stack_capture_new(xp_stack_capture **capture);
+// Loads the programs for the tracepoints and probes among `points`, which has a bit for each.
+xp_error *xp_stack_capture_trace(xp_stack_capture *capture, unsigned points,
+                                 const xp_bpf_target *target);
+// From now on the capture has to outlive the stage.
+void xp_stack_capture_serve(xp_stack_capture *capture, xp_unwinding *unwinding);
 void xp_stack_capture_free(xp_stack_capture *capture);
 // `fd` is a "bpf-output" counter on the CPU, whose ring the stage has.
 xp_error *xp_stack_capture_set_ring(xp_stack_capture *capture, int cpu, int fd);

@@ -1,5 +1,4 @@
 ---The engine's stage that unwinds stacks while recording. See unwinding.h.
-local bpf = require("xperf.core.bpf")
 local counter = require("xperf.core.counter")
 local engine = require("xperf.core.engine")
 local C = engine.C
@@ -57,41 +56,6 @@ function Unwinding:totals()
     faults[name] = tonumber(totals.ends[index])
   end
   return tonumber(totals.stacks) --[[@as number]], faults
-end
-
----The BPF programs that send stack memory to a stage. See stack_capture.h.
----@class xperf.StackCapture
----@field handle any The `xp_stack_capture`.
-local Capture = {}
-Capture.__index = Capture
-
----@alias xperf.CapturePoint "sample"|"tracepoint"|"probe"
-
-local POINTS = { sample = 0, tracepoint = 1, probe = 2 }
-
----@param points table<xperf.CapturePoint, true>
----@param target xperf.BpfTarget
----@return xperf.StackCapture? capture
----@return string? problem Why programs cannot be loaded.
-function Unwinding:load_capture(points, target)
-  local handle, bits = engine.new("xp_stack_capture *[1]"), 0
-  for point in pairs(points) do bits = bits + 2 ^ POINTS[point] end
-  local problem = engine.consume(C.xp_stack_capture_new(self.handle, bits, bpf.target(target), handle))
-  if problem then return nil, problem end
-  return setmetatable({ handle = handle[0] }, Capture)
-end
-
----@param cpu integer
----@param fd integer
-function Capture:set_ring(cpu, fd) engine.check(C.xp_stack_capture_set_ring(self.handle, cpu, fd)) end
-
----@param point xperf.CapturePoint
----@param fd integer
-function Capture:attach(point, fd) engine.check(C.xp_stack_capture_attach(self.handle, POINTS[point], fd)) end
-
-function Capture:close()
-  if self.handle then C.xp_stack_capture_free(self.handle) end
-  self.handle = nil
 end
 
 return unwinding

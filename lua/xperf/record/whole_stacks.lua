@@ -10,6 +10,7 @@ local cut_stack_notes = require("xperf.samples.cut_stacks")
 local maps = require("xperf.maps")
 local numbers = require("xperf.core.numbers")
 local sampling = require("xperf.record.sampling")
+local stack_capture = require("xperf.core.stack_capture")
 local system = require("xperf.core.system")
 local unwinding = require("xperf.core.unwinding")
 
@@ -95,8 +96,13 @@ function WholeStacks:load_capture(target, inherit)
     wanted = wanted or points[event] ~= nil or event.unwinds and event.captures_stacks or false
   end
   for _, point in pairs(points) do kinds[point] = true end
-  self.capture = wanted and self.stage:load_capture(kinds, traced_tasks(points, target, inherit)) or nil
+  self.capture = wanted and stack_capture.of(target) or nil
   self.points = self.capture and points or {}
+  if not self.capture then return end
+  self.capture:serve(self.stage)
+  -- A kernel may take the one kind of program and refuse the others.
+  if not self.capture:trace(kinds, traced_tasks(points, target, inherit)) then return end
+  for event, point in pairs(points) do points[event] = point == "sample" and point or nil end
 end
 
 ---@private
