@@ -166,7 +166,9 @@ static void read_stack(const generator *self) {
     xp_emit_routine(self->out, "stack_text");
 }
 
-static void qualify_syscall(const generator *self, uint32_t slot) {
+static void read_syscall(generator *self, const xp_trace_field *field, uint32_t slot) {
+    read_number(self, field);
+    store_slot(self, slot, RESULT);
     call_on_task(self, "is_32_bit");
     xp_emit_immediate(self->out, BPF_LSH, RESULT, XP_COMPAT_SYSCALL);
     load_slot(self, A, slot);
@@ -196,8 +198,17 @@ static void combine(const generator *self, const xp_sum_step *step) {
         [XP_SUM_AT_LEAST] = BPF_JSGE};
     xp_assembler *out = self->out;
     load_slot(self, A, step->slot);
-    load_slot(self, B, step->slot + 1);
-    if (step->op == XP_SUM_DIVIDE || step->op == XP_SUM_REMAINDER) {
+    if (step->index)
+        load_slot(self, B, step->index);
+    else
+        xp_emit_constant(out, B, step->number);
+    if (step->op == XP_SUM_LEAST || step->op == XP_SUM_GREATEST) {
+        xp_label chosen = xp_new_label(out);
+        xp_emit_registers(out, BPF_MOV, RESULT, A);
+        xp_emit_jump_if_register(out, A, step->op == XP_SUM_LEAST ? BPF_JSLT : BPF_JSGT, B, chosen);
+        xp_emit_registers(out, BPF_MOV, RESULT, B);
+        xp_place_label(out, chosen);
+    } else if (step->op == XP_SUM_DIVIDE || step->op == XP_SUM_REMAINDER) {
         xp_emit_routine(out, step->op == XP_SUM_DIVIDE ? "quotient" : "remainder_of");
     } else if (step->op >= XP_SUM_EQUAL) {
         xp_label holds = xp_new_label(out);
@@ -238,7 +249,7 @@ static void evaluate(generator *self, const xp_sum_step *step) {
     case XP_SUM_STACK:
         return read_stack(self);
     case XP_SUM_SYSCALL:
-        return qualify_syscall(self, step->slot);
+        return read_syscall(self, &step->field, step->slot);
     case XP_SUM_FILE:
         load_slot(self, B, step->slot);
         xp_emit_constant(self->out, C, self->workspace);

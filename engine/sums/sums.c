@@ -184,18 +184,31 @@ static inline void add_row(xp_hist *rows, const uint64_t *slots) {
     xp_hist_add(rows, slots, amounts);
 }
 
+static inline int64_t right_of(const xp_sum_step *step, const uint64_t *slots) {
+    return step->index ? (int64_t)slots[step->index] : step->number;
+}
+
+static inline int64_t least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t greatest(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
 static void run(xp_sums *sums, const xp_sum_program *program, const event *taken, uint64_t *slots) {
     const xp_sample *sample = taken->sample;
     for (uint32_t next = 0; next < program->count;) {
         const xp_sum_step *step = &program->steps[next++];
         uint64_t *slot = &slots[step->slot];
-        const int64_t *operands = (const int64_t *)slot;
+        const int64_t *left = (const int64_t *)slot;
         // clang-format off
         switch (step->op) {
         case XP_SUM_CONSTANT: *slot = step->number; break;
         case XP_SUM_COPY: *slot = slots[step->index]; break;
         case XP_SUM_NUMBER: *slot = number_of(&step->field, sample); break;
         case XP_SUM_TEXT: *slot = text_of(sums, &step->field, sample); break;
+        case XP_SUM_SYSCALL: *slot = syscall_of(taken, number_of(&step->field, sample)); break;
         case XP_SUM_COMM: *slot = comm_of(sums, taken); break;
         case XP_SUM_PID: *slot = sample->pid; break;
         case XP_SUM_TID: *slot = sample->tid; break;
@@ -204,26 +217,27 @@ static void run(xp_sums *sums, const xp_sum_program *program, const event *taken
         case XP_SUM_PLACE: *slot = taken->hidden ? 0 : sample->location; break;
         case XP_SUM_STACK: *slot = stack_of(taken); break;
 
-        case XP_SUM_SYSCALL: *slot = syscall_of(taken, *slot); break;
         case XP_SUM_FILE: *slot = file_of(sums, &step->field, sample, *slot); break;
         case XP_SUM_FOLLOWS: *slot = !sums->follows_some || xp_map_find(&sums->followed, *slot); break;
-        case XP_SUM_ONE_OF: *slot = is_one_of(step->set, step->index, operands[0]); break;
+        case XP_SUM_ONE_OF: *slot = is_one_of(step->set, step->index, *left); break;
 
-        case XP_SUM_PLUS: *slot += slot[1]; break;
-        case XP_SUM_MINUS: *slot -= slot[1]; break;
-        case XP_SUM_TIMES: *slot *= slot[1]; break;
-        case XP_SUM_DIVIDE: *slot = xp_quotient(operands[0], operands[1]); break;
-        case XP_SUM_REMAINDER: *slot = xp_remainder(operands[0], operands[1]); break;
-        case XP_SUM_AND: *slot &= slot[1]; break;
-        case XP_SUM_OR: *slot |= slot[1]; break;
-        case XP_SUM_SHIFT_LEFT: *slot <<= slot[1] % 64; break;
-        case XP_SUM_SHIFT_RIGHT: *slot >>= slot[1] % 64; break;
-        case XP_SUM_EQUAL: *slot = operands[0] == operands[1]; break;
-        case XP_SUM_UNEQUAL: *slot = operands[0] != operands[1]; break;
-        case XP_SUM_LESS: *slot = operands[0] < operands[1]; break;
-        case XP_SUM_AT_MOST: *slot = operands[0] <= operands[1]; break;
-        case XP_SUM_GREATER: *slot = operands[0] > operands[1]; break;
-        case XP_SUM_AT_LEAST: *slot = operands[0] >= operands[1]; break;
+        case XP_SUM_LEAST: *slot = least(*left, right_of(step, slots)); break;
+        case XP_SUM_GREATEST: *slot = greatest(*left, right_of(step, slots)); break;
+        case XP_SUM_PLUS: *slot += right_of(step, slots); break;
+        case XP_SUM_MINUS: *slot -= right_of(step, slots); break;
+        case XP_SUM_TIMES: *slot *= right_of(step, slots); break;
+        case XP_SUM_DIVIDE: *slot = xp_quotient(*left, right_of(step, slots)); break;
+        case XP_SUM_REMAINDER: *slot = xp_remainder(*left, right_of(step, slots)); break;
+        case XP_SUM_AND: *slot &= right_of(step, slots); break;
+        case XP_SUM_OR: *slot |= right_of(step, slots); break;
+        case XP_SUM_SHIFT_LEFT: *slot <<= right_of(step, slots) & 63; break;
+        case XP_SUM_SHIFT_RIGHT: *slot >>= right_of(step, slots) & 63; break;
+        case XP_SUM_EQUAL: *slot = *left == right_of(step, slots); break;
+        case XP_SUM_UNEQUAL: *slot = *left != right_of(step, slots); break;
+        case XP_SUM_LESS: *slot = *left < right_of(step, slots); break;
+        case XP_SUM_AT_MOST: *slot = *left <= right_of(step, slots); break;
+        case XP_SUM_GREATER: *slot = *left > right_of(step, slots); break;
+        case XP_SUM_AT_LEAST: *slot = *left >= right_of(step, slots); break;
 
         case XP_SUM_JUMP: next = step->target; break;
         case XP_SUM_JUMP_IF_ZERO: next = *slot ? next : step->target; break;

@@ -18,6 +18,7 @@ typedef enum xp_sum_op {
     XP_SUM_COPY,     // to the slot `index`
     XP_SUM_NUMBER,   // to `field`
     XP_SUM_TEXT,     // to `field`
+    XP_SUM_SYSCALL,  // to `field`, with the bit XP_COMPAT_SYSCALL in a 32-bit process
     XP_SUM_COMM,
     XP_SUM_PID,
     XP_SUM_TID,
@@ -27,12 +28,14 @@ typedef enum xp_sum_op {
     XP_SUM_STACK,
 
     // These replace the value in `slot`.
-    XP_SUM_SYSCALL, // a call's number gets the bit XP_COMPAT_SYSCALL in a 32-bit process
     XP_SUM_FILE,    // a descriptor becomes the text of its name, where that is known
     XP_SUM_FOLLOWS, // a thread's id becomes 1 if the thread is measured, else 0
     XP_SUM_ONE_OF,  // becomes 1 if it is among the `index` ascending numbers of `set`, else 0
 
-    // These combine `slot` with the next, as signed numbers. Dividing by 0 gives 0.
+    // These combine `slot` with the slot `index`, or with `number` if that is 0, as signed numbers.
+    // Dividing by 0 gives 0.
+    XP_SUM_LEAST,
+    XP_SUM_GREATEST,
     XP_SUM_PLUS,
     XP_SUM_MINUS,
     XP_SUM_TIMES,

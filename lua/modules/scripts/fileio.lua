@@ -22,31 +22,34 @@ local BATCHES = { recvmmsg = "read", recvmmsg_time64 = "read", sendmmsg = "write
 -- On 32-bit x86 one call serves all sockets, by its first argument. The descriptor is in the program's memory.
 local SOCKETCALLS = { [9] = "write", [10] = "read", [11] = "write", [12] = "read", [16] = "write", [17] = "read" }
 
-local function is_in(value, operations)
-  for name in pairs(operations) do value = value .. (type(name) == "string" and ", '%s'" or ", %d"):format(name) end
+local function is_in(value, ...)
+  for _, operations in ipairs({ ... }) do
+    for name in pairs(operations) do value = value .. (type(name) == "string" and ", '%s'" or ", %d"):format(name) end
+  end
   return "one_of(" .. value .. ")"
 end
-local SOCKETCALL = "syscall == 'socketcall' and " .. is_in("args[1]", SOCKETCALLS)
 
-local calls = script:span {
-  from = { event = "raw_syscalls:sys_enter",
-    filter = ("%s or %s or %s"):format(is_in("syscall", FIRST), is_in("syscall", BATCHES), SOCKETCALL) },
-  to = "raw_syscalls:sys_exit",
-}
+local function calls(filter)
+  return script:span { from = { event = "raw_syscalls:sys_enter", filter = filter }, to = "raw_syscalls:sys_exit" }
+end
 
-local function sum(operations, file, amount, filter, chosen_by)
-  filter = filter or is_in("syscall", operations)
-  return script:sum(calls, {
-    name = amount == "bytes" and "fileio" or amount, filter = filter,
-    keys = { "comm", "pid", { name = "file", of = ("(%s) if %s else 0"):format(file, filter) },
-      { name = "operation", of = chosen_by or "syscall", label = function(call) return operations[call] end } },
-    fields = { { name = amount, of = "max(ret, 0)" }, { name = "errors", of = "ret < 0" },
+local function sum(spans, filter, file, operations, chosen_by, amount)
+  return script:sum(spans, {
+    name = amount or "fileio", filter = filter,
+    keys = { "comm", "pid", { name = "file", of = file },
+      { name = "operation", of = chosen_by, label = function(call) return operations[call] end } },
+    fields = { { name = amount or "bytes", of = "max(ret, 0)" }, { name = "errors", of = "ret < 0" },
       { name = "time", of = "duration" } },
   })
 end
-local transfers, copies = sum(FIRST, "file(args[1])", "bytes"), sum(OTHER, OTHER_FILE, "bytes")
-local sockets = sum(SOCKETCALLS, "'socket'", "bytes", SOCKETCALL, "args[1]")
-local batches = sum(BATCHES, "file(args[1])", "messages")
+
+local common = calls(is_in("syscall", FIRST))
+local rare = calls(is_in("syscall", OTHER, BATCHES, { socketcall = true }))
+local transfers = sum(common, nil, "file(args[1])", FIRST, "syscall")
+local copies = sum(rare, is_in("syscall", OTHER), OTHER_FILE, OTHER, "syscall")
+local batches = sum(rare, is_in("syscall", BATCHES), "file(args[1])", BATCHES, "syscall", "messages")
+local sockets = sum(rare, "syscall == 'socketcall' and " .. is_in("args[1]", SOCKETCALLS), "'socket'", SOCKETCALLS,
+  "args[1]")
 
 script:on_finish(function()
   transfers:merge(copies):merge(sockets):print { limit = script.options.top }

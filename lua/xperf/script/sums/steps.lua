@@ -18,7 +18,7 @@ local steps = {}
 local OPERATORS = {
   ["+"] = "plus", ["-"] = "minus", ["*"] = "times", ["/"] = "divide", ["%"] = "remainder", ["&"] = "and", ["|"] = "or",
   ["<<"] = "shift_left", [">>"] = "shift_right", ["<"] = "less", ["<="] = "at_most", [">"] = "greater",
-  [">="] = "at_least", ["=="] = "equal", ["!="] = "unequal",
+  [">="] = "at_least", ["=="] = "equal", ["!="] = "unequal", min = "least", max = "greatest",
 }
 local KINDS = { number = "number", unsigned = "number", letter = "number", text = "text", file = "text" }
 local NOUNS = {
@@ -165,8 +165,7 @@ function writers.name(self, node, slot)
     return of_task.type
   end
   if name == "syscall" and not node.scope and steps.call_number(event) then
-    self:read({ op = "number", slot = slot, field = steps.call_number(event) })
-    self:read({ op = "syscall", slot = slot })
+    self:read({ op = "syscall", slot = slot, field = steps.call_number(event) })
     return "syscall"
   end
   return node.scope == "task" and self:refuse_name(node) or self:field(node, slot)
@@ -218,13 +217,13 @@ function writers.one_of(self, node, slot)
     if node[i].op ~= "constant" then self.where:fail("one_of takes a value, and then numbers or texts in quotes") end
     for _, value in ipairs(self:meanings(type, node[i].value)) do set[#set + 1] = value end
   end
-  self:add({ op = "one_of", slot = slot, set = set })
+  self:add(#set == 1 and { op = "equal", slot = slot, value = set[1] } or { op = "one_of", slot = slot, set = set })
   return "number"
 end
 
 writers["not"] = function(self, node, slot)
   self:value(node[1], slot)
-  self:add({ op = "one_of", slot = slot, set = { 0 } })
+  self:add({ op = "equal", slot = slot, value = 0 })
   return "number"
 end
 
@@ -261,19 +260,6 @@ writers["if"] = function(self, node, slot)
   return self:either(first, second)
 end
 
-function writers.min(self, node, slot)
-  self:number(node[1], slot)
-  self:number(node[2], slot + 1)
-  self:add({ op = "copy", slot = slot + 2, index = slot })
-  self:add({ op = "copy", slot = slot + 3, index = slot + 1 })
-  self:add({ op = node.op == "min" and "less" or "greater", slot = slot + 2 })
-  local done = self:jump("jump_unless_zero", slot + 2)
-  self:add({ op = "copy", slot = slot, index = slot + 1 })
-  self:place(done)
-  return "number"
-end
-writers.max = writers.min
-
 function writers.follows(self, node, slot)
   self:number(node[1], slot)
   self:read({ op = "follows", slot = slot })
@@ -292,18 +278,23 @@ end
 ---@param slot integer
 ---@return xperf.SumType
 function Writer:operation(node, slot)
-  local compares = node.op == "==" or node.op == "!="
-  if compares and (node[1].op == "constant" or node[2].op == "constant") then
-    local varying = node[2].op == "constant" and 1 or 2
-    local test = { op = "one_of", node[varying], node[3 - varying] }
-    return self:value(node.op == "==" and test or { op = "not", test }, slot)
-  elseif compares then
-    self:either(self:value(node[1], slot), self:value(node[2], slot + 1))
-  else
-    self:number(node[1], slot)
-    self:number(node[2], slot + 1)
+  local op, left, right = OPERATORS[node.op], node[1], node[2]
+  local compares = op == "equal" or op == "unequal"
+  if compares and (left.op == "constant" or right.op == "constant") then
+    local test = right.op == "constant" and { op = "one_of", left, right } or { op = "one_of", right, left }
+    return self:value(op == "equal" and test or { op = "not", test }, slot)
   end
-  self:add({ op = OPERATORS[node.op], slot = slot })
+  local step = { op = op, slot = slot, index = slot + 1 }
+  if compares then
+    self:either(self:value(left, slot), self:value(right, slot + 1))
+  elseif type(right.value) == "number" then
+    self:number(left, slot)
+    step.index, step.value = nil, right.value
+  else
+    self:number(left, slot)
+    self:number(right, slot + 1)
+  end
+  self:add(step)
   return "number"
 end
 
