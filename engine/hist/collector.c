@@ -185,6 +185,8 @@ void xp_collector_flush(xp_collector *self) {
         xp_hist_free(self->shares[i]);
         self->shares[i] = NULL;
     }
+    for (size_t i = 0; self->session->horizon == UINT64_MAX && i < self->plan_count; i++)
+        xp_hist_drop_index(self->plans[i].hist);
 }
 
 static uint64_t renewed(xp_renewal *renewal, const xp_fact_column *column, size_t event,

@@ -88,6 +88,10 @@ uint32_t xp_hist_append(xp_hist *hist, const uint64_t *keys) {
     return row;
 }
 
+void xp_hist_drop_index(xp_hist *hist) {
+    xp_index_deinit(&((whole_hist *)hist)->index);
+}
+
 // Comes before any search.
 static inline void complete_index(xp_hist *hist) {
     xp_index *index = &((whole_hist *)hist)->index;

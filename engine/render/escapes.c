@@ -92,9 +92,19 @@ static void put_inert_escaped(xp_output *output, const char *text, size_t size, 
         put_field(output, text, size, escape == XP_ESCAPE_CSV, separator);
 }
 
+// Most names are such, and CSV leaves them as they are.
+static bool is_identifier(const char *text, size_t size) {
+    bool is_word = true;
+    for (size_t i = 0; i < size; i++)
+        is_word &= is_letter_or_digit(text[i]) || text[i] == '_';
+    return is_word;
+}
+
 void xp_put_escaped(xp_output *output, const char *text, size_t size, xp_escape escape,
                     const char *separator) {
-    if (escape == XP_ESCAPE_JSON) {
+    if (escape == XP_ESCAPE_CSV && !is_identifier(separator, 1) && is_identifier(text, size)) {
+        xp_output_write(output, text, size);
+    } else if (escape == XP_ESCAPE_JSON) {
         xp_text_put_json(output, text, size);
     } else if (escape == XP_ESCAPE_INERT) {
         xp_text_put_inert(output, text, size);

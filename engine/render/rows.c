@@ -9,6 +9,8 @@
 #include "xperf/render.h"
 #include "xperf/text.h"
 
+enum { SHORT_CELL = 32 };
+
 // A cell is put together here before it is measured or escaped.
 static xp_output new_scratch(void) {
     xp_output scratch = {.fd = -1};
@@ -112,22 +114,55 @@ static inline void put_brief(xp_output *output, const char *text) {
         xp_put_char(output, text[0]);
 }
 
-static void put_cell(xp_output *output, const xp_row_pattern *pattern, const xp_field *field,
-                     xp_label label, const xp_output *cell) {
-    bool is_infinite = label.kind == XP_LABEL_NUMBER && isinf(label.number);
+// A field's latest cell, escaped. In sorted rows most cells are the same as the one above.
+typedef struct written_cell {
+    xp_output text;
+    xp_label label;
+} written_cell;
+
+static void write_cell(written_cell *cell, const xp_row_pattern *pattern, xp_field *field,
+                       uint32_t row, xp_output *scratch) {
+    xp_label label = xp_column_label(&field->column, row);
+    bool is_own = !field->lead && !field->otherwise;
+    if (is_own && cell->text.bytes && label.kind == cell->label.kind &&
+        label.bits == cell->label.bits)
+        return;
+    const char *text = label.text;
+    size_t size = label.size;
+    if (!is_own || !xp_label_is_text(label)) {
+        scratch->size = 0;
+        label = compose(scratch, field, row);
+        text = scratch->bytes;
+        size = scratch->size;
+    }
+    cell->label = label;
+    cell->text.size = 0;
     bool is_text = label.kind == XP_LABEL_TEXT || field->lead ||
                    (label.kind == XP_LABEL_LITERAL && pattern->escape != XP_ESCAPE_JSON);
+    xp_output_room(&cell->text, size + SHORT_CELL);
     if (field->is_for_people || is_text)
-        xp_put_escaped(output, cell->bytes, cell->size, pattern->escape, pattern->separator);
-    else if (is_infinite)
-        xp_put_string(output, field->missing);
+        xp_put_escaped(&cell->text, text, size, pattern->escape, pattern->separator);
+    else if (label.kind == XP_LABEL_NUMBER && isinf(label.number))
+        xp_put_string(&cell->text, field->missing);
     else
+        xp_put(&cell->text, text, size);
+}
+
+static inline void put_cell(xp_output *output, const xp_output *cell) {
+    if (cell->size > SHORT_CELL) {
         xp_put(output, cell->bytes, cell->size);
+    } else { // a fixed size needs no call
+        memcpy(xp_output_room(output, SHORT_CELL), cell->bytes, SHORT_CELL);
+        output->size += cell->size;
+    }
 }
 
 void xp_render_rows(xp_output *output, const xp_row_pattern *pattern, uint32_t first,
                     uint32_t end) {
-    XP_CLEANUP(xp_output_deinit) xp_output cell = new_scratch();
+    XP_CLEANUP(xp_output_deinit) xp_output scratch = new_scratch();
+    XP_AUTOFREE written_cell *cells = xp_alloc(pattern->field_count, sizeof *cells);
+    for (uint32_t i = 0; i < pattern->field_count; i++)
+        xp_output_init(&cells[i].text, -1);
     for (uint32_t row = first; row < end && !output->error; row++) {
         fetch_ahead(pattern->fields, pattern->field_count, row, end);
         put_brief(output, row > pattern->opening_row ? pattern->between : "");
@@ -135,17 +170,18 @@ void xp_render_rows(xp_output *output, const xp_row_pattern *pattern, uint32_t f
         bool is_first = true;
         for (uint32_t i = 0; i < pattern->field_count; i++) {
             xp_field *field = &pattern->fields[i];
-            cell.size = 0;
-            xp_label label = compose(&cell, field, row);
-            if (label.kind == XP_LABEL_MISSING && field->is_optional)
+            write_cell(&cells[i], pattern, field, row, &scratch);
+            if (cells[i].label.kind == XP_LABEL_MISSING && field->is_optional)
                 continue;
             put_brief(output, is_first ? "" : field->separator);
             put_brief(output, field->before);
-            put_cell(output, pattern, field, label, &cell);
+            put_cell(output, &cells[i].text);
             is_first = false;
         }
         put_brief(output, pattern->finish);
     }
+    for (uint32_t i = 0; i < pattern->field_count; i++)
+        xp_output_deinit(&cells[i].text);
 }
 
 // The escape code that a cell starts with, or NULL.

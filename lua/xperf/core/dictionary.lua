@@ -63,14 +63,14 @@ end
 
 ---An empty dictionary, which `id_of` fills. The first of the values with one identity stands for them all.
 ---@param value_type? xperf.ValueType
----@param expected? integer How many values it will hold, if that is known.
+---@param expected? integer How many values it will hold at most, if they are small integers.
 ---@return xperf.Dictionary
 function dictionary.new(value_type, expected)
   local values = new_table(expected or 0, 0)
   local self = dictionary.of(values, value_type)
   local identity_of, by_identity = self.type.identity, {}
   -- The JIT cannot look up a large, negative or fractional number in a table that also holds small integers.
-  local dense, sparse = {}, {}
+  local dense, sparse = new_table(expected or 0, 0), {}
 
   local function add(ids, value)
     if value == nil or value ~= value then return 0 end

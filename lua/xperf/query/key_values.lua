@@ -27,8 +27,11 @@ KeyValues.__index = KeyValues
 ---@return xperf.KeyValues
 function key_values.new(key, known, only)
   local by_ids = not key.value and (key.source.copy or key.source.label) ~= nil
+  -- Growing to a million symbols takes as long as numbering them.
+  local expected = by_ids and key.source.symbols and only and only.session and only.session:location_count() or nil
   return setmetatable({
-    key = key, known = known, numbers = dictionary.new(), values = {}, by_ids = by_ids, owners = {}, ids = {},
+    key = key, known = known, numbers = dictionary.new(nil, expected),
+    values = {}, by_ids = by_ids, owners = {}, ids = {},
     only = by_ids and only or nil, lasting = 0,
   }, KeyValues)
 end

@@ -237,9 +237,11 @@ function Table:pick(positions, count)
       positions[i - 1] = position
     end
   end
-  local vectors = {}
+  local vectors, picked = {}, {}
   for _, column in ipairs(self.all_columns) do
-    vectors[column.name] = self.vectors[column.name]:pick(positions, count)
+    local values = self.vectors[column.name] -- which other columns may share
+    picked[values] = picked[values] or values:pick(positions, count)
+    vectors[column.name] = picked[values]
   end
   return assemble(maps.copy(self), count, self.all_columns, vectors)
 end
