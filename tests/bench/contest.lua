@@ -65,7 +65,7 @@ local function timed(entry, row, limits)
   local run = entry.first or measured(entry, row, limits, row.times_itself and OUTPUT or "/dev/null")
   if run.stated then
     local times = { run.stated }
-    for i = 2, row.section.name == "headline" and limits.runs or 1 do
+    for i = 2, (row.section.name == "headline" or row.alone) and limits.runs or 1 do
       times[i] = assert(measured(entry, row, limits, OUTPUT).stated)
     end
     run.seconds, run.stated = median(times), nil
@@ -132,7 +132,9 @@ end
 local function entry_of(contestant, row, env, job, check, share)
   local function command(arguments)
     local prefix = (row.under and row.under .. " " or "") .. (env and "env " .. env .. " " or "")
-    return arguments and inputs.expand(prefix .. "{program} " .. arguments, contestant.program, share)
+    local whole = contestant.command or arguments and "{program} " .. arguments
+    if row.beside then prefix = ("env -C %s %s"):format(inputs.expand(row.beside):gsub("/[^/]*'$", "'"), prefix) end
+    return arguments and inputs.expand(prefix .. whole, contestant.program, share)
   end
   return { name = contestant.name, is_peer = contestant.name ~= "xperf", job = command(job), check = command(check) }
 end
@@ -166,6 +168,12 @@ local function limits_of(row, options)
   return maps.merge(maps.copy(theirs), { slow = 2 * options.slow }), theirs
 end
 
+-- Leaves only the time that each contestant adds to the workload's own.
+local function subtract_alone(result, row, limits)
+  local alone = time_ours(entry_of({ name = "alone", command = row.alone }, row, nil, row.job), row, limits).seconds
+  for _, run in ipairs({ result, unpack(result.rivals) }) do run.seconds = run.seconds and run.seconds - alone end
+end
+
 local contest = { prepare = entries }
 
 -- Returns { seconds, peak, tiny, tenth, agreement, rivals }, where a rival that failed has no seconds; or
@@ -184,6 +192,7 @@ function contest.run(row, rivals, options)
   result.tiny = ours.tiny and time_ours(ours.tiny, row, our_limits).seconds
   result.tenth = ours.tenth and time_ours(ours.tenth, row, our_limits).seconds
   result.agreement, result.rivals = share, time_rivals(theirs, row, their_limits)
+  if row.alone then subtract_alone(result, row, our_limits) end
   if our_tally and witnesses == theirs and theirs[2] then
     strike_out_wrong(result, our_tally, theirs, row, their_limits)
   end

@@ -45,6 +45,9 @@ local MAKERS = {
   ["pages.data"] = recording("-m 64M -d -c 1 -e page-faults", "perl -e '$x = q(a) x (2048 * %d)'", 200000),
   counted = function(path) support.must({ "cp", support.workload("counted.c"), path }) end,
   scan = function(path) support.must({ "gcc", "-O2", "-o", path, support.root .. "/tests/bench/programs/scan.c" }) end,
+  getppid = function(path)
+    support.must({ "gcc", "-O2", "-o", path, support.root .. "/tests/bench/programs/getppid.c" })
+  end,
   ["java.data"] = recording("-e cpu-clock -F 4000 -g", JAVA, 6),
   ["zstd.data"] = recording("-e cpu-clock -F 50000 -z", FLAT, 8),
   ["pipe.data"] = recording("-e cpu-clock -F 50000 -o -", FLAT, 8),

@@ -57,7 +57,14 @@ local function peers_of(words)
   return peers
 end
 
+local function tools_of(row)
+  local tools = {}
+  for name, command in pairs(row.tools) do tools[#tools + 1] = { name = name, command = command } end
+  return tools
+end
+
 local function run_row(row, rivals, options)
+  rivals = row.tools and tools_of(row) or rivals
   local started, ok, result = system.now(), true, { skipped = ("name %s as a peer"):format(row.against) }
   if rivals[1] or not row.against then ok, result = pcall(contest.run, row, rivals, options) end
   result = ok and result or { failed = tostring(result) }
@@ -93,4 +100,4 @@ inputs.prepare(options)
 if options.markdown then return io.write(page[options.markdown](results.kept(rows))) end
 local peers = peers_of(words)
 if not options.inputs then return run_all(rows, peers, options) end
-for _, row in ipairs(rows) do contest.prepare(row, peers[row.against]) end
+for _, row in ipairs(rows) do contest.prepare(row, peers[row.against] or {}) end

@@ -32,10 +32,11 @@ describe("a declared sum", function()
 
   it("combines its fields, and has the same distribution every way", function()
     local rows = same_every_way(script_of(([[
-      local seeks = script:sum(%s, { name = "seeks", keys = { "comm", { name = "parity", of = "offset %% 2" } }, fields = {
-        "offset", { name = "least", of = "offset - 5", combine = "min" }, { name = "most", of = "-offset", combine = "max" },
-        { name = "middle", of = "offset", combine = "mean" }, { name = "calls", combine = "count" },
-        { name = "cube", of = "(offset - 300) * offset * offset", combine = "distribution" } } })
+      local seeks = script:sum(%s, { name = "seeks", keys = { "comm", { name = "parity", of = "offset %% 2" } },
+        fields = { "offset", { name = "least", of = "offset - 5", combine = "min" },
+          { name = "most", of = "-offset", combine = "max" }, { name = "middle", of = "offset", combine = "mean" },
+          { name = "calls", combine = "count" },
+          { name = "cube", of = "(offset - 300) * offset * offset", combine = "distribution" } } })
       script:on_finish(function() seeks:print { order_by = "parity" } end)]]):format(SEEK)),
       workload("seeks 1000"), function(result) return result.seeks end)
     -- The offsets from 0 to 999, and then from 0 to 2.
@@ -118,9 +119,10 @@ describe("a declared sum", function()
   end)
 
   it("counts only the target, and leaves the tracepoint to its other users", function()
-    local inner = ("%s script -s %s --sum-in kernel --format json -- %s >inner.json"):format(support.quote(support.program),
-      script_of(([[local seeks = script:sum(%s) script:on_finish(function() seeks:print() end)]]):format(SEEK)),
-      "sh -c " .. support.quote("echo >go; read line <gone; " .. workload("seeks 10")))
+    local body = ("local seeks = script:sum(%s) script:on_finish(function() seeks:print() end)"):format(SEEK)
+    local inner = ("%s script -s %s --sum-in kernel --format json -- sh -c %s >inner.json"):format(
+      support.quote(support.program), script_of(body),
+      support.quote("echo >go; read line <gone; " .. workload("seeks 10")))
     local folder = support.folder()
     local result = support.must(("mkfifo go gone; %s & read line <go; %s; echo >gone; wait"):format(inner,
       "perf stat -x, -e syscalls:sys_enter_lseek --filter 'fd == 77' " .. workload("seeks 100")), { cwd = folder })
@@ -129,11 +131,12 @@ describe("a declared sum", function()
   end)
 
   it("says why it cannot be summed in the kernel, and is then summed in the engine", function()
-    local body = script_of([[local faults = script:sum("page-faults/period=1/", { keys = { "sym" }, fields = { "period" } })
-      script:on_finish(function() faults:print() end)]])
-    local run = ("%s script -s %s"):format(support.quote(support.program), body)
-    assert.matches("cannot sum in the kernel: .* not a tracepoint", support.run(run .. " --sum-in kernel -- true").stderr)
-    assert.matches("\ntouch,300,300\n", support.must(run .. " --format csv -- " .. scripts.workload() .. " toucher").stdout)
+    local run = ("%s script -s %s "):format(support.quote(support.program), script_of([[
+      local faults = script:sum("page-faults/period=1/", { keys = { "sym" }, fields = { "period" } })
+      script:on_finish(function() faults:print() end)]]))
+    assert.matches("cannot sum in the kernel: .* not a trace", support.run(run .. "--sum-in kernel -- true").stderr)
+    local result = support.must(run .. "--format csv -- " .. scripts.workload() .. " toucher")
+    assert.matches("\ntouch,300,300\n", result.stdout)
   end)
 
   it("names a mistake before the command runs", function()
@@ -141,7 +144,7 @@ describe("a declared sum", function()
     local script = scripts.file('script:sum("sched:sched_switch", {\n keys = { "prev_stat" } })')
     for _, arguments in ipairs({ { "script", "-s", script, "--", "touch", "ran" }, { "check", script } }) do
       local result = support.xperf(arguments, { cwd = folder })
-      assert.matches("hook.lua:3: sched:sched_switch: unknown name 'prev_stat'; did you mean 'prev_state'", result.stderr)
+      assert.matches("hook.lua:3: sched:sched_switch: unknown name 'prev_stat'; .* 'prev_state'", result.stderr)
     end
     assert.equal("", support.must({ "ls", folder }).stdout)
   end)
@@ -154,7 +157,9 @@ describe("syscalls", function()
     local counts = same_every_way("syscalls", workload("files"), function(result)
       local counts = {}
       for _, found in ipairs(result.syscalls) do counts[found.comm .. " " .. found.syscall] = found.count end
-      for _, found in ipairs(result.errors) do counts[found.comm .. " " .. found.syscall .. " " .. found.error] = found.count end
+      for _, found in ipairs(result.errors) do
+        counts[found.comm .. " " .. found.syscall .. " " .. found.error] = found.count
+      end
       return counts
     end)
     assert.same({ 11, 1, 2 }, { counts["summed write"], counts["summed write EBADF"], counts["summed splice"] })
@@ -196,8 +201,9 @@ describe("fileio", function()
       end
       local folder = require("xperf").real_path(result.folder) .. "/"
       assert.same({ 9000, 700, 100, 200, 400, 7 }, {
-        bytes(folder .. "source", "write"), bytes(folder .. "source", "copy from"), bytes(folder .. "ranged", "copy to"),
-        bytes(folder .. "sent", "copy to"), bytes(folder .. "spliced", "copy to"), bytes("memfd:scratch", "write"),
+        bytes(folder .. "source", "write"), bytes(folder .. "source", "copy from"),
+        bytes(folder .. "ranged", "copy to"), bytes(folder .. "sent", "copy to"),
+        bytes(folder .. "spliced", "copy to"), bytes("memfd:scratch", "write"),
       })
       assert.matches("^pipe:%[%d+%]$", row(result.fileio, { operation = "copy from", bytes = 400 }).file)
       assert.equal(1, row(result.fileio, { file = "fd 99" }).errors)
@@ -235,7 +241,9 @@ describe("a 32-bit program", function()
   it("has its own calls in syscalls and fileio", function()
     scripts.each_way(EVERY_WAY, "syscalls", support.quote(program), function(result)
       local counts = {}
-      for _, found in ipairs(result.syscalls) do counts[found.syscall] = found.comm == "i386" and found.count or counts[found.syscall] end
+      for _, found in ipairs(result.syscalls) do
+        if found.comm == "i386" then counts[found.syscall] = found.count end
+      end
       assert.same({ fork = 1, getpid = 200, write = 10, waitpid = 2, exit = 2 }, counts)
     end)
     scripts.each_way(EVERY_WAY, "fileio", support.quote(program), function(result)

@@ -1,5 +1,5 @@
-// Makes a cheap system call, or calls an empty function, many times. Prints the nanoseconds that
-// each took, and its own id first if a tracer has to attach: it then waits for a line.
+// Makes a cheap system call, or calls an empty function, many times. Prints the seconds of CPU time
+// that those took.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +26,6 @@ int main(int count, char **words) {
         else
             getppid();
     }
-    printf("%.1f\n", (now() - start) / calls);
+    printf("%.6f\n", (now() - start) / 1e9);
     return 0;
 }

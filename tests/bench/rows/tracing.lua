@@ -1,0 +1,59 @@
+-- What watching costs the program that is watched. Each tool reads only that one process.
+local common = require("bench.common")
+local tallies = require("bench.tallies")
+
+local rows = { title = "The cost of tracing" }
+
+local function bpftrace(start, finish, keys, command)
+  local program = ("%s /pid == cpid/ { @since[tid] = nsecs; } %s /@since[tid]/ "):format(start, finish)
+    .. ("{ @latency[%s] = hist(nsecs - @since[tid]); delete(@since[tid]); }"):format(keys)
+  -- A number in braces gets quotes of its own.
+  return ("bpftrace -q -e '%s' -c '%s'%s"):format(program, command:match("^([^{]*)(.*)"))
+end
+
+local function bpftrace_of_calls(command)
+  return bpftrace("tracepoint:raw_syscalls:sys_enter", "tracepoint:raw_syscalls:sys_exit", "comm, args->id", command)
+end
+
+local function count_of(name)
+  return tallies.by_line(function(line) return line:match("%f[%S](" .. name .. ") +([%d,]+)") end)
+end
+
+local BARS = tallies.by_line(function(line) return line:match("^(%[).-[%])] +(%d+) |") end)
+
+-- Both tools have to count the same calls.
+local function same_count(peer_tally)
+  return { tally = tallies.summed(count_of("getppid")), peer_tally = tallies.summed(peer_tally), share = 0.99 }
+end
+
+local CALLS = "./getppid syscall {1000000}"
+
+for _, rival in ipairs({
+  { name = "bpftrace", command = bpftrace_of_calls(CALLS), target = 2, tally = BARS },
+  { name = "syscount", command = "sh {bench}/programs/syscount.sh " .. CALLS, target = 1, tally = count_of("getppid") },
+}) do
+  rows[#rows + 1] = {
+    name = "added-syscalls-" .. rival.name, title = "Time that `script -s syscalls` adds to a million `getppid`",
+    job = "script -s syscalls -- " .. CALLS, alone = CALLS, beside = "{getppid}",
+    against = "tools", tools = { [rival.name] = rival.command }, target = rival.target,
+    check = same_count(rival.tally),
+  }
+end
+
+local FUNCTION_CALLS = "./getppid function {100000}"
+
+rows[#rows + 1] = {
+  name = "added-funclatency", title = "Time that `script -s funclatency` adds to 100,000 calls of an empty function",
+  job = "script -s funclatency --function ./getppid:empty -- " .. FUNCTION_CALLS, alone = FUNCTION_CALLS,
+  beside = "{getppid}", against = "tools", target = 1,
+  tools = { bpftrace = bpftrace("uprobe:./getppid:empty", "uretprobe:./getppid:empty", "comm", FUNCTION_CALLS) },
+  check = same_count(BARS),
+}
+
+rows[#rows + 1] = {
+  name = "traced-true", title = "`script -s syscalls -- true`, from start to exit",
+  job = "script -s syscalls -- /bin/true", against = "tools", tools = { bpftrace = bpftrace_of_calls("/bin/true") },
+  target = 5, check = common.sums_to("echo 1", count_of("exit_group")),
+}
+
+return rows
