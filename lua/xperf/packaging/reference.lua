@@ -2,8 +2,8 @@
 ---
 ---    xperf lua lua/xperf/packaging/reference.lua >docs/lua-api.md
 ---
----It has what `require("xperf")` gives, and every type that can be reached from there. Left out are the members that
----are `package` or `private`, and those whose description begins with "Internal".
+---It has what `require("xperf")` gives, the types that those functions name, and the types of TOPICS. Left out are the
+---members that are `package` or `private`, whose description begins with "Internal", or that name any other type.
 local annotations = require("xperf.packaging.annotations")
 
 local OPENING = [[
@@ -14,8 +14,31 @@ All of it comes from `require("xperf")`. [Modules](modules.md) says where each k
 [editors](install.md#editors) read too. A `?` marks what may be left out, or may be nil.
 ]]
 
+-- A topic's heading must not be the name of a type, since links go by headings.
+local TOPICS = {
+  { "Queries and tables", [[QuerySpec SectionSpec Table TableSpec Column ShownColumn NewColumn GroupMeasure Combining
+    JoinOptions CellFormat ValueType]] },
+  { "Writing", "Writable WriteOptions Format Document Note Measured Output RowPattern PatternField Escape" },
+  { "Commands", "CommandSpec OptionSpec Option CommandResult WatchSpec" },
+  { "Scripts", [[Script HookNeeds SampleHook OnRecord SampledMetric Spans DeclaredSpans Hist HistField HistOptions
+    Stats]] },
+  { "Samples", [[Sample SampledEvent SampledRecording Thread Symbol Dso Frame Stack Branch MemoryAccess Exact
+    LiveSpec]] },
+  { "Transforms", "TransformDefinition TransformFrame FrameChange" },
+  { "Counting", "CountersSpec Counters" },
+}
+
 local types = annotations.read(require("xperf.host").home .. "/lua/xperf")
-local queue, is_queued = { types.xperf }, { xperf = true }
+local is_public, others = {}, {}
+
+for _, topic in ipairs(TOPICS) do
+  for name in topic[2]:gmatch("%S+") do is_public["xperf." .. name] = types["xperf." .. name] end
+end
+for _, field in ipairs(types.xperf.fields) do
+  for name in field.type:gmatch("xperf%.%u%w*") do
+    if not is_public[name] then is_public[name], others[#others + 1] = assert(types[name], name), name end
+  end
+end
 
 ---@param name string
 ---@return string
@@ -29,14 +52,13 @@ local function cell(text)
   return (text:gsub("|", "\\|"))
 end
 
----Puts the types that a signature names on the page, too.
 ---@param signature string
----@return string links
+---@return string? links Nothing if it names a type that is not public.
 local function links_in(signature)
   local links, is_linked = {}, {}
   for name in signature:gmatch("xperf%.%u%w*") do
-    if types[name] and not is_queued[name] then queue[#queue + 1], is_queued[name] = types[name], true end
-    if types[name] and not is_linked[name] then
+    if not is_public[name] then return nil end
+    if not is_linked[name] then
       links[#links + 1], is_linked[name] = ("[%s](#%s)"):format(short(name), short(name):lower()), true
     end
   end
@@ -46,9 +68,10 @@ end
 ---@param signature string
 ---@param about string
 ---@param owner xperf.AnnotatedType
----@return string
+---@return string?
 local function row(signature, about, owner)
   local links = links_in((signature:gsub(owner.name:gsub("%.", "%%.") .. "%f[^%w.]", "")))
+  if not links then return nil end
   local meaning = about .. (links ~= "" and (about ~= "" and " " or "") .. "See " .. links .. "." or "")
   return ("| `%s` | %s |"):format(cell(short(signature)), cell(meaning))
 end
@@ -74,7 +97,7 @@ local function describe_method(method)
   end
   for i, result in ipairs(method.returns) do returns[i] = result.type end
   local results = returns[1] and ": " .. table.concat(returns, ", ") or ""
-  return (":%s(%s)%s"):format(method.name, table.concat(params, ", "), results), about
+  return (":%s(%s)%s"):format(method.name, table.concat(params, ", "), results), (about:gsub("^ ", ""))
 end
 
 ---@param own xperf.AnnotatedType
@@ -90,8 +113,8 @@ local function section(own)
       rows[#rows + 1] = row(signature, about, own)
     end
   end
-  local parts = { "## " .. short(own.name), own.about ~= "" and own.about or nil }
-  if own.is then
+  local parts = { (own == types.xperf and "## " or "### ") .. short(own.name), own.about ~= "" and own.about or nil }
+  if own.is and links_in(own.is) then
     local links, is_parent = links_in(own.is), types[own.is] and rows[1]
     parts[#parts + 1] = is_parent and ("It also has all that %s has."):format(links)
       or ("`%s`%s"):format(short(own.is), links ~= "" and ". See " .. links .. "." or "")
@@ -100,5 +123,10 @@ local function section(own)
   return table.concat(parts, "\n\n")
 end
 
-io.write(OPENING)
-for _, own in ipairs(queue) do io.write("\n", section(own), "\n") end -- which adds to the queue
+io.write(OPENING, "\n", section(types.xperf), "\n")
+for _, topic in ipairs(TOPICS) do
+  io.write("\n## ", topic[1], "\n")
+  for name in topic[2]:gmatch("%S+") do io.write("\n", section(assert(types["xperf." .. name], name)), "\n") end
+end
+if others[1] then io.write("\n## Other types\n") end
+for _, name in ipairs(others) do io.write("\n", section(types[name]), "\n") end
