@@ -190,6 +190,8 @@ static int64_t period_for(const sampler *self, const site *at, int64_t size) {
         return fixed_period;
     int64_t least = self->total / PERIODS_IN_THREAD, period = at->total / PERIODS_IN_SITE;
     least = least < USUAL_PERIOD ? least : USUAL_PERIOD;
+    // A site's first blocks are taken as they are, so that a rare one does not stand for much more.
+    least = least < 2 * at->total ? least : 2 * at->total;
     // A busy site goes on being sampled, since it may leak a few of its blocks.
     if (period / MOST_CALLS_IN_PERIOD > size)
         period = size * MOST_CALLS_IN_PERIOD;

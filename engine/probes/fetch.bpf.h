@@ -2,6 +2,7 @@
 // Runs at each hit of a probe: decides whether the hit counts, fetches the fields that were asked
 // for, and writes them out as a sample. xperf/fetch_plan.h describes what it is told.
 #include "capture/bpf_target.bpf.h"
+#include "capture/stack_capture.bpf.h"
 #include "probes/record.bpf.h"
 #include "xperf/fetch_plan.h"
 #include "xperf/unread.h"
@@ -38,7 +39,6 @@ MAP(records, ARRAY, __u32, xp_probe_record);
 MAP(hits, PERCPU_ARRAY, __u32, __u32);
 MAP(deferred, LRU_HASH, __u64, deferred_call);
 MAP(outputs, PERF_EVENT_ARRAY, __u32, __u32);
-MAP(twins, PERF_EVENT_ARRAY, __u32, __u32);
 MAP(predicates, ARRAY, __u32, xp_predicate);
 
 #include "probes/filter.bpf.h"
@@ -226,6 +226,29 @@ __noinline int append_counted(__u32 index, __u64 address, __u64 size, __u64 most
     return READ_CUT;
 }
 
+#ifdef NAMES_FILES
+_Static_assert(sizeof(file_name_buffer) <= XP_LONGEST_STRING,
+               "it is built where a string would go");
+
+// A descriptor that is not open has an empty name.
+__noinline int append_file_name(__u32 index, __u64 descriptor) {
+    xp_probe_record *record = bpf_map_lookup_elem(&records, &index);
+    __u64 at = record ? record->size : 0;
+    if (!record || at > plan.capacity)
+        return READ_CUT;
+    struct task_struct *task = (void *)bpf_get_current_task();
+    struct file___name *file = descriptor >> 32 ? NULL : open_file(task, descriptor);
+    file_name_buffer *name = (void *)(record->payload + at);
+    name->text[0] = '\0';
+    if (file)
+        name_file(task, file, name);
+    record->size = at + bpf_probe_read_kernel_str(name->path, FILE_NAME_BYTES, name->text);
+    return READ_WHOLE;
+}
+#else
+#define append_file_name(index, descriptor) READ_FAILED
+#endif
+
 static __always_inline int fetch_text(xp_probe_record *record, __u32 index, __u32 number,
                                       const evaluation *state) {
     const volatile xp_fetched_field *field = &plan.fields[number];
@@ -233,6 +256,8 @@ static __always_inline int fetch_text(xp_probe_record *record, __u32 index, __u3
     int outcome;
     if (field->kind == XP_FETCH_STRING) {
         outcome = append_string(index, state->value, field->in_kernel);
+    } else if (field->kind == XP_FETCH_FILE_STRING) {
+        outcome = append_file_name(index, state->value);
     } else if (field->kind == XP_FETCH_STRING_LIST) {
         outcome = append_list(index, state->value, field->size);
     } else {
@@ -402,9 +427,9 @@ static __always_inline void write_sample(void *context) {
     xp_probe_record *record = take_probe_record(&records);
     if (!record)
         return;
+    capture_stack(context);
     __u64 size = record->size;
     if (size <= plan.capacity + XP_LONGEST_STRING + 1) {
-        bpf_perf_event_output(context, &twins, BPF_F_CURRENT_CPU, record->payload, size);
         bpf_perf_event_output(context, &outputs, BPF_F_CURRENT_CPU, record->payload, size);
     }
     release_probe_record(record);

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "capture/bpf.h"
+#include "capture/stack_capture.h"
 #include "probes/record_layout.h"
 
-extern const xp_bpf_image xp_fetch_bpf, xp_fetch_sleeping_bpf;
+extern const xp_bpf_image xp_fetch_bpf, xp_fetch_sleeping_bpf, xp_fetch_files_bpf;
 
 enum { MOST_MARKS = 16384, MOST_DEFERRED = 4096 };
 
@@ -74,7 +74,6 @@ static void size_maps(xp_fetcher *self, const xp_fetcher_options *options) {
     bpf_map__set_max_entries(xp_bpf_map(bpf, "marks"), self->plan.uses_marks ? MOST_MARKS : 1);
     bpf_map__set_max_entries(xp_bpf_map(bpf, "deferred"), self->plan.may_defer ? MOST_DEFERRED : 1);
     bpf_map__set_max_entries(xp_bpf_map(bpf, "outputs"), cpus);
-    bpf_map__set_max_entries(xp_bpf_map(bpf, "twins"), cpus);
     bpf_map__set_max_entries(xp_bpf_map(bpf, "predicates"), self->plan.predicate_count + 1);
     bpf_map__set_max_entries(xp_bpf_map(bpf, "records"), cpus * XP_RECORDS_PER_CPU);
     // A string may start anywhere within the capacity.
@@ -93,17 +92,25 @@ static void fill_maps(xp_fetcher *self, const xp_fetcher_options *options) {
                             BPF_ANY);
 }
 
+static const xp_bpf_image *image_for(const xp_fetch_plan *plan) {
+    for (uint32_t i = 0; i < plan->field_count; i++)
+        if (plan->fields[i].kind == XP_FETCH_FILE_STRING)
+            return &xp_fetch_files_bpf;
+    return plan->may_sleep ? &xp_fetch_sleeping_bpf : &xp_fetch_bpf;
+}
+
 xp_error *xp_fetcher_load(const xp_fetcher_options *options, const xp_bpf_target *target,
                           xp_fetcher **fetcher) {
     xp_fetcher *self = xp_alloc(1, sizeof *self);
     self->plan = options->plan;
     self->name = xp_strdup(options->name ? options->name : "");
-    xp_error *error =
-        xp_bpf_open(&self->bpf, self->plan.may_sleep ? &xp_fetch_sleeping_bpf : &xp_fetch_bpf);
+    xp_error *error = xp_bpf_open(&self->bpf, image_for(&self->plan));
     error = error ? error : choose_programs(self);
     if (!error) {
         xp_bpf_set(&self->bpf, "plan", &self->plan, sizeof self->plan);
         size_maps(self, options);
+        if (options->stacks)
+            xp_stack_capture_share(options->stacks, &self->bpf);
         error = xp_bpf_load(&self->bpf, target);
     }
     if (error) {
@@ -156,8 +163,8 @@ xp_error *xp_fetcher_start(xp_fetcher *self, int counter, int program) {
     return error;
 }
 
-xp_error *xp_fetcher_set_output(xp_fetcher *self, int cpu, int output, bool is_twin) {
-    int map = xp_bpf_map_fd(&self->bpf, is_twin ? "twins" : "outputs");
+xp_error *xp_fetcher_set_output(xp_fetcher *self, int cpu, int output) {
+    int map = xp_bpf_map_fd(&self->bpf, "outputs");
     if (bpf_map_update_elem(map, &cpu, &output, BPF_ANY) != 0)
         return xp_error_system(errno, "cannot send a probe's samples to CPU %d's buffer", cpu);
     return NULL;

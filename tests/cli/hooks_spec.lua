@@ -206,7 +206,8 @@ describe("a mistake in a script", function()
   for what, case in pairs({
     ["a misspelt event"] = { 'script:on("page-fualts", print)', "no event .*did you mean 'page%-faults'" },
     ["a misspelt sample field"] = { 'script:on("*", function(s) print(s.com) end)', "did you mean 'comm'" },
-    ["a field of a plain event"] = { 'script:on("*", function(s) print(s.fields.x) end)', "only tracepoints have" },
+    ["a field of a plain event"] =
+      { 'script:on("*", function(s) print(s.fields.x) end)', "only tracepoints and probes have" },
     ["a kept sample"] = { 'local k script:on("*", function(s) k = k or s print(k.tid) end)', "kept past its hook" },
     ["a sample kept to the end"] = {
       'local k script:on("*", function(s) k = s end) script:on_finish(function() print(k.tid) end)', "kept past" },

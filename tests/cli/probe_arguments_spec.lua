@@ -101,6 +101,12 @@ describe("a probe's arguments", function()
     assert.is_number(found[1].envp)
   end)
 
+  it("name a descriptor's file", function()
+    local found = probes.fields({ "-e", "syscalls:sys_enter_read(file=fd:file)", "--filter", 'file ~ "/etc/p*"' },
+      { "head", "-c", "1", "/etc/passwd" })
+    assert.same({ "/etc/passwd", 1 }, { found[1].file, found[1].count })
+  end)
+
   it("are filtered", function()
     local program = probes.c()
     local function kept(filter)

@@ -1,4 +1,4 @@
-foreach(target recording tracepoints generated_code go_table typed_text)
+foreach(target recording tracepoints generated_code go_table usdt_notes typed_text)
   add_executable(fuzz_${target} ${target}.c)
   target_link_libraries(fuzz_${target} PRIVATE engine -fsanitize=fuzzer)
   set_target_properties(fuzz_${target} PROPERTIES ENABLE_EXPORTS ON)

@@ -116,6 +116,18 @@ for _, text in ipairs({
 }) do seed("events", text) end
 
 for _, text in ipairs({
+  "open_table(a=name,b=table->parent->widths[1]:s8,c=*(arg2+0x8):u32,d=arg1:string(arg2*2),e=range.low)/period=9/\n"
+    .. "-4@%edi 8@-8(%rbp,%rax,4) 8@16+sink(%rip) 1@$-5\na ~ '[a-f]*' && !(b < -1 || c & 0x10)",
+  "shop:request(t=arg2:string[],f=arg1:file,r=%rdi)\n8@[sp, 16] -4@w1 8@[x0, x1, lsl 3] 4@5\nt == x",
+  "delegate(r=retval,f=$frame,c=$cmdline,p=$task->mm->pgd)", "0x1000",
+}) do seed("probes", text) end
+do
+  local source = support.file("note.c", '#include <sys/sdt.h>\nvoid _start(int a) { STAP_PROBE2(p, n, a, "b"); }')
+  support.must({ "gcc", "-Os", "-s", "-nostdlib", "-static", "-Wl,-N", source, "-o", source .. ".elf" })
+  seed("usdt_notes", support.read(source .. ".elf"))
+end
+
+for _, text in ipairs({
   "min(a, 2e3) / b.p99 if not a >= 0x10 and #n else -abs(`x y` % .5)", "d_ratio(a[0], b) > = 1 && c | d ^ e",
   "cpu@event\\=0x3c@ * source_count(x) if has_event(y) else sqrt(floor(1))",
 }) do seed("formulas", text) end

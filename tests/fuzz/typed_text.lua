@@ -13,6 +13,7 @@ local ROOT, TARGET = os.getenv("XPERF_TEST_ROOT"), os.getenv("XPERF_FUZZ_TARGET"
 local function attempt(action, ...)
   local ok, result, second = xpcall(action, function(problem)
     local is_refusal = type(problem) == "string" and not problem:find("^[^%s']*/xperf/[%w_/]+%.lua:%d+: ")
+      and not problem:find(": [^%s']*/xperf/[%w_/]+%.lua:%d+: ")
       and not problem:find("^%.%.%.[%w_/]+%.lua:%d+: ") and not problem:find("^bad argument")
     return not is_refusal and debug.traceback(tostring(problem))
   end, ...)
@@ -39,13 +40,40 @@ local function make_up_machine()
     available_events = "sched:sched_switch\nsched:sched_swap\n" })
   require("xperf.event.sysfs").path = function(path) return sysfs .. "/" .. path end
   require("xperf.core.tracefs").path = function() return tracing end
-  require("xperf.core.counter").function_offset = function() return 0x1000 end
 end
 
 local targets = {}
 
 function targets.events(text)
   attempt(event.parse, text)
+end
+
+local probed
+
+-- Up to three parts: a function or a USDT probe with its values, the operands of a USDT note, and a filter.
+function targets.probes(text)
+  local place, operands, filter = text:match("^([^\n]*)\n?([^\n]*)\n?(.*)$")
+  for _, machine in ipairs({ "x86_64", "aarch64", "i386" }) do
+    local file = setmetatable({ machine = machine }, { __index = probed })
+    attempt(require("xperf.probe.scopes").of_usdt, file, { arguments = operands, offset = 0x1000 })
+  end
+  for _, kind in ipairs({ "uprobe", "uretprobe", "usdt" }) do
+    local parsed = attempt(event.parse, ("%s:%s:%s"):format(kind, probed.path, place))
+    local first = parsed and not parsed[2] and parsed[1].probe and parsed[1]
+    if first then attempt(require("xperf.probe").resolve, first) end
+    if first and first.resolved then
+      first.filter = filter ~= "" and filter or nil
+      attempt(require("xperf.probe.plan").of, first, false, { sampled = true })
+    end
+  end
+end
+
+local function build_probed()
+  package.path = ("%s/tests/?.lua;%s/tests/?/init.lua;%s"):format(ROOT, ROOT, package.path)
+  probed = require("xperf.probe.files").find(require("support.probes").c(), {})
+  -- Each probe's format would otherwise be kept.
+  local tracefs, invent = require("xperf.core.tracefs"), require("xperf.core.tracefs").invent
+  function tracefs.invent(name, lines, print) return invent(name, lines, print, 1) end
 end
 
 local EVERY_OPERAND = setmetatable({}, { __index = function(_, name) return #name - 1 end })
@@ -69,5 +97,6 @@ function targets.modules(text)
   end
 end
 
+if TARGET == "probes" then build_probed() end
 if TARGET == "events" then make_up_machine() end
 return targets[TARGET] or error("XPERF_FUZZ_TARGET names no target")

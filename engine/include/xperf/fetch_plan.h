@@ -69,6 +69,7 @@ typedef enum xp_fetch_kind {
     XP_FETCH_COUNTED_STRING, // its length has been put aside
     XP_FETCH_STRING_LIST,    // pointers of `size` bytes, up to a null one
     XP_FETCH_PACKED_LIST,    // strings end to end, whose length has been put aside
+    XP_FETCH_FILE_STRING,    // the name of the file that the value is a descriptor of
 } xp_fetch_kind;
 
 typedef struct xp_fetched_field {

@@ -6,6 +6,7 @@
 #include "xperf/bpf_target.h"
 #include "xperf/error.h"
 #include "xperf/fetch_plan.h"
+#include "xperf/stack_capture.h"
 
 typedef struct xp_fetcher xp_fetcher;
 
@@ -16,6 +17,7 @@ typedef struct xp_fetcher_options {
     const xp_place *places;
     size_t place_count;
     const xp_predicate *predicates;
+    const xp_stack_capture *stacks; // NULL unless samples are to have whole stacks
     const char *name; // of the kernel function, or of the tracepoint at the system call's exit
 } xp_fetcher_options;
 
@@ -32,8 +34,8 @@ xp_error *xp_fetcher_attach(xp_fetcher *fetcher, int counter);
 // Attaches the second program through another such event, and sets both going. With a `program` of
 // -1 it is the one that writes samples.
 xp_error *xp_fetcher_start(xp_fetcher *fetcher, int counter, int program);
-// Sends a CPU's samples to this PERF_COUNT_SW_BPF_OUTPUT event, or a copy of each to its twin.
-xp_error *xp_fetcher_set_output(xp_fetcher *fetcher, int cpu, int output, bool is_twin);
+// Sends a CPU's samples to this PERF_COUNT_SW_BPF_OUTPUT event.
+xp_error *xp_fetcher_set_output(xp_fetcher *fetcher, int cpu, int output);
 // The map in which the second program finds the payload. See probes/record.bpf.h.
 int xp_fetcher_records(const xp_fetcher *fetcher);
 xp_fetch_totals xp_fetcher_totals(const xp_fetcher *fetcher);

@@ -60,9 +60,10 @@ end
 ---@param places table[] Likewise those of `xp_place`, with lists of steps for its expressions.
 ---@param name? string
 ---@param target xperf.BpfTarget
+---@param stacks? xperf.StackCapture
 ---@return xperf.Fetcher? fetcher
 ---@return string? problem
-function fetcher.load(plan, places, name, target)
+function fetcher.load(plan, places, name, target, stacks)
   local options, steps, numbered = engine.new("xp_fetcher_options"), number_expressions(places)
   for key, value in pairs(plan) do
     if type(value) ~= "table" then options.plan[key] = key == "source" and constant("XP_FROM_", value) or value end
@@ -81,7 +82,7 @@ function fetcher.load(plan, places, name, target)
     end
   end
   options.plan.field_count, options.plan.predicate_count = #plan.fields, #plan.predicates
-  options.predicates, options.name = arrays[3], name
+  options.predicates, options.name, options.stacks = arrays[3], name, stacks and stacks.handle
   options.steps, options.step_count, options.places, options.place_count = arrays[1], #steps, arrays[2], #numbered
   local handle = engine.new("xp_fetcher *[1]")
   local problem = engine.consume(C.xp_fetcher_load(options, bpf.target(target), handle))
@@ -100,9 +101,8 @@ function Fetcher:start(counter, program) engine.check(C.xp_fetcher_start(self.ha
 
 ---@param cpu integer
 ---@param output integer
----@param is_twin boolean
-function Fetcher:set_output(cpu, output, is_twin)
-  engine.check(C.xp_fetcher_set_output(self.handle, cpu, output, is_twin))
+function Fetcher:set_output(cpu, output)
+  engine.check(C.xp_fetcher_set_output(self.handle, cpu, output))
 end
 
 ---@return {unread: number, cut: number, jumps: number, dropped: number}

@@ -22,7 +22,7 @@ local arguments = {}
 ---@field type? string
 ---@field length? xperf.Expression Of a string.
 
-local TYPES = { "u8", "u16", "u32", "u64", "s8", "s16", "s32", "s64", "string", "string[]" }
+local TYPES = { "u8", "u16", "u32", "u64", "s8", "s16", "s32", "s64", "string", "string[]", "file" }
 local LONGEST = 1000
 
 local space = S(" \t\r\n") ^ 0

@@ -248,7 +248,7 @@ function open.counter(event, place, extra)
   if not fd then return nil, explain(event, place, attr, assert(code)) end
   for _, name in ipairs(ADAPTED) do event.attr[name] = attr[name] end
   event.opened, event.restricted = true, event.restricted or restricted or nil
-  if event.on_cpus then event.running:set_output(assert(place.cpu), fd, event.twin_of ~= nil) end
+  if event.on_cpus then event.running:set_output(assert(place.cpu), fd) end
   if event.filter and not (event.running and event.running.applies_filter) and not counter.filter(fd, event.filter) then
     counter.close(fd)
     require("xperf.fail")("the kernel refuses the filter '%s' on %s; %s", event.filter, event.name,

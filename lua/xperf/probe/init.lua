@@ -237,7 +237,9 @@ function Running:start(target, options)
   local problem
   if fetches or plan.is_conditional(resolved) or wants_fields and not kernel_can_fetch(resolved) then
     local made, keyed, name = plan.of(event, not fetches, options)
-    self.fetcher, problem = fetcher.load(made, keyed, name, tasks_of(event, target, options))
+    local stacks = fetches and event.unwinds and require("xperf.core.stack_capture").of(target) or nil
+    self.fetcher, problem = fetcher.load(made, keyed, name, tasks_of(event, target, options), stacks)
+    event.captures_stacks = self.fetcher and stacks and true
   end
   if problem and (options.summed or event.settings.weight or not is_private) then
     fail(resolved.source:find("^function") and "this kernel has no kprobes, and fentry cannot stand in: %s"
@@ -270,9 +272,8 @@ end
 
 ---@param cpu integer
 ---@param fd integer The event's counter on that CPU.
----@param is_twin boolean It gets a copy of each sample.
-function Running:set_output(cpu, fd, is_twin)
-  self.fetcher:set_output(cpu, fd, is_twin)
+function Running:set_output(cpu, fd)
+  self.fetcher:set_output(cpu, fd)
 end
 
 ---@return xperf.Note[]

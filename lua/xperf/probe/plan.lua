@@ -116,6 +116,7 @@ function plan.of(event, only_gates, options)
   local is_system_call = probe.kind == "tracepoint" and name:find("^[%l_]*syscalls:") ~= nil
   if (is_system_call or resolved.places[1].file) and reads_programs_memory(resolved) then
     made.may_sleep = fetcher.may_sleep(resolved.source)
+    for _, field in ipairs(resolved.fields) do made.may_sleep = made.may_sleep and field.fetch ~= "file_string" end
     local call = not made.may_sleep and not options.summed and name:match("^syscalls:sys_enter_(.*)")
     made.may_defer = call and tracefs.id("mmap_lock:mmap_lock_released") ~= nil or false
     name = call and "sys_exit_" .. call or name

@@ -25,7 +25,7 @@ local values = {}
 
 ---@class xperf.FetchedField
 ---@field name string
----@field fetch "number"|"string"|"counted_string"|"string_list"|"packed_list"
+---@field fetch "number"|"string"|"counted_string"|"string_list"|"packed_list"|"file_string"
 ---@field size integer
 ---@field is_signed? boolean
 ---@field is_pointer? boolean
@@ -301,6 +301,9 @@ function values.compile(argument, scope)
     local start = assert(value.address)
     return { name = argument.name, fetch = "packed_list", size = scope.word },
       steps.join(steps.combine(value.strings_end, "subtract", start), steps.SWAP, start)
+  end
+  if type == "file" then
+    return { name = argument.name, fetch = "file_string", size = 4, in_kernel = true }, number_of(value, 4)
   end
   if type == "string[]" then
     return { name = argument.name, fetch = "string_list", size = scope.word }, number_of(value, scope.word)

@@ -44,7 +44,7 @@ local UNWINDING_FIELDS = bit.bor(numbers.SAMPLE.regs_user, numbers.SAMPLE.stack_
 local function can_have_twin(event)
   local is_plain = not event.group and not event.sample_read and not event.attr.branch_sample_type
   local is_software = event.pmu == "software" or event.pmu == "tracepoint" or event.probe ~= nil
-  return is_plain and (is_software or event.base == "cycles")
+  return is_plain and not event.on_cpus and (is_software or event.base == "cycles")
 end
 
 ---Only the twin is precise, since few of a PMU's counters can be.

@@ -79,7 +79,7 @@ function command.of(word, arguments)
       maps.merge(given, take_own(own, values))
       output.options = values
     end
-    return given
+    return given, ok and (values.attach or values.attach_thread or values.all_cpus) ~= nil
   end, function() return require("xperf.module.loader").load("scripts", word) end)
   if not loaded then
     output:abort(tostring(script))

@@ -20,7 +20,7 @@ definition.schema = { type = "record", fields = {
 ---@type xperf.Schema
 local NEEDS = { type = "record", fields = {
   stacks = SWITCH, addresses = SWITCH, period = { type = "integer" }, filter = TEXT, system_wide = SWITCH,
-  optional = SWITCH, args = { type = "map", of = TEXT },
+  optional = SWITCH, args = { type = "map", of = TEXT }, weight = TEXT,
 } }
 
 ---@type xperf.Schema
@@ -33,6 +33,7 @@ local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH } }
 ---@field stacks? boolean
 ---@field addresses? boolean `s.addr`, and the mappings of data.
 ---@field period? integer
+---@field weight? string One of `args`, in whose units the period counts.
 ---@field filter? string Lets the kernel leave samples out; the hook may still get them from a recording.
 ---@field system_wide? boolean The event also fires in other tasks than those that are measured.
 ---@field optional? boolean It is no error if there is no such event.
@@ -57,6 +58,8 @@ local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH } }
 ---@field hooks table<string, xperf.Hook[]> By kind: "sample", and each NAME of `on_NAME`.
 ---@field tasks? xperf.Tasks
 ---@field declarations? xperf.Declarations Those of `span` and `sum`.
+---@field attached boolean It runs live on what was already running: -p, -t or -a.
+---@field preloads xperf.Preload[] Internal.
 ---@field started? boolean
 ---@field failures string[] What `fail` has been told.
 ---@field on_start fun(self: xperf.Script, hook: fun())
@@ -170,6 +173,16 @@ function Script:metric(word)
   return require("xperf.script.metrics").named(word)
 end
 
+---Has the command that xperf launches load a library first, such as one with functions to probe.
+---@param library string A path, or the name of one that comes with xperf.
+---@param variables? table<string, string|number> To add to the command's environment.
+function Script:preload(library, variables)
+  if getmetatable(self) ~= "script" or type(library) ~= "string" then
+    error('name the library, as in script:preload("./libhooks.so")', 2)
+  end
+  table.insert(self.preloads, { library = library, variables = variables or {} })
+end
+
 ---Makes xperf exit with 1 and this message, after the script has finished and printed as usual.
 ---@param message string
 function Script:fail(message)
@@ -202,13 +215,13 @@ function definition.finish(script, time)
   for _, hook in ipairs(script.hooks.finish) do hook.call(time) end
 end
 
----@type (fun(options: xperf.Option[]): table<string, any>)?
+---@type (fun(options: xperf.Option[]): table<string, any>, boolean?)?
 local choose_values
 
 ---Calls `load`, during which a script that is declared gets its options' values from `choose`. They are needed
 ---that early because a script's hooks may depend on them.
 ---@generic T
----@param choose fun(options: xperf.Option[]): table<string, any>
+---@param choose fun(options: xperf.Option[]): table<string, any>, boolean? It also says whether it is `attached`.
 ---@param load fun(): T
 ---@return T
 function definition.with_values(choose, load)
@@ -224,10 +237,11 @@ function definition.new(given)
   local where = place.of_caller(2)
   local checked = schema.check(definition.schema, given or {}, where)
   local options = declared.declare(checked.options or {}, where:at("options"))
+  local values, attached = (choose_values or declared.placeholders)(options)
   local self = {
     about = checked.about, declared_options = options, started = false, tasks = false, failures = {},
-    declarations = false,
-    options = declared.values(options, (choose_values or declared.placeholders)(options)),
+    declarations = false, attached = attached or false, preloads = {},
+    options = declared.values(options, values),
     hooks = { sample = {}, interval = {}, read = {}, start = {}, finish = {} },
   }
   for _, kind in ipairs(definition.record_kinds) do self.hooks[kind] = {} end

@@ -1,8 +1,10 @@
 ---Starts recording exactly what a script hooks.
+local environment = require("xperf.core.environment")
 local fail = require("xperf.fail")
 local maps = require("xperf.maps")
 local names = require("xperf.script.names")
 local parse = require("xperf.event").parse
+local preload = require("xperf.script.preload")
 local recipe = require("xperf.script.recipe")
 local sources = require("xperf.script.sources")
 local spans = require("xperf.samples.spans")
@@ -137,5 +139,8 @@ return function(script, options, words, everywhere, run)
     script.declarations:run_by(sums, script.hooks)
     settings.events = leave_out_summed(script, options, words)
   end
-  return require("xperf.record.live").start(settings, words)
+  local own = environment.set(preload.environment(script.preloads))
+  local ok, live = pcall(require("xperf.record.live").start, settings, words)
+  environment.set(own)
+  return ok and live or error(live, 0)
 end

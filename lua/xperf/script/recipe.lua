@@ -3,6 +3,7 @@ local arguments = require("xperf.event.arguments")
 local fail = require("xperf.fail")
 local maps = require("xperf.maps")
 local names = require("xperf.script.names")
+local preload = require("xperf.script.preload")
 
 local recipe = {}
 
@@ -20,7 +21,7 @@ local recipe = {}
 ---@param into xperf.HookNeeds
 ---@param other xperf.HookNeeds
 local function merge(into, other)
-  for _, need in ipairs({ "stacks", "addresses", "period", "system_wide" }) do
+  for _, need in ipairs({ "stacks", "addresses", "period", "weight", "system_wide" }) do
     into[need] = into[need] or other[need]
   end
   for name, value in pairs(other.args or {}) do
@@ -76,6 +77,7 @@ end
 function recipe.event_text(wanted, own_stacks)
   local needs, terms = wanted.needs, {}
   terms[#terms + 1] = needs.period and ("period=%d"):format(needs.period) or nil
+  terms[#terms + 1] = needs.weight and "weight=" .. needs.weight or nil
   terms[#terms + 1] = needs.stacks and not own_stacks and "call-graph=auto" or nil
   terms[#terms + 1] = needs.system_wide and "system-wide" or nil
   if not (terms[1] or needs.args) or wanted.hook.events then return wanted.name end
@@ -109,7 +111,10 @@ function recipe.command(script)
   words[#words + 1] = self.any and self.any.stacks and "-g" or nil
   words[#words + 1] = self.addresses and "-d" or nil
   words[#words + 1] = self.switches and "--switch-events" or nil
-  return table.concat(words, " ") .. " -- COMMAND"
+  words[#words + 1] = script.preloads[1] and "-- env" or "--"
+  local variables = preload.environment(script.preloads)
+  for _, name in ipairs(maps.sorted_keys(variables)) do words[#words + 1] = quoted(name .. "=" .. variables[name]) end
+  return table.concat(words, " ") .. " COMMAND"
 end
 
 return recipe
