@@ -80,7 +80,8 @@ bool xp_file_status_of(const char *path, xp_file_status *status) {
                                .size = found.st_size,
                                .device = found.st_dev,
                                .inode = found.st_ino,
-                               .modified = found.st_mtime};
+                               .modified = found.st_mtime,
+                               .modified_ns = (uint32_t)found.st_mtim.tv_nsec};
     return true;
 }
 

@@ -10,11 +10,12 @@
 ---@field transform fun(definition: xperf.TransformDefinition): table Declares a transform of stacks.
 ---@field try_transform fun(module: string|table, stack: (string|table)[], argument: string?): string[] For tests.
 ---@field counters fun(spec: xperf.CountersSpec|string): xperf.Counters Counts events around code, or on a target.
+---@field counting xperf.Counting All that `stat` does: scopes, intervals, metrics and saved counts.
 ---@field stats fun(): xperf.Stats Running statistics with a distribution.
 ---@field samples fun(path: string?, options: table?): fun(): xperf.Sample Iterates over a recording.
 ---@field live_samples fun(spec: xperf.LiveSpec): (fun(): xperf.Sample?), xperf.Note[] Samples running processes for a
 ---  while. The notes are there once the loop has ended.
----@field own_function fun(stack: xperf.Stack): xperf.Symbol? The innermost function that the transform `own-code` keeps.
+---@field own_function fun(stack: xperf.Stack): xperf.Symbol? The innermost one that the transform `own-code` keeps.
 ---@field hist fun(spec: {keys: string[]?, fields: table?, name: string?, title: string?}): xperf.Hist A keyed table.
 ---@field query fun(paths: string|string[], spec?: xperf.QuerySpec): xperf.Table Sums recordings by some keys.
 ---@field diff fun(baseline: string|string[], paths: string|string[], spec?: xperf.QuerySpec): xperf.Table Compares.
@@ -28,6 +29,8 @@
 ---@field write fun(tables: xperf.Writable, options?: xperf.WriteOptions) Prints tables, as one document.
 ---@field render fun(tables: xperf.Writable, options?: xperf.WriteOptions): string What `write` would print.
 ---@field escape fun(value: any, escape: xperf.Escape, separator?: string): string One field, for a format.
+---@field width fun(text: string): integer The columns that shown text takes on a terminal.
+---@field memo fun(make: fun(key: any): any): table A table that makes the value of each key when it is first asked for.
 ---@field json fun(value: any): string A value as JSON, with every digit of its numbers.
 ---@field fail fun(message: string, ...: any) Ends the command with a message for its user, as for `string.format`.
 ---@field try_command fun(command: string, arguments?: string[]): xperf.CommandResult Runs a command module, for tests.
@@ -61,6 +64,7 @@ local providers = {
   try_transform = exported("xperf.stacks.transform", "try"),
 
   counters = exported("xperf.counting.counters", "new"),
+  counting = function() return require("xperf.counting") end,
   stats = exported("xperf.core.stats", "new"),
 
   samples = exported("xperf.samples.iterator", "over"),
@@ -81,6 +85,8 @@ local providers = {
   write = exported("xperf.formats.writing", "write"),
   render = exported("xperf.formats.writing", "render"),
   escape = exported("xperf.formats.writing", "escape"),
+  width = exported("xperf.core.text", "width"),
+  memo = exported("xperf.maps", "memo"),
   json = exported("xperf.core.json", "encode"),
   fail = exported("xperf.module.guard", "refuse"),
   try_command = exported("xperf.command.module", "try"),

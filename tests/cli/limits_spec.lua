@@ -21,8 +21,12 @@ describe("stat", function()
       { "software", 40030, 30, { 30, 30 } }, { "cpu", 40030, 40030, { 30, 30 } }, { "cpu", 40030, 40015, { 30, 15 } },
       { "cpu", 20, 10, { 20, 10 } },
     }) do
-      local cell = { event = { pmu = case[1] }, enabled = case[2], running = case[3] }
-      require("xperf.counting.bank").undo_leap(cell, 30)
+      local event, cell = { pmu = case[1], cgroup = "any", index = 1 }, {}
+      local readings = require("xperf.counting.readings").new({ event }, require("xperf.counting.scopes").GLOBAL, {})
+      local batch = require("xperf.core.counter").batch({ { fd = -1 } })
+      batch.readings[0].enabled, batch.readings[0].running = case[2], case[3]
+      readings.counts:store(batch, { readings:counter(event, 0) }, 30)
+      cell.enabled, cell.running = select(2, readings:get(event, 0))
       assert.same(case[4], { cell.enabled, cell.running })
     end
   end)

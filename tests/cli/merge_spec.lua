@@ -62,6 +62,22 @@ describe("merging", function()
     assert.matches("nan%.lua.*'key' gave NaN for ", counting.run("--merge " .. policy .. " true").stderr)
   end)
 
+  it("gives the line of a policy's mistake, and the nearest name", function()
+    for text, message in pairs({
+      ["key = function(counter) return counter.requset end"] = "requset'; did you mean 'request'",
+      ["key = function(counter) return tostring(counter.evnet) end"] = "did you mean 'event'",
+      ["key = 'request', combine = function(members) return members[1].vaule end"] = "did you mean 'value'",
+      ["key = 'request', combine = function() end"] = "'combine' must return a number, not nothing",
+    }) do
+      local policy = support.file("slip.lua", "return require('xperf').merge_policy {\n" .. text .. "\n}")
+      for _, result in ipairs({ counting.run("-e reads --merge " .. policy .. " true", MACHINE),
+        support.xperf({ "check", policy }) }) do
+        assert.equal(1, result.status)
+        assert.matches("slip%.lua:2: .*" .. message, result.stderr .. result.stdout)
+      end
+    end
+  end)
+
   it("gives each type of core a row, or one with --hybrid-merge", function()
     local core = { cpus = "0", ["events/touches"] = "event=2" }
     local hybrid = counting.sysfs({ cpu_core = core, cpu_atom = core })

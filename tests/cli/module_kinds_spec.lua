@@ -58,7 +58,16 @@ describe("the shipped modules", function()
           assert.same({ original.status, original.stdout }, { copy.status, copy.stdout })
           compared = compared + (original.status == 0 and #original.stdout or 0)
         end
-        assert.is_true(compared > 0 or name == "openmetrics") -- which is only for counts
+        if compared > 0 then return end
+        -- It is only for counts.
+        local counts = support.path("counts.data")
+        support.need_events()
+        support.ok({ "stat", "record", "-o", counts, "--per-thread", "true" })
+        local function counted(format)
+          return support.ok({ "stat", "report", "-i", counts, "--format", format }, copied).stderr
+        end
+        assert.matches("task%-clock", counted(name))
+        assert.equal(counted(name), counted("copy"))
       end)
     end
   end

@@ -1,12 +1,11 @@
 -- The rules from readings to metrics, on scripted readings.
 local column = require("support.counting").column
+local counter_set = require("xperf.counting.counter_set")
+local evaluations = require("xperf.counting.evaluation")
 local plan = require("xperf.counting.plan")
-local repeats = require("xperf.counting.repeats")
-local results = require("xperf.counting.results")
+local readings_of = require("xperf.counting.readings").new
 local scopes = require("xperf.counting.scopes")
 local support = require("support")
-local tables = require("xperf.counting.tables")
-local tally = require("xperf.counting.tally")
 
 -- Two sockets, each a node of two dies, each of one core with two threads.
 local MACHINE = {}
@@ -26,16 +25,34 @@ local function cell(event, value, fields)
   return fields
 end
 
--- Returns a function that evaluates one round of cells into rows by table name, and the evaluation.
+local function store(readings, cells)
+  for _, each in ipairs(cells) do
+    readings:set(each.event, each.task or each.cpu or 0, each.value, each.enabled, each.running)
+  end
+  return readings
+end
+
+-- Returns a function that evaluates one interval of cells into rows by table name, and the evaluation.
 local function rig(planned, options)
   options = options or {}
-  local kind = scopes.kind(options.scope, MACHINE)
-  local evaluation, counts = results.new(planned, options), tally.new(kind, options.scale ~= false, MACHINE)
+  local readings = readings_of(planned.events, scopes.kind(options.scope, MACHINE),
+    { scales = options.scale, machine = MACHINE })
+  local evaluation = evaluations.new(planned, options)
   return function(cells, duration)
-    local rows, result = {}, evaluation:result(counts:round(cells, duration or 1e9), options.scope ~= nil)
-    for _, tbl in ipairs(tables.of(evaluation, result, kind)) do rows[tbl.name] = tbl.rows end
+    local round, rows = store(readings, cells):take({ duration = duration or 1e9, time = 1 }), {}
+    round.time = nil
+    for _, tbl in ipairs(evaluation:document(round).tables) do rows[tbl.name] = tbl:rows() end
     return rows
   end, evaluation
+end
+
+-- The row of the mean of runs, each of which has one cell of `faults`.
+local function mean_of(cells_of)
+  local planned, runs = plan.new({ events = { "faults" } }), {}
+  for i, each in ipairs(cells_of(planned.events[1])) do
+    runs[i] = store(readings_of(planned.events, scopes.GLOBAL, {}), { each }):take({ duration = 1e9 })
+  end
+  return evaluations.new(planned, { ["repeat"] = #runs }):mean(runs).tables[1]:row(1)
 end
 
 -- One value for each event of the request, in order.
@@ -84,9 +101,9 @@ describe("readings", function()
 
   it("of a task with a counter per CPU are summed, then scaled once", function()
     local total = { value = 0, enabled = 0, running = 0 }
-    tally.add_cpu_of_task(total, 1200, 1000, 600)
-    tally.add_cpu_of_task(total, 809, 1000, 400)
-    assert.equal(2009, tally.scaled(total.value, total.enabled, total.running))
+    counter_set.add_cpu_of_task(total, 1200, 1000, 600)
+    counter_set.add_cpu_of_task(total, 809, 1000, 400)
+    assert.equal(2009, counter_set.scaled(total.value, total.enabled, total.running))
   end)
 
   it("of a thread are scaled to the time that it ran, whatever time the kernel says they were enabled", function()
@@ -212,24 +229,16 @@ end)
 
 describe("repeated runs", function()
   it("show the mean, and its standard error over it", function()
-    local planned, kind, series = plan.new({ events = { "faults" } }), scopes.kind(), repeats.new()
-    local evaluation = results.new(planned, {})
-    for _, value in ipairs({ 90, 100, 110 }) do
-      series:add(evaluation:result(tally.new(kind, true):round({ cell(planned.events[1], value) }, 1e9)))
-    end
-    local counter = series:mean(function(round) return evaluation:result(round) end).scopes[1].counters[1]
+    local counter = mean_of(function(event) return { cell(event, 90), cell(event, 100), cell(event, 110) } end)
     assert.equal(100, counter.value)
     assert.near(10 / math.sqrt(3), counter.spread, 1e-9)
   end)
 
   it("count a run in which nothing ran as 0, and leave out one that got no counter", function()
     for enabled, expected in pairs({ [0] = { 45, 100 }, [100] = { 90, 0 } }) do
-      local planned, kind, series = plan.new({ events = { "faults" } }), scopes.kind(), repeats.new()
-      local evaluation, event = results.new(planned, {}), planned.events[1]
-      for _, reading in ipairs({ cell(event, 90), cell(event, 0, { enabled = enabled, running = 0 }) }) do
-        series:add(evaluation:result(tally.new(kind, true):round({ reading }, 1e9)))
-      end
-      local counter = series:mean(function(round) return evaluation:result(round) end).scopes[1].counters[1]
+      local counter = mean_of(function(event)
+        return { cell(event, 90), cell(event, 0, { enabled = enabled, running = 0 }) }
+      end)
       assert.equal(expected[1], counter.value)
       assert.near(expected[2], counter.spread, 1e-9)
     end

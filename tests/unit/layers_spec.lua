@@ -1,5 +1,4 @@
 -- The Lua library requires only what the tables of docs/architecture.md allow.
-local lists = require("xperf.lists")
 local support = require("support")
 
 local LIBRARY = support.root .. "/lua/xperf/"
@@ -45,7 +44,7 @@ describe("the Lua library", function()
   end
 
   it("has a row for each of its parts", function()
-    assert.is_true(needs["cli/stat"].counting)
+    assert.is_true(needs["compare/measurer"].counting)
     for file in pairs(needs) do assert.is_number(layer_of[file:match("^[^/]+")], file .. ".lua is in no row") end
   end)
 

@@ -21,7 +21,8 @@ typedef struct xp_file_status {
     bool regular, directory, pipe;
     uint32_t mode, owner, group;
     uint64_t size, device, inode;
-    int64_t modified; // seconds since 1970
+    int64_t modified;     // seconds since 1970
+    uint32_t modified_ns; // within that second
 } xp_file_status;
 
 // Follows symbolic links. False if there is no such file.

@@ -69,6 +69,7 @@ return {
       about = "Also show these events, without judging them" },
     { name = "metrics", short = "M", value = "NAME|GROUP|FILE", list = true, complete = "metrics",
       about = "Also show these metrics; the budget can name those of a file" },
+    { name = "param", value = "NAME=NUMBER,...", list = true, about = "Set parameters of metrics" },
     { name = "repeat", short = "r", value = "N", type = "count",
       about = "Run each command exactly this often; otherwise ten times, and more while in doubt" },
     { name = "warmup", value = "N", type = "count", default = 1, about = "Runs of each command that do not count" },

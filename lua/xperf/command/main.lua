@@ -51,6 +51,14 @@ local function dispatch(arguments, outcome)
   outcome.name = name
   command = command.variant and command.variant(arguments) or command
   local values, words = options.parse(command, arguments)
+  local subcommand = command.subcommands and not values.after_dashes and command.subcommands[words[1]]
+  if subcommand then
+    local own = subcommand()
+    name = name .. " " .. table.remove(words, 1)
+    outcome.status = command.failure_status or 1
+    values, words = require("xperf.command.subcommands")(command, own, name, values, words)
+    command = own
+  end
   if values.help then return say(require("xperf.command.help").text(name, command)) end
   outcome.status, outcome.strict = command.failure_status or 1, values.strict
   jit.opt.start("hotloop=56") -- LuaJIT's default

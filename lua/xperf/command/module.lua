@@ -22,6 +22,7 @@ local commands = {}
 ---@field examples? string|string[] Whole command lines.
 ---@field writes? boolean It gets `--format`, `--output` and `--strict` for `xperf.write`, unless this is false.
 ---@field runs_command? boolean Its flags end at the first ordinary word.
+---@field subcommands? table<string, xperf.CommandSpec> Those that its first word may name, with options of their own.
 ---@field lacks? string Flags of perf to refuse by name, between spaces: each is `LONG` or `LONG/LETTER`.
 
 local TEXT, SWITCH = { type = "string" }, { type = "boolean" }
@@ -32,6 +33,7 @@ commands.schema = { type = "record", fields = {
   run = { type = "function", required = true }, about = { type = "string", default = "A command" },
   options = { type = "any" }, usage = { type = "list", of = TEXT, default = { "[OPTIONS] [ARGUMENT...]" } },
   examples = { type = "list", of = TEXT }, writes = SWITCH, runs_command = SWITCH, lacks = TEXT,
+  subcommands = { type = "map", of = { type = "any" } },
 } }
 
 ---@param given any
@@ -97,6 +99,12 @@ function commands.compile(module)
   local run = guard.located(command.run)
 
   command.options = options
+  for name, spec in pairs(command.subcommands or {}) do
+    -- Only the one that is used is compiled, which keeps start-up short.
+    command.subcommands[name] = function()
+      return commands.compile({ name = name, value = spec, place = module.place:at("subcommands"):at(name) })
+    end
+  end
   function command.run(values, words, test)
     local given, flags = {}, { on_document = test and test.on_document }
     for _, option in ipairs(own) do given[option.key] = values[command_options.key_of(option)] end

@@ -29,6 +29,7 @@ local lists = require("xperf.lists")
 ---@field lacks? string perf's flags that xperf refuses, between spaces: each is LONG or LONG/LETTER.
 ---@field runs_command? boolean Flags end at the first ordinary word.
 ---@field variant? fun(arguments: string[]): xperf.Command? Takes its place for some command lines.
+---@field subcommands? table<string, fun(): xperf.Command> Those that its first word may name.
 ---@field examples? string[]
 ---@field failure_status? integer
 ---@field run fun(options: table<string, any>, words: string[]): integer?

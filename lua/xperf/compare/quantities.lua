@@ -3,6 +3,8 @@ local descriptor = require("xperf.core.descriptor")
 local fail = require("xperf.fail")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
+local measurer = require("xperf.compare.measurer")
+local request = require("xperf.counting.request")
 local system = require("xperf.core.system")
 
 ---@class xperf.Quantity
@@ -73,7 +75,8 @@ function Gauge:plan(lines, options)
   end
   for _, name in ipairs(maps.sorted_keys(shown)) do table.insert(self.own, quantities.own(name)) end
   lists.append(events, options.event)
-  return { events = events, metrics = metrics[1] and metrics or nil, merge = "hybrid" }
+  if options.param and not metrics[1] then fail("--param needs a metric, in the budget or in -M") end
+  return { events = events, metrics = metrics[1] and metrics or nil, params = request.params(options) }
 end
 
 ---@param outcome xperf.Outcome
@@ -182,7 +185,7 @@ function quantities.gauge(lines, commands, options)
     streams = { stdin = null, stdout = printed, stderr = printed }, own = {}, asked = {},
     notes = require("xperf.counting.notes").new(),
   }, Gauge)
-  self.run = require("xperf.counting.measure")(self:plan(lines, options))
+  self.run = measurer(self:plan(lines, options))
   return self
 end
 

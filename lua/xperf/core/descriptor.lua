@@ -8,9 +8,12 @@ ffi.cdef([[
   int open(const char *path, int flags, ...);
   long read(int fd, void *bytes, size_t size);
   int fcntl(int fd, int request, ...);
+  int pipe2(int fds[2], int flags);
 ]])
 
 local O_RDWR, O_NONBLOCK, O_CLOEXEC, F_GETFD = 2, 0x800, 0x80000, 1
+
+local PIPE_SIZE = 65536
 
 local descriptor = {}
 
@@ -22,6 +25,14 @@ function descriptor.open(path, writable)
   local fd = C.open(path, O_CLOEXEC + O_NONBLOCK + (writable and O_RDWR or 0))
   if fd < 0 then return nil, system.error_text(ffi.errno()) end
   return fd
+end
+
+---@return integer read_end
+---@return integer write_end
+function descriptor.pipe()
+  local ends = engine.new("int[2]")
+  if C.pipe2(ends, O_CLOEXEC) < 0 then error("cannot make a pipe: " .. system.error_text(ffi.errno()), 0) end
+  return ends[0], ends[1]
 end
 
 ---@param fd integer
@@ -36,8 +47,8 @@ function descriptor.close(fd) C.close(fd) end
 ---@param fd integer One that is ready.
 ---@return string? bytes Nothing at the end.
 function descriptor.read(fd)
-  local bytes = engine.new("char[4096]")
-  local size = C.read(fd, bytes, 4096)
+  local bytes = engine.new("char[?]", PIPE_SIZE)
+  local size = C.read(fd, bytes, PIPE_SIZE)
   return size > 0 and ffi.string(bytes, size) or nil
 end
 

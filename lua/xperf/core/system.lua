@@ -67,6 +67,7 @@ end
 ---@field device number
 ---@field inode number
 ---@field modified integer Seconds since 1970.
+---@field modified_ns integer Within that second.
 
 ---@param path string
 ---@return xperf.FileStatus?
@@ -76,7 +77,7 @@ function system.status(path)
   return {
     regular = status.regular, directory = status.directory, pipe = status.pipe, mode = status.mode,
     owner = status.owner, group = status.group, size = tonumber(status.size) --[[@as number]],
-    modified = tonumber(status.modified) --[[@as integer]],
+    modified = tonumber(status.modified) --[[@as integer]], modified_ns = status.modified_ns,
     device = tonumber(status.device) --[[@as number]], inode = tonumber(status.inode) --[[@as number]],
   }
 end

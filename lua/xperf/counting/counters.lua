@@ -1,8 +1,8 @@
 ---`xperf.counters`: counting from a Lua program.
-local bank = require("xperf.counting.bank")
+local counter_set = require("xperf.counting.counter_set")
 local lists = require("xperf.lists")
 local plan = require("xperf.counting.plan")
-local scaled = require("xperf.counting.tally").scaled
+local scopes = require("xperf.counting.scopes")
 local targets = require("xperf.event.target")
 
 ---@class xperf.CountersSpec
@@ -20,9 +20,9 @@ local targets = require("xperf.event.target")
 ---@field package events xperf.CountedEvent[]
 ---@field package target xperf.Target
 ---@field package inherit boolean
----@field package bank? xperf.Bank
----@field package names string[] For each of the bank's cells.
----@field package slots integer[] The cells that count, in the order of the names.
+---@field package set? xperf.CounterSet
+---@field package names string[] For each of the slots.
+---@field package slots integer[] The open counters that count, in the order of the names.
 ---@field package on? boolean
 ---@field package guard userdata Closes the counters when they are collected.
 local Counters = {}
@@ -56,26 +56,27 @@ end
 
 ---Counters of one name add up: those of several threads, CPUs and PMUs.
 function Counters:index()
-  local packages, request_of = require("xperf.counting.tally").new(require("xperf.counting.scopes").kind(), true), {}
+  local is_repeat, request_of = scopes.package_repeats(), {}
   self.names, self.slots = {}, {}
   for _, event in ipairs(self.events) do
     self.missing[event.name] = event.failure and event.failure.reason or event.withheld or self.missing[event.name]
     request_of[event.name] = request_of[event.name] or event.request
   end
-  for slot, cell in ipairs(self.bank.cells) do
-    local name = cell.event.name
-    if not self.missing[name] and request_of[name] == cell.event.request and not packages:repeats_package(cell) then
+  for slot, counter in ipairs(self.set.counters) do
+    local name = counter.event.name
+    local is_wanted = not self.missing[name] and request_of[name] == counter.event.request
+    if is_wanted and not is_repeat(counter.event, counter.where) then
       self.slots[#self.slots + 1], self.names[#self.names + 1] = slot, name
     end
-    self.restricted = self.restricted or cell.event.restricted and not cell.event.clock
+    self.restricted = self.restricted or counter.event.restricted and not counter.event.clock
   end
   if not self.slots[1] then error(("no event can be counted; %s: %s"):format(next(self.missing)), 0) end
 end
 
 function Counters:open()
-  if self.bank then self.bank:close() end
-  local opened, target = bank.new(), self.target
-  self.bank, self.guard = opened, newproxy(true)
+  if self.set then self.set:close() end
+  local opened, target = counter_set.new(), self.target
+  self.set, self.guard = opened, newproxy(true)
   getmetatable(self.guard).__gc = function() opened:close() end
   opened:open_on(self.events, target, { inherit = self.inherit, on_exec = target.kind == "command" })
   self:index()
@@ -116,7 +117,7 @@ function Counters:start()
   self.status = nil
   local ok, problem = pcall(function()
     self:open()
-    self.bank:start()
+    self.set:start()
     target:release()
   end)
   if ok then return end
@@ -124,9 +125,9 @@ function Counters:start()
   error(problem, 0)
 end
 
----@return xperf.Bank
+---@return xperf.CounterSet
 function Counters:opened()
-  return self.bank
+  return self.set
     or error(self.target.command and not self.names and "call start() first" or "the counters are closed", 3)
 end
 
@@ -149,16 +150,16 @@ end
 ---@param before? number[] Earlier readings, three numbers for each slot.
 ---@return table<string, number>
 function Counters:values(batch, before)
-  local values, names, slots, cells = {}, self.names, self.slots, self.bank.cells
+  local values, names, slots, opened = {}, self.names, self.slots, self.set.counters
   for i = 1, #slots do
     local value, enabled, running = batch:get(slots[i])
-    local event = cells[slots[i]].event
+    local event = opened[slots[i]].event
     if before and not event.snapshot then
       value, enabled, running = value - before[3 * i - 2], enabled - before[3 * i - 1], running - before[3 * i]
     end
     -- On a task, each type of core counts only its share of the time, and the shares add up.
-    if running < enabled and not (event.core_types and cells[slots[i]].task) then
-      value = scaled(value, enabled, running)
+    if running < enabled and not (event.core_types and type(opened[slots[i]].where) == "table") then
+      value = counter_set.scaled(value, enabled, running)
     end
     if running > 0 or enabled == 0 then values[names[i]] = (values[names[i]] or 0) + value end
   end
@@ -168,7 +169,7 @@ end
 ---The counts so far by event name, scaled for multiplexing. Clocks are in nanoseconds.
 ---@return table<string, number>
 function Counters:read()
-  return self:values(self:opened():read_batch())
+  return self:values(self:opened():read())
 end
 
 ---What is counted while `action` runs; with a command and no function, during one run of the command.
@@ -185,20 +186,20 @@ function Counters:measure(action, ...)
   if type(action) ~= "function" then error("measure needs a function to run", 2) end
   local was_on, before = self.on, {}
   if self.target.command and not was_on then self:start() end
-  local batch = self:opened():read_batch()
+  local batch = self:opened():read()
   for i, slot in ipairs(self.slots) do before[3 * i - 2], before[3 * i - 1], before[3 * i] = batch:get(slot) end
   if not self.on then self:start() end
   local ok, problem = pcall(action, ...)
   if not was_on then self:stop() end
   if not ok then error(problem, 0) end
-  return self:values(self:opened():read_batch(), before)
+  return self:values(self:opened():read(), before)
 end
 
 ---Frees the counters now, and ends a command that still runs.
 function Counters:close()
   if self.target.workload and not self.status then self.status = self.target:finish().status end
-  if self.bank then self.bank:close() end
-  self.bank = nil
+  if self.set then self.set:close() end
+  self.set = nil
 end
 
 return counters

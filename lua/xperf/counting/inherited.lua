@@ -1,20 +1,20 @@
 ---Counters that descendants inherit, one per CPU. The kernel reports each descendant's counts as it exits; of those
 ---that still run it tells only the sum.
-local bank = require("xperf.counting.bank")
 local counter = require("xperf.core.counter")
+local counter_set = require("xperf.counting.counter_set")
 local cpus = require("xperf.event.cpus")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 local open = require("xperf.event.open")
+local parse = require("xperf.event").parse
 local rings = require("xperf.counting.rings")
-local tally = require("xperf.counting.tally")
+
+---@alias xperf.ReadingsByEvent table<xperf.CountedEvent, xperf.Reading>
 
 ---@class xperf.Inherited
----@field bank xperf.Bank
----@field package event_of table<xperf.Ring, xperf.CountedEvent>
+---@field counters xperf.CounterSet
+---@field package reporting xperf.CountedEvent[] In the order of the tracker's reports.
 ---@field package clock? xperf.CountedEvent Runs whenever a thread does, beside events that may have to wait.
----@field package ring_count integer An exit writes a record to each.
----@field package exits table<xperf.CountedTask, {rings: table, count: integer, readings: table}> Reported in part.
 local Inherited = {}
 Inherited.__index = Inherited
 
@@ -24,7 +24,7 @@ local MOST_PAGES = 64
 
 ---@return xperf.Inherited
 function inherited.new()
-  return setmetatable({ bank = bank.new(), event_of = {}, ring_count = 0, exits = {} }, Inherited)
+  return setmetatable({ counters = counter_set.new(), reporting = {} }, Inherited)
 end
 
 ---Whether a thread can have counters of its own beside these with no multiplexing. The kernel says so when it is
@@ -32,14 +32,14 @@ end
 ---@param events xperf.CountedEvent[]
 ---@return boolean
 function inherited.leaves_room(events)
-  local trial, copies, groups = bank.new(), {}, maps.memo(function() return { weak = true } end)
+  local trial, copies, groups = counter_set.new(), {}, maps.memo(function() return { weak = true } end)
   for _ = 1, 2 do
     for _, event in ipairs(events) do
       local copy = maps.merge(maps.copy(event), { attr = maps.copy(event.attr), group = groups[event.pmu] })
       copies[#copies + 1] = open.may_wait(event) and copy or nil
     end
   end
-  trial:open(copies, { pid = 0 }, { attr = {}, start = "exec" }) -- or Arm would not count the leader
+  trial:open(copies, { pid = 0 }, { start = "exec" }) -- or Arm would not count the leader
   trial:close()
   for _, copy in ipairs(copies) do
     if copy.apart and not copy.failure then return false end
@@ -50,51 +50,47 @@ end
 ---An exiting thread writes from its own CPU to every CPU's ring, under a lock that only covers one event. So events
 ---cannot share a ring.
 ---@param events xperf.CountedEvent[]
----@param roots xperf.CountedTask[]
----@param start "exec"|"later"
----@param into xperf.Rings
-function Inherited:open(events, roots, start, into)
+---@param tasks xperf.FollowedTasks
+---@param start? "exec"
+function Inherited:open(events, tasks, start)
   for _, event in ipairs(events) do
-    self.clock = self.clock or open.may_wait(event) and not event.failure
-      and require("xperf.event").parse("dummy:u")[1] --[[@as xperf.CountedEvent]] or nil
+    if open.may_wait(event) and not event.failure then
+      self.clock = self.clock or parse("dummy:u")[1] --[[@as xperf.CountedEvent]]
+    end
   end
   events = lists.append(lists.copy(events), { self.clock })
   local attr = rings.timed({ inherit = true, inherit_stat = true, sample_id_all = true,
     sample_type = counter.SAMPLE.time })
-  local online, cells = cpus.online(), self.bank.cells
+  local online, numbers = cpus.online(), {}
   local pages = rings.share(2 * #online * #events, MOST_PAGES)
-  for _, cpu in ipairs(online) do
-    local here, ring_of, before = {}, {}, #cells
-    for _, event in ipairs(events) do here[#here + 1] = cpus.intersect({ cpu }, event.cpus)[1] and event end
-    for _, root in ipairs(roots) do
-      self.bank:open(here, { pid = root.tid, cpu = cpu }, { attr = attr, start = start, separate = true, task = root })
+  local function add_ring(event, cpu)
+    if not numbers[event] then
+      table.insert(self.reporting, event)
+      numbers[event] = #self.reporting
     end
-    for i = before + 1, #cells do
-      local event = cells[i].event
-      if not ring_of[event] then
-        ring_of[event], self.ring_count = into:add(cpu, pages), self.ring_count + 1
-        self.event_of[ring_of[event]] = event
+    local ring = tasks.rings:add(cpu, pages)
+    tasks.tracker:add_ring(ring, numbers[event])
+    return ring
+  end
+  for _, cpu in ipairs(online) do
+    local here, ring_of = {}, maps.memo(function(event) return add_ring(event, cpu) end)
+    for _, event in ipairs(events) do here[#here + 1] = cpus.intersect({ cpu }, event.cpus)[1] and event end
+    for _, root in ipairs(tasks.roots) do
+      local options = { attr = attr, start = start, separate = true, task = root }
+      for _, opened in ipairs(self.counters:open(here, { pid = root.tid, cpu = cpu }, options)) do
+        counter.redirect(opened.fd, ring_of[opened.event].fd)
       end
-      counter.redirect(cells[i].fd, ring_of[event].fd)
     end
   end
 end
 
----@param readings table<xperf.CountedEvent, xperf.Reading> Of one task.
----@param event xperf.CountedEvent
----@param part xperf.Reading|xperf.TaskRecord On one CPU.
-local function add_cpu(readings, event, part)
-  local total = readings[event] or { value = 0, enabled = 0, running = 0 }
-  tally.add_cpu_of_task(total, part.value, part.enabled, part.running)
-  readings[event] = total
-end
-
 ---When related threads take turns on a CPU the kernel swaps their counters, and can credit one with the time for which
 ---the other's were enabled on other CPUs. Running times stay right, so the clock's says how long a thread ran.
----@param readings table<xperf.CountedEvent, xperf.Reading> Of all CPUs.
----@return table<xperf.CountedEvent, xperf.Reading> readings
+---@param readings xperf.ReadingsByEvent Of all CPUs.
+---@return xperf.ReadingsByEvent readings Without the clock's.
 function Inherited:with_true_times(readings)
   local clock = readings[self.clock]
+  if clock then readings[self.clock] = nil end
   for event, reading in pairs(readings) do
     local waited = clock and open.may_wait(event) and reading.enabled > reading.running
     reading.enabled = math.max(waited and clock.running or 0, reading.running)
@@ -102,25 +98,25 @@ function Inherited:with_true_times(readings)
   return readings
 end
 
----@param task xperf.CountedTask
----@param record xperf.TaskRecord One of the reports of its exit.
----@return table<xperf.CountedEvent, xperf.Reading>? readings Once all have come.
-function Inherited:add_report(task, record)
-  local exit = self.exits[task] or { rings = {}, count = 0, readings = {} }
-  if exit.rings[record.ring] then return nil end
-  exit.rings[record.ring], exit.count = true, exit.count + 1
-  add_cpu(exit.readings, self.event_of[record.ring], record)
-  self.exits[task] = exit.count < self.ring_count and exit or nil
-  return exit.count == self.ring_count and self:with_true_times(exit.readings) or nil
+---@param counts any The tracker's report of an exit.
+---@return xperf.ReadingsByEvent
+function Inherited:reported(counts)
+  local readings = {}
+  for i, event in ipairs(self.reporting) do
+    local own = counts[i - 1]
+    readings[event] = { value = tonumber(own.value), enabled = tonumber(own.enabled), running = tonumber(own.running) }
+  end
+  return self:with_true_times(readings)
 end
 
----@return table<xperf.CountedTask, table<xperf.CountedEvent, xperf.Reading>> # Each root with all its descendants.
+---@return table<xperf.CountedTask, xperf.ReadingsByEvent> # Each root with all its descendants.
 function Inherited:read()
-  local by_root = {}
-  self.bank:read()
-  for _, cell in ipairs(self.bank.cells) do
-    by_root[cell.task] = by_root[cell.task] or {}
-    add_cpu(by_root[cell.task], cell.event, cell)
+  local by_root, batch = {}, self.counters:read()
+  for i, opened in ipairs(self.counters.counters) do
+    local readings = by_root[opened.where] or {}
+    by_root[opened.where] = readings
+    readings[opened.event] = readings[opened.event] or { value = 0, enabled = 0, running = 0 }
+    counter_set.add_cpu_of_task(readings[opened.event], batch:get(i))
   end
   for _, readings in pairs(by_root) do self:with_true_times(readings) end
   return by_root

@@ -1,16 +1,17 @@
----`stat` on a live target: one run or several, printed as they come.
-local display = require("xperf.counting.display")
+---Counts on a live target: one run or several, each of which gives documents as it goes.
+local evaluations = require("xperf.counting.evaluation")
 local fail = require("xperf.fail")
+local plans = require("xperf.counting.plan")
 local request = require("xperf.counting.request")
 local run = require("xperf.counting.run")
+local scopes = require("xperf.counting.scopes")
 local system = require("xperf.core.system")
-
-local MILLISECOND = 1e6
+local targets = require("xperf.event.target")
 
 ---@param milliseconds? number
 ---@return number? nanoseconds Nothing for 0, which perf takes as "off".
 local function nanoseconds(milliseconds)
-  return milliseconds and milliseconds ~= 0 and milliseconds * MILLISECOND or nil
+  return milliseconds and milliseconds ~= 0 and milliseconds * 1e6 or nil
 end
 
 ---@param options table<string, any>
@@ -22,13 +23,16 @@ local function settings_of(options, target)
     fail("counting per %s measures CPUs, not tasks; %s, or use --per-thread", scope,
       target.kind == "tasks" and "leave out -p and -t" or "add -a or -C")
   end
+  if options.no_inherit and target.kind == "cpus" and scope ~= "thread" then
+    fail("-i leaves out a task's children, but whole CPUs are counted here; leave it out, or name tasks")
+  end
   if repeated and not target.command then fail("-r needs a command to repeat") end
   if repeated and scope == "thread" then
     fail("-r cannot average threads, which differ from run to run; drop one of them")
   end
   if (options.delay or 0) < 0 and not options.control then fail("-D -1 waits for a command on --control; add that") end
   return {
-    kind = require("xperf.counting.scopes").kind(scope), scale = options.scale, inherit = not options.no_inherit,
+    kind = scopes.kind(scope), scale = options.scale, inherit = not options.no_inherit,
     interval = nanoseconds(options.interval_print), summary = options.summary, delay = nanoseconds(options.delay),
     interval_count = options.interval_count ~= 0 and options.interval_count or nil,
     timeout = nanoseconds(options.timeout), record_tpebs = options.record_tpebs,
@@ -36,25 +40,23 @@ local function settings_of(options, target)
   }
 end
 
----Nearly all that reading metrics allocates stays alive, so the collector waits until they are read.
----@param options table<string, any>
----@param target xperf.Target
----@return xperf.CountingPlan
-local function plan_of(options, target)
-  if options.metrics then require("xperf.host").expect_large_start() end
-  local plan = require("xperf.counting.plan").new(request.plan(options, target))
-  if options.metrics then collectgarbage("restart", -1) end -- -1 waits for the usual growth from here
-  return plan
-end
-
----@param plan xperf.CountingPlan
+---Compiling code that runs once costs more than it saves, and nearly all that reading metrics allocates stays alive.
+---So the JIT and the collector wait until the plan is made, and the JIT is left off unless there is much to loop over.
+---@param wanted xperf.PlanRequest
 ---@param settings xperf.RunSettings
----@return boolean # Whether there are intervals, scopes or samples to loop over.
-local function repeats_work(plan, settings)
+---@return xperf.CountingPlan
+local function plan_quickly(wanted, settings)
+  local has_jit = jit.status()
+  jit.off()
+  if wanted.metrics then require("xperf.host").expect_large_start() end
+  local plan = plans.new(wanted)
+  if wanted.metrics then collectgarbage("restart", -1) end -- -1 waits for the usual growth from here
+  local loops = settings.interval ~= nil or settings.kind ~= scopes.GLOBAL
   for _, event in ipairs(plan.events) do
-    if event.sampled and (settings.record_tpebs or not event.retire_latency) then return true end
+    loops = loops or event.sampled ~= nil and (settings.record_tpebs or not event.retire_latency)
   end
-  return settings.interval ~= nil or settings.kind.name ~= "global"
+  if has_jit and loops then jit.on() end
+  return plan
 end
 
 ---@param name string
@@ -64,89 +66,83 @@ local function run_hook(name, command)
   if command and status ~= 0 and status ~= true then fail("the --%s command failed: %s", name, command) end
 end
 
----As perf's -v has them: the value, the time enabled and the time running.
----@param cells xperf.Cell[]
-local function print_readings(cells)
-  for _, cell in ipairs(cells) do
-    local place = cell.cpu and "CPU" .. cell.cpu or "thread " .. cell.task.tid
-    if cell.event.name then
-      io.stderr:write(("%s: %.0f %.0f %.0f (%s)\n"):format(
-        require("xperf.core.text").inert(cell.event.name), cell.value, cell.enabled, cell.running, place))
-    end
-  end
+---Prints a reading as perf's -v does.
+---@param event xperf.CountedEvent
+---@param where xperf.Where
+---@param ... number The value, the time enabled and the time running.
+local function print_reading(event, where, ...)
+  local place = type(where) == "number" and "CPU" .. where or "thread " .. where.tid
+  local numbers = ("%.0f %.0f %.0f"):format(...)
+  io.stderr:write(("%s: %s (%s)\n"):format(require("xperf.core.text").inert(event.name), numbers, place))
 end
 
----@param shown xperf.Display
+---@param notes xperf.Notes
 ---@param outcome? xperf.Outcome
----@param number integer
----@param runs integer
+---@param number? integer Of the run, if there are several.
 ---@return integer status
-local function judge(shown, outcome, number, runs)
-  if outcome and outcome.running then shown.evaluation.notes:add("workload", assert(outcome.message)) end
+local function status_of(notes, outcome, number)
+  if outcome and outcome.running then notes:add("workload", assert(outcome.message)) end
   if not outcome or outcome.status == 0 then return 0 end
   if system.interrupted() then return outcome.status end
-  local message = runs == 1 and outcome.message
-    or ("run %d: %s, so the series stops there"):format(number, outcome.message)
-  shown.evaluation.notes:add((outcome.signal or runs ~= 1) and "workload" or "status", message --[[@as string]])
+  local message = number and ("run %d: %s, so the series stops there"):format(number, outcome.message)
+  notes:add((outcome.signal or number) and "workload" or "status", message or outcome.message)
   return outcome.status
 end
 
 ---@param options table<string, any>
 ---@param words string[]
+---@param show fun(document: xperf.Document)
 ---@param writer? xperf.Writer To save the readings.
----@return integer status
-return function(options, words, writer)
+---@return integer status The command's.
+---@return xperf.Evaluation
+return function(options, words, show, writer)
   options.all_cpus = options.all_cpus or options.for_each_cgroup ~= nil
-  local target = require("xperf.event.target").new(options, words)
-  if options.no_inherit and target.kind == "cpus" and not options.per_thread then
-    fail("-i leaves out a task's children, but whole CPUs are counted here; leave it out, or name tasks")
+  options.command = words[1] and table.concat(words, " ")
+  local target = targets.new(options, words)
+  local settings, runs, wanted = settings_of(options, target), options["repeat"] or 1, request.plan(options, target)
+  local plan = plan_quickly(wanted, settings)
+  if writer and not plan.events[1] then
+    wanted.events = { "duration_time" } -- a recording needs an event
+    plan = plans.new(wanted)
   end
-  local settings, runs = settings_of(options, target), options["repeat"] or 1
-  local has_jit = jit.status()
-  jit.off() -- compiling code that runs once costs more than it saves
-  local plan, output = plan_of(options, target), display.output(options)
   request.check_latencies(options, plan.events)
-  if has_jit and repeats_work(plan, settings) then jit.on() end
-  for _, event in ipairs(target.kind == "cpus" and plan.events or {}) do
-    options.hide_idle = options.hide_idle or not event.tool
+  for _, event in ipairs(target.kind == "cpus" and settings.kind.name == "thread" and plan.events or {}) do
+    settings.hides_idle = settings.hides_idle or not event.tool
   end
-  local shown ---@type xperf.Display
-  function settings.on_open()
-    shown = shown or display.new(plan, settings.kind, request.subject(target, options), options, output)
-    settings.recycles = shown.evaluation.spare ~= nil and not writer
-  end
-  local recorder = writer and require("xperf.counting.stored.recorder").new(writer, plan, settings)
-  local print_failure
-  function settings.on_round(round)
-    if not recorder then return shown:show(shown:evaluate(round), true) end
-    -- The recording goes on although its terminal or its reader has gone.
-    if print_failure then return end
-    local printed, problem = pcall(function() shown:show(shown:evaluate(round), true) end)
-    print_failure = not printed and problem or nil
-  end
+  local recording = writer and require("xperf.counting.saved.recording").new(writer, plan, settings, wanted)
+  local evaluation, show_failure ---@type xperf.Evaluation, any
   settings.streams = writer and writer.pipe and { stdout = 2 } or nil
-  settings.on_cells = (recorder or options.verbose) and function(cells, round)
-    if recorder then recorder:add(cells, round) end
-    if options.verbose then print_readings(cells) end
+  function settings.on_open()
+    evaluation = evaluation or evaluations.new(plan, options, request.subject(target, options))
+  end
+  function settings.on_interval(round)
+    if not recording then return show(evaluation:document(round)) end
+    -- The recording goes on although its terminal or its reader has gone.
+    if show_failure then return end
+    local shown, problem = pcall(function() show(evaluation:document(round)) end)
+    show_failure = not shown and problem or nil
+  end
+  settings.on_readings = (recording or options.verbose) and function(readings, round)
+    if recording then recording:add(readings, round) end
+    if options.verbose then readings:each(round, print_reading) end
   end or nil
-  local series, status = runs > 1 and require("xperf.counting.repeats").new(), 0
-  local shows_whole = not settings.interval or options.summary
+
+  local shows_whole, wholes, status = not settings.interval or options.summary, {}, 0
   system.catch_interrupts()
   for number = 1, runs == 0 and math.huge or runs do
     run_hook("pre", options.pre)
     run_hook("sync", options.sync and "sync" or nil)
-    local round, outcome, notes = run.once(plan, target, settings)
-    if recorder then recorder:finish(round) end
+    local whole, outcome, notes = run.once(plan, target, settings)
+    if recording then recording:finish(whole) end
     run_hook("post", options.post)
-    if print_failure then error(print_failure, 0) end
-    for _, note in ipairs(notes) do shown.evaluation.notes:add(note.kind, note.message, note.kind) end
-    status = judge(shown, outcome, number, runs)
+    if show_failure then error(show_failure, 0) end
+    for _, note in ipairs(notes) do evaluation.notes:add(note.kind, note.message, note.kind) end
+    status = status_of(evaluation.notes, outcome, runs ~= 1 and number or nil)
     local cut_short = status ~= 0 or system.interrupted()
-    if shows_whole and not series then shown:show(shown:evaluate(round), runs == 0) end
-    if shows_whole and series and (number == 1 or not cut_short) then series:add(shown:evaluate(round)) end
+    if shows_whole and runs <= 1 then show(evaluation:document(whole)) end
+    if shows_whole and runs > 1 and (number == 1 or not cut_short) then table.insert(wholes, whole) end
     if cut_short then break end
   end
-  if shows_whole and series then shown:show(series:mean(function(round) return shown:evaluate(round) end)) end
-  shown:close(status ~= 0 or target.command and system.interrupted() ~= nil)
-  return status
+  if wholes[1] then show(evaluation:mean(wholes)) end
+  return status, evaluation
 end

@@ -125,10 +125,15 @@ end
 
 ---A metric that was asked for: once for each cgroup and context, even if it can have no value.
 ---@param linked xperf.LinkedMetric
+---@param cgroups string[] Those in which inputs were read, for a metric that has no events.
 ---@return xperf.BoundMetric[]
-function Matcher:requested(linked)
+function Matcher:requested(linked, cgroups)
   local lead, list, position, best = self:lead(linked), {}, {}, {}
-  for _, anchor in ipairs(lead and self.by_name[self:key(lead)] or { { context = "" } }) do
+  local anchors = lead and self.by_name[self:key(lead)] or {}
+  for i, cgroup in ipairs(not lead and linked.inputs[1] and cgroups or {}) do
+    anchors[i] = { context = "", cgroup = cgroup }
+  end
+  for _, anchor in ipairs(anchors[1] and anchors or { { context = "" } }) do
     local bound, fit = self:around(linked, anchor[1] and lead, anchor)
     local key = ("%s %s"):format(anchor.cgroup, bound.binding.context)
     position[key] = position[key] or #list + 1

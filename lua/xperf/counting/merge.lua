@@ -1,28 +1,31 @@
 ---Applies a merge policy: which counters share a row, and a row's value in a scope.
 local fail = require("xperf.fail")
+local lists = require("xperf.lists")
 
 ---@class xperf.MergedRow
 ---@field name string
 ---@field members xperf.CountedEvent[]
 ---@field policy? xperf.Policy
 
----@class xperf.RowReading
----@field value? number Before its unit's scale.
----@field status? "not supported"|"not counted"
----@field reason? string
----@field enabled number
----@field running number
----@field cpus integer
----@field source? "measured"|"default" For a statistic of samples.
+---Why a row has no value.
+---@class xperf.Absence
+---@field status "not supported"|"not counted"
+---@field reason string
 
 local merge = {}
 
+local function not_counted(reason) return { status = "not counted", reason = reason } end
+
+merge.NOTHING_RAN = not_counted("nothing ran")
+merge.NOTHING_RAN_THERE = not_counted("nothing ran on this type of core")
+merge.NO_COUNTER = not_counted("it has no counter on this target")
+merge.DROPPED = not_counted("the kernel took the counters from a program that gained rights")
+merge.WHOLE_RUN_ONLY = not_counted("it is known only for the whole run of a launched command")
+local NEVER_SCHEDULED = not_counted("it never got a counter on the PMU")
+local NOT_COMBINED = not_counted("the merge policy gave no value")
+
 ---The field of a round that each tool event shows.
 merge.TOOLS = { duration_time = "duration", user_time = "user_ns", system_time = "system_ns" }
-merge.NOTHING_RAN = "nothing ran"
-merge.NOTHING_RAN_THERE = "nothing ran on this type of core"
-merge.DROPPED = "the kernel took the counters from a program that gained rights"
-merge.WHOLE_RUN_ONLY = "it is known only for the whole run of a launched command"
 
 -- These statistics grow with each run, as counts do.
 local ADDS_UP = { n = true, sum = true }
@@ -37,11 +40,12 @@ function merge.shown_name(event, name)
 end
 
 ---@param event xperf.CountedEvent
+---@param value? number
 ---@return xperf.PolicyCounter
-local function view_of(event)
+local function for_policy(event, value)
   return {
     request = event.request, name = event.name, event = event.qualified, pmu = event.pmu, unit = event.unit,
-    expanded = event.expanded or false, core = event.core or false,
+    expanded = event.expanded or false, core = event.core or false, value = value,
   }
 end
 
@@ -57,7 +61,7 @@ local function name_of(row)
     end
     names[#names + 1] = merge.shown_name(event, event.name)
   end
-  return table.concat(require("xperf.lists").unique(names), "+")
+  return table.concat(lists.unique(names), "+")
 end
 
 ---@param events xperf.CountedEvent[]
@@ -67,7 +71,7 @@ end
 function merge.rows(events, policy)
   local rows, row_of, by_cgroup = {}, {}, {}
   for _, event in ipairs(events) do
-    local key = policy and not event.tool and policy.key(view_of(event)) or event
+    local key = policy and not event.tool and policy.key(for_policy(event)) or event
     local by_key = by_cgroup[event.cgroup or ""] or {}
     if not by_key[key] then
       by_key[key] = { members = {}, policy = policy }
@@ -80,36 +84,10 @@ function merge.rows(events, policy)
   return rows, row_of
 end
 
----@param status string
----@param reason string
----@param enabled? number
----@param cpus? integer
----@return xperf.RowReading
-function merge.without_value(status, reason, enabled, cpus)
-  return { status = status, reason = reason, enabled = enabled or 0, running = 0, cpus = cpus or 0 }
-end
-
----@param reading xperf.RowReading
----@return boolean # Whether it missed more time than switching counters on and off accounts for.
-function merge.is_multiplexed(reading)
-  return reading.running < reading.enabled * 0.9999
-end
-
 ---@param tool? string
 ---@return boolean # Whether it is CPU time of the command, which no CPU or thread has to itself.
 function merge.is_undivided(tool)
   return tool == "user_time" or tool == "system_time"
-end
-
----@param tool string
----@param scope xperf.Scope
----@param round xperf.Round
----@return xperf.RowReading? reading Nothing if only the total has one.
-function merge.read_tool(tool, scope, round)
-  if merge.is_undivided(tool) and scope.key.label ~= "total" and (scope.key.label or scope.key.tid) then return nil end
-  local value = round[merge.TOOLS[tool]]
-  if not value then return merge.without_value("not counted", merge.WHOLE_RUN_ONLY) end
-  return { value = value, enabled = value, running = value, cpus = 1 }
 end
 
 ---@param event xperf.CountedEvent
@@ -119,68 +97,76 @@ function merge.default_latency(event)
   return defaults and defaults[event.sampled.stat == "last" and "mean" or event.sampled.stat] or nil
 end
 
----@param row xperf.MergedRow
----@param scope xperf.Scope
----@param runs integer Whose samples the scope pools.
----@return xperf.RowReading
-local function read_samples(row, scope, runs)
+---@param row xperf.MergedRow Of a statistic of samples.
+---@param round xperf.Round
+---@param scope integer
+---@return number? value
+---@return xperf.Absence? absence
+---@return ("measured"|"default")? source
+function merge.read_samples(row, round, scope)
   local stats, first = require("xperf.core.stats"), row.members[1]
-  local all = stats.new()
+  local all, samples = stats.new(), round.samples and round.samples[round.scopes[scope]] or {}
   for _, event in ipairs(row.members) do
-    if scope.samples[event.index] then all:merge(scope.samples[event.index]) end
+    if samples[event.index] then all:merge(samples[event.index]) end
   end
-  local value, source = not first.failure and assert(stats.reader(first.sampled.stat))(all), "measured"
-  if value and ADDS_UP[first.sampled.stat] then value = value / runs end
-  if not value then value, source = merge.default_latency(first), "default" end
-  if value then return { value = value, source = source, enabled = 0, running = 0, cpus = 0 } end
-  if first.failure then return merge.without_value("not supported", first.failure.reason) end
-  return merge.without_value("not counted", all.n > 0 and "too few samples" or "no samples")
+  local value = not first.failure and assert(stats.reader(first.sampled.stat))(all)
+  if value then return ADDS_UP[first.sampled.stat] and value / (round.runs or 1) or value, nil, "measured" end
+  if merge.default_latency(first) then return merge.default_latency(first), nil, "default" end
+  if first.failure then return nil, { status = "not supported", reason = first.failure.reason } end
+  return nil, not_counted(all.n > 0 and "too few samples" or "no samples")
 end
 
 ---@param row xperf.MergedRow
----@param scope xperf.Scope
----@param reading xperf.RowReading With the members' sums.
-local function combine(row, scope, reading)
+---@param round xperf.Round
+---@param scope integer
+---@return number?
+local function combine(row, round, scope)
   local members = {}
   for _, event in ipairs(row.members) do
-    local sum = scope.sums[event.index]
-    if sum and sum.running > 0 then
-      members[#members + 1] = view_of(event)
-      members[#members].value = sum.value
-    end
+    local value, _, running = round:count(scope, event)
+    if running > 0 then table.insert(members, for_policy(event, value)) end
   end
-  reading.value = row.policy.combine(members)
-  if not reading.value then reading.status, reading.reason = "not counted", "the merge policy gave no value" end
+  return row.policy.combine(members)
 end
 
+---A row's value in a scope. It gives neither a value nor an absence where the row has no counter.
 ---@param row xperf.MergedRow
----@param scope xperf.Scope
 ---@param round xperf.Round
----@return xperf.RowReading? reading Nothing if the row has no counter in this scope.
-function merge.read(row, scope, round)
+---@param scope integer
+---@return number? value Before its unit's scale.
+---@return xperf.Absence? absence
+---@return number enabled
+---@return number running
+---@return number cpus
+function merge.read(row, round, scope)
   local members = row.members
-  if members[1].tool then return merge.read_tool(members[1].tool, scope, round) end
-  if members[1].sampled then return read_samples(row, scope, round.runs or 1) end
-  local alone = not members[2] and not members[1].failure and scope.sums[members[1].index]
-  if alone and alone.running > 0 then return alone --[[@as xperf.RowReading]] end
-  local enabled, running, cpus, present = 0, 0, 0, false
+  local first = members[1]
+  if first.tool then
+    local time = round[merge.TOOLS[first.tool]]
+    if merge.is_undivided(first.tool) and round.kind.name ~= "global" then return nil, nil, 0, 0, 0 end
+    return time, not time and merge.WHOLE_RUN_ONLY or nil, time or 0, time or 0, time and 1 or 0
+  elseif first.sampled then
+    local value, absence = merge.read_samples(row, round, scope)
+    return value, absence, 0, 0, 0
+  end
+  local sum, enabled, running, cpus, present = 0, 0, 0, 0, false
   for i = 1, #members do
-    local failure, sum = members[i].failure, scope.sums[members[i].index]
-    if failure then return merge.without_value("not supported", failure.reason) end
-    if sum then
-      enabled, running, present = enabled + sum.enabled, running + sum.running, true
-      cpus = math.max(cpus, sum.cpus)
-    end
+    local failure = members[i].failure
+    if failure then return nil, { status = "not supported", reason = failure.reason }, 0, 0, 0 end
+    local own_value, own_enabled, own_running, own_cpus = round:count(scope, members[i])
+    if own_running > 0 then sum = sum + own_value end
+    enabled, running, cpus = enabled + own_enabled, running + own_running, math.max(cpus, own_cpus)
+    present = present or own_value ~= nil
   end
-  if not present then return nil end
+  if not present then return nil, nil, 0, 0, 0 end
+  if first.dropped then return nil, merge.DROPPED, 0, 0, cpus end
   if running == 0 then
-    local reason = enabled > 0 and "it never got a counter on the PMU" or merge.NOTHING_RAN
-    if enabled == 0 and members[1].core_types and not members[2] then reason = merge.NOTHING_RAN_THERE end
-    return merge.without_value("not counted", reason, enabled, cpus)
+    local idle = first.core_types and not members[2] and merge.NOTHING_RAN_THERE or merge.NOTHING_RAN
+    return nil, enabled > 0 and NEVER_SCHEDULED or idle, enabled, 0, cpus
   end
-  local reading = { enabled = enabled, running = running, cpus = cpus }
-  combine(row, scope, reading)
-  return reading
+  if not members[2] or row.policy.sums then return sum, nil, enabled, running, cpus end
+  local value = combine(row, round, scope)
+  return value, not value and NOT_COMBINED or nil, enabled, running, cpus
 end
 
 return merge

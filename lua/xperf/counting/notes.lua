@@ -1,6 +1,7 @@
 ---Why counts may mislead. Each thing is said once, however many rounds show it.
 local lists = require("xperf.lists")
 local merge = require("xperf.counting.merge")
+local open = require("xperf.event.open")
 
 ---@class xperf.Notes
 ---@field list xperf.Note[] Grows as rounds are evaluated.
@@ -31,7 +32,7 @@ function Notes:add_split_groups(uses)
   for _, use in ipairs(uses) do
     for _, wanted in ipairs(use.linked.events) do
       for _, event in ipairs(use.binding.operands[wanted]) do
-        names[#names + 1] = event.apart and not event.failure and use.name or nil
+        names[#names + 1] = event.apart and not event.failure and use.metric or nil
       end
     end
   end
@@ -51,7 +52,7 @@ function Notes:add_failures(rows)
       failures[#failures + 1], names[reason] = { kind = event.failure and event.failure.kind, reason = reason }, {}
     end
     if reason then table.insert(names[reason], row.name) end
-    if event.restricted and not event.clock then self:add("restricted", require("xperf.event.open").restriction()) end
+    if event.restricted and not event.clock then self:add("restricted", open.restriction()) end
   end
   for _, failure in ipairs(failures) do
     self:add(failure.kind or "withheld",
@@ -59,18 +60,25 @@ function Notes:add_failures(rows)
   end
 end
 
----@param row xperf.MergedRow
----@param reading xperf.RowReading
+function Notes:add_default_latency()
+  self:add("default_latency", "retire latencies marked 'default' are the vendor's figures, not measurements; "
+    .. "--record-tpebs samples them")
+end
+
+---@param name string
+---@param percent number
 ---@param scales boolean
-function Notes:add_quality(row, reading, scales)
-  if reading.source == "default" then
-    self:add("default_latency", "retire latencies marked 'default' are the vendor's figures, not measurements; "
-      .. "--record-tpebs samples them")
-  elseif merge.is_multiplexed(reading) and not self.subjects.multiplexed then
-    self:add("multiplexed", ("%s ran for only %.1f%% of the time, and %s; count fewer events at once for exact values")
-      :format(row.name, 100 * reading.running / reading.enabled,
-        scales and "such counts are scaled estimates" or "is not scaled"), "multiplexed")
-  end
+function Notes:add_multiplexed(name, percent, scales)
+  if self.subjects.multiplexed then return end
+  self:add("multiplexed", ("%s ran for only %.1f%% of the time, and %s; count fewer events at once for exact values")
+    :format(name, percent, scales and "such counts are scaled estimates" or "is not scaled"), "multiplexed")
+end
+
+---@param use xperf.MetricUse
+---@param value number
+function Notes:add_out_of_range(use, value)
+  self:add("range", ("%s is %.6g, outside its valid range: the formula or an operand is wrong, or the metric needs "
+    .. "another 'range'"):format(use.metric, value), use.linked)
 end
 
 return notes

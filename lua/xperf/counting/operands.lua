@@ -1,10 +1,11 @@
----The values that formulas read in a scope: events as the merge policy combines them, and constants.
+---The values that formulas read in a scope: events as the merge policy combines them, inputs and constants.
 local merge = require("xperf.counting.merge")
 
 ---@class xperf.ScopeOperands: xperf.Operands
----@field scope xperf.Scope
 ---@field round xperf.Round
+---@field scope integer
 ---@field use xperf.MetricUse The one being evaluated.
+---@field inputs? xperf.InputSums
 ---@field package row_of table<xperf.CountedEvent, xperf.MergedRow>
 ---@field package constants table<string, number>
 ---@field package parts table<xperf.Operand, xperf.MergedRow[]>
@@ -15,12 +16,13 @@ local operands = {}
 
 ---@param row_of table<xperf.CountedEvent, xperf.MergedRow>
 ---@param constants table<string, number>
----@return xperf.ScopeOperands # The caller sets `scope`, `round` and `use`.
+---@return xperf.ScopeOperands # The caller sets `round`, `scope`, `use` and `inputs`.
 function operands.new(row_of, constants)
   return setmetatable({ row_of = row_of, constants = constants, parts = {} }, Operands)
 end
 
 ---An operand's counters as the policy groups them, less those of other events that share their rows.
+---@package
 ---@param operand xperf.Operand
 ---@return xperf.MergedRow[]
 function Operands:parts_of(operand)
@@ -56,8 +58,8 @@ function Operands:common_pmus(bound)
         local pmu = part.members[1].pmu
         votes[pmu], pmus[#pmus + 1] = (votes[pmu] or 0) + 1, voters == 0 and pmu or nil
       end
+      voters = voters + 1
     end
-    voters = voters + (split_by_pmu(parts) and 1 or 0)
   end
   for _, pmu in ipairs(pmus) do
     if votes[pmu] ~= voters then return {} end
@@ -65,77 +67,77 @@ function Operands:common_pmus(bound)
   return pmus
 end
 
----A clock counts both modes whatever it is asked for, so it is of use only to a formula that names no mode for it.
----@param wanted xperf.MetricEvent
----@param event xperf.CountedEvent
----@return boolean
-local function takes_whole_clock(wanted, event)
-  return event.clock == true and not wanted.event:find("[:/]%a*[ukh]%a*$")
-end
-
 ---A metric of one type of core takes the part of a clock that was spent on that type.
----@param clock xperf.Sum
+---@package
+---@param clock_enabled number
 ---@return number
-function Operands:share_of_time(clock)
-  local use = self.use
-  for _, wanted in ipairs(use.linked.events) do
-    local operand = use.binding.operands[wanted]
-    for _, event in ipairs(operand) do
-      local is_own = event.pmu == use.pmu or not operand[2]
-      local sum = is_own and (event.core_types or event.hybrid) and self.scope.sums[event.index]
-      if sum then return math.min(sum.enabled / clock.enabled, 1) end
-    end
-  end
-  return 1
+function Operands:share_of_time(clock_enabled)
+  local value, enabled = self.round:count(self.scope, self.use.core_event)
+  return value and math.min(enabled / clock_enabled, 1) or 1
 end
 
 ---@param wanted xperf.MetricEvent
 ---@return number? value
 ---@return string? reason
 function Operands:event(wanted)
-  local operand, scope = self.use.binding.operands[wanted], self.scope
+  local use = self.use
+  local operand = use.binding.operands[wanted]
   local lone = not operand[2] and operand[1]
-  if operand[1] and operand[1].dropped then
-    return nil, ("%s was not counted: %s"):format(operand[1].name, merge.DROPPED)
+  if lone and not (lone.failure or lone.withheld or lone.dropped) then
+    local value, enabled, running = self.round:count(self.scope, lone)
+    if running > 0 then return use.core_event and lone.clock and value * self:share_of_time(enabled) or value end
   end
-  local sum = lone and not lone.failure and not lone.withheld and scope.sums[lone.index]
-  if sum and sum.running > 0 then return lone.clock and sum.value * self:share_of_time(sum) or sum.value end
+  return self:sum_of_parts(wanted, operand)
+end
+
+---@package
+---@param wanted xperf.MetricEvent
+---@param operand xperf.Operand
+---@return number? value
+---@return string? reason
+function Operands:sum_of_parts(wanted, operand)
   local parts, total = self:parts_of(operand), nil
-  local only = split_by_pmu(parts) and not wanted.core and self.use.pmu
+  local only_pmu = split_by_pmu(parts) and not wanted.core and self.use.pmu
   for _, part in ipairs(parts) do
-    local first = part.members[1]
-    local reading = (not only or first.pmu == only) and merge.read(part, scope, self.round)
-    if first.withheld and not takes_whole_clock(wanted, first) then
-      return nil, ("%s: %s"):format(part.name, first.withheld)
+    local first, value, absence = part.members[1], nil, nil
+    -- A clock counts both modes whatever it is asked for, so it is of use to a formula that names no mode for it.
+    local takes_whole_clock = first.clock and not wanted.event:find("[:/]%a*[ukh]%a*$")
+    if first.withheld and not takes_whole_clock then return nil, ("%s: %s"):format(part.name, first.withheld) end
+    if not only_pmu or first.pmu == only_pmu then value, absence = merge.read(part, self.round, self.scope) end
+    local counted_elsewhere = absence == merge.NOTHING_RAN_THERE and parts[2] and not only_pmu
+    if absence and not counted_elsewhere then
+      return nil, ("%s was %s: %s"):format(part.name, absence.status, absence.reason)
     end
-    if reading and reading.reason == merge.NOTHING_RAN_THERE and parts[2] and not only then reading = nil end
-    if reading and not reading.value then
-      return nil, ("%s was %s: %s"):format(part.name, reading.status, reading.reason)
-    end
-    total = reading and (total or 0) + reading.value or total
+    total = value and (total or 0) + value or total
   end
   if total then return total end
-  if lone and lone.tool then return nil, ("%s: %s"):format(lone.name, merge.WHOLE_RUN_ONLY) end
+  if operand[1] and operand[1].tool then return nil, ("%s: %s"):format(operand[1].name, merge.WHOLE_RUN_ONLY.reason) end
   return nil, operand.problem or parts[1].name .. " is not counted in this scope"
+end
+
+---@param input xperf.Input
+---@return number? value
+---@return string? reason
+function Operands:input(input)
+  return self.inputs:value(input, self.use.binding.cgroup, self.round.scopes[self.scope])
 end
 
 ---@param name string
 ---@return number? value
 ---@return string? reason
 function Operands:constant(name)
-  local scope, round = self.scope, self.round
-  if name == "duration_time" then return round.duration / 1e9 end
+  local round = self.round
   if merge.TOOLS[name] then
-    local reading = merge.read_tool(name, scope, round) or { reason = merge.WHOLE_RUN_ONLY }
-    return reading.value and reading.value / 1e9, reading.reason and ("%s: %s"):format(name, reading.reason)
+    local time = (round.kind.name == "global" or not merge.is_undivided(name)) and round[merge.TOOLS[name]]
+    if time then return time / 1e9 end
+    return nil, ("%s: %s"):format(name, merge.WHOLE_RUN_ONLY.reason)
   end
   local value = self.constants[name]
-  if name == "scope_packages" then
-    value = scope.key.label and scope.key.label ~= "total" and 1 or self.constants.num_packages
-  end
+  if name == "scope_packages" then value = round.kind.of_cpus and 1 or self.constants.num_packages end
   if name == "scope_cpus" then
-    for _, sum in pairs(scope.sums) do
-      value = sum.cpus > (value or 0) and sum.cpus or value
+    for _, event in ipairs(round.events) do
+      local cpus = select(4, round:count(self.scope, event))
+      if cpus > (value or 0) then value = cpus end
     end
   end
   return value, not value and name .. " is not known here" or nil

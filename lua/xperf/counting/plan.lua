@@ -34,7 +34,8 @@ local parse = require("xperf.event").parse
 ---@class xperf.CountingPlan
 ---@field events xperf.CountedEvent[]
 ---@field metrics xperf.BoundMetric[]
----@field wants_defaults boolean The default ratios are bound once the events are open.
+---@field inputs xperf.WantedInput[]
+---@field wants_defaults? boolean The default ratios are bound once the events are open.
 ---@field constants table<string, number>
 ---@field notes xperf.Note[]
 
@@ -95,11 +96,13 @@ end
 ---@param known table<string, number> The machine's constants.
 ---@param params? table<string, number>
 ---@param topdown_level? integer
+---@param saved_params? table<string, number> Those of a recording, which `params` override.
 ---@return xperf.LinkedMetric[]
 ---@return xperf.Note[]
-function plan.link(words, known, params, topdown_level)
+function plan.link(words, known, params, topdown_level, saved_params)
   local all, chosen, named = catalogue.select(words, topdown_level)
-  local linkers, linked, notes = require("xperf.metric.core_types").linkers(all, known, params), {}, all:notes()
+  local linkers = require("xperf.metric.core_types").linkers(all, known, maps.merge(maps.copy(saved_params), params))
+  local linked, notes = {}, all:notes()
   for _, metric in ipairs(chosen) do
     local each, problem = linkers:link(metric)
     if problem or each[1].metric.problem and not chosen[2] then fail("%s", problem or each[1].metric.problem) end
@@ -152,11 +155,18 @@ local function add_metrics(self, planner, request, cgroups)
   metrics, self.notes = plan.link(request.metrics, self.constants, request.params, request.topdown_level)
   for _, cgroup in ipairs(cgroups) do
     local shared = { operands = {}, cgroup = cgroup or nil }
+    local has_input = {}
     planner:add_slots_groups(metrics, shared.cgroup)
     for _, linked in ipairs(metrics) do
       local binding = planner:bind(linked, shared)
       local first = linked.events[1] and binding.operands[linked.events[1]][1]
       self.metrics[#self.metrics + 1] = { linked = linked, binding = binding, beside = first }
+      for _, input in ipairs(linked.inputs) do
+        if not has_input[input.identity] then
+          table.insert(self.inputs, { input = input, cgroup = shared.cgroup, shared = cgroups[2] ~= nil })
+        end
+        has_input[input.identity] = true
+      end
     end
   end
 end
@@ -169,6 +179,7 @@ function plan.new(request)
   local planner = require("xperf.counting.planner").new(parse_as_requested, not request.no_grouping)
   local self = {
     events = planner.events, metrics = {}, wants_defaults = not request.metrics, constants = constants.of(), notes = {},
+    inputs = {},
   }
   for _, event in ipairs(events) do
     if event.core then

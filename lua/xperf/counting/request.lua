@@ -1,4 +1,4 @@
----Reads `stat`'s options: what to count, in which scope, and which combinations make no sense.
+---Reads `stat`'s options: what to count, and in which scope.
 local fail = require("xperf.fail")
 local lists = require("xperf.lists")
 
@@ -12,85 +12,6 @@ local DETAILS = {
 }
 local SCOPES = { per_thread = "thread", no_aggr = "cpu", per_core = "core", per_die = "die", per_socket = "socket",
   per_node = "node" }
-
--- At most one option of each list.
-local EXCLUSIVE = {
-  { "per_thread", "no_aggr", "per_core", "per_die", "per_socket", "per_node", "total" },
-  { "merge", "no_merge", "hybrid_merge" },
-  { "field_separator", "json_output" }, { "all_user", "all_kernel" },
-  { "cgroup", "for_each_cgroup", "per_thread" }, { "cpu", "pid" }, { "cpu", "tid" }, { "cpu", "per_thread" },
-  { "for_each_cgroup", "pid" }, { "for_each_cgroup", "tid" }, { "null", "event" }, { "null", "metrics" },
-  { "null", "detailed" }, { "null", "all_user" }, { "null", "all_kernel" }, { "null", "metric_only" },
-  { "null", "cgroup" }, { "null", "for_each_cgroup" },
-}
-local NEEDS = { interval_count = "interval_print", interval_clear = "interval_print", summary = "interval_print",
-  param = "metrics", table = "repeat", metric_no_group = "metrics", append = "output" }
-local FOR_PRINTING = { "field_separator", "json_output", "metric_only", "log_fd", "table", "interval_clear", "summary" }
-local FOR_TEXT = { "table", "interval_clear" }
-
----@param key string
----@return string
-local function flag(key)
-  return "--" .. key:gsub("_", "-")
-end
-
----@param options table<string, any>
----@return boolean
-local function is_text(options)
-  return options.format == "text" and not options.field_separator and not options.json_output
-end
-
----Spells out what --topdown and --td-level imply.
----@param options table<string, any>
-function request.expand_topdown(options)
-  if not options.topdown and not options.td_level then return end
-  if options.td_level == 0 then fail("--td-level starts at 1") end
-  options.metrics, options.td_level = options.metrics or {}, options.td_level or 1
-  -- As in perf, programs get a column for each node.
-  if options.topdown and (options.field_separator or options.json_output) then options.metric_only = true end
-end
-
----@param options table<string, any>
----@return string? flag One that shapes what is printed.
-function request.printing_flag(options)
-  for _, key in ipairs(FOR_PRINTING) do
-    if options[key] then return flag(key) end
-  end
-  return options.format ~= "text" and "--format" or nil
-end
-
----@param options table<string, any>
----@param records? boolean `-o` names a recording.
-function request.check(options, records)
-  if options.interval_print == 0 then options.interval_print = nil end -- perf takes 0 as "off"
-  if options.output and options.log_fd and not records then
-    fail("--output and --log-fd do not go together; choose one")
-  end
-  local unused = options.quiet and (request.printing_flag(options) or options.output and not records and "--output")
-  if unused then fail("--quiet prints nothing, so %s would do nothing; leave one out", unused) end
-  if options.csv_summary == false and not (options.field_separator and options.summary) then
-    fail("--no-csv-summary needs -x and --summary")
-  end
-  if options.table and options.interval_print and not options.summary then fail("with -I, --table needs --summary") end
-  for _, keys in ipairs(EXCLUSIVE) do
-    local given = {}
-    for _, key in ipairs(keys) do given[#given + 1] = options[key] and flag(key) or nil end
-    if given[2] then fail("%s and %s do not go together; choose one", given[1], given[2]) end
-  end
-  for key, needed in pairs(NEEDS) do
-    if options[key] and not options[needed] then fail("%s needs %s", flag(key), flag(needed)) end
-  end
-  if options.format ~= "text" and (options.field_separator or options.json_output) then
-    fail("-x and -j are formats of their own; leave out --format")
-  end
-  for _, key in ipairs(FOR_TEXT) do
-    if options[key] and not is_text(options) then
-      fail("%s is for text; leave it out with -x, -j and --format", flag(key))
-    end
-  end
-  if options.table and options["repeat"] < 2 then fail("--table lists the runs of -r 2 or more") end
-  if options.field_separator == "" then fail("-x needs a separator, such as -x,") end
-end
 
 ---@param options table<string, any>
 ---@param events xperf.CountedEvent[]
@@ -163,7 +84,8 @@ function request.plan(options, target)
     events = { target.kind == "cpus" and "cpu-clock" or "task-clock", DEFAULT_EVENTS }
   end
   -- Only the text of a whole run has the time below its rows.
-  if options.null and (options.interval_print or not is_text(options)) then events = { "duration_time" } end
+  local is_text = options.format == "text" and not options.field_separator and not options.json_output
+  if options.null and (options.interval_print or not is_text) then events = { "duration_time" } end
   for level = 1, math.min(options.detailed or 0, #DETAILS) do events[#events + 1] = DETAILS[level] end
   return {
     events = events, metrics = options.metrics, params = request.params(options), filters = options.filter,

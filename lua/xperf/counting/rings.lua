@@ -46,28 +46,6 @@ function Rings:add(cpu, pages, prompt)
   return mapped
 end
 
----Has the births, names and exits of tasks written to a new ring on each CPU.
----@param sideband xperf.Bank Gets the counters.
----@param roots {tid: integer}[]
----@param cpus integer[]
----@param options {inherit: boolean?, pages: integer, prompt: boolean?}
----@return xperf.Ring[]
-function Rings:follow_tasks(sideband, roots, cpus, options)
-  local carrier, added = require("xperf.event").parse("dummy:u")[1] --[[@as xperf.CountedEvent]], {}
-  local attr = rings.timed({ inherit = options.inherit, task = true, comm = true, sample_id_all = true,
-    sample_type = counter.SAMPLE.time })
-  for i, cpu in ipairs(cpus) do
-    added[i] = self:add(cpu, rings.share(2 * #cpus, options.pages), options.prompt)
-    local before = #sideband.cells
-    for _, root in ipairs(roots) do
-      sideband:open({ carrier }, { pid = root.tid, cpu = cpu }, { attr = attr, start = "later" })
-    end
-    for k = before + 1, #sideband.cells do counter.redirect(sideband.cells[k].fd, added[i].fd) end
-  end
-  sideband:switch(true)
-  return added
-end
-
 ---@return number pages What the kernel grants each user, and what `ulimit -l` adds.
 local function lockable_pages()
   local system = require("xperf.core.system")

@@ -1,19 +1,18 @@
----One run on a target: open the counters, start, wait, and hand out rounds of readings.
-local bank = require("xperf.counting.bank")
+---One run on a target: open the counters, start, wait, and hand out rounds.
+local counter_set = require("xperf.counting.counter_set")
 local coverage = require("xperf.event.coverage")
 local descriptor = require("xperf.core.descriptor")
 local fail = require("xperf.fail")
 local lists = require("xperf.lists")
 local merge = require("xperf.counting.merge")
+local new_readings = require("xperf.counting.readings").new
 local system = require("xperf.core.system")
-local tally = require("xperf.counting.tally")
 
----Where readings come from.
----@class xperf.CellSource
----@field cells xperf.Cell[]
----@field start fun(self) Starts what an exec will not.
----@field switch fun(self, on: boolean)
----@field read fun(self, last: boolean?)
+---Something that is open during a run: counters, the task tracker, samplers or inputs. It needs only `close`.
+---@class xperf.RunPart
+---@field start? fun(self) Starts what an exec will not.
+---@field switch? fun(self, on: boolean)
+---@field read? fun(self, last: boolean?)
 ---@field close fun(self)
 ---@field fds? integer[] Readable when `serve` has work.
 ---@field serve? fun(self)
@@ -32,31 +31,30 @@ local tally = require("xperf.counting.tally")
 ---@field timeout? number
 ---@field control? xperf.Control
 ---@field record_tpebs? boolean
+---@field hides_idle? boolean
 ---@field streams? table For the command.
 ---@field on_open? fun() The events are open, and the command has not started.
----@field recycles? boolean `on_round` keeps nothing of a round.
----@field on_round? fun(round: xperf.Round) For each interval.
----@field on_cells? fun(cells: xperf.Cell[], round: xperf.Round) For each reading.
+---@field on_interval? fun(round: xperf.Round)
+---@field on_readings? fun(readings: xperf.Readings, round: xperf.Round) For each interval, or else for the whole run.
 
 ---@class xperf.Run
 ---@field plan xperf.CountingPlan
 ---@field target xperf.Target
 ---@field settings xperf.RunSettings
----@field source xperf.CellSource
+---@field readings xperf.Readings
+---@field parts xperf.RunPart[] In the order in which they are read.
+---@field tasks? xperf.FollowedTasks
+---@field inputs? xperf.Inputs
 ---@field sampler? xperf.Sampler
 ---@field probes? xperf.RunningProbes
----@field present? xperf.Cell[] For the CPUs, if they have no counters.
----@field parts (xperf.CellSource|xperf.Sampler)[] Those three, as far as they are open.
----@field intervals xperf.Tally
----@field spare? integer
+---@field spare_fd? integer
 ---@field notes xperf.Note[]
----@field task_ns number
----@field dropped? xperf.Note
----@field check_running? fun(measured_ns: number): xperf.Note?
 ---@field started number After the delay, as in perf.
 ---@field since? number When counting was last switched on or read; nothing while it is off.
 ---@field measured number Nanoseconds of counting up to then.
 ---@field reported number Those that intervals have covered.
+---@field task_ns number For how long the tasks' counters have been enabled.
+---@field check_running? fun(measured_ns: number): xperf.Note? Nothing where coverage cannot or need not be checked.
 local Run = {}
 Run.__index = Run
 
@@ -79,57 +77,66 @@ local function refuse_if_nothing_counts(plan)
   if problem then fail("no event can be counted; %s", problem) end
 end
 
+---Calls a method of each part that has it.
+---@param method string
+---@param argument? any
+function Run:each_part(method, argument)
+  for _, part in ipairs(self.parts) do
+    if part[method] then part[method](part, argument) end
+  end
+end
+
+---@return xperf.FollowedTasks # It comes first among the parts, so that the others know of each birth.
+function Run:listed_tasks()
+  if not self.tasks then
+    self.tasks = require("xperf.counting.tasks").new(self.target, self.settings.inherit ~= false)
+    table.insert(self.parts, 1, self.tasks)
+  end
+  return self.tasks
+end
+
+---@param events xperf.CountedEvent[]
+---@param options {inherit: boolean, on_exec: boolean}
+function Run:open_counters(events, options)
+  local settings, target = self.settings, self.target
+  if settings.kind.name == "thread" then
+    local threads = require("xperf.counting.threads").new(self.readings, self:listed_tasks(), {
+      inherit = options.inherit, on_exec = options.on_exec, needs_rows = not events[1] or #events < #self.plan.events,
+      reads_running = settings.interval ~= nil or target.kind ~= "command",
+    })
+    table.insert(self.parts, threads)
+    return threads:open(events)
+  end
+  local counters = counter_set.new(self.readings)
+  table.insert(self.parts, counters)
+  local pack = settings.interval and target.kind == "command" and #events >= PACKING_PAYS
+  counters:open_on(events, target, { inherit = options.inherit, on_exec = options.on_exec, pack = pack })
+  -- Times, samples and inputs are shown for each CPU even where no counter makes a scope of it.
+  for _, cpu in ipairs(not counters.counters[1] and target.kind == "cpus" and target:cpus() or {}) do
+    self.readings:place(cpu)
+  end
+end
+
 function Run:open()
   local settings, target, counted, sampled, has_probes = self.settings, self.target, {}, {}, false
   for _, event in ipairs(self.plan.events) do
-    table.insert(event.sampled and sampled or not event.tool and counted or {}, event)
+    if not event.tool then table.insert(event.sampled and sampled or counted, event) end
     has_probes = has_probes or event.probe ~= nil
   end
-  local options = {
-    inherit = settings.inherit ~= false, on_exec = target.kind == "command" and not settings.delay,
-    pack = settings.interval and target.kind == "command" and #counted >= PACKING_PAYS,
-    alone = counted[1] and #counted == #self.plan.events,
-  }
+  local options = { inherit = settings.inherit ~= false, on_exec = target.kind == "command" and not settings.delay }
+  self.notes[1] = options.inherit and target:unmeasured_children() or nil
   self.probes = has_probes and require("xperf.probe").start_all(self.plan.events, target, function(event)
     local period = event.sampled and (event.sampled.period or event.settings.period)
     return { inherit = options.inherit, sampled = event.sampled ~= nil, period = period }
   end) or nil
-  if settings.kind.name == "thread" then
-    self.source = require("xperf.counting.threads").new(settings)
-  else
-    self.source = bank.new() --[[@as xperf.CellSource]]
+  self:open_counters(counted, options)
+  if sampled[1] then
+    self.sampler = require("xperf.counting.sampler").new(settings, self.readings, self.tasks)
+    table.insert(self.parts, self.sampler)
+    self.sampler:open(sampled, target, options)
   end
-  self.parts[1] = self.source
-  self.notes[1] = options.inherit and target:unmeasured_children() or nil
-  self.source --[[@as xperf.Bank]]:open_on(counted, target, options)
-  if sampled[1] then self.sampler = require("xperf.counting.sampler").open(sampled, target, settings, options) end
-  self.parts[2] = self.sampler
   refuse_if_nothing_counts(self.plan)
-  self:mark_scopes()
-end
-
----Times and samples are shown for each CPU or thread even where no counter makes a scope of it.
-function Run:mark_scopes()
-  for _, event in ipairs(self.plan.events) do
-    if not (event.tool or event.sampled or event.failure) then return end
-  end
-  if self.settings.kind.name == "thread" then
-    self.source --[[@as xperf.ThreadSource]].marks_presence = true
-  elseif self.target.kind == "cpus" then
-    self.present = {}
-    for i, cpu in ipairs(self.target:cpus()) do self.present[i] = tally.presence(cpu) end
-  end
-end
-
----@param last? boolean
-function Run:read(last)
-  self.source:read(last)
-end
-
----@return xperf.Cell[]
-function Run:cells()
-  local cells, more = self.source.cells, self.present
-  return more and lists.append(lists.copy(cells), more) or cells
+  if self.inputs then self.inputs:open(function() return self:listed_tasks():follow() end) end
 end
 
 ---Brings the measured time up to date.
@@ -144,52 +151,58 @@ end
 ---@param on boolean
 function Run:switch(on)
   if on then self:clock(true) end
-  for _, part in ipairs(self.parts) do part:switch(on) end
+  self:each_part("switch", on)
   if not on then self:clock(false) end
-end
-
----@param counts xperf.Tally
----@param duration number
----@return xperf.Round
-function Run:round(counts, duration)
-  local round = counts:round(self:cells(), duration)
-  if self.sampler then self.sampler:fill(round, self.source, counts ~= self.intervals) end
-  return round
 end
 
 ---If the kernel has dropped the tasks' counters, their counts are withheld from now on.
 ---@param round xperf.Round The latest interval, or the whole run.
 ---@param outcome? xperf.Outcome Once the command has ended.
 function Run:check_coverage(round, outcome)
-  if not round.task_ns or self.dropped or not self.check_running then return end
+  if not round.task_ns or not self.check_running then return end
   self.task_ns = self.task_ns + round.task_ns
-  local settings = self.settings
-  if outcome and self.target.kind == "command" and not settings.delay then
-    self.dropped = coverage.of_command(outcome, self.task_ns, settings.inherit ~= false)
+  local dropped
+  if outcome and self.target.kind == "command" and not self.settings.delay then
+    dropped = coverage.of_command(outcome, self.task_ns, self.settings.inherit ~= false)
   else
-    self.dropped = self.check_running(self.task_ns)
+    dropped = self.check_running(self.task_ns)
   end
-  self.notes[#self.notes + 1] = self.dropped
-  for _, event in ipairs(self.dropped and self.plan.events or {}) do
-    event.dropped = not event.tool and not event.system_wide or nil
-  end
+  if not dropped then return end
+  self.notes[#self.notes + 1], self.check_running = dropped, nil
+  for _, event in ipairs(self.plan.events) do event.dropped = not event.tool and not event.system_wide or nil end
+end
+
+---@param fields xperf.RoundFields
+---@param outcome? xperf.Outcome
+---@return xperf.Round
+function Run:take_round(fields, outcome)
+  local whole = fields.time == nil
+  fields.samples = self.sampler and self.sampler:take(whole)
+  fields.inputs = self.inputs and self.inputs:take(whole)
+  local round = self.readings:take(fields)
+  if whole and self.settings.interval then return round end -- its intervals have had the rest
+  self:check_coverage(round, outcome)
+  if self.settings.on_readings then self.settings.on_readings(self.readings, round) end
+  return round
 end
 
 ---@param now number
 ---@param outcome? xperf.Outcome
 function Run:report_interval(now, outcome)
-  local round = self:round(self.intervals, self.measured - self.reported)
-  self:check_coverage(round, outcome)
-  self.reported, round.time = self.measured, math.max(now - self.started, 0) / 1e9
-  if self.settings.on_cells then self.settings.on_cells(self:cells(), round) end
-  self.settings.on_round(round)
+  local fields = { duration = self.measured - self.reported, time = math.max(now - self.started, 0) / 1e9 }
+  self.reported = self.measured
+  self.settings.on_interval(self:take_round(fields, outcome))
 end
 
----@return integer[]
-function Run:descriptors()
-  local fds = { self.settings.control and self.settings.control.fd }
-  for _, part in ipairs(self.parts) do lists.append(fds, part.fds) end
-  return fds
+---@param until_ns number
+---@return boolean over The target has ended, or xperf was interrupted.
+function Run:wait(until_ns)
+  local fds, patience = { self.settings.control and self.settings.control.fd }, until_ns - system.now()
+  for _, part in ipairs(self.parts) do
+    lists.append(fds, part.fds)
+    patience = math.min(patience, part.patience or math.huge)
+  end
+  return self.target:wait(patience, fds)
 end
 
 ---Waits for the end of the target, the timeout, the last interval or an interrupt.
@@ -206,32 +219,36 @@ function Run:follow()
     end,
     stop = function() stopped = true end,
   }
-  local function patience()
-    return math.min(math.min(enable_at, stop_at, tick) - system.now(), self.source.patience or never)
-  end
-  while not stopped and not self.target:wait(patience(), self:descriptors()) do
-    for _, part in ipairs(self.parts) do
-      if part.serve then part:serve() end
-    end
+  while not stopped and not self:wait(math.min(enable_at, stop_at, tick)) do
+    self:each_part("serve")
     if settings.control then settings.control:serve(handlers) end
     local now = system.now()
     if now >= enable_at then
-      enable_at = never
       self:switch(true)
-      self.check_running = coverage.watch(self.target)
+      enable_at, self.check_running = never, coverage.watch(self.target)
     end
     if now >= stop_at or now >= tick and left == 1 then break end
     if now >= tick then
-      self:read()
+      self:each_part("read")
       self:report_interval(self:clock(self.since ~= nil))
       tick, left = tick + interval * (math.floor((now - tick) / interval) + 1), left - 1
     end
   end
 end
 
-function Run:free_spare()
-  if self.spare then descriptor.close(self.spare) end
-  self.spare = nil
+function Run:free_spare_fd()
+  if self.spare_fd then descriptor.close(self.spare_fd) end
+  self.spare_fd = nil
+end
+
+---@return boolean # Whether the command's CPU times belong with the counts.
+function Run:wants_command_times()
+  if self.settings.delay then return false end
+  -- Beside another target the command only sets how long to count, so its times have to be asked for as events.
+  for _, event in ipairs(self.plan.events) do
+    if merge.is_undivided(event.tool) then return true end
+  end
+  return self.target.kind == "command"
 end
 
 ---@return xperf.Round whole
@@ -239,34 +256,27 @@ end
 function Run:measure()
   local settings = self.settings
   -- Counters may take every descriptor that is allowed, and reading modules takes one.
-  self.spare = descriptor.open("/")
+  self.spare_fd = descriptor.open("/")
   self:open()
-  self:free_spare()
+  self:free_spare_fd()
   if settings.on_open then settings.on_open() end
-  self.intervals.recycles = settings.recycles
   self.started = self:clock(not settings.delay) + math.max(settings.delay or 0, 0)
-  if not settings.delay then
-    for _, part in ipairs(self.parts) do part:start() end
-  end
+  if not settings.delay then self:each_part("start") end
   self.target:release()
   if not settings.delay then self.check_running = coverage.watch(self.target) end
   self:follow()
+  if self.inputs and self.tasks then self.tasks:serve() end
   self:switch(false)
   local ended = system.now()
   -- Threads report their counts as they exit, so the command is ended before the last reading.
   local outcome = self.target:finish()
-  self:read(true)
+  self:each_part("read", true)
   if settings.interval then self:report_interval(ended, outcome) end
-  local whole = self:round(tally.new(settings.kind, settings.scale ~= false), self.measured)
-  if not settings.interval then self:check_coverage(whole, outcome) end
-  -- Beside another target the command only sets how long to count, so its times have to be asked for as events.
-  local timed = self.target.kind == "command"
-  for _, event in ipairs(self.plan.events) do timed = timed or event.tool ~= nil and event.tool ~= "duration_time" end
-  if timed and outcome and not outcome.running and not settings.delay then
-    whole.user_ns, whole.system_ns = outcome.user_ns, outcome.system_ns
+  local fields = { duration = self.measured }
+  if outcome and not outcome.running and self:wants_command_times() then
+    fields.user_ns, fields.system_ns = outcome.user_ns, outcome.system_ns
   end
-  if settings.on_cells and not settings.interval then settings.on_cells(self:cells(), whole) end
-  return whole, outcome
+  return self:take_round(fields, outcome), outcome
 end
 
 ---@param plan xperf.CountingPlan
@@ -276,28 +286,31 @@ end
 ---@return xperf.Outcome? outcome The command's.
 ---@return xperf.Note[] notes
 function run.once(plan, target, settings)
+  local keeps_whole = not settings.interval or settings.summary or false
   local self = setmetatable({
-    plan = plan, target = target, settings = settings, measured = 0, reported = 0, parts = {}, notes = {},
-    task_ns = 0,
-    intervals = tally.new(settings.kind, settings.scale ~= false),
+    plan = plan, target = target, settings = settings, measured = 0, reported = 0, parts = {}, notes = {}, task_ns = 0,
+    readings = new_readings(plan.events, settings.kind,
+      { scales = settings.scale, forgets = not keeps_whole, hides_idle = settings.hides_idle }),
   }, Run)
-  target:start(settings.streams)
+  if plan.inputs[1] then
+    self.inputs = require("xperf.counting.inputs").new(plan, target, settings.kind,
+      keeps_whole or settings.on_readings ~= nil)
+    self.parts[1] = self.inputs -- before the counters, since it may wait for a file that is being written
+  end
+  target:start(self.inputs and self.inputs:streams(settings.streams) or settings.streams)
   local ok, whole, outcome = xpcall(self.measure, function(problem)
-    self:free_spare()
+    self:free_spare_fd()
     return require("xperf.command.traceback")(problem)
   end, self)
   if not ok then target:finish() end
-  local notes = self.notes
-  for _, part in ipairs(self.parts) do
-    lists.append(notes, part.notes)
-    part:close()
-  end
+  for _, part in ipairs(self.parts) do lists.append(self.notes, part.notes) end
+  self:each_part("close")
   if self.probes then
-    lists.append(notes, self.probes:notes())
+    lists.append(self.notes, self.probes:notes())
     self.probes:close()
   end
   if not ok then error(whole, 0) end
-  return whole, outcome, notes
+  return whole, outcome, self.notes
 end
 
 return run

@@ -1,34 +1,51 @@
 ---Samples the events behind sampled operands, on the same target as the counters and in this process.
-local bank = require("xperf.counting.bank")
 local counter = require("xperf.core.counter")
+local counter_set = require("xperf.counting.counter_set")
+local fail = require("xperf.fail")
 local feeds = require("xperf.core.feed")
+local identity = require("xperf.counting.planner").identity
+local open = require("xperf.event.open")
+local pool_samples = require("xperf.counting.round").pool_samples
 local rings = require("xperf.counting.rings")
-local tally = require("xperf.counting.tally")
 
 local SAMPLE = counter.SAMPLE
 
 ---One field of one event, which several operands may share.
----@class xperf.Tap
+---@class xperf.SampledField
 ---@field events xperf.CountedEvent[]
 ---@field feed xperf.Feed
 ---@field attr xperf.Attr
----@field bank xperf.Bank
+---@field counters xperf.CounterSet
 ---@field rings xperf.Ring[]
 
----@class xperf.Sampler
----@field fds integer[]
----@field notes xperf.Note[]
----@field package taps xperf.Tap[]
+---@alias xperf.SamplesByScope table<xperf.Scope, table<integer, xperf.Stats>>
+
+---@class xperf.Sampler: xperf.RunPart
+---@field package fields xperf.SampledField[]
 ---@field package rings xperf.Rings
----@field package kind xperf.ScopeKind
+---@field package settings xperf.RunSettings
+---@field package readings xperf.Readings
+---@field package tasks? xperf.FollowedTasks
 ---@field package on_exec? boolean
----@field package whole? xperf.Round What earlier intervals took, if it is still wanted.
+---@field package earlier? xperf.SamplesByScope What intervals have taken, if the whole run is wanted too.
 local Sampler = {}
 Sampler.__index = Sampler
 
 local sampler = {}
 
 local FREQUENCY, MOST_PAGES = 4000, 4096
+
+---@param settings xperf.RunSettings
+---@param readings xperf.Readings
+---@param tasks? xperf.FollowedTasks For the scope of threads.
+---@return xperf.Sampler
+function sampler.new(settings, readings, tasks)
+  local own_rings = rings.new()
+  return setmetatable({
+    fields = {}, notes = {}, rings = own_rings, fds = own_rings.fds, settings = settings, readings = readings,
+    tasks = tasks, earlier = settings.interval and settings.summary and {} or nil,
+  }, Sampler)
+end
 
 ---@param event xperf.CountedEvent
 ---@param feed xperf.Feed
@@ -39,12 +56,12 @@ local function attr_of(event, feed, inherit)
     and (event.tracepoint or event.probe or event.pmu == "software" or event.pmu == "breakpoint")
   local period = event.sampled.period or event.settings.period or (is_discrete and 1 or nil)
   local weighs = event.sampled.field:find("^weight") and not feed:reads_payload()
+  -- With a fixed period, asking for the period makes software events sample every time.
+  local has_period = (period or 1) == 1 and not event.on_cpus
   return rings.timed({
     inherit = inherit, sample_period = period or event.settings.freq or FREQUENCY, freq = not period,
     precise_ip = weighs and event.core and (event.attr.precise_ip or 1) or nil,
-    -- With a fixed period, asking for the period makes software events sample every time.
-    sample_type =
-      SAMPLE.tid + SAMPLE.time + SAMPLE.cpu + ((period or 1) == 1 and not event.on_cpus and SAMPLE.period or 0)
+    sample_type = SAMPLE.tid + SAMPLE.time + SAMPLE.cpu + (has_period and SAMPLE.period or 0)
       + (feed:reads_payload() and SAMPLE.raw or 0) + (weighs and SAMPLE.weight_struct or 0),
   })
 end
@@ -56,25 +73,29 @@ local function feed_of(event, by_thread)
   local format = event.tracepoint_format
     or event.tracepoint and require("xperf.core.tracefs").describe(event.attr.config --[[@as integer]]) or nil
   local feed, problem = feeds.new(event.sampled.field, format, by_thread)
-  return feed or require("xperf.fail")("%s: %s", event.name, problem)
+  return feed or fail("%s: %s", event.name, problem)
 end
 
----@param tap xperf.Tap
+---@package
+---@param field xperf.SampledField
 ---@param target xperf.Target
 ---@param pages integer
-function Sampler:open_tap(tap, target, pages)
-  local event, cells = tap.events[1], tap.bank.cells
+function Sampler:open_field(field, target, pages)
+  local event = field.events[1]
   local alone = setmetatable({ group = false }, { __index = event }) --[[@as xperf.CountedEvent]]
+  local options = { attr = field.attr, start = self.on_exec and (event.on_cpus and "now" or "exec") or nil }
   for _, cpu in ipairs(target:cpus(event)) do
-    local before = #cells
+    local ring
     for _, task in ipairs((target.kind == "cpus" or event.on_cpus) and { {} } or target:threads()) do
-      tap.bank:open({ alone }, { pid = task.tid, cpu = cpu, cgroup = target:cgroup(event.cgroup) },
-        { attr = tap.attr, start = self.on_exec and (event.on_cpus and "now" or "exec") or "later" })
+      local place = { pid = task.tid, cpu = cpu, cgroup = target:cgroup(event.cgroup) }
+      for _, opened in ipairs(field.counters:open({ alone }, place, options)) do
+        ring = ring or self.rings:add(cpu, pages)
+        counter.redirect(opened.fd, ring.fd)
+      end
     end
-    tap.rings[#tap.rings + 1] = cells[before + 1] and self.rings:add(cpu, pages)
-    for i = before + 1, #cells do counter.redirect(cells[i].fd, tap.rings[#tap.rings].fd) end
+    field.rings[#field.rings + 1] = ring
   end
-  for _, each in ipairs(tap.events) do each.failure, each.restricted = alone.failure, alone.restricted end
+  for _, each in ipairs(field.events) do each.failure, each.restricted = alone.failure, alone.restricted end
 end
 
 ---@param event xperf.CountedEvent
@@ -89,37 +110,30 @@ end
 
 ---@param events xperf.CountedEvent[] Each with `sampled`.
 ---@param target xperf.Target
----@param settings xperf.RunSettings
 ---@param options {inherit: boolean?, on_exec: boolean?}
----@return xperf.Sampler
-function sampler.open(events, target, settings, options)
-  local self = setmetatable({
-    taps = {}, notes = {}, rings = rings.new(), kind = settings.kind, on_exec = options.on_exec,
-    whole = settings.interval and settings.summary and { scopes = {} } or nil,
-  }, Sampler)
-  local by_key = {}
+function Sampler:open(events, target, options)
+  local by_identity = {}
+  self.on_exec = options.on_exec
   for _, event in ipairs(events) do
-    local reason, key = obstacle(event, settings), require("xperf.counting.planner").identity(event)
+    local reason, key = obstacle(event, self.settings), identity(event)
     if reason then
-      event.failure = require("xperf.event.open").refusal(reason)
-    elseif by_key[key] then
-      table.insert(by_key[key].events, event)
+      event.failure = open.refusal(reason)
+    elseif by_identity[key] then
+      table.insert(by_identity[key].events, event)
     else
-      local feed = feed_of(event, settings.kind.name == "thread")
+      local feed = feed_of(event, self.settings.kind.name == "thread")
       local attr = attr_of(event, feed, options.inherit and target.kind ~= "cpus" and not event.on_cpus)
-      by_key[key] = { events = { event }, feed = feed, attr = attr, bank = bank.new(), rings = {} }
-      self.taps[#self.taps + 1] = by_key[key]
+      by_identity[key] = { events = { event }, feed = feed, attr = attr, counters = counter_set.new(), rings = {} }
+      table.insert(self.fields, by_identity[key])
     end
   end
-  local pages = rings.share(2 * #self.taps * #target:cpus(), MOST_PAGES)
-  for _, tap in ipairs(self.taps) do self:open_tap(tap, target, pages) end
-  self.fds = self.rings.fds
-  return self
+  local pages = rings.share(2 * #self.fields * #target:cpus(), MOST_PAGES)
+  for _, field in ipairs(self.fields) do self:open_field(field, target, pages) end
 end
 
 ---@param on boolean
 function Sampler:switch(on)
-  for _, tap in ipairs(self.taps) do tap.bank:switch(on) end
+  for _, field in ipairs(self.fields) do field.counters:switch(on) end
 end
 
 function Sampler:start()
@@ -127,67 +141,63 @@ function Sampler:start()
 end
 
 function Sampler:serve()
-  for _, tap in ipairs(self.taps) do tap.feed:drain(tap.rings, tap.attr) end
+  for _, field in ipairs(self.fields) do field.feed:drain(field.rings, field.attr) end
 end
 
----@param tap xperf.Tap
+---@package
+---@param field xperf.SampledField
 ---@param stopped boolean Counts and samples can be compared.
-function Sampler:note_losses(tap, stopped)
-  local samples, periods, lost = tap.feed:totals()
+function Sampler:note_losses(field, stopped)
+  local samples, periods, lost = field.feed:totals()
   local share, counted = lost / (lost + samples), 0
   -- The kernel reports a loss only with a later record, but the counters know of every event.
-  if stopped and tap.attr.sample_period == 1 then
-    tap.bank:read()
-    for _, cell in ipairs(tap.bank.cells) do counted = counted + cell.value end
-    share = counted > periods + #tap.rings and 1 - periods / counted or share
+  if stopped and field.attr.sample_period == 1 then
+    local batch = field.counters:read()
+    for i = 1, #field.counters.counters do counted = counted + batch:get(i) end
+    share = counted > periods + #field.rings and 1 - periods / counted or share
   end
   if share > 0 then
     self.notes[1] = { kind = "lost", message = ("%.3g%% of the samples for %s were lost; give the operand a larger "
-      .. "'period'"):format(100 * share, tap.events[1].name) }
+      .. "'period'"):format(100 * share, field.events[1].name) }
   end
 end
 
 ---Puts a feed's samples in the scopes that they belong to.
----@param round xperf.Round
+---@param into xperf.SamplesByScope
 ---@param feed xperf.Feed
 ---@param events xperf.CountedEvent[]
----@param key_of fun(part: table): table
-function sampler.distribute(round, feed, events, key_of)
+---@param scope_of fun(part: table): xperf.Scope
+function sampler.distribute(into, feed, events, scope_of)
   for _, part in ipairs(feed:take()) do
-    local scope = { sums = {}, samples = {} }
-    for _, event in ipairs(events) do scope.samples[event.index] = part.stats end
-    tally.add_scope(tally.scope(round, key_of(part)), scope --[[@as xperf.Scope]])
-  end
-  tally.sort(round)
-end
-
----@param from xperf.Round
----@param into xperf.Round
-local function copy_samples(from, into)
-  for _, scope in ipairs(from.scopes) do
-    tally.add_scope(tally.scope(into, scope.key), { key = scope.key, sums = {}, samples = scope.samples })
+    local scope, by_event = scope_of(part), {}
+    for _, event in ipairs(events) do by_event[event.index] = part.stats end
+    into[scope] = into[scope] or {}
+    pool_samples(into[scope], by_event)
   end
 end
 
----Adds the samples since the last round; to the round of the whole run, all of them.
----@param round xperf.Round
----@param source xperf.CellSource
----@param is_whole boolean
-function Sampler:fill(round, source, is_whole)
+---@param whole boolean Otherwise, since the last interval.
+---@return xperf.SamplesByScope
+function Sampler:take(whole)
+  local samples, kind = whole and self.earlier or {}, self.settings.kind
+  local function scope_of(part)
+    if kind.name == "global" then return kind.of() end
+    return self.readings:place(kind.name == "thread" and self.tasks.tracker:find(part.pid, part.tid) or part.cpu).scope
+  end
   self:serve()
-  if is_whole and self.whole then copy_samples(self.whole, round) end
-  for _, tap in ipairs(self.taps) do
-    sampler.distribute(round, tap.feed, tap.events, function(part)
-      part.task = self.kind.name == "thread" and source --[[@as xperf.ThreadSource]]:task(part.tid, part.pid) or nil
-      return self.kind.key_of(part)
-    end)
-    self:note_losses(tap, is_whole)
+  for _, field in ipairs(self.fields) do
+    sampler.distribute(samples, field.feed, field.events, scope_of)
+    self:note_losses(field, whole)
   end
-  if not is_whole and self.whole then copy_samples(round, self.whole) end
+  for scope, by_event in pairs(not whole and self.earlier and samples or {}) do
+    self.earlier[scope] = self.earlier[scope] or {}
+    pool_samples(self.earlier[scope], by_event)
+  end
+  return samples
 end
 
 function Sampler:close()
-  for _, tap in ipairs(self.taps) do tap.bank:close() end
+  for _, field in ipairs(self.fields) do field.counters:close() end
   self.rings:close()
 end
 

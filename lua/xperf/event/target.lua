@@ -224,7 +224,8 @@ end
 ---Whether the command has ended, or all the tasks have.
 ---@return boolean
 function Target:ended()
-  if self.workload and self.workload:poll() then return true end
+  -- It is not waited for yet, so that what /proc has of it can still be read.
+  if self.workload and descriptor.wait({ self.workload.fd }, 0) then return true end
   if self.kind ~= "tasks" then return false end
   for pid, fd in pairs(self.watched) do
     if descriptor.wait({ fd }, 0) then

@@ -33,10 +33,12 @@ local document = {}
 ---@field page? string A layout's own text, in place of the tables. It is inert already.
 ---@field separator? string What the user wants between fields, with `-t`.
 ---@field filters? table<string, string[]> The names that the user's filters gave, by the filter.
+---@field counting? xperf.CountingFacts What `stat` measured, beyond its tables.
+---@field plots? xperf.Plot[] For a format that takes a `whole_series`.
 
 document.FIELDS = {
   "title", "tables", "notes", "measured", "streaming", "continued", "rows_only", "preamble", "page", "separator",
-  "filters",
+  "filters", "counting", "plots",
 }
 
 local metatable = { __index = guard.strict("field of a document", lists.set(document.FIELDS)) }

@@ -106,7 +106,7 @@ end
 return {
   holds_notes = true,
   flame_style = STYLE,
-  stat_printer = function(printer) return require("xperf.export.stat_page")(printer) end,
+  whole_series = true,
   write = function(document, output)
     local before_style, before_data, before_script, rest =
       shipped("page.html"):match("^(.-){style}(.-){data}(.-){script}(.*)$")

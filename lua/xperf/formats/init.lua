@@ -17,6 +17,10 @@ local formats = {}
 ---@field shows_nested? boolean It prints nested columns, so `report -g` adds its call graphs as one.
 ---@field sample_rows? "csv"|"json" How `script` streams a row for each sample in this format, if it can.
 ---@field like_perf? boolean Reports make their rows and labels as perf does.
+---@field counts? boolean It is only for `stat`, whose documents have `counting`.
+---@field replaces? boolean In `stat`, each interval's document replaces the file of the one before.
+---@field whole_series? boolean `stat` writes one document at the end, with all intervals and their `plots`.
+---@field note_line? fun(note: xperf.Note): string A note as a line that may stand among its own, on stderr.
 ---@field name? string Internal.
 ---@field takes_sink? boolean Internal. It is one of the library's.
 ---@field stacks? any Internal. What it needs of the stacks, if it holds any.
@@ -27,7 +31,7 @@ local SWITCH = { type = "boolean" }
 formats.schema = { type = "record", fields = {
   write = { type = "function", required = true }, about = { type = "string" }, stacks = { type = "any" },
   holds_notes = SWITCH, for_people = SWITCH, pages = SWITCH, shows_details = SWITCH, shows_nested = SWITCH,
-  like_perf = SWITCH,
+  like_perf = SWITCH, counts = SWITCH, replaces = SWITCH, whole_series = SWITCH, note_line = { type = "function" },
   sample_rows = { type = "string", choices = { "csv", "json" } },
 } }
 
@@ -50,7 +54,7 @@ local EXAMPLE = {
 ---@return string summary
 function formats.check(module)
   local format = formats.compile(module)
-  if format.stacks then return "a format" end
+  if format.stacks or format.counts then return "a format" end
   local document = require("xperf.formats.document").new({
     title = "A title", tables = { EXAMPLE }, notes = { { kind = "example", message = "A note" } },
   })
@@ -59,7 +63,7 @@ function formats.check(module)
 end
 
 local LIBRARY = require("xperf.host").home .. "/lua/xperf/formats/"
-local IN_LIBRARY = { "firefox", "folded", "html", "openmetrics", "pprof", "speedscope" }
+local IN_LIBRARY = { "firefox", "folded", "html", "pprof", "speedscope" }
 
 ---@param name string
 ---@return xperf.Format?

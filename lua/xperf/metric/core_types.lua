@@ -31,8 +31,8 @@ end
 local function has_own_formula(linked, seen)
   if linked.metric.core or linked.metric.level then return true end
   seen[linked] = true
-  for _, input in ipairs(linked.inputs) do
-    if input.metric and not seen[input.metric] and has_own_formula(input.metric, seen) then return true end
+  for _, operand in ipairs(linked.operands) do
+    if operand.metric and not seen[operand.metric] and has_own_formula(operand.metric, seen) then return true end
   end
   return false
 end

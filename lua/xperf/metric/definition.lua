@@ -1,5 +1,6 @@
 ---Compiles a file of metrics. What the names in a formula stand for is settled later, by `link`.
 local formula = require("xperf.metric.formula")
+local input = require("xperf.metric.input")
 local schema = require("xperf.module.schema")
 
 ---An event to count, or with `field` a statistic of its samples.
@@ -20,8 +21,11 @@ local schema = require("xperf.module.schema")
 ---@field compute? fun(operands: table<string, number>): number?, string? In place of `tree`.
 ---@field uses string[] The names that `compute` reads.
 ---@field events table<string, xperf.MetricEvent> By the name that the formula uses.
+---@field inputs? table<string, xperf.Input> Likewise.
 ---@field params table<string, number>
 ---@field warn? xperf.Formula
+---@field fail? xperf.Formula
+---@field fail_text? string As it was written.
 ---@field range? {min: number?, max: number?}
 ---@field examples table<string, any>[]
 ---@field place xperf.Place
@@ -55,11 +59,13 @@ local METRIC = { type = "record", fields = {
     about = "An expression, or a Lua function of the operands" },
   events = { type = "either", about = "The events, by the names that the formula uses", forms = {
     { type = "map", of = { type = "either", forms = { TEXT, SAMPLED } } }, { type = "list", of = TEXT } } },
+  inputs = { type = "map", of = input.schema, about = "Numbers from outside, by the names that the formula uses" },
   uses = { type = "list", of = TEXT, about = "Other metrics that a Lua function reads" },
   params = { type = "map", of = NUMBER, about = "Defaults of the values that --param sets" },
   unit = { type = "string", default = "" },
   groups = { type = "list", of = TEXT, about = "Names under which -M also finds the metric" },
   warn = { type = "string", about = "A condition on `value` that marks the result" },
+  fail = { type = "string", about = "A condition on `value` that makes stat exit with 1" },
   range = { type = "either", about = "The least and greatest values that make sense", forms = {
     { type = "record", fields = { min = NUMBER, max = NUMBER } }, { type = "list", of = NUMBER } } },
   level = { type = "integer", about = "Makes it a node of the top-down tree, at this level" },
@@ -102,6 +108,22 @@ local function range_of(written, place)
   return range
 end
 
+---@param metric xperf.Metric
+---@param written table
+---@param place xperf.Place
+local function add_inputs(metric, written, place)
+  for _, group in ipairs(metric.groups) do
+    if group:lower() == "default" then place:fail("a metric with inputs cannot be in the group 'default'") end
+  end
+  metric.inputs = {}
+  for _, name in ipairs(schema.keys(written)) do
+    if metric.events[name] or metric.params[name] then
+      place:at(name):fail("'%s' is also one of the %s", name, metric.events[name] and "events" or "parameters")
+    end
+    metric.inputs[name] = input.compile(name, written[name], place:at(name), metric.name)
+  end
+end
+
 ---@param name string
 ---@param written table
 ---@param place xperf.Place
@@ -113,11 +135,13 @@ local function compile_metric(name, written, place)
     groups = written.groups or {}, params = written.params or NONE, examples = written.examples or NONE,
     uses = written.uses or NONE, events = written.events and events_of(written.events, place:at("events")) or NONE,
     warn = written.warn and formula.parse_at(written.warn, place:at("warn")),
+    fail = written.fail and formula.parse_at(written.fail, place:at("fail")), fail_text = written.fail,
     range = range_of(written, place),
   }
   for param in pairs(metric.params) do
     if metric.events[param] then place:at("params"):at(param):fail("'%s' is also one of the events", param) end
   end
+  if written.inputs then add_inputs(metric, written.inputs, place:at("inputs")) end
   if (written.level or written.parent or written.sample) and not (written.level and written.level >= 1) then
     place:at("level"):fail("a node of the top-down tree needs a 'level' of 1 or more")
   end

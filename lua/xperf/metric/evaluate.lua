@@ -4,6 +4,7 @@ local formula = require("xperf.metric.formula")
 
 ---@class xperf.Operands
 ---@field event fun(self, event: xperf.MetricEvent): number?, string? The value, or why there is none.
+---@field input? fun(self, input: xperf.Input): number?, string?
 ---@field constant fun(self, name: string): number?, string?
 ---@field given? table<string, number> Values that replace whatever a name stands for, as in examples.
 ---@field results? table<xperf.LinkedMetric, any[]> Of the metrics evaluated on these operands so far.
@@ -36,8 +37,15 @@ end
 ---@param linked xperf.LinkedMetric
 ---@param value number
 ---@param values table<string, number>
----@return string?
+---@return string? flag
+---@return string? reason Why its gate cannot be judged.
 local function flag_of(linked, value, values)
+  if linked.metric.fail then
+    linked.fails, values.value = linked.fails or formula.compile(linked.metric.fail), value
+    local fails, reason, missing = linked.fails(values)
+    if not fails then return nil, linked.reasons[missing] or reason end
+    if fails ~= 0 then return "fail" end
+  end
   local range, warn = linked.metric.range, linked.metric.warn
   local rounding = 1e-9 * math.max(math.abs(value), 1)
   if range and (value + rounding < (range.min or value) or value - rounding > (range.max or value)) then
@@ -51,25 +59,29 @@ end
 ---@param linked xperf.LinkedMetric
 ---@param operands xperf.Operands
 ---@return number? value
----@return string? reason Why there is none.
----@return ("warn"|"out of range")? flag
+---@return string? reason Why there is none, or else why its `fail` cannot be judged.
+---@return ("fail"|"warn"|"out of range")? flag
 local function evaluate(linked, operands)
   local known = operands.results and operands.results[linked]
   if known then return known[1], known[2], known[3] end
   -- A metric never waits on itself, so its tables serve every evaluation. A Lua function gets one of its own.
-  local values, reasons, inputs = linked.tree and linked.values or {}, linked.reasons, linked.inputs
-  for i = 1, #inputs do
-    local input = inputs[i]
-    local value, reason = operands.given and operands.given[input.name] or input.param, nil
-    if not value and input.metric then
+  local values, reasons, own = linked.tree and linked.values or {}, linked.reasons, linked.operands
+  for i = 1, #own do
+    local operand = own[i]
+    local value, reason = operands.given and operands.given[operand.name] or operand.param, nil
+    if not value and operand.metric then
       operands.results = operands.results or {}
-      value, reason = evaluate(input.metric, operands)
-    elseif not value and input.event then
-      value, reason = operands:event(input.event)
+      value, reason = evaluate(operand.metric, operands)
+    elseif not value and operand.event then
+      value, reason = operands:event(operand.event)
+    elseif not value and operand.input and operands.input then
+      value, reason = operands:input(operand.input)
+    elseif not value and operand.input then
+      reason = ("the input %s is read only by stat and compare"):format(operand.name)
     elseif not value then
-      value, reason = operands:constant(input.constant)
+      value, reason = operands:constant(operand.constant)
     end
-    values[input.name], reasons[input.name] = value, reason
+    values[operand.name], reasons[operand.name] = value, reason
   end
   local value, reason, missing
   if linked.tree then
@@ -78,8 +90,12 @@ local function evaluate(linked, operands)
   else
     value, reason = compute(linked.metric, values, reasons, operands)
   end
-  local flag = value and flag_of(linked, value, values)
-  reason = missing and reasons[missing] or reason
+  local flag
+  if value then
+    flag, reason = flag_of(linked, value, values)
+  else
+    reason = missing and reasons[missing] or reason
+  end
   if operands.results then operands.results[linked] = { value, reason, flag } end
   return value, reason, flag
 end

@@ -29,9 +29,9 @@ end
 ---@param list string[]
 local function collect_names(linked, names, list)
   names[linked] = true
-  for _, input in ipairs(linked.inputs) do
-    names[input.name], list[#list + 1] = true, input.name
-    if input.metric and not names[input.metric] then collect_names(input.metric, names, list) end
+  for _, operand in ipairs(linked.operands) do
+    names[operand.name], list[#list + 1] = true, operand.name
+    if operand.metric and not names[operand.metric] then collect_names(operand.metric, names, list) end
   end
 end
 
@@ -40,10 +40,10 @@ end
 ---@param place xperf.Place
 ---@return xperf.Operands
 local function operands_of(linked, example, place)
-  local names, list, given, fixed = {}, { "expect", "warns" }, {}, {}
+  local names, list, given, fixed = {}, { "expect", "warns", "fails" }, {}, {}
   collect_names(linked, names, list)
   for name, value in pairs(example) do
-    if name ~= "expect" and name ~= "warns" then
+    if name ~= "expect" and name ~= "warns" and name ~= "fails" then
       local constant = constants.find(name)
       if not names[name] and not constant then place:at(name):fail("%s", suggest.unknown("operand", name, list)) end
       if type(value) ~= "number" then place:at(name):fail("'%s' must be a number, not '%s'", name, value) end
@@ -51,7 +51,11 @@ local function operands_of(linked, example, place)
     end
   end
   local function lookup(_, name) return fixed[name], ("the example gives no value for %s"):format(name) end
-  return { given = given, constant = lookup, event = function(self, event) return lookup(self, event.event) end }
+  return {
+    given = given, constant = lookup,
+    event = function(self, event) return lookup(self, event.event) end,
+    input = function(self, input) return lookup(self, input.name) end,
+  }
 end
 
 ---A whole number has to be met. A decimal may be rounded, as long as it keeps about three digits.
@@ -80,6 +84,10 @@ local function run_example(linked, example, place)
   if example.warns ~= nil and example.warns ~= (flag ~= nil) then
     place:fail("%s %s, but the example has 'warns: %s'",
       name, flag and "warns" or "does not warn", example.warns)
+  end
+  if example.fails ~= nil and example.fails ~= (flag == "fail") then
+    place:fail("%s %s, but the example has 'fails: %s'",
+      name, flag == "fail" and "fails" or "does not fail", example.fails)
   end
 end
 

@@ -1,4 +1,4 @@
----Settles what each name in a metric stands for: a parameter, an event, another metric or a constant.
+---Settles what each name in a metric stands for: a parameter, an event, an input, another metric or a constant.
 local constants = require("xperf.metric.constants")
 local formula = require("xperf.metric.formula")
 local generic = require("xperf.event.generic")
@@ -6,25 +6,28 @@ local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 
 ---Exactly one of the optional fields is set.
----@class xperf.MetricInput
+---@class xperf.MetricOperand
 ---@field name string
 ---@field param? number
 ---@field event? xperf.MetricEvent
+---@field input? xperf.Input
 ---@field metric? xperf.LinkedMetric
 ---@field constant? string
 
 ---@class xperf.LinkedMetric
 ---@field metric xperf.Metric
 ---@field tree? xperf.Formula Without the branches that constants rule out.
----@field inputs xperf.MetricInput[]
+---@field operands xperf.MetricOperand[]
 ---@field events xperf.MetricEvent[] Its own and those of the metrics that it uses, in order, each once.
+---@field inputs xperf.Input[] Likewise.
 ---@field values table<string, number> Working space for evaluation, like `reasons`.
 ---@field reasons table<string, string>
 ---@field problem? string Why it, or a metric that it uses, can have no value.
 ---@field core? string The PMU of the type of core that it was linked for.
 ---@field from_group? boolean Only its group was asked for.
----@field run? xperf.Evaluator Compiled on first use, like `warns`.
+---@field run? xperf.Evaluator Compiled on first use, like `warns` and `fails`.
 ---@field warns? xperf.Evaluator
+---@field fails? xperf.Evaluator
 
 ---@class xperf.Linker
 ---@field catalogue xperf.Catalogue
@@ -41,6 +44,7 @@ Linker.__index = Linker
 local link = {}
 
 local DEEPEST = 1000
+local CONDITIONS, NONE = { warn = true, fail = true }, {}
 
 ---@param catalogue xperf.Catalogue
 ---@param known? table<string, number> The machine's constants.
@@ -74,9 +78,9 @@ end
 ---@param name string
 ---@param key string Where the name stands.
 function Linker:refuse(metric, name, key)
-  local known = self.catalogue:names()
-  known[#known + 1] = key == "warn" and "value" or nil
-  for _, names in ipairs({ metric.events, metric.params, constants.OF_RUN, constants.OF_MACHINE }) do
+  local known, inputs = self.catalogue:names(), metric.inputs or NONE
+  known[#known + 1] = CONDITIONS[key] and "value" or nil
+  for _, names in ipairs({ metric.events, inputs, metric.params, constants.OF_RUN, constants.OF_MACHINE }) do
     lists.append(known, maps.sorted_keys(names))
   end
   local hyphenated
@@ -85,7 +89,8 @@ function Linker:refuse(metric, name, key)
     hyphenated = hyphenated or event.name:sub(1, #name + 1) == name .. "-" and event.name
   end
   local suggest = require("xperf.suggest")
-  local nearest = suggest.nearest(name, metric.events) or hyphenated or suggest.nearest(name, known)
+  local nearest = suggest.nearest(name, metric.events) or suggest.nearest(name, inputs)
+    or hyphenated or suggest.nearest(name, known)
   local cure = not nearest and "if it is an event, declare it under 'events'"
     or nearest:find("-", 1, true) and ("did you mean \"%s\"? A name with a hyphen needs its quotes"):format(nearest)
     or ("did you mean '%s'?"):format(nearest)
@@ -103,11 +108,12 @@ end
 ---@param metric xperf.Metric
 ---@param name string
 ---@param key string
----@return xperf.MetricInput
-function Linker:input(metric, name, key)
+---@return xperf.MetricOperand
+function Linker:operand(metric, name, key)
   if metric.refers and metric.refers[name] then return { name = name, metric = self:link(metric.refers[name]) } end
   if metric.params[name] then return { name = name, param = self:param(metric, name) } end
   if metric.events[name] then return { name = name, event = self:intern(metric.events[name]) } end
+  if metric.inputs and metric.inputs[name] then return { name = name, input = metric.inputs[name] } end
   if constants.find(name) then return { name = name, constant = constants.find(name) } end
   local other = self.catalogue:find(name, self.core)
   -- A metric may be named after the event that it shows.
@@ -121,7 +127,8 @@ end
 function Linker:pruned(metric)
   if not metric.tree or not self.constants then return metric.tree end
   return formula.prune(metric.tree, setmetatable({}, { __index = function(_, name)
-    return self:param(metric, name) or not metric.events[name] and self.constants[name]
+    local is_own = metric.events[name] or (metric.inputs or NONE)[name]
+    return self:param(metric, name) or not is_own and self.constants[name]
   end }))
 end
 
@@ -129,7 +136,7 @@ end
 ---@return string[]
 local function declared_names(metric)
   local names = lists.copy(metric.uses)
-  for _, declared in ipairs({ metric.events, metric.params }) do
+  for _, declared in ipairs({ metric.events, metric.inputs or NONE, metric.params }) do
     lists.append(names, require("xperf.module.schema").keys(declared))
   end
   return names
@@ -155,26 +162,32 @@ function Linker:link(metric)
   if self.linked[metric] then return self.linked[metric] end
   self:enter(metric)
   for name in pairs(metric.params) do self.used_params[name] = true end
-  local linked = { metric = metric, tree = self:pruned(metric), inputs = {}, events = {}, values = {}, reasons = {} }
-  linked.core, linked.problem = self.core, metric.problem
+  local linked = { metric = metric, tree = self:pruned(metric), operands = {}, events = {}, values = {}, reasons = {} }
+  linked.inputs, linked.core, linked.problem = NONE, self.core, metric.problem
   local seen = {}
   local function add(name, key)
     if seen[name] then return end
-    local input = self:input(metric, name, key)
-    linked.inputs[#linked.inputs + 1], seen[name] = input, true
-    linked.problem = linked.problem or key ~= "warn" and input.metric and input.metric.problem or nil
-    for _, event in ipairs(input.metric and input.metric.events or { input.event }) do
+    local operand = self:operand(metric, name, key)
+    local other = operand.metric
+    linked.operands[#linked.operands + 1], seen[name] = operand, true
+    linked.problem = linked.problem or not CONDITIONS[key] and other and other.problem or nil
+    for _, event in ipairs(other and other.events or { operand.event }) do
       if not seen[event] then linked.events[#linked.events + 1], seen[event] = event, true end
+    end
+    if operand.input or other and other.inputs[1] then
+      linked.inputs = lists.unique(lists.append(lists.copy(linked.inputs), other and other.inputs or { operand.input }))
+    end
+  end
+  local function add_condition(key)
+    for _, name in ipairs(formula.names(metric[key])) do
+      if name ~= "value" then add(name, key) end
     end
   end
   for _, name in ipairs(linked.tree and formula.names(linked.tree) or declared_names(metric)) do
     add(name, linked.tree and "formula" or "uses")
   end
-  if metric.warn then
-    for _, name in ipairs(formula.names(metric.warn)) do
-      if name ~= "value" then add(name, "warn") end
-    end
-  end
+  if metric.warn then add_condition("warn") end
+  if metric.fail then add_condition("fail") end
   self.path[metric], self.path[#self.path] = nil, nil
   self.linked[metric] = linked
   return linked

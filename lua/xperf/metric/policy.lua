@@ -1,4 +1,6 @@
 ---Compiles a merge policy: which counters share a row, and how their values combine.
+local guard = require("xperf.module.guard")
+local lists = require("xperf.lists")
 local schema = require("xperf.module.schema")
 
 ---What a policy sees of a counter.
@@ -70,16 +72,21 @@ local function key_from(fields)
   end
 end
 
+local STRICT = { __index = guard.strict("field of a counter",
+  lists.set({ "request", "name", "event", "pmu", "unit", "expanded", "core", "value" })) }
+
 ---@param combine function
 ---@param place xperf.Place
 ---@return fun(members: xperf.PolicyCounter[]): number?
 local function checked(combine, place)
+  combine = guard.located(combine)
   return function(members)
+    for _, member in ipairs(members) do setmetatable(member, STRICT) end
     local value = combine(members)
-    if value ~= nil and type(value) ~= "number" then
-      place:fail("'combine' must return a number, not a %s", type(value))
+    if type(value) ~= "number" then
+      place:fail("'combine' must return a number, not %s", value == nil and "nothing" or "a " .. type(value))
     end
-    return value and value - value == 0 and value or nil
+    return value - value == 0 and value or nil
   end
 end
 
@@ -87,12 +94,12 @@ end
 ---@return xperf.Policy
 function policy.compile(module)
   local written = schema.check(policy.schema, module.value, module.place)
-  local key = type(written.key) == "function" and written.key or key_from(written.key)
+  local key = type(written.key) == "function" and guard.located(written.key) or key_from(written.key)
   return {
     name = module.name,
     about = written.about,
     key = function(counter)
-      local value = matches(counter, written.when or {}) and key(counter) or nil
+      local value = matches(counter, written.when or {}) and key(setmetatable(counter, STRICT)) or nil
       if value ~= value then
         module.place:at("key"):fail("'key' gave NaN for %s; return nil to leave a counter unmerged", counter.event)
       end

@@ -117,4 +117,17 @@ function topdown.judge(results)
   end
 end
 
+---@param names string[] A node's events to sample.
+---@param pmu? string Its type of core.
+---@return string? events Those that this machine has, as `record -e` takes them.
+function topdown.events_to_record(names, pmu)
+  local events = {}
+  for _, written in ipairs(names) do
+    local name = written:gsub("_PS$", "") -- Intel's mark for an event's precise form
+    local event = pmu and ("%s/%s/P"):format(pmu, name) or name .. ":P"
+    if name:find("^[%w_.-]+$") and require("xperf.event").find(event)[1] then table.insert(events, event) end
+  end
+  return events[1] and table.concat(events, ",")
+end
+
 return topdown

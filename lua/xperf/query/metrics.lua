@@ -40,9 +40,9 @@ end
 ---@param found table<string, boolean> Gains the constants that it, or a metric that it uses, needs.
 ---@return table<string, boolean> found
 local function constants_of(linked, found)
-  for _, input in ipairs(linked.inputs) do
-    if input.constant then found[input.constant] = true end
-    if input.metric then constants_of(input.metric, found) end
+  for _, operand in ipairs(linked.operands) do
+    if operand.constant then found[operand.constant] = true end
+    if operand.metric then constants_of(operand.metric, found) end
   end
   return found
 end
@@ -92,6 +92,9 @@ function metrics.column(word, recordings, options, place)
   if not metric then return nil, installed:names() end
   local linked = link.new(installed):link(metric)
   if linked.problem then place:fail("%s cannot be computed: %s", word, linked.problem) end
+  if linked.inputs[1] then
+    place:fail("%s needs the input %s, which only 'xperf stat' reads", word, linked.inputs[1].name)
+  end
   local operands, names = {}, {}
   if recordings then operands, names = operands_of(linked, recordings, options, place) end
 

@@ -22,6 +22,9 @@ function present.options(...)
     if format.takes_sink and format.name ~= "html" and not lists.set(shipped)[format.name] then
       fail("%s", require("xperf.suggest").unknown("value", word, shipped))
     end
+    if format.counts and not lists.set(shipped).openmetrics then
+      fail("%s", require("xperf.suggest").unknown("value", word, shipped))
+    end
     return require("xperf.module.loader").is_path(word) and word or format.name
   end
   return {
@@ -41,6 +44,7 @@ function present.write(parts, output, options)
   local all = { streaming = options.streaming, continued = options.continued, rows_only = options.rows_only }
   maps.merge(all, parts)
   all.notes = parts.notes or parts.quality
+  if format.counts and not parts.counting then fail("the format %s is only for 'xperf stat'", format.name) end
   if format.takes_sink then
     all.quality = all.notes
     format.write(all, output, options)

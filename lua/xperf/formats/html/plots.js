@@ -29,7 +29,7 @@ class Plot {
     const nearer = (a, b) => (Math.abs(this.x(a) - x) <= Math.abs(this.x(b) - x) ? a : b);
     const time = this.series.map(({ times }) => times.reduce(nearer)).reduce(nearer);
     const points = this.series.map(({ name, times, values }) => ({ name, value: values[times.indexOf(time)] }));
-    const largest = points.filter(({ value }) => value !== undefined).sort((a, b) => b.value - a.value);
+    const largest = points.filter(({ value }) => value !== undefined && value !== null).sort((a, b) => b.value - a.value);
     return [`${time.toFixed(3)} s`,
       ...largest.slice(0, PLOT.named).map(({ name, value }) => (name && `${name}: `) + amount(value))];
   }
@@ -54,8 +54,11 @@ class Plot {
       context.strokeStyle = seriesColour(index);
       context.lineWidth = times.length > 1 ? 1.6 : 5;
       context.beginPath();
-      context.moveTo(this.x(times[0]) - 0.01, this.y(values[0]));
-      times.forEach((time, i) => context.lineTo(this.x(time), this.y(values[i])));
+      times.forEach((time, i) => {
+        if (values[i] === null) return; // a gap
+        if (i === 0 || values[i - 1] === null) context.moveTo(this.x(time) - 0.01, this.y(values[i]));
+        context.lineTo(this.x(time), this.y(values[i]));
+      });
       context.stroke();
     });
   }
