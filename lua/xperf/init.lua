@@ -67,7 +67,7 @@ local providers = {
   counting = function() return require("xperf.counting") end,
   stats = exported("xperf.core.stats", "new"),
 
-  samples = exported("xperf.samples.iterator", "over"),
+  samples = exported("xperf.query.samples", "over"),
   live_samples = exported("xperf.record.live_samples", "over"),
   own_function = exported("xperf.stacks.own_function", "of"),
   hist = exported("xperf.hist", "new"),

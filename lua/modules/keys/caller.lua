@@ -2,6 +2,7 @@ local xperf = require("xperf")
 
 return xperf.sort_key {
   about = "The function that called the sampled one; caller=GLOB gives what called such a function",
+  title = "Caller",
   from = "stack",
   argument = "*",
   default = "(none)",

@@ -2,6 +2,7 @@ local xperf = require("xperf")
 
 return xperf.sort_key {
   about = "The outermost C++ namespace or Rust crate; namespace=2 keeps two levels",
+  title = "Namespace",
   from = "sym",
   argument = "1",
   default = "(global)",

@@ -251,6 +251,7 @@ local billers = {}
 
 return xperf.sort_key {
   about = "The CODEOWNERS of the innermost frame that has any; owner=DIR names the repository",
+  title = "Owner",
   from = "stack",
   argument = ".",
   ---@param stack xperf.Stack

@@ -2,6 +2,7 @@ local xperf = require("xperf")
 
 return xperf.sort_key {
   about = "The thread's name without its numbers, so that worker-1 and worker-2 are one pool",
+  title = "Pool",
   from = "comm",
   ---@param name string
   value = function(name)

@@ -1,5 +1,6 @@
 ---`xperf.query` and `xperf.diff`: one table from some recordings, by the keys of a layout's section.
 local events = require("xperf.query.events")
+local filters = require("xperf.query.filters")
 local input = require("xperf.samples.input")
 local layout = require("xperf.query.layout")
 local maps = require("xperf.maps")
@@ -21,7 +22,7 @@ local api = {}
 local OPTIONS = maps.merge({
   percent_limit = { type = "number" }, percentage = { type = "string", choices = { "absolute", "relative" } },
   inline = { type = "boolean" }, group = { type = "boolean" },
-}, input.schema_fields)
+}, filters.schema_fields)
 local SPEC = { type = "record", fields = maps.merge(maps.copy(OPTIONS), layout.section_fields) }
 
 ---@param given any

@@ -18,7 +18,7 @@ local events = {}
 ---@field has table<string, boolean> The fields of its samples.
 ---@field has_stacks boolean
 ---@field is_clock boolean Its periods are nanoseconds.
----@field generic? number See `events.generic_number`.
+---@field generic? number Of an event that has the same one on every machine.
 
 ---@class xperf.QueryEvent
 ---@field name string
@@ -35,7 +35,7 @@ local CORE_PMUS = { "^cpu_%a+$", "^armv%d+_", "^apple_%a+_pmu$" }
 ---@param name string Such as "cpu_atom/cycles/P".
 ---@return string? core_type
 ---@return string? whole_name Such as "cycles:P". Nothing for a raw code, whose meaning depends on the type of core.
-local function split_core_type(name)
+function events.split_core_type(name)
   if not name:find("/", 1, true) then return nil end
   local pmu, event, modifiers = name:match("^([%w_]+)/(.+)/:?(%a*)$")
   for _, pattern in ipairs(pmu and CORE_PMUS or {}) do
@@ -48,7 +48,7 @@ end
 
 ---@param attr {type: integer, config: any}
 ---@return number? # One number for an event that has the same type and config on every machine.
-function events.generic_number(attr)
+local function generic_number(attr)
   if attr.type > numbers.EVENT.software then return nil end
   return attr.type * 2 ^ 32 + tonumber(attr.config % 2 ^ 32) -- the upper half of a hybrid event's config is its PMU
 end
@@ -59,11 +59,11 @@ function events.of_session(session)
   local own, whole_names, first_types, is_hybrid = {}, {}, {}, {}
   for i, event in ipairs(session.events) do
     local attr, has = event.description, event.has
-    local core_type, whole_name = split_core_type(event.name)
+    local core_type, whole_name = events.split_core_type(event.name)
     own[i] = {
       name = event.name, core_type = core_type, has = has, is_clock = numbers.is_clock(attr),
       has_stacks = has.callchain or has.call_stack or has.stack_user and has.regs_user,
-      generic = events.generic_number(attr),
+      generic = generic_number(attr),
     }
     own[i].leader = own[event.leader.index + 1]
     if whole_name then
@@ -119,11 +119,14 @@ end
 ---The recorded event that a formula's name stands for: the same, in another letter case, or with modifiers or a PMU.
 ---@param word string
 ---@param recorded string[]
+---@param usual_name? fun(name: string): string What names are compared by.
 ---@return string?
-function events.named(word, recorded)
+function events.named(word, recorded, usual_name)
+  usual_name = usual_name or string.lower
   for _, form in ipairs({ ".*", "^(.*):%a+$", "^[^/]*/([^/:,]*)", "^[^/]*" }) do
     for _, name in ipairs(recorded) do
-      if name:lower():match(form) == word:lower() then return name end
+      local bare = name:match(form)
+      if bare and bare ~= "" and usual_name(bare) == usual_name(word) then return name end
     end
   end
 end

@@ -10,6 +10,20 @@ local system = require("xperf.core.system")
 
 local filters = {}
 
+local TEXT, SWITCH = { type = "string" }, { type = "boolean" }
+local NAMES, NUMBERS = { type = "list", of = TEXT }, { type = "list", of = { type = "integer" } }
+
+---The flags that filter samples and find their symbols, as the Lua API takes them.
+---@type table<string, xperf.Schema>
+filters.schema_fields = {
+  comms = NAMES, dsos = NAMES, symbols = NAMES, pid = NUMBERS, tid = NUMBERS, cpu = TEXT, time = TEXT,
+  symbol_filter = TEXT, hide_unresolved = SWITCH,
+  symfs = TEXT, kallsyms = TEXT, vmlinux = TEXT, force = SWITCH, demangle = SWITCH, max_stack = { type = "integer" },
+}
+
+---@type xperf.Schema
+filters.where_schema = { type = "map", of = NAMES, about = "Keeps the samples whose keys match these globs; ! negates" }
+
 ---@class xperf.Condition
 ---@field key xperf.Key
 ---@field accepts fun(value: any): boolean
@@ -71,7 +85,7 @@ local function keys_of_ends(section, from)
 end
 
 ---The conditions that the flags on code and on modes ask for.
----@param section xperf.Section
+---@param section xperf.Section|{rows: "samples"}
 ---@param options table<string, any>
 ---@return xperf.Condition[]
 function filters.of_options(section, options)

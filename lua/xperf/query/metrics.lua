@@ -17,13 +17,9 @@ local DURATION = { name = "duration_time", internal = true, measure = {
 ---@param recordings xperf.Side
 ---@return string? # The name under which it was recorded.
 local function recorded_name(wanted, recordings)
-  local name = events.named(wanted, events.names(recordings, "whole_name"))
-  local known = not name and generic.find(wanted)
-  for _, event in ipairs(known and recordings[1].events or {}) do
-    -- A generic event has several names, such as faults and page-faults.
-    if event.generic and event.generic == events.generic_number(known) then return event.whole_name end
-  end
-  return name
+  local recorded = events.names(recordings, "whole_name")
+  -- A generic event has several names, such as faults and page-faults.
+  return events.named(wanted, recorded) or events.named(wanted, recorded, generic.operand_name)
 end
 
 ---@param event xperf.MetricEvent

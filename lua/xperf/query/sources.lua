@@ -1,5 +1,6 @@
 ---What a key can be computed `from`. The engine counts samples by raw facts, such as the id of a location. A source
 ---says which facts a key needs, and turns each distinct value of them into a subject, such as a symbol.
+local events = require("xperf.query.events")
 local exact = require("xperf.core.exact")
 local fail = require("xperf.fail")
 local lists = require("xperf.lists")
@@ -17,6 +18,7 @@ local types = require("xperf.samples.types")
 ---@field copy? fun(recording: xperf.Recording, id: any): any An equal subject that the session does not keep.
 ---@field label? fun(recording: xperf.Recording, id: any): any The subject's label, where making it would cost more.
 ---@field identity? fun(recording: xperf.Recording, id: any, known: xperf.KnownNames): any Likewise, its identity.
+---@field of_sample? fun(sample: xperf.Sample, argument?: string): any The subject, for those who read samples in turn.
 ---@field type? xperf.ValueType Of the subjects. By default each subject's own.
 ---@field depends_on? "sym"|"dso" All that matters of the location.
 ---@field of_callers? boolean Callers have one too, so it takes part in children totals.
@@ -311,5 +313,42 @@ sources.trace = {
 }
 
 sources.sample = { facts = facts(), per_sample = true, looks_closely = true }
+
+-- The same subjects, from one sample -----------------------------------------------------------------------------
+
+for name, field in pairs({
+  sym = "sym", dso = "dso", frame = "frame", stack = "stack", sym_daddr = "addr_sym", dso_daddr = "addr_dso",
+  thread = "thread", comm = "comm", cpu = "cpu", ip = "ip", addr = "addr",
+  weight1 = "weight1", weight2 = "weight2", weight3 = "weight3",
+}) do
+  sources[name].of_sample = function(sample) return sample[field] end
+end
+
+function sources.sample.of_sample(sample) return sample end
+function sources.cgroup.of_sample(sample) return sample.cgroup or "[unknown]" end
+function sources.mode.of_sample(sample) return sample.in_kernel and "kernel" or "user" end
+function sources.srcfile.of_sample(sample) return sample.frame.file or "??" end
+
+local event_subjects = maps.memo(function(name)
+  local core_type, whole_name = events.split_core_type(name)
+  return types.record("event", { name = whole_name or name, core_type = core_type or false }, "name")
+end)
+
+function sources.event.of_sample(sample) return event_subjects[sample.event.name] end
+
+function sources.srcline.of_sample(sample)
+  local frame = sample.frame
+  return frame.file and frame.file .. ":" .. frame.line or "??:0"
+end
+
+function sources.time.of_sample(sample, length)
+  return sample.time - sample.time % slice_lengths[length or "100ms"]
+end
+
+function sources.field.of_sample(sample, name)
+  local is_known, value = pcall(function() return sample.fields[name] end)
+  if not is_known then return "" end -- it is another event's field
+  return value == nil and "[unreadable]" or value
+end
 
 return sources

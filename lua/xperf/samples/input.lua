@@ -21,16 +21,6 @@ input.symbol_options = {
   { name = "max-stack", value = "N", type = "count", about = "Use only the N innermost frames of each stack" },
 }
 
-local TEXT = { type = "string" }
-local NAMES, NUMBERS = { type = "list", of = TEXT }, { type = "list", of = { type = "integer" } }
-
----The filters and the symbol options, as the Lua API takes them.
----@type table<string, xperf.Schema>
-input.schema_fields = {
-  comms = NAMES, dsos = NAMES, symbols = NAMES, pid = NUMBERS, tid = NUMBERS, cpu = TEXT, time = TEXT,
-  symfs = TEXT, kallsyms = TEXT, vmlinux = TEXT, demangle = { type = "boolean" }, max_stack = { type = "integer" },
-}
-
 ---The filters of `report`. Commands give the short forms different letters, so they pass their own.
 ---@param letters table<string, string> By long name; an option with "" is left out.
 ---@return xperf.Option[]

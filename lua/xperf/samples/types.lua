@@ -234,7 +234,7 @@ end
 ---@return table
 function types.record(noun, fields, shown)
   return setmetatable(fields, {
-    __metatable = noun, __index = guard.strict("field of the " .. noun, fields),
+    __metatable = noun, __index = guard.strict("field of the " .. noun, maps.copy(fields)),
     __tostring = function() return shown and fields[shown] or noun end,
   })
 end
