@@ -213,7 +213,8 @@ describe("layouts and keys", function()
       assert.matches(message, result.stderr, 1, true)
     end
     local broken = support.file("k.lua", "return { from = 'sym',\n value = function(sym) return sym.nme:upper() end }")
-    assert.matches("^" .. broken:gsub("%p", "%%%0") .. ":2: unknown field of a symbol 'nme'; did you mean 'name'", run("-s", broken).stderr)
+    assert.matches("^" .. broken:gsub("%p", "%%%0") .. ":2: unknown field of a symbol 'nme'; did you mean 'name'",
+      run("-s", broken).stderr)
   end)
 end)
 
