@@ -83,6 +83,24 @@ describe("xperf.query", function()
   end)
 end)
 
+it("the manual's queries run", function()
+  local files, page = {}, support.read(support.root .. "/docs/queries.md")
+  for text, name in page:gmatch("```lua\n(%-%- ([%w/.]+%.lua).-)```") do files[name] = text end
+  files["last.data"] = support.read(diffs.recording({ P = 100, Q = 1 }))
+  files["this.data"] = support.read(diffs.recording({ P = 300, Q = 1 }))
+  local folder = support.folder(files)
+  local options = { cwd = folder, env = { XPERF_PATH = folder } }
+  assert.matches("^app\t301\n## Week 12.*| %+200 us |", support.ok({ "lua", "week.lua" }, options).stdout)
+  assert.same({ { "P" } }, cells(support.json({ "hot", "-s", "dso,sym", "this.data" }, options).tables[1], "sym"))
+end)
+
+it("a layout's title heads every format", function()
+  local layout = support.file("l.yaml", "{ title: Week twelve, group_by: sym }")
+  for _, format in ipairs({ "text", "csv", "json", "markdown", "html" }) do
+    assert.matches("Week twelve", reports.text(SERVER, "--layout", layout, "--format", format))
+  end
+end)
+
 describe("KEY.distinct", function()
   it("counts a key's values in each row, each once in totals and at each level", function()
     local spec = { group_by = { "cpu", "sym" }, columns = { "tid.distinct", "sym.distinct" }, totals = true }

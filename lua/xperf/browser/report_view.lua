@@ -53,6 +53,7 @@ function View:relist(row)
   for _, zoom in ipairs(subject.zooms) do parts[#parts + 1] = ("[%s]"):format(zoom.label) end
   parts[#parts + 1] = self.needle ~= "" and ("[/%s]"):format(self.needle) or nil
   parts[#parts + 1] = self.outline.style and (tbl.sums.section:callers_first() and "[callees]" or "[callers]") or nil
+  parts[#parts + 1] = subject.query.layout.title and subject.query.layout.title .. ":"
   parts[#parts + 1] = tbl.title
   self.title = table.concat(parts, " ")
 end

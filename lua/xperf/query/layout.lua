@@ -1,6 +1,7 @@
 ---Layout modules: their schema, and their sections with the layout's defaults filled in. `xperf.query` takes the keys
 ---of one section.
 local columns = require("xperf.table.columns")
+local filters = require("xperf.query.filters")
 local keys = require("xperf.query.key")
 local maps = require("xperf.maps")
 local schema = require("xperf.module.schema")
@@ -39,7 +40,7 @@ layout.section_fields = {
   columns = { type = "list", of = { type = "either", forms = { TEXT, COLUMN } }, about = "What rows show" },
   events = { type = "map", of = TEXT, about = "Short names for events, for formulas across events" },
   event = described(TEXT, "A glob: only these events get a table"),
-  where = { type = "map", of = NAMES, about = "Keeps the samples whose keys match these globs; ! negates" },
+  where = filters.where_schema,
   stacks = shape.schema,
   filter = { type = "either", forms = { TEXT, { type = "function" } }, about = "Keeps the rows for which it holds" },
   order_by = described(NAMES, "Columns; - in front for the largest first"),
@@ -88,7 +89,7 @@ maps.merge(layout.schema.fields, layout.section_fields)
 ---@class xperf.Layout
 ---@field name string
 ---@field about? string
----@field title? string Of the whole document, if it has several sections.
+---@field title? string Of the whole document.
 ---@field sections xperf.SectionSpec[]
 ---@field render? fun(tables: xperf.TableSpec[]): string
 
@@ -115,15 +116,12 @@ end
 function layout.compile(module)
   local place = module.place
   local checked = schema.check(layout.schema, module.value, place)
-  local compiled = { name = module.name, about = checked.about, render = checked.render, sections = {} }
-  if not checked.sections then
-    compiled.sections[1] = layout.section(checked, place)
-    return compiled
-  end
-  if not checked.sections[1] then place:at("sections"):fail("'sections' is empty") end
-  compiled.title = checked.title
-  for i, own in ipairs(checked.sections) do
-    local spec = layout.section(own, place:at("sections"):at(i), checked, place)
+  if checked.sections and not checked.sections[1] then place:at("sections"):fail("'sections' is empty") end
+  local compiled = {
+    name = module.name, about = checked.about, title = checked.title, render = checked.render, sections = {},
+  }
+  for i, own in ipairs(checked.sections or { {} }) do
+    local spec = layout.section(own, checked.sections and place:at("sections"):at(i) or place, checked, place)
     -- The layout's title heads the document. Programs still know a section that has no name by it.
     if not own.title then spec.name, spec.title = spec.name or spec.title, nil end
     compiled.sections[i] = spec
