@@ -99,6 +99,14 @@ describe("a site's format", function()
     assert.matches("\nplain|nil|/.*/formats/plain.lua|\n", printed("list", "formats", "--format", "plain"))
   end)
 
+  it("is told what was measured", function()
+    local data, format = recording("db"), support.file("source.lua",
+      "return { write = function(document, out) out:write(document.measured[1].file) end }")
+    assert.equal(data, support.ok({ "report", "-i", data, "--format", format }).stdout)
+    local script = support.file("empty.lua", 'local s = require("xperf").script {} s:on("*", type) return s')
+    assert.equal(data, support.ok({ "script", "-s", script, "-i", data, "--format", format }).stdout)
+  end)
+
   it("serves stat", function()
     support.need_events()
     local result = support.ok({ "stat", "-e", "page-faults", "--format", "plain", "true" }, plain)

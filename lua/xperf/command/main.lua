@@ -22,6 +22,10 @@ local function say(text)
   return 0
 end
 
+local function start_jit()
+  if os.getenv("XPERF_JIT") ~= "off" then jit.on() end
+end
+
 ---@return string
 local function overview()
   local lines = { "xperf: a Lua-scriptable profiler for Linux\n", "Usage: xperf COMMAND [OPTIONS]\n" }
@@ -49,7 +53,10 @@ local function dispatch(arguments, outcome)
   if not command and INSTEAD[name] then fail("there is no '%s'; %s", name, INSTEAD[name]) end
   command = command or fail("%s", require("xperf.suggest").unknown("command", name, registry.names()))
   outcome.name = name
-  command = command.variant and command.variant(arguments) or command
+  if command.variant then
+    start_jit() -- a script runs code of its own as it loads
+    command = command.variant(arguments) or command
+  end
   local values, words = options.parse(command, arguments)
   local subcommand = command.subcommands and not values.after_dashes and command.subcommands[words[1]]
   if subcommand then
@@ -61,7 +68,7 @@ local function dispatch(arguments, outcome)
   end
   if values.help then return say(require("xperf.command.help").text(name, command)) end
   outcome.status, outcome.strict = command.failure_status or 1, values.strict
-  jit.opt.start("hotloop=56") -- LuaJIT's default
+  start_jit()
   local write_map = os.getenv("XPERF_JIT") == "map" and require("xperf.command.jit_map")()
   local status = command.run(values, words) or 0
   if write_map then write_map() end
@@ -85,8 +92,7 @@ end
 return function(arguments)
   -- Scripts and wide layouts make more traces than LuaJIT's defaults hold.
   jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=256", "maxside=400")
-  jit.opt.start("hotloop=1000") -- compiling the loops that read options costs more than it saves
-  if os.getenv("XPERF_JIT") == "off" then jit.off() end
+  jit.off() -- compiling the loops that load a command and read its options costs more than it saves
   add_library_loaders()
   local outcome = { status = USAGE_STATUS }
   local ok, result = xpcall(dispatch, function(problem)

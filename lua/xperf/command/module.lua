@@ -122,7 +122,7 @@ end
 
 ---What a command did in a test.
 ---@class xperf.CommandResult
----@field status integer
+---@field status integer What its `run` returned, or 0.
 ---@field output string What it wrote with `xperf.write`.
 ---@field documents xperf.Document[] One for each such call.
 

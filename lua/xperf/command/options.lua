@@ -3,6 +3,7 @@ local fail = require("xperf.fail")
 local getopt = require("xperf.core.getopt")
 local lists = require("xperf.lists")
 
+---One of xperf's own options, as `xperf.options` gives them.
 ---@class xperf.Option
 ---@field name string The long flag. Its value is stored under this name with `_` for `-`.
 ---@field short? string

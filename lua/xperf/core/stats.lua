@@ -6,15 +6,15 @@ local C = engine.C
 
 local stats = {}
 
----Values that need more data than there is are nil.
+---Running statistics of some numbers. Values that need more data than there is are nil.
 ---@class xperf.Stats
----@field n number
+---@field n number How many were added.
 ---@field sum number
 ---@field mean? number
 ---@field min? number
 ---@field max? number
 ---@field stddev? number Of the sample.
----@field last? number
+---@field last? number The latest.
 ---@field package handle any
 local Stats = {}
 
@@ -70,6 +70,7 @@ function stats.reader(name)
   if percent and percent <= 100 then return function(of) return of:quantile(percent / 100) end end
 end
 
+---Adds a finite number.
 ---@param value number|xperf.Exact
 function Stats:add(value)
   if exact.is_integer(value) then value = value.number end
@@ -79,6 +80,7 @@ function Stats:add(value)
   C.xp_stats_add(self.handle, value)
 end
 
+---Adds all that another holds.
 ---@param other xperf.Stats
 ---@return xperf.Stats self
 function Stats:merge(other)
@@ -86,6 +88,7 @@ function Stats:merge(other)
   return self
 end
 
+---Within 1% of the true value.
 ---@param q number From 0 to 1.
 ---@return number?
 function Stats:quantile(q)

@@ -2,11 +2,13 @@
 local clocks = require("xperf.core.clocks")
 local exact = require("xperf.core.exact")
 
+---The event of a sample.
 ---@class xperf.SampledEvent
 ---@field name string
 ---@field fields string[] The names of a tracepoint's own fields.
 ---@field group xperf.SampledEvent[] Those that are read with it, itself included.
 
+---The recording of a sample, which may be a live one.
 ---@class xperf.SampledRecording
 ---@field name string
 ---@field host? string

@@ -5,14 +5,16 @@ local plan = require("xperf.counting.plan")
 local scopes = require("xperf.counting.scopes")
 local targets = require("xperf.event.target")
 
+---What to count, and on what. With no target it is the calling thread.
 ---@class xperf.CountersSpec
 ---@field [integer] string Events, as `-e` takes them.
 ---@field command? string|string[] A shell command, or a program and its arguments.
----@field pid? integer|integer[]
----@field tid? integer|integer[]
----@field cpus? "all"|string|integer[]
+---@field pid? integer|integer[] Running processes.
+---@field tid? integer|integer[] Running threads.
+---@field cpus? "all"|string|integer[] Every task on these CPUs.
 ---@field inherit? boolean Also count threads and processes that start later; the default, except on this thread.
 
+---What `xperf.counters` gives.
 ---@class xperf.Counters
 ---@field missing table<string, string> Why an event has no value, by its name.
 ---@field restricted? boolean The kernel allowed counting in user mode only.
@@ -54,7 +56,7 @@ local function target_of(options, through_shell)
     through_shell and { "/bin/sh", "-c", options.command[1] } or options.command)
 end
 
----Counters of one name add up: those of several threads, CPUs and PMUs.
+---Internal. Counters of one name add up: those of several threads, CPUs and PMUs.
 function Counters:index()
   local is_repeat, request_of = scopes.package_repeats(), {}
   self.names, self.slots = {}, {}
@@ -73,6 +75,7 @@ function Counters:index()
   if not self.slots[1] then error(("no event can be counted; %s: %s"):format(next(self.missing)), 0) end
 end
 
+---Internal.
 function Counters:open()
   if self.set then self.set:close() end
   local opened, target = counter_set.new(), self.target

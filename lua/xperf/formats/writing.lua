@@ -24,7 +24,7 @@ local writing = {}
 ---@field rows_only? boolean Text has no headings.
 ---@field streaming? boolean The document is one of a series.
 ---@field continued? boolean It is not the first of its series.
----@field stdio_color? "always"|"never"|"auto"
+---@field stdio_color? "always"|"never"|"auto" Whether text is coloured.
 
 ---A table or a list of them. Each may be a plain one, as `xperf.table` takes it.
 ---@alias xperf.Writable xperf.Table|xperf.TableSpec|(xperf.Table|xperf.TableSpec)[]

@@ -30,6 +30,7 @@ local SPEC = { type = "record", fields = {
   } },
 } }
 
+---One value of each row of a hist.
 ---@class xperf.HistField
 ---@field name string
 ---@field combine "sum"|"mean"|"min"|"max"|"distribution"|"count"
@@ -37,6 +38,7 @@ local SPEC = { type = "record", fields = {
 ---@field title? string
 ---@field cell integer Internal. Where the engine keeps it.
 
+---Rows by key, which are added to as samples arrive.
 ---@class xperf.Hist
 ---@field name? string
 ---@field title? string
@@ -155,6 +157,7 @@ local function shape_of(self)
   return ("keys (%s) and fields (%s)"):format(table.concat(self.keys, ", "), table.concat(fields, ", "))
 end
 
+---Adds the rows of another hist with the same keys and fields.
 ---@param other xperf.Hist
 ---@return xperf.Hist self
 function Hist:merge(other)

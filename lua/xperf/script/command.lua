@@ -94,7 +94,7 @@ function command.of(word, arguments)
   function self.run(options, words)
     -- Raises if a required option has only its stand-in.
     require("xperf.command.declared").values(script.declared_options, take_own(script.declared_options, options))
-    output.options = options
+    output.options, output.script = options, script
     local is_live = sources.is_live(options, words)
     if options.sum_in and not script.declarations then fail("--sum-in is for a script that declares sums") end
     if options.sum_in and not is_live then fail("--sum-in is for a live run; add -- COMMAND, -p or -a") end

@@ -50,26 +50,27 @@ local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH } }
 ---@alias xperf.SampleHook fun(s: xperf.Sample)
 ---@alias xperf.OnRecord fun(self: xperf.Script, needs: xperf.HookNeeds|xperf.SampleHook, hook?: xperf.SampleHook)
 
+---What `xperf.script` gives. A script adds its hooks, and returns this.
 ---@class xperf.Script
----@field about string
+---@field about string One line on what it answers.
 ---@field options table<string, any> The values of its options.
 ---@field recording xperf.SampledRecording From `on_start` on.
----@field declared_options xperf.Option[]
+---@field declared_options xperf.Option[] Internal.
 ---@field hooks table<string, xperf.Hook[]> By kind: "sample", and each NAME of `on_NAME`.
 ---@field tasks? xperf.Tasks
 ---@field declarations? xperf.Declarations Those of `span` and `sum`.
 ---@field attached boolean It runs live on what was already running: -p, -t or -a.
 ---@field preloads xperf.Preload[] Internal.
----@field started? boolean
----@field failures string[] What `fail` has been told.
----@field on_start fun(self: xperf.Script, hook: fun())
----@field on_finish fun(self: xperf.Script, hook: fun(time: number))
----@field on_lost xperf.OnRecord
----@field on_switch xperf.OnRecord
----@field on_fork xperf.OnRecord
----@field on_exit xperf.OnRecord
----@field on_comm xperf.OnRecord
----@field on_mmap xperf.OnRecord
+---@field started? boolean Internal.
+---@field failures string[] Internal. What `fail` has been told.
+---@field on_start fun(self: xperf.Script, hook: fun()) Before the first sample.
+---@field on_finish fun(self: xperf.Script, hook: fun(time: number)) At the end, and after Ctrl-C.
+---@field on_lost xperf.OnRecord Records were lost.
+---@field on_switch xperf.OnRecord A thread leaves or gets a CPU.
+---@field on_fork xperf.OnRecord A thread starts.
+---@field on_exit xperf.OnRecord A thread ends.
+---@field on_comm xperf.OnRecord A thread gets a name.
+---@field on_mmap xperf.OnRecord A mapping is made.
 local Script = {}
 
 local metatable = { __metatable = "script" }
@@ -108,6 +109,7 @@ for _, kind in ipairs(definition.record_kinds) do
   end
 end
 
+---Hooks each sample of an event.
 ---@param event string A name as `-e` takes it, or a glob; "*" is every event.
 ---@param needs xperf.HookNeeds|xperf.SampleHook May be left out.
 ---@param call? xperf.SampleHook
@@ -117,6 +119,7 @@ function Script:on(event, needs, call)
   hook.event, hook.needs = event, call and schema.check(NEEDS, needs, place.of_caller(2)) or {}
 end
 
+---Hooks the passing of the recording's time.
 ---@param every string|number|fun(time: number) Such as "500ms"; a second if it is left out.
 ---@param call? fun(time: number)
 function Script:on_interval(every, call)
@@ -167,6 +170,7 @@ function Script:sum(source, spec)
   return (declarations_of(self):sum(source, spec, place.of_caller(2)))
 end
 
+---Loads a metric, to work out from the counts of `on_read`.
 ---@param word string A metric's name, or a file that holds one.
 ---@return xperf.SampledMetric
 function Script:metric(word)

@@ -11,6 +11,7 @@ local output = {}
 ---@field tables integer How many the script has printed.
 ---@field has_rows boolean Some table was not empty.
 ---@field conclude? fun(): xperf.Note[] Ends a run that is under way, and gives its notes.
+---@field script? xperf.Script Once it has loaded.
 ---@field package title? string That of the first call of `xperf.write` that had one.
 ---@field package held xperf.Table[]
 local Output = {}
@@ -26,6 +27,15 @@ local function write(document, options, gap)
   present.document(document, options, stdout)
 end
 
+---@param self xperf.ScriptOutput
+---@return xperf.Measured[]
+local function measured(self)
+  local recording, events = self.script and rawget(self.script, "recording"), {}
+  if not recording then return {} end
+  for i, event in ipairs(recording.events) do events[i] = event.name end
+  return { { file = recording.name, host = recording.host, events = events } }
+end
+
 ---@package
 ---@param tbl xperf.Table
 ---@param title? string
@@ -34,7 +44,8 @@ function Output:take(tbl, title)
   self.has_rows = self.has_rows or tbl.count > 0
   local format = present.format(self.options.format)
   if format.for_people then
-    write({ title = title, tables = { tbl } }, self.options, self.tables > 1 and format.pages and "\n" or nil)
+    local document = { title = title, tables = { tbl }, measured = measured(self) }
+    write(document, self.options, self.tables > 1 and format.pages and "\n" or nil)
   else
     table.insert(self.held, tbl)
     self.title = self.title or title
@@ -52,7 +63,7 @@ function Output:finish(notes, failure)
     local holds_notes = present.format(options.format).holds_notes
     notes[#notes + 1] = holds_notes and { kind = "failure", message = failure } or nil
   end
-  write({ title = self.title, tables = self.held, notes = notes }, options)
+  write({ title = self.title, tables = self.held, notes = notes, measured = measured(self) }, options)
 end
 
 ---Writes what a script had printed when it stopped short. Its own failure matters more than any in doing so.
