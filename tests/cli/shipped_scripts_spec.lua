@@ -146,9 +146,9 @@ describe("script -l", function()
     assert.equal("My own", row(rows, { script = "mine" }).about)
     assert.matches("broken.lua:1: a script is", document.quality[1].message)
     local manual = support.read(support.root .. "/docs/scripts.md")
-    assert.equal(11, #rows)
+    assert.equal(#require("xperf.core.system").list_folder(support.root .. "/lua/modules/scripts") + 1, #rows)
     for _, found in ipairs(rows) do
-      assert.truthy(found.script == "mine" or manual:find("| `" .. found.script .. "` |"), found.script)
+      assert.truthy(found.script == "mine" or manual:find("| %[?`" .. found.script .. "`"), found.script)
     end
   end)
 end)
