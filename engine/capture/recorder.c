@@ -37,6 +37,8 @@ void xp_recorder_free(xp_recorder *recorder) {
         close(recorder->counters.items[i].fd);
     xp_stand_ins_free(recorder->stand_ins);
     xp_recorder_drop_rings(recorder);
+    if (recorder->wall)
+        xp_wall_free(recorder->wall);
     if (recorder->unwinding)
         xp_unwinding_free(recorder->unwinding);
     close(recorder->request_fd);
@@ -93,6 +95,11 @@ xp_unwinding *xp_recorder_add_unwinding(xp_recorder *recorder,
                                         const xp_unwinding_options *options) {
     recorder->unwinding = xp_unwinding_new(options);
     return recorder->unwinding;
+}
+
+xp_wall *xp_recorder_add_wall(xp_recorder *recorder, const xp_wall_options *options) {
+    recorder->wall = xp_wall_new(options, recorder->unwinding);
+    return recorder->wall;
 }
 
 void xp_recorder_observe(xp_recorder *recorder, xp_writer *writer) {
@@ -240,6 +247,8 @@ static void prepare_poll(xp_recorder *recorder) {
 }
 
 xp_error *xp_recorder_start(xp_recorder *recorder, xp_writer *writer) {
+    if (recorder->wall && !recorder->wall->captures)
+        recorder->options.round_ms = XP_WALL_POLL_MS;
     if (!recorder->polled)
         prepare_poll(recorder);
     bool keeps_newest = recorder->rings.items[0].overwrite ||

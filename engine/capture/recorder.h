@@ -11,6 +11,7 @@
 #include "capture/screen.h"
 #include "capture/stand_ins.h"
 #include "capture/unwinding.h"
+#include "capture/wall/wall.h"
 #include "xperf/recorder.h"
 #include "xperf/ring.h"
 
@@ -41,6 +42,7 @@ struct xp_recorder {
 
     xp_writer *writer;
     xp_unwinding *unwinding; // or NULL
+    xp_wall *wall;           // likewise
     xp_followed_tasks tasks;
     xp_stand_ins *stand_ins; // or NULL
     xp_screen screen;

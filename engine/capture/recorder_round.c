@@ -191,12 +191,16 @@ static bool wants_mark(xp_recorder *recorder) {
 xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
     xp_output *round = &recorder->round;
     round->size = 0;
+    if (recorder->wall)
+        xp_wall_collect(recorder->wall, snapshot);
     empty_rings(recorder, snapshot);
     if (recorder->stand_ins)
         empty_stand_ins(recorder);
     if (recorder->unwinding)
         take_unwound(recorder, snapshot);
     round->size = xp_screen_apply(&recorder->screen, round->bytes, round->size);
+    if (recorder->wall)
+        xp_wall_finish_round(recorder->wall, round, snapshot);
     take_stock(recorder);
     if (recorder->flight_log)
         pass_through_flight_log(recorder, snapshot);

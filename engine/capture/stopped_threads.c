@@ -6,12 +6,6 @@
 #include "capture/captured_stack.h"
 #include "capture/unwinding.h"
 
-#ifdef __aarch64__
-enum { SP = 31, PC = 32 };
-#else
-enum { SP = 7, PC = 8 };
-#endif
-
 enum { PIECE_BYTES = 32 << 10, MOST_STACK_BYTES = 1 << 20, MOST_KERNEL_FRAMES = 256 };
 
 static xp_stack_copy *new_copy(const xp_stopped_thread *thread, xp_stack_copy_kind kind,
@@ -24,7 +18,7 @@ static xp_stack_copy *new_copy(const xp_stopped_thread *thread, xp_stack_copy_ki
 
 // A stack ends where readable memory does: at the next thread's guard page, or its mapping's end.
 static xp_stack_copy *read_stack(const xp_stopped_thread *thread) {
-    uint64_t sp = thread->registers[SP];
+    uint64_t sp = thread->registers[XP_SAMPLED_SP];
     xp_stack_copy *first = NULL, **end = &first;
     for (uint64_t done = 0;; done += PIECE_BYTES) {
         *end = new_copy(thread, XP_COPY_PIECE, sizeof(xp_captured_piece) + PIECE_BYTES);
@@ -53,9 +47,9 @@ static void put_payload(xp_output *out, const xp_stopped_thread *thread) {
     xp_put_repeated(out, 0, (long)padding);
 }
 
-// As the kernel would have written it. The fields that a stopped thread lacks are 0.
-static void put_sample(xp_output *out, const xp_sample_layout *layout,
-                       const xp_stopped_thread *thread) {
+void xp_put_thread_sample(xp_output *out, const xp_unwinding *unwinding,
+                          const xp_stopped_thread *thread) {
+    const xp_sample_layout *layout = xp_layout_by_id(xp_unwinding_layouts(unwinding), thread->id);
     const uint64_t after_stack = PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT |
                                  PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP |
                                  PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE;
@@ -66,7 +60,7 @@ static void put_sample(xp_output *out, const xp_sample_layout *layout,
                                        frames ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, 0};
     xp_put(out, &header, sizeof header);
     put_word_if(out, type & PERF_SAMPLE_IDENTIFIER, thread->id);
-    put_word_if(out, true, frames ? thread->kernel_frames[0] : thread->registers[PC]);
+    put_word_if(out, true, frames ? thread->kernel_frames[0] : thread->registers[XP_SAMPLED_PC]);
     xp_put(out, (int32_t[]){thread->pid, thread->tid}, 2 * sizeof(int32_t));
     put_word_if(out, true, thread->time);
     put_word_if(out, type & PERF_SAMPLE_ADDR, thread->addr);
@@ -77,8 +71,10 @@ static void put_sample(xp_output *out, const xp_sample_layout *layout,
     xp_output_write(out, thread->kernel_frames, 8 * frames);
     if (type & PERF_SAMPLE_RAW)
         put_payload(out, thread);
-    put_word_if(out, true, PERF_SAMPLE_REGS_ABI_64);
-    for (unsigned i = 0; i < XP_MOST_SAMPLED_REGISTERS; i++)
+    bool has_registers = thread->registers[XP_SAMPLED_SP];
+    uint64_t abi = thread->is_32_bit ? PERF_SAMPLE_REGS_ABI_32 : PERF_SAMPLE_REGS_ABI_64;
+    put_word_if(out, true, has_registers ? abi : PERF_SAMPLE_REGS_ABI_NONE);
+    for (unsigned i = 0; has_registers && i < XP_MOST_SAMPLED_REGISTERS; i++)
         put_word_if(out, layout->fields.user_regs_mask >> i & 1, thread->registers[i]);
     xp_put_repeated(out, 0, 8L * (1 + __builtin_popcountll(type & after_stack)));
     ((struct perf_event_header *)out->bytes)->size = out->size;
@@ -86,7 +82,7 @@ static void put_sample(xp_output *out, const xp_sample_layout *layout,
 
 xp_stack_copy *xp_sample_stopped_thread(xp_unwinding *unwinding, const xp_stopped_thread *thread) {
     XP_CLEANUP(xp_output_deinit) xp_output record = {.fd = -1};
-    put_sample(&record, xp_layout_by_id(xp_unwinding_layouts(unwinding), thread->id), thread);
+    xp_put_thread_sample(&record, unwinding, thread);
     xp_stack_copy *sample = new_copy(thread, XP_COPY_STOPPED, record.size);
     memcpy(sample->bytes, record.bytes, record.size);
     sample->next = read_stack(thread);

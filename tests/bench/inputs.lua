@@ -48,6 +48,13 @@ local MAKERS = {
   getppid = function(path)
     support.must({ "gcc", "-O2", "-o", path, support.root .. "/tests/bench/programs/getppid.c" })
   end,
+  ping_pong = function(path)
+    support.must({ "gcc", "-O2", "-D_GNU_SOURCE", "-o", path, support.root .. "/tests/bench/programs/ping_pong.c" })
+  end,
+  ["wall.data"] = function(path, scale)
+    support.ok({ "record", "--wall", "-F", 10000, "-o", path, "perf", "bench", "sched", "messaging", "-t", "-g", 2,
+      "-l", math.ceil(3000 * scale) }, { seconds = 60 + 100 * size })
+  end,
   ["java.data"] = recording("-e cpu-clock -F 4000 -g", JAVA, 6),
   ["zstd.data"] = recording("-e cpu-clock -F 50000 -z", FLAT, 8),
   ["pipe.data"] = recording("-e cpu-clock -F 50000 -o -", FLAT, 8),

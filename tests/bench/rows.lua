@@ -24,7 +24,8 @@ check         how the result is known to be right:
 ]]
 local rows = {}
 
-for _, name in ipairs({ "headline", "commands", "shapes", "formats", "keys", "scripts", "tracing", "corpus" }) do
+for _, name in ipairs({ "headline", "commands", "shapes", "formats", "keys", "scripts", "tracing", "waits",
+  "corpus" }) do
   local section = require("bench.rows." .. name)
   section.name = name
   for _, row in ipairs(section) do

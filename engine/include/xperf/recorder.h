@@ -1,6 +1,7 @@
 #pragma once
 #include "xperf/stack_capture.h"
 #include "xperf/unwinding.h"
+#include "xperf/wall.h"
 #include "xperf/writer.h"
 
 // Moves records from the kernel's rings to a writer, on a thread of its own. Its events all sample
@@ -73,6 +74,8 @@ void xp_recorder_add_stand_in(xp_recorder *recorder, const xp_stand_in *stand_in
 // Has stacks unwound while recording. The stage is the recorder's. None of its rings may be
 // overwritten.
 xp_unwinding *xp_recorder_add_unwinding(xp_recorder *recorder, const xp_unwinding_options *options);
+// Has the event `wall` made, after unwinding has been added. This stage is the recorder's too.
+xp_wall *xp_recorder_add_wall(xp_recorder *recorder, const xp_wall_options *options);
 // Has the stage learn of the running processes from what is now put in a writer.
 void xp_recorder_observe(xp_recorder *recorder, xp_writer *writer);
 // Follows the thread of the counter that was added last, which carries the records about tasks. If

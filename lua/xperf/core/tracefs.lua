@@ -134,6 +134,9 @@ function tracefs.invent(name, lines, print, id)
   return id
 end
 
+local PLAIN_PAGE = tracefs.field_line("u64", "timestamp", 0, 8) .. tracefs.field_line("local_t", "commit", 8, 8, true)
+  .. tracefs.field_line("char", "data", 16, 4080)
+
 ---@param pack_size fun(size: integer): string
 ---@param text? string
 ---@return string
@@ -163,11 +166,12 @@ function tracefs.tracing_data(ids)
     end
   end
   for i, group in ipairs(groups) do groups[i] = group .. "\0" .. counted(formats[group]) end
-  local function file(name) return (system.read_file(tracefs.path() .. "/" .. name)) end
+  -- Made-up formats need no tracefs, but perf will not read them without some layout for the tracer's pages.
+  local function file(name) return tracefs.find() and system.read_file(tracefs.path() .. "/" .. name) end
   return table.concat({
     "\23\8\68tracing0.6\0", string.char(ffi.abi("be") and 1 or 0, ffi.sizeof("long")),
     pack.u32(C.getpagesize()),
-    "header_page\0", sized(pack.u64, file("events/header_page")),
+    "header_page\0", sized(pack.u64, file("events/header_page") or PLAIN_PAGE),
     "header_event\0", sized(pack.u64, file("events/header_event")),
     counted(formats.ftrace or {}), counted(groups),
     sized(pack.u32), -- kallsyms

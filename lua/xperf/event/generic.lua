@@ -34,6 +34,13 @@ local TOOL = {
   { "system_time", "The command's CPU time in the kernel" },
 }
 
+---The events that the recorder makes from the scheduler's doings. See record/wall.lua.
+---@type table<string, {time: "all"|"waits", about: string}>
+generic.accounted = {
+  wall = { time = "all", about = "All of each thread's time, running or waiting; it can only be recorded" },
+  ["offcpu-time"] = { time = "waits", about = "The time that threads wait; it can only be recorded" },
+}
+
 -- The spellings, then the operations that the cache has.
 local CACHES = {
   { "L1-dcache l1-d l1d l1-data", 0, 1, 2 }, { "L1-icache l1-i l1i l1-instruction", 0, 2 }, { "LLC l2", 0, 1, 2 },

@@ -16,6 +16,7 @@ local formats = {}
 ---@field shows_details? boolean It prints the lines under each row, so reports work out their call graphs.
 ---@field shows_nested? boolean It prints nested columns, so `report -g` adds its call graphs as one.
 ---@field sample_rows? "csv"|"json" How `script` streams a row for each sample in this format, if it can.
+---@field timeline? boolean Reports and scripts give it the tables `timeline` and `spans`, of what happened when.
 ---@field like_perf? boolean Reports make their rows and labels as perf does.
 ---@field counts? boolean It is only for `stat`, whose documents have `counting`.
 ---@field replaces? boolean In `stat`, each interval's document replaces the file of the one before.
@@ -31,6 +32,7 @@ local SWITCH = { type = "boolean" }
 formats.schema = { type = "record", fields = {
   write = { type = "function", required = true }, about = { type = "string" }, stacks = { type = "any" },
   holds_notes = SWITCH, for_people = SWITCH, pages = SWITCH, shows_details = SWITCH, shows_nested = SWITCH,
+  timeline = SWITCH,
   like_perf = SWITCH, counts = SWITCH, replaces = SWITCH, whole_series = SWITCH, note_line = { type = "function" },
   sample_rows = { type = "string", choices = { "csv", "json" } },
 } }
@@ -54,7 +56,7 @@ local EXAMPLE = {
 ---@return string summary
 function formats.check(module)
   local format = formats.compile(module)
-  if format.stacks or format.counts then return "a format" end
+  if format.stacks or format.counts or format.timeline then return "a format" end
   local document = require("xperf.formats.document").new({
     title = "A title", tables = { EXAMPLE }, notes = { { kind = "example", message = "A note" } },
   })

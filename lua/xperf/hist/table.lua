@@ -98,6 +98,7 @@ local function detail_writer(stacks, distributions)
   return function(row, out)
     for _, name in ipairs(stacks) do
       local stack = row.keys[name]
+      if stacks[2] then out:write("  ", text.inert(name), ":\n") end
       for _, frame in ipairs(getmetatable(stack) == "stack" and stack or {}) do
         out:write(("    %s (%s)\n"):format(text.inert(frame.sym.name), text.inert(frame.dso.name)))
       end

@@ -19,6 +19,7 @@ local READ = counter.READ
 ---@field follows_tasks boolean The recorder has to know which tasks belong to the target.
 ---@field screens boolean Some event is `followed_only`.
 ---@field unwinds boolean Some event's stacks are unwound while recording.
+---@field wall? xperf.Event The one that accounts for threads' time.
 ---@field clock integer
 ---@field probes? xperf.RunningProbes
 
@@ -62,7 +63,9 @@ end
 ---@param target xperf.Target
 ---@return xperf.Event[]
 local function chosen_events(options, target)
-  local events = options.events or parse(options.event or "cycles:P")
+  local events = options.events or parse(options.event or options.wall and "wall" or "cycles:P")
+  if options.wall and options.event then table.insert(events, 1, parse("wall")[1]) end
+  if options.off_cpu then table.insert(events, parse("offcpu-time")[1]) end
   if #pmus.cores() > 1 then events = require("xperf.event.core_types").on_cpus(events, target:cpus()) end
   for _, event in ipairs(events) do
     if event.tool then fail("%s cannot be sampled; 'xperf stat' measures it", event.name) end
@@ -133,6 +136,7 @@ local function configure_tracker(self, options)
   local attr = self.tracker.attr
   for flag in ("mmap mmap2 build_id comm comm_exec task ksymbol"):gmatch("%S+") do attr[flag] = true end
   attr.context_switch, attr.cgroup, attr.mmap_data = options.switch_events, options.all_cgroups, options.data
+  if self.wall and self.wall.wall == "all" then attr.mmap_data = true end -- for the names of locks
   -- perf's unwinder finds a binary's tables through its data mappings.
   for _, event in ipairs(self.events) do
     if event.attr.sample_stack_user and not event.unwinds then attr.mmap_data = true end
@@ -167,7 +171,7 @@ local function configure_collection(self, event, options, target)
   if self.identified then sampling.add(attr, "identifier") end
   if event.pmu == "tracepoint" or event.probe then sampling.add(attr, "raw") end
   if not on_tasks or self.collapses_ids or self.follows_tasks or target.chosen_cpus or options.switch_events
-    or options.sample_cpu or event.pmu == "tracepoint" or event.probe then
+    or options.sample_cpu or self.wall or event.pmu == "tracepoint" or event.probe then
     sampling.add(attr, "cpu")
   end
   if leader.sample_read then sampling.add(attr, "read") end
@@ -188,7 +192,10 @@ function plan.new(options, target, note)
   if options.freq and options.count then fail("-F and -c both set how often to sample; choose one") end
   if options.all_user and options.all_kernel then fail("--all-user and --all-kernel leave nothing; choose one") end
   local events, screens, reads = chosen_events(options, target), false, false
+  local wall = nil
   for _, event in ipairs(events) do
+    if event.wall and wall then fail("%s and %s both record waits; choose one", wall.base, event.base) end
+    if event.wall then wall = require("xperf.record.wall").prepare(event, options) end
     local leader = event.leader or event
     screens, reads = screens or event.followed_only or false, reads or leader.sample_read or false
     if leader == event or not leader.sample_read then sampling.configure(event, options, note) end
@@ -205,7 +212,8 @@ function plan.new(options, target, note)
   local follows = screens or options.switch_output ~= nil and target.kind ~= "cpus"
   local self = {
     events = events, tracker = tracker, screens = screens, collapses_ids = collapses, follows_tasks = follows,
-    identified = #events > 1 or collapses or follows, clock = clock, probes = probes, unwinds = false,
+    identified = #events > 1 or collapses or follows or wall ~= nil, clock = clock, probes = probes, unwinds = false,
+    wall = wall,
   }
   for _, event in ipairs(events) do self.unwinds = self.unwinds or event.unwinds or false end
   for _, event in ipairs(events) do configure_collection(self, event, options, target) end

@@ -83,6 +83,9 @@ function report.of_paths(paths, given)
   if options.event and not options.flame_style then
     fail("--event chooses the event of a --format that holds stacks")
   end
+  if formats.find(options.format).timeline then
+    return require("xperf.report.timeline")(type(paths) == "table" and paths or { paths }, options)
+  end
   options.only_event = options.event -- to `top`, --event says what to record
   options.stay_open = options.flame_style or options.header or options.header_only
   if options.baseline then input.expect_several(options) end

@@ -4,6 +4,7 @@ local spans = {}
 local DEFAULT_LIMIT = 65536
 local SETTINGS = { type = "record", fields = {
   key = { type = "list", of = { type = "string" } }, limit = { type = "integer" }, nested = { type = "boolean" },
+  name = { type = "string" },
 } }
 local PARTS = { tid = true, thread = true, pid = true, cpu = true }
 
@@ -16,6 +17,7 @@ local PARTS = { tid = true, thread = true, pid = true, cpu = true }
 ---@field cut integer How many were dropped because a filter hid what may have ended them.
 ---@field evicted integer How many were dropped, oldest first, to stay within the limit.
 ---@field sources? xperf.KeySource[] What its keys are declared to be.
+---@field package name string For a timeline, unless a span's value is text.
 ---@field package limit integer
 ---@field package since table<any, number>
 ---@field package values table<any, any>
@@ -39,6 +41,10 @@ local held
 ---@type fun(self: xperf.Spans, key: any)?
 local witness
 
+---For a timeline: is told of each span as it ends.
+---@type fun(name: string, key: any, from: number, to: number)?
+local observer
+
 ---@param declared? string[]
 ---@param where xperf.Place
 ---@return xperf.KeySource[]?
@@ -54,7 +60,7 @@ local function key_sources(declared, where)
   return sources[1] and sources or nil
 end
 
----@param settings? {key: string|string[]?, limit: integer?, nested: boolean?}
+---@param settings? {key: string|string[]?, limit: integer?, nested: boolean?, name: string?}
 ---@return xperf.Spans
 function spans.new(settings)
   local where = settings and require("xperf.module.place").of_caller(2)
@@ -62,7 +68,7 @@ function spans.new(settings)
   if (settings.limit or 1) < 1 then error("the limit of open spans must be 1 or more", 2) end
   local self = setmetatable({
     open = 0, lost = 0, cut = 0, evicted = 0, limit = settings.limit or DEFAULT_LIMIT,
-    since = {}, values = {}, outer = settings.nested and {} or false,
+    name = settings.name or "span", since = {}, values = {}, outer = settings.nested and {} or false,
     sources = key_sources(settings.key --[[@as string[]?]], where --[[@as xperf.Place]]) or false,
   }, Spans)
   all[self] = true
@@ -115,6 +121,7 @@ function Spans:exit(key, time)
     self.since[key], self.values[key] = nil, nil
   end
   self.open = self.open - 1
+  if observer and time >= since then observer(type(value) == "string" and value or self.name, key, since, time) end
   return time - since, value
 end
 
@@ -173,6 +180,11 @@ end
 ---@param told fun(self: xperf.Spans, key: any)
 function spans.tell(told)
   witness = told
+end
+
+---@param told fun(name: string, key: any, from: number, to: number)
+function spans.on_exit(told)
+  observer = told
 end
 
 ---Samples were lost, so any open span's exit may be among them.

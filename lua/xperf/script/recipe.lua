@@ -54,7 +54,8 @@ end
 ---@param script xperf.Script
 ---@return xperf.Recipe
 function recipe.of(script)
-  local self = { events = {}, addresses = false, switches = script.hooks.switch[1] ~= nil }
+  local self = { events = {}, addresses = false, switches = false }
+  for _, hook in ipairs(script.hooks.switch) do self.switches = self.switches or not hook.needs.if_recorded end
   for _, hook in ipairs(script.hooks.read) do want(self, ("{%s}:S"):format(table.concat(hook.events, ",")), hook) end
   -- Globs first, so that an event that one covers is not recorded twice.
   for _, globs in ipairs({ true, false }) do
@@ -63,7 +64,7 @@ function recipe.of(script)
       if hook.event == "*" then
         self.any = self.any or {}
         merge(self.any, hook.needs)
-      elseif names.is_glob(hook.event) == globs then
+      elseif names.is_glob(hook.event) == globs and not hook.needs.if_recorded then
         want(self, hook.event, hook)
       end
     end

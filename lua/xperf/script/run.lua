@@ -6,6 +6,7 @@ local input = require("xperf.samples.input")
 local intervals = require("xperf.script.intervals")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
+local present = require("xperf.table.present")
 local quality = require("xperf.samples.quality")
 local sample_view = require("xperf.core.sample_view")
 local shape = require("xperf.stacks.shape")
@@ -156,6 +157,7 @@ end
 ---@return integer status
 return function(script, options, words, output)
   local self = setmetatable({ script = script, options = options, output = output, notes = {} }, Run)
+  if present.format(options.format).timeline then require("xperf.script.timeline")(script) end
   if words then self:start_live(words) end
   local ok, problem = xpcall(self.play, traceback, self)
   if not ok then

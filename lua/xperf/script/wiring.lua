@@ -108,7 +108,7 @@ local function wire_samples(self, script, session, hook)
   if not events[1] and session.live and names.find(hook.event, { { name = "cycles" } })[1] then
     events = names.find("cpu-clock", session.events)
   end
-  if not events[1] and not hook.needs.optional and hook.event ~= "*" then
+  if not events[1] and not (hook.needs.optional or hook.needs.if_recorded) and hook.event ~= "*" then
     refuse(script, hook, "%s", absence(session, hook.event))
   end
   if tasks and not hook.needs.system_wide then
@@ -208,8 +208,8 @@ function wiring.connect(script, view, wanted)
   for _, hook in ipairs(hooks.sample) do wire_samples(self, script, session, hook) end
   if script.declarations and not script.declarations.running then wire_sums(self, script, view, wanted) end
   for _, hook in ipairs(hooks.read) do wire_readings(self, script, session, hook) end
-  if hooks.switch[1] and not any_has(session, "context_switch") then
-    refuse(script, hooks.switch[1], "%s has no context switches", session.name)
+  for _, hook in ipairs(any_has(session, "context_switch") and {} or hooks.switch) do
+    if not hook.needs.if_recorded then refuse(script, hook, "%s has no context switches", session.name) end
   end
   for _, kind in ipairs(definition.record_kinds) do
     for _, hook in ipairs(hooks[kind]) do

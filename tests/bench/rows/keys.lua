@@ -9,6 +9,7 @@ local function set_of(words) return lists.set(lists.words(words)) end
 
 local OF_MEMORY = set_of("phys_daddr symbol_daddr dso_daddr mem op snoop tlb locked blocked")
 local OF_ACCESSES = set_of("cpu cgroup virt_daddr weight ins_lat retire_lat p_stage_cyc")
+local OF_WAITS = set_of("state wait") -- their rows are in waits.lua
 local OF_BRANCHES = set_of("mispredict in_tx abort cycles block")
 -- perf lacks these, or means something else by them.
 local NOT_IN_PERF = set_of([[tid mode host file block field slice pool namespace owner op virt_daddr
@@ -50,7 +51,7 @@ local function shared_row(key, input)
 end
 
 for _, key in ipairs(common.shipped("keys")) do
-  rows[#rows + 1] = (NOT_IN_PERF[key] and own_row or shared_row)(key, input_of(key))
+  if not OF_WAITS[key] then rows[#rows + 1] = (NOT_IN_PERF[key] and own_row or shared_row)(key, input_of(key)) end
 end
 
 rows[#rows + 1] = {

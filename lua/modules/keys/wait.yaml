@@ -1,0 +1,3 @@
+about: What the thread waited for in a recording of --wall, such as a lock, a sleep or a read from a socket
+from: field
+argument: wait
