@@ -20,11 +20,11 @@ definition.schema = { type = "record", fields = {
 ---@type xperf.Schema
 local NEEDS = { type = "record", fields = {
   stacks = SWITCH, addresses = SWITCH, period = { type = "integer" }, filter = TEXT, system_wide = SWITCH,
-  optional = SWITCH, args = { type = "map", of = TEXT }, weight = TEXT,
+  optional = SWITCH, if_recorded = SWITCH, args = { type = "map", of = TEXT }, weight = TEXT,
 } }
 
 ---@type xperf.Schema
-local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH } }
+local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH, if_recorded = SWITCH } }
 
 ---What a hook needs of its event.
 ---@class xperf.HookNeeds
@@ -37,6 +37,7 @@ local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH } }
 ---@field filter? string Lets the kernel leave samples out; the hook may still get them from a recording.
 ---@field system_wide? boolean The event also fires in other tasks than those that are measured.
 ---@field optional? boolean It is no error if there is no such event.
+---@field if_recorded? boolean Likewise, and a live run does not record it for this hook.
 
 ---@class xperf.Hook
 ---@field call function
