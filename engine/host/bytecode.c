@@ -1,6 +1,6 @@
-// Parsing Lua would be half of a short command's time, and opening a file for each module a sixth.
-// So one mapped file holds a list of entries, ended by an empty one, and then LuaJIT's dumps. The
-// source's path goes into a dump on loading, so an installation can be moved.
+// The library's modules, precompiled. From source, `stat true` would take 9.8 ms in place of 4.5.
+// One mapped file holds a list of entries, ended by an empty one, and then LuaJIT's dumps. A dump
+// is named by its path in the library, so an installation can be moved.
 #include "host/bytecode.h"
 
 #include <fcntl.h>
@@ -21,10 +21,6 @@ typedef struct entry {
     uint64_t source; // of its text
     uint32_t offset, size;
 } entry;
-
-// A dump starts with a signature, a version and flags, then the length and the text of its name.
-enum { NAME_AT = 5, BODY_AT = NAME_AT + 2 };
-static const char placeholder_name[] = "=";
 
 static uint64_t hash_of(const char *text) {
     return XXH3_64bits(text, strlen(text));
@@ -60,7 +56,8 @@ static entry precompile(lua_State *state, const char *folder, const char *file, 
     size_t size = 0;
     XP_AUTOFREE char *source = read_source(path, &size);
     made.source = XXH3_64bits(source, size);
-    if (luaL_loadbuffer(state, source, size, placeholder_name) == 0 && source)
+    XP_AUTOFREE char *name = xp_format("=%s", file);
+    if (luaL_loadbuffer(state, source, size, name) == 0 && source)
         lua_dump(state, append_dumped, dumps);
     lua_pop(state, 1);
     made.size = dumps->size - made.offset;
@@ -84,7 +81,7 @@ int xp_lua_precompile(lua_State *state) {
 static const entry *find_entry(const entry *list, size_t size, const char *file) {
     uint64_t wanted = hash_of(file);
     for (const entry *at = list; at < list + size / sizeof *at && at->path; at++)
-        if (at->path == wanted && at->size > BODY_AT && (size_t)at->offset + at->size <= size)
+        if (at->path == wanted && at->size > 0 && (size_t)at->offset + at->size <= size)
             return at;
     return NULL;
 }
@@ -95,18 +92,6 @@ static bool is_current(const entry *found, const char *path) {
     size_t size = 0;
     XP_AUTOFREE char *source = read_source(path, &size);
     return source && XXH3_64bits(source, size) == found->source;
-}
-
-static bool load_as(lua_State *state, const char *path, const char *bytes, size_t size) {
-    XP_CLEANUP(xp_output_deinit) xp_output dump;
-    xp_output_init(&dump, -1);
-    xp_put(&dump, bytes, NAME_AT);
-    for (size_t length = strlen(path) + 1; length; length >>= 7) // ULEB128
-        xp_put_char(&dump, (char)((length & 0x7f) | (length > 0x7f ? 0x80 : 0)));
-    xp_put_char(&dump, '@');
-    xp_put_string(&dump, path);
-    xp_put(&dump, bytes + BODY_AT, size - BODY_AT);
-    return luaL_loadbufferx(state, dump.bytes, dump.size, path, "b") == 0;
 }
 
 static int search(lua_State *state) {
@@ -121,7 +106,7 @@ static int search(lua_State *state) {
             find_entry((const entry *)bytes, size, path + strlen(home) + strlen("/lua/"));
         if (found)
             return is_current(found, path) &&
-                   load_as(state, path, bytes + found->offset, found->size);
+                   luaL_loadbufferx(state, bytes + found->offset, found->size, path, "b") == 0;
     }
     return 0;
 }

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "perfdata/format.h"
-#include "perfdata/swap.h"
+#include "perfdata/swap_fields.h"
 
 enum { PADDED_ATTR_SIZE = 256, MAX_EVENTS = 1 << 16 };
 

@@ -3,8 +3,9 @@
 #include "base/memory.h"
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
+#include "perfdata/swap_fields.h"
 
-// Fields by their size in bytes. '-' skips eight bytes, and '*' repeats the last size to the end.
+// As xp_swap_layout takes them.
 static const char *const layouts[] = {
     [PERF_RECORD_MMAP] = "44888",
     [PERF_RECORD_LOST] = "88",
@@ -32,59 +33,12 @@ static const char *const layouts[] = {
     [XP_RECORD_TIME_CONV] = "88888",
 };
 
-static uint64_t swap_field(xp_cursor *cursor, size_t size) {
-    uint8_t *bytes = (uint8_t *)xp_cursor_take(cursor, size);
-    uint64_t value = 0;
-    if (bytes) {
-        memcpy(&value, bytes, size);
-        value = __builtin_bswap64(value) >> (64 - 8 * size);
-        memcpy(bytes, &value, size);
-    }
-    return value;
-}
-
-static void swap_words(xp_cursor *cursor, uint64_t count) {
-    for (; count > 0 && !cursor->overrun; count--)
-        swap_field(cursor, 8);
-}
-
-static void swap_layout(xp_cursor *cursor, const char *layout) {
-    for (; *layout; layout++) {
-        if (*layout == '*')
-            swap_words(cursor, UINT64_MAX);
-        else if (*layout == '-')
-            xp_cursor_take(cursor, 8);
-        else
-            swap_field(cursor, *layout - '0');
-    }
-}
-
-// The other byte order also allots bit fields from the other end. Widths count up from '0', so '@'
-// is 16; the fields after those listed are single bits.
-static void swap_bit_fields(xp_cursor *cursor, const char *widths) {
-    uint8_t *bytes = (uint8_t *)cursor->at;
-    uint64_t theirs = swap_field(cursor, 8), ours = 0;
-    for (int at = 0, width; at < 64; at += width) {
-        width = *widths ? *widths++ - '0' : 1;
-        ours |= (theirs >> (64 - at - width) & ((1ULL << width) - 1)) << at;
-    }
-    if (!cursor->overrun)
-        memcpy(bytes, &ours, sizeof ours);
-}
-
-void xp_swap_attr(uint8_t *attr) {
-    xp_cursor cursor = xp_cursor_over(attr, sizeof(struct perf_event_attr), false);
-    swap_layout(&cursor, "448888");
-    swap_bit_fields(&cursor, "1111111111111112");
-    swap_layout(&cursor, "44888844842244*");
-}
-
 static void swap_present(xp_cursor *cursor, uint64_t type, uint64_t fields) {
-    swap_words(cursor, __builtin_popcountll(type & fields));
+    xp_swap_words(cursor, __builtin_popcountll(type & fields));
 }
 
 static void swap_pair(xp_cursor *cursor, uint64_t type, uint64_t field) {
-    swap_layout(cursor, type & field ? "44" : "");
+    xp_swap_layout(cursor, type & field ? "44" : "");
 }
 
 static void swap_sample(const xp_recorded_event *event, xp_cursor *cursor) {
@@ -96,27 +50,27 @@ static void swap_sample(const xp_recorded_event *event, xp_cursor *cursor) {
     swap_pair(cursor, type, PERF_SAMPLE_CPU);
     swap_present(cursor, type, PERF_SAMPLE_PERIOD);
     if (type & PERF_SAMPLE_READ) {
-        uint64_t first = swap_field(cursor, 8);
-        swap_words(cursor, xp_read_words(event->read_format, first) - 1);
+        uint64_t first = xp_swap_field(cursor, 8);
+        xp_swap_words(cursor, xp_read_words(event->read_format, first) - 1);
     }
     if (type & PERF_SAMPLE_CALLCHAIN)
-        swap_words(cursor, swap_field(cursor, 8));
+        xp_swap_words(cursor, xp_swap_field(cursor, 8));
     if (type & PERF_SAMPLE_RAW)
-        xp_cursor_take(cursor, swap_field(cursor, 4));
+        xp_cursor_take(cursor, xp_swap_field(cursor, 4));
     if (type & PERF_SAMPLE_BRANCH_STACK) {
-        uint64_t count = swap_field(cursor, 8);
+        uint64_t count = xp_swap_field(cursor, 8);
         swap_present(cursor, event->branch_sample_type, PERF_SAMPLE_BRANCH_HW_INDEX);
         for (uint64_t i = 0; i < count && !cursor->overrun; i++) {
-            swap_words(cursor, 2);
-            swap_bit_fields(cursor, "1111@4243");
+            xp_swap_words(cursor, 2);
+            xp_swap_bit_fields(cursor, "1111@4243");
         }
-        swap_words(cursor, event->branch_sample_type & XP_BRANCH_COUNTERS ? count : 0);
+        xp_swap_words(cursor, event->branch_sample_type & XP_BRANCH_COUNTERS ? count : 0);
     }
-    if (type & PERF_SAMPLE_REGS_USER && swap_field(cursor, 8))
+    if (type & PERF_SAMPLE_REGS_USER && xp_swap_field(cursor, 8))
         swap_present(cursor, event->user_regs_mask, UINT64_MAX);
     if (type & PERF_SAMPLE_STACK_USER)
-        xp_cursor_take(cursor, swap_field(cursor, 8));
-    swap_words(cursor, UINT64_MAX);
+        xp_cursor_take(cursor, xp_swap_field(cursor, 8));
+    xp_swap_words(cursor, UINT64_MAX);
 }
 
 static void swap_sample_id(uint64_t type, xp_cursor *cursor) {
@@ -134,17 +88,17 @@ static int event_of(const xp_header *header, uint8_t *record, size_t size, bool 
     xp_cursor id = xp_cursor_over(record, size, false);
     xp_cursor_take(&id, is_sample && offset ? offset : size - offset);
     xp_cursor again = id;
-    swap_field(&id, 8);
+    xp_swap_field(&id, 8);
     int event = xp_header_event_of(header, record, size, is_sample);
-    swap_field(&again, 8);
+    xp_swap_field(&again, 8);
     return event;
 }
 
 void xp_swap_record(const xp_header *header, uint8_t *record, size_t size) {
     xp_cursor cursor = xp_cursor_over(record, size, false);
-    uint32_t type = swap_field(&cursor, 4);
-    uint16_t misc = swap_field(&cursor, 2);
-    swap_field(&cursor, 2);
+    uint32_t type = xp_swap_field(&cursor, 4);
+    uint16_t misc = xp_swap_field(&cursor, 2);
+    xp_swap_field(&cursor, 2);
     int event = type < XP_RECORD_ATTR ? event_of(header, record, size, type == PERF_RECORD_SAMPLE)
                                       : XP_NO_EVENT;
     if (event != XP_NO_EVENT && type == PERF_RECORD_SAMPLE) {
@@ -154,9 +108,9 @@ void xp_swap_record(const xp_header *header, uint8_t *record, size_t size) {
     size_t trailer = event == XP_NO_EVENT ? 0 : header->offsets[event].other_size;
     xp_cursor body = xp_cursor_slice(&cursor, xp_cursor_left(&cursor) - trailer);
     if (type == PERF_RECORD_MMAP2 && misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-        swap_layout(&body, "44888---44");
+        xp_swap_layout(&body, "44888---44");
     else if (type < XP_LENGTH(layouts) && layouts[type])
-        swap_layout(&body, layouts[type]);
+        xp_swap_layout(&body, layouts[type]);
     if (trailer)
         swap_sample_id(header->recording.events[event].sample_type, &cursor);
 }

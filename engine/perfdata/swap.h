@@ -1,9 +1,7 @@
 #pragma once
-// Turns what a machine of the other byte order wrote into ours, in place.
+// Turns the records that a machine of the other byte order wrote into ours, in place.
 
 #include "perfdata/header.h"
 
-// The attr has room for every field that we know.
-void xp_swap_attr(uint8_t *attr);
 // Raw payloads and stack dumps stay as they are: only their readers know their layout.
 void xp_swap_record(const xp_header *header, uint8_t *record, size_t size);

@@ -1,7 +1,7 @@
 local support = require("support")
 
 describe("precompiled modules", function()
-  it("give way to a changed source, and name the source wherever the installation is", function()
+  it("give way to a changed source, wherever the installation is", function()
     local prefix, home = support.folder(), require("xperf.host").home
     local share = prefix .. "/share/xperf"
     support.must({ "mkdir", "-p", share, prefix .. "/bin" })
@@ -11,7 +11,7 @@ describe("precompiled modules", function()
       .. 'print(debug.getinfo(fail, "S").source, package.loaders[2]("xperf.fail") ~= nil, package.changed)')
     local function run() return support.must({ prefix .. "/bin/xperf", "lua", probe }).stdout end
     local path = require("xperf.core.system").real_path(share .. "/lua/xperf/fail.lua")
-    assert.equal("@" .. path .. "\ttrue\tnil\n", run())
+    assert.equal("=xperf/fail.lua\ttrue\tnil\n", run())
     support.write(path, "package.changed = 1\n" .. support.read(path))
     assert.equal("@" .. path .. "\tfalse\t1\n", run())
   end)
