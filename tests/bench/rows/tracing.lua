@@ -16,7 +16,7 @@ local function bpftrace_of_calls(command)
 end
 
 local function count_of(name)
-  return tallies.by_line(function(line) return line:match("%f[%S](" .. name .. ") +([%d,]+)") end)
+  return tallies.by_line(function(line) return line:match("%f[%w_](" .. name .. ") +([%d,]+)") end)
 end
 
 local BARS = tallies.by_line(function(line) return line:match("^(%[).-[%])] +(%d+) |") end)
