@@ -114,6 +114,32 @@ describe("a span under a filter", function()
     assert.equal("- 7 cut 2", output(timing("s.tid", "{ nested = true }"), data, "--dsos", "app"))
   end)
 
+  it("is dropped in the same cases if it is declared, whatever its key", function()
+    local function durations(key, data, ...)
+      local result = run(([[
+        local spans = script:span { from = "test:event1", to = "test:event2", key = %q, partial = true }
+        local rows = script:sum(spans, { keys = { { name = "ms", of = "duration / 1000000" }, "ended" } })
+        script:on_finish(function()
+          for _, row in ipairs(rows:rows { order_by = "ms" }) do io.write(row.ms, row.ended == 1 and " " or "+ ") end
+        end)]]):format(key), data, ...)
+      return result.stdout .. (result.stderr:match("%d+ spans? %a+") or "")
+    end
+    local moving = traced({
+      enter(0), enter(1, { tid = 9, item = 6000 }), exit(2, { cpu = 1 }), enter(50, { cpu = 1 }), exit(52),
+      exit(61, { tid = 9, item = 6000 }), enter(70), exit(73), enter(80), exit(84, { cpu = 1 }),
+    })
+    local regular = traced({ enter(0), exit(50), enter(51), exit(101), enter(102), exit(152), enter(153), exit(160) })
+    local lossy = traced({ enter(0), exit(4), enter(5), { "lost", lost = 2, ms = 6 }, exit(9) })
+    for _, key in ipairs({ "tid", "item * 3 + 1" }) do
+      assert.equal("3 60 2 spans may", durations(key, moving, "-C", "0"))
+      assert.equal("29+ 50 ", durations(key, regular, "--time", "7,7.080"))
+      assert.equal("7 50 1 span may", durations(key, regular, "--time", "7,7.080 7.140,8"))
+      assert.equal("4 1 span crossed", durations(key, lossy))
+    end
+    local handed = traced({ enter(0), exit(1, { pid = 9 }), enter(2, { pid = 9 }), exit(30), enter(40), exit(42) })
+    assert.equal("2 1 span may", durations("item", handed, "--pid", "100"))
+  end)
+
   it("is dropped for a loss on a CPU that -C leaves out", function()
     local data = traced({ enter(0), { "lost", lost = 2, cpu = 1, ms = 5 }, exit(9) })
     assert.equal("- cut 0", output(BY_TID, data, "-C", "0"))

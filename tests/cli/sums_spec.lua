@@ -165,6 +165,29 @@ describe("syscalls", function()
     assert.same({ 11, 1, 2 }, { counts["summed write"], counts["summed write EBADF"], counts["summed splice"] })
   end)
 
+  it("obeys --comms alike every way, and cuts the exec that changes the name", function()
+    local first
+    scripts.each_way(EVERY_WAY, "syscalls --comms sh,other", workload("files"), function(result)
+      local counts = {}
+      for _, found in ipairs(result.syscalls) do counts[found.comm .. " " .. found.syscall] = found.count end
+      first = first or counts
+      assert.same(first, counts)
+      assert.equal(1, counts["sh dup2"] or counts["sh dup3"])
+      assert.same({}, { counts["sh execve"], counts["summed write"] })
+      assert.matches("^1 span may have ended", result.quality[1].message)
+    end)
+  end)
+
+  it("sums the whole system, which here is a pid namespace", function()
+    if support.run("unshare -pf --mount-proc true").status ~= 0 then support.skip("needs pid namespaces") end
+    local result = support.must(("unshare -pf --mount-proc sh -c %s"):format(support.quote(
+      ("sleep 30 & %s script -s syscalls -a --sum-in kernel --format json -- %s")
+      :format(support.quote(support.program), workload("seeks 100")))))
+    local calls = cjson.decode(result.stdout).tables[1].rows
+    assert.equal(103, row(calls, { comm = "summed", syscall = "lseek" }).errors)
+    assert.equal(1, row(calls, { comm = "sleep", syscall = "clock_nanosleep" }).count)
+  end)
+
   it("counts the calls that were waiting when it attached", function()
     local program = support.quote(support.program)
     for way, run in pairs({

@@ -154,6 +154,13 @@ function Sums:take_rows(index)
   return rows
 end
 
+---@param index integer From 1, of a sum with no keys.
+---@return number
+function Sums:first_count(index)
+  local rows = self.rows[index]:flushed()
+  return rows:count() > 0 and rows:number(0, 0) or 0
+end
+
 ---@param index integer From 1.
 ---@param name "lost"|"cut"|"evicted"
 ---@return integer

@@ -8,6 +8,7 @@ local steps = require("xperf.script.sums.steps")
 
 local compile = {}
 
+local ROWS_OF_CUTS = 32768 -- it has only one, but the least limit decides how often the kernel is drained
 local START_OPS = { restart = "restart", ignore = "start", retime = "retime", abandon = "restart" }
 
 ---The layout of raw_syscalls:sys_enter, for a call that was already waiting.
@@ -27,6 +28,7 @@ local WAITING = { name = "raw_syscalls:sys_enter", fields = compile.WAITING_FORM
 ---@field spans xperf.SpanShape[]
 ---@field sums xperf.SumShape[]
 ---@field key_types xperf.SumType[][] For each sum.
+---@field cuts? integer With `chosen`, the last of `sums`, which counts the spans that other tasks' events cut.
 
 ---A sum, with its expressions as they are worked out where its row is added.
 ---@alias xperf.Addition {index: integer, where: xperf.Place, filter: xperf.SumNode?, keys: xperf.SumNode[],
@@ -43,6 +45,7 @@ local WAITING = { name = "raw_syscalls:sys_enter", fields = compile.WAITING_FORM
 
 ---@class xperf.SumCompiler: xperf.CompiledSums
 ---@field arch string
+---@field chosen? xperf.SumNode
 ---@field events_of fun(site: xperf.SumSite): xperf.SummedEvent[]
 ---@field writers table<xperf.SummedEvent, table<boolean, xperf.StepWriter>>
 local Compiler = {}
@@ -185,21 +188,33 @@ local function write_start(writer, plan, op)
   writer:add({ op = op, slot = 0, index = plan.index })
 end
 
----Writes what a site does, for the events that pass its filter, with its key in the first slots.
+---Writes what a site does, for the events that pass its filter, with its key in the first slots. An event of a task
+---that is not chosen only cuts the span that it would have ended, as a sample that a filter hides does.
 ---@param writer xperf.StepWriter
 ---@param site xperf.SumSite
+---@param plan? xperf.SpanPlan Nothing if the site ends no span.
 ---@param write fun(writer: xperf.StepWriter)
-local function write_site(writer, site, write)
+function Compiler:write_site(writer, site, plan, write)
   writer.where = site.where
-  local skip = writer:unless(site.filter, 0)
+  local skip, free = writer:unless(site.filter, 0), #site.key
   for i, part in ipairs(site.key) do writer:value(part, i - 1) end
+  local not_chosen = writer:unless(self.chosen, free)
   write(writer)
+  if not_chosen and plan then
+    local done = writer:jump("jump", free)
+    writer:place(not_chosen)
+    not_chosen = writer:jump("end", 0, plan.index)
+    writer:add({ op = "add", slot = free, index = self.cuts - 1 })
+    writer:place(done)
+  end
+  writer:place(not_chosen)
   writer:place(skip)
 end
 
 ---@param site xperf.SumSite
+---@param plan? xperf.SpanPlan
 ---@param write fun(writer: xperf.StepWriter)
-function Compiler:at_each_event(site, write)
+function Compiler:at_each_event(site, plan, write)
   local system_wide = site.needs.system_wide or false
   for _, event in ipairs(self.events_of(site)) do
     local writers = self.writers[event]
@@ -207,17 +222,17 @@ function Compiler:at_each_event(site, write)
       writers[system_wide] = steps.writer(event, self.arch)
       table.insert(self.programs, { event = event, system_wide = system_wide, steps = writers[system_wide].steps })
     end
-    write_site(writers[system_wide], site, write)
+    self:write_site(writers[system_wide], site, plan, write)
   end
 end
 
 ---@param plan xperf.SpanPlan
 function Compiler:write_ends(plan)
   for _, site in ipairs(plan.declared.drop) do
-    self:at_each_event(site, function(writer) writer:add({ op = "drop", slot = 0, index = plan.index }) end)
+    self:at_each_event(site, plan, function(writer) writer:add({ op = "drop", slot = 0, index = plan.index }) end)
   end
   for _, site in ipairs(plan.declared.to) do
-    self:at_each_event(site, function(writer)
+    self:at_each_event(site, plan, function(writer)
       local not_open = writer:jump("end", 0, plan.index)
       self:write_additions(writer, plan)
       writer:place(not_open)
@@ -229,7 +244,7 @@ end
 ---@param waiting xperf.StepWriter
 function Compiler:write_starts(plan, waiting)
   for _, site in ipairs(plan.declared.from) do
-    self:at_each_event(site, function(writer)
+    self:at_each_event(site, site.again ~= "ignore" and plan or nil, function(writer)
       if site.again == "abandon" then
         local not_open = writer:jump("end", 0, plan.index)
         self:write_unfinished(writer, plan)
@@ -238,7 +253,7 @@ function Compiler:write_starts(plan, waiting)
       write_start(writer, plan, START_OPS[site.again])
     end)
     if plan.declared.partial and site.event == WAITING.name and not site.needs.args and self.events_of(site)[1] then
-      write_site(waiting, site, function(writer) write_start(writer, plan, "start") end)
+      self:write_site(waiting, site, nil, function(writer) write_start(writer, plan, "start") end)
     end
   end
 end
@@ -271,17 +286,22 @@ end
 ---@param declarations xperf.Declarations
 ---@param events_of fun(site: xperf.SumSite): xperf.SummedEvent[] The same event has to be the same object.
 ---@param arch string Whose system calls are meant.
+---@param chosen? xperf.SumNode Which tasks count, where no filter hides the others' events.
 ---@return xperf.CompiledSums
-function compile.sums(declarations, events_of, arch)
+function compile.sums(declarations, events_of, arch, chosen)
   local self = setmetatable({
     arch = arch, events_of = events_of, writers = maps.memo(function() return {} end),
-    programs = {}, spans = {}, sums = {}, key_types = {},
+    programs = {}, spans = {}, sums = {}, key_types = {}, chosen = chosen,
   }, Compiler)
+  if chosen then
+    self.cuts = #declarations.sums + 1
+    self.sums[self.cuts] = { key_count = 0, combines = {}, limit = ROWS_OF_CUTS }
+  end
   for i, sum in ipairs(declarations.sums) do
     self.sums[i], self.key_types[i] = { key_count = #sum.keys, combines = sum.combines, limit = sum.limit }, {}
     local addition = addition_of(sum, i, function(node) return node end)
     for _, site in ipairs(sum.sites) do
-      self:at_each_event(site, function(writer) self:write_addition(writer, addition, 0) end)
+      self:at_each_event(site, nil, function(writer) self:write_addition(writer, addition, 0) end)
     end
   end
   local waiting = steps.writer(WAITING, arch)

@@ -2,6 +2,7 @@
 local core = require("xperf.core.sums")
 local fail = require("xperf.fail")
 local here = require("xperf.script.sums.here")
+local input = require("xperf.samples.input")
 local lists = require("xperf.lists")
 local running = require("xperf.script.sums.running")
 local shape = require("xperf.stacks.shape")
@@ -10,8 +11,20 @@ local units = require("xperf.units")
 
 local in_kernel = {}
 
-local FLAGS_FOR_SAMPLES = lists.words("comms pid tid cpu time dsos symbols event filter freq count")
+local FLAGS_FOR_SAMPLES = lists.words("cpu time dsos symbols event filter freq count")
 local CALL_TRIGGERS = { ["raw_syscalls:sys_enter"] = "syscall_enter", ["raw_syscalls:sys_exit"] = "syscall_exit" }
+
+---@param options table<string, any>
+---@return xperf.SumNode? chosen What --comms, --pid and --tid ask for.
+local function chosen_tasks(options)
+  local chosen
+  for name, values in pairs({ comm = input.names(options.comms), pid = options.pid, tid = options.tid }) do
+    local test = { op = "one_of", { op = "name", scope = "task", name = name } }
+    for i, value in ipairs(values) do test[i + 1] = { op = "constant", value = value } end
+    chosen = chosen and { op = "and", chosen, test } or test
+  end
+  return chosen
+end
 
 ---@param script xperf.Script
 ---@param options table<string, any>
@@ -25,6 +38,9 @@ local function check_request(script, options)
   local wants_kernels_stacks = options.sum_in == "kernel" and not options.call_graph or options.call_graph == "fp"
   for _, hook in ipairs(script.hooks.sample) do
     if hook.summed and hook.event == "*" then fail("'*' stands for events that are sampled") end
+    if hook.summed and hook.needs.system_wide and (options.comms or options.pid or options.tid) then
+      fail("--comms, --pid and --tid would have to choose the threads that other tasks' events name")
+    end
     if hook.summed and hook.needs.stacks and not wants_kernels_stacks then
       fail("the kernel follows only frame pointers; add --call-graph fp if the program has them")
     end
@@ -165,7 +181,8 @@ end
 ---@param run {session: xperf.Session?} Has the session before any row is read.
 ---@return xperf.RunningSums? sums Nothing if the engine has to sum them.
 function in_kernel.try(script, options, target, run)
-  local self = running.new(script.declarations, here.events(script, target --[[@as xperf.FileScope]]), here.ARCH)
+  local events_of = here.events(script, target --[[@as xperf.FileScope]])
+  local self = running.new(script.declarations, events_of, here.ARCH, chosen_tasks(options))
   if options.sum_in == "engine" then return nil end
   local loaded = { probes = {} }
   local ok, problem = pcall(function()

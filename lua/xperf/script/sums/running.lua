@@ -39,9 +39,10 @@ end
 ---@param declarations xperf.Declarations
 ---@param events_of fun(site: xperf.SumSite): xperf.SummedEvent[]
 ---@param arch string
+---@param chosen? xperf.SumNode
 ---@return xperf.RunningSums
-function running.new(declarations, events_of, arch)
-  local compiled = compile.sums(declarations, events_of, arch)
+function running.new(declarations, events_of, arch, chosen)
+  local compiled = compile.sums(declarations, events_of, arch, chosen)
   local engine = core.new(compiled.spans, compiled.sums)
   local function nothing() end
   return setmetatable({
@@ -91,7 +92,8 @@ end
 ---@param name "lost"|"cut"|"evicted"
 ---@return integer
 function Running:spans_left_out(name)
-  local count = 0
+  local cuts = name == "cut" and self.compiled.cuts
+  local count = cuts and self.engine:first_count(cuts) or 0
   for index in ipairs(self.declarations.spans) do count = count + self.engine:span_count(index, name) end
   return count
 end
