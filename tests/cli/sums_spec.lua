@@ -215,10 +215,8 @@ end)
 describe("fileio", function()
   before_each(scripts.need_bpf)
 
-  local NAMED_WAYS = { "kernel" }
-
   it("has both files of each kind of copy, by their paths", function()
-    scripts.each_way(NAMED_WAYS, "fileio", workload("files"), function(result)
+    scripts.each_way(EVERY_WAY, "fileio", workload("files"), function(result)
       local function bytes(file, operation)
         return row(result.fileio, { comm = "summed", file = file, operation = operation }).bytes
       end
@@ -234,7 +232,7 @@ describe("fileio", function()
   end)
 
   it("has sockets by their addresses", function()
-    scripts.each_way(NAMED_WAYS, "fileio", workload("sockets"), function(result)
+    scripts.each_way(EVERY_WAY, "fileio", workload("sockets"), function(result)
       local server = "127.0.0.1:" .. result.printed:match("%d+")
       local client = row(result.fileio, { operation = "write", count = 50, bytes = 50000 }).file
         :match("^tcp (127.0.0.1:%d+) %-> " .. server .. "$")
@@ -247,6 +245,7 @@ describe("fileio", function()
   it("has descriptors without BPF", function()
     scripts.each_way({ "without BPF" }, "fileio", workload("files"), function(result)
       assert.matches("^fd %d+$", row(result.fileio, { operation = "copy from", bytes = 700 }).file)
+      assert.matches("shown as descriptors", result.quality[1].message)
     end)
   end)
 end)

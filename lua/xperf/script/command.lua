@@ -89,6 +89,7 @@ function command.of(word, arguments)
   for i, form in ipairs({ "[-i FILE]", "-- COMMAND [ARGS...]", "-p PID | -t TID | -a [-- COMMAND]" }) do
     self.usage[i] = ("-s %s [OPTIONS] %s"):format(word, form)
   end
+  if wants_help and script.declarations then require("xperf.script.sums.files").record_names(script, {}) end
   self.examples = wants_help
     and { require("xperf.script.recipe").command(script), ("xperf script -s %s -i perf.data"):format(word) } or nil
   function self.run(options, words)

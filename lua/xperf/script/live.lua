@@ -9,6 +9,8 @@ local recipe = require("xperf.script.recipe")
 local sources = require("xperf.script.sources")
 local spans = require("xperf.samples.spans")
 
+local NO_FILE_NAMES = "files are shown as descriptors, because their names take BPF; --sum-in kernel says why not"
+
 ---@param events xperf.Event[]
 ---@param scope xperf.FileScope
 ---@return xperf.Event[]
@@ -112,11 +114,36 @@ local function leave_out_summed(script, options, words)
   return has_stacks and events[1].base == "dummy" and parse("dummy") or events
 end
 
+---Starts the script's sums in the kernel if that can be done, and so decides what is left to record.
+---@param script xperf.Script
+---@param options table<string, any>
+---@param target xperf.Target
+---@param run xperf.ScriptRun
+---@return xperf.Event[]? events Nothing if they are still those of the script's hooks.
+local function prepare_sums(script, options, target, run)
+  local words = target.command or {}
+  local sums, was_refused = require("xperf.script.sums.in_kernel").try(script, options, target, run)
+  if sums then
+    script.declarations:run_by(sums, script.hooks)
+    return leave_out_summed(script, options, words)
+  end
+  local names_files = false
+  for _, hook in ipairs(script.hooks.sample) do names_files = names_files or hook.needs.files ~= nil end
+  if not names_files then return nil end
+  if was_refused or not require("xperf.script.sums.files").record_names(script, target --[[@as xperf.FileScope]]) then
+    table.insert(run.notes, { kind = "fallback", message = NO_FILE_NAMES })
+    return nil
+  end
+  local events = choose_events(recipe.of(script), options, words)
+  check_sampling(events, options)
+  return events
+end
+
 ---@param script xperf.Script
 ---@param options table<string, any> The command's.
 ---@param words string[]
 ---@param everywhere boolean Record on the CPUs that -C leaves out too.
----@param run {session: xperf.Session?} Gets the session once that is open.
+---@param run xperf.ScriptRun Gets the session once that is open.
 ---@return xperf.Live
 return function(script, options, words, everywhere, run)
   local wants = recipe.of(script)
@@ -134,10 +161,7 @@ return function(script, options, words, everywhere, run)
   settings.stacks = settings.stacks or any.stacks
   settings.count = settings.count or not settings.freq and any.period or nil
   settings.prepare = script.declarations and function(target)
-    local sums = require("xperf.script.sums.in_kernel").try(script, options, target, run)
-    if not sums then return end
-    script.declarations:run_by(sums, script.hooks)
-    settings.events = leave_out_summed(script, options, words)
+    settings.events = prepare_sums(script, options, target, run) or settings.events
   end
   local own = environment.set(preload.environment(script.preloads))
   local ok, live = pcall(require("xperf.record.live").start, settings, words)

@@ -1,6 +1,8 @@
 ---`script:span` and `script:sum`: checks what they are given, and keeps it for `compile`.
 local expression = require("xperf.script.sums.expression")
 local hist = require("xperf.hist")
+local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local schema = require("xperf.module.schema")
 local script_spans = require("xperf.samples.spans")
 
@@ -120,15 +122,13 @@ end
 ---@param ends xperf.SumSite[]
 local function note_needs(node, starts, ends)
   expression.walk(node, function(part)
-    local named = part.op == "file" and part[1] or part
-    for _, site in ipairs(named.side == "to" and ends or starts) do
-      if part.op == "name" and part.name == "stack" and part.scope ~= "fields" then site.needs.stacks = true end
-      local field, argument = nil, nil
-      if part.op == "file" then field, argument = expression.recorded_file(part) end
-      if field then
-        site.needs.files = site.needs.files or {}
-        site.needs.files[field] = argument
-      end
+    if part.op == "name" and part.name == "stack" and part.scope ~= "fields" then
+      for _, site in ipairs(part.side == "to" and ends or starts) do site.needs.stacks = true end
+    end
+    if part.op ~= "file" then return end
+    local field, descriptor = expression.recorded_file(part)
+    for _, site in ipairs(field and lists.append(lists.copy(starts), ends) or {}) do
+      site.needs.files = maps.merge(site.needs.files or {}, { [field] = descriptor })
     end
   end)
 end

@@ -125,12 +125,12 @@ end
 
 ---@param call xperf.SumNode Of `file`.
 ---@return string? name Of the field in which a recording has that descriptor's name.
----@return string? argument What fetches it, as a hook's `args` has it, where items count from 0.
+---@return string? descriptor as a hook's `args` has it, where items count from 0.
 function expression.recorded_file(call)
   local field = call[1]
   if field.op ~= "name" then return nil end
   return ("file_%s%s"):format(field.name, field.element or ""),
-    ("%s%s:file"):format(field.name, field.element and ("[%d]"):format(field.element - 1) or "")
+    field.element and ("%s[%d]"):format(field.name, field.element - 1) or field.name
 end
 
 return expression
