@@ -75,7 +75,7 @@ file(CREATE_LINK bin/xperf ${PROJECT_BINARY_DIR}/xperf SYMBOLIC)
 set(bytecode ${PROJECT_BINARY_DIR}/share/xperf/bytecode)
 file(MAKE_DIRECTORY ${bytecode})
 if(CMAKE_CROSSCOMPILING_EMULATOR OR NOT CMAKE_CROSSCOMPILING)
-  file(GLOB_RECURSE lua_sources CONFIGURE_DEPENDS lua/xperf/*.lua)
+  file(GLOB_RECURSE lua_sources CONFIGURE_DEPENDS lua/xperf/*.lua lua/modules/*.lua)
   string(REPLACE ${PROJECT_SOURCE_DIR}/lua/ "" lua_files "${lua_sources}")
   add_custom_command(OUTPUT ${bytecode}/library COMMENT "Precompiling Lua"
     DEPENDS xperf cmake/precompile.lua ${lua_sources} VERBATIM

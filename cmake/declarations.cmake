@@ -19,7 +19,7 @@ endfunction()
 
 # What lua/xperf/core/basics.lua declares.
 file(WRITE ${OUTPUT} "const char xp_basic_declarations[] =\n")
-foreach(name cell_text counter data_source destination file signals text tsc workload)
+foreach(name cell_text counter counts data_source destination file signals table text tsc workload)
   append_header(xperf/${name}.h)
 endforeach()
 

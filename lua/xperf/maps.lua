@@ -38,4 +38,12 @@ function maps.memo(make)
   end })
 end
 
+---Stands for a module until one of its functions is first used, where loading it at once would slow start-up.
+---@generic T
+---@param load fun(): T
+---@return T
+function maps.on_first_use(load)
+  return maps.memo(function(name) return load()[name] end)
+end
+
 return maps

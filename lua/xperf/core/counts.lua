@@ -1,5 +1,5 @@
 ---The engine's store of readings: the latest of each event in each place. Places and events are numbers from 1.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.basics")
 local ffi = require("ffi")
 local vector = require("xperf.core.vector")
 local C = engine.C

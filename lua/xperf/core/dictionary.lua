@@ -1,6 +1,6 @@
 ---The distinct values of a column, numbered from 1. A column holds their ids, so whatever is done to a value is done
 ---once, however many rows have it. The values' type says how they are labelled, ordered and identified.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.basics")
 local exact = require("xperf.core.exact")
 local ffi = require("ffi")
 local json = require("xperf.core.json")

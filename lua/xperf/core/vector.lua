@@ -1,7 +1,7 @@
 ---The values of one column: numbers, or ids into a dictionary. A vector never changes once it is filled, so tables
 ---share them. Positions count from 1, and the arrays from 0.
 local dictionary = require("xperf.core.dictionary")
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.basics")
 local exact = require("xperf.core.exact")
 local ffi = require("ffi")
 local new_table = require("table.new")

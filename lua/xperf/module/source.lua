@@ -4,6 +4,9 @@ local system = require("xperf.core.system")
 
 local source = {}
 
+-- The shipped modules are precompiled with the library, which spares `stat` a twentieth of its time.
+local LIBRARY, find_bytecode = require("xperf.host").home .. "/lua/", package.loaders[2]
+
 local LARGEST, PIECE = 16 * 2 ^ 20, 2 ^ 16
 
 -- What pasting leaves behind.
@@ -68,7 +71,9 @@ end
 ---@return string text
 function source.compile(path)
   local text = source.read(path)
-  local chunk, problem = load(text, "@" .. path, "t")
+  local shipped = path:sub(1, #LIBRARY) == LIBRARY and path:sub(#LIBRARY + 1):match("^(modules/[^.]*)%.lua$")
+  local chunk, problem = shipped and find_bytecode(shipped), nil
+  if type(chunk) ~= "function" then chunk, problem = load(text, "@" .. path, "t") end
   if not chunk then
     fail("%s:%s%s", path, tostring(problem):match(":(%d+: .*)") or "1: not Lua source", source.likely_cure(text))
   end

@@ -1,15 +1,16 @@
 ---The column table: what a query, a hist and a count all give, and what every format prints.
-local combine = require("xperf.table.combine")
 local columns = require("xperf.table.columns")
-local compute = require("xperf.table.compute")
-local grouping = require("xperf.core.grouping")
 local guard = require("xperf.module.guard")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 local new_table = require("table.new")
-local ordering = require("xperf.core.ordering")
 local reading = require("xperf.table.reading")
 local vector = require("xperf.core.vector")
+
+-- A plain `stat` only makes and prints its tables, and starts a tenth sooner without these.
+local combine = maps.on_first_use(function() return require("xperf.table.combine") end)
+local compute = maps.on_first_use(function() return require("xperf.table.compute") end)
+local grouping = maps.on_first_use(function() return require("xperf.core.grouping") end)
 
 local tables = {}
 
@@ -266,7 +267,7 @@ end
 function Table:sort(...)
   local first = ...
   local steps = compute.sort_steps(self, type(first) == "table" and (first[1] or not next(first)) and first or { ... })
-  return self:pick(ordering(self.count, steps), self.count)
+  return self:pick(require("xperf.core.ordering")(self.count, steps), self.count)
 end
 
 ---Keeps the first rows: of the table, or of each set of rows that agree in some columns.
