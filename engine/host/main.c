@@ -20,7 +20,7 @@ static void report_shrunk_file(int number) {
 
 static int run_command_line(lua_State *state, int argc, char **argv) {
     lua_getglobal(state, "require");
-    lua_pushstring(state, "xperf.command.main");
+    lua_pushstring(state, "xperf.main");
     if (lua_pcall(state, 1, 1, 0) == 0) {
         lua_createtable(state, argc, 0);
         for (int i = 1; i < argc; i++) {

@@ -1,10 +1,10 @@
 ---xperf's public API. Each name loads on first use, which keeps start-up short.
 ---@class xperf
----@field version string
+---@field version string Such as "0.1.0".
 ---@field metrics fun(definitions: table<string, table>): table Declares a file of metrics.
 ---@field merge_policy fun(definition: table): table Declares a merge policy.
----@field sort_key fun(definition: table): table Declares a sort key.
----@field layout fun(definition: table): table Declares a report layout.
+---@field sort_key fun(definition: xperf.KeyDefinition): table Declares a sort key.
+---@field layout fun(definition: xperf.LayoutDefinition): table Declares a report layout.
 ---@field format fun(definition: xperf.Format): table Declares a format, for `--format`.
 ---@field command fun(definition: xperf.CommandSpec): table Declares a command.
 ---@field transform fun(definition: xperf.TransformDefinition): table Declares a transform of stacks.
@@ -18,7 +18,8 @@
 ---@field own_function fun(stack: xperf.Stack): xperf.Symbol? The innermost one that the transform `own-code` keeps.
 ---@field hist fun(spec: {keys: string[]?, fields: table?, name: string?, title: string?}): xperf.Hist A keyed table.
 ---@field query fun(paths: string|string[], spec?: xperf.QuerySpec): xperf.Table Sums recordings by some keys.
----@field diff fun(baseline: string|string[], paths: string|string[], spec?: xperf.QuerySpec): xperf.Table Compares.
+---@field diff fun(baseline: string|string[], paths: string|string[], spec?: xperf.QuerySpec): xperf.Table Compares
+---  recordings with a baseline.
 ---@field report fun(paths: string[], flags?: table): xperf.Document What `xperf report` prints with these flags.
 ---@field report_changes fun(paths: (string|string[])[], flags?: table): xperf.Document What `xperf diff` prints.
 ---@field browse fun(paths: string[], flags: table): integer? Opens the browser, unless the flags say to print.
@@ -82,9 +83,9 @@ local providers = {
   options = function() return require("xperf.report.options") end,
 
   table = exported("xperf.table", "checked"),
-  write = exported("xperf.formats.writing", "write"),
-  render = exported("xperf.formats.writing", "render"),
-  escape = exported("xperf.formats.writing", "escape"),
+  write = exported("xperf.command.writing", "write"),
+  render = exported("xperf.command.writing", "render"),
+  escape = exported("xperf.command.writing", "escape"),
   width = exported("xperf.core.text", "width"),
   memo = exported("xperf.maps", "memo"),
   json = exported("xperf.core.json", "encode"),

@@ -107,7 +107,7 @@ if jit.arch == "x64" then
     local script = assert(io.open("without.lua", "w"))
     script:write([[
       require("xperf.probe.definitions").supports = function(kind) return kind ~= "kprobe" end
-      os.exit(require("xperf.command.main")(arg))]])
+      os.exit(require("xperf.main")(arg))]])
     script:close()
     local text = run(("xperf lua without.lua script -F trace -e '%s' -- service opens"):format(OPENING))
     expect(text, 'path="made here" mode=384')

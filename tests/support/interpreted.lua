@@ -47,7 +47,7 @@ function jit.attach(own, event) -- luacheck: ignore 122
   end, event)
 end
 
-local status = require("xperf.command.main")({ unpack(arg) })
+local status = require("xperf.main")({ unpack(arg) })
 end_stretch()
 io.stderr:write(("%d samples, %d interpreted\n"):format(samples, interpreted))
 assert(status == 0)

@@ -1,5 +1,5 @@
 local fail = require("xperf.fail")
-local present = require("xperf.table.present")
+local present = require("xperf.formats.present")
 
 local STATUS = { pass = 0, regressed = 1, inconclusive = 3 }
 local FEWEST_RUNS, MAX_SECONDS = 3, 60

@@ -1,7 +1,7 @@
 local formats = require("xperf.formats")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
-local present = require("xperf.table.present")
+local present = require("xperf.formats.present")
 local system = require("xperf.core.system")
 
 local GROUPS_WIDTH = 32

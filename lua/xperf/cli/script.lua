@@ -34,7 +34,7 @@ command = {
       about = "Write xperf-script.lua, a first script for the recording's events" },
     { name = "output", short = "o", value = "FILE", complete = "file", about = "Write the samples to this file" },
     command_options.with_letters(sources.live_options(), { freq = "" }),
-    require("xperf.table.present").options(), text.options,
+    require("xperf.formats.present").options(), text.options,
     { name = "metrics", short = "M", value = "NAME|GROUP|FILE,...", list = true, complete = "metrics",
       about = "What -F metric prints; by default the usual ratios that the sampled groups allow" },
     input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), shape.options, input.symbol_options,
@@ -58,7 +58,7 @@ command = {
       allow_only(options, { "list", "format", "strict" })
       local notes = {}
       local tables = { require("xperf.module.listing")("scripts", notes) }
-      return require("xperf.table.present").document({ tables = tables, quality = notes }, options)
+      return require("xperf.formats.present").document({ tables = tables, quality = notes }, options)
     end
     return require("xperf.script.starter").write(input.open(options.input, options), options.gen_script)
   end,

@@ -91,7 +91,7 @@ end
 flags.groups = {
   live = joined(EVENTS, METRICS, require("xperf.event.target").options, SCOPES, TIMING),
   saved = joined(RECORDING, METRICS, SCOPES),
-  printing = joined(OUTPUT, require("xperf.table.present").options("html", "openmetrics")),
+  printing = joined(OUTPUT, require("xperf.formats.present").options("html", "openmetrics")),
 }
 
 -- At most one option of each list.

@@ -3,7 +3,7 @@ local fail = require("xperf.fail")
 local flags = require("xperf.counting.flags")
 local formats = require("xperf.formats")
 local maps = require("xperf.maps")
-local present = require("xperf.table.present")
+local present = require("xperf.formats.present")
 local sink = require("xperf.core.sink")
 local text = require("xperf.core.text")
 

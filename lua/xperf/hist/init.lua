@@ -4,7 +4,7 @@ local engine_hist = require("xperf.core.hist")
 local guard = require("xperf.module.guard")
 local hist_table = require("xperf.hist.table")
 local lists = require("xperf.lists")
-local outlet = require("xperf.table.outlet")
+local outlet = require("xperf.command.outlet")
 local place = require("xperf.module.place")
 local schema = require("xperf.module.schema")
 

@@ -11,7 +11,7 @@ local annotations = {}
 ---@field is_internal? boolean
 
 ---@class xperf.AnnotatedMethod
----@field name string
+---@field name string With the colon or the dot in front.
 ---@field about string
 ---@field params xperf.AnnotatedValue[]
 ---@field returns xperf.AnnotatedValue[]
@@ -116,9 +116,11 @@ local function read_source(types, source)
       comment[#comment + 1] = line:sub(4)
     elseif comment[1] then
       local about, tags = parse_comment(comment)
-      local variable, owner, name = line:match("^local ([%w_]+) ="), line:match("^function ([%w_]+):([%w_]+)")
+      local variable, owner, name = line:match("^local ([%w_]+) ="), line:match("^function ([%w_]+)([:.][%w_]+)")
       class_in[variable or ""] = declare_types(types, about, tags)
-      if class_in[owner] then table.insert(class_in[owner].methods, method_of(name, about, tags)) end
+      if class_in[owner] and not name:find("^%.__") then
+        table.insert(class_in[owner].methods, method_of(name, about, tags))
+      end
       comment = {}
     end
   end

@@ -16,8 +16,9 @@ All of it comes from `require("xperf")`. [Modules](modules.md) says where each k
 
 -- A topic's heading must not be the name of a type, since links go by headings.
 local TOPICS = {
-  { "Queries and tables", [[QuerySpec SectionSpec Table TableSpec Column ShownColumn NewColumn GroupMeasure Combining
+  { "Queries and tables", [[QuerySpec Table TableSpec Column ShownColumn NewColumn GroupMeasure Combining
     JoinOptions CellFormat ValueType]] },
+  { "Keys and layouts", "KeyDefinition LayoutDefinition SectionDefinition LayoutColumn" },
   { "Writing", "Writable WriteOptions Format Document Note Measured Output RowPattern PatternField Escape" },
   { "Commands", "CommandSpec OptionSpec Option CommandResult WatchSpec" },
   { "Scripts", [[Script HookNeeds SampleHook OnRecord SampledMetric Spans DeclaredSpans Hist HistField HistOptions
@@ -25,7 +26,7 @@ local TOPICS = {
   { "Samples", [[Sample SampledEvent SampledRecording Thread Symbol Dso Frame Stack Branch MemoryAccess Exact
     LiveSpec]] },
   { "Transforms", "TransformDefinition TransformFrame FrameChange" },
-  { "Counting", "CountersSpec Counters" },
+  { "Counts", "CountersSpec Counters Counting CountingResult" },
 }
 
 local types = annotations.read(require("xperf.host").home .. "/lua/xperf")
@@ -97,7 +98,7 @@ local function describe_method(method)
   end
   for i, result in ipairs(method.returns) do returns[i] = result.type end
   local results = returns[1] and ": " .. table.concat(returns, ", ") or ""
-  return (":%s(%s)%s"):format(method.name, table.concat(params, ", "), results), (about:gsub("^ ", ""))
+  return ("%s(%s)%s"):format(method.name, table.concat(params, ", "), results), (about:gsub("^ ", ""))
 end
 
 ---@param own xperf.AnnotatedType

@@ -13,7 +13,7 @@ local api = {}
 
 ---What `xperf.query` and `xperf.diff` take: any key of a layout's section, any filter or symbol option of
 ---`xperf.samples`, and these.
----@class xperf.QuerySpec: xperf.SectionSpec
+---@class xperf.QuerySpec: xperf.SectionDefinition
 ---@field percent_limit? number Leaves out the rows under this share.
 ---@field percentage? "absolute"|"relative" Whether shares are of all samples, or of those that the filters keep.
 ---@field inline? boolean Inlined calls are frames, unless this is false.

@@ -11,7 +11,24 @@ local types = require("xperf.samples.types")
 
 local key = {}
 
----See the schema for the fields that a module gives.
+---What `xperf.sort_key` takes. With none of `value`, `field` and `rules`, the subject itself is the key.
+---@class xperf.KeyDefinition
+---@field from string What the key is computed from, such as `sym`, `dso`, `stack` or `thread`.
+---@field value? fun(subject: any, argument?: string): any Runs once for each distinct subject.
+---@field field? string The key is this field of the subject.
+---@field rules? {match: string|string[], value: string}[] The first whose glob matches the subject's name gives it.
+---@field default? string The key where those give nothing; by default `other`.
+---@field argument? string The default for what follows `=` in `-s NAME=ARGUMENT`.
+---@field about? string One line for `xperf list keys`.
+---@field title? string The column's heading.
+---@field format? xperf.CellFormat How people see its numbers.
+---@field digits? integer Decimals.
+---@field optional? boolean A recording may lack the field that the key is from.
+---@field times_samples? boolean A row shows the value times its number of samples.
+---@field spans_events? boolean The key tells events apart, so they all share one table.
+---@field perf? {text: (fun(label: any): string)?, from: string?, title: string?} What differs under `-t`.
+
+---A key as queries use it.
 ---@class xperf.Key
 ---@field name string
 ---@field source xperf.Source

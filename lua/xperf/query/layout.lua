@@ -63,26 +63,54 @@ layout.schema = { type = "record", fields = {
 } }
 maps.merge(layout.schema.fields, layout.section_fields)
 
----What a layout, and then the command line, asks of one table. See `section_fields`.
----@class xperf.SectionSpec
----@field name? string
----@field title? string
+---A column of a layout. It is a measure, a key or a metric by its name, or takes one of `formula`, `value` and
+---`share_of`.
+---@class xperf.LayoutColumn
+---@field name string
+---@field title? string Its heading.
+---@field formula? string Over measures, events and earlier columns.
+---@field value? fun(row: table): any `row.keys.sym` is the object behind the label `row.sym`.
+---@field share_of? string Another column, as a percentage of its sum.
+---@field format? xperf.CellFormat How people see its numbers.
+---@field digits? integer Decimals.
+---@field render? fun(value: any, row: table): string? The cell for people.
+---@field hidden? boolean It is only in CSV and JSON.
+
+---What a layout asks of one table.
+---@class xperf.SectionDefinition
+---@field name? string The table's name for programs.
+---@field title? string Its heading for people.
+---@field group_by? string|string[] The keys. Each combination of their values is a row.
+---@field columns? (string|xperf.LayoutColumn)[] By default `overhead` and `samples`.
+---@field events? table<string, string> Short names for events, for formulas.
+---@field event? string A glob for the events that get a table.
+---@field where? table<string, string|string[]> For any key, globs that its value must match; `!GLOB` refuses.
+---@field stacks? table<string, any> `focus`, `ignore`, `hide`, `prune`, `collapse_recursion` and `transform`.
+---@field filter? string|fun(row: table): any A formula or a function that rows must satisfy.
+---@field order_by? string|string[] Columns or measures, with `-` for the largest first.
+---@field limit? integer The most rows; in a hierarchy, under each parent.
+---@field totals? boolean Adds a row for all rows together.
+---@field hierarchy? boolean Nests each key under the one before.
+---@field children? boolean Also bills each function for what it calls.
+---@field graph? boolean Shows call graphs under the rows.
+---@field weigh_by? "period"|"weight1" What a sample costs.
+---@field baseline? boolean|string|string[] Recordings to compare with; with true, those that `--baseline` names.
+---@field compute? string How it compares: `cost`, `delta`, `delta-abs`, `ratio`, `wdiff:A,B` or `cycles`.
+
+---What `xperf.layout` takes. Beside `sections`, the keys of a section are their defaults.
+---@class xperf.LayoutDefinition: xperf.SectionDefinition
+---@field about? string One line for `xperf list layouts`.
+---@field sections? xperf.SectionDefinition[] Several tables.
+---@field render? fun(tables: xperf.TableSpec[]): string The whole page, as text.
+
+---A section as the schema has checked it, with what the command line adds.
+---@class xperf.SectionSpec: xperf.SectionDefinition
 ---@field group_by? string[]
 ---@field columns? (string|table)[]
----@field events? table<string, string>
----@field event? string
 ---@field where? table<string, string[]>
----@field stacks? table<string, any>
----@field filter? string|fun(row: table): any
 ---@field order_by? string[]
----@field limit? integer
----@field totals? boolean
----@field hierarchy? boolean
----@field children? boolean
----@field graph? boolean
 ---@field weigh_by? string
 ---@field baseline? boolean|string[]
----@field compute? string
 ---@field rows? "branches"|"blocks" What is counted, even if no key implies it.
 ---@field places table<string, xperf.Place> Where each was written.
 

@@ -73,7 +73,7 @@ function samples.over(path, options)
   local session, stacks = input.open(path, options), shape.of({}, options.stacks)
   if stacks then stacks:stream(session) end
   return iterator.of_session(session, function()
-    require("xperf.table.present").notes(quality(session), {})
+    require("xperf.formats.present").notes(quality(session), {})
   end, test_of(options, session, place))
 end
 

@@ -2,7 +2,7 @@
 local guard = require("xperf.module.guard")
 local input = require("xperf.samples.input")
 local maps = require("xperf.maps")
-local present = require("xperf.table.present")
+local present = require("xperf.formats.present")
 
 local function is_graph_style(word) return require("xperf.query.graphs").is_style(word) end
 

@@ -24,7 +24,7 @@ local SUM_IN = {
 local function option_table(own)
   local options, taken = {}, {}
   for _, group in ipairs({
-    own, { command.option, input.file_option }, require("xperf.table.present").options("html", "folded"),
+    own, { command.option, input.file_option }, require("xperf.formats.present").options("html", "folded"),
     sources.live_options(), { SUM_IN },
     input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), require("xperf.stacks.shape").options,
     input.symbol_options,

@@ -1,6 +1,6 @@
 ---Takes the tables that a script prints, so that they obey --format and are written however the script ends.
-local outlet = require("xperf.table.outlet")
-local present = require("xperf.table.present")
+local outlet = require("xperf.command.outlet")
+local present = require("xperf.formats.present")
 local sink = require("xperf.core.sink")
 local text = require("xperf.core.text")
 

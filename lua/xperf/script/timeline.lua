@@ -1,7 +1,7 @@
 ---Gives a script the hooks that draw its threads and spans, for the formats that show a timeline.
 local spans = require("xperf.samples.spans")
-local timeline = require("xperf.samples.timeline")
-local writing = require("xperf.formats.writing")
+local timeline = require("xperf.stacks.timeline")
+local writing = require("xperf.command.writing")
 
 ---@param script xperf.Script
 return function(script)

@@ -1,5 +1,5 @@
 ---Where the tables that users' code prints go: standard output as text, unless a command says otherwise.
-local present = require("xperf.table.present")
+local present = require("xperf.formats.present")
 local sink = require("xperf.core.sink")
 
 local outlet = {}
