@@ -15,6 +15,8 @@ static uint64_t viewed(const xp_key_choice *choice, uint64_t key) {
     if (choice->view == XP_VIEW_FUNCTION)
         return id;
     const xp_function *function = xp_session_function(choice->session, id);
+    if (function->is_nameless)
+        return id;
     return function->symbol || function->inlined_name || function->given_name ? 0 : id;
 }
 

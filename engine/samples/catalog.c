@@ -106,15 +106,20 @@ static uint32_t intern_function(xp_catalog *catalog, xp_function function) {
     return entry->number;
 }
 
-static void set_symbol(xp_catalog *catalog, xp_location *location, const xp_symbol *symbol) {
-    location->function =
-        intern_function(catalog, (xp_function){.dso = location->dso, .symbol = symbol});
+static xp_function find_function(const xp_catalog *catalog, const xp_location *location) {
+    xp_function function = {.dso = location->dso};
+    function.symbol = xp_dso_find_symbol(location->dso, location->offset);
+    if (!function.symbol && !catalog->ignores_bounds) {
+        function.symbol = xp_dso_find_bounds(location->dso, location->offset);
+        function.is_nameless = function.symbol;
+    }
+    return function;
 }
 
 uint32_t xp_catalog_function_of(xp_catalog *catalog, uint32_t id) {
     xp_location *location = &catalog->locations.items[id];
     if (!location->function)
-        set_symbol(catalog, location, xp_dso_find_symbol(location->dso, location->offset));
+        location->function = intern_function(catalog, find_function(catalog, location));
     return location->function;
 }
 
@@ -151,6 +156,7 @@ uint32_t xp_catalog_expand_inlines(xp_catalog *catalog, uint32_t id) {
 typedef struct lookup {
     uint32_t location, frame_count;
     const xp_symbol *symbol;
+    bool is_nameless;
 } lookup;
 
 // One object's share of the lookups. Objects load independently, so each is a job.
@@ -166,6 +172,7 @@ typedef struct object_job {
 } object_job;
 
 typedef struct symbolising {
+    const xp_catalog *catalog;
     xp_location *locations;
     object_job *items;
     size_t count, capacity;
@@ -188,8 +195,11 @@ static void look_up(void *context, size_t index, unsigned worker) {
         expect_sources(work, job);
     for (lookup *at = job->lookups.items; at < job->lookups.items + job->lookups.count; at++) {
         const xp_location *location = &work->locations[at->location];
-        if (!location->function)
-            at->symbol = xp_dso_find_symbol(location->dso, location->offset);
+        if (!location->function) {
+            xp_function function = find_function(work->catalog, location);
+            at->symbol = function.symbol;
+            at->is_nameless = function.is_nameless;
+        }
         if (work->detail == XP_NAMES_AND_INLINES && !location->innermost) {
             job->frames.items =
                 xp_reserve(job->frames.items, &job->frames.capacity,
@@ -228,8 +238,9 @@ static void store_results(xp_catalog *catalog, object_job *job, bool with_source
     size_t first_frame = 0;
     for (lookup *at = job->lookups.items; at < job->lookups.items + job->lookups.count; at++) {
         xp_location *location = &catalog->locations.items[at->location];
+        xp_function function = {location->dso, at->symbol, .is_nameless = at->is_nameless};
         if (!location->function)
-            set_symbol(catalog, location, at->symbol);
+            location->function = intern_function(catalog, function);
         if (with_source && !location->innermost)
             set_source(catalog, at->location, job->frames.items + first_frame, at->frame_count);
         first_frame += at->frame_count;
@@ -239,7 +250,7 @@ static void store_results(xp_catalog *catalog, object_job *job, bool with_source
 }
 
 void xp_catalog_symbolise(xp_catalog *catalog, xp_detail detail) {
-    symbolising work = {.locations = catalog->locations.items, .detail = detail};
+    symbolising work = {.catalog = catalog, .locations = catalog->locations.items, .detail = detail};
     XP_CLEANUP(xp_map_deinit) xp_map job_by_object = {0};
     for (uint32_t id = catalog->done_until[detail]; id < catalog->locations.count; id++) {
         xp_map_entry *entry = xp_map_ensure(&job_by_object, work.locations[id].dso->id);

@@ -27,6 +27,7 @@ typedef struct xp_catalog {
     xp_shared_ids stack_ids; // 96 bits of hash stand for a stack's bytes
     xp_arena stack_bytes;
     char *sought;    // see xp_session_merge_others; or NULL
+    bool ignores_bounds;
     bool is_crowded; // enough for that merging to begin
     pthread_mutex_t adding_location, adding_stack;
 } xp_catalog;

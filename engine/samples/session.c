@@ -230,6 +230,10 @@ void xp_session_merge_objects(xp_session *session) {
     session->machine.merges_all = true;
 }
 
+void xp_session_ignore_bounds(xp_session *session) {
+    session->catalog.ignores_bounds = true;
+}
+
 void xp_session_merge_others(xp_session *session, const char *name) {
     free(session->catalog.sought);
     session->catalog.sought = xp_strdup(name);

@@ -10,6 +10,7 @@ enum { COMM_WIDTH = 16, ID_WIDTH = 7, NS_PER_SECOND = 1000000000 };
 
 xp_printer *xp_printer_new(xp_session *session, const xp_printer_options *options) {
     xp_printer *printer = xp_alloc(1, sizeof *printer);
+    xp_session_ignore_bounds(session);
     printer->session = session;
     printer->options = *options;
     xp_output_init(&printer->scratch, -1);

@@ -42,6 +42,8 @@ void xp_session_use_held_files(xp_session *session, xp_held_files *held);
 void xp_session_merge_unmapped(xp_session *session);
 // The same for the code of each object, for callers that will look no closer.
 void xp_session_merge_objects(xp_session *session);
+// Has all the unnamed code of an object be one function, as perf has it. Call it before any is named.
+void xp_session_ignore_bounds(xp_session *session);
 // Lets one location stand for all the functions of a file that cannot be meant by this name.
 void xp_session_merge_others(xp_session *session, const char *name);
 
@@ -99,12 +101,14 @@ typedef struct xp_location {
     const char *file;
 } xp_location;
 
-// A symbol, an inlined function, or all the unnamed code of one object.
+// A symbol, an inlined function, a function that is known only by its bounds, or all the other
+// unnamed code of one object.
 typedef struct xp_function {
     xp_dso *dso;
     const xp_symbol *symbol; // NULL for unnamed code and inlined functions
     const char *inlined_name;
     const char *given_name; // by a transform; then it has no symbol
+    bool is_nameless;       // its symbol is one of xp_dso_find_bounds
 } xp_function;
 
 // What is wrong with a stack.

@@ -22,9 +22,10 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field handle any The `xp_dso *`.
 
 ---@class xperf.Symbol
----@field name string Demangled; "[unknown]" for all the unnamed code of one object.
+---@field name string Demangled. A function with no name has its address, as in "gzip+0x4a20", and all the other
+---  unnamed code of one object is "[unknown]".
 ---@field dso xperf.Dso
----@field known boolean
+---@field known boolean It has a real name.
 ---@field inlined boolean
 ---@field raw_name? string As the object has it.
 ---@field origin? string What tells it from others of its name in the object.
@@ -218,7 +219,7 @@ function values.of(session)
   function known.copy_symbol(id)
     local found = C.xp_session_function(session, id)
     local inlined = found.inlined_name ~= nil
-    local is_known = inlined or found.symbol ~= nil or found.given_name ~= nil
+    local is_known = inlined or found.symbol ~= nil and not found.is_nameless or found.given_name ~= nil
     return setmetatable({ id = id, dso = known.dso_of(found.dso), inlined = inlined, known = is_known }, Symbol)
   end
   known.symbols = memo(known.copy_symbol)

@@ -54,6 +54,21 @@ function workload.fork(words, streams)
   return setmetatable({ handle = handle, pid = handle.pid, fd = handle.ended, name = words[1] }, Workload)
 end
 
+---@param signal integer
+---@return string
+local function ended_by(signal)
+  return ("was ended by signal %d (%s)"):format(signal, ffi.string(C.strsignal(signal)))
+end
+
+---For any other process that has ended.
+---@param pid integer
+---@param fd integer From `descriptor.watch_process`.
+---@return string? cause Nothing if it exited, or the kernel no longer knows.
+function workload.fatal_signal_of(pid, fd)
+  local status = C.xp_process_wait_status(pid, fd)
+  return status > 0 and status % 128 ~= 0 and ended_by(status % 128) or nil
+end
+
 ---Lets it exec, and raises if that fails.
 function Workload:release()
   local code = C.xp_workload_release(self.handle)
@@ -65,7 +80,7 @@ function Workload:poll()
   local handle = self.handle
   if not C.xp_workload_reap(handle) then return nil end
   local signal = handle.signal ~= 0 and handle.signal or nil
-  local cause = signal and ("was ended by signal %d (%s)"):format(signal, ffi.string(C.strsignal(signal)))
+  local cause = signal and ended_by(signal)
     or handle.exit_code ~= 0 and "exited with status " .. handle.exit_code
   return {
     status = signal and 128 + signal or handle.exit_code, signal = signal, stopped = self.stopped,

@@ -16,14 +16,24 @@ local EXEC_NS, FORK_COSTS = 1e6, 3
 -- A running task's account in /proc lags by up to a tick.
 local TICK_NS = 1.2e7
 
+local WHY_DROPPED = "because the kernel takes perf events from a program that is setuid, setgid, unreadable or has "
+  .. "file capabilities; run it as the user that it becomes, or measure from outside it with -a or -G, as root"
+
 ---@param measured_ns number
 ---@param used_ns number
 ---@return xperf.Note
 local function dropped(measured_ns, used_ns)
-  return { kind = "dropped", message = ("only %s of the target's %s of CPU time was measured, because the kernel takes "
-    .. "perf events from a program that is setuid, setgid, unreadable or has file capabilities; run it as the user "
-    .. "that it becomes, or measure from outside it with -a or -G, as root")
-    :format(units.duration(measured_ns), units.duration(used_ns)) }
+  return { kind = "dropped", message = ("only %s of the target's %s of CPU time was measured, %s")
+    :format(units.duration(measured_ns), units.duration(used_ns), WHY_DROPPED) }
+end
+
+---A recorder sees each such exec, so it need not judge by the time.
+---@param name string One of the programs.
+---@param count number
+---@return xperf.Note
+function coverage.dropped_programs(name, count)
+  local others = count > 1 and (" and %s more"):format(units.whole(count - 1)) or ""
+  return { kind = "dropped", message = ("'%s'%s went unmeasured from the exec on, %s"):format(name, others, WHY_DROPPED) }
 end
 
 ---For a command that has ended, and whose counters were on from its exec.

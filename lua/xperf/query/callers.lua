@@ -166,7 +166,7 @@ function Callers:graph(cell, request)
   return graph.new(self.tree, first_node or nil, request, function(frame)
     local value = self:frame_value(frame)
     if value == nil then return names.CUT end
-    if getmetatable(value) == "sym" and not value.known then return names.of_unnamed(value.dso.name) end
+    if getmetatable(value) == "sym" and names.is_vague(value) then return names.of_unnamed(value.dso.name) end
     return tostring(section:frame_key().type.label(value))
   end)
 end

@@ -25,7 +25,7 @@ local WORDS = {
 ---@param frame xperf.Frame
 ---@return string
 local function function_and_line(frame)
-  local name = frame.sym.known and names.of_symbol(frame.sym) or names.of_unnamed(frame.dso.name)
+  local name = names.is_vague(frame.sym) and names.of_unnamed(frame.dso.name) or names.of_symbol(frame.sym)
   local own = not frame.sym.inlined and frame.inlines[#frame.inlines] or frame -- not the line of what it inlined
   return own.file and name .. " " .. own.srcline or name
 end

@@ -31,7 +31,7 @@ local function measure(session, raw, column, shares)
     local event, symbol = raw:key(row, 0), session.copy_symbol(session:symbol_id(raw:key(row, column)))
     totals[event] = (totals[event] or 0) + period
     periods[event] = periods[event] or {}
-    if not symbol.known then periods[event][symbol.dso] = period end
+    if not symbol.known then periods[event][symbol.dso] = (periods[event][symbol.dso] or 0) + period end
   end
   for event, by_object in pairs(periods) do
     for dso, period in pairs(by_object) do shares[dso] = math.max(shares[dso] or 0, 100 * period / totals[event]) end

@@ -30,7 +30,7 @@ end
 ---@return boolean
 local function is_on_cpus(target, event)
   local leader = event.leader or event
-  return target.kind == "cpus" or leader.system_wide or leader.followed_only or leader.on_cpus or false
+  return target.kind == "cpus" or leader.system_wide or leader.on_cpus or false
 end
 
 ---@param events xperf.Event[]

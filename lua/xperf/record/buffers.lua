@@ -7,6 +7,7 @@ local sampling = require("xperf.record.sampling")
 local PAGE = require("xperf.core.recorder").page_size
 
 ---@class xperf.Buffers
+---@field pages integer Of each ring for samples.
 ---@field package owners table<string, integer> By kind and CPU.
 local Buffers = {}
 Buffers.__index = Buffers
@@ -117,8 +118,8 @@ function buffers.map(recorder, plan, options, cpus, stacks)
     stacks.stage:keep_newest(pages.samples * PAGE)
     pages.samples, typed = default_pages(plan.events, #cpus), nil
   end
-  -- The screen needs a fork no later than the child's samples, and no map may be overwritten.
-  local kinds, rings = { "samples", (plan.screens or options.overwrite) and "carrier" or nil }, {}
+  -- No map may be overwritten.
+  local kinds, rings = { "samples", options.overwrite and "carrier" or nil }, {}
   kinds[#kinds + 1] = pages.stacks and "stacks" or nil
   for _, kind in ipairs(kinds) do
     for _, cpu in ipairs(cpus) do
@@ -131,6 +132,7 @@ function buffers.map(recorder, plan, options, cpus, stacks)
   local self = setmetatable({ owners = {} }, Buffers)
   while true do
     local problem = map_all(self, recorder, stacks, rings, pages)
+    self.pages = pages.samples
     if not problem then return self end
     recorder:drop_rings()
     if stacks then stacks.stage:drop_rings() end

@@ -1,5 +1,6 @@
 ---The files of a recording: one, or with --switch-output a series.
 local fail = require("xperf.fail")
+local recorder_notes = require("xperf.samples.recorder_notes")
 local series = require("xperf.record.series")
 local system = require("xperf.core.system")
 local units = require("xperf.units")
@@ -110,6 +111,8 @@ end
 ---@param writer xperf.Writer
 ---@param recording xperf.Recording
 function Files:finish(writer, recording)
+  local notes = recorder_notes.encode(recording.notes)
+  if notes then writer:feature(recorder_notes.FEATURE, notes) end
   local unstored = writer:finish()
   if unstored then recording:note("symbols", "names could not be stored, so keep the binaries: " .. unstored) end
   self.bytes = self.bytes + writer:size()

@@ -2,8 +2,13 @@
 local buffers = require("xperf.record.buffers")
 local core = require("xperf.core.recorder")
 local counter = require("xperf.core.counter")
+local coverage = require("xperf.event.coverage")
+local deaths = require("xperf.event.deaths")
 local descriptor = require("xperf.core.descriptor")
+local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local processes = require("xperf.event.processes")
+local stand_ins = require("xperf.record.stand_ins")
 local system = require("xperf.core.system")
 local targets = require("xperf.event.target")
 local bit = require("bit")
@@ -17,6 +22,7 @@ local bit = require("bit")
 ---@field notes xperf.Note[]
 ---@field live? boolean It is read as it is made, so its reader gives the notes on its stacks.
 ---@field stacks? xperf.WholeStacks
+---@field package check_deaths fun(): xperf.Note[]
 ---@field package buffers xperf.Buffers
 ---@field package ids table<xperf.Event, integer[]>
 ---@field package early integer[] Counters to enable before the existing tasks are listed.
@@ -55,6 +61,8 @@ end
 ---@param opened xperf.Attached[]
 function Recording:adopt(opened)
   local first_ids, unwatched = {}, {}
+  local stood_in = maps.memo(function() return {} end)
+  stand_ins.choose(self.plan, self.options)
   for _, tid in ipairs(self.target.tids) do unwatched[tid] = true end
   for _, entry in ipairs(opened) do
     local event, id = entry.event, counter.id(entry.fd)
@@ -64,11 +72,15 @@ function Recording:adopt(opened)
     if first == id then table.insert(self.ids[event], id) end
     self.recorder:add_counter({
       fd = entry.fd, id = id, first_id = first, lost_index = lost_index(event), tracks = event.carrier or false,
-      leads = (event.leader or event) == event, followed_only = event.followed_only or false,
+      leads = (event.leader or event) == event, has_stand_in = event.has_stand_ins or false,
       sample_type = event.attr.sample_type, read_format = event.attr.read_format,
       inherited = event.attr.inherit or false,
     })
     self.buffers:connect(entry.fd, event, entry.cpu)
+    if event.has_stand_ins and not stood_in[event][entry.cpu] then
+      stood_in[event][entry.cpu] = true
+      stand_ins.add(self, event, entry.cpu, id, self.buffers.pages)
+    end
     if event.attr.disabled and not event.attr.enable_on_exec then
       table.insert(event == self.plan.tracker and self.early or self.late, entry.fd)
     end
@@ -90,13 +102,14 @@ function Recording:open(live)
   self.plan = require("xperf.record.plan").new(options, target, note)
   self.recorder = core.new({
     identified = self.plan.identified, collapses_ids = self.plan.collapses_ids,
-    follows_tasks = self.plan.follows_tasks, follows_from_exec = target.kind == "command",
+    starts_disabled = (options.delay or 0) ~= 0,
     rewrites_readings = options.switch_output ~= nil or options.overwrite or false,
     round_ms = live and LIVE_ROUND_MS or FILE_ROUND_MS,
     enable_after_ms = math.min(math.max(options.delay or 0, 0), 2 ^ 31),
   })
   -- Raised before the counters take every descriptor, since /proc has yet to be read.
   if target.kind ~= "command" then counter.raise_file_limit() end
+  self.check_deaths = deaths.watch(target)
   local children = not options.no_inherit and target:unmeasured_children()
   if children then note(children.kind, children.message) end
   if self.plan.unwinds then
@@ -218,7 +231,21 @@ function Recording:stop(final)
       return true, "its reader has stalled, so the end of the recording was dropped"
     end
   end
-  return self.recorder:join()
+  local over, problem, code = self.recorder:join()
+  if over then self:check_coverage() end
+  return over, problem, code
+end
+
+---Adds the notes on what was not sampled at all, once the recorder has stopped for good.
+---@package
+function Recording:check_coverage()
+  local totals = self.recorder:totals()
+  local notes = lists.append(self.check_deaths(), { stand_ins.note(self.plan, totals.sampled_share) })
+  -- A mapping that was lost would pass for one that never came.
+  if totals.dropped_programs > 0 and not (totals.lost > 0 and totals.overflowed) then
+    table.insert(notes, coverage.dropped_programs(totals.first_dropped, totals.dropped_programs))
+  end
+  for _, note in ipairs(notes) do self:note(note.kind, note.message) end
 end
 
 ---Adds the notes on lost and throttled samples.

@@ -14,6 +14,12 @@ function names.of_unnamed(object)
 end
 
 ---@param symbol xperf.Symbol
+---@return boolean # It stands for all the unnamed code of its object that is in no known function.
+function names.is_vague(symbol)
+  return not symbol.known and symbol.start == nil
+end
+
+---@param symbol xperf.Symbol
 ---@return string
 function names.of_symbol(symbol)
   return symbol.inlined and symbol.name .. " (inlined)" or symbol.name
@@ -22,7 +28,7 @@ end
 ---@param frame xperf.Frame
 ---@return string # Such as "parse+0x1c"; for unnamed code, its address.
 function names.of_instruction(frame)
-  if frame.sym_offset then return ("%s+0x%x"):format(frame.sym.name, frame.sym_offset) end
+  if frame.sym_offset and frame.sym.known then return ("%s+0x%x"):format(frame.sym.name, frame.sym_offset) end
   return ("0x%016x"):format(exact.bits(frame.mapped_at or frame.offset))
 end
 

@@ -1,6 +1,7 @@
 ---Why the numbers from a recording may mislead.
 local cut_stack_notes = require("xperf.samples.cut_stacks")
 local numbers = require("xperf.core.numbers")
+local recorder_notes = require("xperf.samples.recorder_notes")
 local units = require("xperf.units")
 
 local THROTTLE = numbers.RECORD.throttle
@@ -37,7 +38,7 @@ end
 ---@param session xperf.Session One that has been read.
 ---@return xperf.Note[]
 return function(session)
-  local totals, notes = session:totals(), {}
+  local totals, notes = session:totals(), recorder_notes.of(session)
   local function note(kind, applies, format, ...)
     if applies then notes[#notes + 1] = { kind = kind, message = format:format(...) } end
   end

@@ -3,6 +3,7 @@ local fail = require("xperf.fail")
 local input = require("xperf.samples.input")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
+local names = require("xperf.samples.names")
 local reshaper = require("xperf.core.reshaper")
 local suggest = require("xperf.suggest")
 local system = require("xperf.core.system")
@@ -46,9 +47,7 @@ Shape.__index = Shape
 ---@param symbol xperf.Symbol
 ---@return string # As stacks show it.
 local function name_of(symbol)
-  if symbol.known then return symbol.name end
-  local object = symbol.dso.name
-  return object:find("^%[") and object or "[" .. object .. "]"
+  return names.is_vague(symbol) and names.of_unnamed(symbol.dso.name) or symbol.name
 end
 
 ---A whole name matches itself, even if it holds `*` or `[`.
