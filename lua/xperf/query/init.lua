@@ -10,6 +10,7 @@ local plan = require("xperf.query.plan")
 local progress = require("xperf.progress")
 local report = require("xperf.query.report")
 local sums = require("xperf.query.sums")
+local recorder_notes = require("xperf.samples.recorder_notes")
 local unnamed = require("xperf.query.unnamed")
 
 local query = {}
@@ -240,7 +241,7 @@ local function notes_of_side(self, side)
     samples = samples + recording:totals().samples
   end
   lists.append(notes, unnamed.notes(unnamed_code))
-  if samples == 0 and (notes[#notes] or {}).kind ~= "empty" then
+  if samples == 0 and (notes[#notes] or {}).kind ~= "empty" and not recorder_notes.explain_emptiness(notes) then
     local message = side[1].name .. " has no samples; record for longer, or at a higher rate with -F"
     notes[#notes + 1] = { kind = "empty", message = message }
   end

@@ -1,5 +1,6 @@
 ---A live source that is counted without end: old samples fade, and what only they needed is freed.
 local lists = require("xperf.lists")
+local recorder_notes = require("xperf.samples.recorder_notes")
 local recording = require("xperf.query.recording")
 local system = require("xperf.core.system")
 
@@ -53,7 +54,9 @@ end
 
 ---@return xperf.Note[]
 function Monitor:notes()
-  local notes, kinds = lists.copy(self.live.notes), { empty = not self.ended }
+  if self.ended then self.live.finish() end -- the recorder has its last word
+  local notes = lists.copy(self.live.notes)
+  local kinds = { empty = not self.ended or recorder_notes.explain_emptiness(notes) }
   for _, note in ipairs(notes) do kinds[note.kind] = true end
   for _, note in ipairs(self.query and self.query:notes() or {}) do
     if not kinds[note.kind] then notes[#notes + 1] = note end

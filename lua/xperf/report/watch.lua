@@ -51,6 +51,7 @@ local function show_refreshes(live, options, each)
     is_last = watcher.ended or count == options.refreshes
     watcher:refresh(function()
       local tables = asked:tables()
+      if is_last then live.finish() end
       if is_last or always_has_notes then notes = watcher:notes() end
       show(report.completed({ title = asked.layout.title, tables = tables, notes = notes }, asked))
     end)
