@@ -94,7 +94,7 @@ void xp_catalog_reindex(xp_catalog *catalog) {
     }
 }
 
-static uint32_t intern_function(xp_catalog *catalog, xp_function function) {
+uint32_t xp_catalog_function(xp_catalog *catalog, xp_function function) {
     uintptr_t identity = function.symbol         ? (uintptr_t)function.symbol
                          : function.inlined_name ? (uintptr_t)function.inlined_name
                                                  : (uintptr_t)function.dso;
@@ -119,7 +119,7 @@ static xp_function find_function(const xp_catalog *catalog, const xp_location *l
 uint32_t xp_catalog_function_of(xp_catalog *catalog, uint32_t id) {
     xp_location *location = &catalog->locations.items[id];
     if (!location->function)
-        location->function = intern_function(catalog, find_function(catalog, location));
+        location->function = xp_catalog_function(catalog, find_function(catalog, location));
     return location->function;
 }
 
@@ -132,7 +132,7 @@ static void set_source(xp_catalog *catalog, uint32_t id, const xp_source_frame *
             xp_location call = catalog->locations.items[id];
             const char *name = frames[i].function;
             call.function =
-                intern_function(catalog, (xp_function){.dso = call.dso, .inlined_name = name});
+                xp_catalog_function(catalog, (xp_function){.dso = call.dso, .inlined_name = name});
             call.outer = innermost;
             call.innermost = innermost = catalog->locations.count;
             *XP_APPEND(catalog->locations) = call;
@@ -240,7 +240,7 @@ static void store_results(xp_catalog *catalog, object_job *job, bool with_source
         xp_location *location = &catalog->locations.items[at->location];
         xp_function function = {location->dso, at->symbol, .is_nameless = at->is_nameless};
         if (!location->function)
-            location->function = intern_function(catalog, function);
+            location->function = xp_catalog_function(catalog, function);
         if (with_source && !location->innermost)
             set_source(catalog, at->location, job->frames.items + first_frame, at->frame_count);
         first_frame += at->frame_count;
@@ -250,7 +250,8 @@ static void store_results(xp_catalog *catalog, object_job *job, bool with_source
 }
 
 void xp_catalog_symbolise(xp_catalog *catalog, xp_detail detail) {
-    symbolising work = {.catalog = catalog, .locations = catalog->locations.items, .detail = detail};
+    symbolising work = {
+        .catalog = catalog, .locations = catalog->locations.items, .detail = detail};
     XP_CLEANUP(xp_map_deinit) xp_map job_by_object = {0};
     for (uint32_t id = catalog->done_until[detail]; id < catalog->locations.count; id++) {
         xp_map_entry *entry = xp_map_ensure(&job_by_object, work.locations[id].dso->id);

@@ -26,7 +26,7 @@ typedef struct xp_catalog {
     } stacks;
     xp_shared_ids stack_ids; // 96 bits of hash stand for a stack's bytes
     xp_arena stack_bytes;
-    char *sought;    // see xp_session_merge_others; or NULL
+    char *sought; // see xp_session_merge_others; or NULL
     bool ignores_bounds;
     bool is_crowded; // enough for that merging to begin
     pthread_mutex_t adding_location, adding_stack;
@@ -53,6 +53,7 @@ static inline uint32_t xp_catalog_location(xp_catalog *catalog, xp_dso *dso, uin
 void xp_catalog_tidy(xp_catalog *catalog);
 // For when the objects have new ids, and no inlined call has been expanded yet.
 void xp_catalog_reindex(xp_catalog *catalog);
+uint32_t xp_catalog_function(xp_catalog *catalog, xp_function function);
 uint32_t xp_catalog_function_of(xp_catalog *catalog, uint32_t id);
 uint32_t xp_catalog_expand_inlines(xp_catalog *catalog, uint32_t id);
 void xp_catalog_symbolise(xp_catalog *catalog, xp_detail detail);

@@ -4,6 +4,7 @@
 #include "samples/session.h"
 #include "samples/stack.h"
 #include "samples/stack_ids.h"
+#include "xperf/renewal.h"
 
 xp_symbols *xp_session_symbols(xp_session *session) {
     return session->machine.symbols;
@@ -40,6 +41,17 @@ uint32_t xp_session_thread_of(xp_session *session, const xp_sample *sample) {
 
 uint32_t xp_session_locate(xp_session *session, const xp_sample *sample, uint64_t address) {
     return xp_resolve_any(xp_session_resolver(session, 0), sample, address);
+}
+
+uint32_t xp_session_locate_roughly(xp_session *session, const xp_sample *sample, uint64_t address,
+                                   bool by_symbol) {
+    xp_resolver *resolver = xp_session_resolver(session, 0);
+    xp_place place = xp_place_of_any(resolver, sample, address);
+    // A file has only so many offsets, and some of them have names.
+    xp_dso_kind kind = place.dso->identity.kind;
+    if (!by_symbol || kind == XP_DSO_DATA || kind == XP_DSO_UNKNOWN)
+        place.offset = 0;
+    return xp_location_at(resolver, place);
 }
 
 uint32_t xp_session_comm_of(xp_session *session, const xp_sample *sample, int32_t pid,

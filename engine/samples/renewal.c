@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "samples/stack.h"
 #include "samples/stack_ids.h"
+#include "symbols/object.h"
+#include "xperf/renewal.h"
 
 // An object weighs far more than a location, since its symbols may be loaded.
 enum { OBJECT_WEIGHT = 256, LEAST_GROWTH = 1 << 15 };
@@ -15,8 +17,12 @@ static size_t weight_of(const xp_session *session) {
            OBJECT_WEIGHT * xp_symbols_count(session->machine.symbols);
 }
 
+bool xp_session_wants_renewal(const xp_session *session) {
+    return weight_of(session) >= 2 * session->renewed_weight + LEAST_GROWTH;
+}
+
 bool xp_renewal_begin(xp_renewal *self, xp_session *session) {
-    if (weight_of(session) < 2 * session->renewed_weight + LEAST_GROWTH)
+    if (!xp_session_wants_renewal(session))
         return false;
     *self = (xp_renewal){
         .session = session,
@@ -28,6 +34,7 @@ bool xp_renewal_begin(xp_renewal *self, xp_session *session) {
         .threads = xp_alloc(session->thread_names.count + 1, sizeof(uint32_t)),
     };
     xp_catalog_init(&session->catalog);
+    session->catalog.ignores_bounds = self->old.ignores_bounds;
     session->machine.strings = (xp_interner){0};
     memset(&session->thread_names, 0, sizeof session->thread_names);
     return true;
@@ -111,9 +118,9 @@ static void clear_caches(xp_resolver *resolver) {
     memset(resolver->extents, 0, sizeof resolver->extents);
 }
 
-void xp_renewal_end(xp_renewal *self) {
+// `used` marks further objects to keep, by id.
+static void finish(xp_renewal *self, bool *used) {
     xp_session *session = self->session;
-    XP_AUTOFREE bool *used = xp_alloc(xp_symbols_count(session->machine.symbols), sizeof *used);
     relist_threads(self, used);
     mark_objects(session, used);
     xp_symbols_keep(session->machine.symbols, used);
@@ -134,4 +141,43 @@ void xp_renewal_end(xp_renewal *self) {
     free(self->threads);
     session->upkeep.locations_seen = 0;
     session->renewed_weight = weight_of(session);
+}
+
+void xp_renewal_end(xp_renewal *self) {
+    size_t count = xp_symbols_count(self->session->machine.symbols);
+    XP_AUTOFREE bool *used = xp_alloc(count, sizeof *used);
+    finish(self, used);
+}
+
+static uint32_t renew_function(xp_renewal *self, uint32_t id) {
+    return xp_catalog_function(&self->session->catalog, self->old.functions.items[id]);
+}
+
+static void renew_each(xp_renewal *self, xp_id_list list,
+                       uint32_t (*renew)(xp_renewal *, uint32_t)) {
+    for (size_t i = 0; i < list.count; i++)
+        list.ids[i] = renew(self, list.ids[i]);
+}
+
+void xp_session_renew(xp_session *session, const xp_used_ids *used) {
+    xp_renewal self;
+    if (!xp_renewal_begin(&self, session))
+        return;
+    renew_each(&self, used->locations, xp_renew_location);
+    renew_each(&self, used->functions, renew_function);
+    renew_each(&self, used->stacks, xp_renew_stack);
+    renew_each(&self, used->threads, xp_renew_thread);
+
+    const xp_symbols *symbols = session->machine.symbols;
+    XP_AUTOFREE bool *is_used = xp_alloc(symbols->objects.count, sizeof *is_used);
+    XP_AUTOFREE xp_dso **objects = xp_alloc(used->objects.count, sizeof *objects);
+    for (size_t id = 1; id < session->catalog.functions.count; id++)
+        is_used[session->catalog.functions.items[id].dso->id] = true;
+    for (size_t i = 0; i < used->objects.count; i++) {
+        objects[i] = &symbols->objects.items[used->objects.ids[i]]->dso;
+        is_used[objects[i]->id] = true;
+    }
+    finish(&self, is_used);
+    for (size_t i = 0; i < used->objects.count; i++)
+        used->objects.ids[i] = objects[i]->id;
 }

@@ -57,7 +57,7 @@ xp_place xp_place_generated(xp_resolver *resolver, const xp_sample *sample, xp_d
     return (xp_place){anonymous, address};
 }
 
-uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address) {
+xp_place xp_place_of_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address) {
     const xp_extent *extent =
         xp_resolve_extent(resolver, sample->thread->space, address, sample->moment);
     // Old recorders gave the kernel every address from 0, so it only gets those that look like its.
@@ -65,9 +65,12 @@ uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t
     if (extent->dso == resolver->machine->unknown && may_be_kernel)
         extent = xp_resolve_extent(resolver, resolver->machine->kernel, address, sample->moment);
     if (extent->dso->identity.kind == XP_DSO_ANONYMOUS)
-        return xp_location_at(resolver, xp_place_generated(resolver, sample, extent->dso, address,
-                                                           &(xp_validity){0}));
-    return xp_catalog_location(resolver->catalog, extent->dso, address + extent->bias);
+        return xp_place_generated(resolver, sample, extent->dso, address, &(xp_validity){0});
+    return (xp_place){extent->dso, address + extent->bias};
+}
+
+uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address) {
+    return xp_location_at(resolver, xp_place_of_any(resolver, sample, address));
 }
 
 uint32_t xp_resolve_string(xp_resolver *resolver, const char *bytes, size_t size) {

@@ -124,5 +124,6 @@ static inline void xp_resolve_ip(xp_resolver *resolver, xp_sample *sample) {
 
 void xp_resolver_free(xp_resolver *resolver);
 // For an address whose mode is not recorded.
+xp_place xp_place_of_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address);
 uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address);
 uint32_t xp_resolve_string(xp_resolver *resolver, const char *bytes, size_t size);

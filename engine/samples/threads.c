@@ -136,6 +136,53 @@ static void free_threads(xp_thread *thread) {
     }
 }
 
+typedef struct moments {
+    uint64_t *items;
+    size_t count, capacity;
+} moments;
+
+static int compare_moments(const void *left, const void *right) {
+    return XP_COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+// A child goes on seeing the mappings that its parent had at the fork.
+static void find_fork_moments(const xp_threads *threads, const xp_map *grown) {
+    XP_CLEANUP(xp_map_deinit) xp_map seen = {0};
+    for (size_t i = 0; i < threads->newest_by_tid.count; i++) {
+        const xp_thread *thread = threads->newest_by_tid.items[i].pointer;
+        for (; thread; thread = thread->era.older) {
+            for (const xp_space *child = thread->space;
+                 child->parent && !xp_map_ensure(&seen, (uintptr_t)child)->number++;
+                 child = child->parent) {
+                const xp_map_entry *parent = xp_map_find(grown, (uintptr_t)child->parent);
+                moments *forks = parent ? parent->pointer : NULL;
+                if (forks)
+                    *XP_APPEND(*forks) = child->forked_at;
+            }
+        }
+    }
+}
+
+// A JIT lays mappings over one another for as long as it runs.
+static void forget_replaced_mappings(const xp_threads *threads, uint64_t limit) {
+    XP_CLEANUP(xp_map_deinit) xp_map grown = {0};
+    for (size_t i = 0; i < threads->newest_by_tid.count; i++) {
+        const xp_space *space = ((xp_thread *)threads->newest_by_tid.items[i].pointer)->space;
+        if (xp_space_has_grown(space) && !xp_map_find(&grown, (uintptr_t)space))
+            xp_map_ensure(&grown, (uintptr_t)space)->pointer = xp_alloc(1, sizeof(moments));
+    }
+    if (grown.count)
+        find_fork_moments(threads, &grown);
+    for (size_t i = 0; i < grown.count; i++) {
+        moments *forks = grown.items[i].pointer;
+        if (forks->count)
+            qsort(forks->items, forks->count, sizeof *forks->items, compare_moments);
+        xp_space_forget((xp_space *)grown.items[i].key, limit, forks->items, forks->count);
+        free(forks->items);
+        free(forks);
+    }
+}
+
 bool xp_threads_forget(xp_threads *threads, uint64_t moment) {
     if (moment < afterlife_ns || moment - afterlife_ns < threads->forgotten_until + afterlife_ns)
         return false;
@@ -157,6 +204,7 @@ bool xp_threads_forget(xp_threads *threads, uint64_t moment) {
             *thread->comm = (xp_comm){.name = thread->comm->name};
         }
     }
+    forget_replaced_mappings(threads, limit);
     return true;
 }
 

@@ -207,7 +207,7 @@ static xp_held_file *hold(xp_held_files *held, int fd, const xp_dso_identity *ma
     free(file->path);
     file->path = xp_strdup(mapped->path);
     file->fd = fd;
-    file->deleted_checks = 0;
+    file->costly_sweeps = 0;
     fstat(fd, &file->status);
     if (is_new_mapping && file->status.st_ctime > time(NULL) - JUST_WRITTEN_SECONDS)
         xp_held_copy(held, file);

@@ -26,9 +26,9 @@ void xp_held_add(xp_held_files *held, xp_dso_identity *mapped, bool is_new_mappi
 void xp_held_note_fork(xp_held_files *held, int32_t pid, int32_t parent);
 void xp_held_note_exec(xp_held_files *held, int32_t pid);
 void xp_held_note_exit(xp_held_files *held, int32_t pid);
-// Ends a round, after which the recording has `size` bytes. With `seeks_exits` it also looks now
-// and then for processes whose exit was never noted.
-void xp_held_end_round(xp_held_files *held, uint64_t size, bool seeks_exits);
+// Ends a round, after which the recording has `size` bytes. With `follows_processes` it also looks
+// now and then for exits that were never noted, and for libraries that have been unloaded.
+void xp_held_end_round(xp_held_files *held, uint64_t size, bool follows_processes);
 
 // For the reader --------------------------------------------------------------------------------
 

@@ -88,19 +88,35 @@ static void seek_exits(xp_held_files *held) {
             xp_map_ensure(&held->exiting, held->processes.items[i].key);
 }
 
-// A deleted file takes up its space for as long as it is held. That costs nothing while a process
-// maps it too, but the kernel does not report dlclose, so the process has to be asked.
-static void unpin_if_deleted(xp_held_files *held, xp_held_file *file) {
+static bool is_deleted(const xp_held_file *file) {
     struct stat status;
-    if (file->fd < 0 || file->copied_size || fstat(file->fd, &status) != 0 || status.st_nlink ||
-        !S_ISREG(status.st_mode))
+    return !file->copied_size && fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode) &&
+           !status.st_nlink;
+}
+
+static void stop_using(xp_held_process *process, xp_held_file *file) {
+    for (size_t i = 0; process && i < process->files.count; i++) {
+        if (process->files.items[i] == file) {
+            process->files.items[i] = process->files.items[--process->files.count];
+            file->users--;
+            return;
+        }
+    }
+}
+
+// A copy takes memory, and a deleted file its space. That is a loss only once no process maps it.
+// But the kernel does not report dlclose, so the process has to be asked, ever more rarely.
+static void check_if_costly(xp_held_files *held, xp_held_file *file, bool follows_processes) {
+    if (file->fd < 0 || !(file->copied_size || is_deleted(file)))
         return;
-    uint64_t checks = ++file->deleted_checks;
-    bool is_time = !(checks & (checks - 1)) || checks % MOST_SWEEPS_BETWEEN_CHECKS == 0;
-    if (!is_time || xp_process_maps_deleted(file->last_user, file->path))
+    uint64_t sweeps = ++file->costly_sweeps;
+    bool is_time = !(sweeps & (sweeps - 1)) || sweeps % MOST_SWEEPS_BETWEEN_CHECKS == 0;
+    if (!is_time || xp_process_maps(file->last_user, file->path))
         return;
+    if (follows_processes && file->users == 1 && xp_process_is_running(file->last_user))
+        stop_using(find_process(held, file->last_user), file);
     // One that cannot be copied is at least read, if it is about to be.
-    if (!xp_held_copy(held, file) && file->users)
+    if (!file->copied_size && !xp_held_copy(held, file) && file->users)
         xp_held_close(held, file);
 }
 
@@ -129,14 +145,14 @@ static void release_due(xp_held_files *held) {
     }
 }
 
-void xp_held_end_round(xp_held_files *held, uint64_t size, bool seeks_exits) {
+void xp_held_end_round(xp_held_files *held, uint64_t size, bool follows_processes) {
     if (!held)
         return;
     XP_HELD_LOCK(held);
     uint64_t now = xp_monotonic_ns();
     if (held->round++ == 0)
         held->swept_at_ns = held->sought_exits_at_ns = now;
-    if (seeks_exits && now - held->sought_exits_at_ns > SEEK_EXITS_NS) {
+    if (follows_processes && now - held->sought_exits_at_ns > SEEK_EXITS_NS) {
         held->sought_exits_at_ns = now;
         seek_exits(held);
     }
@@ -148,7 +164,7 @@ void xp_held_end_round(xp_held_files *held, uint64_t size, bool seeks_exits) {
     for (size_t i = 0; i < held->files.count; i++) {
         advance_state(held, held->files.items[i].pointer, size, now);
         if (sweeps)
-            unpin_if_deleted(held, held->files.items[i].pointer);
+            check_if_costly(held, held->files.items[i].pointer, follows_processes);
     }
     if (!held->has_reader)
         release_due(held);

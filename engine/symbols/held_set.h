@@ -22,7 +22,7 @@ typedef struct xp_held_file {
     int32_t last_user;
     xp_held_state state;
     uint64_t unused_since_ns, unused_since_round, read_by;
-    uint64_t deleted_checks; // how many sweeps have found it deleted
+    uint64_t costly_sweeps; // how many have found that holding it costs disk space or memory
     // For the folder of a perf map.
     xp_jit_process process;
     int32_t inner_pid;

@@ -51,12 +51,12 @@ bool xp_process_is_running(int32_t pid) {
     return readlink(program, &first_byte, 1) >= 0 || errno != ENOENT;
 }
 
-bool xp_process_maps_deleted(int32_t pid, const char *path) {
+bool xp_process_maps(int32_t pid, const char *path) {
     XP_AUTOFREE char *maps_path = xp_format("/proc/%d/maps", pid);
     XP_AUTOFREE char *maps = xp_read_regular(maps_path, &(size_t){0});
-    XP_AUTOFREE char *line_end =
-        xp_format(strstr(path, " (deleted)") ? " %s\n" : " %s (deleted)\n", path);
-    return maps && strstr(maps, line_end);
+    XP_AUTOFREE char *present = xp_format("%s\n", path);
+    XP_AUTOFREE char *deleted = xp_format("%s (deleted)\n", path);
+    return maps && (strstr(maps, present) || strstr(maps, deleted));
 }
 
 bool xp_is_anonymous_memory(const char *path) {

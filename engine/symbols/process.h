@@ -12,8 +12,8 @@ int64_t xp_process_user(int32_t pid);
 uint64_t xp_process_start(int32_t pid);
 // False once all its threads have ended, even if its parent has yet to wait for it.
 bool xp_process_is_running(int32_t pid);
-// Whether it maps a file that had this path until it was deleted.
-bool xp_process_maps_deleted(int32_t pid, const char *path);
+// Whether it maps a file that has this path, or had it until it was deleted.
+bool xp_process_maps(int32_t pid, const char *path);
 // Whether this is what the kernel calls memory with no file behind it.
 bool xp_is_anonymous_memory(const char *path);
 

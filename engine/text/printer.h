@@ -82,7 +82,6 @@ void xp_print_record(xp_printer *printer, const xp_printer_event *event, const x
                      xp_output *output);
 
 uint32_t xp_printer_look(xp_printer *printer, const xp_line_style *style);
-void xp_printer_forget_places(xp_printer *printer);
 void xp_prefetch_places(const xp_printer *printer, const xp_sample *rows, uint32_t count);
 // The sample's address, or its call chain.
 void xp_print_code(xp_printer *printer, const xp_printer_event *event, xp_sample *row,

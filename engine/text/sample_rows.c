@@ -185,7 +185,7 @@ static void describe(xp_row_writer *self, subject what, uint32_t id, xp_output *
     }
 }
 
-static void forget_texts(xp_row_writer *self) {
+void xp_row_writer_forget(xp_row_writer *self) {
     for (size_t i = 0; i < SUBJECTS; i++) {
         free(self->known[i].items);
         self->known[i] = (pieces){0};
@@ -197,7 +197,7 @@ static void forget_texts(xp_row_writer *self) {
 
 static piece learn(xp_row_writer *self, subject what, uint32_t id) {
     if (self->text_bytes > MOST_TEXT_KEPT)
-        forget_texts(self);
+        xp_row_writer_forget(self);
     pieces *known = &self->known[what];
     size_t had = known->capacity;
     known->items = xp_reserve(known->items, &known->capacity, id + 1ULL, sizeof *known->items);
@@ -434,7 +434,7 @@ xp_row_writer *xp_row_writer_new(xp_printer *printer, const xp_row_column *colum
 }
 
 void xp_row_writer_free(xp_row_writer *self) {
-    forget_texts(self);
+    xp_row_writer_forget(self);
     xp_arena_deinit(&self->column_texts);
     xp_output_deinit(&self->plain);
     xp_output_deinit(&self->escaped);

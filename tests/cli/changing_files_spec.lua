@@ -116,3 +116,26 @@ describe("code that was moved onto anonymous memory", function()
     assert_named(must("perf record -q --no-bpf-event -e cpu-clock:u $A move spin 50; $X report --stdio -s dso,sym"))
   end)
 end)
+
+it("a live script's values stay the same while what it no longer holds is freed", function()
+  local script = support.file("keeps.lua", [[
+    local script = require("xperf").script { about = "Keeps a few values of its first fault in each function" }
+    local first, changed, count = {}, 0, 0
+    script:on("page-faults", { period = 1, addresses = true, stacks = true }, function(s)
+      count = count + 1
+      local _ = s.thread, s.addr_dso
+      local key = s.dso.path .. " " .. tostring(s.frame.offset)
+      first[key] = first[key] or { frame = s.frame, sym = s.sym, dso = s.dso, inlined = s.frame.inlines[1] }
+      local kept = first[key]
+      local is_same = kept.frame == s.frame and kept.sym == s.sym and kept.dso == s.dso and kept.sym.name == s.sym.name
+      if not is_same or kept.inlined.srcline ~= s.frame.srcline then changed = changed + 1 end
+    end)
+    script:on_finish(function()
+      local session = next(first) and first[next(first)].dso.session
+      print(count > 5000, changed, require("xperf.core.engine").C.xp_session_wants_renewal(session))
+    end)
+    return script]])
+  -- Each process with generated code is an object of its own, and 128 of those are due for renewal.
+  assert.equal("true\t0\tfalse\n",
+    must("$X script -s " .. script .. " -- sh -c 'for i in $(seq 300); do $A flip 1; done; sleep 0.1'").stdout)
+end)

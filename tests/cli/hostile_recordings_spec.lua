@@ -136,7 +136,7 @@ describe("the rest of a recording is read past the limit", function()
       objcopy --add-section .gnu_debugdata=names.xz $size; done]])
     local main = { symbols.listed(folder .. "/whole").main.address }
     assert.same({ main = 1 }, samples_by("sym", symbols.sampled(folder .. "/0", main)))
-    assert.same({ ["[unknown]"] = 1 }, samples_by("sym", symbols.sampled(folder .. "/8M", main)))
+    assert.same({ [("8M+0x%x"):format(main[1])] = 1 }, samples_by("sym", symbols.sampled(folder .. "/8M", main)))
   end)
 
   it("on inlined calls", function()

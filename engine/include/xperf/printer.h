@@ -74,3 +74,6 @@ void xp_printer_style(xp_printer *printer, uint32_t event, const xp_line_style *
 void xp_printer_print(xp_printer *printer, xp_sample *rows, uint32_t count, xp_output *output);
 // Only what comes before a row's period, to start a further line about it.
 void xp_printer_start_line(xp_printer *printer, const xp_sample *row, xp_output *output);
+
+// It keeps text by the session's ids, and has to be told when those change.
+void xp_printer_forget_places(xp_printer *printer);

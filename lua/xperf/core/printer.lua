@@ -3,6 +3,7 @@ local engine = require("xperf.core.engine")
 local ffi = require("ffi")
 local lists = require("xperf.lists")
 local next_batch = require("xperf.core.reshaper").next_batch
+local renewal = require("xperf.core.renewal")
 local C = engine.C
 
 local printer = {}
@@ -141,6 +142,10 @@ function Printer:print(output, more_lines, after_batch)
     if may_be_live or output.buffer.error ~= nil then output:flush() end
     any = any or batch.count > 0
     after_batch()
+    if may_be_live and renewal.if_due(self.session) then
+      C.xp_printer_forget_places(self.handle)
+      if self.row_writer then C.xp_row_writer_forget(self.row_writer) end
+    end
   until batch.ended
   return any
 end

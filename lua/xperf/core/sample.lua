@@ -144,8 +144,14 @@ function getters.frame(view, row) return view.session.frames[location_of(view, r
 function getters.sym(view, row) return view.session.symbols_at[location_of(view, row)] end
 function getters.dso(view, row) return getters.frame(view, row).dso end
 function getters.srcline(view, row) return getters.frame(view, row).srcline end
-function getters.addr_sym(view, row) return frame_at(view, row, row.addr).sym end
-function getters.addr_dso(view, row) return frame_at(view, row, row.addr).dso end
+
+function getters.addr_sym(view, row)
+  return view.session.symbols_at[C.xp_session_locate_roughly(view.session.handle, row, row.addr, true)]
+end
+
+function getters.addr_dso(view, row)
+  return view.session.frames[C.xp_session_locate_roughly(view.session.handle, row, row.addr, false)].dso
+end
 
 function getters.stack(view, row)
   local session = view.session

@@ -65,6 +65,8 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field stacks table<integer, xperf.Stack>
 ---@field lone_stacks table<integer, xperf.Stack> By location, for samples with no call chain.
 ---@field threads table<integer, xperf.Thread>
+---@field dsos table<integer, xperf.Dso> Only those that `dso_of` has given.
+---@field unlisted_frames table<xperf.Frame, true> Those that share their id with another.
 ---@field copy_frame fun(id: integer): xperf.Frame An equal one that is not kept.
 ---@field new_stack fun(id: integer, leaf: integer?): xperf.Stack Not kept. `leaf` is the sample's location.
 ---@field copy_symbol fun(id: integer): xperf.Symbol An equal one that is not kept, for a million of them.
@@ -181,6 +183,7 @@ local function frame_type(session, known)
       local own = place(self)
       calls[#calls + 1] =
         setmetatable({ id = id, file = engine.string(own.file) or false, line = own.line }, known.frame_type)
+      known.unlisted_frames[calls[#calls]] = true
       return calls
     end,
   }, function(self) return self.sym.name end)
@@ -189,7 +192,8 @@ end
 ---@param session any An `xp_session *`, which the values keep alive.
 ---@return xperf.Values
 function values.of(session)
-  local known, dsos = {}, {}
+  local dsos = {}
+  local known = { dsos = dsos, unlisted_frames = setmetatable({}, { __mode = "k" }) }
   local Symbol = symbol_type(session)
   known.frame_type = frame_type(session, known)
   local Thread = lazy("thread", {}, function(self) return self.tid .. ":" .. self.comm end)

@@ -66,7 +66,8 @@ end
 ---@param symbol xperf.Symbol
 ---@return string
 function Flame:name_of(symbol)
-  return symbol.known and symbol.name or names.of_unnamed(self.aliases[symbol.dso.name] or symbol.dso.name)
+  if not names.is_vague(symbol) then return symbol.name end
+  return names.of_unnamed(self.aliases[symbol.dso.name] or symbol.dso.name)
 end
 
 ---@param symbol xperf.Symbol

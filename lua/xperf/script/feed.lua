@@ -1,6 +1,7 @@
 ---The loop that feeds a session's records to a script's hooks, in time order.
 local cuts = require("xperf.samples.cuts")
 local record_fields = require("xperf.core.record_fields")
+local renewal = require("xperf.core.renewal")
 local sink = require("xperf.core.sink")
 local spans = require("xperf.samples.spans")
 local system = require("xperf.core.system")
@@ -79,6 +80,10 @@ return function(view, wires, intervals, is_live)
   local progress = require("xperf.progress").beside_output(view.session)
   repeat
     spans.guard(view)
+    if flows then
+      view:release()
+      renewal.if_due(view.session)
+    end
     local rows, count, ended = view:pull()
     if count > 0 then
       delivered = delivered + handle(rows, count)

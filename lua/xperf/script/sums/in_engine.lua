@@ -20,6 +20,7 @@ local in_engine = {}
 ---@param session xperf.Session
 ---@param values table<xperf.SumType, fun(key: any): any>
 local function add_places(session, values)
+  session.pins_ids = true
   function values.stack(key) return key ~= 0 and session.stacks[tonumber(key)] or nil end
   function values.sym(key) return key ~= 0 and session.symbols_at[tonumber(key)] or nil end
   function values.dso(key) return key ~= 0 and session.frames[tonumber(key)].dso or nil end

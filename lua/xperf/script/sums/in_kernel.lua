@@ -129,7 +129,10 @@ end
 local function read_from(self, loaded, run)
   local kernel, notes = assert(loaded.kernel), {}
   self.in_kernel = true
-  function self.poll() kernel:poll(run.session) end
+  function self.poll()
+    run.session.pins_ids = true
+    kernel:poll(run.session)
+  end
   function self.fetch()
     if loaded.kernel then kernel:drain(run.session) end
   end
