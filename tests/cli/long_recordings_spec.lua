@@ -26,7 +26,7 @@ describe("a series", function()
 
   it("leaves a readable file if it is killed", function()
     local made = must([[$X record -e faults:u -c 1 --switch-output $W touch 1000 ready >ready &
-      soon '[ -s ready ] && [ $(cat perf.data-*.unfinished | wc -c) -gt 60000 ]'; kill -KILL $! $(pgrep -P $!)
+      soon '[ -s ready ] && [ $(cat perf.data-*.unfinished | wc -c) -gt 42000 ]'; kill -KILL $! $(pgrep -P $!)
       $X script -F tid -i perf.data-*.unfinished | wc -l]])
     assert.is_true(tonumber(made.stdout) > 500)
   end)

@@ -35,8 +35,8 @@ describe("stripped code", function()
     local report = support.ok({ "report", "--stdio", "-i", after })
     assert.matches(names.first .. "\n", report.stdout, 1, true)
     assert.matches("9%d%.%d%% is in unnamed code of app: it is stripped", (report.stderr:gsub("100", "99")))
-    assert.matches(names.main .. ";" .. names.second, support.ok({ "report", "--format", "folded", "-i", before }).stdout,
-      1, true)
+    local folded = support.ok({ "report", "--format", "folded", "-i", before }).stdout
+    assert.matches(names.main .. ";" .. names.second, folded, 1, true)
     local row = support.json({ "diff", "--symbols", names.second, before, after }).tables[1].rows[1]
     assert.is_true(row.sym == names.second and row.samples_0 > 0 and row.samples_1 > 0)
   end)

@@ -1,6 +1,7 @@
 ---One run on a target: open the counters, start, wait, and hand out rounds.
 local counter_set = require("xperf.counting.counter_set")
 local coverage = require("xperf.event.coverage")
+local deaths = require("xperf.event.deaths")
 local descriptor = require("xperf.core.descriptor")
 local fail = require("xperf.fail")
 local lists = require("xperf.lists")
@@ -262,12 +263,14 @@ function Run:measure()
   if settings.on_open then settings.on_open() end
   self.started = self:clock(not settings.delay) + math.max(settings.delay or 0, 0)
   if not settings.delay then self:each_part("start") end
+  local check_deaths = deaths.watch(self.target)
   self.target:release()
   if not settings.delay then self.check_running = coverage.watch(self.target) end
   self:follow()
   if self.inputs and self.tasks then self.tasks:serve() end
   self:switch(false)
   local ended = system.now()
+  lists.append(self.notes, check_deaths())
   -- Threads report their counts as they exit, so the command is ended before the last reading.
   local outcome = self.target:finish()
   self:each_part("read", true)

@@ -33,7 +33,8 @@ end
 ---@return xperf.Note
 function coverage.dropped_programs(name, count)
   local others = count > 1 and (" and %s more"):format(units.whole(count - 1)) or ""
-  return { kind = "dropped", message = ("'%s'%s went unmeasured from the exec on, %s"):format(name, others, WHY_DROPPED) }
+  local message = ("'%s'%s went unmeasured from the exec on, %s"):format(name, others, WHY_DROPPED)
+  return { kind = "dropped", message = message }
 end
 
 ---For a command that has ended, and whose counters were on from its exec.

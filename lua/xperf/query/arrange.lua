@@ -2,9 +2,9 @@
 ---keys, and a table for each event.
 local dictionary = require("xperf.core.dictionary")
 local hist = require("xperf.core.hist")
+local is_vague_symbol = require("xperf.samples.names").is_vague
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
-local names = require("xperf.samples.names")
 local rows = require("xperf.query.rows")
 local tables = require("xperf.table")
 local types = require("xperf.samples.types")
@@ -123,7 +123,7 @@ local function code_marks(values, numbers, column, names_object)
   column.shown_as = { " in object " .. column.name }
   entries[2] = { { name = column.shown_as[1], internal = true }, relabelled(numbers, function(number)
     local code = code_of(values:copy(number))
-    local is_vague = code and (getmetatable(code) == "sym" and names.is_vague(code) or values:shares_label(number))
+    local is_vague = code and (getmetatable(code) == "sym" and is_vague_symbol(code) or values:shares_label(number))
     return is_vague and numbers.dictionary:label(number) .. " in " .. code.dso.name or nil
   end) }
   return entries

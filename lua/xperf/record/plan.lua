@@ -9,15 +9,12 @@ local READ = counter.READ
 
 ---@class xperf.Event
 ---@field carrier? boolean It takes no samples, and only carries the records about tasks and maps.
----@field followed_only? boolean It is opened on whole CPUs, and other tasks' samples are dropped.
 
 ---@class xperf.RecordPlan
 ---@field events xperf.Event[]
 ---@field tracker xperf.Event The one that carries the records about tasks and maps.
 ---@field identified boolean Records carry their event's id.
 ---@field collapses_ids boolean A thread may get an event twice while the recorder attaches.
----@field follows_tasks boolean The recorder has to know which tasks belong to the target.
----@field screens boolean Some event is `followed_only`.
 ---@field unwinds boolean Some event's stacks are unwound while recording.
 ---@field wall? xperf.Event The one that accounts for threads' time.
 ---@field clock integer
@@ -111,11 +108,10 @@ end
 ---@param events xperf.Event[]
 ---@param options table<string, any>
 ---@param target xperf.Target
----@param screens boolean
 ---@return xperf.Event
-local function choose_tracker(events, options, target, screens)
+local function choose_tracker(events, options, target)
   local first = events[1]
-  if not (target.kind == "cpus" or target.chosen_cpus or screens or options.overwrite or options.control
+  if not (target.kind == "cpus" or target.chosen_cpus or options.overwrite or options.control
     or (options.delay or 0) ~= 0 or first.cpus or first.system_wide or first.on_cpus
     or first.core and first.group
     or first.settings["no-inherit"] or first.settings.inherit or first.sample_read) then
@@ -166,11 +162,11 @@ end
 ---@param target xperf.Target
 local function configure_collection(self, event, options, target)
   local attr, leader = event.attr, event.leader or event
-  local on_tasks = target.kind ~= "cpus" and not event.system_wide and not event.followed_only and not event.on_cpus
+  local on_tasks = target.kind ~= "cpus" and not event.system_wide and not event.on_cpus
   sampling.add(attr, "ip", "tid", "time")
   if self.identified then sampling.add(attr, "identifier") end
   if event.pmu == "tracepoint" or event.probe then sampling.add(attr, "raw") end
-  if not on_tasks or self.collapses_ids or self.follows_tasks or target.chosen_cpus or options.switch_events
+  if not on_tasks or self.collapses_ids or target.chosen_cpus or options.switch_events
     or options.sample_cpu or self.wall or event.pmu == "tracepoint" or event.probe then
     sampling.add(attr, "cpu")
   end
@@ -191,13 +187,13 @@ end
 function plan.new(options, target, note)
   if options.freq and options.count then fail("-F and -c both set how often to sample; choose one") end
   if options.all_user and options.all_kernel then fail("--all-user and --all-kernel leave nothing; choose one") end
-  local events, screens, reads = chosen_events(options, target), false, false
+  local events, reads = chosen_events(options, target), false
   local wall = nil
   for _, event in ipairs(events) do
     if event.wall and wall then fail("%s and %s both record waits; choose one", wall.base, event.base) end
     if event.wall then wall = require("xperf.record.wall").prepare(event, options) end
     local leader = event.leader or event
-    screens, reads = screens or event.followed_only or false, reads or leader.sample_read or false
+    reads = reads or leader.sample_read or false
     if leader == event or not leader.sample_read then sampling.configure(event, options, note) end
     -- perf parses a member's values by the member's own layout.
     if leader ~= event and leader.sample_read then
@@ -207,12 +203,11 @@ function plan.new(options, target, note)
   end
   add_auxiliaries(events)
   local clock, probes = clock_of(options.clockid), start_probes(events, options, target)
-  local tracker = choose_tracker(events, options, target, screens)
+  local tracker = choose_tracker(events, options, target)
   local collapses = target.kind == "tasks" and not options.no_inherit and not reads
-  local follows = screens or options.switch_output ~= nil and target.kind ~= "cpus"
   local self = {
-    events = events, tracker = tracker, screens = screens, collapses_ids = collapses, follows_tasks = follows,
-    identified = #events > 1 or collapses or follows or wall ~= nil, clock = clock, probes = probes, unwinds = false,
+    events = events, tracker = tracker, collapses_ids = collapses,
+    identified = #events > 1 or collapses or wall ~= nil, clock = clock, probes = probes, unwinds = false,
     wall = wall,
   }
   for _, event in ipairs(events) do self.unwinds = self.unwinds or event.unwinds or false end
