@@ -157,7 +157,8 @@ function Costs:builds(name, event, is_it)
   for _, sums in ipairs(self.parts) do
     local functions = functions_in(self, sums, name)
     for position, sym in ipairs(functions:values("sym")) do
-      local row, build = functions:row(position), (sym.dso.build_id or sym.dso.path) .. "\0" .. sym.size
+      local row = functions:row(position) --[[@as table]]
+      local build = (sym.dso.build_id or sym.dso.path) .. "\0" .. sym.size
       if row.event == event and is_it(sym) and by_code[build] then
         add_samples(self, by_code[build], sums, row.last)
       elseif row.event == event and is_it(sym) then

@@ -29,7 +29,7 @@ local function cells_at(self, positions)
   local totals = (rows[#rows] or 0) > tbl.count and table.remove(rows) and fields.totals_of(tbl)
   local picked = tbl:pick(rows)
   for i, column in ipairs(self.columns) do
-    cells[i] = lists.append(fields.cells(picked, column.name), totals and fields.cells(totals, column.name))
+    cells[i] = lists.append(fields.cells(picked, column.name), totals and fields.cells(totals, column.name) or nil)
     cells[i][0] = text.inert(column.title)
     for row = 0, #positions do self.widths[i] = math.max(self.widths[i] or 0, text.width(cells[i][row])) end
   end

@@ -115,7 +115,8 @@ function Outline:graph(position)
   if not self.graphs[position] and period > 0 then
     local whole = style.type == "fractal" and period or self.tbl.event.period
     local least = style.threshold > 0 and whole * style.threshold / 100 or period * LEAST_SHARE
-    self.graphs[position] = self.tbl.sums:stacks():graph(self:cell(position), { least_period = least }):branches()
+    local cell = self:cell(position) --[[@as integer]]
+    self.graphs[position] = self.tbl.sums:stacks():graph(cell, { least_period = least }):branches()
   end
   return self.graphs[position] or {}
 end

@@ -41,11 +41,11 @@ local function run(options, words)
   options.symbol = options.symbol or words[1]
   local browsing = browser_is_wanted(options)
   options.layout, options.sort, options.children, options.group = "default", { "dso", "sym" }, false, false
-  local sought = not browsing and not options.symbols and options.symbol
+  local sought = not browsing and not options.symbols and options.symbol or nil ---@type string?
   local read = browser.reader(report.query, function()
     local side = prepare.side({ options.input }, options)
     -- A suggestion needs the other names after all, and then a second read.
-    sought = side[1].size and sought
+    if not side[1].size then sought = nil end
     if sought then code.merge_others(side[1].session, sought) end
     return side
   end)

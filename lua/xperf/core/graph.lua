@@ -75,7 +75,7 @@ end
 
 ---@param self xperf.Graph
 ---@param described any
----@param output xperf.Sink
+---@param output xperf.Sink|xperf.Output
 ---@param shorten fun(name: string, width: integer): string
 local function put_tree(self, described, output, shorten)
   local callback = output.columns and ffi.cast("void (*)(uint32_t, uint32_t)", function(frame, width)
@@ -95,7 +95,7 @@ jit.off(put_tree) -- compiled code cannot be called back from
 ---@field head? string The row's own frame, where the branches leave it out.
 
 ---@param drawing xperf.GraphDrawing
----@param output xperf.Sink
+---@param output xperf.Sink|xperf.Output
 ---@param shorten fun(name: string, width: integer): string For a terminal.
 function Graph:write(drawing, output, shorten)
   if self.nodes[self.root].branch_count == 0 then return end

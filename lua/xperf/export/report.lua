@@ -58,7 +58,7 @@ local function span_of(session)
   return math.max((status and status.modified or os.time()) * 1e9 - duration, 0), duration
 end
 
----@param recordings xperf.Recording[] That have been read.
+---@param recordings xperf.QueryRecording[] That have been read.
 ---@return xperf.Origin
 local function origin_of(recordings)
   local first, total = math.huge, 0

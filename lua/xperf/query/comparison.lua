@@ -248,7 +248,8 @@ end
 ---@param paired xperf.PairedRows
 ---@param column xperf.ComparisonColumn
 local function redirect_render(paired, column)
-  local render, row_at = column.render, reading.checked_rows(paired.sides[column.side] or paired.first)
+  local render = column.render --[[@as function]]
+  local row_at = reading.checked_rows(paired.sides[column.side] or paired.first)
   function column.render(value, row)
     if value ~= nil and row[PAIR] then return render(value, row_at(row[PAIR])) end
   end
@@ -256,7 +257,7 @@ end
 
 ---@param paired xperf.PairedRows
 ---@param event xperf.QueryEvent
----@return xperf.CellFormat
+---@return "duration"|"short"|"count"
 local function cost_format(paired, event)
   if paired.section:costs_time(event) then return "duration" end
   local period = 0
@@ -286,7 +287,7 @@ local function titled_tables(paired, made, totals)
   for side, own in ipairs(section.sides) do side_names[side] = own.name end
   local in_format = maps.memo(function(format)
     local chosen = {}
-    for i, column in ipairs(made.columns) do
+    for i, column in ipairs(made.columns --[=[@as xperf.ComparisonColumn[]]=]) do
       chosen[i] = { name = column.name, format = column.in_cost_units and format or nil }
     end
     return made:select(chosen)

@@ -106,7 +106,7 @@ end
 
 ---Refuses a glob that would choose no event.
 ---@param glob string
----@param recordings xperf.Recording[]
+---@param recordings xperf.QueryRecording[]
 ---@param place xperf.Place
 function events.check_glob(glob, recordings, place)
   local known = lists.unique(lists.append(events.names(recordings, "whole_name"), events.names(recordings, "name")))
@@ -131,7 +131,7 @@ function events.named(word, recorded, usual_name)
   end
 end
 
----@param recordings xperf.Recording[]
+---@param recordings xperf.QueryRecording[]
 ---@param field "name"|"whole_name"
 ---@return string[]
 function events.names(recordings, field)
@@ -143,7 +143,7 @@ function events.names(recordings, field)
 end
 
 ---The events of recordings that are summed. The second of one name in a recording pairs with the second in another.
----@param recordings xperf.Recording[]
+---@param recordings xperf.QueryRecording[]
 ---@param by_core_type? boolean Keeps a hybrid CPU's forms of an event apart.
 ---@return xperf.QueryEvents
 local function summed(recordings, by_core_type)
@@ -168,7 +168,7 @@ end
 -- Comparisons ----------------------------------------------------------------------------------------------------
 
 ---What matching events have in common, from the closest match to the loosest.
----@type (fun(event: xperf.QueryEvent): string?)[]
+---@type (fun(event: xperf.QueryEvent): any)[]
 local LIKENESSES = {
   function(event) return event.name end,
   function(event) return (split_modifiers(event.name)) end,

@@ -134,7 +134,7 @@ end
 
 ---@param condition xperf.Condition
 ---@param key xperf.Key The condition's, or one of its ends.
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@param known xperf.KnownNames
 ---@return fun(id: any): integer # 1 for the id of a subject that is accepted, else 0.
 local function tester(condition, key, recording, known)
@@ -149,7 +149,7 @@ local function tester(condition, key, recording, known)
 end
 
 ---@param section xperf.Section
----@param recording xperf.Recording A settled one.
+---@param recording xperf.QueryRecording A settled one.
 ---@param known xperf.KnownNames
 ---@param kind "samples"|"code" Which of the section's conditions.
 ---@param flags any Set to 0 for the raw rows that one of them refuses.
@@ -170,7 +170,7 @@ function filters.apply(section, recording, known, kind, flags)
 end
 
 ---@param section xperf.Section
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@param known xperf.KnownNames
 ---@return fun(location: integer): boolean # Whether the section's conditions on code accept a caller.
 function filters.of_locations(section, recording, known)

@@ -12,9 +12,9 @@ local key_values = {}
 ---@field package numbers xperf.Dictionary Of the values' identities.
 ---@field package values any[] By number, those that have been made.
 ---@field package by_ids boolean Whether the others are known by the next two.
----@field package owners xperf.Recording[] The first recording that had each.
+---@field package owners xperf.QueryRecording[] The first recording that had each.
 ---@field package ids any[] Its id there.
----@field package only? xperf.Recording If there is no other, ids are identities, and those two lists stay empty.
+---@field package only? xperf.QueryRecording If there is no other, ids are identities, and those two lists stay empty.
 ---@field package labelled? xperf.Dictionary
 ---@field package shared_labels table<string, boolean> Those that several values have.
 ---@field package lasting integer How many of the values outlast their recordings.
@@ -23,7 +23,7 @@ KeyValues.__index = KeyValues
 
 ---@param key xperf.Key
 ---@param known xperf.KnownNames
----@param only? xperf.Recording The section's recording, if it has just one.
+---@param only? xperf.QueryRecording The section's recording, if it has just one.
 ---@return xperf.KeyValues
 function key_values.new(key, known, only)
   local by_ids = not key.value and (key.source.copy or key.source.label) ~= nil
@@ -36,10 +36,10 @@ function key_values.new(key, known, only)
   }, KeyValues)
 end
 
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@return fun(id: any): integer # From the id of a subject there to the number of the key's value.
 function KeyValues:numberer(recording)
-  local number_of, known, source = self.numbers.id_of, self.known, self.key.source
+  local number_of, known, source = assert(self.numbers.id_of), self.known, self.key.source
   if self.only then return number_of end
   if self.by_ids and source.identity then
     local owners, ids = self.owners, self.ids
@@ -49,7 +49,8 @@ function KeyValues:numberer(recording)
       return number
     end
   end
-  local evaluate, identity_of, values, by_id = recording:evaluator(self.key), self.key.type.identity_by, self.values, {}
+  local evaluate, identity_of = recording:evaluator(self.key), assert(self.key.type.identity_by)
+  local values, by_id = self.values, {}
   return function(id)
     if not by_id[id] then
       local value = evaluate(id)
@@ -68,7 +69,7 @@ end
 
 ---Where a value that has not been made comes from.
 ---@param number integer
----@return xperf.Recording? recording
+---@return xperf.QueryRecording? recording
 ---@return any id
 function KeyValues:origin(number)
   if self.only then return self.only, self.numbers.value_at(number) end
@@ -104,7 +105,8 @@ end
 ---@return boolean # Whether some value is a symbol or a frame.
 function KeyValues:holds_code()
   local code_of = self.key.type.code
-  for number = 1, code_of and self:count() or 0 do
+  if not code_of then return false end
+  for number = 1, self:count() do
     if code_of(self:copy(number)) then return true end
     if not self.key.value then return false end -- a source's subjects are all of one kind
   end
@@ -153,7 +155,7 @@ end
 ---@param value any
 ---@return fun(other: any): boolean # Whether a value of any of the recordings is in the same row.
 function KeyValues:matcher(value)
-  local identity_of, known = self.key.type.identity_by, self.known
+  local identity_of, known = assert(self.key.type.identity_by), self.known
   local wanted = identity_of(value, known)
   return function(other) return identity_of(other, known) == wanted end
 end

@@ -83,7 +83,7 @@ function measures.statistic_of(fact, title, statistic)
     fact.combine, measure.adds_up = "sum", true
     function measure.read(sums, cell, _, field) return sums:value(cell, field) or 0 end
   elseif statistic == "min" or statistic == "max" then
-    fact.combine = statistic
+    fact.combine = statistic --[[@as "min"|"max"]]
     function measure.read(sums, cell, _, field) return sums:value(cell, field) end
   else
     local read = require("xperf.core.stats").reader(statistic)

@@ -32,7 +32,7 @@ function numbering.new(section)
 end
 
 ---Turns to a settled recording, whose values can then be numbered.
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 function Numbering:meet(recording)
   if self.renames then maps.merge(self.known, self.renames:of(recording)) end
   if self.identities and recording.plans.symbols then self.identities:meet(recording.session) end

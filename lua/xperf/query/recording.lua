@@ -18,7 +18,7 @@ local recording = {}
 
 local WHILE_OPEN = { "session", "collector", "advance", "rows", "key_values", "blocks", "pairs", "sample_values" }
 
----@class xperf.Recording
+---@class xperf.QueryRecording
 ---@field name string The path, or what else it reads.
 ---@field number integer Among a query's recordings.
 ---@field host string
@@ -31,7 +31,7 @@ local WHILE_OPEN = { "session", "collector", "advance", "rows", "key_values", "b
 ---@field session xperf.Session While it is open.
 ---@field rows table<xperf.Plan, xperf.Cells> Once it is settled: the raw rows of each plan.
 ---@field blocks table<integer, xperf.Block> By the location of their ends.
----@field package plans xperf.Plans
+---@field plans xperf.Plans
 ---@field package collector xperf.Collector
 ---@field package advance fun(): boolean
 ---@field package coarse? boolean
@@ -42,14 +42,14 @@ local WHILE_OPEN = { "session", "collector", "advance", "rows", "key_values", "b
 local Recording = {}
 Recording.__index = Recording
 
----@param self xperf.Recording
+---@param self xperf.QueryRecording
 local function forget_ids(self)
   self.key_values, self.blocks, self.pairs = maps.memo(function() return {} end), {}, hist.new(2)
 end
 
 ---@param session xperf.Session Unread, and opened without the filters on places, which a query applies itself.
 ---@param options table<string, any> Those that it was opened with.
----@return xperf.Recording
+---@return xperf.QueryRecording
 function recording.of_session(session, options)
   local status = not session.live and system.status(session.name) or {}
   local first, last = session:stated_times()
@@ -62,7 +62,7 @@ end
 
 ---@param path? string A path, "-", or nothing for the default.
 ---@param options table<string, any> The command's.
----@return xperf.Recording
+---@return xperf.QueryRecording
 function recording.open(path, options)
   return recording.of_session(input.open(path, options, { places = true }), options)
 end
@@ -101,10 +101,10 @@ end
 -- Counting -------------------------------------------------------------------------------------------------------
 
 ---Counts in time order, so that keys can look at each sample.
----@param self xperf.Recording
+---@param self xperf.QueryRecording
 ---@return fun(): boolean
 local function per_sample_step(self)
-  local keys, id_of = self.plans.sample_keys, self.sample_values.id_of
+  local keys, id_of = self.plans.sample_keys, assert(self.sample_values.id_of)
   local view, given = require("xperf.core.sample_view").new(self.session), hist.numbers(#keys)
   return function()
     local rows, count, ended = view:pull()

@@ -12,8 +12,9 @@ local RENAMEABLE = { file = true, jit = true, module = true }
 
 ---@class xperf.SampledObject
 ---@field dso xperf.Dso
----@field recording xperf.Recording
+---@field recording xperf.QueryRecording
 ---@field functions? string[] The names of the sampled ones, once they have been needed.
+---@field build_id? string Likewise.
 
 ---@class xperf.Renames
 ---@field notes xperf.Note[]
@@ -21,7 +22,7 @@ local RENAMEABLE = { file = true, jit = true, module = true }
 ---@field package objects table<string, xperf.SampledObject> The baseline's, by name.
 ---@field package files table<string, boolean> The baseline's source files.
 ---@field package other_names table<string, string> Of each renamed object, both ways.
----@field package found table<xperf.Recording, xperf.KnownNames>
+---@field package found table<xperf.QueryRecording, xperf.KnownNames>
 local Renames = {}
 Renames.__index = Renames
 
@@ -34,7 +35,7 @@ end
 
 -- Objects --------------------------------------------------------------------------------------------------------
 
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@param view "sym"|"dso"
 ---@param visit fun(location: integer) Called for a location in each sampled function or object.
 local function each_sampled(recording, view, visit)
@@ -47,7 +48,7 @@ local function each_sampled(recording, view, visit)
   end
 end
 
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@return table<string, xperf.SampledObject> # By name.
 local function sampled_objects(recording)
   local objects = {}
@@ -125,7 +126,7 @@ local function candidates(olds, news)
 end
 
 ---@param self xperf.Renames
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@return table<string, string> # The baseline's name for each object that has another here.
 local function renamed_objects(self, recording)
   local objects, renamed, taken = sampled_objects(recording), {}, {}
@@ -147,7 +148,7 @@ end
 
 -- Source files ---------------------------------------------------------------------------------------------------
 
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@return table<string, boolean>
 local function source_files(recording)
   local files, session = {}, recording.session
@@ -200,7 +201,7 @@ end
 -- Recordings -----------------------------------------------------------------------------------------------------
 
 ---The baseline's recordings have to come first.
----@param recording xperf.Recording A settled one.
+---@param recording xperf.QueryRecording A settled one.
 ---@param is_baseline boolean
 function Renames:look_at(recording, is_baseline)
   local found = { objects = {}, commands = {}, files = {}, other_names = self.other_names }
@@ -214,7 +215,7 @@ function Renames:look_at(recording, is_baseline)
   for new, old in pairs(found.objects) do found.commands[new:sub(1, COMM_LENGTH)] = old:sub(1, COMM_LENGTH) end
 end
 
----@param recording xperf.Recording One that has been looked at.
+---@param recording xperf.QueryRecording One that has been looked at.
 ---@return xperf.KnownNames
 function Renames:of(recording)
   return self.found[recording]

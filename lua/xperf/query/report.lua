@@ -9,7 +9,7 @@ local units = require("xperf.units")
 ---@class xperf.Table
 ---@field event? {name: string, number: integer, samples: number, period: number} In a query's table: its event,
 ---  and what shares are of.
----@field package sums? xperf.Sums What its rows were read from.
+---@field sums? xperf.Sums Internal. What its rows were read from.
 
 ---@param section xperf.Section
 ---@param made xperf.Table

@@ -94,9 +94,9 @@ function rows.event_sets(section, sides)
   for _, name in ipairs(section.other_events) do
     only[#only + 1] = all[position_named(all, name)] or fail("%s is not in all of the recordings", name)
   end
-  only = lists.unique(only)
-  only.across = true
-  return { only }
+  local set = lists.unique(only) --[[@as xperf.EventSet]]
+  set.across = true
+  return { set }
 end
 
 ---Splits tables into runs that have the same columns. Those of a group are named after its events.
@@ -228,7 +228,8 @@ end
 local function reasons_for(entries, count)
   local reasons
   for _, entry in ipairs(entries) do
-    local numbers = entry[1].measure and not entry[1].internal and entry[2].numbers
+    local column = entry[1] --[[@as xperf.BoundColumn]]
+    local numbers = column.measure and not column.internal and entry[2].numbers
     for row = 0, numbers and count - 1 or -1 do
       if numbers[row] ~= numbers[row] then
         reasons = reasons or vector.ids(count, dictionary.of({ "no samples of its own" }))

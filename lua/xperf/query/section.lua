@@ -24,8 +24,12 @@ local section = {}
 ---@field share_of? string
 ---@field late? boolean It is a share of a later column, so it is computed last.
 
+---@class xperf.Column
+---@field is_key? boolean In a query's table, it is one of those that the rows are grouped by.
+---@field filter? string Internal. The flag that filters by that key.
+
 ---Recordings that are summed. A comparison has several sides, the baseline first.
----@class xperf.Side: { [integer]: xperf.Recording }
+---@class xperf.Side: { [integer]: xperf.QueryRecording }
 ---@field name string
 
 ---@class xperf.Section
@@ -109,7 +113,7 @@ end
 ---@return xperf.Section
 function Section:regrouped(group_by, conditions)
   local other = setmetatable(maps.copy(self), Section)
-  other.spec = { weigh_by = self.spec.weigh_by }
+  other.spec = { weigh_by = self.spec.weigh_by, places = {} }
   other.keys, other.conditions = group_by, lists.append(lists.copy(self.conditions), conditions)
   other.columns, other.counted_keys, other.children = {}, {}, false
   other.graph, other.spare_keys, other.method, other.spread = nil, nil, nil, nil
@@ -310,7 +314,7 @@ end
 ---@param place xperf.Place
 ---@return xperf.BoundColumn
 function Binder:named_column(word, place)
-  local index, key_names = self.key_index[word], nil
+  local index, key_names = self.key_index[word] --[[@as integer?]], nil
   -- weight and its like are averages here, unless the section groups by them.
   if not index and self:measure(word) then return self:measure_named(word) --[[@as xperf.BoundColumn]] end
   if not index then index, key_names = self:add_key(word) end
@@ -319,7 +323,8 @@ function Binder:named_column(word, place)
   local column, metric_names = self:measure_named(word), nil
   if not column and counted then refuse(place, "key", counted, key_names or {}) end
   if not column then column, metric_names = self:metric_named(word, place) end
-  return column or refuse(place, "column", word, measures.names(), key_names or {}, metric_names)
+  if not column then refuse(place, "column", word, measures.names(), key_names or {}, metric_names) end
+  return column --[[@as xperf.BoundColumn]]
 end
 
 ---@param entry table As the layout has it.

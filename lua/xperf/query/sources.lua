@@ -11,13 +11,13 @@ local types = require("xperf.samples.types")
 ---about an id can be kept.
 ---@class xperf.Source
 ---@field facts xperf.Fact[]|fun(argument?: string): xperf.Fact[]
----@field read? fun(recording: xperf.Recording, raw: xperf.Cells, row: integer, at: integer[], argument?: string): any
+---@field read? fun(from: xperf.QueryRecording, raw: xperf.Cells, row: integer, at: integer[], argument?: string): any
 ---  The id, given where the facts are in the row. By default it is the first fact.
 ---@field id_at? fun(session: xperf.Session, location: integer): any For a source of code, instead of `read`.
----@field subject? fun(recording: xperf.Recording, id: any, argument?: string): any By default the id itself.
----@field copy? fun(recording: xperf.Recording, id: any): any An equal subject that the session does not keep.
----@field label? fun(recording: xperf.Recording, id: any): any The subject's label, where making it would cost more.
----@field identity? fun(recording: xperf.Recording, id: any, known: xperf.KnownNames): any Likewise, its identity.
+---@field subject? fun(recording: xperf.QueryRecording, id: any, argument?: string): any By default the id itself.
+---@field copy? fun(recording: xperf.QueryRecording, id: any): any An equal subject that the session does not keep.
+---@field label? fun(recording: xperf.QueryRecording, id: any): any The subject's label, if making it would cost more.
+---@field identity? fun(recording: xperf.QueryRecording, id: any, known: xperf.KnownNames): any Likewise, its identity.
 ---@field of_sample? fun(sample: xperf.Sample, argument?: string): any The subject, for those who read samples in turn.
 ---@field type? xperf.ValueType Of the subjects. By default each subject's own.
 ---@field depends_on? "sym"|"dso" All that matters of the location.
@@ -123,7 +123,7 @@ sources.stack = {
   end,
 }
 
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@param id integer
 ---@return xperf.Frame
 local function mapped_data(recording, id)
@@ -277,7 +277,7 @@ sources.access = {
 
 -- Tracepoints and whole samples ----------------------------------------------------------------------------------
 
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@param raw xperf.Cells
 ---@param row integer
 ---@return xperf.Tracepoint?

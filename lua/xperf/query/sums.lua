@@ -19,7 +19,7 @@ local SAMPLES, PERIOD = 0, 1
 
 ---One recording's raw rows, sorted out. Each array has an entry for each raw row, from 0.
 ---@class xperf.SortedRows
----@field recording xperf.Recording
+---@field recording xperf.QueryRecording
 ---@field raw xperf.Cells
 ---@field events any The number of its event, or 0.
 ---@field numbers any[] For each key, the number of its value.
@@ -76,7 +76,7 @@ local function add_totals(self, rows, counted)
 end
 
 ---@param self xperf.Sums
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@return xperf.SortedRows rows Without their cells.
 ---@return any wanted Not 0 for each that all filters keep.
 local function sort_out(self, recording)
@@ -106,7 +106,7 @@ local function sort_out(self, recording)
 end
 
 ---@param self xperf.Sums
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@return xperf.SortedRows
 local function add_rows(self, recording)
   local section, rows, wanted = self.section, sort_out(self, recording)
@@ -129,7 +129,7 @@ local function add_rows(self, recording)
   return rows
 end
 
----@param recordings xperf.Recording[] Settled ones.
+---@param recordings xperf.QueryRecording[] Settled ones.
 ---@param are_all boolean No others come before or after.
 function Sums:add(recordings, are_all)
   local sorted = {}

@@ -8,7 +8,7 @@ local FILTERS = {
   { "focus", "sym" }, { "ignore", "sym" },
 }
 
----@param session xperf.Session One that has been read.
+---@param session xperf.Session|xperf.QueryRecording One that has been read.
 ---@param options table<string, any> The command's.
 ---@return xperf.Note? # Nothing if there are no samples, or no filters.
 return function(session, options)

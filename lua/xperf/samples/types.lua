@@ -166,6 +166,7 @@ types.command = { label = itself, identity_by = function(name, known) return kno
 -- Any value ------------------------------------------------------------------------------------------------------
 
 ---Numbers, text, and objects such as threads and stacks: those that print alike are one.
+---@type table<string, function>
 local PLAIN = {
   label = function(value)
     if type(value) == "number" or exact.is_integer(value) then return value end
