@@ -27,7 +27,8 @@ local function split_options(options)
   report.pid, report.tid, report.cpu = nil, nil, nil -- they choose the target, and are not filters
   report.stdio = options.stdio or options.refreshes ~= nil
   if options.hide_kernel_symbols or options.hide_user_symbols then report.percentage = "relative" end
-  if not (options.layout or options.sort or options.fields or options.branch_any or options.branch_filter) then
+  if not (options.layout or options.sort or options.fields or options.branch_any or options.branch_filter
+    or options.wall) then
     report.sort = { "dso", "sym" }
   end
   return record, report

@@ -120,7 +120,7 @@ return {
     { name = "strict", about = "Fail if there is any note on the quality of the recording" },
   },
   lacks = [[affinity aio aux-sample clang-opt clang-path data-mmap debuginfod dry-run group intr-regs/I kcore latency
-    mmap-flush namespaces no-buffering no-samples/n num-thread-synthesize off-cpu off-cpu-thresh per-thread
+    mmap-flush namespaces no-buffering no-samples/n num-thread-synthesize off-cpu-thresh per-thread
     proc-map-timeout realtime/r running-time sample-identifier sample-mem-info setup-filter snapshot/S stat/s
     switch-output-event synth tail-synthesize threads transaction uid/u user-regs vmlinux]],
   examples = {

@@ -1,6 +1,7 @@
 ---Every event that this machine can name, for `list` and for suggestions.
 local generic = require("xperf.event.generic")
 local lists = require("xperf.lists")
+local maps = require("xperf.maps")
 local pmus = require("xperf.event.pmu")
 local tracefs = require("xperf.core.tracefs")
 local vendor = require("xperf.event.vendor")
@@ -21,6 +22,9 @@ local function named_events()
   end
   for _, known in ipairs(generic.all()) do
     add(known.name, known.kind, (known.kind == "software" or known.kind == "tool") and known.kind or "cpu", known.about)
+  end
+  for _, name in ipairs(maps.sorted_keys(generic.accounted)) do
+    add(name, "software", "software", generic.accounted[name].about)
   end
   for _, pmu in ipairs(pmus.all()) do
     for _, name in ipairs(pmu:alias_names()) do
@@ -48,7 +52,7 @@ end
 ---@return string[] # The names that may have been meant. Descriptions are slow to read, and not needed.
 local function names_like(node)
   if node.tracepoint then return tracefs.list() end
-  local names = vendor.names()
+  local names = lists.append(vendor.names(), maps.sorted_keys(generic.accounted))
   for _, known in ipairs(generic.all()) do names[#names + 1] = known.name end
   for _, pmu in ipairs(pmus.all()) do
     lists.append(names, pmu:alias_names())

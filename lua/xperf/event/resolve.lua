@@ -106,6 +106,12 @@ end
 ---@return xperf.Event[]
 local function from_name(node)
   local name, typed = assert(node.name), node.terms or {}
+  local accounted = generic.accounted[name:lower()]
+  if accounted then
+    local event = from_generic(assert(generic.find("cpu-clock")), typed)[1]
+    event.base, event.wall, event.clock = name:lower(), accounted.time, nil
+    return { event }
+  end
   local known = generic.find(name)
   if known and not (node.terms and name == "node") then return from_generic(known, typed) end
   local pmus, events, problem = require("xperf.event.pmu"), {}, nil

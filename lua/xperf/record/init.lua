@@ -23,6 +23,7 @@ local bit = require("bit")
 ---@field live? boolean It is read as it is made, so its reader gives the notes on its stacks.
 ---@field stacks? xperf.WholeStacks
 ---@field package check_deaths fun(): xperf.Note[]
+---@field package wall? xperf.Wall
 ---@field package buffers xperf.Buffers
 ---@field package ids table<xperf.Event, integer[]>
 ---@field package early integer[] Counters to enable before the existing tasks are listed.
@@ -115,6 +116,7 @@ function Recording:open(live)
   if self.plan.unwinds then
     self.stacks = require("xperf.record.whole_stacks").new(self.plan, self.recorder, target, not options.no_inherit)
   end
+  self.wall = self.plan.wall and require("xperf.record.wall").new(self, self.plan.wall)
   local opened = require("xperf.record.attach").open(self.plan, target, note)
   local cpus, seen = {}, {}
   for _, entry in ipairs(opened) do
@@ -127,7 +129,7 @@ function Recording:open(live)
     self.recorder:watch(fd, target.workload and fd == target.workload.fd and "command" or "process")
   end
   for _, event in ipairs(self.plan.events) do
-    if event.restricted then
+    if event.restricted and not event.wall then
       event.name = event.name .. (event.name:find("[:/]%a*$") and not event.tracepoint and "u" or ":u")
       note("restricted", require("xperf.event.open").restriction())
     end
@@ -152,8 +154,9 @@ function Recording:describe(writer)
     for name, value in pairs(event.attr) do attr[name] = name ~= "write_backward" and value or nil end
     if self.stacks then require("xperf.record.whole_stacks").describe(event, attr) end
     if event.format_id then attr.type, attr.config = require("xperf.core.numbers").EVENT.tracepoint, event.format_id end
-    writer:event(event.name, attr, self.ids[event] or {})
     in_kernel = in_kernel or not attr.exclude_kernel
+    local ids = self.ids[event] or {}
+    writer:event(event.name, attr, event.wall and self.wall:describe(attr, ids) or ids)
   end
   require("xperf.record.features").describe(writer, events)
   core.synthesise_build_ids(writer, in_kernel)
@@ -163,6 +166,7 @@ function Recording:describe(writer)
     self:note("symbols", "kernel functions will have no names, because their addresses are hidden; use sudo, or run "
       .. "'sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'")
   end
+  if self.wall then self.wall.stage:name_leaves(writer) end
   if first then
     for _, fd in ipairs(self.early) do counter.enable(fd) end
   end
@@ -186,6 +190,7 @@ function Recording:begin(writer, live)
   self:open(live)
   self:describe(writer)
   if not writer.pipe then writer:flush() end -- a full disk shows before the command runs
+  if self.wall then self.wall:start(self.ids[self.wall.event]) end
   self.recorder:start(writer)
   if (self.options.delay or 0) == 0 then
     for _, fd in ipairs(self.late) do counter.enable(fd) end
@@ -261,6 +266,8 @@ function Recording:assess()
   for _, unread in ipairs(self.plan.probes and self.plan.probes:notes() or {}) do
     self:note(unread.kind, unread.message)
   end
+  local limits = self.wall and self.wall:note()
+  if limits then self:note(limits.kind, limits.message) end
   if totals.throttles > 0 then
     self:note("throttled", ("the kernel throttled sampling %.0f times; lower -F, or raise -c"):format(totals.throttles))
   end

@@ -9,8 +9,10 @@ options.events = {
     about = "What to sample; cycles by default, or cpu-clock with no PMU" },
   { name = "filter", value = "EXPRESSION", repeats = true, follows = "event",
     about = "Have the kernel filter the tracepoints of the -e before it" },
-  { name = "freq", short = "F", value = "HZ|max", about = "Samples a second; 4000 by default" },
+  { name = "freq", short = "F", value = "HZ|max", about = "Samples a second; 4000 by default, 1000 with --wall" },
   { name = "count", short = "c", value = "N", type = "count", about = "Take a sample every N events instead" },
+  { name = "wall", about = "Sample all of each thread's time, running or waiting, with whole stacks" },
+  { name = "off-cpu", about = "Add the event offcpu-time, for the time that threads wait" },
   { name = "all-user", about = "Sample user mode only" },
   { name = "all-kernel", about = "Sample the kernel only" },
 }
