@@ -60,6 +60,33 @@ describe("a perf map", function()
     assert.is_true(share_named(path, "second function") > 0.5)
   end)
 
+  -- The program runs generated code, and leaves the map as the shell wrote it under the same pid.
+  for name, command in pairs({
+    record = "$X record -e cpu-clock:u %s; $X report --stdio",
+    ["record -B"] = "$X record -B -e cpu-clock:u %s; $X report --stdio",
+    perf = "perf record -q --no-bpf-event -e cpu-clock:u %s; $X report --stdio",
+    top = "$X top --stdio -e cpu-clock:u -- %s",
+  }) do
+    it("that an earlier process with that pid left is not used, by " .. name, function()
+      local function report(age)
+        local job = ([[sh -c 'echo $$ >pid; echo 0 7fffffffffff mapped_name >/tmp/perf-$$.map
+          touch -d "%s ago" /tmp/perf-$$.map; exec %s copy 20']]):format(age, support.workload("changing.c"))
+        return require("support.recorder").must(command:format(job) .. "; rm /tmp/perf-$(cat pid).map").stdout
+      end
+      assert.matches("mapped_name", report("0 seconds"))
+      assert.not_matches("mapped_name", report("2 days"))
+    end)
+  end
+
+  it("that is older than a process which xperf attached to is not used, even after that has ended", function()
+    local made = require("support.recorder").must(support.workload("changing.c") .. [[ ready copy 20 >ready & pid=$!
+      soon '[ -s ready ]'; map=/tmp/perf-$pid.map; trap "rm $map" EXIT
+      echo 0 7fffffffffff mapped_name >$map; touch -d "2 days ago" $map
+      $X record -q -e cpu-clock:u -p $pid -- sh -c "kill -USR1 $pid; exec sleep 20"; wait; $X report --stdio]])
+    assert.not_matches("mapped_name", made.stdout)
+    assert.matches("is older than the process", made.stderr)
+  end)
+
   it("is followed as it grows in a live session", function()
     local path, options = sampled("10000 10 early\n10010 10 unfini", 0x10000, 0x10010)
     options.live = true

@@ -41,11 +41,25 @@ describe("record", function()
       ["-j anny"] = "did you mean 'any'", ["-b"] = "LBR", ["--filter x"] = "tracepoint", ["-k sundial"] = "clock",
       ["-e user_time"] = "xperf stat", ["--switch-output=5"] = "such as 100M", ["--control fifo:absent"] = "mkfifo",
       ["--kcore"] = "not supported", ["-o absent/file"] = "No such file", ["-G / -p 1"] = "choose one",
+      ["-i -a"] = "whole CPUs have every task", ["-D -1"] = "add %-%-control", ["--user-callchains"] = "add %-g",
+      ["-g --user-callchains --kernel-callchains"] = "leave nothing", ["--exclude-perf"] = "for tracepoints",
+      ["-c 100000 --strict-freq"] = "give %-F", ["--overwrite --switch-output=1M"] = "never reaches a size",
     }) do
       local made = scene(RECORD .. flags .. " true")
       assert.matches(message, made.stderr)
       assert.is_true(made.status ~= 0)
     end
+  end)
+
+  it("says why it has no samples when the delay outlasts the run, and so does the report", function()
+    local made = must(RECORD .. "-D 60000 true; $X report --stdio")
+    assert.matches("after the 60000 ms of %-D.*when it was recorded, nothing was sampled", made.stderr)
+    assert.not_matches("higher rate", made.stderr)
+  end)
+
+  it("has flags that top refuses where they do nothing", function()
+    assert.matches("%-%-asm%-raw is for annotating", scene("$X top --stdio --asm-raw -- true").stderr)
+    assert.matches("whole CPUs have every task", scene("$X top --stdio -i -a -- true").stderr)
   end)
 
   it("follows no link that another user planted", function()

@@ -261,6 +261,21 @@ ffffffffc0600000 t other_read	[ext4_other]
     end
   end)
 
+  it("go to the module that begins nearest below, where sizes overlap, in either order", function()
+    local lower = { "mmap", pid = -1, mode = "kernel", start = MODULE, size = 0x9000, path = "[lower]" }
+    local upper = { "mmap", pid = -1, mode = "kernel", start = MODULE + 0x2000, size = 0x2000, path = "[upper]" }
+    for _, description in ipairs({ { lower, upper }, { upper, lower } }) do
+      for _, at in ipairs({ 0x1fff, 0x2000, 0x3fff, 0x4000 }) do
+        table.insert(description, { "sample", mode = "kernel", ip = MODULE + at })
+      end
+      local objects = {}
+      for i, sample in ipairs((symbols.read(perfdata.write(support.path("perf.data"), description)))) do
+        objects[i] = sample.frame.dso.name
+      end
+      assert.same({ "[lower]", "[upper]", "[upper]", "[unknown]" }, objects)
+    end
+  end)
+
   it("come from --vmlinux, with lines", function()
     local image = symbols.build({ ["k.c"] = "void _text(void) {}\nvoid schedule(void) {}\n" },
       "gcc -g -nostdlib -static -Wl,-e,_text k.c -o vmlinux") .. "/vmlinux"

@@ -2,6 +2,7 @@
 // BALLAST bytes of data. Its words say what to do, in order:
 //   spin MS    burns CPU time in NAME            ready     prints "ready", and waits for SIGUSR1
 //   move       moves its own code onto anonymous memory, as servers do for huge pages
+//   copy MS    burns CPU time in a copy of NAME, as in generated code
 //   flip N     has a page of generated code turn writable and back N times
 //   churn MS   maps generated code at ever new addresses, and touches it, for that long
 #define _GNU_SOURCE
@@ -40,6 +41,19 @@ static void move(void) {
     free(copy);
 }
 
+static void spin(void (*function)(void), long milliseconds) {
+    for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;)
+        function();
+}
+
+static void *copy_of_function(void) {
+    enum { SIZE = 4096 };
+    char *code = mmap(NULL, SIZE, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(code, __start_movable, SIZE);
+    __builtin___clear_cache(code, code + SIZE);
+    return code;
+}
+
 static void flip(long times) {
     char *page = mmap(NULL, getpagesize(), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     for (long i = 0; i < times; i++) {
@@ -74,8 +88,9 @@ int main(int argc, char **argv) {
         const char *action = argv[i];
         long count = i + 1 < argc && atol(argv[i + 1]) ? atol(argv[++i]) : 0;
         if (!strcmp(action, "spin")) {
-            for (clock_t end = clock() + count * (CLOCKS_PER_SEC / 1000); clock() < end;)
-                NAME();
+            spin(NAME, count);
+        } else if (!strcmp(action, "copy")) {
+            spin(copy_of_function(), count);
         } else if (!strcmp(action, "move")) {
             move();
         } else if (!strcmp(action, "flip")) {

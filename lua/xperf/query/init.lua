@@ -242,8 +242,10 @@ local function notes_of_side(self, side)
   end
   lists.append(notes, unnamed.notes(unnamed_code))
   if samples == 0 and (notes[#notes] or {}).kind ~= "empty" and not recorder_notes.explain_emptiness(notes) then
-    local message = side[1].name .. " has no samples; record for longer, or at a higher rate with -F"
-    notes[#notes + 1] = { kind = "empty", message = message }
+    local has_tracepoints = next(side[1].fields) ~= nil
+    local reason = has_tracepoints and "none of its events happened in the target; check any --filter, or add -a"
+      or "record for longer, or at a higher rate with -F"
+    notes[#notes + 1] = { kind = "empty", message = side[1].name .. " has no samples; " .. reason }
   end
   return notes
 end

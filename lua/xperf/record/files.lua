@@ -51,6 +51,9 @@ function files.open(options)
     largest = options.max_size ~= 0 and options.max_size or nil,
     stamped = options.timestamp_filename or options.switch_output ~= nil,
   }, Files)
+  if options.overwrite and self.switches and self.switches.bytes then
+    fail("--overwrite writes nothing between snapshots, so a file never reaches a size; switch by time or by signal")
+  end
   if self.stamped and (self.path == "-" or (system.file_type(self.path) or "file") ~= "file") then
     fail("--%s needs a file to write to; name one with -o", self.switches and "switch-output" or "timestamp-filename")
   end

@@ -251,13 +251,19 @@ function Recording:check_coverage()
     table.insert(notes, coverage.dropped_programs(totals.first_dropped, totals.dropped_programs))
   end
   for _, note in ipairs(notes) do self:note(note.kind, note.message) end
+  local delay = self.options.delay or 0
+  if totals.samples == 0 and delay ~= 0 then
+    self:note("delayed", ("nothing was sampled, since sampling was to begin only %s"):format(
+      delay < 0 and "on 'enable' from --control" or ("after the %d ms of -D"):format(delay)))
+  end
 end
 
 ---Adds the notes on lost and throttled samples.
 ---@return number samples
 function Recording:assess()
   local totals = self.recorder:totals()
-  if totals.lost > 0 and not self.options.overwrite then
+  -- A flight recorder drops samples by design, but its ring for tasks and mappings may still overflow.
+  if totals.lost > 0 and (totals.overflowed or not self.options.overwrite) then
     -- Newer kernels also count as lost the ticks that a clock skips while it is still taking a sample.
     self:note("lost", (totals.overflowed and "%.3g%% of the records (%.0f) were lost; raise -m, or sample less often"
       or "%.3g%% of the samples (%.0f) were skipped by the kernel, though the buffers had room; sample less often")

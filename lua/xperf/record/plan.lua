@@ -3,6 +3,7 @@ local counter = require("xperf.core.counter")
 local fail = require("xperf.fail")
 local parse = require("xperf.event").parse
 local pmus = require("xperf.event.pmu")
+local refuse_idle_flags = require("xperf.record.idle_flags")
 local sampling = require("xperf.record.sampling")
 
 local READ = counter.READ
@@ -201,6 +202,7 @@ function plan.new(options, target, note)
       event.unwinds = leader.unwinds
     end
   end
+  refuse_idle_flags(options, target, events)
   add_auxiliaries(events)
   local clock, probes = clock_of(options.clockid), start_probes(events, options, target)
   local tracker = choose_tracker(events, options, target)

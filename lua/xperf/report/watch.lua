@@ -1,7 +1,9 @@
 ---`xperf.watch`: a report on a live recording, again and again.
+local annotate_options = require("xperf.annotate.options")
 local ansi = require("xperf.ansi")
 local browser_is_wanted = require("xperf.browser.wanted")
 local descriptor = require("xperf.core.descriptor")
+local fail = require("xperf.fail")
 local formats = require("xperf.formats")
 local live_recording = require("xperf.record.live")
 local maps = require("xperf.maps")
@@ -71,6 +73,17 @@ local function browse_refreshes(live, options)
   return require("xperf.browser").run(subject), options.strict and subject.notes or {}
 end
 
+---@param options table<string, any>
+local function refuse_browser_flags(options)
+  for _, option in ipairs(annotate_options) do
+    local value = options[option.name:gsub("%-", "_")]
+    if value ~= nil and value ~= option.default then
+      local flag = (value == false and "--no-" or "--") .. option.name
+      fail("%s is for annotating in the browser, and here each refresh is printed", flag)
+    end
+  end
+end
+
 ---Samples a command or a target until it ends, as `xperf top` does. On a terminal it opens the browser, unless the
 ---flags say to print.
 ---@param spec xperf.WatchSpec
@@ -79,6 +92,7 @@ return function(spec)
   local options, recording = report.settings(spec.report), maps.copy(spec.record)
   options.live, options.delay = true, options.delay or 2
   local browsing = not spec.each and browser_is_wanted(options)
+  if not browsing then refuse_browser_flags(options) end
   -- The command must not write over the screen, or into what a program reads.
   local nothing = browsing and descriptor.open("/dev/null", true) or nil
   local is_for_programs = not formats.find(options.format).shows_details

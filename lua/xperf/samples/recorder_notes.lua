@@ -6,7 +6,7 @@ local recorder_notes = {}
 
 recorder_notes.FEATURE = 255
 
-local KINDS = lists.set({ "children", "died", "dropped", "short-tasks" })
+local KINDS = lists.set({ "children", "delayed", "died", "dropped", "short-tasks" })
 
 ---@param notes xperf.Note[]
 ---@return boolean # Whether one of them says why there may be no samples.
