@@ -9,6 +9,9 @@ enum {
     XP_PIECE_SKIMPED = 8,   // the copy was kept short, to spare a CPU that spends too long on them
     XP_PIECE_UNSURE = 16,   // the stack's top was not known, so the copy may be far too long
     XP_PIECE_HINTED = 32,   // the copy followed an xp_stack_hint
+    // It holds the items of a frame walk, and its address is the base of the runtime's binary.
+    XP_PIECE_FRAMES = 64,
+    XP_PIECE_WALK_FAILED = 128,
 };
 
 // Part of the thread's memory, for its next sample. `size` bytes follow.
@@ -18,7 +21,9 @@ typedef struct xp_captured_piece {
     __u64 sample_time; // if the kernel had timed the sample before the capture; else 0
     __u32 size;
     __u32 flags;
-    __u32 process, unused; // as in xp_stack_hint_key
+    __u32 process; // as in xp_stack_hint_key
+    __u16 index;   // among the sample's pieces
+    __u16 walk;    // the number of the frame walk
 } xp_captured_piece;
 
 enum { XP_HINT_PAGE_BITS = 12 };
@@ -36,3 +41,15 @@ typedef struct xp_stack_hint {
     __u64 hole_start, hole_end;
     __u64 guard_at, guard;
 } xp_stack_hint;
+
+enum { XP_MOST_FRAME_WALKS = 64, XP_MOST_RUNTIME_PROCESSES = 1 << 14 };
+
+// Tells address spaces apart, as /proc/PID/stat and the kernel's mm_struct both can. A fork keeps
+// it.
+typedef struct xp_runtime_key {
+    __u64 code_start, code_end, stack_start;
+} xp_runtime_key;
+
+typedef struct xp_runtime_process {
+    __u64 base, walk;
+} xp_runtime_process;

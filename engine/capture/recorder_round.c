@@ -205,6 +205,8 @@ xp_error *xp_recorder_write_round(xp_recorder *recorder, bool snapshot) {
     if (recorder->flight_log)
         pass_through_flight_log(recorder, snapshot);
     xp_writer *writer = recorder->writer;
+    if (recorder->unwinding)
+        xp_unwinding_put_names(recorder->unwinding, writer, snapshot);
     xp_error *error = xp_writer_put_bulk(writer, round->bytes, round->size);
     if (!recorder->flight_log)
         announce_losses(recorder);

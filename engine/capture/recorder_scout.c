@@ -59,6 +59,8 @@ static bool note_record(xp_recorder *recorder, const struct perf_event_header *h
         xp_held_note_exit(writer->held, (int32_t)task->pid);
     if (header->type != PERF_RECORD_MMAP2 || !(map->protection & PROT_EXEC))
         return false;
+    if (recorder->unwinding)
+        xp_runtime_set_expect(xp_unwinding_runtimes(recorder->unwinding), header);
     if (writer->held || !writer->pipe)
         xp_put(mappings, header, header->size);
     return map->path[1] != '/'; // a JIT's is "//anon"
@@ -79,5 +81,7 @@ bool xp_recorder_scout(xp_recorder *recorder) {
         at += header->size;
         note_mapping(recorder, header);
     }
+    if (recorder->unwinding)
+        xp_runtime_set_update(xp_unwinding_runtimes(recorder->unwinding));
     return starting;
 }

@@ -4,10 +4,12 @@
 // sleep. It does nothing unless the loader has called xp_stack_capture_share.
 //
 // Nothing is unwound here. The work is to know where the stack ends, and which other stacks the
-// thread came from: a signal handler may have its own, and Go moves between two.
+// thread came from: a signal handler may have its own, and Go moves between two. In a process that
+// runs a language's runtime, that runtime's frames are sent as well.
 
 #include "capture/bpf_kernel.bpf.h"
 #include "capture/captured_stack.h"
+#include "xperf/frame_walk.h"
 
 enum { STACK_PAGE = 4096, PIECE_PAGES = 7, PIECE_BYTES = PIECE_PAGES * STACK_PAGE };
 enum {
@@ -16,17 +18,26 @@ enum {
     SURE_THREAD_REACH = 64 << 10,
     UNSURE_REACH = 512 << 10,
     SKIMPED_REACH = 32 << 10,
+    SKIMPED_STEPS = 1500,
+    SLOW_CAPTURE_NS = 20000,
     CREDIT_NS = 400000000,
     SCRATCH_SLOTS = 4, // a program can be interrupted by another, and a uprobe's can be preempted
 };
 
 const volatile bool xp_captures_stacks;
 
+typedef struct stack_capture walk_host;
+static bool walk_read(walk_host *self, void *into, __u32 size, __u64 address);
+static char *walk_room(walk_host *self, __u32 size);
+#include "capture/walk_step.h"
+
 typedef struct stack_scratch {
     __u64 busy;
-    __u64 paid_until; // see copy_stacks
+    __u64 paid_until; // see pay_for_capture
+    walk_state walk;
     xp_captured_piece piece;
-    char bytes[PIECE_BYTES];
+    // The verifier cannot tell that a large item is never put near the end.
+    char bytes[PIECE_BYTES + XP_LONGEST_WALK_FIELD + 64];
 } stack_scratch;
 
 // The loader gives these their sizes.
@@ -50,8 +61,30 @@ struct {
     __type(value, xp_stack_hint);
 } stack_hints SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1);
+    __type(key, xp_runtime_key);
+    __type(value, xp_runtime_process);
+} runtime_processes SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, xp_frame_walk);
+} frame_walks SEC(".maps");
+
+// By thread: the walk's XP_WALK_REMEMBERED.
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, 1);
+    __type(key, __u64);
+    __type(value, __u64);
+} walk_memories SEC(".maps");
+
 struct mm_struct___stacks {
-    unsigned long start_stack;
+    unsigned long start_code, end_code, start_stack;
 } KERNEL_TYPE;
 
 struct vm_area_struct___stacks {
@@ -98,7 +131,8 @@ typedef struct stack_capture {
     stack_scratch *scratch;
     stack_range left; // of the range that is being copied
     stack_range hole;
-    bool is_sure, failed;
+    const xp_frame_walk *walk;
+    bool failed;
 } stack_capture;
 
 static __always_inline struct task_struct___stacks *current_stacks_task(void) {
@@ -133,6 +167,7 @@ static __always_inline void send_piece(stack_capture *self) {
                                                     piece, sizeof *piece + size) != 0)
         self->failed = true;
     piece->flags &= ~XP_PIECE_FIRST;
+    piece->index++;
     piece->size = 0;
 }
 
@@ -302,17 +337,12 @@ static __always_inline stack_scratch *take_scratch(void) {
     return NULL;
 }
 
-// A stack of megabytes takes longer to copy than a sampling period lasts. So long copies may take a
-// quarter of a CPU's time, after a first burst, and are kept short beyond that.
-static __always_inline void copy_stacks(stack_capture *self, stack_list *stacks) {
-    stack_scratch *scratch = self->scratch;
+static __always_inline void copy_stacks(stack_capture *self, stack_list *stacks, bool skimps) {
     stack_range *current = &stacks->current;
-    __u64 size = current->end - current->start - (self->hole.end - self->hole.start);
-    __u64 began = size > SKIMPED_REACH ? bpf_ktime_get_ns() : 0;
-    if (began && began < scratch->paid_until) {
+    if (skimps &&
+        current->end - current->start - (self->hole.end - self->hole.start) > SKIMPED_REACH) {
         current->end = current->start + SKIMPED_REACH;
-        scratch->piece.flags |= XP_PIECE_SKIMPED;
-        began = 0;
+        self->scratch->piece.flags |= XP_PIECE_SKIMPED;
     }
     self->left = stacks->signal;
     bpf_loop(MOST_STACK_PAGES, copy_page, self, 0);
@@ -320,10 +350,67 @@ static __always_inline void copy_stacks(stack_capture *self, stack_list *stacks)
     bpf_loop(MOST_STACK_PAGES, copy_page, self, 0);
     self->left = stacks->goroutine.end ? stacks->goroutine : stacks->system;
     bpf_loop(self->left.start ? UNSURE_REACH / STACK_PAGE : 0, copy_page, self, 0);
-    if (began && scratch->paid_until + CREDIT_NS < began)
+}
+
+static __always_inline bool walk_read(walk_host *self, void *into, __u32 size, __u64 address) {
+    return bpf_probe_read_user(into, size, (void *)address) == 0;
+}
+
+static __always_inline char *walk_room(walk_host *self, __u32 size) {
+    enum { MOST_PIECES = 1024 };
+    xp_captured_piece *piece = &self->scratch->piece;
+    if (piece->size + size > PIECE_BYTES)
+        send_piece(self);
+    __u64 used = piece->size;
+    asm volatile("" : "+r"(used));
+    if (used > PIECE_BYTES || self->failed || piece->index > MOST_PIECES)
+        return NULL;
+    piece->size += size;
+    return self->scratch->bytes + used;
+}
+
+static long take_walk_step(__u64 index, stack_capture *self) {
+    step_walk(self, self->walk, &self->scratch->walk);
+    return self->scratch->walk.end != WALK_RUNNING;
+}
+
+static __always_inline void walk_frames(stack_capture *self, bool skimps) {
+    struct task_struct___stacks *task = current_stacks_task();
+    xp_runtime_key key = {task->mm->start_code, task->mm->end_code, task->mm->start_stack};
+    const xp_runtime_process *process = bpf_map_lookup_elem(&runtime_processes, &key);
+    if (!process || !(self->walk = bpf_map_lookup_elem(&frame_walks, &(__u32){process->walk})))
+        return;
+    xp_captured_piece *piece = &self->scratch->piece;
+    walk_state *state = &self->scratch->walk;
+    send_piece(self);
+    piece->flags |= XP_PIECE_FRAMES;
+    piece->address = process->base;
+    piece->walk = process->walk;
+
+    __u64 thread = bpf_get_current_pid_tgid();
+    const __u64 *memory = bpf_map_lookup_elem(&walk_memories, &thread);
+    __u64 remembered = memory ? *memory : 0;
+    state->next = state->end = WALK_RUNNING;
+    state->registers[XP_WALK_BASE] = process->base;
+    state->registers[XP_WALK_THREAD_POINTER] = task->THREAD_POINTER;
+    state->registers[XP_WALK_STACK_POINTER] = piece->sp;
+    state->registers[XP_WALK_REMEMBERED] = remembered;
+    bpf_loop(skimps ? SKIMPED_STEPS : MOST_WALK_STEPS, take_walk_step, self, 0);
+    if (state->registers[XP_WALK_REMEMBERED] != remembered)
+        bpf_map_update_elem(&walk_memories, &thread, &state->registers[XP_WALK_REMEMBERED],
+                            BPF_ANY);
+    if (state->end != WALK_STOPPED)
+        piece->flags |= XP_PIECE_WALK_FAILED | (skimps ? XP_PIECE_SKIMPED : 0);
+}
+
+// A stack of megabytes takes longer to copy than a sampling period lasts. So slow captures may take
+// a quarter of a CPU's time, after a first burst, and are kept short beyond that.
+static __always_inline void pay_for_capture(stack_scratch *scratch, __u64 began) {
+    __u64 took = bpf_ktime_get_ns() - began;
+    if (scratch->paid_until + CREDIT_NS < began)
         scratch->paid_until = began - CREDIT_NS;
-    if (began)
-        scratch->paid_until += 4 * (bpf_ktime_get_ns() - began);
+    if (took > SLOW_CAPTURE_NS)
+        scratch->paid_until += 4 * took;
 }
 
 // `sp` is the stack pointer among the user's registers in the sample.
@@ -340,10 +427,14 @@ static __always_inline void capture_stack_at(void *context, __u64 sp, __u64 samp
                                               .sample_time = sample_time,
                                               .flags = XP_PIECE_FIRST | flags,
                                               .process = bpf_get_current_pid_tgid() >> 32};
-    copy_stacks(&self, &stacks);
+    __u64 began = bpf_ktime_get_ns();
+    bool skimps = began < self.scratch->paid_until;
+    copy_stacks(&self, &stacks, skimps);
+    walk_frames(&self, skimps);
     self.scratch->piece.flags |= XP_PIECE_LAST;
     if (!self.failed)
         send_piece(&self);
+    pay_for_capture(self.scratch, began);
     self.scratch->busy = 0;
 }
 

@@ -9,9 +9,10 @@
 
 extern const xp_bpf_image xp_sampled_stacks_bpf, xp_traced_stacks_bpf, xp_cpu_stacks_bpf;
 
-enum { SCRATCHES_FOR_A_CPU = 4, MOST_HINTS = 1 << 14 };
+enum { SCRATCHES_FOR_A_CPU = 4, MOST_HINTS = 1 << 14, MOST_WALKED_THREADS = 1 << 13 };
 
-static const char *const SHARED_MAPS[] = {"stack_rings", "stack_scratches", "stack_hints"};
+static const char *const SHARED_MAPS[] = {"stack_rings",       "stack_scratches", "stack_hints",
+                                          "runtime_processes", "frame_walks",     "walk_memories"};
 static const char *const PROGRAMS[] = {[XP_AT_SAMPLE] = "capture_at_sample",
                                        [XP_AT_TRACEPOINT] = "capture_at_tracepoint",
                                        [XP_AT_PROBE] = "capture_at_probe"};
@@ -41,6 +42,9 @@ static xp_error *load_sampled(xp_stack_capture *self) {
     bpf_map__set_max_entries(xp_bpf_map(bpf, "stack_scratches"),
                              SCRATCHES_FOR_A_CPU * libbpf_num_possible_cpus());
     bpf_map__set_max_entries(xp_bpf_map(bpf, "stack_hints"), MOST_HINTS);
+    bpf_map__set_max_entries(xp_bpf_map(bpf, "runtime_processes"), XP_MOST_RUNTIME_PROCESSES);
+    bpf_map__set_max_entries(xp_bpf_map(bpf, "frame_walks"), XP_MOST_FRAME_WALKS);
+    bpf_map__set_max_entries(xp_bpf_map(bpf, "walk_memories"), MOST_WALKED_THREADS);
     xp_bpf_set(bpf, "xp_captures_stacks", &(bool){true}, sizeof(bool));
     return xp_bpf_load(bpf, NULL);
 }
@@ -70,6 +74,9 @@ xp_error *xp_stack_capture_new(xp_stack_capture **capture) {
 
 void xp_stack_capture_serve(xp_stack_capture *self, xp_unwinding *unwinding) {
     xp_unwinding_send_hints(unwinding, xp_bpf_map_fd(&self->sampled, "stack_hints"));
+    xp_runtime_set *runtimes = xp_unwinding_runtimes(unwinding);
+    runtimes->processes_fd = xp_bpf_map_fd(&self->sampled, "runtime_processes");
+    runtimes->walks_fd = xp_bpf_map_fd(&self->sampled, "frame_walks");
 }
 
 void xp_stack_capture_free(xp_stack_capture *self) {

@@ -1,10 +1,30 @@
 #include "capture/stopped_threads.h"
 
+#include <sys/syscall.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "base/output.h"
 #include "capture/captured_stack.h"
 #include "capture/unwinding.h"
+
+typedef struct walk_host {
+    int32_t tid;
+    xp_output items;
+} walk_host;
+
+static bool walk_read(walk_host *host, void *into, uint32_t size, uint64_t address) {
+    struct iovec here = {into, size}, there = {(void *)address, size};
+    return process_vm_readv(host->tid, &here, 1, &there, 1, 0) == size;
+}
+
+static char *walk_room(walk_host *host, uint32_t size) {
+    char *room = xp_output_room(&host->items, size);
+    host->items.size += size;
+    return room;
+}
+
+#include "capture/walk_step.h"
 
 enum { PIECE_BYTES = 32 << 10, MOST_STACK_BYTES = 1 << 20, MOST_KERNEL_FRAMES = 256 };
 
@@ -26,13 +46,57 @@ static xp_stack_copy *read_stack(const xp_stopped_thread *thread) {
         end = &(*end)->next;
         struct iovec here = {piece + 1, PIECE_BYTES}, there = {(void *)(sp + done), PIECE_BYTES};
         ssize_t size = process_vm_readv(thread->tid, &here, 1, &there, 1, 0);
-        *piece = (xp_captured_piece){sp + done, sp, .size = size > 0 ? size : 0,
-                                     .flags = done ? 0 : XP_PIECE_FIRST};
+        *piece =
+            (xp_captured_piece){sp + done, sp, .size = size > 0 ? size : 0,
+                                .flags = done ? 0 : XP_PIECE_FIRST, .index = done / PIECE_BYTES};
         if (size < PIECE_BYTES || done + PIECE_BYTES >= MOST_STACK_BYTES) {
             piece->flags |= XP_PIECE_LAST | (size == PIECE_BYTES ? XP_PIECE_TRUNCATED : 0);
             return first;
         }
     }
+}
+
+// Reading the register would stop the thread. But the C library tells the kernel of a list in the
+// thread's own data, which on x86 begins with a pointer to itself, and on arm64 lies just below it.
+static uint64_t thread_pointer_of(walk_host *host) {
+    uint64_t list = 0, words[256];
+    size_t size;
+    if (syscall(SYS_get_robust_list, host->tid, &list, &size) != 0 || !list)
+        return 0;
+    uint64_t start = list - sizeof words;
+    bool is_read = walk_read(host, words, sizeof words, start);
+    for (size_t i = XP_LENGTH(words); is_read && i-- > 0;)
+        if (words[i] == start + 8 * i)
+            return words[i];
+    return list;
+}
+
+// Adds the frames of the process's runtime, if it has one, after the pieces of its stack.
+static void read_frames(xp_runtime_set *runtimes, const xp_stopped_thread *thread,
+                        xp_stack_copy *pieces) {
+    xp_runtime_process process;
+    if (!xp_runtime_of_thread(runtimes, thread->tid, &process))
+        return;
+    walk_host host = {thread->tid, {.fd = -1}};
+    walk_state state = {.registers = {[XP_WALK_BASE] = process.base,
+                                      [XP_WALK_THREAD_POINTER] = thread_pointer_of(&host),
+                                      [XP_WALK_STACK_POINTER] = thread->registers[XP_SAMPLED_SP]}};
+    for (int step = 0; step < MOST_WALK_STEPS && state.end == WALK_RUNNING; step++)
+        step_walk(&host, &runtimes->descriptions[process.walk]->walk, &state);
+
+    while (pieces->next)
+        pieces = pieces->next;
+    xp_captured_piece piece = *(const xp_captured_piece *)pieces->bytes;
+    piece.address = process.base;
+    piece.size = host.items.size;
+    piece.flags |= XP_PIECE_FRAMES | (state.end == WALK_STOPPED ? 0 : XP_PIECE_WALK_FAILED);
+    piece.index++;
+    piece.walk = process.walk;
+    pieces->next = new_copy(thread, XP_COPY_PIECE, sizeof piece + piece.size);
+    memcpy(pieces->next->bytes, &piece, sizeof piece);
+    if (piece.size)
+        memcpy(pieces->next->bytes + sizeof piece, host.items.bytes, piece.size);
+    xp_output_deinit(&host.items);
 }
 
 static void put_word_if(xp_output *out, bool present, uint64_t word) {
@@ -86,5 +150,6 @@ xp_stack_copy *xp_sample_stopped_thread(xp_unwinding *unwinding, const xp_stoppe
     xp_stack_copy *sample = new_copy(thread, XP_COPY_STOPPED, record.size);
     memcpy(sample->bytes, record.bytes, record.size);
     sample->next = read_stack(thread);
+    read_frames(xp_unwinding_runtimes(unwinding), thread, sample->next);
     return sample;
 }

@@ -35,6 +35,8 @@ struct xp_unwinding {
     xp_sample_layouts layouts;
     xp_stack_rings *rings;
     xp_code_maps code;
+    xp_runtime_set runtimes;
+    xp_frame_names names;
 
     struct {
         waiting *items;
@@ -63,6 +65,7 @@ struct xp_unwinding {
     xp_sample_rewriter rewriters[XP_MAX_WORKERS];
     xp_map newest; // by CPU
     uint64_t newest_bytes;
+    uint64_t snapshot_since; // the time of the oldest sample that has been taken from those
 };
 
 xp_unwinding *xp_unwinding_new(const xp_unwinding_options *options) {
@@ -70,6 +73,7 @@ xp_unwinding *xp_unwinding_new(const xp_unwinding_options *options) {
     self->layouts.identified = options->identified;
     self->rings = xp_stack_rings_new(&self->layouts);
     xp_code_maps_init(&self->code);
+    self->snapshot_since = UINT64_MAX;
     pthread_mutex_init(&self->stopped_lock, NULL);
     xp_output_init(&self->records, -1);
     xp_output_init(&self->spare, -1);
@@ -95,6 +99,8 @@ void xp_unwinding_free(xp_unwinding *self) {
     }
     xp_sample_layouts_deinit(&self->layouts);
     xp_code_maps_deinit(&self->code);
+    xp_runtime_set_deinit(&self->runtimes);
+    xp_frame_names_deinit(&self->names);
     xp_output_deinit(&self->records);
     xp_output_deinit(&self->spare);
     xp_map_deinit(&self->gaps);
@@ -157,11 +163,32 @@ void xp_unwinding_send_hints(xp_unwinding *self, int hints) {
 
 void xp_unwinding_start(xp_unwinding *self, xp_held_files *held) {
     xp_code_maps_use_held(&self->code, held);
+    xp_runtime_set_update(&self->runtimes);
     xp_stack_rings_start(self->rings);
+    self->names.output++;
 }
 
 const xp_sample_layouts *xp_unwinding_layouts(const xp_unwinding *self) {
     return &self->layouts;
+}
+
+xp_runtime_set *xp_unwinding_runtimes(xp_unwinding *self) {
+    return &self->runtimes;
+}
+
+void xp_unwinding_serve_runtimes(xp_unwinding *self, xp_runtime_service service, void *context) {
+    self->runtimes.service = service;
+    self->runtimes.context = context;
+}
+
+void xp_unwinding_add_runtime(xp_unwinding *self, const char *language, const char *symbol,
+                              const char *module_path) {
+    *XP_APPEND(self->runtimes.modules) =
+        (xp_runtime_module){xp_strdup(language), xp_strdup(symbol), xp_strdup(module_path)};
+}
+
+const char *xp_unwinding_runtime_note(const xp_unwinding *self, size_t index) {
+    return index < self->runtimes.notes.count ? self->runtimes.notes.items[index].bytes : NULL;
 }
 
 int xp_unwinding_fd(const xp_unwinding *self) {
@@ -170,6 +197,7 @@ int xp_unwinding_fd(const xp_unwinding *self) {
 
 void xp_unwinding_observe(void *self, const void *record) {
     xp_code_maps_apply(&((xp_unwinding *)self)->code, record);
+    xp_runtime_set_expect(&((xp_unwinding *)self)->runtimes, record);
 }
 
 void xp_unwinding_add(xp_unwinding *self, const char *records, size_t size, int cpu) {
@@ -207,6 +235,9 @@ static uint64_t pair_key(int cpu, uint32_t event) {
 
 static void add_sample(xp_unwinding *self, xp_raw_sample raw, int32_t pid, int cpu) {
     raw.code = xp_code_map_hold(&self->code, pid);
+    if (self->runtimes.description_count && xp_pieces_of(&raw))
+        raw.interpreted =
+            xp_name_frames(&self->names, &self->runtimes, xp_pieces_of(&raw), raw.copy->time + 1);
     *XP_APPEND(self->batch) = (ready){raw, cpu};
 }
 
@@ -328,8 +359,30 @@ const char *xp_unwinding_newest(xp_unwinding *self, int cpu, size_t *size) {
     return *size ? kept->records.bytes + kept->start : "";
 }
 
+// No later than the capture of the oldest sample that is kept, or `time` if that is earlier.
+static uint64_t kept_since(const xp_unwinding *self, const newest_samples *kept, uint64_t time) {
+    enum { LONGEST_CAPTURE_NS = 1000000000 };
+    if (kept->start == kept->records.size)
+        return time;
+    const char *record = kept->records.bytes + kept->start;
+    uint64_t oldest = xp_time_of_record(xp_layout_of(&self->layouts, record, false), record);
+    oldest = oldest > LONGEST_CAPTURE_NS ? oldest - LONGEST_CAPTURE_NS : 0;
+    return oldest < time ? oldest : time;
+}
+
+void xp_unwinding_put_names(xp_unwinding *self, xp_writer *writer, bool for_snapshot) {
+    uint64_t since = for_snapshot ? self->snapshot_since : UINT64_MAX;
+    xp_frame_names_put(&self->names, writer, self->newest_bytes ? &since : NULL);
+    self->snapshot_since = UINT64_MAX;
+    since = self->ready_until;
+    for (size_t i = 0; i < self->newest.count; i++)
+        since = kept_since(self, self->newest.items[i].pointer, since);
+    xp_frame_names_trim(&self->names, since);
+}
+
 bool xp_unwinding_take_newest(xp_unwinding *self, int cpu, xp_output *records) {
     newest_samples *kept = newest_of(self, cpu);
+    self->snapshot_since = kept_since(self, kept, self->snapshot_since);
     bool dropped = kept->dropped;
     if (kept->records.size)
         xp_put(records, kept->records.bytes + kept->start, kept->records.size - kept->start);
@@ -367,6 +420,7 @@ static void write_batch(xp_unwinding *self, xp_output *records) {
         hand_over(self, job, records);
     for (size_t i = 0; i < self->batch.count; i++) {
         xp_code_map_release(self->batch.items[i].raw.code);
+        free(self->batch.items[i].raw.interpreted);
         xp_stack_copies_free(self->batch.items[i].raw.copy);
     }
     self->batch.count = 0;

@@ -4,8 +4,9 @@
 // it may lie in a ring that was read earlier.
 
 #include "base/output.h"
+#include "capture/runtime_set.h"
 #include "capture/sample_layouts.h"
-#include "xperf/symbols.h"
+#include "xperf/writer.h"
 
 xp_unwinding *xp_unwinding_new(const xp_unwinding_options *options);
 void xp_unwinding_free(xp_unwinding *unwinding);
@@ -14,6 +15,7 @@ void xp_unwinding_send_hints(xp_unwinding *unwinding, int hints);
 // Before each run of the recorder's thread. `held` may be NULL.
 void xp_unwinding_start(xp_unwinding *unwinding, xp_held_files *held);
 const xp_sample_layouts *xp_unwinding_layouts(const xp_unwinding *unwinding);
+xp_runtime_set *xp_unwinding_runtimes(xp_unwinding *unwinding);
 // Readable when a round is due because much stack memory waits.
 int xp_unwinding_fd(const xp_unwinding *unwinding);
 // For a record that describes what was there before the recording. `unwinding` is an xp_unwinding.
@@ -29,5 +31,8 @@ bool xp_unwinding_keeps_newest(const xp_unwinding *unwinding);
 const char *xp_unwinding_newest(xp_unwinding *unwinding, int cpu, size_t *size);
 // Appends the samples that a CPU has kept. True if older ones were dropped.
 bool xp_unwinding_take_newest(xp_unwinding *unwinding, int cpu, xp_output *records);
+// Writes the names of runtimes' frames that the samples taken since the last call need. With kept
+// samples, that is done only `for_snapshot`.
+void xp_unwinding_put_names(xp_unwinding *unwinding, xp_writer *writer, bool for_snapshot);
 // Forgets what has ended since the last call, which should be seconds ago.
 void xp_unwinding_sweep(xp_unwinding *unwinding);

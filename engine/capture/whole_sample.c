@@ -42,13 +42,14 @@ static uint32_t add_pieces(xp_sample_rewriter *self, const xp_stack_copy *copy,
     uint64_t sp = xp_unwind_stack_pointer(self->unwinder, input);
     uint32_t flags = 0;
     self->pieces.count = 0;
-    for (; copy; copy = copy->next) {
+    for (unsigned index = 0; copy; copy = copy->next, index++) {
         const xp_captured_piece *piece = (const void *)copy->bytes;
-        if (!is_own_piece(piece, sp, input))
+        if (!is_own_piece(piece, sp, input) || piece->index != index)
             return 0;
         flags |= piece->flags;
-        *XP_APPEND(self->pieces) =
-            (xp_stack_piece){piece->address, piece->size, (const uint8_t *)(piece + 1)};
+        if (!(piece->flags & XP_PIECE_FRAMES))
+            *XP_APPEND(self->pieces) =
+                (xp_stack_piece){piece->address, piece->size, (const uint8_t *)(piece + 1)};
     }
     input->pieces = self->pieces.items;
     input->piece_count = self->pieces.count;
@@ -107,14 +108,14 @@ static xp_chain_end unwind(xp_sample_rewriter *self, const xp_raw_sample *raw,
     if (raw->copy && raw->copy->kind == XP_COPY_TWIN) {
         input.stack_filled = raw->copy->filled;
     } else if (raw->copy) {
-        flags = add_pieces(self, raw->copy->kind == XP_COPY_STOPPED ? raw->copy->next : raw->copy,
-                           &input);
-        lost_copy =
-            !(flags & XP_PIECE_FIRST) || !(flags & XP_PIECE_LAST) || flags & XP_PIECE_SKIMPED;
+        flags = add_pieces(self, xp_pieces_of(raw), &input);
+        lost_copy = !(flags & XP_PIECE_LAST) || flags & XP_PIECE_SKIMPED;
     }
     *stack = xp_unwind(self->unwinder, &input, 0);
     if (flags && !lost_copy && self->hints && raw->copy->kind == XP_COPY_PIECE)
         send_hint(self, (const void *)raw->copy->bytes, flags, *stack);
+    if (flags && raw->interpreted && stack->count)
+        *stack = xp_mix_stacks(&self->mixed, self->unwinder, *stack, raw->interpreted);
     if (stack->end == XP_STACK_WHOLE)
         return XP_CHAIN_WHOLE;
     if (has_no_user_part(raw, sample, *stack)) {
@@ -202,7 +203,6 @@ void xp_put_whole_sample(xp_sample_rewriter *self, const xp_raw_sample *raw, xp_
 void xp_sample_rewriter_deinit(xp_sample_rewriter *rewriter) {
     xp_unwinder_free(rewriter->unwinder);
     free(rewriter->pieces.items);
-    rewriter->unwinder = NULL;
-    rewriter->pieces.items = NULL;
-    rewriter->pieces.capacity = 0;
+    free(rewriter->mixed.items);
+    *rewriter = (xp_sample_rewriter){.hints = rewriter->hints, .totals = rewriter->totals};
 }

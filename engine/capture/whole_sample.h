@@ -3,7 +3,7 @@
 
 #include "base/output.h"
 #include "capture/code_maps.h"
-#include "capture/stack_rings.h"
+#include "capture/mixed_stack.h"
 #include "perfdata/chain_end.h"
 #include "symbols/unwind.h"
 
@@ -14,7 +14,14 @@ typedef struct xp_raw_sample {
     xp_stack_copy *copy; // holds `record`, if that is a twin's; or its pieces; or NULL
     bool lost_copy;      // it should have one
     xp_code_map *code;
+    xp_interpreted_stack *interpreted; // or NULL
 } xp_raw_sample;
+
+static inline const xp_stack_copy *xp_pieces_of(const xp_raw_sample *raw) {
+    if (!raw->copy || raw->copy->kind == XP_COPY_TWIN)
+        return NULL;
+    return raw->copy->kind == XP_COPY_STOPPED ? raw->copy->next : raw->copy;
+}
 
 // One for each thread that rewrites. A zeroed one is ready.
 typedef struct xp_sample_rewriter {
@@ -24,6 +31,7 @@ typedef struct xp_sample_rewriter {
         xp_stack_piece *items;
         size_t count, capacity;
     } pieces;
+    xp_mixed_stack mixed;
     xp_unwinding_totals totals;
 } xp_sample_rewriter;
 

@@ -9,9 +9,11 @@
 #include "base/memory.h"
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
+#include "perfdata/runtime_frame.h"
 #include "samples/compat.h"
 #include "symbols/build_id.h"
 #include "symbols/process.h"
+#include "symbols/runtime_names.h"
 
 enum { WORK_PER_MAPPING = 512 };
 
@@ -294,13 +296,29 @@ void xp_apply_mapping(xp_machine *machine, const uint8_t *record, uint64_t momen
         map_in_process(machine, &map);
 }
 
+// These addresses are the same in every process, so they are kept with the kernel's.
+static void map_runtime_frame(xp_machine *machine, mapping *map, const char *function,
+                              xp_cursor rest) {
+    const char *file = xp_cursor_string(&rest), *language = xp_cursor_string(&rest);
+    if (rest.overrun || !xp_is_runtime_frame(map->start))
+        return;
+    XP_AUTOFREE char *name = xp_format("[%s]", language);
+    xp_dso *dso =
+        xp_symbols_dso(machine->symbols, &(xp_dso_identity){XP_DSO_RUNTIME, name, name, .pid = -1});
+    uint32_t line = map->size;
+    map->size = 1;
+    add_to(machine, machine->kernel, map, dso, xp_dso_add_runtime_frame(dso, function, file, line));
+}
+
 void xp_apply_kernel_symbol(xp_machine *machine, xp_cursor body, uint64_t moment) {
     mapping map = {.moment = moment};
     map.start = xp_cursor_u64(&body);
     map.size = xp_cursor_u32(&body);
-    xp_cursor_u16(&body);
+    uint16_t type = xp_cursor_u16(&body);
     bool removed = xp_cursor_u16(&body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
     const char *name = xp_cursor_string(&body);
+    if (type == XP_KSYMBOL_TYPE_FRAME)
+        map_runtime_frame(machine, &map, name, body);
     if (body.overrun || removed)
         return;
     end_module_at(machine, map.start, moment);

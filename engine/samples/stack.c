@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "perfdata/chain_end.h"
+#include "perfdata/runtime_frame.h"
 #include "samples/stack_unwind.h"
 
 enum { MAX_FRAMES = 1 << 14 };
@@ -95,7 +96,8 @@ static void push_chain(xp_resolver *resolver, const xp_sample *sample, bool kern
         if (mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN ||
             (kernel_only && mode == PERF_RECORD_MISC_USER))
             return;
-        push_address(resolver, sample, mode, address);
+        bool is_interpreted = unwound && xp_is_runtime_frame(address);
+        push_address(resolver, sample, is_interpreted ? PERF_RECORD_MISC_KERNEL : mode, address);
         frames++;
         if (mode == PERF_RECORD_MISC_USER && !found->in_user && !unwound)
             after_user_leaf(resolver, sample, i);

@@ -85,6 +85,7 @@ typedef struct xp_object {
     uint64_t jit_read_at; // and when
     bool jit_is_complete; // its process will add no more
     xp_jitdump *jitdump;
+    xp_interner runtime_functions; // each one's name and file
 
     xp_map names, origins; // by symbol
     xp_index namesakes;    // the table's entries by raw name

@@ -55,6 +55,10 @@ static const char *last_two_parts(const char *path) {
 }
 
 static char *describe(xp_object *own, const xp_symbol *symbol) {
+    if (own->dso.identity.kind == XP_DSO_RUNTIME) {
+        const char *file = xp_dso_find_line(&own->dso, symbol->start).file;
+        return file ? xp_strdup(last_two_parts(file)) : NULL;
+    }
     const xp_map_entry *stored =
         own->stored ? xp_map_find(&own->stored->origins, (uintptr_t)symbol) : NULL;
     if (stored)

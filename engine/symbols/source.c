@@ -4,6 +4,7 @@
 #include "symbols/dwarf.h"
 #include "symbols/go_program.h"
 #include "symbols/jit_file.h"
+#include "symbols/runtime_names.h"
 
 void xp_dso_expect_sources(xp_dso *dso, const uint64_t *offsets, size_t count) {
     xp_object *object = xp_reader_of(dso);
@@ -18,6 +19,10 @@ void xp_dso_expect_sources(xp_dso *dso, const uint64_t *offsets, size_t count) {
 }
 
 size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames, size_t capacity) {
+    if (dso->identity.kind == XP_DSO_RUNTIME) {
+        frames[0] = xp_runtime_source(dso, offset);
+        return frames[0].file != NULL;
+    }
     xp_object *object = xp_reader_of(dso);
     XP_ASK(object);
     size_t count = xp_stored_source((xp_object *)dso, offset, frames, capacity);
@@ -37,6 +42,8 @@ size_t xp_dso_find_source(xp_dso *dso, uint64_t offset, xp_source_frame *frames,
 }
 
 xp_source_frame xp_dso_find_line(xp_dso *dso, uint64_t offset) {
+    if (dso->identity.kind == XP_DSO_RUNTIME)
+        return xp_runtime_source(dso, offset);
     xp_object *object = xp_reader_of(dso);
     XP_ASK(object);
     xp_source_frame frame = {0};

@@ -267,7 +267,8 @@ static void put_part(xp_output *out, writer to) {
 void xp_dso_keep(xp_dso *dso, uint64_t offset) {
     xp_dso_kind kind = dso->identity.kind;
     // The records themselves name BPF programs.
-    if (kind != XP_DSO_UNKNOWN && kind != XP_DSO_DATA && kind != XP_DSO_BPF)
+    if (kind != XP_DSO_UNKNOWN && kind != XP_DSO_DATA && kind != XP_DSO_BPF &&
+        kind != XP_DSO_RUNTIME)
         xp_map_ensure(&((xp_object *)dso)->unstored.places, offset);
 }
 

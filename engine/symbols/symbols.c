@@ -38,6 +38,7 @@ static void free_object(xp_object *object) {
         xp_ranges_deinit(object->ranges);
     free(object->ranges);
     xp_jitdump_free(object->jitdump);
+    xp_interner_deinit(&object->runtime_functions);
     xp_stored_free(object->stored);
     xp_map_deinit(&object->unstored.places);
     xp_map_deinit(&object->unstored.sent_symbols);

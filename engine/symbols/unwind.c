@@ -51,6 +51,7 @@ struct xp_unwinder {
     xp_stack_piece piece; // the one that was read last
     uint64_t copied;      // bytes, in all pieces
     bool ran_out, followed_chain;
+    size_t walked; // how many of `frames` have their CFA
     frame frames[DEEPEST];
     uint64_t addresses[DEEPEST];
     cached_rule cache[CACHE_SIZE];
@@ -345,6 +346,7 @@ static xp_stack_end walk(xp_unwinder *unwinder, uint64_t address, uint64_t sp, s
 
         if (!find_cfa(unwinder, depth, interrupted))
             return failure(unwinder);
+        unwinder->walked = depth + 1;
         if (rule->skips_caller && !find_skipped_caller(unwinder, current, &address))
             return pass_lost_caller(unwinder, depth, limit, count);
         if (!evaluate(unwinder, depth, rule->return_address, &address))
@@ -361,7 +363,7 @@ static bool begin(xp_unwinder *unwinder, const xp_unwind_input *input) {
     unwinder->arch = input->is_32_bit ? unwinder->compatible : unwinder->native;
     unwinder->input = input;
     unwinder->ran_out = unwinder->followed_chain = false;
-    unwinder->piece.size = 0;
+    unwinder->piece.size = unwinder->walked = 0;
     unwinder->copied = input->stack_size;
     for (size_t i = 0; i < input->piece_count; i++)
         unwinder->copied += input->pieces[i].size;
@@ -376,6 +378,11 @@ xp_unwound xp_unwind(xp_unwinder *unwinder, const xp_unwind_input *input, size_t
         stack.end =
             walk(unwinder, pc, sp, limit && limit < DEEPEST ? limit : DEEPEST, &stack.count);
     return stack;
+}
+
+bool xp_unwound_frame_holds(const xp_unwinder *unwinder, size_t index, uint64_t address) {
+    return index < unwinder->walked && address >= unwinder->frames[index].sp &&
+           address < unwinder->frames[index].cfa;
 }
 
 xp_stack_shape xp_unwound_shape(xp_unwinder *unwinder, size_t count) {

@@ -52,6 +52,9 @@ typedef struct xp_unwound {
 xp_unwinder *xp_unwinder_new(const char *arch);
 void xp_unwinder_free(xp_unwinder *unwinder);
 xp_unwound xp_unwind(xp_unwinder *unwinder, const xp_unwind_input *input, size_t limit);
+// Whether an address lies in this frame of the last stack.
+bool xp_unwound_frame_holds(const xp_unwinder *unwinder, size_t index, uint64_t address);
+
 // Where the frames of the last stack lay.
 typedef struct xp_stack_shape {
     uint64_t top;                        // 0 if they were not all on one stack

@@ -8,6 +8,7 @@
 ---@field format fun(definition: xperf.Format): table Declares a format, for `--format`.
 ---@field command fun(definition: xperf.CommandSpec): table Declares a command.
 ---@field transform fun(definition: xperf.TransformDefinition): table Declares a transform of stacks.
+---@field runtime fun(definition: xperf.RuntimeDefinition): table Declares a language's runtime.
 ---@field try_transform fun(module: string|table, stack: (string|table)[], argument: string?): string[] For tests.
 ---@field counters fun(spec: xperf.CountersSpec|string): xperf.Counters Counts events around code, or on a target.
 ---@field counting xperf.Counting All that `stat` does: scopes, intervals, metrics and saved counts.
@@ -62,6 +63,7 @@ local providers = {
   command = declarer("commands"),
   format = declarer("formats"),
   transform = declarer("transforms"),
+  runtime = declarer("runtimes"),
   try_transform = exported("xperf.stacks.transform", "try"),
 
   counters = exported("xperf.counting.counters", "new"),

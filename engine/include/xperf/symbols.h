@@ -39,7 +39,8 @@ typedef enum xp_dso_kind {
     XP_DSO_KERNEL,
     XP_DSO_MODULE,
     XP_DSO_BPF,
-    XP_DSO_GUEST, // a guest's kernel
+    XP_DSO_GUEST,   // a guest's kernel
+    XP_DSO_RUNTIME, // the functions of a language, such as [python]
 } xp_dso_kind;
 
 // The `inode` of the vDSO that a 64-bit kernel gives to 32-bit processes.

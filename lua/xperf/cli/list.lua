@@ -10,7 +10,7 @@ local GROUPS_WIDTH = 32
 local SECTIONS = {
   events = "events", metrics = "metrics", metric = "metrics", metricgroup = "metrics", metricgroups = "metrics",
   modules = "modules", keys = "keys", layouts = "layouts", formats = "formats", commands = "commands",
-  transforms = "transforms",
+  transforms = "transforms", runtimes = "runtimes",
 }
 local EVENT_KINDS = {
   hw = "hardware", hardware = "hardware", sw = "software", software = "software", cache = "cache", hwcache = "cache",
@@ -227,7 +227,7 @@ return {
   usage = {
     "[events|metrics|modules|hw|sw|cache|tracepoint|pmu|vendor|tool]... [WORD|GLOB]...",
     "usdt:BINARY[:GLOB] | uprobe:BINARY[:GLOB] | kprobe:GLOB",
-    "keys|layouts|formats|commands|transforms [WORD|GLOB]...",
+    "keys|layouts|formats|commands|transforms|runtimes [WORD|GLOB]...",
   },
   options = {
     { name = "details", about = "Also show events' encodings, and each metric's groups and file" },
@@ -261,7 +261,7 @@ return {
     if all or sections.events then add(events_table(wanted, kinds, options)) end
     if all or sections.metrics then add(metrics_table(wanted, notes, options, overview)) end
     if all or sections.modules then add(modules_table(wanted)) end
-    for _, kind in ipairs({ "keys", "layouts", "formats", "transforms" }) do
+    for _, kind in ipairs({ "keys", "layouts", "formats", "transforms", "runtimes" }) do
       if sections[kind] then add(described_table(kind, wanted, notes)) end
     end
     if sections.commands then add(described_table("commands", wanted, notes, built_in_commands())) end

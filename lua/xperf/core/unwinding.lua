@@ -1,10 +1,12 @@
 ---The engine's stage that unwinds stacks while recording. See unwinding.h.
 local counter = require("xperf.core.counter")
 local engine = require("xperf.core.engine")
+local ffi = require("ffi")
 local C = engine.C
 
 ---@class xperf.Unwinding
 ---@field handle any The `xp_unwinding`, which belongs to the recorder.
+---@field package side? any The `xp_side_state` in which runtime modules run.
 local Unwinding = {}
 Unwinding.__index = Unwinding
 
@@ -46,6 +48,27 @@ function Unwinding:drop_rings() C.xp_unwinding_drop_rings(self.handle) end
 
 ---@param bytes number Each CPU keeps this much of its newest samples, and writes them only at a snapshot.
 function Unwinding:keep_newest(bytes) C.xp_unwinding_keep_newest(self.handle, bytes) end
+
+---@param language string
+---@param symbol string What the binaries of its runtime export.
+---@param path string Its module.
+function Unwinding:add_runtime(language, symbol, path)
+  if not self.side then
+    self.side = ffi.gc(C.xp_side_state_new(require("xperf.host").home, "xperf.runtime.service"), C.xp_side_state_free)
+    C.xp_unwinding_serve_runtimes(self.handle, C.xp_side_state_call, self.side)
+  end
+  C.xp_unwinding_add_runtime(self.handle, language, symbol, path)
+end
+
+---@return string[]
+function Unwinding:runtime_notes()
+  local notes = {}
+  while true do
+    local note = engine.string(C.xp_unwinding_runtime_note(self.handle, #notes))
+    if not note then return notes end
+    notes[#notes + 1] = note
+  end
+end
 
 ---@return number stacks
 ---@return xperf.StackFaults

@@ -9,14 +9,17 @@ local C, memo = engine.C, maps.memo
 
 local values = {}
 
-local DSO_KINDS = { [0] = "unknown", "file", "vdso", "jit", "jit", "data", "kernel", "module", "bpf", "guest" }
+local DSO_KINDS = {
+  [0] = "unknown", "file", "vdso", "jit", "jit", "data", "kernel", "module", "bpf", "guest", "runtime",
+}
 local IN_KERNEL = { kernel = true, module = true, bpf = true }
 
 ---@class xperf.Dso
 ---@field name string Such as "libc.so.6".
 ---@field path string
----@field kind "unknown"|"file"|"vdso"|"jit"|"data"|"kernel"|"module"|"bpf"|"guest"
+---@field kind "unknown"|"file"|"vdso"|"jit"|"data"|"kernel"|"module"|"bpf"|"guest"|"runtime"
 ---@field in_kernel boolean
+---@field language string "native", "kernel", or the name of a runtime module.
 ---@field build_id? string In hexadecimal.
 ---@field problem? string Why it may lack names, and the cure.
 ---@field handle any The `xp_dso *`.
@@ -211,8 +214,10 @@ function values.of(session)
     if not dsos[handle.id] then
       local identity = handle.identity
       local kind = DSO_KINDS[tonumber(identity.kind)]
+      local name = ffi.string(identity.name)
+      local language = kind == "runtime" and name:sub(2, -2) or IN_KERNEL[kind] and "kernel" or "native"
       dsos[handle.id] = setmetatable({
-        name = ffi.string(identity.name), path = ffi.string(identity.path), kind = kind,
+        name = name, language = language, path = ffi.string(identity.path), kind = kind,
         in_kernel = IN_KERNEL[kind] or false, handle = handle, session = session,
       }, Dso)
     end

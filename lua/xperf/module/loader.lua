@@ -21,6 +21,7 @@ loader.kinds = {
   keys = { noun = "key", compiler = "xperf.query.key" },
   scripts = { noun = "script", compiler = "xperf.script.module" },
   transforms = { noun = "transform", compiler = "xperf.stacks.transform" },
+  runtimes = { noun = "runtime", compiler = "xperf.runtime.module" },
   formats = { noun = "format", compiler = "xperf.formats" },
   commands = { noun = "command", compiler = "xperf.command.module" },
   lib = { noun = "library", compiler = "xperf.module.library" },

@@ -26,6 +26,7 @@ local TOPICS = {
   { "Samples", [[Sample SampledEvent SampledRecording Thread Symbol Dso Frame Stack Branch MemoryAccess Exact
     LiveSpec]] },
   { "Transforms", "TransformDefinition TransformFrame FrameChange" },
+  { "Runtimes", "RuntimeDefinition RuntimeDescription RuntimeBinary Walk WalkValue WalkNumber" },
   { "Counts", "CountersSpec Counters Counting CountingResult" },
 }
 

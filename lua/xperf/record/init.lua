@@ -277,8 +277,8 @@ function Recording:assess()
   if totals.throttles > 0 then
     self:note("throttled", ("the kernel throttled sampling %.0f times; lower -F, or raise -c"):format(totals.throttles))
   end
-  if self.stacks and not self.live then
-    for _, cut in ipairs(self.stacks:notes()) do self:note(cut.kind, cut.message) end
+  if self.stacks then
+    for _, note in ipairs(self.stacks:notes(self.live or false)) do self:note(note.kind, note.message) end
   end
   return totals.samples
 end

@@ -7,9 +7,11 @@
 local bit = require("bit")
 local counter = require("xperf.core.counter")
 local cut_stack_notes = require("xperf.samples.cut_stacks")
+local loader = require("xperf.module.loader")
 local maps = require("xperf.maps")
 local numbers = require("xperf.core.numbers")
 local sampling = require("xperf.record.sampling")
+local search = require("xperf.module.search")
 local stack_capture = require("xperf.core.stack_capture")
 local system = require("xperf.core.system")
 local unwinding = require("xperf.core.unwinding")
@@ -112,6 +114,15 @@ function WholeStacks:has_pieces(event)
   return self.points[event] ~= nil or self.capture ~= nil and event.captures_stacks or false
 end
 
+---Each runtime module is checked now, and is asked no more until a binary that exports its symbol is mapped.
+---@param stage xperf.Unwinding
+local function add_runtimes(stage)
+  for _, file in ipairs(search.list("runtimes")) do
+    local runtime = require("xperf.runtime.module").compile(loader.read_found(file, "runtimes"))
+    stage:add_runtime(file.name, runtime.exports, file.path)
+  end
+end
+
 ---@param plan xperf.RecordPlan
 ---@param recorder xperf.Recorder
 ---@param target xperf.Target
@@ -120,6 +131,7 @@ end
 function whole_stacks.new(plan, recorder, target, inherit)
   local stage = unwinding.new(recorder, { identified = plan.identified })
   local self = setmetatable({ stage = stage, events = plan.events, bytes_a_second = 0 }, WholeStacks)
+  add_runtimes(stage)
   self:load_capture(target, inherit)
   for _, event in ipairs(plan.events) do
     local has_pieces = self:has_pieces(event.leader and event.leader.sample_read and event.leader or event)
@@ -215,9 +227,14 @@ function whole_stacks.describe(event, attr)
   attr.precise_ip = (event.twin or event).attr.precise_ip
 end
 
+---@param is_read boolean A reader of the recording gives the notes on cut stacks.
 ---@return xperf.Note[]
-function WholeStacks:notes()
-  return cut_stack_notes(self.stage:totals())
+function WholeStacks:notes(is_read)
+  local notes = is_read and {} or cut_stack_notes(self.stage:totals())
+  for _, message in ipairs(self.stage:runtime_notes()) do
+    notes[#notes + 1] = { kind = "runtime", message = message }
+  end
+  return notes
 end
 
 ---For when the recorder has been closed.

@@ -15,6 +15,7 @@ local function is_own(symbol)
   local dso = symbol.dso
   local frame = {
     name = symbol.name, object = dso.name, path = dso.path, in_kernel = dso.in_kernel, inlined = symbol.inlined,
+    language = dso.language,
   }
   return not transform.verdict(own_code, frame).hide
 end

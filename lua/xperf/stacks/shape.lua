@@ -67,6 +67,7 @@ local function decide(self, symbol, file)
   if self.transforms[1] then
     verdict = require("xperf.stacks.transform").verdict(self.transforms, {
       name = name, object = dso.name, path = dso.path, file = file, in_kernel = dso.in_kernel, inlined = symbol.inlined,
+      language = dso.language,
     })
   end
   for _, entry in ipairs(self.globs) do

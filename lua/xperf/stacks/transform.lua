@@ -15,6 +15,7 @@ local transform = {}
 ---@field path string That object's path.
 ---@field file? string The source file, where there is debug info.
 ---@field in_kernel boolean
+---@field language string "native", "kernel", or the name of a runtime module.
 ---@field inlined boolean
 
 ---What a transform does with a frame. A string stands for `{ name = ... }`, false for `{ hide = true }`, and nothing
@@ -41,13 +42,13 @@ local transform = {}
 local TEXT, SWITCH = { type = "string" }, { type = "boolean" }
 local FRAME_FIELDS = {
   name = { type = "string", required = true }, object = TEXT, path = TEXT, file = TEXT, in_kernel = SWITCH,
-  inlined = SWITCH,
+  inlined = SWITCH, language = TEXT,
 }
 local CHANGE_FIELDS = { name = TEXT, hide = SWITCH, fold = SWITCH, prune = SWITCH }
 local STACK = { type = "list", required = true, about = "Frames, outermost first: names, or fields with values",
   of = { type = "either", forms = { TEXT, { type = "record", fields = FRAME_FIELDS } } } }
 -- A rule's lists of globs, and the field of a frame that each is for.
-local GLOB_FIELDS = { match = "name", object = "object", path = "path", file = "file" }
+local GLOB_FIELDS = { match = "name", object = "object", path = "path", file = "file", language = "language" }
 
 ---@type xperf.Schema
 transform.schema = { type = "record", fields = {
@@ -59,6 +60,7 @@ transform.schema = { type = "record", fields = {
       object = { type = "list", of = TEXT, about = "Globs for the name of the program or library" },
       path = { type = "list", of = TEXT, about = "Globs for that object's path" },
       file = { type = "list", of = TEXT, about = "Globs for the source file's path" },
+      language = { type = "list", of = TEXT, about = "Globs for its language: native, kernel or a runtime's name" },
       in_kernel = { type = "boolean", about = "Whether the frame has to be the kernel's" },
       name = { type = "string", about = "The frame's new name" },
       hide = { type = "boolean", about = "Removes the frame, so that its cost goes to the caller" },
@@ -176,6 +178,7 @@ local function names_after(compiled, stack)
     local frame = { object = "app", in_kernel = false, inlined = false }
     maps.merge(frame, type(given) == "string" and { name = given } or given)
     frame.path = frame.path or frame.object
+    frame.language = frame.language or frame.in_kernel and "kernel" or "native"
     local verdict = transform.verdict({ compiled }, frame)
     if not verdict.hide then
       if not (verdict.fold and last_folds and names[#names] == frame.name) then names[#names + 1] = frame.name end

@@ -13,7 +13,7 @@ local OF_WAITS = set_of("state wait") -- their rows are in waits.lua
 local OF_BRANCHES = set_of("mispredict in_tx abort cycles block")
 -- perf lacks these, or means something else by them.
 local NOT_IN_PERF = set_of([[tid mode host file block field slice pool namespace owner op virt_daddr
-  symbol_daddr srcline_from srcline_to event core_type caller]])
+  symbol_daddr srcline_from srcline_to event core_type caller language]])
 -- perf spells these another way, so only the sizes of the rows are compared.
 local OTHER_WORDS = set_of("addr_to symoff tgid retire_lat p_stage_cyc")
 local ADDRESSES = set_of("addr phys_daddr")
