@@ -24,7 +24,7 @@ check         how the result is known to be right:
 ]]
 local rows = {}
 
-for _, name in ipairs({ "headline", "commands", "shapes", "formats", "keys", "scripts", "tracing", "waits",
+for _, name in ipairs({ "headline", "commands", "shapes", "formats", "keys", "queries", "scripts", "tracing", "waits",
   "corpus" }) do
   local section = require("bench.rows." .. name)
   section.name = name

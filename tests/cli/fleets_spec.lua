@@ -1,4 +1,5 @@
 local cjson = require("cjson")
+local lists = require("xperf.lists")
 local reports = require("support.reports")
 local support = require("support")
 
@@ -34,6 +35,19 @@ describe("many recordings", function()
     local _, opened = report(1)
     assert.is_true(opened > 0)
     assert.same({ "40,[.] main\n\n", opened }, { report(40) })
+  end)
+
+  it("give the same shares and graphs when there are too many to keep open", function()
+    local one = reports.of_stacks({ { "main;get;read", period = 50 }, { "main;put", period = 30, tid = 102 } })
+    local function rows(copies, ...)
+      local words = { one[1] }
+      for i = 1, copies do words[i + 1] = one[3] end
+      return (reports.text(words, "-q", ...))
+    end
+    for _, flags in ipairs({ "-s pid,sym", "-s symoff -g callee", "-s caller", "--hide get", "-F tid.distinct" }) do
+      local words = lists.words(flags)
+      assert.equal(rows(2, unpack(words)), rows(20, unpack(words)), flags)
+    end
   end)
 
   it("make one export", function()

@@ -1,5 +1,6 @@
 -- A hybrid CPU's recording has each event once for each type of core. It is still one profile of the whole program.
 local diffs = require("support.diffs")
+local hardware = require("support.hardware")
 local perfdata = require("support.perfdata")
 local reports = require("support.reports")
 local support = require("support")
@@ -72,4 +73,17 @@ describe("a hybrid CPU's recording", function()
     local tables = reports.document({ public }, "-F", "samples").tables
     assert.same({ 1, counted }, { #tables, tables[1].rows[1].samples })
   end)
+end)
+
+it("record and top, with no flags on a made-up hybrid CPU, give one table of both types of core", function()
+  support.need_events()
+  local env, path = hardware.env("hybrid", "any"), support.path("default.data")
+  local busy = "taskset -c $cpu timeout 0.1 sh -c 'while :; do :; done'"
+  local workload = { "--", "sh", "-c", ("for cpu in 0 1; do %s; done; true"):format(busy) }
+  support.ok({ "record", "-o", path, unpack(workload) }, { env = env })
+  local top = { "top", "-s", "core_type", "-d", "100", unpack(workload) }
+  for _, words in ipairs({ { "report", "-s", "core_type", path }, top }) do
+    local tables = support.json(words, { env = env }).tables
+    assert.same({ 1, 2 }, { #tables, #tables[1].rows })
+  end
 end)

@@ -1,5 +1,14 @@
 local xperf = require("xperf")
 
+---With no glob, the sampled function is that of the key `sym`, and not a call that was inlined into it.
+---@param sym xperf.Symbol
+---@param glob string
+---@return boolean
+local function is_callee(sym, glob)
+  if glob == "*" then return not sym.inlined end
+  return sym.name == glob or xperf.glob_matches(glob, sym.name)
+end
+
 return xperf.sort_key {
   about = "The function that called the sampled one; caller=GLOB gives what called such a function",
   title = "Caller",
@@ -15,7 +24,7 @@ return xperf.sort_key {
         local name = call.sym.name
         -- A function that calls itself is not its own caller.
         if callee and name ~= callee then return call.sym end
-        if name == glob or xperf.glob_matches(glob, name) then callee = name end
+        if is_callee(call.sym, glob) then callee = name end
       end
     end
   end,
