@@ -33,3 +33,11 @@ bool xp_note_mapped_file(xp_writer *writer, xp_mapping_body *map, uint16_t *misc
         map->generation = xp_generation_with(map->generation, file.version);
     return true;
 }
+
+xp_held_files *xp_writer_hold_files(xp_writer *writer) {
+    if (!writer->held) {
+        writer->held = xp_held_new();
+        writer->release_held = xp_held_free;
+    }
+    return writer->held;
+}

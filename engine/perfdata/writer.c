@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "symbols/held.h"
 #include "xperf/file.h"
 
 // Small enough that its compressed form always fits in one record.
@@ -38,7 +37,8 @@ void xp_writer_free(xp_writer *writer) {
     xp_destination_close(&writer->destination);
     xp_output_deinit(&writer->pending);
     xp_output_deinit(&writer->queued_names);
-    xp_held_free(writer->held);
+    if (writer->held)
+        writer->release_held(writer->held);
     for (size_t i = 0; i < writer->events.count; i++) {
         free(writer->events.items[i].name);
         free(writer->events.items[i].ids);
@@ -57,12 +57,6 @@ bool xp_writer_is_pipe(const xp_writer *writer) {
 
 const xp_destination *xp_writer_destination(const xp_writer *writer) {
     return &writer->destination;
-}
-
-xp_held_files *xp_writer_hold_files(xp_writer *writer) {
-    if (!writer->held)
-        writer->held = xp_held_new();
-    return writer->held;
 }
 
 uint64_t xp_writer_size(const xp_writer *writer) {

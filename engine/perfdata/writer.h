@@ -37,7 +37,9 @@ struct xp_writer {
     // Unless NULL, it is shown each record of xp_writer_put.
     void (*observe)(void *observer, const void *record);
     void *observer;
-    xp_held_files *held; // or NULL
+    // NULL, or the files that the recording maps; see capture/mapped_files.c.
+    xp_held_files *held;
+    void (*release_held)(xp_held_files *held);
     xp_relay *copy;      // a namer's, which gets all that is written; or NULL
     pthread_mutex_t names_lock;
     xp_output queued_names;

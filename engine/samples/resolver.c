@@ -3,17 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "samples/stack.h"
-#include "samples/stack_ids.h"
-
-void xp_resolver_free(xp_resolver *resolver) {
-    if (!resolver)
-        return;
-    xp_stack_builder_free(resolver->builder);
-    xp_chain_cache_free(resolver->chains);
-    free(resolver);
-}
-
 void xp_resolver_fill_thread(xp_resolver *resolver, xp_thread_slot *slot, const xp_sample *sample) {
     xp_machine *machine = resolver->machine;
     *slot = (xp_thread_slot){machine->version, {0, UINT64_MAX}, .tid = sample->tid};

@@ -122,7 +122,6 @@ static inline void xp_resolve_ip(xp_resolver *resolver, xp_sample *sample) {
     sample->location = xp_location_at(resolver, xp_place_of_ip(resolver, sample));
 }
 
-void xp_resolver_free(xp_resolver *resolver);
 // For an address whose mode is not recorded.
 xp_place xp_place_of_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address);
 uint32_t xp_resolve_any(xp_resolver *resolver, const xp_sample *sample, uint64_t address);

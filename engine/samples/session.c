@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "samples/stack.h"
 #include "samples/stack_ids.h"
+#include "samples/upkeep.h"
 #include "symbols/held.h"
 #include "symbols/stored.h"
 
@@ -68,11 +70,19 @@ xp_error *xp_session_open(const char *path, int fd, const xp_session_options *op
     return NULL;
 }
 
+static void free_resolver(xp_resolver *resolver) {
+    if (!resolver)
+        return;
+    xp_stack_builder_free(resolver->builder);
+    xp_chain_cache_free(resolver->chains);
+    free(resolver);
+}
+
 void xp_session_close(xp_session *session) {
     xp_background_wait(&session->read_ahead);
     xp_order_free(session->order);
     for (unsigned i = 0; i < XP_MAX_WORKERS; i++)
-        xp_resolver_free(session->resolvers[i]);
+        free_resolver(session->resolvers[i]);
     xp_runs_deinit(&session->runs);
     xp_runs_deinit(&session->changes);
     xp_sieve_deinit(&session->sieve);

@@ -1,3 +1,5 @@
+#include "samples/upkeep.h"
+
 #include "base/clock.h"
 #include "samples/session.h"
 #include "symbols/held.h"

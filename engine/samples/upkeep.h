@@ -4,15 +4,5 @@
 
 #include "xperf/session.h"
 
-typedef struct xp_upkeep {
-    xp_held_files *held; // the recorder's, or NULL
-    bool expects_symbols;
-    size_t locations_seen;
-    uint64_t swept_at;
-    // Called for a sampled object just before its file is let go; may be NULL.
-    void (*before_release)(void *context, xp_dso *dso);
-    void *context;
-} xp_upkeep;
-
 // For when all that has been taken in so far has been dealt with, and no worker is running.
 void xp_session_keep_up(xp_session *session);

@@ -10,6 +10,7 @@
 // may call. A NULL set holds nothing.
 
 #include "symbols/elf_file.h"
+#include "symbols/process.h"
 
 xp_held_files *xp_held_new(void);
 // The set lasts until it has been freed once more than it has been shared.
@@ -42,11 +43,6 @@ void xp_held_release_due(xp_held_files *held);
 xp_elf *xp_held_binary(xp_held_files *held, const xp_dso_identity *identity);
 // A path, which the caller frees, to a jitdump or a perf map.
 char *xp_held_jit_file(xp_held_files *held, const xp_dso_identity *identity);
-
-typedef struct xp_jit_process {
-    int64_t user;        // or -1
-    uint64_t started_at; // in ns since 1970, or 0
-} xp_jit_process;
 
 // What was learnt of a process with generated code while it lived.
 xp_jit_process xp_held_jit_process(xp_held_files *held, int32_t pid);

@@ -1,5 +1,6 @@
 // Follows the processes that map held files, and lets each file go once nothing needs it.
 #include "base/clock.h"
+#include "symbols/held.h"
 #include "symbols/held_set.h"
 #include "symbols/process.h"
 

@@ -3,7 +3,8 @@
 
 #include "base/map.h"
 #include "base/parallel.h"
-#include "symbols/held.h"
+#include "symbols/elf_file.h"
+#include "symbols/process.h"
 
 typedef enum xp_held_state {
     XP_HELD_IN_USE,

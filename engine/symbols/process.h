@@ -4,6 +4,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// What is needed of a process with generated code, also once it has gone.
+typedef struct xp_jit_process {
+    int64_t user;        // or -1
+    uint64_t started_at; // in ns since 1970, or 0
+} xp_jit_process;
+
 // The number by which it knows itself, in its innermost pid namespace.
 int32_t xp_inner_pid(int32_t pid);
 // The user that it runs as, or -1.

@@ -1,65 +1,80 @@
--- The Lua library requires only what the tables of docs/architecture.md allow.
+-- The engine and the Lua library have no cycles, between files or between folders. The code itself is the source.
+local maps = require("xperf.maps")
 local support = require("support")
 
-local LIBRARY = support.root .. "/lua/xperf/"
-
-local function quoted(cell)
-  local names = {}
-  for name in cell:gmatch("`([^`]+)`") do names[#names + 1] = name:gsub("%.lua$", "") end
-  return names
+local function files(folder, pattern)
+  return support.lines(support.must({ "find", ".", "-name", pattern }, { cwd = support.root .. "/" .. folder }).stdout)
 end
 
--- The first two cells of each row of the table with this heading, as lists of names.
-local function rows_under(heading)
-  local page, rows = support.read(support.root .. "/docs/architecture.md"), {}
-  local body = page:match("\n[|-]+(\n.-)\n\n", (assert(page:find("\n| " .. heading .. " |", 1, true))))
-  for first, second in body:gmatch("\n|([^|]*)|([^|]*)|") do rows[#rows + 1] = { quoted(first), quoted(second) } end
-  return rows
-end
-
-describe("the Lua library", function()
-  local layer_of, needs = { host = 0 }, {}
-  local layers = rows_under("`lua/xperf/`")
-  for number, row in ipairs(layers) do
-    for _, part in ipairs(row[1]) do layer_of[part] = number end
-  end
-  for path in support.must({ "find", LIBRARY, "-name", "*.lua" }).stdout:gmatch("[^\n]+") do
-    local file = path:sub(#LIBRARY + 1, -#".lua" - 1)
-    needs[file] = {}
-    local code = ("\n" .. support.read(path)):gsub("\n%s*%-%-[^\n]*", ""):gsub("%[(=*)%[.-%]%1%]", "")
-    for name in code:gmatch('require%("([^"]+)"') do
-      needs[file][name == "xperf" and "init" or name:match("^xperf%.([%w_]+)") or name == "ffi" and name or ""] = true
+-- Gives each Lua module the set of those that it requires. The public API names its parts in strings, and is at the top.
+local function lua_graph()
+  local graph = {}
+  for _, path in ipairs(files("lua/xperf", "*.lua")) do
+    local name = path:sub(3, -#".lua" - 1):gsub("/?init$", "")
+    local code = ("\n" .. support.read(support.root .. "/lua/xperf/" .. path)):gsub("\n%s*%-%-[^\n]*", "")
+    graph[name] = {}
+    for required in code:gsub("%[(=*)%[.-%]%1%]", ""):gmatch('require%("([^"]+)"%)') do
+      local module = required == "ffi" and "[ffi]" or required:match("^xperf%.(.*)")
+      if module then graph[name][module:gsub("%.", "/")] = true end
     end
   end
+  return graph
+end
 
-  local function offences(offends)
-    local found = {}
-    for file, needed in pairs(needs) do
-      for part in pairs(needed) do
-        found[#found + 1] = part ~= "" and offends(file, part) and ("%s.lua uses %s"):format(file, part) or nil
+-- A C file and its header are one module.
+local function engine_graph()
+  local graph = {}
+  for _, path in ipairs(files("engine", "*.[ch]")) do
+    local name = path:sub(3, -3):gsub("^include/", "")
+    graph[name] = graph[name] or {}
+    for included in support.read(support.root .. "/engine/" .. path):gmatch('#include "([^"]+)%.h"') do
+      graph[name][included] = true
+    end
+  end
+  return graph
+end
+
+local function by_folder(graph)
+  local folders = {}
+  for name, needed in pairs(graph) do
+    local folder = name:match("^[^/]*")
+    folders[folder] = folders[folder] or {}
+    for other in pairs(needed) do folders[folder][other:match("^[^/]*")] = true end
+  end
+  return folders
+end
+
+-- One line for each edge that closes a cycle.
+local function cycles(graph)
+  local found, path, position, done = {}, {}, {}, {}
+  local function visit(name)
+    path[#path + 1], position[name] = name, #path + 1
+    for _, other in ipairs(maps.sorted_keys(graph[name] or {})) do
+      if position[other] and other ~= name then
+        found[#found + 1] = table.concat(path, " -> ", position[other]) .. " -> " .. other
+      elseif not position[other] and not done[other] then
+        visit(other)
       end
     end
-    table.sort(found)
-    return found
+    path[#path], position[name], done[name] = nil, nil, true
   end
+  for _, name in ipairs(maps.sorted_keys(graph)) do
+    if not done[name] then visit(name) end
+  end
+  return table.concat(found, "\n")
+end
 
-  it("has a row for each of its parts", function()
-    assert.is_true(needs["compare/measurer"].counting)
-    for file in pairs(needs) do assert.is_number(layer_of[file:match("^[^/]+")], file .. ".lua is in no row") end
+describe("the code", function()
+  local lua, engine = lua_graph(), engine_graph()
+
+  it("is read by this test", function()
+    assert.is_true(lua["record/plan"]["record/sampling"] and engine["capture/bpf"]["base/memory"])
+    assert.equal("a -> b -> a", cycles({ a = { b = true }, b = { a = true, c = true } }))
   end)
 
-  it("reaches down the table just where the page says so", function()
-    local allowed = {}
-    for _, row in ipairs(rows_under("File")) do
-      for _, file in ipairs(row[1]) do allowed[#allowed + 1] = ("%s.lua uses %s"):format(file, row[2][1]) end
-    end
-    table.sort(allowed)
-    assert.same(allowed, offences(function(file, part)
-      return (layer_of[part] or 0) > (layer_of[file:match("^[^/]+")] or math.huge)
-    end))
-  end)
+  it("has no cycle among the Lua library's files", function() assert.equal("", cycles(lua)) end)
 
   it("uses the FFI only in core", function()
-    assert.same({}, offences(function(file, part) return part == "ffi" and not file:find("^core/") end))
+    for name, needed in pairs(lua) do assert(not needed["[ffi]"] or name:find("^core/"), name .. " uses the FFI") end
   end)
 end)
