@@ -7,6 +7,9 @@ local system = require("xperf.core.system")
 
 local SHIPPED = support.root .. "/lua/modules/"
 
+-- The modules that need a live recording, and have tests of their own.
+local OF_TRACEPOINTS, OF_WAITS = { field = true, trace = true }, { state = true, wait = true, waits = true }
+
 -- Copies every shipped module of a kind to a site folder, as "our-NAME". Returns their names and its environment.
 local function copies_of(kind)
   local names, files = {}, {}
@@ -55,9 +58,8 @@ describe("a site's copy", function()
 
   it("of each key gives the same rows, as text and in perf's shape", function()
     local names, env = copies_of("keys")
-    local of_tracepoints = { field = true, trace = true }
     for _, name in ipairs(names) do
-      for _, shape in ipairs(of_tracepoints[name] and {} or { "--stdio", "-t," }) do
+      for _, shape in ipairs((OF_TRACEPOINTS[name] or OF_WAITS[name]) and {} or { "--stdio", "-t," }) do
         assert_same(name, env, { "report", shape, "--no-branch-stack", "-s", "NAME", recording })
       end
     end
@@ -72,10 +74,20 @@ describe("a site's copy", function()
     assert_same("trace", env, { "report", "--stdio", "-s", "NAME", path })
   end)
 
+  it("of each key and layout of waits gives the same rows", function()
+    support.need_events()
+    local path = support.path("wall.data")
+    support.ok({ "record", "--wall", "-o", path, "--", "sleep", "0.05" })
+    for _, key in ipairs({ "state", "wait" }) do
+      assert_same(key, select(2, copies_of("keys")), { "report", "--stdio", "-s", "NAME", path })
+    end
+    assert_same("waits", select(2, copies_of("layouts")), { "report", "--stdio", "--layout", "NAME", path })
+  end)
+
   it("of each layout gives the same report", function()
     local names, env = copies_of("layouts")
     for _, name in ipairs(names) do
-      for _, format in ipairs({ "text", "json" }) do
+      for _, format in ipairs(OF_WAITS[name] and {} or { "text", "json" }) do
         assert_same(name, env, { "report", "--format", format, "--layout", "NAME", recording })
       end
     end
