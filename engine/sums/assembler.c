@@ -29,7 +29,7 @@ void xp_emit_immediate(xp_assembler *out, int operation, int into, int32_t numbe
 }
 
 static void emit_wide(xp_assembler *out, int into, int kind, uint64_t number) {
-    emit(out, BPF_LD | BPF_DW | BPF_IMM, into, kind, 0, (int32_t)number);
+    emit(out, BPF_LD | BPF_DW, into, kind, 0, (int32_t)number);
     emit(out, 0, 0, 0, 0, (int32_t)(number >> 32));
 }
 

@@ -17,7 +17,7 @@ static const __u64 KERNEL_PART = -128, USER_PART = -512;
 const volatile bool never;
 
 #define ROUTINE(name, ...)                                                                         \
-    SEC("raw_tp") int stub_##name(void *context) {                                                 \
+    SEC("raw_tp") int stub_##name(void) {                                                 \
         if (never)                                                                                 \
             asm volatile("call " #name ::: "r0", "r1", "r2", "r3", "r4", "r5");                    \
         return 0;                                                                                  \
@@ -103,6 +103,7 @@ static __always_inline void note_thread_id(struct task_struct *task) {
 // These are attached after the programs that mark the target's tasks, and so run after them.
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(note_fork, struct task_struct *parent, struct task_struct *child) {
+    (void)parent;
     note_thread_id(child);
     return 0;
 }

@@ -34,7 +34,6 @@ void xp_sums_free(xp_sums *sums) {
     free(sums->open);
     xp_map_deinit(&sums->texts);
     xp_arena_deinit(&sums->text_bytes);
-    xp_map_deinit(&sums->comm_ids);
     xp_map_deinit(&sums->followed);
     free(sums);
 }
@@ -100,14 +99,17 @@ static uint64_t file_of(xp_sums *sums, const xp_trace_field *field, const xp_sam
 }
 
 static inline uint64_t comm_of(xp_sums *sums, const event *taken) {
-    if (taken->made_up)
+    if (!taken->session)
         return xp_sums_text_id(sums, taken->made_up->comm);
+    // The session's ids for strings change when it is renewed, so the text has to confirm a hit.
     uint32_t string = taken->sample->comm;
-    const xp_map_entry *known = xp_map_find(&sums->comm_ids, string);
-    if (known)
-        return known->number;
-    uint64_t id = xp_sums_text_id(sums, xp_session_string(taken->session, string));
-    return xp_map_ensure(&sums->comm_ids, string)->number = id;
+    const char *comm = xp_session_string(taken->session, string);
+    xp_known_comm *known = &sums->comms[string % XP_KNOWN_COMMS];
+    if (!known->text || strcmp(known->text, comm) != 0) {
+        known->id = xp_sums_text_id(sums, comm);
+        known->text = xp_sums_text(sums, known->id);
+    }
+    return known->id;
 }
 
 static inline uint64_t stack_of(const event *taken) {

@@ -6,6 +6,13 @@
 #include "sums/open_spans.h"
 #include "xperf/sums.h"
 
+enum { XP_KNOWN_COMMS = 256 };
+
+typedef struct xp_known_comm {
+    const char *text;
+    int64_t id;
+} xp_known_comm;
+
 struct xp_sums {
     xp_span_set *span_sets;
     xp_open_spans *open; // for each set
@@ -14,7 +21,7 @@ struct xp_sums {
 
     xp_map texts; // by id
     xp_arena text_bytes;
-    xp_map comm_ids; // by the session's string id
+    xp_known_comm comms[XP_KNOWN_COMMS]; // by the session's string id
 
     bool follows_some;
     xp_map followed;

@@ -122,7 +122,7 @@ typedef struct xp_made_up_event {
     bool is_32_bit;
 } xp_made_up_event;
 
-void xp_sums_take_made_up(xp_sums *sums, const xp_sum_program *program, xp_made_up_event *event);
+void xp_sums_take_made_up(xp_sums *sums, const xp_sum_program *program, xp_made_up_event *made_up);
 
 // Until the first call of either, every thread is measured.
 void xp_sums_follow(xp_sums *sums, uint32_t id, bool followed);

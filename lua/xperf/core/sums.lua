@@ -79,7 +79,7 @@ end
 ---@param into any An `xp_trace_field`.
 ---@param step xperf.SumStep
 local function describe_field(into, step)
-  ffi.copy(into, step.field.description, ffi.sizeof("xp_trace_field"))
+  ffi.copy(into, step.field.description, ffi.sizeof("xp_trace_field") --[[@as integer]])
   if not step.element then return end
   into.offset = into.offset + (step.element - 1) * into.element_size
   into.size, into.kind = into.element_size, C.XP_TRACE_NUMBER

@@ -107,7 +107,7 @@ local function leave_out_summed(script, options, words)
   local hooks, has_stacks = {}, false
   for _, hook in ipairs(script.hooks.sample) do
     hooks[#hooks + 1] = not hook.summed and hook or nil
-    has_stacks = has_stacks or hook.needs.stacks
+    has_stacks = has_stacks or hook.needs.stacks == true
   end
   script.hooks.sample = hooks
   local events = choose_events(recipe.of(script), options, words)

@@ -8,6 +8,8 @@ local spans = require("xperf.samples.spans")
 local wiring = {}
 
 local MOST_LISTED = 8
+local UNSEEN_32_BIT = "%s is a 32-bit program, whose calls never fire %s; "
+  .. "raw_syscalls:sys_enter and '-s syscalls' see them"
 
 ---@class xperf.Wiring
 ---@field samples table<integer, xperf.SampleHook> By event index.
@@ -16,6 +18,7 @@ local MOST_LISTED = 8
 ---@field own table<string, xperf.SampleHook> By kind: what xperf itself needs of records, whatever the filters.
 ---@field measures fun(row: any, is_fork: boolean?): boolean Whether such a record is of a chosen task.
 ---@field hiders table<integer, fun(row: any)> By event index: tells the sums of a sample that a filter hides.
+---@field notes xperf.Note[] On what the hooks could not see.
 ---@field expects_rows boolean Some hook takes samples or records.
 ---@field poll fun() To be called many times a second.
 ---@field package recorded table<xperf.Hook, xperf.RecordedEvent[]> Of the hooks that are `summed`.
@@ -177,12 +180,27 @@ local function wire_tasks(self, tasks, session)
   end)
 end
 
+---The kernel fires a single call's tracepoints only in programs of its own width.
+---@param self xperf.Wiring
+---@param script xperf.Script
+---@param view xperf.SampleView
+local function watch_for_32_bit(self, script, view)
+  local event
+  for _, hook in ipairs(script.hooks.sample) do event = event or hook.event:match("^syscalls:.*") end
+  for _, kind in ipairs(event and { "comm", "exit" } or {}) do
+    chain(self.own, kind, function(s)
+      if self.notes[1] or not view:is_32_bit() then return end
+      self.notes[1] = { kind = "coverage", message = UNSEEN_32_BIT:format(s.comm, event) }
+    end)
+  end
+end
+
 ---@param view xperf.SampleView
 ---@param wanted? xperf.TaskChoice
 ---@return xperf.Wiring
 local function unconnected(view, wanted)
   local self = {
-    samples = {}, readings = {}, records = {}, own = { lost = spans.lose_all }, hiders = {}, recorded = {},
+    samples = {}, readings = {}, records = {}, own = { lost = spans.lose_all }, hiders = {}, recorded = {}, notes = {},
   }
   function self.measures(row, is_fork)
     if not wanted then return true end
@@ -219,6 +237,7 @@ function wiring.connect(script, view, wanted)
       end)
     end
   end
+  watch_for_32_bit(self, script, view)
   self.expects_rows = (next(self.samples) or next(self.readings) or next(self.records)) ~= nil
   self.poll = script.declarations and script.declarations.running.poll or function() end
   return self

@@ -113,6 +113,7 @@ end
 ---@param rewrite fun(node: xperf.SumNode): xperf.SumNode
 ---@return xperf.Addition
 local function addition_of(sum, index, rewrite)
+  ---@type table<string, any>
   local addition = { index = index, where = sum.where, filter = sum.filter and rewrite(sum.filter) }
   for _, part in ipairs({ "keys", "amounts" }) do
     addition[part] = {}
@@ -219,8 +220,9 @@ function Compiler:at_each_event(site, plan, write)
   for _, event in ipairs(self.events_of(site)) do
     local writers = self.writers[event]
     if not writers[system_wide] then
-      writers[system_wide] = steps.writer(event, self.arch)
-      table.insert(self.programs, { event = event, system_wide = system_wide, steps = writers[system_wide].steps })
+      local writer = steps.writer(event, self.arch)
+      writers[system_wide] = writer
+      table.insert(self.programs, { event = event, system_wide = system_wide, steps = writer.steps })
     end
     self:write_site(writers[system_wide], site, plan, write)
   end

@@ -98,7 +98,7 @@ function Declarations:parse_all(texts, where)
 end
 
 ---@package
----@param given (string|table)[]
+---@param given any[]
 ---@param shared {key: string[], system_wide: boolean?}
 ---@param where xperf.Place
 ---@return xperf.SumSite[]
@@ -146,6 +146,7 @@ end
 ---@return xperf.DeclaredSpans
 function Declarations:span(given, where)
   local spec = schema.check(SPAN, given, where)
+  ---@type table<string, any>
   local declared = { partial = spec.partial or false, limit = checked_limit(spec.limit, where) }
   for _, role in ipairs({ "from", "to", "drop" }) do
     declared[role] = self:sites(spec[role] or {}, spec, where:at(role))
@@ -162,8 +163,12 @@ function Declarations:span(given, where)
   end
   table.insert(self.spans, declared)
   script_spans.enrol({
-    lose = function() return self.running and self.running:lose_spans() end,
-    move_thread = function(old, new) return self.running and self.running.engine:move_thread(old, new) end,
+    lose = function()
+      if self.running then self.running:lose_spans() end
+    end,
+    move_thread = function(old, new)
+      if self.running then self.running.engine:move_thread(old, new) end
+    end,
     left_out = function(why) return self.running and self.running:spans_left_out(why) or 0 end,
   })
   return setmetatable({ declared = declared }, { __metatable = "spans" })
@@ -177,7 +182,7 @@ end
 
 ---@package
 ---@param declared xperf.SumDeclaration
----@param keys (string|table)[]
+---@param keys any[]
 ---@return string[] names
 function Declarations:add_keys(declared, keys)
   local names, where = {}, declared.where:at("keys")
@@ -195,7 +200,7 @@ end
 
 ---@package
 ---@param declared xperf.SumDeclaration
----@param fields (string|table)[]
+---@param fields any[]
 ---@return table[] fields As a hist takes them.
 function Declarations:add_fields(declared, fields)
   local listed, where, distributions = {}, declared.where:at("fields"), 0

@@ -130,45 +130,45 @@ function Writer:field(node, slot)
   return field.kind == "string" and "letter" or described.is_signed and "number" or "unsigned"
 end
 
----@type table<string, fun(self: xperf.StepWriter, node: xperf.SumNode, slot: integer): xperf.SumType>
+---@type table<string, fun(writer: xperf.StepWriter, node: xperf.SumNode, slot: integer): xperf.SumType>
 local writers = {}
 
-function writers.constant(self, node, slot)
-  self:add({ op = "constant", slot = slot, value = node.value })
+function writers.constant(writer, node, slot)
+  writer:add({ op = "constant", slot = slot, value = node.value })
   return type(node.value) == "string" and "text" or "number"
 end
 
-function writers.kept(self, node, slot)
-  self:add({ op = "copy", slot = slot, index = self.duration + node.slot })
+function writers.kept(writer, node, slot)
+  writer:add({ op = "copy", slot = slot, index = writer.duration + node.slot })
   return node.type
 end
 
-function writers.name(self, node, slot)
-  local name, event = node.name, self.event
-  if node.side and not self.duration then self.where:fail("'%s.' is for the sums of spans", node.side) end
-  if self.duration and not node.scope and (name == "duration" or name == "ended") then
-    local ended = { op = "constant", slot = slot, value = self.unfinished and 0 or 1 }
-    self:add(name == "ended" and ended or { op = "copy", slot = slot, index = self.duration })
+function writers.name(writer, node, slot)
+  local name, event = node.name, writer.event
+  if node.side and not writer.duration then writer.where:fail("'%s.' is for the sums of spans", node.side) end
+  if writer.duration and not node.scope and (name == "duration" or name == "ended") then
+    local ended = { op = "constant", slot = slot, value = writer.unfinished and 0 or 1 }
+    writer:add(name == "ended" and ended or { op = "copy", slot = slot, index = writer.duration })
     return "number"
   end
   if not event then
-    self:add({ op = "constant", slot = slot })
+    writer:add({ op = "constant", slot = slot })
     return "none"
   end
   local of_task = node.scope ~= "fields" and not node.element and expression.TASK_VALUES[name]
   if of_task and not node.scope and event.fields[name] then
-    self.where:fail("%s has a field '%s'; write fields.%s for that, or task.%s for the running task's",
+    writer.where:fail("%s has a field '%s'; write fields.%s for that, or task.%s for the running task's",
       event.name, name, name, name)
   end
   if of_task then
-    self:read({ op = of_task.op, slot = slot })
+    writer:read({ op = of_task.op, slot = slot })
     return of_task.type
   end
   if name == "syscall" and not node.scope and steps.call_number(event) then
-    self:read({ op = "syscall", slot = slot, field = steps.call_number(event) })
+    writer:read({ op = "syscall", slot = slot, field = steps.call_number(event) })
     return "syscall"
   end
-  return node.scope == "task" and self:refuse_name(node) or self:field(node, slot)
+  return node.scope == "task" and writer:refuse_name(node) or writer:field(node, slot)
 end
 
 ---Writes an expression whose value has to be a number.
@@ -211,65 +211,65 @@ function Writer:meanings(type, value)
   return values
 end
 
-function writers.one_of(self, node, slot)
-  local type, set = self:value(node[1], slot), {}
+function writers.one_of(writer, node, slot)
+  local type, set = writer:value(node[1], slot), {}
   for i = 2, #node do
-    if node[i].op ~= "constant" then self.where:fail("one_of takes a value, and then numbers or texts in quotes") end
-    for _, value in ipairs(self:meanings(type, node[i].value)) do set[#set + 1] = value end
+    if node[i].op ~= "constant" then writer.where:fail("one_of takes a value, and then numbers or texts in quotes") end
+    for _, value in ipairs(writer:meanings(type, node[i].value)) do set[#set + 1] = value end
   end
-  self:add(#set == 1 and { op = "equal", slot = slot, value = set[1] } or { op = "one_of", slot = slot, set = set })
+  writer:add(#set == 1 and { op = "equal", slot = slot, value = set[1] } or { op = "one_of", slot = slot, set = set })
   return "number"
 end
 
-writers["not"] = function(self, node, slot)
-  self:value(node[1], slot)
-  self:add({ op = "equal", slot = slot, value = 0 })
+writers["not"] = function(writer, node, slot)
+  writer:value(node[1], slot)
+  writer:add({ op = "equal", slot = slot, value = 0 })
   return "number"
 end
 
-function writers.neg(self, node, slot)
-  return self:value({ op = "-", { op = "constant", value = 0 }, node[1] }, slot)
+function writers.neg(writer, node, slot)
+  return writer:value({ op = "-", { op = "constant", value = 0 }, node[1] }, slot)
 end
 
-writers["and"] = function(self, node, slot)
-  self:value(node[1], slot)
-  local done = self:jump("jump_if_zero", slot)
-  local type = self:value(node[2], slot)
-  self:place(done)
+writers["and"] = function(writer, node, slot)
+  writer:value(node[1], slot)
+  local done = writer:jump("jump_if_zero", slot)
+  local type = writer:value(node[2], slot)
+  writer:place(done)
   return type
 end
 
-writers["or"] = function(self, node, slot)
-  local first = self:value(node[1], slot)
-  local done = self:jump("jump_unless_zero", slot)
-  local second = self:value(node[2], slot)
-  self:place(done)
-  return self:either(first, second)
+writers["or"] = function(writer, node, slot)
+  local first = writer:value(node[1], slot)
+  local done = writer:jump("jump_unless_zero", slot)
+  local second = writer:value(node[2], slot)
+  writer:place(done)
+  return writer:either(first, second)
 end
 
-writers["if"] = function(self, node, slot)
-  self:value(node[1], slot)
-  local otherwise = self:jump("jump_if_zero", slot)
-  local first = self:value(node[2], slot)
-  local done = self:jump("jump", slot)
-  self:place(otherwise)
-  local second = self:value(node[3], slot)
-  self:place(done)
+writers["if"] = function(writer, node, slot)
+  writer:value(node[1], slot)
+  local otherwise = writer:jump("jump_if_zero", slot)
+  local first = writer:value(node[2], slot)
+  local done = writer:jump("jump", slot)
+  writer:place(otherwise)
+  local second = writer:value(node[3], slot)
+  writer:place(done)
   -- 0 is no value, whatever the other's type.
   if node[2].value == 0 or node[3].value == 0 then return node[2].value == 0 and second or first end
-  return self:either(first, second)
+  return writer:either(first, second)
 end
 
-function writers.follows(self, node, slot)
-  self:number(node[1], slot)
-  self:read({ op = "follows", slot = slot })
+function writers.follows(writer, node, slot)
+  writer:number(node[1], slot)
+  writer:read({ op = "follows", slot = slot })
   return "number"
 end
 
-function writers.file(self, node, slot)
-  self:number(node[1], slot)
-  local recorded = self.event and self.event.fields[expression.recorded_file(node)]
-  self:read({ op = "file", slot = slot, field = recorded })
+function writers.file(writer, node, slot)
+  writer:number(node[1], slot)
+  local recorded = writer.event and writer.event.fields[expression.recorded_file(node)]
+  writer:read({ op = "file", slot = slot, field = recorded })
   return "file"
 end
 
