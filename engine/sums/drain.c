@@ -220,6 +220,9 @@ static void change_sides(xp_kernel_sums *kernel) {
 // come after rows, so that every id in a row is known.
 void xp_kernel_sums_drain(xp_kernel_sums *kernel, xp_session *session) {
     xp_sums *sums = kernel->sums;
+    if (kernel->drained_since_poll && !kernel->stopped)
+        return;
+    kernel->drained_since_poll = true;
     resolve_chains(kernel, session);
     kernel->drained_at = xp_monotonic_ns();
     kernel->rows_at_drain = kernel->control->new_rows;
@@ -243,4 +246,5 @@ void xp_kernel_sums_poll(xp_kernel_sums *kernel, xp_session *session) {
         is_due |= rows * FULLNESS_TO_DRAIN > kernel->sums->sums[i].limit;
     if (is_due)
         xp_kernel_sums_drain(kernel, session);
+    kernel->drained_since_poll = false;
 }

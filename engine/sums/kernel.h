@@ -37,7 +37,7 @@ struct xp_kernel_sums {
     uint32_t text_bytes, text_limit;
 
     uint64_t drained_at, rows_at_drain, texts_at_drain;
-    bool stopped;
+    bool drained_since_poll, stopped;
     xp_map chains; // by id: an xp_kernel_text that has yet to be resolved
     xp_map stacks; // by id: the session's stack
 };

@@ -97,7 +97,7 @@ describe("a declared sum", function()
         for _, row in ipairs(seeks:rows()) do total = total + row.count end
         seeks:clear()
       end
-      script:on_interval("20ms", function() intervals = intervals + (seeks:rows()[1] and 1 or 0) take() end)
+      script:on_interval("1ms", function() intervals = intervals + (seeks:rows()[1] and 1 or 0) take() end)
       script:on_finish(function() take() print(total, intervals > 0) end)]]):format(SEEK)
     local result = support.must(("%s script -s %s --sum-in kernel -- %s")
       :format(support.quote(support.program), script_of(body), workload("seeks 600000")))
@@ -275,6 +275,11 @@ describe("a 32-bit program", function()
       end
       assert.same({ { "write", 5, 0 }, { "write", 5, 0 } }, writes)
     end)
+  end)
+
+  it("gets a note from a script whose tracepoints it never fires", function()
+    local result = support.ok({ "script", "-s", "futex", "--", program })
+    assert.matches("i386 is a 32%-bit program, whose calls never fire syscalls:sys_enter_futex", result.stderr)
   end)
 
   it("has its own calls in a hook", function()

@@ -35,7 +35,8 @@ xp_error *xp_kernel_sums_start(xp_kernel_sums *kernel);
 // Drains the maps if they are filling or have been left for long. To be called many times a second.
 // `session` follows the target's mappings, for stacks.
 void xp_kernel_sums_poll(xp_kernel_sums *kernel, xp_session *session);
-// Moves all that has been summed into the hists.
+// Moves all that has been summed into the hists. That takes some milliseconds, so between two polls
+// it is done only once, or a script with short intervals would fall ever further behind.
 void xp_kernel_sums_drain(xp_kernel_sums *kernel, xp_session *session);
 // Ends the summing. After a last drain, xp_sums_finish ends the spans that were left open.
 xp_error *xp_kernel_sums_stop(xp_kernel_sums *kernel);

@@ -56,7 +56,7 @@ local RECORD_NEEDS = { type = "record", fields = { system_wide = SWITCH, if_reco
 ---@field about string One line on what it answers.
 ---@field options table<string, any> The values of its options.
 ---@field recording xperf.SampledRecording From `on_start` on.
----@field declared_options xperf.Option[] Internal.
+---@field declared_options xperf.DeclaredOption[] Internal.
 ---@field hooks table<string, xperf.Hook[]> By kind: "sample", and each NAME of `on_NAME`.
 ---@field tasks? xperf.Tasks
 ---@field declarations? xperf.Declarations Those of `span` and `sum`.

@@ -25,6 +25,7 @@ local ONLY_SOME_CPUS = "%s was recorded with -C %s, so a span that ended on anot
 ---@field options table<string, any> The command's.
 ---@field output xperf.ScriptOutput
 ---@field notes xperf.Note[] Those that only the run itself can give.
+---@field notes_of_hooks? xperf.Note[]
 ---@field status? integer The workload's.
 ---@field live? xperf.Live
 ---@field origin? number When a live run began, on the kernel's clock.
@@ -97,6 +98,7 @@ function Run:play()
   definition.start(script, view.recording)
   system.catch_two_interrupts()
   local timers = intervals.new(script.hooks.interval, function(from, to) return view:last_wanted(from, to) end)
+  self.notes_of_hooks = wires.notes
   local time, complete, delivered = feed(view, wires, timers, self.live ~= nil)
   if self.origin then
     time = system.kernel_now() - self.origin
@@ -107,11 +109,11 @@ function Run:play()
   local sums = self:sums()
   if sums then sums.stop(time) end
   definition.finish(script, time)
-  delivered = not (sums and sums.in_kernel) and delivered or nil
+  local seen = not (sums and sums.in_kernel) and delivered or nil
   if not complete then
     table.insert(self.notes, { kind = "truncated", message = "interrupted before the end of " .. view.session.name })
   elseif not self.output.has_rows then
-    self.notes[#self.notes + 1] = require("xperf.script.empty")(script, view.session, options, delivered, self.output)
+    self.notes[#self.notes + 1] = require("xperf.script.empty")(script, view.session, options, seen, self.output)
   end
 end
 
@@ -146,6 +148,7 @@ function Run:conclude()
   end
   lists.append(notes, self.shape and self.shape:notes())
   lists.append(notes, self:sums() and self:sums().close())
+  lists.append(notes, self.notes_of_hooks)
   notes[#notes + 1] = self:note_on_missing_cpus()
   return lists.append(notes, spans.notes())
 end
@@ -161,7 +164,7 @@ return function(script, options, words, output)
   if words then self:start_live(words) end
   local ok, problem = xpcall(self.play, traceback, self)
   if not ok then
-    output:abort(problem)
+    output:abort(tostring(problem))
     if self.live then self.live.finish() end
     if self:sums() then self:sums().close() end
     error(problem, 0)

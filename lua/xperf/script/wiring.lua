@@ -136,9 +136,9 @@ local function wire_sums(self, script, view, wanted)
     on_record = function(kind, call) chain(self.own, kind, call) end,
     on_sample = function(event, system_wide, take, hide)
       chain(self.hiders, event.index, hide)
-      chain_sample(self, tasks, event, (system_wide or not tasks) and take or function(s)
+      chain_sample(self, tasks, event, tasks and not system_wide and function(s)
         if tasks:has(s.tid) then take(s) else hide(view.cursor.row) end
-      end)
+      end or take)
     end,
   })
   script.declarations:run_by(sums, script.hooks)
