@@ -81,11 +81,11 @@ local function intercept_exit(self)
     local status = code == false and 1 or tonumber(code) or 0
     if status ~= 0 then
       self:abort(("the script exited with status %d"):format(status))
-      exit(status)
+      exit(status, true)
     end
     local written, problem = pcall(function() self:finish(self.conclude and self.conclude() or {}) end)
     if not written then io.stderr:write("xperf script: ", text.inert(tostring(problem)), "\n") end
-    exit(written and 0 or 1)
+    exit(written and 0 or 1, true)
   end
   rawset(os, "exit", exit_in_order)
 end
