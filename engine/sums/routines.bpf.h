@@ -17,7 +17,7 @@ static const __u64 KERNEL_PART = -128, USER_PART = -512;
 const volatile bool never;
 
 #define ROUTINE(name, ...)                                                                         \
-    SEC("raw_tp") int stub_##name(void) {                                                 \
+    SEC("raw_tp") int stub_##name(void) {                                                          \
         if (never)                                                                                 \
             asm volatile("call " #name ::: "r0", "r1", "r2", "r3", "r4", "r5");                    \
         return 0;                                                                                  \

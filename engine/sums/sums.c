@@ -7,12 +7,12 @@
 #include "sums/values.h"
 #include "xperf/compat.h"
 
-// What a program runs on. Either `session` or `made_up` is set.
+// What a program runs on. With no session, it is made up and says itself what its task is.
 typedef struct event {
     xp_sample *sample;
     xp_session *session;
-    const xp_made_up_event *made_up;
-    bool hidden;
+    const char *comm;
+    bool is_32_bit, hidden;
 } event;
 
 xp_sums *xp_sums_new(xp_span_set *span_sets, uint32_t span_set_count, xp_sum *sums,
@@ -100,7 +100,7 @@ static uint64_t file_of(xp_sums *sums, const xp_trace_field *field, const xp_sam
 
 static inline uint64_t comm_of(xp_sums *sums, const event *taken) {
     if (!taken->session)
-        return xp_sums_text_id(sums, taken->made_up->comm);
+        return xp_sums_text_id(sums, taken->comm);
     // The session's ids for strings change when it is renewed, so the text has to confirm a hit.
     uint32_t string = taken->sample->comm;
     const char *comm = xp_session_string(taken->session, string);
@@ -115,13 +115,12 @@ static inline uint64_t comm_of(xp_sums *sums, const event *taken) {
 static inline uint64_t stack_of(const event *taken) {
     if (taken->hidden)
         return 0;
-    return taken->made_up ? taken->sample->stack
-                          : xp_session_stack_of(taken->session, taken->sample);
+    return !taken->session ? taken->sample->stack
+                           : xp_session_stack_of(taken->session, taken->sample);
 }
 
 static inline uint64_t syscall_of(const event *taken, uint64_t number) {
-    bool is_32_bit =
-        taken->made_up ? taken->made_up->is_32_bit : xp_sample_is_32_bit(taken->sample);
+    bool is_32_bit = !taken->session ? taken->is_32_bit : xp_sample_is_32_bit(taken->sample);
     return (uint32_t)number | (uint64_t)is_32_bit << XP_COMPAT_SYSCALL;
 }
 
@@ -264,7 +263,8 @@ void xp_sums_take(xp_sums *sums, const xp_sum_program *program, xp_session *sess
 
 void xp_sums_take_made_up(xp_sums *sums, const xp_sum_program *program, xp_made_up_event *made_up) {
     uint64_t slots[XP_SUM_SLOTS];
-    run(sums, program, &(event){.sample = &made_up->sample, .made_up = made_up}, slots);
+    event taken = {&made_up->sample, .comm = made_up->comm, .is_32_bit = made_up->is_32_bit};
+    run(sums, program, &taken, slots);
 }
 
 void xp_sums_lose_spans(xp_sums *sums) {
@@ -295,9 +295,7 @@ void xp_sums_move_thread(xp_sums *sums, int32_t old_tid, int32_t new_tid) {
 static void end_unfinished(xp_sums *sums, xp_open_spans *open, uint64_t *span, uint64_t time) {
     uint64_t slots[XP_SUM_SLOTS];
     take_span(open, span, slots, time);
-    xp_made_up_event none = {.comm = ""};
-    run(sums, &open->set->add_unfinished, &(event){.sample = &none.sample, .made_up = &none},
-        slots);
+    run(sums, &open->set->add_unfinished, &(event){&(xp_sample){0}, .comm = ""}, slots);
 }
 
 void xp_sums_end_thread(xp_sums *sums, int32_t tid, uint64_t time, bool hidden) {

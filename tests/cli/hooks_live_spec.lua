@@ -18,6 +18,13 @@ describe("a live script", function()
     assert.same({ "20000\t1\n", "", 3 }, { result.stdout, result.stderr, result.status })
   end)
 
+  it("finds its event when that has both modifiers and needs", function()
+    local body = [[local n = 0
+      script:on("page-faults:u", { period = 1 }, function(s) n = n + (s.sym.name == "touch" and 1 or 0) end)
+      script:on_finish(function() print(n) end)]]
+    assert.equal("300\n", live(body, "--", scripts.workload(), "toucher").stdout)
+  end)
+
   it("has the kernel apply --filter, with or without -e", function()
     local command = { "--", "sh", "-c", "exec >/dev/null; echo a; echo abc; echo abcd" }
     assert.equal("2\t1\n", live(COUNT_WRITES, "--filter", "count > 2", unpack(command)).stdout)

@@ -17,7 +17,8 @@ end
 ---@param name string
 ---@return string
 local function levels_of(name)
-  return (select(2, names.split(name)):gsub("[^ukh]", ""))
+  local modifiers = name:match("/.*/(%a+)$") or select(2, names.split(name))
+  return (modifiers:gsub("[^ukh]", ""))
 end
 
 ---@param name string

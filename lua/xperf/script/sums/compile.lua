@@ -113,8 +113,7 @@ end
 ---@param rewrite fun(node: xperf.SumNode): xperf.SumNode
 ---@return xperf.Addition
 local function addition_of(sum, index, rewrite)
-  ---@type table<string, any>
-  local addition = { index = index, where = sum.where, filter = sum.filter and rewrite(sum.filter) }
+  local addition = { index = index, where = sum.where, filter = sum.filter and rewrite(sum.filter) } --[[@as any]]
   for _, part in ipairs({ "keys", "amounts" }) do
     addition[part] = {}
     for i, node in ipairs(sum[part]) do addition[part][i] = rewrite(node) end

@@ -20,7 +20,6 @@ local in_engine = {}
 ---@param session xperf.Session
 ---@param values table<xperf.SumType, fun(key: any): any>
 local function add_places(session, values)
-  session.pins_ids = true
   function values.stack(key) return key ~= 0 and session.stacks[tonumber(key)] or nil end
   function values.sym(key) return key ~= 0 and session.symbols_at[tonumber(key)] or nil end
   function values.dso(key) return key ~= 0 and session.frames[tonumber(key)].dso or nil end
@@ -66,6 +65,7 @@ function in_engine.start(script, view, wires)
   local self = running.new(script.declarations, events_of, view.recording.arch)
   local engine, calls = self.engine, waiting.watch(self, view, wires)
   add_places(view.session, self.values)
+  view.session.pins_ids = view.session.pins_ids or self.keeps_ids
   if script.tasks then script.tasks:mirror(engine) end
   local depths = maps.memo(function() return {} end)
   for _, program in ipairs(self.compiled.programs) do

@@ -115,6 +115,7 @@ end
 ---@class xperf.LoadedSums
 ---@field kernel? xperf.KernelSums
 ---@field probes xperf.RunningProbe[]
+---@field was_refused? boolean The programs could not be loaded.
 
 ---@param loaded xperf.LoadedSums
 local function unload(loaded)
@@ -130,7 +131,7 @@ local function read_from(self, loaded, run)
   local kernel, notes = assert(loaded.kernel), {}
   self.in_kernel = true
   function self.poll()
-    run.session.pins_ids = true
+    run.session.pins_ids = run.session.pins_ids or self.keeps_ids
     kernel:poll(run.session)
   end
   function self.fetch()
@@ -172,7 +173,9 @@ local function load(self, options, target, loaded)
     loaded.probes[i] = require("xperf.probe").start(source.event, target, settings)
     source.records = loaded.probes[i].records_fd
   end
+  loaded.was_refused = true
   loaded.kernel = self.engine:in_kernel(sources, tasks_of(target, options))
+  loaded.was_refused = false
   for i, source in ipairs(probed) do loaded.probes[i]:add_program(source.loaded) end
   loaded.kernel:start()
 end
@@ -183,6 +186,7 @@ end
 ---@param target xperf.Target A command is still held.
 ---@param run {session: xperf.Session?} Has the session before any row is read.
 ---@return xperf.RunningSums? sums Nothing if the engine has to sum them.
+---@return boolean? was_refused This kernel did not take the programs, so it is unlikely to take others.
 function in_kernel.try(script, options, target, run)
   local events_of = here.events(script, target --[[@as xperf.FileScope]])
   local self = running.new(script.declarations, events_of, here.ARCH, chosen_tasks(options))
@@ -197,7 +201,8 @@ function in_kernel.try(script, options, target, run)
     return self
   end
   unload(loaded)
-  return options.sum_in == "kernel" and fail("cannot sum in the kernel: %s", problem) or nil
+  if options.sum_in == "kernel" then fail("cannot sum in the kernel: %s", problem) end
+  return nil, loaded.was_refused
 end
 
 return in_kernel

@@ -11,6 +11,7 @@ local running = {}
 ---@field engine xperf.EngineSums
 ---@field compiled xperf.CompiledSums
 ---@field values table<xperf.SumType, fun(key: any): any> What a word of a key stands for.
+---@field keeps_ids boolean Some key is a stack or a place, known by the id that the session has given it.
 ---@field in_kernel? boolean
 ---@field poll fun() Is called many times a second.
 ---@field fetch fun() Brings the engine's rows up to date.
@@ -35,6 +36,17 @@ local function plain_values(engine, arch)
   }
 end
 
+---@param compiled xperf.CompiledSums
+---@return boolean
+local function reads_places(compiled)
+  for _, program in ipairs(compiled.programs) do
+    for _, step in ipairs(program.steps) do
+      if step.op == "stack" or step.op == "place" then return true end
+    end
+  end
+  return false
+end
+
 ---Whoever sums fills in the functions that it needs, and the values of stacks and places.
 ---@param declarations xperf.Declarations
 ---@param events_of fun(site: xperf.SumSite): xperf.SummedEvent[]
@@ -47,7 +59,8 @@ function running.new(declarations, events_of, arch, chosen)
   local function nothing() end
   return setmetatable({
     declarations = declarations, compiled = compiled, engine = engine, values = plain_values(engine, arch),
-    poll = nothing, fetch = nothing, stop = nothing, close = function() return {} end,
+    keeps_ids = reads_places(compiled), poll = nothing, fetch = nothing, stop = nothing,
+    close = function() return {} end,
   }, Running)
 end
 
