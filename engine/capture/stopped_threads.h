@@ -31,5 +31,3 @@ void xp_put_thread_sample(xp_output *out, const xp_unwinding *unwinding,
 // Reads the thread's stack now, which takes the right to trace it. If the thread has not run in the
 // meantime, pass the result on; otherwise free it with xp_stack_copies_free.
 xp_stack_copy *xp_sample_stopped_thread(xp_unwinding *unwinding, const xp_stopped_thread *thread);
-// It is unwound and written in the recorder's next rounds.
-void xp_unwinding_add_stopped(xp_unwinding *unwinding, xp_stack_copy *sample);

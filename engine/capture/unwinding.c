@@ -5,7 +5,6 @@
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "capture/captured_stack.h"
-#include "capture/stopped_threads.h"
 #include "capture/whole_sample.h"
 
 enum { RECORDS_FOR_A_JOB = 256, RECORDS_FOR_A_THREAD = 4096 };

@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "capture/runtime_set.h"
 #include "capture/sample_layouts.h"
+#include "capture/stack_rings.h"
 #include "xperf/writer.h"
 
 xp_unwinding *xp_unwinding_new(const xp_unwinding_options *options);
@@ -36,3 +37,7 @@ bool xp_unwinding_take_newest(xp_unwinding *unwinding, int cpu, xp_output *recor
 void xp_unwinding_put_names(xp_unwinding *unwinding, xp_writer *writer, bool for_snapshot);
 // Forgets what has ended since the last call, which should be seconds ago.
 void xp_unwinding_sweep(xp_unwinding *unwinding);
+
+// Takes a sample from capture/stopped_threads.h, on any thread.
+// It is unwound and written in the recorder's next rounds.
+void xp_unwinding_add_stopped(xp_unwinding *unwinding, xp_stack_copy *sample);

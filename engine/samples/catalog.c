@@ -26,6 +26,8 @@ void xp_catalog_deinit(xp_catalog *catalog) {
     xp_shared_ids_deinit(&catalog->location_ids);
     xp_shared_ids_deinit(&catalog->stack_ids);
     xp_map_deinit(&catalog->function_by_identity);
+    xp_map_deinit(&catalog->functions_by_symbol);
+    xp_arena_deinit(&catalog->function_slots);
     xp_arena_deinit(&catalog->stack_bytes);
 }
 
@@ -43,6 +45,22 @@ static bool is_passed_over(const xp_catalog *catalog, xp_dso *dso, uint64_t offs
     return symbol && !xp_symbol_may_be_named(dso, symbol, catalog->sought);
 }
 
+void xp_catalog_drop_index(xp_catalog *catalog) {
+    xp_shared_ids_deinit(&catalog->location_ids);
+    catalog->lacks_index = true;
+}
+
+static void restore_index(xp_catalog *catalog) {
+    catalog->lacks_index = false;
+    for (uint32_t id = 1; id < catalog->locations.count; id++) {
+        const xp_location *location = &catalog->locations.items[id];
+        xp_id_key key = {location->offset, location->dso->id};
+        // Inlined and reshaped calls repeat the key of the location that they were made from.
+        if (!xp_shared_ids_find(&catalog->location_ids, key))
+            xp_shared_ids_add(&catalog->location_ids, key, id);
+    }
+}
+
 uint32_t xp_catalog_add_location(xp_catalog *catalog, xp_dso *dso, uint64_t offset) {
     bool merges = is_passed_over(catalog, dso, offset);
     xp_id_key key = {merges ? UINT64_MAX : offset, dso->id};
@@ -50,6 +68,8 @@ uint32_t xp_catalog_add_location(xp_catalog *catalog, xp_dso *dso, uint64_t offs
     if (id)
         return id;
     pthread_mutex_lock(&catalog->adding_location);
+    if (catalog->lacks_index)
+        restore_index(catalog);
     id = xp_shared_ids_find(&catalog->location_ids, key);
     if (!id) {
         id = catalog->locations.count;
@@ -94,15 +114,35 @@ void xp_catalog_reindex(xp_catalog *catalog) {
     }
 }
 
+// Symbols lie side by side in their objects' tables, so neighbours share an entry of the map. For a
+// million of them that takes a third of the memory and of the time of an entry for each.
+static uint32_t *function_slot(xp_catalog *catalog, const xp_symbol *symbol) {
+    enum { SLOT_BYTES = 16, SLOTS = 32 };
+    _Static_assert(sizeof *symbol >= SLOT_BYTES, "two symbols would share a slot");
+    uintptr_t place = (uintptr_t)symbol / SLOT_BYTES;
+    xp_map_entry *entry = xp_map_ensure(&catalog->functions_by_symbol, place / SLOTS);
+    if (!entry->pointer)
+        entry->pointer = xp_arena_alloc(&catalog->function_slots, SLOTS * sizeof(uint32_t));
+    return (uint32_t *)entry->pointer + place % SLOTS;
+}
+
+static uint32_t add_function(xp_catalog *catalog, xp_function function) {
+    *XP_APPEND(catalog->functions) = function;
+    return catalog->functions.count - 1;
+}
+
 uint32_t xp_catalog_function(xp_catalog *catalog, xp_function function) {
-    uintptr_t identity = function.symbol         ? (uintptr_t)function.symbol
-                         : function.inlined_name ? (uintptr_t)function.inlined_name
-                                                 : (uintptr_t)function.dso;
-    xp_map_entry *entry = xp_map_ensure(&catalog->function_by_identity, identity);
-    if (!entry->number) {
-        entry->number = catalog->functions.count;
-        *XP_APPEND(catalog->functions) = function;
+    if (function.symbol) {
+        uint32_t *slot = function_slot(catalog, function.symbol);
+        if (!*slot)
+            *slot = add_function(catalog, function);
+        return *slot;
     }
+    uintptr_t identity =
+        function.inlined_name ? (uintptr_t)function.inlined_name : (uintptr_t)function.dso;
+    xp_map_entry *entry = xp_map_ensure(&catalog->function_by_identity, identity);
+    if (!entry->number)
+        entry->number = add_function(catalog, function);
     return entry->number;
 }
 

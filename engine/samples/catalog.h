@@ -14,12 +14,15 @@ typedef struct xp_catalog {
         size_t count, capacity;
     } locations;
     xp_shared_ids location_ids;
+    bool lacks_index;
     uint32_t done_until[XP_NAMES_AND_INLINES + 1]; // how far xp_catalog_symbolise has come
     struct {
         xp_function *items;
         size_t count, capacity;
     } functions;
-    xp_map function_by_identity; // by the address of its symbol, its inlined name or its object
+    xp_map functions_by_symbol; // arrays of ids, for the symbols of each stretch of memory
+    xp_arena function_slots;
+    xp_map function_by_identity; // the others, by the address of their inlined name or their object
     struct {
         const xp_stack **items;
         size_t count, capacity;
@@ -51,6 +54,8 @@ static inline uint32_t xp_catalog_location(xp_catalog *catalog, xp_dso *dso, uin
 
 // The rest are for when no other thread is adding.
 void xp_catalog_tidy(xp_catalog *catalog);
+// Frees the index of the locations, which is made again if one is later searched for.
+void xp_catalog_drop_index(xp_catalog *catalog);
 // For when the objects have new ids, and no inlined call has been expanded yet.
 void xp_catalog_reindex(xp_catalog *catalog);
 uint32_t xp_catalog_function(xp_catalog *catalog, xp_function function);

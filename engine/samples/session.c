@@ -213,6 +213,7 @@ xp_resolver *xp_session_resolver(xp_session *session, unsigned worker) {
 }
 
 void xp_session_drop_caches(xp_session *session) {
+    xp_catalog_drop_index(&session->catalog);
     for (size_t i = 0; i < XP_MAX_WORKERS; i++)
         if (session->resolvers[i]) {
             xp_chain_cache_free(session->resolvers[i]->chains);

@@ -39,7 +39,7 @@ function browser.run(subject, first)
   terminal:close()
   if not ok then error(result, 0) end
   if subject.options.strict and not subject.monitor then
-    require("xperf.table.present").notes(subject.notes, subject.options)
+    require("xperf.formats.present").notes(subject.notes, subject.options)
   end
   return result
 end

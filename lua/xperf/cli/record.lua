@@ -140,7 +140,7 @@ return {
     local status, outcome = recording:close()
     if not ok then error(samples, 0) end
     if not options.quiet then summarise(samples, files, outcome) end
-    require("xperf.table.present").notes(recording.notes, options)
+    require("xperf.formats.present").notes(recording.notes, options)
     return status
   end,
 }

@@ -4,7 +4,7 @@ local input = require("xperf.samples.input")
 local iterator = require("xperf.samples.iterator")
 local quality = require("xperf.samples.quality")
 local shape = require("xperf.stacks.shape")
-local timeline = require("xperf.samples.timeline")
+local timeline = require("xperf.stacks.timeline")
 
 -- They shape a report's tables, and a timeline has none of those.
 local REFUSED = { "sort", "fields", "layout", "where", "percent_limit", "hierarchy", "baseline", "call_graph" }
