@@ -29,7 +29,7 @@ xp_type xp_btf_describe(const xp_probed_file *file, uint32_t id) {
     if (btf_is_int(known)) {
         type.kind = XP_TYPE_INTEGER;
         type.is_signed = btf_int_encoding(known) & BTF_INT_SIGNED;
-        type.is_character = !strcmp(type.name, "char");
+        type.is_character = type.name && !strcmp(type.name, "char");
     } else if (btf_is_any_enum(known)) {
         type.kind = XP_TYPE_INTEGER;
         type.is_signed = btf_kflag(known);

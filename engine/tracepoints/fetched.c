@@ -69,7 +69,7 @@ static void put_value(xp_output *output, const xp_trace_field *field, xp_cursor 
     }
     bool is_array = field->kind != XP_TRACE_NUMBER;
     xp_put_string(output, is_array ? "[" : "");
-    for (size_t at = 0; at + field->element_size <= xp_cursor_left(&bytes);
+    for (size_t at = 0; field->element_size && at + field->element_size <= xp_cursor_left(&bytes);
          at += field->element_size) {
         xp_put_string(output, at ? ", " : "");
         put_number(output, field, xp_trace_read(bytes, at, field->element_size));

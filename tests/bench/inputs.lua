@@ -45,6 +45,7 @@ local MAKERS = {
   ["pages.data"] = recording("-m 64M -d -c 1 -e page-faults", "perl -e '$x = q(a) x (2048 * %d)'", 200000),
   counted = function(path) support.must({ "cp", support.workload("counted.c"), path }) end,
   scan = function(path) support.must({ "gcc", "-O2", "-o", path, support.root .. "/tests/bench/programs/scan.c" }) end,
+  service = function(path) support.must({ "cp", support.workload("probed/service.c", "-O2 -g"), path }) end,
   getppid = function(path)
     support.must({ "gcc", "-O2", "-o", path, support.root .. "/tests/bench/programs/getppid.c" })
   end,

@@ -15,8 +15,15 @@ end
 describe("funclatency", function()
   before_each(probes.need_bpf)
 
+  -- Before this, a probe that follows forks has to be set in every process.
+  local function need_confinement()
+    local major, minor = support.must("uname -r").stdout:match("^(%d+)%.(%d+)")
+    if major * 100 + minor < 612 then support.skip("needs Linux 6.12") end
+  end
+
   -- The second copy runs while the probe is set in the first, and then its code is compared with its file's.
   local function beside_a_copy(program, name, waits, scene)
+    need_confinement()
     local script = support.file("beside.sh", ([[
       mkfifo gate && exec 3<>gate
       "$1" %s %s <gate >other & other=$!
@@ -111,6 +118,16 @@ describe("a function's probes", function()
   it("fire once a call where a tail call is conditional, and in a child", function()
     support.need_program("clang")
     assert.same({ 4, 4 }, counts(probes.c("-Os", "clang"), { "odd_only" }, { "fork", "doubled", "odd_only" }))
+  end)
+
+  it("stay in each process when a related one ends", function()
+    local program = probes.c()
+    local command = { "--", "taskset", "-c", require("xperf.event.cpus").online()[1], program, "siblings" }
+    local counted = support.ok({ "stat", "-x", ",", "-e", "uprobe:" .. program .. ":by_case", unpack(command) })
+    assert.matches("^1000,", counted.stderr)
+    local timed_calls =
+      support.json({ "script", "-s", "funclatency", "--function", program .. ":by_case", unpack(command) })
+    assert.equal(1000, timed_calls.tables[1].rows[1].count)
   end)
 
   it("are refused in the middle of an instruction", function()

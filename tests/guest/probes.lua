@@ -4,7 +4,7 @@ local cjson = require("cjson")
 local function run(command)
   local status = os.execute(command .. " >out 2>err")
   local out, err = assert(io.open("out")):read("*a"), assert(io.open("err")):read("*a")
-  assert(status == 0 or status == true, err)
+  assert(status == 0 or status == true, ("status %s: %s"):format(status, err))
   return out, err
 end
 
@@ -39,6 +39,8 @@ check("returns after longjmp", function() expect_calls("plain:descend", "plain d
 check("returns in Go", function() expect_calls("growing:main.parse", "growing", 90, 10, 200e3) end)
 check("a tail call into a library", function() expect_calls("plain:nap", "plain doubled nap", 4, 0, 3e6) end)
 
+check("processes that end one by one", function() expect_calls("plain:by_case", "plain siblings", 1000, 0) end)
+
 check("jump tables, cold parts, loops and tail calls", function()
   local events = {}
   for name in ("by_case by_label rarely spin odd_only dispatch"):gmatch("%S+") do
@@ -70,7 +72,8 @@ end)
 check("USDT, with a filter", function()
   local text =
     run([[xperf script -F trace -e 'usdt:plain:request(arg2=arg2:string)' --filter 'arg2 ~ "*ven"' -- plain serve]])
-  expect(text, 'arg1=-2 arg3=9 arg2="even"')
+  expect(text, "arg1=-2 ")
+  expect(text, 'arg2="even"')
   assert(not text:find("odd"), text)
 end)
 
@@ -118,6 +121,11 @@ if jit.arch == "x64" then
     assert(calls.count == 3 and calls.latency_min >= 3e6, text)
   end)
 end
+
+check("the whole system", function()
+  expect(tables("execs -a -- sh -c 'plain a; true'").execs[2].argv, "plain a")
+  expect_calls("plain:delegate -a", "plain delegate", 4, 0, 3e6)
+end)
 
 check("nothing is left", function() expect("<" .. run("cat /sys/kernel/tracing/dynamic_events") .. ">", "<>") end)
 

@@ -27,18 +27,18 @@ bool xp_fetcher_may_sleep(xp_probe_source source);
 
 xp_error *xp_fetcher_load(const xp_fetcher_options *options, const xp_bpf_target *target,
                           xp_fetcher **fetcher);
-void xp_fetcher_free(xp_fetcher *fetcher);
+void xp_fetcher_free(xp_fetcher *self);
 // Attaches the first program. `counter` is an open event of the probe, which has to outlive the
 // fetcher; a kernel function needs none.
-xp_error *xp_fetcher_attach(xp_fetcher *fetcher, int counter);
+xp_error *xp_fetcher_attach(xp_fetcher *self, int counter);
 // Attaches the second program through another such event, and sets both going. With a `program` of
 // -1 it is the one that writes samples.
-xp_error *xp_fetcher_start(xp_fetcher *fetcher, int counter, int program);
+xp_error *xp_fetcher_start(xp_fetcher *self, int counter, int program);
 // Sends a CPU's samples to this PERF_COUNT_SW_BPF_OUTPUT event.
-xp_error *xp_fetcher_set_output(xp_fetcher *fetcher, int cpu, int output);
+xp_error *xp_fetcher_set_output(xp_fetcher *self, int cpu, int output);
 // The map in which the second program finds the payload. See probes/record.bpf.h.
-int xp_fetcher_records(const xp_fetcher *fetcher);
-xp_fetch_totals xp_fetcher_totals(const xp_fetcher *fetcher);
+int xp_fetcher_records(const xp_fetcher *self);
+xp_fetch_totals xp_fetcher_totals(const xp_fetcher *self);
 
 // Starts a process that waits for this one to end, however it does, and then removes the probes of
 // `group` from the tracefs at `folder`. Gives its id.

@@ -13,7 +13,7 @@ typedef struct xp_file_facts {
     const char *search_path; // its DT_RUNPATH or DT_RPATH, or NULL
 } xp_file_facts;
 
-xp_error *xp_probed_file_open(const char *path, xp_probed_file **file, xp_file_facts *facts);
+xp_error *xp_probed_file_open(const char *path, xp_probed_file **opened, xp_file_facts *facts);
 // The running kernel, which has only types and signatures.
 xp_error *xp_probed_kernel_open(xp_probed_file **file);
 void xp_probed_file_close(xp_probed_file *file);
@@ -96,9 +96,9 @@ typedef struct xp_signature {
     bool is_irregular; // the compiler has changed how it is called
 } xp_signature;
 
-xp_type xp_describe_type(xp_probed_file *file, uint32_t type);
+xp_type xp_describe_type(xp_probed_file *file, uint32_t id);
 // These three give an array that lasts until the next such call.
-const xp_member *xp_members_of(xp_probed_file *file, uint32_t type, size_t *count);
+const xp_member *xp_members_of(xp_probed_file *file, uint32_t id, size_t *count);
 // NULL if the debug info has no function at that offset.
 const xp_member *xp_parameters_at(xp_probed_file *file, uint64_t offset, xp_signature *signature,
                                   size_t *count);

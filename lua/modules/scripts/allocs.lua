@@ -71,6 +71,8 @@ end)
 script:on_finish(function()
   for pid in pairs(live) do leave(pid) end
   local rows = by_stack:table():select("live_bytes", "bytes", "stack")
+  rows.notes = rows.count == 0 and not allocator and { { kind = "empty", message = "the command made no call to a "
+    .. "shared library's malloc; if its allocator is linked into it, name the program with --allocator" } } or nil
   xperf.write(rows:sort("-live_bytes", "-bytes"):limit(script.options.top))
 end)
 return script

@@ -25,7 +25,7 @@ script:on(options.start, { args = options.key and { key = options.key } }, funct
   running:enter(s.tid, s.time)
 end)
 
-script:on("cpu-clock", { stacks = true, period = 250000 }, function(s)
+script:on("wall", { stacks = true, period = 500000 }, function(s)
   local request = current[s.tid]
   if request then request[s.stack] = (request[s.stack] or 0) + s.period end
 end)
@@ -41,31 +41,45 @@ script:on(options["end"], function(s)
   for stack, time in pairs(request) do band.stacks[stack] = (band.stacks[stack] or 0) + time end
 end)
 
+-- Each of the program's functions, with its share of the time of the slowest requests and of the others.
+local function compare(sides)
+  local by_symbol, rows = {}, {}
+  for side, stacks in pairs(sides) do
+    local whole = 0
+    for _, time in pairs(stacks) do whole = whole + time end
+    for stack, time in pairs(stacks) do
+      local seen = {}
+      for i, frame in ipairs(stack) do
+        local row = by_symbol[frame.sym] or { sym = frame.sym.name, slowest = 0, others = 0, depth = #stack - i }
+        if not (seen[row] or frame.dso.in_kernel) then row[side] = row[side] + 100 * time / whole end
+        by_symbol[frame.sym], seen[row] = row, true
+      end
+    end
+  end
+  for _, row in pairs(by_symbol) do
+    row.difference = math.floor(row.slowest - row.others + 0.5)
+    rows[#rows + 1] = row.difference > 0 and row or nil
+  end
+  table.sort(rows, function(a, b) return a.difference > b.difference
+    or a.difference == b.difference and a.depth < b.depth end)
+  local function share(name) return { name = name, format = "percent" } end
+  return xperf.table { name = "slowest", columns = { share("slowest"), share("others"), "sym" }, rows = rows }
+end
+
 script:on_finish(function()
-  local numbers, stacks, functions, slow = {}, xperf.hist { name = "stacks", keys = { "stack" }, fields = { TIME } },
-    {}, 0
+  local numbers, sides, slow = {}, { slowest = {}, others = {} }, 0
   for number in pairs(bands) do numbers[#numbers + 1] = number end
   table.sort(numbers, function(a, b) return a > b end)
   for _, number in ipairs(numbers) do
-    local side = slow < total * options.slowest / 100 and "slowest" or "others"
-    slow = slow + (side == "slowest" and bands[number].count or 0)
-    for stack, time in pairs(bands[number].stacks) do
-      local row = functions[stack[1].sym] or { sym = stack[1].sym, slowest = 0, others = 0 }
-      functions[row.sym], row[side] = row, row[side] + time
-      if side == "slowest" then stacks:add(stack, time) end
-    end
+    local side = slow < total * options.slowest / 100 and sides.slowest or sides.others
+    slow = slow + (side == sides.slowest and bands[number].count or 0)
+    for stack, time in pairs(bands[number].stacks) do side[stack] = (side[stack] or 0) + time end
   end
-  local compared = xperf.hist { name = "slowest", keys = { "sym" }, fields = {
-    { name = "extra", format = "duration" }, { name = "slowest", format = "duration" },
-    { name = "others", format = "duration" },
-  } }
-  for sym, row in pairs(functions) do
-    local slowest, others = row.slowest / slow, row.others / math.max(total - slow, 1)
-    if slowest > 0 then compared:add(sym, slowest - others, slowest, others) end
-  end
+  local stacks, functions = xperf.hist { name = "stacks", keys = { "stack" }, fields = { TIME } }, compare(sides)
+  for stack, time in pairs(sides.slowest) do stacks:add(stack, time) end
+  functions.title = ("What sets the slowest %d of %d requests apart"):format(slow, total)
   latencies:print { limit = options.top, histograms = false }
-  compared:print { limit = options.top, title = ("Time per request, in the slowest %d of %d and in the others")
-    :format(slow, total) }
+  xperf.write(functions:limit(options.top))
   stacks:print { limit = options.top, title = "Stacks of the slowest requests" }
 end)
 return script

@@ -22,7 +22,7 @@ local function constant(prefix, name)
   return C[prefix .. name:upper()]
 end
 
----@param source "registers"|"tracepoint"
+---@param source string "registers" or "tracepoint".
 ---@return boolean
 function fetcher.may_sleep(source)
   return C.xp_fetcher_may_sleep(constant("XP_FROM_", source))
@@ -89,7 +89,7 @@ function fetcher.load(plan, places, name, target, stacks)
   if problem then return nil, problem end
   return setmetatable({
     handle = ffi.gc(handle[0], C.xp_fetcher_free), records_fd = C.xp_fetcher_records(handle[0]), arrays = arrays,
-  }, Fetcher)
+  }, Fetcher), nil
 end
 
 ---@param counter? integer

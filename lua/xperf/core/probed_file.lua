@@ -38,7 +38,7 @@ function probed_file.open(path)
   return setmetatable({
     handle = ffi.gc(handle[0], C.xp_probed_file_close), path = path, dso = facts.dso,
     machine = MACHINES[facts.machine], has_go = facts.has_go, search_path = engine.string(facts.search_path),
-  }, File)
+  }, File), nil
 end
 
 ---@return xperf.ProbedFile

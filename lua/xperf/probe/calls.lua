@@ -23,6 +23,7 @@ local calls = {}
 ---@field values xperf.Steps[] For each of the event's fields.
 
 local MOST_FOLLOWED, LONGEST_STACK_CHECK = 24, 8
+local ENDBR64 = "\243\15\30\250"
 
 -- These are brief, and so much else calls them that probing their returns would slow the whole program.
 local NOT_FOLLOWED = { "^c?free$", "^[cm]alloc$", "^_Z[dn][alw]", "^__rust_", "^__rdl_", "rustc%d+__rust_",
@@ -119,11 +120,14 @@ function calls.entries(file, offset)
     entry.offset = after_stack_check(code, whole)
     return { entry }
   end
+  -- The kernel would step over this marker, which takes longer than emulating the `push` that mostly follows.
+  if file:bytes(offset, #ENDBR64) == ENDBR64 then entry.offset = offset + #ENDBR64 end
   -- A loop that starts at the first instruction is not a call each time round.
   local places = { entry }
   for _, transfer in ipairs(whole.transfers) do
-    local condition = transfer.target == offset and transfer.condition and transfer.condition() or nil
-    if transfer.target == offset and transfer.offset ~= offset and (condition or not transfer.is_conditional) then
+    local restarts = (transfer.target == offset or transfer.target == entry.offset) and transfer.offset ~= entry.offset
+    local condition = restarts and transfer.condition and transfer.condition() or nil
+    if restarts and (condition or not transfer.is_conditional) then
       entry.role = "fires_unless_marked"
       places[#places + 1] = { file = file, offset = transfer.offset, role = "marks", condition = condition }
     end
@@ -233,7 +237,7 @@ function calls.returns(code, scope)
 end
 
 ---A number that is the same at a call's entry and its return, and differs among a process's calls in progress.
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@param is_go? boolean
 ---@return xperf.Steps
 function calls.frame(machine, is_go)

@@ -42,8 +42,8 @@ local function scalars_of(type, offset, found, depth)
 end
 
 ---Hands out registers, and then room on the stack.
----@class xperf.Assignment
----@field machine xperf.Machine
+---@class xperf.ParameterAssignment
+---@field machine xperf.ProbedCpu
 ---@field registers string[]
 ---@field used integer
 ---@field floats_left integer
@@ -98,7 +98,7 @@ end
 ---A small struct as the words that C passes it in.
 ---@param type xperf.DebugType
 ---@param scalars xperf.Scalar[]
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@return xperf.Scalar[]
 local function words_of(type, scalars, machine)
   local words = {}
@@ -122,9 +122,12 @@ local function are_like_floats(scalars)
   return #scalars >= 1 and #scalars <= 4
 end
 
----@type table<xperf.Language, fun(self: xperf.Assignment, type: xperf.DebugType): xperf.ProbeValue?>
+-- By language.
 local assign = {}
 
+---@param self xperf.ParameterAssignment
+---@param type xperf.DebugType
+---@return xperf.ProbeValue?
 function assign.c(self, type)
   local scalars, is_arm = scalars_of(type), self.machine.name == "aarch64"
   if scalars.has_destructor then return self:by_reference(type) end
@@ -136,6 +139,9 @@ function assign.c(self, type)
 end
 
 ---Rust promises no convention. It has long passed one or two scalars in a register each, and large values by address.
+---@param self xperf.ParameterAssignment
+---@param type xperf.DebugType
+---@return xperf.ProbeValue?
 function assign.rust(self, type)
   if type.size > 16 then return self:by_reference(type) end
   local scalars = scalars_of(type)
@@ -144,14 +150,17 @@ function assign.rust(self, type)
   return self:in_registers(scalars, type) or not scalars[2] and self:on_stack(type) or nil
 end
 
+---@param self xperf.ParameterAssignment
+---@param type xperf.DebugType
+---@return xperf.ProbeValue?
 function assign.go(self, type)
   local scalars = scalars_of(type)
   return not scalars.has_array and self:in_registers(scalars, type) or self:on_stack(type)
 end
 
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@param language xperf.Language
----@return xperf.Assignment
+---@return xperf.ParameterAssignment
 local function new_assignment(machine, language)
   local is_go = language == "go"
   return setmetatable({
@@ -162,7 +171,7 @@ local function new_assignment(machine, language)
 end
 
 ---@param result xperf.DebugType
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@return boolean # The caller passes an address for it.
 local function is_returned_in_memory(result, machine)
   return result.kind == "struct" and (result.size > 16 or machine.word == 4 or scalars_of(result).has_destructor)
@@ -170,7 +179,7 @@ local function is_returned_in_memory(result, machine)
 end
 
 ---@param ops {atom: integer, number: integer}[] One piece of a DWARF location.
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@return xperf.Steps? value Nothing unless it is a constant, or in a register that holds an argument.
 local function described_piece(ops, machine)
   local atom, is_value = ops[1] and ops[1].atom or 0, #ops == 2 and ops[2].atom == DW_OP.stack_value
@@ -181,7 +190,7 @@ local function described_piece(ops, machine)
 end
 
 ---@param parameter xperf.DebugMember
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@return xperf.ProbeValue?
 local function described(parameter, machine)
   local location, pieces, ops, offset = parameter.location, {}, {}, 0
@@ -202,7 +211,7 @@ local function described(parameter, machine)
 end
 
 ---@param signature xperf.Signature
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@param language xperf.Language
 ---@return table<xperf.DebugMember, xperf.ProbeValue> places Those that are not known are left out.
 function conventions.parameters(signature, machine, language)
@@ -223,7 +232,7 @@ function conventions.parameters(signature, machine, language)
 end
 
 ---@param types xperf.DebugType[] Only Go has more than one.
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@param language xperf.Language
 ---@return xperf.ProbeValue[]
 function conventions.results(types, machine, language)
@@ -246,7 +255,7 @@ end
 ---`argN` is the Nth word that is passed in an integer register, or after those on the stack. The next word goes with
 ---it, for a string's length.
 ---@param number integer
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@param language xperf.Language
 ---@return xperf.ProbeValue
 function conventions.numbered(number, machine, language)

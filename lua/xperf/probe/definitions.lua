@@ -92,7 +92,8 @@ function definitions.add(kind, is_return, sites)
         opened[site.path] = descriptor.open(site.path) or fail("cannot open %s", site.path)
       end
       local path = site.path and ("/proc/self/fd/%d:"):format(opened[site.path]) or ""
-      write(file, ("%s:%s/%s %s%s %s"):format(is_return and "r" or "p", group, name, path, site.place, site.arguments
+      write(opened[1], ("%s:%s/%s %s%s %s"):format(is_return and "r"
+        or "p", group, name, path, site.place, site.arguments
         or ""))
     end
   end)

@@ -28,7 +28,7 @@ local function open(path)
   local status = system.status(path)
   if not (status and status.regular) then return nil, "there is no file " .. path end
   local key = ("%s %d %d"):format(path, status.size, status.modified)
-  local file, problem = opened[key], nil
+  local file, problem = opened[key], nil ---@type xperf.ProbedFile?, string?
   if not file then file, problem = probed_file.open(path) end
   opened[key] = file
   if file and not file.machine then return nil, path .. " is for another kind of CPU" end
@@ -50,8 +50,8 @@ local function answers_to(path, name)
   for _, stem in ipairs({ name, "lib" .. name }) do
     local rest = base:sub(1, #stem) == stem and base:sub(#stem + 1)
     if rest and stem:find("%.so") and rest:find("^%.%d") then return true end
-    for _, ending in ipairs(rest and ENDINGS or {}) do
-      if rest:find(ending) then return true end
+    for _, ending in ipairs(ENDINGS) do
+      if rest and rest:find(ending) then return true end
     end
   end
   return false
@@ -193,12 +193,12 @@ end
 ---@param name string
 ---@return string?
 local function nearest_function(file, name)
-  local names = file:names()
+  local names, shortest = file:names(), nil
   for _, other in ipairs(names) do
     local before = other:sub(-#name) == name and other:sub(-#name - 1, -#name - 1)
-    if before == ":" or before == "." then return other end
+    if (before == ":" or before == ".") and not (shortest and #shortest <= #other) then shortest = other end
   end
-  return suggest.nearest(name, names)
+  return shortest or suggest.nearest(name, names)
 end
 
 ---@param file xperf.ProbedFile

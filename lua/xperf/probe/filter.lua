@@ -76,7 +76,7 @@ end
 local function compare(node, format)
   local field = format.field[node.field] or fail("%s", suggest.unknown("field", node.field, format.field))
   local test, is_opposite = unpack(OPERATORS[node.op])
-  local described, predicate = field.description, nil
+  local described, predicate = field.description, {}
   if field.kind == "number" then
     local sign, digits = node.value:match("^(%-?)(.*)$")
     local value = test ~= "matches" and terms.integer(digits)

@@ -58,7 +58,7 @@ local function states_of(family, name)
   end
 end
 
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@param family "x86"|"arm"
 ---@param name string
 ---@return xperf.Steps?
@@ -69,7 +69,7 @@ end
 
 local NOTRACK = 0x3e
 
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@param instruction xperf.DecodedInstruction
 ---@param before string The text of the previous one.
 ---@return table? transfer
@@ -92,7 +92,7 @@ end
 -- Returns that check a signed address, which the disassembler may not know.
 local AUTHENTICATED_RETURNS = { ["\255\11\95\214"] = true, ["\255\15\95\214"] = true }
 
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@param instruction xperf.DecodedInstruction
 ---@param before string
 ---@return table? transfer
@@ -116,7 +116,7 @@ end
 ---A breakpoint in the middle of an instruction would change the program. So the code is trusted only if all of it
 ---decodes, and if its jumps agree on where its instructions start.
 ---@param code xperf.ProbedFunction
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@return xperf.Transfer[]? transfers
 ---@return table<integer, true>|string starts Of its instructions; or else why it cannot be trusted.
 function flow.transfers(code, machine)

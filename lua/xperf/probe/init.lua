@@ -14,10 +14,12 @@ local notes = require("xperf.probe.notes")
 local open = require("xperf.event.open")
 local places = require("xperf.probe.places")
 local plan = require("xperf.probe.plan")
+local system = require("xperf.core.system")
+local targets = require("xperf.event.target")
 local tracefs = require("xperf.core.tracefs")
 
 local TYPE = require("xperf.core.numbers").EVENT
-local BPF_OUTPUT, MOST_LISTINGS = 10, 4
+local DUMMY, BPF_OUTPUT, MOST_LISTINGS = 9, 10, 4
 
 local probes = {}
 
@@ -60,6 +62,7 @@ end
 ---@param where? xperf.FileScope
 function probes.resolve(event, where)
   if event.resolved then return end
+  if not tracefs.find() and system.user_id() ~= 0 then fail("%s: probes need root; use sudo", event.name) end
   local ok, resolved = pcall(places.resolve, event.probe, where or {})
   if not ok then fail("%s: %s", event.name, resolved) end
   event.resolved, event.layout = resolved, layout.fetched(format_name(event), resolved.fields, resolved.tracepoint)
@@ -104,22 +107,40 @@ function Running:hook()
     { enable_on_exec = true })
 end
 
+-- At a context switch the kernel may exchange the inherited counters of related tasks. When one of them then ends, the
+-- other loses its breakpoints. A counter that is read with each sample stops such exchanges, from Linux 6.12 on.
+local NEVER_EXCHANGED = { inherit = true, sample_type = counter.SAMPLE.read + counter.SAMPLE.tid }
+
+---Whether breakpoints can be kept to the target. If not they are set in every process, and other tasks' hits are
+---ignored.
+---@param event xperf.Event
+---@param target xperf.Target
+---@param options xperf.ProbeOptions
+---@return boolean
+local function can_confine(event, target, options)
+  if target.kind == "cpus" or event.system_wide then return false end
+  if not options.inherit then return true end
+  local fd = counter.open(maps.merge({ type = TYPE.software, config = DUMMY }, NEVER_EXCHANGED), { pid = 0 })
+  if fd then counter.close(fd) end
+  return fd ~= nil
+end
+
 ---The kernel sets a uprobe's breakpoints in each process that has a counter of it.
 ---@private
 ---@param target xperf.Target
 ---@param options xperf.ProbeOptions
 function Running:set_breakpoints(target, options)
-  if target.kind == "cpus" or self.event.system_wide then
+  if not self.event.resolved.places[1].file then return end
+  if not can_confine(self.event, target, options) then
     self:hold({ cpu = target:cpus()[1] }, {})
     return
   end
+  local attr = maps.merge({ enable_on_exec = options.on_exec }, options.inherit and NEVER_EXCHANGED or nil)
   local seen = {}
   for _ = 1, target.kind == "command" and 1 or MOST_LISTINGS do
     local before = #self.fds
     for _, task in ipairs(target:threads()) do
-      if not seen[task.tid] then
-        self:hold({ pid = task.tid }, { inherit = options.inherit, enable_on_exec = options.on_exec })
-      end
+      if not seen[task.tid] then self:hold({ pid = task.tid }, attr) end
       seen[task.tid] = true
     end
     if #self.fds == before then return end
@@ -132,11 +153,12 @@ end
 ---@return xperf.BpfTarget
 local function tasks_of(event, target, options)
   if target.kind == "cpus" or event.system_wide then
-    local folder = event.cgroup and require("xperf.core.system").status(target.cgroup_root() .. "/" .. event.cgroup)
+    local folder = event.cgroup and system.status(targets.cgroup_root() .. "/" .. event.cgroup)
     return { cgroup_id = folder and folder.inode or nil }
   end
   -- The kernel already keeps other processes from a uprobe's programs.
-  if event.resolved.places[1].file and options.inherit and not target.tids[1] then return {} end
+  local is_uprobe = event.resolved.places[1].file ~= nil
+  if is_uprobe and options.inherit and not target.tids[1] and can_confine(event, target, options) then return {} end
   local tids = {}
   for i, task in ipairs(target:threads()) do tids[i] = task.tid end
   return {
@@ -221,7 +243,7 @@ function Running:start_plain(problem, with_fields)
   self:hook()
 end
 
----@private
+---@package
 ---@param target xperf.Target
 ---@param options xperf.ProbeOptions
 function Running:start(target, options)
@@ -252,6 +274,7 @@ function Running:start(target, options)
       self.fetcher:attach(self.fds[1])
       self.fetcher:start()
     end
+    self:set_breakpoints(target, options)
     return
   end
   if event.group and #event.group.members > 1 then fail("a probe with arguments cannot be in a group") end
@@ -259,7 +282,7 @@ function Running:start(target, options)
   self.records_fd, event.format_id, event.on_cpus = self.fetcher.records_fd, event.layout.id, true
   event.attr.type, event.attr.config = TYPE.software, BPF_OUTPUT
   self.fetcher:attach(self:hook())
-  if resolved.places[1].file then self:set_breakpoints(target, options) end
+  self:set_breakpoints(target, options)
   if not options.summed then self.fetcher:start(self:hook()) end
 end
 
@@ -335,7 +358,7 @@ local function add_frames(events)
   for _, exit in ipairs(events) do
     for _, entry in ipairs(exit.probe.is_return and not exit.group and events or {}) do
       if not entry.probe.is_return and not entry.group and function_of(entry) == function_of(exit) then
-        local frame = { arguments = arguments.parse("frame=$frame") } --[[@as xperf.Probe]]
+        local frame = maps.merge(maps.copy(exit.probe), { arguments = arguments.parse("frame=$frame") })
         probes.add_arguments(entry, frame)
         probes.add_arguments(exit, frame)
       end

@@ -2,7 +2,7 @@
 local lists = require("xperf.lists")
 local steps = require("xperf.probe.steps")
 
----@class xperf.Machine
+---@class xperf.ProbedCpu
 ---@field name string
 ---@field word integer The size of a pointer.
 ---@field pushed integer What a call puts on the stack.
@@ -67,8 +67,7 @@ for number = 0, 30 do
   ARM_NAMES["x" .. number], ARM_NAMES["w" .. number] = { "x" .. number, 8 }, { "x" .. number, 4 }
 end
 
----@type table<string, xperf.Machine>
-local machines = {
+local described = {
   x86_64 = {
     word = 8, pushed = 8, saved = X86_SAVED, narrow = x86_names(), ip = "ip", flags = "flags",
     dwarf = from_zero("ax dx cx bx si di bp sp r8 r9 r10 r11 r12 r13 r14 r15"),
@@ -85,7 +84,13 @@ local machines = {
     go_arguments = arm_registers(16), goroutine = "x28",
   },
 }
-for name, machine in pairs(machines) do setmetatable(machine, Machine).name = name end
+
+---@type table<string, xperf.ProbedCpu>
+local machines = {}
+for name, machine in pairs(described) do
+  machines[name] = setmetatable(machine, Machine)
+  machines[name].name = name
+end
 
 machines.own = machines[jit.arch == "arm64" and "aarch64" or "x86_64"]
 
@@ -137,7 +142,7 @@ end
 
 local SCALE_SHIFTS = { [""] = 0, ["1"] = 0, ["2"] = 1, ["4"] = 2, ["8"] = 3 }
 
----@param self xperf.Machine
+---@param self xperf.ProbedCpu
 ---@param text string Such as "8(%rax,%rdx,4)".
 ---@param distance_to fun(symbol: string): integer?
 ---@return xperf.Steps?
@@ -159,7 +164,7 @@ local function x86_address(self, text, distance_to)
   return address and steps.apply(address, "add", offset)
 end
 
----@param self xperf.Machine
+---@param self xperf.ProbedCpu
 ---@param text string Such as "[sp, 12]" or "[x0, x1, lsl 3]".
 ---@return xperf.Steps?
 local function arm_address(self, text)

@@ -57,13 +57,14 @@ local function of_function(probe, where)
   if type(offset) ~= "number" or not file:bytes(offset, 1) then
     fail("%s has no code at %s", file.path, probe.symbol)
   end
+  ---@cast offset integer
   local found
   if probe.is_return then
     local code = file:function_at(offset)
     if not (code and code.start == offset) then
       fail("no function of %s is known to start at 0x%x", file.path, offset)
     end
-    found = calls.returns(code, where)
+    found = calls.returns(assert(code), where)
   else
     found = calls.entries(file, offset)
   end
@@ -173,7 +174,7 @@ local function of_kernel_function(probe)
     fail("this kernel has no kprobes (CONFIG_KPROBE_EVENTS), and its BTF does not describe %s", name)
   end
   return at_one_place(probe.is_return and "function_exit" or "function_entry", probe.arguments,
-    scopes.of_kernel_function(name, signature, probe.is_return))
+    scopes.of_kernel_function(name, assert(signature), probe.is_return))
 end
 
 ---@param probe xperf.Probe

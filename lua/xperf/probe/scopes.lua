@@ -55,7 +55,7 @@ local function new_scope(word, find, known)
   end }
 end
 
----@param machine xperf.Machine
+---@param machine xperf.ProbedCpu
 ---@param name string
 ---@return xperf.ProbeValue?
 local function register_named(machine, name)
@@ -76,7 +76,7 @@ end
 ---What a function's entry or return has.
 ---@class xperf.CallSite
 ---@field name string
----@field machine xperf.Machine
+---@field machine xperf.ProbedCpu
 ---@field language xperf.Language
 ---@field is_return boolean
 ---@field signature fun(): xperf.Signature?

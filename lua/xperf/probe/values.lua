@@ -316,7 +316,7 @@ end
 ---@param path string Such as "mm.arg_start".
 ---@return xperf.Steps
 function values.member_number(value, path)
-  local scope = { word = 8 } --[[@as xperf.ProbeScope]]
+  local scope = { word = 8, find = fail }
   for name in path:gmatch("[^.]+") do value = member_of(value, name, scope) end
   return number_of(value, 8)
 end

@@ -50,6 +50,17 @@ rows[#rows + 1] = {
   check = same_count(BARS),
 }
 
+local CHURN = "./service churn {20000000}"
+
+rows[#rows + 1] = {
+  name = "added-allocs", title = "Time that `script -s allocs` adds to 20 million pairs of `malloc` and `free`",
+  job = "script -s allocs -- " .. CHURN, alone = CHURN, beside = "{service}", against = "tools", target = 10,
+  tools = { heaptrack = ("sh -c 'heaptrack -o heap \"$@\" | grep seconds' - %s"):format(CHURN) },
+  -- Its blocks are of 72 bytes on average.
+  check = common.sums_to("echo {20000000}", tallies.json("allocs", function(row) return "pairs", row.bytes / 72 end),
+    { job = "script -s allocs --format json -- " .. CHURN, share = 0.95 }),
+}
+
 rows[#rows + 1] = {
   name = "traced-true", title = "`script -s syscalls -- true`, from start to exit",
   job = "script -s syscalls -- /bin/true", against = "tools", tools = { bpftrace = bpftrace_of_calls("/bin/true") },

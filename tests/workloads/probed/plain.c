@@ -1,5 +1,6 @@
 // Functions that end in every way that C has, and take every kind of argument. Each word on the
 // command line runs one scene.
+#include <sched.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -149,6 +150,25 @@ static void open_tables(void) {
     open_table((const char *)8, NULL, 1.5, (pair){3, -4}, -5, 6, 7, 8);
 }
 
+// Four grandchildren take turns on one CPU, and end one by one after 1,000 calls in all.
+static void run_siblings(void) {
+    if (fork() == 0) {
+        for (int child = 1; child <= 4; child++) {
+            if (fork() != 0)
+                continue;
+            for (int i = 0; i < child * CALLS; i++) {
+                by_case(i);
+                sched_yield();
+            }
+            _exit(0);
+        }
+        while (wait(NULL) > 0) {
+        }
+        _exit(0);
+    }
+    wait(NULL);
+}
+
 static void play(const char *scene) {
     static const struct {
         const char *name;
@@ -181,6 +201,8 @@ static void play(const char *scene) {
         wait(NULL);
         exit(0);
     }
+    if (!strcmp(scene, "siblings"))
+        run_siblings();
     if (!strcmp(scene, "wait") && puts("ready") >= 0 && !fflush(stdout))
         getchar();
 }

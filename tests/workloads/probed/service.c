@@ -56,7 +56,9 @@ KEPT void answer(void) {
 }
 
 KEPT void rebuild_cache(void) {
-    work(0.05);
+    work(0.025);
+    usleep(25000);
+    kept = NULL;
 }
 
 KEPT void empty(void) {
