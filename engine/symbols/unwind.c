@@ -12,6 +12,9 @@
 
 enum { CACHE_SIZE = 1 << 14, DEEPEST = XP_MOST_UNWOUND_FRAMES, LARGEST_FRAME = 1 << 26 };
 
+// Stands for one frame whose function is not known, and shows as [unknown].
+enum { NO_CODE = 1 };
+
 typedef struct architecture {
     uint8_t word, sp, fp, register_count;
     uint8_t pc_bit, bits[XP_REGISTER_COUNT]; // where the kernel's mask has each DWARF register
@@ -237,6 +240,16 @@ static size_t chain_index_of(xp_unwinder *unwinder, uint64_t wanted) {
     return 0;
 }
 
+// An address in the function that the call before a return address went to. For a call through a
+// pointer it is NO_CODE.
+static uint64_t callee_before(const xp_unwinder *unwinder, uint64_t return_address) {
+    const xp_unwind_input *input = unwinder->input;
+    uint64_t offset;
+    xp_dso *dso = input->resolve(input->context, return_address - 1, &offset);
+    uint64_t callee = dso ? xp_go_callee_at(dso, offset) : 0;
+    return callee ? return_address - 1 - offset + callee : NO_CODE;
+}
+
 // Goes on from the frame at `depth`, whose return address is not in the copies.
 static xp_stack_end follow_frame_chain(xp_unwinder *unwinder, size_t depth, size_t limit,
                                        size_t *count) {
@@ -256,7 +269,13 @@ static xp_stack_end follow_frame_chain(xp_unwinder *unwinder, size_t depth, size
         unwinder->addresses[(*count)++] = address + rule->planted;
         if (rule->outermost)
             return XP_STACK_WHOLE;
-        if (!keeps_frame_pointer(unwinder, rule))
+        // A few of Go's functions call on with no frame, so the chain lacks the one that called
+        // them.
+        bool hides_caller = rule->is_go && !rule->has_frame_record;
+        if (hides_caller && index + 1 < input->frame_chain_count && *count < limit)
+            unwinder->addresses[(*count)++] =
+                callee_before(unwinder, xp_load64(input->frame_chain + 8 * index + 8));
+        else if (!keeps_frame_pointer(unwinder, rule))
             break;
     }
     return short_end;
@@ -293,9 +312,7 @@ static xp_stack_end pass_lost_caller(xp_unwinder *unwinder, size_t depth, size_t
         xp_map_ensure(&unwinder->switch_callers, key)->number =
             xp_go_switch_caller(dso, offset, callee_offset);
     uint64_t caller = xp_map_find(&unwinder->switch_callers, key)->number;
-    if (!caller)
-        return XP_STACK_BROKEN;
-    unwinder->addresses[(*count)++] = address - offset + caller;
+    unwinder->addresses[(*count)++] = caller ? address - offset + caller : NO_CODE;
     return follow_frame_chain(unwinder, depth, limit, count);
 }
 

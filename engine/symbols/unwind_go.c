@@ -21,14 +21,16 @@ static bool is_frameless_switch(const xp_go_table *table, const xp_go_function *
            xp_go_frame_size(table, function, (function->start + function->end) / 2) == 0;
 }
 
-static bool follows_call_to_switch(xp_object *object, const xp_go_table *table, uint64_t offset,
-                                   uint64_t address) {
+// For a direct x86 call whose last byte is at `offset`.
+static bool find_callee(xp_object *object, const xp_go_table *table, uint64_t offset,
+                        xp_go_function *callee) {
     enum { CALL = 0xe8, CALL_SIZE = 5 };
     const uint8_t *call = xp_dso_code(&object->dso, offset + 1 - CALL_SIZE, CALL_SIZE);
-    xp_go_function callee;
-    return call && call[0] == CALL &&
-           xp_go_function_at(table, address + 1 + (int32_t)xp_load32(call + 1), &callee) &&
-           is_frameless_switch(table, &callee);
+    if (!call || call[0] != CALL)
+        return false;
+    uint64_t target =
+        xp_segments_address(&object->segments, offset) + 1 + (int32_t)xp_load32(call + 1);
+    return xp_go_function_at(table, target, callee) && callee->start == target;
 }
 
 static xp_unwind_rule x86_64_rule(int32_t size, bool switches) {
@@ -73,12 +75,14 @@ bool xp_go_unwind_rule(xp_object *object, uint64_t offset, xp_unwind_rule *rule)
     *rule = machine == EM_X86_64 ? x86_64_rule(size, switches) : arm64_rule(size, switches);
     rule->changes_stack = switches;
     rule->has_frame_record = size > 0;
+    rule->is_go = true;
     rule->outermost = begins_stack(&function);
     // The runtime makes it look as if the interrupted instruction had called these.
     rule->signal =
         is_named(&function, "runtime.asyncPreempt") || is_named(&function, "runtime.sigpanic0");
-    rule->calls_switch =
-        machine == EM_X86_64 && follows_call_to_switch(object, table, offset, address);
+    xp_go_function callee;
+    rule->calls_switch = machine == EM_X86_64 && find_callee(object, table, offset, &callee) &&
+                         is_frameless_switch(table, &callee);
     return true;
 }
 
@@ -111,4 +115,14 @@ uint64_t xp_go_switch_caller(xp_dso *dso, uint64_t offset, uint64_t callee) {
         end = strstr(name, ".func");
     }
     return end ? find_function(object, table, name, end - name) : 0;
+}
+
+uint64_t xp_go_callee_at(xp_dso *dso, uint64_t offset) {
+    xp_object *object = xp_reader_of(dso);
+    XP_ASK(object);
+    xp_object_open(object);
+    const xp_go_table *table = xp_object_go_table(object);
+    xp_go_function callee;
+    bool found = table && find_callee(object, table, offset, &callee);
+    return found ? xp_segments_offset(&object->segments, callee.start) + 1 : 0;
 }

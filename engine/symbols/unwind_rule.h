@@ -36,6 +36,7 @@ typedef struct xp_unwind_rule {
             uint32_t skips_caller : 1;     // it uses its caller's frame record as its own
             uint32_t calls_switch : 1;     // it has called a function that `skips_caller`
             uint32_t inferred : 1;         // from the instructions, for lack of tables
+            uint32_t is_go : 1; // so its caller has a frame record, even if it has none itself
         };
     };
     xp_value_rule registers[XP_REGISTER_COUNT];
