@@ -28,7 +28,7 @@ end
 describe("a server's count of requests", function()
   it("gives its 20 faults for each in the total, each busy interval, the summary and the recording", function()
     local folder = site("{ file: served.txt, kind: counter }")
-    local _, live = json(("record -M m.yaml -I 50 --summary %s served.txt 4000 20"):format(server()), folder)
+    local _, live = json(("record -M m.yaml -I 30 --summary %s served.txt 8000 20"):format(server()), folder)
     local busy = 0
     for _, document in ipairs(live) do
       if (document.counters[1].value or 0) > 1500 then
@@ -163,6 +163,46 @@ describe("stat record", function()
     end
     local piped = ("%s stat record -o - -e faults -M m.yaml --param requests=600 true | %s stat report -x, -i -")
     assert.matches("2%.000,m", support.must(piped:format(support.program, support.program), folder).stderr)
+  end)
+end)
+
+describe("saved counts", function()
+  local folder
+  local function query(spec)
+    local code = ("local x = require('xperf') print(x.json(x.query('perf.data', %s):plain().rows))"):format(spec)
+    local result = support.xperf({ "lua", support.file("query.lua", code) }, folder)
+    return result.status == 0 and require("cjson").decode(result.stdout) or result.stderr
+  end
+
+  setup(function()
+    folder = site("{ file: 'served.{tid}' }", nil, { ["brief.lua"] = [[return require("xperf").format {
+      about = "One",
+      write = function(document, out) out:write("per=", document.tables[2]:row(1).value or 0) end }]] })
+    json(("record -M m.yaml --per-thread -I 20 %s served.%%d 300 20 40"):format(server()), folder)
+  end)
+
+  it("are a table for xperf.query, with a column for each event and metric", function()
+    local total, threads = query("{}")[1], query("{ group_by = { 'tid' }, order_by = { '-per' }, limit = 2 }")
+    assert_within_5_percent(30, total.per)
+    assert_within_5_percent(40, threads[1].per)
+    assert_within_5_percent(20, threads[2].per)
+    local sum = 0
+    for _, row in ipairs(query("{ columns = { 'time', 'page-faults' } }")) do sum = sum + (row["page-faults"] or 0) end
+    assert.equal(total["page-faults"], sum)
+    local process = query([[{ group_by = { "pid" }, columns = {
+      "per", "elapsed_seconds", { name = "twice", formula = '2 * "page-faults"' } } }]])[1]
+    assert.equal(2 * sum, process.twice)
+    assert.is_nil(process.per)
+  end)
+
+  it("refuse what is for samples", function()
+    assert.matches("unknown key of counts 'sym'", query("{ group_by = { 'sym' } }"))
+    assert.matches("'children' does not apply", query("{ children = true }"))
+  end)
+
+  it("go through a site's format", function()
+    local result = counting.run("report --total --summary --format ./brief.lua", folder)
+    assert_within_5_percent(30, tonumber(result.stderr:match("per=([%d.]+)$")))
   end)
 end)
 

@@ -16,15 +16,16 @@ static void *serve(void *pages) {
     size_t size = atol(pages) * getpagesize();
     char path[256];
     snprintf(path, sizeof path, words[1], gettid());
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_TRUNC, 0644);
     for (long served = 1; served <= atol(words[2]); served++) {
         char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         for (size_t at = 0; at < size; at += getpagesize())
             ((volatile char *)memory)[at] = 1;
         munmap(memory, size);
-        int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
-        dprintf(fd, "%ld\n", served);
-        close(fd);
+        if (ftruncate(fd, 0) == 0)
+            dprintf(fd, "%ld\n", served);
     }
+    close(fd);
     return NULL;
 }
 

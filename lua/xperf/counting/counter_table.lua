@@ -25,8 +25,7 @@ local counter_table = {}
 local MISSING = 0 / 0
 -- Below this percentage, a counter missed more time than switching it on and off accounts for.
 local FULL_SHARE = 99.99
-local NUMBERS = { "value", "running", "spread", "run_time", "run_share", "cpus" }
-local TEXTS = { "reason", "source", "members" }
+local NUMBERS = { "value", "running", "run_time", "run_share", "cpus" }
 
 ---@param rows xperf.MergedRow[]
 ---@param notes xperf.Notes
@@ -95,10 +94,11 @@ end
 ---@return any positions Of the rows, scope by scope and merged row by merged row; 0 where there is none.
 function CounterTable:fill(round, spread_of)
   local rows, most = self.rows, #round.scopes * #self.rows
-  local made, positions = keyed_rows.new(most, NUMBERS, TEXTS), vector.positions(most)
-  local values, shares, spreads = made.vectors.value.numbers, made.vectors.running.numbers, made.vectors.spread.numbers
+  local made, positions = keyed_rows.new(most, NUMBERS), vector.positions(most)
+  local values, shares = made.vectors.value.numbers, made.vectors.running.numbers
   local run_times, run_shares = made.vectors.run_time.numbers, made.vectors.run_share.numbers
   local cpu_counts = made.vectors.cpus.numbers
+  made.vectors.spread = spread_of and vector.numbers(most)
   for scope, key in ipairs(round.scopes) do
     for number = 1, round.idle and round.idle[key] and 0 or #rows do
       local row = rows[number]
@@ -113,7 +113,7 @@ function CounterTable:fill(round, spread_of)
         local index, share = made:add(scope, number), running < enabled and 100 * running / enabled or 100
         positions[(scope - 1) * #rows + number - 1] = index + 1
         values[index], shares[index] = value and in_unit(value, first.scale) or MISSING, value and share or 0
-        spreads[index] = value and spread_of and spread_of(key, row) or MISSING
+        if spread_of then made.vectors.spread:set(index + 1, value and spread_of(key, row)) end
         run_times[index], run_shares[index], cpu_counts[index] = running, share, cpus
         if absence then made:put("reason", index, absence.status .. ": " .. absence.reason) end
         if share < FULL_SHARE then self.notes:add_multiplexed(row.name, share, self.scales) end

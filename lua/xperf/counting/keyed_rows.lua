@@ -7,6 +7,7 @@ local vector = require("xperf.core.vector")
 
 ---@class xperf.KeyedRows
 ---@field count integer
+---@field most integer
 ---@field scopes any For each row, the position of its scope.
 ---@field subjects any Likewise.
 ---@field vectors table<string, xperf.Vector> The columns that are filled row by row.
@@ -15,6 +16,7 @@ Rows.__index = Rows
 
 local keyed_rows = {}
 
+local NO_VALUES = dictionary.of({})
 local TIME = { name = "time", format = "number", digits = 3 }
 local SCOPE, ABOUT = { name = "scope", internal = true }, { name = "about", internal = true }
 
@@ -51,12 +53,11 @@ end
 
 ---@param most integer Rows.
 ---@param numbers string[] The columns of numbers to fill.
----@param texts string[] The other ones.
 ---@return xperf.KeyedRows
-function keyed_rows.new(most, numbers, texts)
-  local self = { count = 0, scopes = vector.positions(most), subjects = vector.positions(most), vectors = {} }
+function keyed_rows.new(most, numbers)
+  local self = { count = 0, most = most, vectors = {} }
+  self.scopes, self.subjects = vector.positions(most), vector.positions(most)
   for _, name in ipairs(numbers) do self.vectors[name] = vector.numbers(most) end
-  for _, name in ipairs(texts) do self.vectors[name] = vector.ids(most, dictionary.new()) end
   return setmetatable(self, Rows)
 end
 
@@ -69,12 +70,13 @@ function Rows:add(scope, subject)
   return index
 end
 
----@param name string One of the `texts`.
+---Fills a cell of a column that few rows have a value in.
+---@param name string
 ---@param index integer
 ---@param value any
 function Rows:put(name, index, value)
-  local texts = self.vectors[name]
-  texts.ids[index] = texts.dictionary.id_of(value)
+  self.vectors[name] = self.vectors[name] or vector.ids(self.most, dictionary.new())
+  self.vectors[name]:set(index + 1, value)
 end
 
 ---@param layout xperf.RowLayout
@@ -94,9 +96,11 @@ function Rows:table(layout, round, with_time)
     round.scope_vectors[column] = values
     table.insert(entries, { column, values:pick(self.scopes, count) })
   end
+  local has_each_once, empty = #round.scopes == 1 and count == #layout.subjects, vector.ids(count, NO_VALUES)
   for _, column in ipairs(layout.columns) do
-    local fixed = layout.fixed[column.name]
-    local values = fixed and fixed:pick(self.subjects, count) or self.vectors[column.name]
+    local values = layout.fixed[column.name]
+    if values and not has_each_once then values = values:pick(self.subjects, count) end
+    values = values or self.vectors[column.name] or empty
     values.count = count
     table.insert(entries, { column, values })
   end

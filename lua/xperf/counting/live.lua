@@ -44,9 +44,9 @@ end
 ---So the JIT and the collector wait until the plan is made, and the JIT is left off unless there is much to loop over.
 ---@param wanted xperf.PlanRequest
 ---@param settings xperf.RunSettings
+---@param has_jit boolean
 ---@return xperf.CountingPlan
-local function plan_quickly(wanted, settings)
-  local has_jit = jit.status()
+local function plan_quickly(wanted, settings, has_jit)
   jit.off()
   if wanted.metrics then require("xperf.host").expect_large_start() end
   local plan = plans.new(wanted)
@@ -100,7 +100,8 @@ return function(options, words, show, writer)
   options.command = words[1] and table.concat(words, " ")
   local target = targets.new(options, words)
   local settings, runs, wanted = settings_of(options, target), options["repeat"] or 1, request.plan(options, target)
-  local plan = plan_quickly(wanted, settings)
+  local has_jit = jit.status()
+  local plan = plan_quickly(wanted, settings, has_jit)
   if writer and not plan.events[1] then
     wanted.events = { "duration_time" } -- a recording needs an event
     plan = plans.new(wanted)
@@ -144,5 +145,6 @@ return function(options, words, show, writer)
     if cut_short then break end
   end
   if wholes[1] then show(evaluation:mean(wholes)) end
+  if has_jit then jit.on() end
   return status, evaluation
 end

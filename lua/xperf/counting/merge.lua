@@ -149,6 +149,10 @@ function merge.read(row, round, scope)
     local value, absence = merge.read_samples(row, round, scope)
     return value, absence, 0, 0, 0
   end
+  if not (members[2] or first.failure or first.dropped) then -- the usual case, for which the JIT needs no loop
+    local value, enabled, running, cpus = round:count(scope, first)
+    if running > 0 then return value, nil, enabled, running, cpus end
+  end
   local sum, enabled, running, cpus, present = 0, 0, 0, 0, false
   for i = 1, #members do
     local failure = members[i].failure

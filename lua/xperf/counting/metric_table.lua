@@ -40,7 +40,7 @@ MetricTable.__index = MetricTable
 local metric_table = {}
 
 local MISSING = 0 / 0
-local NUMBERS, TEXTS = { "value", "counter" }, { "reason", "flag", "bottleneck", "sample", "locate" }
+local NUMBERS = { "value", "counter" }
 
 ---What follows from the counters that a use has.
 ---@param use xperf.MetricUse
@@ -136,10 +136,10 @@ end
 ---@param made xperf.KeyedRows
 ---@param first integer
 function MetricTable:mark_bottlenecks(made, first)
-  local topdown, results = require("xperf.metric.topdown"), {}
+  local topdown, results, flags = require("xperf.metric.topdown"), {}, made.vectors.flag
   for index = first, made.count - 1 do
     table.insert(results, { use = self.uses[made.subjects[index]], index = index,
-      value = made.vectors.value:value(index + 1), flag = made.vectors.flag:value(index + 1) })
+      value = made.vectors.value:value(index + 1), flag = flags and flags:value(index + 1) })
   end
   topdown.judge(results)
   for _, result in ipairs(results) do
@@ -184,7 +184,7 @@ end
 ---@param counter_positions any As `CounterTable:fill` gives them.
 ---@return xperf.KeyedRows
 function MetricTable:fill(round, counter_positions)
-  local made = keyed_rows.new(#round.scopes * #self.uses, NUMBERS, TEXTS)
+  local made = keyed_rows.new(#round.scopes * #self.uses, NUMBERS)
   local sums = self.has_inputs and require("xperf.counting.input_sums").of(round, self.notes) or nil
   self.operands.round, self.operands.inputs = round, sums
   for scope, key in ipairs(round.scopes) do

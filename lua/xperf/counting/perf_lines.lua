@@ -20,11 +20,14 @@ local perf_lines = {}
 
 local RATES = { "/sec", "K/sec", "M/sec", "G/sec" }
 local NONE = {}
+local STATUSES = maps.memo(function(reason) return "<" .. reason:match("^[^:]*") .. ">" end)
 
 ---@param tbl xperf.Table
 ---@return table<string, any[]>
 local function lists_of(tbl)
-  return maps.memo(function(name) return tbl:has(name) and tbl:values(name) or NONE end)
+  return maps.memo(function(name)
+    return tbl:has(name) and tbl:vector(name):has_values() and tbl:values(name) or NONE
+  end)
 end
 
 ---@param scopes integer[] That of each row, in order.
@@ -126,7 +129,7 @@ end
 ---@return string
 function Lines:count(counter, style)
   local value, about = self.counters.value[counter], self.counters.about[counter]
-  if not value then return "<" .. self.counters.reason[counter]:match("^[^:]*") .. ">" end
+  if not value then return STATUSES[self.counters.reason[counter]] end
   if style == "json" then return ("%.6f"):format(value) end
   local has_fraction = about.fractional or about.sampled and (style == "field" or value % 1 ~= 0)
   local digits = (has_fraction and "%.2f" or "%.0f"):format(value)

@@ -26,6 +26,7 @@ local vector = require("xperf.core.vector")
 ---@field events xperf.CountedEvent[]
 ---@field scopes xperf.Scope[]
 ---@field counts xperf.Table A row for each `scope` and `event` that has counters.
+---@field package event_count integer
 ---@field package positions any Those of the rows, scope by scope and event by event.
 ---@field package arrays table<string, any> The numbers of the table's measures.
 local Round = {}
@@ -67,7 +68,7 @@ function round.new(counts, all_scopes, fields)
   local self = setmetatable(fields, Round) --[[@as xperf.Round]]
   local event_count, event_ids = #self.events, counts:vector("event").ids
   local scope_ids = all_scopes[2] and counts:vector("scope").ids
-  self.counts, self.scopes, self.arrays = counts, all_scopes, {}
+  self.counts, self.scopes, self.arrays, self.event_count = counts, all_scopes, {}, event_count
   self.positions = vector.positions(#all_scopes * event_count)
   for row = 0, counts.count - 1 do
     self.positions[(scope_ids and scope_ids[row] - 1 or 0) * event_count + event_ids[row] - 1] = row + 1
@@ -84,7 +85,7 @@ end
 ---@return number running
 ---@return number cpus
 function Round:count(scope, event)
-  local row, arrays = self.positions[(scope - 1) * #self.events + event.index - 1] - 1, self.arrays
+  local row, arrays = self.positions[(scope - 1) * self.event_count + event.index - 1] - 1, self.arrays
   if row < 0 then return nil, 0, 0, 0 end
   return arrays.value[row], arrays.enabled[row], arrays.running[row], arrays.cpus[row]
 end

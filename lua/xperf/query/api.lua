@@ -45,7 +45,6 @@ local function run(paths, given, place, default_keys)
   local checked, options = schema.check(SPEC, given or {}, place), { graphs = true, keeps_empty = true }
   for name in pairs(OPTIONS) do options[name] = checked[name] end
   local spec = layout.section(checked, place)
-  if not spec.group_by and not spec.columns then spec.group_by = default_keys end
   if paths[2] and spec.baseline then spec.places.baseline:fail("the first argument is the baseline; leave this out") end
   if spec.baseline == true then spec.places.baseline:fail("'baseline' needs the path of a recording here") end
   options.children = spec.children
@@ -54,6 +53,12 @@ local function run(paths, given, place, default_keys)
   if paths[2] or spec.baseline then input.expect_several(options) end
   local sides = {}
   for i, own in ipairs(paths) do sides[i] = prepare.side(own, options) end
+  local session = sides[1][1].session
+  if session and input.holds_counts(session) then
+    if paths[2] or paths[1][2] then place:fail("%s holds counts, which are read one file at a time", session.name) end
+    return require("xperf.query.counts")(paths[1][1], spec, checked)
+  end
+  if not spec.group_by and not spec.columns then spec.group_by = default_keys end
   local sections = prepare.sections({ spec }, sides, options, prepare.key_finder(sides))
   if spec.event then events.check_glob(spec.event, sides[1], spec.places.event) end
   local document = query.new(sections, options):read():document()
@@ -64,7 +69,8 @@ local function run(paths, given, place, default_keys)
 end
 
 ---Sums the samples of one or more recordings by some keys, on all cores. The result is the table of the first event
----that has samples, unless `event` names another.
+---that has samples, unless `event` names another. Of counts that `stat record` saved, each event and metric
+---is a column.
 ---@param paths string|string[]
 ---@param spec? xperf.QuerySpec By default rows are by `sym`.
 ---@return xperf.Table

@@ -77,6 +77,13 @@ function input.names(words)
   return names
 end
 
+---@param opened xperf.Session
+---@return boolean # Whether it is from `stat record`.
+function input.holds_counts(opened)
+  local first = opened.events[1]
+  return opened:feature(require("xperf.core.numbers").FEATURE.stat) ~= nil or not first.has.ip and not first.has.time
+end
+
 ---@param path? string
 ---@return string|{fd: integer, name: string}
 local function source_of(path)
