@@ -15,6 +15,7 @@ enum { POLL_REQUEST, POLL_DECISIVE, POLL_WATCHED, POLL_STACKS, POLL_RINGS };
 xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **recorder) {
     xp_recorder *made = xp_alloc(1, sizeof *made);
     made->options = *options;
+    made->tasks = xp_tasks_new();
     made->decisive_fd = -1;
     made->request_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     made->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -43,7 +44,7 @@ void xp_recorder_free(xp_recorder *recorder) {
         xp_unwinding_free(recorder->unwinding);
     close(recorder->request_fd);
     close(recorder->ended_fd);
-    xp_followed_tasks_deinit(&recorder->tasks);
+    xp_tasks_free(recorder->tasks);
     xp_screen_deinit(&recorder->screen);
     xp_readings_deinit(&recorder->readings);
     xp_output_deinit(&recorder->round);
@@ -73,7 +74,7 @@ void xp_recorder_drop_rings(xp_recorder *recorder) {
 
 static xp_stand_ins *stand_ins_of(xp_recorder *recorder) {
     if (!recorder->stand_ins)
-        recorder->stand_ins = xp_stand_ins_new(&recorder->options, &recorder->tasks);
+        recorder->stand_ins = xp_stand_ins_new(&recorder->options, recorder->tasks);
     return recorder->stand_ins;
 }
 
@@ -109,13 +110,13 @@ void xp_recorder_observe(xp_recorder *recorder, xp_writer *writer) {
 
 void xp_recorder_follow(xp_recorder *recorder, int tid) {
     const xp_recorded_counter *tracker = &recorder->counters.items[recorder->counters.count - 1];
-    recorder->tasks.follows_forks = tracker->inherited;
-    recorder->tasks.sample_type = tracker->sample_type;
-    xp_follow_thread(&recorder->tasks, tid);
+    xp_tasks_start(recorder->tasks, (xp_tasks_options){.follows_forks = tracker->inherited,
+                                                       .sample_type = tracker->sample_type});
+    xp_tasks_add(recorder->tasks, tid, tid, NULL, false);
 }
 
 int *xp_recorder_followed(const xp_recorder *recorder, size_t *count) {
-    return xp_running_threads(&recorder->tasks, count);
+    return xp_tasks_running(recorder->tasks, count);
 }
 
 void xp_recorder_watch(xp_recorder *recorder, int fd, bool is_counter, bool decisive) {
@@ -184,8 +185,7 @@ static bool wait_for_round(xp_recorder *recorder) {
 
 static void settle_totals(xp_recorder *recorder) {
     xp_recorder_settle_losses(recorder);
-    xp_followed_tasks_sweep(&recorder->tasks, true);
-    recorder->totals.dropped = recorder->tasks.dropped;
+    recorder->totals.dropped = xp_tasks_dropped(recorder->tasks);
     if (recorder->stand_ins)
         recorder->totals.short_tasks = xp_stand_ins_share(recorder->stand_ins);
 }
@@ -215,7 +215,7 @@ static void *record(void *context) {
         error = xp_recorder_write_round(recorder, false);
         if (now_ms() - swept > SWEEP_MS) {
             xp_screen_sweep(&recorder->screen);
-            xp_followed_tasks_sweep(&recorder->tasks, false);
+            xp_tasks_sweep(recorder->tasks);
             if (recorder->unwinding)
                 xp_unwinding_sweep(recorder->unwinding);
             swept = now_ms();

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdatomic.h>
 
+#include "base/map.h"
 #include "base/output.h"
 #include "base/parallel.h"
 #include "capture/flight_log.h"
@@ -43,7 +44,7 @@ struct xp_recorder {
     xp_writer *writer;
     xp_unwinding *unwinding; // or NULL
     xp_wall *wall;           // likewise
-    xp_followed_tasks tasks;
+    xp_tasks *tasks;
     xp_stand_ins *stand_ins; // or NULL
     xp_screen screen;
     xp_readings readings;

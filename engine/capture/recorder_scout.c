@@ -44,7 +44,7 @@ static bool note_record(xp_recorder *recorder, const struct perf_event_header *h
                         xp_output *mappings) {
     if (header->type == PERF_RECORD_SAMPLE)
         return false;
-    xp_followed_tasks_apply(&recorder->tasks, header);
+    xp_tasks_gather(recorder->tasks, header);
     const xp_writer *writer = recorder->writer;
     const xp_task_body *task = (const void *)(header + 1);
     const xp_mapping_body *map = (const void *)(header + 1);
@@ -76,6 +76,7 @@ bool xp_recorder_scout(xp_recorder *recorder) {
         while (!ring->overwrite && (header = xp_ring_peek(&ring->ring)))
             starting |= note_record(recorder, header, &mappings);
     }
+    xp_tasks_update(recorder->tasks, UINT64_MAX);
     for (size_t at = 0; at < mappings.size;) {
         struct perf_event_header *header = (void *)(mappings.bytes + at);
         at += header->size;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "base/parallel.h"
 #include "capture/records.h"
 #include "capture/stack_capture.h"
@@ -21,7 +22,7 @@ typedef struct stand_in {
 
 struct xp_stand_ins {
     xp_recorder_options options;
-    const xp_followed_tasks *tasks;
+    const xp_tasks *tasks;
     struct {
         stand_in *items;
         size_t count, capacity;
@@ -36,7 +37,7 @@ struct xp_stand_ins {
     uint64_t sampled_period;                       // of the tasks' own counters
 };
 
-xp_stand_ins *xp_stand_ins_new(const xp_recorder_options *options, const xp_followed_tasks *tasks) {
+xp_stand_ins *xp_stand_ins_new(const xp_recorder_options *options, const xp_tasks *tasks) {
     xp_stand_ins *self = xp_alloc(1, sizeof *self);
     *self = (xp_stand_ins){*options, tasks, .lock = PTHREAD_MUTEX_INITIALIZER,
                            .enabled = !options->starts_disabled};
@@ -82,7 +83,7 @@ void xp_stand_ins_enable(xp_stand_ins *self, bool enabled) {
 }
 
 static uint64_t exits_in_window(const xp_stand_ins *self) {
-    return self->tasks->exit_count - self->earlier_exits;
+    return xp_tasks_exit_count(self->tasks) - self->earlier_exits;
 }
 
 // The window's samples are only counted once a round.
@@ -123,9 +124,10 @@ size_t xp_stand_ins_filter(xp_stand_ins *self, char *records, size_t size) {
 static bool is_wanted(const xp_stand_ins *self, const struct perf_event_header *header) {
     const xp_sample_start *sample =
         (const void *)((uint64_t *)(header + 1) + self->options.identified);
-    if (header->type == PERF_RECORD_SAMPLE)
-        return xp_is_followed(self->tasks, sample->tid, sample->time);
-    return header->type == PERF_RECORD_LOST;
+    if (header->type != PERF_RECORD_SAMPLE)
+        return header->type == PERF_RECORD_LOST;
+    const xp_task *task = xp_tasks_find(self->tasks, (int32_t)sample->tid);
+    return task && (!task->ended || sample->time <= task->ended);
 }
 
 // Makes a copied record look as if the event's own counter had written it.
@@ -158,7 +160,7 @@ bool xp_stand_ins_take(xp_stand_ins *self, size_t index, xp_output *records, int
 
 static xp_error *attach_stack_capture(const xp_stand_ins *self, const stand_in *each) {
     size_t count;
-    XP_AUTOFREE int *tids = xp_running_threads(self->tasks, &count);
+    XP_AUTOFREE int *tids = xp_tasks_running(self->tasks, &count);
     // A process's id also brings the threads that it starts while the program is being loaded.
     xp_bpf_target target = {tids, count, tids, count, .inherit = true};
     if (!count)
@@ -206,7 +208,7 @@ void xp_stand_ins_end_round(xp_stand_ins *self) {
     pthread_mutex_unlock(&self->lock);
     pthread_setcancelstate(cancel_state, NULL);
     self->window_start = now;
-    self->earlier_exits = self->tasks->exit_count;
+    self->earlier_exits = xp_tasks_exit_count(self->tasks);
     self->samples = 0;
 }
 

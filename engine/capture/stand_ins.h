@@ -5,8 +5,10 @@
 // dropped. That takes the right to watch whole CPUs, and costs other programs a little, so it is
 // done only then.
 
+#include <linux/perf_event.h>
+
 #include "base/output.h"
-#include "capture/followed_tasks.h"
+#include "xperf/recorder.h"
 #include "xperf/ring.h"
 
 // Marks a stand-in's sample on its way to the screen, which clears it.
@@ -14,7 +16,7 @@ enum { XP_MISC_FROM_STAND_IN = PERF_RECORD_MISC_EXT_RESERVED };
 
 typedef struct xp_stand_ins xp_stand_ins;
 
-xp_stand_ins *xp_stand_ins_new(const xp_recorder_options *options, const xp_followed_tasks *tasks);
+xp_stand_ins *xp_stand_ins_new(const xp_recorder_options *options, const xp_tasks *tasks);
 void xp_stand_ins_free(xp_stand_ins *self);
 void xp_stand_ins_add(xp_stand_ins *self, const xp_stand_in *stand_in);
 // For each counter that they stand in for.

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "capture/records.h"
+#include "perfdata/format.h"
 
 // The kernel tells of a loss only along with a later record, and there may be none. So a ring that
 // has less room than this is taken to have overflowed.
@@ -14,6 +15,7 @@ typedef struct tracked_task {
     int32_t id;        // its tid, or after an exec its pid
     uint32_t reports;  // how many rings have reported its exit
     bool *reported_in; // by ring
+    uint64_t last_exec, last_mapping;
     bool changed, stale;
 } tracked_task;
 
@@ -51,14 +53,17 @@ struct xp_tasks {
         size_t count, capacity;
     } rings;
     uint32_t born, reporting_rings, events;
-    uint64_t first_exec;
+    uint64_t exit_count;
+    xp_dropped_programs dropped; // among the tasks that have been forgotten
     bool lost;
 };
 
-xp_tasks *xp_tasks_new(xp_tasks_options options) {
-    xp_tasks *tasks = xp_alloc(1, sizeof *tasks);
-    *tasks = (xp_tasks){.options = options, .first_exec = UINT64_MAX};
-    return tasks;
+xp_tasks *xp_tasks_new(void) {
+    return xp_alloc(1, sizeof(xp_tasks));
+}
+
+void xp_tasks_start(xp_tasks *tasks, xp_tasks_options options) {
+    tasks->options = options;
 }
 
 static void free_task(tracked_task *task) {
@@ -126,6 +131,14 @@ int *xp_tasks_running(const xp_tasks *tasks, size_t *count) {
     return tids;
 }
 
+static uint64_t time_of(const xp_tasks *tasks, const struct perf_event_header *header) {
+    if (header->type == PERF_RECORD_FORK || header->type == PERF_RECORD_EXIT)
+        return ((const xp_task_body *)(header + 1))->time;
+    uint64_t from_time = tasks->options.sample_type & XP_SAMPLE_ID_FIELDS & ~PERF_SAMPLE_TID;
+    const uint64_t *end = (const void *)((const char *)header + header->size);
+    return end[-__builtin_popcountll(from_time)];
+}
+
 static void gather(xp_tasks *tasks, const struct perf_event_header *header, uint32_t ring) {
     const uint64_t *words = (const uint64_t *)header;
     const int32_t *ids = (const int32_t *)(header + 1);
@@ -139,6 +152,8 @@ static void gather(xp_tasks *tasks, const struct perf_event_header *header, uint
         record.tid = ids[1];
         record.is_exec = header->misc & PERF_RECORD_MISC_COMM_EXEC;
         memcpy(record.comm, comm, strnlen(comm, sizeof record.comm - 1));
+    } else if (header->type == PERF_RECORD_MMAP2) {
+        record.tid = ids[1];
     } else if (header->type == PERF_RECORD_READ && ring < tasks->rings.count) {
         record.tid = ids[1];
         record.reading = (xp_reading){words[2], words[3], words[4]};
@@ -147,18 +162,14 @@ static void gather(xp_tasks *tasks, const struct perf_event_header *header, uint
         return;
     }
     record.pid = ids[0];
-    record.time = words[header->size / 8 - 1 - tasks->options.words_after_time];
+    record.time = time_of(tasks, header);
     record.arrival = (uint32_t)tasks->waiting.count;
     *XP_APPEND(tasks->waiting) = record;
 }
 
-void xp_tasks_gather(xp_tasks *tasks, const void *records, size_t size) {
-    for (size_t at = 0; at < size;) {
-        const struct perf_event_header *header = (const void *)((const char *)records + at);
-        if (header->type != PERF_RECORD_SAMPLE)
-            gather(tasks, header, UINT32_MAX);
-        at += header->size;
-    }
+void xp_tasks_gather(xp_tasks *tasks, const void *record) {
+    if (tasks->options.sample_type)
+        gather(tasks, record, UINT32_MAX);
 }
 
 void xp_tasks_add_ring(xp_tasks *tasks, xp_ring *ring, int event) {
@@ -239,13 +250,19 @@ static void apply(xp_tasks *tasks, const task_record *record) {
         apply_report(tasks, task, record);
         return;
     }
+    if (record->type == PERF_RECORD_MMAP2) {
+        if (record->time > task->last_mapping)
+            task->last_mapping = record->time;
+        return;
+    }
     if (record->type == PERF_RECORD_EXIT) {
         task->shown.ended = record->time;
+        tasks->exit_count++;
     } else {
-        if (record->is_exec && record->time < tasks->first_exec)
-            tasks->first_exec = record->time;
         if (record->is_exec && task->shown.ended && task->shown.ended < record->time)
             task = take_over(tasks, record->pid);
+        if (record->is_exec && record->time > task->last_exec)
+            task->last_exec = record->time;
         memcpy(task->shown.comm, record->comm, sizeof record->comm);
     }
     note_change(tasks, task);
@@ -282,8 +299,24 @@ bool xp_tasks_lost(const xp_tasks *tasks) {
     return tasks->lost;
 }
 
-uint64_t xp_tasks_first_exec(const xp_tasks *tasks) {
-    return tasks->first_exec;
+uint64_t xp_tasks_exit_count(const xp_tasks *tasks) {
+    return tasks->exit_count;
+}
+
+// The kernel takes a task's events away in the middle of an exec that gains rights. To them the
+// task seems to exit before it has mapped its program.
+static void count_if_dropped(xp_dropped_programs *dropped, const tracked_task *task) {
+    if (task->last_mapping >= task->last_exec || task->shown.ended < task->last_exec)
+        return;
+    if (dropped->count++ == 0)
+        memcpy(dropped->first_name, task->shown.comm, sizeof dropped->first_name);
+}
+
+xp_dropped_programs xp_tasks_dropped(const xp_tasks *tasks) {
+    xp_dropped_programs dropped = tasks->dropped;
+    for (size_t i = 0; i < tasks->all.count; i++)
+        count_if_dropped(&dropped, tasks->all.items[i]);
+    return dropped;
 }
 
 void xp_tasks_sweep(xp_tasks *tasks) {
@@ -294,6 +327,7 @@ void xp_tasks_sweep(xp_tasks *tasks) {
         if (task->stale && !task->changed) {
             if (has_id)
                 xp_map_remove(&tasks->by_id, (uint32_t)task->id);
+            count_if_dropped(&tasks->dropped, task);
             free_task(task);
             continue;
         }

@@ -1,5 +1,6 @@
 #pragma once
 #include "xperf/stack_capture.h"
+#include "xperf/tasks.h"
 #include "xperf/unwinding.h"
 #include "xperf/wall.h"
 #include "xperf/writer.h"
@@ -47,12 +48,6 @@ typedef struct xp_stand_in {
 typedef struct xp_sampled_share {
     uint64_t sampled, counted;
 } xp_sampled_share;
-
-// The execs at which the kernel took a followed task's events away.
-typedef struct xp_dropped_programs {
-    uint64_t count;
-    char first_name[16];
-} xp_dropped_programs;
 
 typedef struct xp_recorder_totals {
     uint64_t samples, lost, throttles;

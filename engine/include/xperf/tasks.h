@@ -25,10 +25,18 @@ typedef struct xp_tasks xp_tasks;
 typedef struct xp_tasks_options {
     bool follows_forks;
     bool lists_changes;
-    uint32_t words_after_time; // at the end of a record
+    uint64_t sample_type; // of the events that carry the records; it has to include the time
 } xp_tasks_options;
 
-xp_tasks *xp_tasks_new(xp_tasks_options options);
+// The execs at which the kernel took a task's events away.
+typedef struct xp_dropped_programs {
+    uint64_t count;
+    char first_name[16];
+} xp_dropped_programs;
+
+xp_tasks *xp_tasks_new(void);
+// Until this is called, records are ignored.
+void xp_tasks_start(xp_tasks *tasks, xp_tasks_options options);
 void xp_tasks_free(xp_tasks *tasks);
 
 // Adds a thread that already runs, or one whose birth was missed. `comm` may be NULL.
@@ -38,8 +46,8 @@ const xp_task *xp_tasks_find(const xp_tasks *tasks, int32_t tid);
 // The ids of the threads that run. Free them with xp_free.
 int *xp_tasks_running(const xp_tasks *tasks, size_t *count);
 
-// Gathers the records about tasks from among others.
-void xp_tasks_gather(xp_tasks *tasks, const void *records, size_t size);
+// Gathers a record from a ring that the caller reads, if it is about tasks.
+void xp_tasks_gather(xp_tasks *tasks, const void *record);
 // Adds a ring, which stays the caller's, for xp_tasks_update to empty. Unless `event` is negative,
 // an inherited counter of that event reports each exit there. A task is `reported` once all such
 // rings have its report.
@@ -52,8 +60,9 @@ void xp_tasks_update(xp_tasks *tasks, uint64_t horizon);
 const xp_task *const *xp_tasks_changes(xp_tasks *tasks, size_t *count);
 // Whether a ring has overflowed.
 bool xp_tasks_lost(const xp_tasks *tasks);
-// When the first exec was seen, or UINT64_MAX.
-uint64_t xp_tasks_first_exec(const xp_tasks *tasks);
+uint64_t xp_tasks_exit_count(const xp_tasks *tasks);
+// It is right only if the records include mappings, and none is still to come.
+xp_dropped_programs xp_tasks_dropped(const xp_tasks *tasks);
 
 // Forgets the tasks that had ended, and reported if they are to, by the last call.
 void xp_tasks_sweep(xp_tasks *tasks);

@@ -1,4 +1,4 @@
----The part of the engine that every command needs: errors, files, output, signals, counters and workloads.
+---The part of the engine that every command needs: errors, files, output, signals, counters, tables and workloads.
 ---Declaring the rest would add 0.5 ms to the 4.5 of `stat true`. cmake/declarations.cmake lists the headers.
 local ffi = require("ffi")
 

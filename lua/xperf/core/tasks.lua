@@ -2,6 +2,7 @@
 local engine = require("xperf.core.engine")
 local ffi = require("ffi")
 local C = engine.C
+local SAMPLE = require("xperf.core.numbers").SAMPLE
 
 ---@class xperf.TrackedTask
 ---@field pid integer
@@ -23,7 +24,8 @@ local tasks = {}
 ---@param follows_forks boolean
 ---@return xperf.Tracker # For rings whose records end with their time.
 function tasks.new(follows_forks)
-  local handle = C.xp_tasks_new({ follows_forks = follows_forks, lists_changes = true })
+  local handle = C.xp_tasks_new()
+  C.xp_tasks_start(handle, { follows_forks = follows_forks, lists_changes = true, sample_type = SAMPLE.time })
   return setmetatable({
     handle = ffi.gc(handle, C.xp_tasks_free), known = setmetatable({}, { __mode = "v" }), running = {},
   }, Tracker)
