@@ -45,18 +45,25 @@ static void put_milliseconds(xp_output *out, uint64_t nanoseconds) {
     }
 }
 
+static size_t put_sample_stacks(xp_export *self, uint32_t track, xp_output *out) {
+    size_t count = 0;
+    XP_PUT_ROWS(out, "\"stack\":", self, track, {
+        xp_put_number(out, stack_number(self, row->node, self->path), 10, 0, ' ');
+        count++;
+    });
+    return count;
+}
+
 static void put_samples(xp_export *self, uint32_t track, bool is_time, xp_output *out) {
-    const xp_export_row *rows = self->rows.items + self->track_starts[track];
-    size_t count = self->track_starts[track + 1] - self->track_starts[track];
-    XP_AUTOFREE uint32_t *pending = xp_alloc(self->max_depth + 1ULL, sizeof *pending);
-    xp_put_format(out, "\"samples\":{\"length\":%zu,\"weightType\":\"%s\"", count,
+    xp_put_string(out, "\"samples\":{");
+    size_t count = put_sample_stacks(self, track, out);
+    xp_put_format(out, ",\"length\":%zu,\"weightType\":\"%s\"", count,
                   is_time ? "tracing-ms" : "samples");
-    XP_PUT_NUMBERS(out, ",\"stack\":", count, stack_number(self, rows[i].node, pending));
-    XP_PUT_ARRAY(out, ",\"time\":", count, put_milliseconds(out, rows[i].time));
+    XP_PUT_ROWS(out, ",\"time\":", self, track, put_milliseconds(out, row->time));
     if (is_time)
-        XP_PUT_ARRAY(out, ",\"weight\":", count, put_milliseconds(out, rows[i].weight));
+        XP_PUT_ROWS(out, ",\"weight\":", self, track, put_milliseconds(out, row->weight));
     xp_put_string(out, is_time ? ",\"threadCPUDelta\":" : ",\"weight\":");
-    XP_PUT_NUMBERS(out, "", count, rows[i].weight);
+    XP_PUT_ROWS(out, "", self, track, xp_put_number(out, row->weight, 10, 0, ' '));
 }
 
 // Columns that hold one value throughout. Their names end in NULL.

@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "base/memory.h"
+#include "base/varint.h"
 #include "export/export.h"
 
 enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING_TABLE };
@@ -22,22 +23,14 @@ typedef struct writer {
     xp_interner strings, mappings, functions;
 } writer;
 
-static inline void put_varint(xp_output *out, uint64_t value) {
-    char *first = xp_output_room(out, 10), *at = first;
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (char)(value | 0x80);
-    *at++ = (char)value;
-    out->size += at - first;
-}
-
 static void put_number(xp_output *out, unsigned field, uint64_t value) {
-    put_varint(out, field << 3);
-    put_varint(out, value);
+    xp_put_varint(out, field << 3);
+    xp_put_varint(out, value);
 }
 
 static void put_bytes(xp_output *out, unsigned field, const char *bytes, size_t size) {
-    put_varint(out, field << 3 | 2);
-    put_varint(out, size);
+    xp_put_varint(out, field << 3 | 2);
+    xp_put_varint(out, size);
     if (size)
         xp_put(out, bytes, size);
 }
@@ -69,22 +62,22 @@ static void put_header(writer *self) {
         put_text(self, &self->profile, COMMENT, header->comments[i]);
 }
 
-static void put_sample(writer *self, const xp_export_row *row) {
+static void put_sample(writer *self, uint32_t track, const xp_export_row *row) {
     const xp_pprof_header *header = self->header;
     const xp_export_node *nodes = self->export->nodes;
     for (uint32_t node = row->node; node; node = nodes[node].parent)
-        put_varint(&self->part, nodes[node].frame + 1ULL);
+        xp_put_varint(&self->part, nodes[node].frame + 1ULL);
     move_into(&self->message, SAMPLE_LOCATIONS, &self->part);
     for (uint32_t event = 0; event < header->event_count; event++) {
-        bool is_own = event == header->event_of_track[row->track];
-        put_varint(&self->part, is_own ? row->samples : 0);
-        put_varint(&self->part, is_own ? row->weight : 0);
+        bool is_own = event == header->event_of_track[track];
+        xp_put_varint(&self->part, is_own ? row->samples : 0);
+        xp_put_varint(&self->part, is_own ? row->weight : 0);
     }
     move_into(&self->message, SAMPLE_VALUES, &self->part);
     for (size_t i = 0; i < header->label_count; i++) {
         put_text(self, &self->part, LABEL_NAME, header->labels[i]);
         put_text(self, &self->part, LABEL_TEXT,
-                 header->labels[(row->track + 1ULL) * header->label_count + i]);
+                 header->labels[(track + 1ULL) * header->label_count + i]);
         move_into(&self->message, SAMPLE_LABEL, &self->part);
     }
     move_into(&self->profile, SAMPLE, &self->message);
@@ -152,13 +145,15 @@ static xp_error *put_gzipped(const xp_output *plain, xp_output *output) {
     return status == Z_STREAM_END ? NULL : xp_error_new("cannot compress: %s", zError(status));
 }
 
-xp_error *xp_export_put_pprof(const xp_export *stacks, const xp_pprof_header *header,
-                              xp_output *output) {
+xp_error *xp_export_put_pprof(xp_export *stacks, const xp_pprof_header *header, xp_output *output) {
     writer self = {stacks, header, {.fd = -1}, {.fd = -1}, .part = {.fd = -1}};
     xp_intern(&self.strings, "", 0);
     put_header(&self);
-    for (size_t i = 0; i < stacks->rows.count; i++)
-        put_sample(&self, &stacks->rows.items[i]);
+    for (uint32_t track = 0; track < stacks->tracks.count; track++) {
+        XP_EACH_ROW (stacks, track, row) {
+            put_sample(&self, track, row);
+        }
+    }
     put_locations(&self);
     for (size_t i = 0; i < self.strings.count; i++)
         put_bytes(&self.profile, STRING_TABLE, self.strings.items[i].bytes,

@@ -1,4 +1,4 @@
-#include "base/memory.h"
+// The long arrays of speedscope's format.
 #include "export/export.h"
 #include "export/json.h"
 
@@ -16,26 +16,43 @@ void xp_export_put_speedscope_frames(const xp_export *self, xp_output *out) {
     XP_PUT_ARRAY(out, "\"frames\":", self->frame_count, put_frame(&self->frames[i], out));
 }
 
-static void put_stack(const xp_export *self, uint32_t node, uint32_t *path, xp_output *out) {
-    uint32_t depth = xp_export_path(self, node, path);
-    XP_PUT_NUMBERS(out, "", depth, path[i]);
+// Every sample spells its stack out, so a run of equal ones becomes one.
+static void put_stacks(xp_export *self, uint32_t track, xp_output *out) {
+    uint32_t last = UINT32_MAX;
+    XP_EACH_ROW (self, track, row) {
+        if (row->node == last)
+            continue;
+        if (last != UINT32_MAX)
+            xp_put_char(out, ',');
+        last = row->node;
+        const uint32_t *path;
+        uint32_t depth = xp_export_path(self, last, &path);
+        XP_PUT_NUMBERS(out, "", depth, path[i]);
+    }
 }
 
-void xp_export_put_speedscope_track(const xp_export *self, uint32_t track, xp_output *out) {
-    size_t first = self->track_starts[track], end = self->track_starts[track + 1], count = 0;
-    // Every sample spells its stack out, so a run of equal ones becomes one.
-    XP_AUTOFREE xp_export_row *runs = xp_alloc(end - first + 1, sizeof *runs);
-    uint64_t total = 0;
-    for (size_t at = first; at < end; at++) {
-        const xp_export_row *row = &self->rows.items[at];
-        if (!count || runs[count - 1].node != row->node)
-            runs[count++].node = row->node;
-        runs[count - 1].weight += row->weight;
-        total += row->weight;
+static void put_weights(xp_export *self, uint32_t track, xp_output *out) {
+    uint32_t last = UINT32_MAX;
+    uint64_t weight = 0;
+    XP_EACH_ROW (self, track, row) {
+        if (row->node != last && last != UINT32_MAX) {
+            xp_put_number(out, weight, 10, 0, ' ');
+            xp_put_char(out, ',');
+            weight = 0;
+        }
+        last = row->node;
+        weight += row->weight;
     }
-    XP_AUTOFREE uint32_t *path = xp_alloc(self->max_depth + 1ULL, sizeof *path);
+    if (last != UINT32_MAX)
+        xp_put_number(out, weight, 10, 0, ' ');
+}
+
+void xp_export_put_speedscope_track(xp_export *self, uint32_t track, xp_output *out) {
     xp_put_string(out, "\"startValue\":0,\"endValue\":");
-    xp_put_number(out, total, 10, 0, ' ');
-    XP_PUT_ARRAY(out, ",\"samples\":", count, put_stack(self, runs[i].node, path, out));
-    XP_PUT_NUMBERS(out, ",\"weights\":", count, runs[i].weight);
+    xp_put_number(out, self->tracks.items[track].weight, 10, 0, ' ');
+    xp_put_string(out, ",\"samples\":[");
+    put_stacks(self, track, out);
+    xp_put_string(out, "],\"weights\":[");
+    put_weights(self, track, out);
+    xp_put_char(out, ']');
 }

@@ -30,6 +30,7 @@
 ---@field table fun(spec: xperf.TableSpec): xperf.Table Makes a table from plain rows.
 ---@field write fun(tables: xperf.Writable, options?: xperf.WriteOptions) Prints tables, as one document.
 ---@field render fun(tables: xperf.Writable, options?: xperf.WriteOptions): string What `write` would print.
+---@field write_page fun(document: xperf.Document, out: xperf.Output) Writes the HTML page, for a format.
 ---@field escape fun(value: any, escape: xperf.Escape, separator?: string): string One field, for a format.
 ---@field width fun(text: string): integer The columns that shown text takes on a terminal.
 ---@field memo fun(make: fun(key: any): any): table A table that makes the value of each key when it is first asked for.
@@ -87,6 +88,7 @@ local providers = {
   table = exported("xperf.table", "checked"),
   write = exported("xperf.command.writing", "write"),
   render = exported("xperf.command.writing", "render"),
+  write_page = exported("xperf.export.page", "write"),
   escape = exported("xperf.command.writing", "escape"),
   width = exported("xperf.core.text", "width"),
   memo = exported("xperf.maps", "memo"),

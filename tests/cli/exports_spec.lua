@@ -109,6 +109,23 @@ describe("a real recording", function()
   end)
 end)
 
+it("the manual's format of one's own gets each sample in time order", function()
+  local module = support.read(support.root .. "/docs/exports.md"):match("```lua\n(.-)```")
+  local late = reports.of_stacks({
+    { "main;b", time = 3000, cpu = 1, period = 7 }, { "main;a", time = 2000 },
+    { "main;hidden", time = 4000, tid = 101 },
+  })
+  local lines = reports.text(late, "--format", support.file("leaves.lua", module), "--hide", "hidden")
+  assert.equal("1999 100 a 1\n2999 100 b 7\n3999 101 main 1\n", lines)
+end)
+
+it("an export sums recordings that are read in turn", function()
+  local words = { input[1], input[3], input[3], input[3], input[3], input[3], input[3] }
+  assert.equal("app;main;parse 60000000\napp;main;parse;alloc 300000000\napp;main;render;alloc 120000000\n"
+    .. "helper;main;render 120000000\n", folded(words))
+  assert.equal(12, #cjson.decode(reports.text(words, "--format", "firefox")).threads)
+end)
+
 it("an export does not depend on the number of threads", function()
   local path = support.shared("corpus/x86-callchain-48k-3.16.data")
   for _, format in ipairs({ "folded", "html", "pprof", "speedscope", "firefox" }) do

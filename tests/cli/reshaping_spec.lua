@@ -1,6 +1,8 @@
 -- The stack flags and transforms, on made-up stacks whose results are plain arithmetic, and against Go's pprof.
+local cjson = require("cjson")
 local reports = require("support.reports")
 local support = require("support")
+local viewers = require("support.viewers")
 local xperf = require("xperf")
 
 local function with(words, more)
@@ -45,6 +47,22 @@ readers["a script's hooks"] = function(input, flags)
   return periods_of_lines(support.ok(with(with({ "script", "-s", HOOK }, input), flags)).stdout)
 end
 
+readers["folded stacks"] = function(input, flags)
+  return periods_of_lines(reports.text(input, "--format", "folded", "-s", "sym", unpack(flags)))
+end
+
+readers["an export with times"] = function(input, flags)
+  local file, periods = cjson.decode(reports.text(input, "--format", "speedscope", unpack(flags))), {}
+  for _, profile in ipairs(file.profiles) do
+    for i, frames in ipairs(profile.samples) do
+      for depth, frame in ipairs(frames) do frames[depth] = file.shared.frames[frame + 1].name end
+      local stack = table.concat(frames, ";")
+      periods[stack] = (periods[stack] or 0) + profile.weights[i]
+    end
+  end
+  return periods
+end
+
 local SITE = support.root .. "/examples/site/transforms/our-code.yaml"
 
 for name, read in pairs(readers) do
@@ -85,6 +103,27 @@ describe("the stack flags", function()
     assert.same({ all[2], all[4] }, support.lines(flat))
   end)
 
+  it("hold in the flat table, in diff and in a layout's sections", function()
+    local flat =
+      reports.document(input, "--no-children", "-s", "sym", "--hide", "alloc", "--ignore", "render").tables[1]
+    assert.same({ { "parse", 50 } }, reports.cells(flat, "sym", "overhead"))
+    local compared = support.json({ "diff", input[1], "-s", "sym", "--prune", "main", input[3], input[3] }).tables[1]
+    assert.same({ { "main" } }, reports.cells(compared, "sym"))
+    local layout = support.file("two.yaml", [[
+      group_by: [sym]
+      sections: [{ name: a, stacks: { focus: render } }, { name: b, stacks: { hide: [alloc, render] } }]
+    ]])
+    local first, second = unpack(reports.document(input, "--layout", layout).tables)
+    assert.same({ { "render" } }, reports.cells(first, "sym"))
+    assert.same({ { "main" }, { "parse" } }, reports.cells(second, "sym"))
+  end)
+
+  it("make one row of the functions that a transform gives one name", function()
+    local instances = reports.of_stacks({ { "main;get<int>" }, { "main;get<char>" }, { "main;get" }, { "main" } })
+    local tbl = reports.document(instances, "-s", "sym", "--transform", "strip-templates").tables[1]
+    assert.same({ { "main", 100, 25 }, { "get", 75, 75 } }, reports.cells(tbl, "sym", "children", "overhead"))
+  end)
+
   it("name the nearest function for a glob that matches none", function()
     assert.matches("no function matches %-%-hide 'prase'; did you mean 'parse'",
       support.ok(with({ "script", "--hide", "prase" }, input)).stderr)
@@ -95,6 +134,50 @@ describe("the stack flags", function()
     local options = { kallsyms = input[1]:match("=(.*)"), stacks = { focus = "alloc", hide = { "alloc" } } }
     for s in xperf.samples(input[3], options) do leaves[#leaves + 1] = s.sym.name end
     assert.same({ "parse" }, leaves)
+  end)
+end)
+
+describe("on a real program with inlined calls, the stack flags", function()
+  local input, exported
+
+  setup(function()
+    input = { "-i", (support.perf_record("-e cpu-clock:u -F 2000 --call-graph dwarf,4096",
+      support.workload("shaped.c", "-O2 -g"))) }
+    exported = viewers.export(input, "pprof")
+  end)
+
+  local function stacks_in_pprof(flags)
+    local periods = {}
+    local traces = viewers.pprof(exported, "-traces -unit=ns " .. flags):gsub(" %(inline%)", "")
+    for trace in traces:gmatch("%+%-+\n(.-\n)%-%-") do
+      local period, lines = trace:match("(%d+)ns +(.*)")
+      local names = {}
+      for name in lines:gmatch("%S[^\n]*") do table.insert(names, 1, name) end
+      local stack = table.concat(names, ";")
+      periods[stack] = (periods[stack] or 0) + tonumber(period)
+    end
+    return periods
+  end
+
+  for ours, theirs in pairs({
+    ["--focus scan"] = "-focus='^scan$'", ["--ignore scan"] = "-ignore='^scan$'",
+    ["--hide scan,mix"] = "-hide='^(scan|mix)$'", ["--hide parse"] = "-hide='^parse$'",
+    ["--prune scan"] = "-prune_from='^scan$'", ["--prune render"] = "-prune_from='^render$'",
+    ["--focus mix --ignore render --hide scan"] = "-focus='^mix$' -ignore='^render$' -hide='^scan$'",
+  }) do
+    it("agree with pprof's " .. theirs, function()
+      local periods = readers["folded stacks"](input, require("xperf.lists").words(ours))
+      assert.same(stacks_in_pprof(theirs), periods)
+      assert.are_not.same(readers["folded stacks"](input, {}), periods)
+    end)
+  end
+
+  it("hold in top", function()
+    local printed = support.ok({
+      "top", "--stdio", "-d", "60", "-e", "cpu-clock:u", "-g", "--no-children", "-s", "sym", "--focus", "render",
+      "--prune", "render", "--format", "csv", "--", support.workload("shaped.c", "-O2 -g"),
+    }).stdout
+    assert.matches("^[^\n]*\n[^\n]*,render\r?\n$", printed)
   end)
 end)
 

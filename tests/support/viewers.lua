@@ -61,13 +61,17 @@ function viewers.pprof(path, flags)
   return support.must(("go tool pprof -symbolize=none %s %s"):format(flags, support.quote(path))).stdout
 end
 
--- What browse.js saw, by scene, given the address of each.
-function viewers.browse(addresses)
+-- What browse.js saw in each scene. A scene has its `page`, which is a path, and a list of steps.
+function viewers.browse(scenes)
   support.need_program("chromium")
   viewers.package("playwright-core")
   local chromium = support.must("command -v chromium").stdout:sub(1, -2)
-  local words = { "node", support.root .. "/tests/support/viewers/browse.js", chromium }
-  for scene, address in pairs(addresses) do words[#words + 1] = scene .. "=file://" .. address end
+  local described = {}
+  for name, scene in pairs(scenes) do described[name] = { url = "file://" .. scene.page, steps = { unpack(scene) } } end
+  local words = {
+    "node", support.root .. "/tests/support/viewers/browse.js", chromium,
+    support.file("scenes.json", cjson.encode(described)),
+  }
   return cjson.decode(support.must(words, { env = { NODE_PATH = MODULES }, seconds = 180 }).stdout)
 end
 

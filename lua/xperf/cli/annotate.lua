@@ -7,7 +7,7 @@ local fail = require("xperf.fail")
 local input = require("xperf.samples.input")
 local nothing_kept = require("xperf.samples.nothing_kept")
 local prepare = require("xperf.query.prepare")
-local present = require("xperf.table.present")
+local present = require("xperf.formats.present")
 local report = require("xperf.report")
 local suggest = require("xperf.suggest")
 
@@ -68,6 +68,9 @@ local function run(options, words)
   notes[#notes + 1] = why_none or filtered
   local document = document_of(counted, functions, notes, options)
   if options.quiet and not options.strict then document.notes = {} end
+  if present.format(options.format).stacks then
+    document.title, document.measured = options.symbol or query.recordings[1].name, query:measured()
+  end
   present.document(document, options)
 end
 
@@ -89,7 +92,7 @@ return {
     require("xperf.annotate.options"),
     input.filter_options({ dsos = "d", cpu = "C", symbols = "" }),
     input.symbol_options,
-    present.options(),
+    present.options("html"),
     { name = "stdio", aliases = { "stdio2" }, about = "Print text, even on a terminal" },
     { name = "tui", about = "Browse; the default on a terminal" },
     { name = "quiet", short = "q", about = "Print no notes" },

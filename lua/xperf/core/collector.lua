@@ -22,9 +22,11 @@ local ROW_KINDS = { samples = C.XP_ROW_PER_SAMPLE, branches = C.XP_ROW_PER_BRANC
 ---@field rows "samples"|"branches"|"blocks"
 ---@field keys xperf.Fact[] After the event, which is key 0.
 ---@field fields xperf.Fact[]
+---@field timed? boolean It also has a timeline.
 
 ---@class xperf.Collector
 ---@field hists table<xperf.Plan, xperf.Cells>
+---@field timelines table<xperf.Plan, any> Each an `xp_timeline *`.
 ---@field package handle any
 ---@field package kept table What the engine points into.
 local Collector = {}
@@ -57,13 +59,15 @@ end
 ---@return xperf.Collector
 function collector.new(session, plans)
   local described = engine.new("xp_plan[?]", #plans)
-  local self = setmetatable({ hists = {}, kept = { session, described } }, Collector)
+  local self = setmetatable({ hists = {}, timelines = {}, kept = { session, described } }, Collector)
   for i, plan in ipairs(plans) do
     local combines = {}
     for k, field in ipairs(plan.fields) do combines[k] = field.combine end
     self.hists[plan] = hist.new(#plan.keys + 1, combines)
     local entry = described[i - 1]
     entry.kind, entry.hist = ROW_KINDS[plan.rows], self.hists[plan].handle
+    self.timelines[plan] = plan.timed and ffi.gc(C.xp_timeline_new(), C.xp_timeline_free) or nil
+    entry.timeline = self.timelines[plan]
     entry.keys, entry.fields = columns_of(session, plan.keys, self.kept), columns_of(session, plan.fields, self.kept)
   end
   self.handle = ffi.gc(C.xp_collector_new(session.handle, described, #plans), C.xp_collector_free)

@@ -4,6 +4,12 @@ local maps = require("xperf.maps")
 local tables = require("xperf.table")
 local text = require("xperf.core.text")
 
+---Values over time.
+---@class xperf.Plot
+---@field title string
+---@field unit? string
+---@field series {name: string, times: number[], values: number[]}[]
+
 local QUALIFIERS = { "cgroup", "context", "pmu" }
 
 ---@param row table
@@ -85,9 +91,14 @@ return function(documents)
     lists.append(joined.name:find("metrics$") and metric_plots or event_plots,
       plots_of(joined, times, last.counting.scope_columns))
   end
-  local subject = last.counting.subject
+  local subject, event_names = last.counting.subject, {}
+  for _, plot in ipairs(event_plots) do event_names[#event_names + 1] = plot.title end
+  local measured = {
+    command = subject:match("^'(.*)'$"), events = event_names,
+    duration = times[1] and times[#times] * 1e9 or last.counting.duration,
+  }
   return {
     title = subject:match("^'(.*)'$") or subject, tables = wholes, notes = last.notes, counting = last.counting,
-    plots = lists.append(metric_plots, event_plots),
+    plots = lists.append(metric_plots, event_plots), measured = { measured },
   }
 end

@@ -35,10 +35,13 @@ local document = {}
 ---@field filters? table<string, string[]> The names that the user's filters gave, by the filter.
 ---@field counting? xperf.CountingFacts What `stat` measured, beyond its tables.
 ---@field plots? xperf.Plot[] For a format that takes a `whole_series`.
+---@field profiles? xperf.Profile[] For a format that declares `stacks`. Unless it shows tables too, there is one.
+---@field selection? string For such a format: the user's filters, as they were typed.
+---@field table_profiles? table<xperf.Table, xperf.Profile> Internal. The profiles that were made from tables.
 
 document.FIELDS = {
   "title", "tables", "notes", "measured", "streaming", "continued", "rows_only", "preamble", "page", "separator",
-  "filters", "counting", "plots",
+  "filters", "counting", "plots", "profiles", "selection", "table_profiles",
 }
 
 local metatable = { __index = guard.strict("field of a document", lists.set(document.FIELDS)) }

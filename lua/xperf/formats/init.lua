@@ -2,6 +2,7 @@
 local guard = require("xperf.module.guard")
 local loader = require("xperf.module.loader")
 local schema = require("xperf.module.schema")
+local stacks = require("xperf.formats.stacks")
 local system = require("xperf.core.system")
 
 local formats = {}
@@ -22,15 +23,14 @@ local formats = {}
 ---@field replaces? boolean In `stat`, each interval's document replaces the file of the one before.
 ---@field whole_series? boolean `stat` writes one document at the end, with all intervals and their `plots`.
 ---@field note_line? fun(note: xperf.Note): string A note as a line that may stand among its own, on stderr.
+---@field stacks? xperf.StackStyle It holds stacks, and wants them so.
 ---@field name? string Internal.
----@field takes_sink? boolean Internal. It is one of the library's.
----@field stacks? any Internal. What it needs of the stacks, if it holds any.
 
 local SWITCH = { type = "boolean" }
 
 ---@type xperf.Schema
 formats.schema = { type = "record", fields = {
-  write = { type = "function", required = true }, about = { type = "string" }, stacks = { type = "any" },
+  write = { type = "function", required = true }, about = { type = "string" }, stacks = stacks.schema,
   holds_notes = SWITCH, for_people = SWITCH, pages = SWITCH, shows_details = SWITCH, shows_nested = SWITCH,
   timeline = SWITCH,
   like_perf = SWITCH, counts = SWITCH, replaces = SWITCH, whole_series = SWITCH, note_line = { type = "function" },
@@ -64,21 +64,6 @@ function formats.check(module)
   return "a format, which wrote an example"
 end
 
-local LIBRARY = require("xperf.host").home .. "/lua/xperf/formats/"
-local IN_LIBRARY = { "firefox", "folded", "html", "pprof", "speedscope" }
-
----@param name string
----@return xperf.Format?
-local function in_library(name)
-  for _, known in ipairs(IN_LIBRARY) do
-    if known == name and system.status(LIBRARY .. name .. ".lua") then
-      local format = require("xperf.formats." .. name)
-      format.name, format.takes_sink = name, true
-      return format
-    end
-  end
-end
-
 ---@param name string
 ---@return boolean
 function formats.is_shipped(name)
@@ -93,8 +78,7 @@ function formats.find(word)
   word = word or "text"
   if not loaded[word] then
     local module, names = loader.find("formats", word)
-    loaded[word] = module and formats.compile(module) or in_library(word:lower())
-      or guard.unknown("format", word, require("xperf.lists").append(names or {}, IN_LIBRARY))
+    loaded[word] = module and formats.compile(module) or guard.unknown("format", word, names or {})
   end
   return loaded[word]
 end

@@ -223,6 +223,4 @@ function Output:aligned(tbl, options)
   if layout.totals then layout.totals:write_aligned(self.sink, layout.widths, 1, 1) end
 end
 
-function output.cells(...) return fields.cells(...) end
-
 return output

@@ -19,8 +19,8 @@ function present.options(...)
   local shipped = lists.append(lists.copy(OWN_FORMATS), { ... })
   local function choose(word)
     local format = find_format(word)
-    if format.takes_sink and format.name ~= "html" and not lists.set(shipped)[format.name] then
-      fail("%s", require("xperf.suggest").unknown("value", word, shipped))
+    if format.stacks and not format.stacks.tables and not lists.set(shipped).folded then
+      fail("--format %s holds only stacks, and this command has none", word)
     end
     if format.counts and not lists.set(shipped).openmetrics then
       fail("%s", require("xperf.suggest").unknown("value", word, shipped))
@@ -45,12 +45,8 @@ function present.write(parts, output, options)
   maps.merge(all, parts)
   all.notes = parts.notes or parts.quality
   if format.counts and not parts.counting then fail("the format %s is only for 'xperf stat'", format.name) end
-  if format.takes_sink then
-    all.quality = all.notes
-    format.write(all, output, options)
-    return all
-  end
   local document = require("xperf.formats.document").new(all)
+  if format.stacks then require("xperf.formats.stacks").complete(document, format, options) end
   format.write(document, require("xperf.formats.output").over(output))
   return document
 end

@@ -10,6 +10,9 @@ local vector = require("xperf.core.vector")
 
 local hist_table = {}
 
+---@class xperf.Table
+---@field profile? fun(self: xperf.Table, style: xperf.StackStyle): xperf.Profile Internal. If some key is a stack.
+
 local STATISTICS = { "sum", "mean", "min", "p50", "p90", "p99", "max" }
 local ADDED = " added" -- how often each row was added to, since a field may have taken the name `count`
 
@@ -114,7 +117,7 @@ end
 ---What a flame graph of the hist is made from.
 ---@param source xperf.Hist
 ---@param all xperf.Table Before any limit.
----@return table
+---@return xperf.StackRows
 local function stack_rows(source, all)
   local sums = {}
   for _, field in ipairs(source.fields) do
@@ -168,7 +171,10 @@ function hist_table.of(source, options)
   made.name = options.name or source.name or source.fields[1] and source.fields[1].name or "count"
   made.title = options.title or source.title
   made.detail = #stacks + #distributions > 0 and detail_writer(stacks, distributions) or nil
-  made.stack_rows = stacks[1] and stack_rows(source, all)
+  made.profile = stacks[1] and function(printed, style)
+    local profile_of = require("xperf.export.hist_profile") -- only the formats that hold stacks need it
+    return profile_of(stack_rows(source, all), style, printed.title or printed.name, reading.rows_of_objects(printed))
+  end
   return made
 end
 

@@ -19,7 +19,7 @@ local query = {}
 ---@field sections xperf.Section[]
 ---@field options table<string, any>
 ---@field layout? xperf.Layout
----@field recordings xperf.Recording[] In the order in which they are read: baselines first.
+---@field recordings xperf.QueryRecording[] In the order in which they are read: baselines first.
 ---@field package plans xperf.Plans
 ---@field package summed? table<xperf.Section, xperf.Sums[]> By side, for what had been read when they were asked for.
 ---@field package is_settled boolean
@@ -27,7 +27,7 @@ local Query = {}
 Query.__index = Query
 
 ---@param sections xperf.Section[]
----@return xperf.Recording[]
+---@return xperf.QueryRecording[]
 local function recordings_of(sections)
   local baselines, others = {}, {}
   for _, section in ipairs(sections) do
@@ -66,7 +66,7 @@ local function new_sums(section)
 end
 
 ---@param by_side xperf.Sums[]
----@param is_due fun(recording: xperf.Recording): boolean
+---@param is_due fun(recording: xperf.QueryRecording): boolean
 ---@param are_all boolean
 local function add_recordings(by_side, is_due, are_all)
   local section, renames, due = by_side[1].section, by_side[1].numbering.renames, {}
@@ -111,7 +111,7 @@ end
 
 ---Adds each recording to the sums and closes it before the next is opened, so that memory follows the rows.
 ---@param self xperf.Query
----@param count fun(recording: xperf.Recording)
+---@param count fun(recording: xperf.QueryRecording)
 local function read_in_turn(self, count)
   self.summed = {}
   for _, section in ipairs(self.sections) do self.summed[section] = new_sums(section) end
@@ -165,16 +165,17 @@ end
 
 -- Results ----------------------------------------------------------------------------------------------------------
 
----@param self xperf.Query
 ---@return xperf.Measured[]
-local function measured(self)
+function Query:measured()
   local list = {}
   for i, recording in ipairs(self.recordings) do
     local totals, names = recording:totals(), {}
-    for _, event in ipairs(recording.events) do names[#names + 1] = event.whole_name end
+    for _, event in ipairs(recording.events) do
+      if not event.name:find("^dummy") then names[#names + 1] = event.whole_name end
+    end
     list[i] = {
       file = recording.name, host = recording.host, duration = totals.last_time - totals.first_time,
-      events = lists.unique(names),
+      command = recording.command, events = lists.unique(names),
     }
   end
   return list
@@ -283,7 +284,8 @@ end
 ---@return xperf.Document
 function Query:document()
   local tables = self:tables()
-  return { title = self.layout and self.layout.title, tables = tables, notes = self:notes(), measured = measured(self) }
+  local title = self.layout and self.layout.title
+  return { title = title, tables = tables, notes = self:notes(), measured = self:measured() }
 end
 
 return query

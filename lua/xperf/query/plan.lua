@@ -91,7 +91,7 @@ local function plan_for(plans, section)
   end
   plans[#plans + 1] = {
     rows = section.rows, keys = {}, fields = { cost }, shape = section.shape, sample_keys = plans.sample_keys,
-    apart = section.apart,
+    apart = section.apart, timed = section.timed,
   }
   return plans[#plans]
 end
@@ -109,6 +109,10 @@ function plan.of_sections(sections)
         plans[need] = plans[need] or key.source[need]
       end
       plans.inlines = plans.inlines or key.inlines
+    end
+    for _, key in ipairs(section.frame_keys or {}) do
+      plans.looks_closely = plans.looks_closely or key.source.looks_closely
+      plans.source_lines = plans.source_lines or key.source.source_lines
     end
     for _, key in ipairs(section.spare_keys or {}) do plan.columns(own, key) end
     for _, column in ipairs(section.columns) do

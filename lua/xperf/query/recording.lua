@@ -9,6 +9,7 @@ local fail = require("xperf.fail")
 local hist = require("xperf.core.hist")
 local input = require("xperf.samples.input")
 local maps = require("xperf.maps")
+local measured = require("xperf.samples.measured")
 local plan = require("xperf.query.plan")
 local quality = require("xperf.samples.quality")
 local system = require("xperf.core.system")
@@ -22,6 +23,7 @@ local WHILE_OPEN = { "session", "collector", "advance", "rows", "key_values", "b
 ---@field name string The path, or what else it reads.
 ---@field number integer Among a query's recordings.
 ---@field host string
+---@field command? string What was recorded.
 ---@field size? number In bytes, if it is a plain file.
 ---@field is_stream boolean It can be read only once.
 ---@field events xperf.OwnEvent[]
@@ -55,6 +57,7 @@ function recording.of_session(session, options)
   local first, last = session:stated_times()
   return setmetatable({
     name = session.name, host = session.host or "[unknown]", number = 1, options = options, session = session,
+    command = measured.command(session),
     size = status.regular and status.size or nil, is_stream = not (status.regular or status.directory),
     events = events.of_session(session), fields = session:field_names(), duration = first and last - first,
   }, Recording)
@@ -177,6 +180,12 @@ function Recording:settle()
   if self.coarse and plans.symbols then
     for _, own in ipairs(plans) do self.rows[own] = folded(self.rows[own], own, session) end
   end
+end
+
+---@param own xperf.Plan
+---@return any # When each of its samples was taken, if it is timed: an `xp_timeline *`.
+function Recording:timeline(own)
+  return self.collector.timelines[own]
 end
 
 ---For a live source: lets what has been counted fade.

@@ -56,6 +56,8 @@ local section = {}
 ---@field plan xperf.Plan Set once the counting is planned.
 ---@field spare_keys? xperf.Key[] Also counted, so that a later filter or grouping needs no second read.
 ---@field apart? boolean It has far more raw rows than the sections before it, so it does not share theirs.
+---@field timed? boolean Its plan also keeps the time of each sample.
+---@field frame_keys? xperf.Key[] Keys of code whose values its `take` looks up for every location.
 ---@field take? fun(rows: xperf.SortedRows, sums: xperf.Sums) Gets each recording's raw rows, instead of making tables.
 local Section = {}
 Section.__index = Section

@@ -39,7 +39,7 @@ local function default_layout(options, side)
   if options.mem_mode then return "memory" end
   if options.branch_stack or options.branch_stack == nil and has_branches(side) then return "branches" end
   local is_shaped = options.sort or options.fields or options.call_graph or options.children or options.hierarchy
-    or options.flame_style or options.like_perf
+    or options.stack_style or options.like_perf
   if (side[1].events[1] or {}).name == "wall" and not is_shaped then return "waits" end
   return "default"
 end

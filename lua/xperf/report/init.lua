@@ -23,7 +23,7 @@ function report.settings(given)
   if (options.header or options.header_only) and not format.shows_details then
     fail("--header and --header-only are for text; leave them out with --format %s", options.format)
   end
-  options.like_perf, options.flame_style = format.like_perf, format.flame_style
+  options.like_perf, options.stack_style = format.like_perf, format.stacks
   options.nested_graphs = format.shows_nested and options.call_graph ~= nil
   options.graphs = format.shows_details or options.nested_graphs
   return options
@@ -67,10 +67,10 @@ local function headers_of(side, options)
 end
 
 ---Nearly all that a report is made of stays alive until it has been printed, unless recordings are closed in turn.
----And most of its loops are short: compiling one costs as much as a thousand rounds of it.
+---And most of its loops are short: compiling one costs as much as hundreds of rounds of it.
 ---@param sides xperf.Side[]
 local function tune_lua(sides)
-  jit.opt.start("hotloop=1000")
+  jit.opt.start("hotloop=200")
   if sides[1][1].session then collectgarbage("setpause", 400) end
 end
 
@@ -80,22 +80,24 @@ end
 ---@return xperf.Document
 function report.of_paths(paths, given)
   local options = report.settings(given)
-  if options.event and not options.flame_style then
+  if options.event and not options.stack_style then
     fail("--event chooses the event of a --format that holds stacks")
   end
+  if options.embed_source and not options.stack_style then fail("--embed-source is for --format html") end
   if formats.find(options.format).timeline then
     return require("xperf.report.timeline")(type(paths) == "table" and paths or { paths }, options)
   end
   options.only_event = options.event -- to `top`, --event says what to record
-  options.stay_open = options.flame_style or options.header or options.header_only
+  options.stay_open = options.header or options.header_only
   if options.baseline then input.expect_several(options) end
   local sides = { prepare.side(type(paths) == "table" and paths or { paths }, options) }
   if options.header_only then return { tables = {}, preamble = headers_of(sides[1], options) } end
   tune_lua(sides)
-  if options.flame_style then
-    local export = require("xperf.export.report")
+  if options.stack_style then
+    local export = require("xperf.export") -- few reports need it
     export.check(options)
-    return export.document(options, flags.sections(sides, options))
+    local sections, layout = flags.sections(sides, options)
+    return export.report(sections, options, layout)
   end
   local asked = report.query(sides, options):read()
   local document = report.completed(asked:document(), asked)
@@ -111,7 +113,7 @@ function report.of_changes(paths, given)
   local options, sides = report.settings(given), {}
   if not paths[2] then fail("a comparison needs a baseline and another recording") end
   options.layout, options.children = options.layout or "diff", options.children or false
-  options.compares, options.stay_open = true, options.flame_style
+  options.compares = true
   input.expect_several(options)
   for i, path in ipairs(paths) do
     local own = maps.copy(options)
@@ -119,7 +121,7 @@ function report.of_changes(paths, given)
     sides[i] = prepare.side(type(path) == "table" and path or { path }, own)
   end
   tune_lua(sides)
-  if options.flame_style then return require("xperf.export.difference")(flags.sections(sides, options), options) end
+  if options.stack_style then return require("xperf.export").changes(flags.sections(sides, options), options) end
   local asked = report.query(sides, options):read()
   return report.completed(asked:document(), asked)
 end

@@ -50,6 +50,7 @@ function GROUPS.exports()
   return {
     present.options("html", "folded", "pprof", "speedscope", "firefox"),
     { name = "event", value = "NAME", about = "In the formats that hold stacks, only this event" },
+    { name = "embed-source", about = "Put the text of sampled source lines into the HTML page" },
   }
 end
 

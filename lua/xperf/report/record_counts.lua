@@ -35,7 +35,7 @@ end
 ---@return xperf.Document
 return function(paths, options)
   options = maps.copy(options or {})
-  local style = formats.find(options.format).flame_style
+  local style = formats.find(options.format).stacks
   if style then fail("--stats is a table; leave out --format %s", options.format) end
   local sessions = {}
   if paths[2] then input.expect_several(options) end

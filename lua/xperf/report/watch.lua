@@ -8,7 +8,7 @@ local formats = require("xperf.formats")
 local live_recording = require("xperf.record.live")
 local maps = require("xperf.maps")
 local monitor = require("xperf.report.monitor")
-local present = require("xperf.table.present")
+local present = require("xperf.formats.present")
 local report = require("xperf.report")
 local sink = require("xperf.core.sink")
 local system = require("xperf.core.system")
@@ -90,6 +90,9 @@ end
 ---@return integer status The command's.
 return function(spec)
   local options, recording = report.settings(spec.report), maps.copy(spec.record)
+  if options.stack_style then
+    fail("--format %s is of a whole recording; use 'xperf record', then 'xperf report'", options.format)
+  end
   options.live, options.delay = true, options.delay or 2
   local browsing = not spec.each and browser_is_wanted(options)
   if not browsing then refuse_browser_flags(options) end

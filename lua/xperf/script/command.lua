@@ -19,12 +19,16 @@ local SUM_IN = {
   about = "Where a live run works out the script's declared sums; by default in the kernel if it can",
 }
 
+local OUTPUT =
+  { name = "output", short = "o", value = "FILE", complete = "file", about = "Write the tables to this file" }
+
 ---@param own xperf.DeclaredOption[] These come first, and hide xperf's of the same name.
 ---@return xperf.Option[]
 local function option_table(own)
   local options, taken = {}, {}
   for _, group in ipairs({
-    own, { command.option, input.file_option }, require("xperf.formats.present").options("html", "folded"),
+    own, { command.option, input.file_option, OUTPUT },
+    require("xperf.formats.present").options("html", "folded", "pprof", "speedscope", "firefox"),
     sources.live_options(), { SUM_IN },
     input.filter_options({ comms = "c", symbols = "S", cpu = "C" }), require("xperf.stacks.shape").options,
     input.symbol_options,

@@ -12,28 +12,18 @@ local output = {}
 ---@field has_rows boolean Some table was not empty.
 ---@field conclude? fun(): xperf.Note[] Ends a run that is under way, and gives its notes.
 ---@field script? xperf.Script Once it has loaded.
+---@field measured fun(): xperf.Measured? What it runs on, once that is open.
+---@field package file? xperf.Sink
 ---@field package title? string That of the first call of `xperf.write` that had one.
 ---@field package held xperf.Table[]
 local Output = {}
 Output.__index = Output
 
----@param document table
----@param options table<string, any>
----@param gap? string
-local function write(document, options, gap)
-  sink.flush_prints()
-  local stdout = sink.descriptor(1)
-  stdout:write(gap or "")
-  present.document(document, options, stdout)
-end
-
----@param self xperf.ScriptOutput
----@return xperf.Measured[]
-local function measured(self)
-  local recording, events = self.script and rawget(self.script, "recording"), {}
-  if not recording then return {} end
-  for i, event in ipairs(recording.events) do events[i] = event.name end
-  return { { file = recording.name, host = recording.host, events = events } }
+---Opens the file of `--output`, if there is one, so that a bad path fails before the run.
+---@return xperf.Sink
+function Output:destination()
+  if self.options.output then self.file = self.file or sink.file(self.options.output) end
+  return self.file or sink.descriptor(1)
 end
 
 ---@package
@@ -44,8 +34,13 @@ function Output:take(tbl, title)
   self.has_rows = self.has_rows or tbl.count > 0
   local format = present.format(self.options.format)
   if format.for_people then
-    local document = { title = title, tables = { tbl }, measured = measured(self) }
-    write(document, self.options, self.tables > 1 and format.pages and "\n" or nil)
+    local destination = self:destination()
+    sink.flush_prints()
+    destination:write(self.tables > 1 and format.pages and "\n" or "")
+    local parts = { title = title, tables = { tbl }, measured = { self.measured() } }
+    local document = present.write(parts, destination, self.options)
+    destination:publish()
+    present.notes(document.notes, self.options)
   else
     table.insert(self.held, tbl)
     self.title = self.title or title
@@ -63,7 +58,12 @@ function Output:finish(notes, failure)
     local holds_notes = present.format(options.format).holds_notes
     notes[#notes + 1] = holds_notes and { kind = "failure", message = failure } or nil
   end
-  write({ title = self.title, tables = self.held, notes = notes, measured = measured(self) }, options)
+  local document = { title = self.title, tables = self.held, notes = notes, measured = { self.measured() } }
+  if not self.title and self.script and present.format(options.format).stacks then
+    document.title = self.script.about -- a page needs a heading
+  end
+  sink.flush_prints()
+  present.document(document, options, self:destination())
 end
 
 ---Writes what a script had printed when it stopped short. Its own failure matters more than any in doing so.
@@ -94,6 +94,7 @@ end
 ---@return xperf.ScriptOutput
 function output.capture()
   local self = setmetatable({ options = { format = "text" }, held = {}, tables = 0, has_rows = false }, Output)
+  function self.measured() end
   outlet.redirect(function(tbl, title) self:take(tbl, title) end)
   intercept_exit(self)
   return self

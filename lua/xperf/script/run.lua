@@ -6,6 +6,7 @@ local input = require("xperf.samples.input")
 local intervals = require("xperf.script.intervals")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
+local measured = require("xperf.samples.measured")
 local present = require("xperf.formats.present")
 local quality = require("xperf.samples.quality")
 local sample_view = require("xperf.core.sample_view")
@@ -26,6 +27,7 @@ local ONLY_SOME_CPUS = "%s was recorded with -C %s, so a span that ended on anot
 ---@field output xperf.ScriptOutput
 ---@field notes xperf.Note[] Those that only the run itself can give.
 ---@field notes_of_hooks? xperf.Note[]
+---@field words? string[] The command of a live run.
 ---@field status? integer The workload's.
 ---@field live? xperf.Live
 ---@field origin? number When a live run began, on the kernel's clock.
@@ -88,6 +90,20 @@ function Run:sums()
   return self.script.declarations and self.script.declarations.running --[[@as xperf.RunningSums?]] or nil
 end
 
+---@return xperf.Measured
+function Run:measured()
+  local session = assert(self.session)
+  local totals, events = session:totals(), {}
+  for _, event in ipairs(session.events) do
+    if not event.name:find("^dummy") then events[#events + 1] = event.name end
+  end
+  local command = self.words and self.words[1] and measured.command_line(self.words) or measured.command(session)
+  return {
+    file = session.name, host = session.host, command = command, events = events,
+    duration = self.origin and system.kernel_now() - self.origin or totals.last_time - totals.first_time,
+  }
+end
+
 function Run:play()
   local script, options = self.script, self.options
   local wanted = tasks.choice({ pids = options.pid, tids = options.tid, comms = input.names(options.comms) })
@@ -95,6 +111,7 @@ function Run:play()
   local wires = wiring.connect(script, view, wanted)
   if view:mark_hidden() or wanted then cuts.watch(view) end
   self.output.conclude = function() return self:conclude() end
+  self.output.measured = function() return self:measured() end
   definition.start(script, view.recording)
   system.catch_two_interrupts()
   local timers = intervals.new(script.hooks.interval, function(from, to) return view:last_wanted(from, to) end)
@@ -159,7 +176,8 @@ end
 ---@param output xperf.ScriptOutput
 ---@return integer status
 return function(script, options, words, output)
-  local self = setmetatable({ script = script, options = options, output = output, notes = {} }, Run)
+  local self = setmetatable({ script = script, options = options, output = output, words = words, notes = {} }, Run)
+  output:destination()
   if present.format(options.format).timeline then require("xperf.script.timeline")(script) end
   if words then self:start_live(words) end
   local ok, problem = xpcall(self.play, traceback, self)

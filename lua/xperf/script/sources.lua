@@ -53,7 +53,7 @@ function sources.recorder_settings(options)
   local settings = {
     pid = options.attach, tid = options.attach_thread, all_cpus = options.all_cpus, cpu = options.cpu,
     -- The command's output would spoil a document.
-    streams = not formats.find(options.format).pages and { stdout = 2 } or nil,
+    streams = not (options.output or formats.find(options.format).pages) and { stdout = 2 } or nil,
   }
   for name in pairs(RECORDER_LETTERS) do settings[name:gsub("%-", "_")] = options[name:gsub("%-", "_")] end
   return settings
