@@ -2,31 +2,33 @@ local scripts = require("support.scripts")
 local support = require("support")
 
 describe("the JIT", function()
-  it("keeps every shipped script's hot path compiled", function()
+  it("keeps the hooks of the scripts that see every event compiled", function()
     if os.getenv("XPERF_JIT") == "off" then support.skip("the JIT is off") end
-    support.need_uprobes()
-    local folder, probe = support.folder(), scripts.workload() .. ":try_lock"
-    local events = { "raw_syscalls:*", "syscalls:sys_*_futex", "sched:sched_wak[ei][un]*/system-wide/",
-      "sched:sched_switch/system-wide,call-graph=fp,max-stack=4/", "block:block_rq_issue/system-wide/",
-      "block:block_getrq/system-wide/",
-      "block:block_rq_complete/system-wide/", "page-faults/period=1/", "uprobe:" .. probe, "uretprobe:" .. probe }
-    support.ok({ "record", "-d", "--switch-events", "-e", table.concat(events, ","), scripts.workload(),
-      "repeater", "writer", "caller", "flusher", "spawner" }, { cwd = folder })
-    local function stays_compiled(name, ...)
+    support.need_tracepoints()
+    local folder = support.folder()
+    local function record(events, ...)
+      support.ok({ "record", "-d", "--switch-events", "-m", "8M", "-e", events, ... }, { cwd = folder })
+    end
+    local function interpreted_share(name)
       local watcher = support.root .. "/tests/support/interpreted.lua"
-      local report = support.ok({ "lua", watcher, "script", "-s", name, ... }, { cwd = folder }).stderr
+      local report = support.ok({ "lua", watcher, "script", "-s", name }, { cwd = folder }).stderr
       local calls, interpreted = report:match("(%d+) samples, (%d+) interpreted")
+      assert(tonumber(calls) > 10000, name .. " saw few events")
+      return interpreted / calls
+    end
+    local waiting = support.workload("waiting.c", "-O2 -pthread")
+    for name, recipe in pairs({
+      futex = { "syscalls:sys_*_futex", waiting, "wake", 20000 },
+      offcpu = { "sched:sched_switch/call-graph=fp,max-stack=4/", waiting, "ping-pong", 10000 },
+      wakeups = { "sched:sched_waking/system-wide/,sched:sched_switch/system-wide/", waiting, "ping-pong", 10000 },
+      faults = { "page-faults/period=1/", "perl", "-e", "$x = q(a) x 4e7" },
+    }) do
+      record(unpack(recipe))
       -- Each path is left a few times before it is compiled.
-      return tonumber(interpreted) < 500 + calls / 10
+      local share = interpreted_share(name)
+      assert(share < 0.1, ("%s left compiled code for %.0f%% of its events"):format(name, 100 * share))
     end
-    for _, file in ipairs(require("xperf.module.search").list("scripts")) do
-      local flags = file.name == "funclatency" and { "--function", probe } or {}
-      -- Which traces LuaJIT makes depends on addresses; what it cannot compile fails every time.
-      local compiled = false
-      for _ = 1, 4 do compiled = compiled or stays_compiled(file.name, unpack(flags)) end
-      assert(compiled, file.name)
-    end
-    assert.is_false(stays_compiled(scripts.file('script:on("*", function(s) return function() return s end end)')))
+    assert.is_true(interpreted_share(scripts.file('script:on("*", function(s) return function() return s end end)')) > 0.9)
   end)
 end)
 

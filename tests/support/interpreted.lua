@@ -29,7 +29,7 @@ local function observe(what, trace, func, pc, parent)
   if what == "flush" then
     end_stretch()
   elseif what == "start" then
-    in_loop[trace] = in_loop[parent or 0] or not parent and (util.funcinfo(func, pc).loc or ""):find("^feed.lua")
+    in_loop[trace] = in_loop[parent or 0] or not parent and (util.funcinfo(func, pc).loc or ""):find("%f[%w]feed.lua")
   elseif what == "stop" and flowing and in_loop[trace] then
     local link = util.traceinfo(trace).linktype
     has_loop, split = has_loop or link == "loop" or link == "root", split or link == "stitch"

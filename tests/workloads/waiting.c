@@ -1,10 +1,12 @@
 // Programs whose time goes to known places: waiting SCENE [AMOUNT]. Each prints "ready" once
 // it is under way, or the lifetime of its first thread when it ends.
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -148,6 +150,12 @@ static void ping_pong(long round_trips) {
     printf("%ld\n", now_ns() - began);
 }
 
+// Futex calls that never wait.
+static void wake_nobody(long calls) {
+    for (int word = 0; calls > 0; calls--)
+        syscall(SYS_futex, &word, calls % 2 ? FUTEX_WAKE : FUTEX_WAIT, 1, NULL);
+}
+
 int main(int count, char **words) {
     const char *scene = count > 1 ? words[1] : "phases";
     long amount = count > 2 ? atol(words[2]) : 100;
@@ -157,6 +165,8 @@ int main(int count, char **words) {
         stuck();
     else if (strcmp(scene, "ping-pong") == 0)
         ping_pong(amount);
+    else if (strcmp(scene, "wake") == 0)
+        wake_nobody(amount);
     else if (strcmp(scene, "pool") == 0)
         phases(16, 2);
     else
