@@ -4,5 +4,6 @@ return require("xperf").sort_key {
   title = "State",
   from = "field",
   argument = "state",
+  optional = true,
   value = function(state) return state == "" and "running" or state end,
 }

@@ -2,3 +2,4 @@ about: What the thread waited for in a recording of --wall, such as a lock, a sl
 title: Wait
 from: field
 argument: wait
+optional: true

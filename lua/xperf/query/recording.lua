@@ -82,7 +82,9 @@ end
 ---Refuses a section that asks for something that was not recorded.
 ---@param section xperf.Section
 function Recording:check(section)
+  local may_lack = {}
   for _, key in ipairs(section:all_keys()) do
+    if key.optional and key.argument then may_lack[key.argument] = true end
     local needs = not key.optional and key.source.needs
     if needs and not self:has(needs.field) then
       local what = needs.field == "branch_stack" and "branch stacks" or needs.field .. " field"
@@ -94,7 +96,7 @@ function Recording:check(section)
   end
   for _, facts in ipairs({ section.plan.keys, section.plan.fields }) do
     for _, fact in ipairs(facts) do
-      if fact.field and not self.fields[fact.field] then
+      if fact.field and not (self.fields[fact.field] or may_lack[fact.field]) then
         fail("%s: %s", self.name, require("xperf.suggest").unknown("field", fact.field, self.fields))
       end
     end
