@@ -1,6 +1,6 @@
 local xperf = require("xperf")
 
-local is_graph_style = xperf.options("graphs")[1].accepts
+local is_graph_style = assert(xperf.options("graphs")[1].accepts)
 
 ---`--call-graph` says first how to record and then how to show, as in "dwarf,4096,graph,1".
 ---@param words? string

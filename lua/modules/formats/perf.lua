@@ -25,7 +25,7 @@ local function shown_columns(t, pinned)
       table.insert(all, column)
       if not pinned[column.filter] then
         table.insert(unpinned, column)
-        any_key = any_key or column.is_key
+        if column.is_key then any_key = true end
       end
     end
   end

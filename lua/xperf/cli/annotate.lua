@@ -57,7 +57,7 @@ local function run(options, words)
   if options.symbol and functions.count == 0 then
     if filtered then fail("%s", filtered.message) end
     if sought then
-      sought = false
+      sought = nil
       query = read(options)
     end
     refuse(query, options.symbol)

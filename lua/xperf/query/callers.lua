@@ -41,7 +41,7 @@ function callers.new(sums, depth)
 end
 
 ---@param self xperf.Callers
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@return fun(location: integer): integer frame
 local function frame_numberer(self, recording)
   local section, numbering, session = self.sums.section, self.sums.numbering, recording.session
@@ -65,7 +65,7 @@ local function frame_numberer(self, recording)
 end
 
 ---@param self xperf.Callers
----@param recording xperf.Recording
+---@param recording xperf.QueryRecording
 ---@return any frames By location.
 local function number_frames(self, recording)
   local session, frame_of, by_symbol = recording.session, frame_numberer(self, recording), {}

@@ -7,14 +7,10 @@ local methods = require("xperf.query.methods")
 
 ---It has one of the three functions, or else it shows the layout's column `mirrors`.
 ---@class xperf.ComparisonColumn: xperf.BoundColumn
----@field side? integer The one that it is about, from 1. A column that says what the row is has none.
 ---@field of? fun(old: xperf.Amount, new: xperf.Amount, threshold: number): any
 ---@field of_amount? fun(amount: xperf.Amount): any
 ---@field of_spreads? fun(spreads: table<integer, xperf.Stats>): any Gets how the row's periods are spread, by side.
----@field mirrors? string
 ---@field in_cost_units? boolean Its format depends on the table's event.
----@field perf_format? string
----@field needs_baseline? boolean
 
 local BARS, BINS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }, 8
 

@@ -26,7 +26,13 @@ local section = {}
 
 ---@class xperf.Column
 ---@field is_key? boolean In a query's table, it is one of those that the rows are grouped by.
----@field filter? string Internal. The flag that filters by that key.
+---@field filter? string For such a key, the name under which a document's `filters` would have it.
+---@field plain_title? string For a measure, its heading without the event's name.
+---@field repeats? boolean It is the measure of the column before, for another event of a group.
+---@field side? integer In a comparison, the side that it is about, from 1.
+---@field mirrors? string In a comparison, the layout's column that it shows. The others are results of comparing.
+---@field needs_baseline? boolean The result means nothing for a row that the baseline lacks.
+---@field perf_format? string How perf prints the result, for `string.format`.
 
 ---Recordings that are summed. A comparison has several sides, the baseline first.
 ---@class xperf.Side: { [integer]: xperf.QueryRecording }

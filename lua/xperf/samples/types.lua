@@ -166,7 +166,6 @@ types.command = { label = itself, identity_by = function(name, known) return kno
 -- Any value ------------------------------------------------------------------------------------------------------
 
 ---Numbers, text, and objects such as threads and stacks: those that print alike are one.
----@type table<string, function>
 local PLAIN = {
   label = function(value)
     if type(value) == "number" or exact.is_integer(value) then return value end
@@ -184,7 +183,7 @@ local BY_NOUN = { sym = types.symbol, frame = types.frame, dso = types.object }
 ---@return function # It leaves the work to the type of the value that it is given.
 local function by_own_type(method)
   return function(value, extra)
-    local own = (BY_NOUN[getmetatable(value)] or PLAIN)[method]
+    local own = (BY_NOUN[getmetatable(value)] or PLAIN)[method] --[[@as function?]]
     return own and own(value, extra)
   end
 end

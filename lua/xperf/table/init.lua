@@ -262,7 +262,7 @@ end
 
 ---Sorts by columns, with `-` before a name for the largest first. Later names decide ties, rows that still tie keep
 ---their order, and missing values come last. A function of the row may stand for a name.
----@param ... string|fun(row: table): any
+---@param ... string|table|fun(row: table): any Or one list of them.
 ---@return xperf.Table
 function Table:sort(...)
   local first = ...
