@@ -80,6 +80,10 @@ local MAKERS = {
     { name = "cycles", sample = "ip tid time period branches", branch = "any" }, synthetic.branches),
   ["accesses.data"] = synthetic.samples_in("thousands.so", 1e6,
     { name = "cycles", sample = "ip tid time addr cpu period weights data_src phys_addr cgroup" }, synthetic.access),
+  ["sharing.data"] = synthetic.samples_in("thousands.so", 1e6,
+    { name = "cycles", sample = "ip tid time addr cpu period weight data_src" }, synthetic.shared_access),
+  ["service.data"] = synthetic.service(5e6, 500, 25),
+  ["long.data"] = synthetic.service(2e7, 16, 6),
   ["piled.data"] = synthetic.piled(1e5),
 }
 

@@ -24,8 +24,8 @@ check         how the result is known to be right:
 ]]
 local rows = {}
 
-for _, name in ipairs({ "headline", "commands", "shapes", "formats", "keys", "queries", "scripts", "tracing", "waits",
-  "corpus" }) do
+for _, name in ipairs({ "headline", "commands", "shapes", "formats", "keys", "queries", "stacks",
+  "scripts", "tracing", "waits", "corpus" }) do
   local section = require("bench.rows." .. name)
   section.name = name
   for _, row in ipairs(section) do

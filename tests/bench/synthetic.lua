@@ -131,6 +131,38 @@ function synthetic.access(place)
   }
 end
 
+-- Eight threads at 64 cache lines, where one access in three is a HITM.
+function synthetic.shared_access(place, i)
+  local HITM, L3, word = 16, 0x40, math.random(0, 511)
+  return {
+    tid = 100 + word % 8, ip = place(word % 32), addr = 0x7000000 + 8 * word, weight = math.random(300),
+    data_src = i % 3 == 0 and source(LOAD, L3, HITM, 0, 8) or SOURCES[i % 2 * 2 + 1],
+  }
+end
+
+-- A service whose threads take turns on eight CPUs, in 20,000 stacks, of which some are far commoner than others.
+function synthetic.service(samples, threads, deepest)
+  return function(path, scale, path_of)
+    local stacks = {}
+    local function fill(place, i)
+      for number = #stacks + 1, 20000 do
+        local chain, callee = {}, 1
+        for _ = 1, math.random(math.ceil(deepest / 4), deepest) do
+          callee = (callee * 31 + math.floor(math.random() ^ 3 * 4)) % 10000
+          table.insert(chain, 1, place(callee) + 4)
+        end
+        stacks[number] = { "user", unpack(chain) }
+      end
+      local chain = stacks[math.ceil(math.random() ^ 3 * #stacks + 1e-9)] or stacks[1]
+      return {
+        pid = 100, tid = 100 + i % threads, time = 31250 * i, period = 250000, ip = chain[2], callchain = chain,
+      }
+    end
+    local event = { name = "cpu-clock", sample = "ip tid time period callchain" }
+    synthetic.samples_in("thousands.so", samples, event, fill)(path, scale, path_of)
+  end
+end
+
 -- A JIT that has put `count` functions in turn on one address, inside an older and larger one. The samples fall on
 -- the last of them and just beyond it, evenly.
 function synthetic.piled(count)

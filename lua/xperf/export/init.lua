@@ -50,6 +50,7 @@ function export.report(sections, options, layout)
   table.insert(counted, section)
   local asked = query.new(counted, options, layout):read()
   local document, by_side = asked:document(), asked:sums_of(section)
+  if style.tables and layout.combine then document.tables = layout.combine(document.tables) end
   local profile = gathering:finish(by_side)
   profile.page.table, profile.page.relative = live, first.relative
   profile.source_of = options.embed_source and source_reader(options) or nil

@@ -9,7 +9,7 @@ local MEASURES = { "overhead", "children", "samples", "period" }
 ---@return boolean
 local function is_plain(section)
   local spec = section.spec
-  return section.rows == "samples" and not (section.method or spec.filter or spec.totals)
+  return section.rows == "samples" and not (section.method or spec.filter or spec.totals or spec.is_combined)
     and spec.event == section.options.only_event and not (section.children and section:is_nested())
 end
 

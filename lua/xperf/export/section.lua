@@ -27,7 +27,9 @@ local RECORDING = keys.of_source("recording", nil, function(recording) return re
 ---@return xperf.Key[]
 local function shown_keys(first, style, find_key)
   local options, shown = first.options, {}
-  if not options.sort and not options.layout then return { style.default_key and (find_key(style.default_key)) } end
+  if first.spec.is_combined or not options.sort and not options.layout then
+    return { style.default_key and (find_key(style.default_key)) }
+  end
   for _, key in ipairs(first.keys) do
     local source = key.source
     if source.rows and not style.tables then

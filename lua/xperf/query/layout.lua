@@ -2,11 +2,13 @@
 ---of one section.
 local columns = require("xperf.table.columns")
 local filters = require("xperf.query.filters")
+local guard = require("xperf.module.guard")
 local keys = require("xperf.query.key")
 local maps = require("xperf.maps")
 local schema = require("xperf.module.schema")
 local section = require("xperf.query.section")
 local shape = require("xperf.stacks.shape")
+local tables = require("xperf.table")
 
 local layout = {}
 
@@ -59,6 +61,7 @@ layout.section_fields = {
 layout.schema = { type = "record", fields = {
   about = described(TEXT, "One line for 'xperf list layouts'"),
   sections = { type = "list", of = { type = "record", fields = layout.section_fields }, about = "Several tables" },
+  combine = { type = "function", about = "Returns the tables to print, given those of the sections" },
   render = { type = "function", about = "Returns the whole page as text, given the tables" },
 } }
 maps.merge(layout.schema.fields, layout.section_fields)
@@ -101,6 +104,7 @@ maps.merge(layout.schema.fields, layout.section_fields)
 ---@class xperf.LayoutDefinition: xperf.SectionDefinition
 ---@field about? string One line for `xperf list layouts`.
 ---@field sections? xperf.SectionDefinition[] Several tables.
+---@field combine? fun(tables: xperf.Table[]): xperf.Table[] Makes the tables to print from those of the sections.
 ---@field render? fun(tables: xperf.TableSpec[]): string The whole page, as text.
 
 ---A section as the schema has checked it, with what the command line adds.
@@ -112,6 +116,7 @@ maps.merge(layout.schema.fields, layout.section_fields)
 ---@field weigh_by? string
 ---@field baseline? boolean|string[]
 ---@field rows? "branches"|"blocks" What is counted, even if no key implies it.
+---@field is_combined? boolean Its rows are not shown, but given to the layout's `combine`.
 ---@field places table<string, xperf.Place> Where each was written.
 
 ---@class xperf.Layout
@@ -119,6 +124,7 @@ maps.merge(layout.schema.fields, layout.section_fields)
 ---@field about? string
 ---@field title? string Of the whole document.
 ---@field sections xperf.SectionSpec[]
+---@field combine? fun(tables: xperf.Table[]): xperf.Table[]
 ---@field render? fun(tables: xperf.TableSpec[]): string
 
 ---@param own table<string, any> Checked by the schema.
@@ -139,6 +145,21 @@ function layout.section(own, place, defaults, defaults_place)
   return spec
 end
 
+---@param combine function
+---@param place xperf.Place
+---@return fun(given: xperf.Table[]): xperf.Table[]
+local function checked_combine(combine, place)
+  return function(given)
+    local made = guard.located(combine)(given)
+    if tables.is(made) then made = { made } end
+    if type(made) ~= "table" then place:fail("'combine' must return a list of tables, not %s", tostring(made)) end
+    for i, tbl in ipairs(made) do
+      if not tables.is(tbl) then place:fail("item %d of what 'combine' returned is not a table of rows", i) end
+    end
+    return made
+  end
+end
+
 ---@param module xperf.Module
 ---@return xperf.Layout
 function layout.compile(module)
@@ -147,11 +168,13 @@ function layout.compile(module)
   if checked.sections and not checked.sections[1] then place:at("sections"):fail("'sections' is empty") end
   local compiled = {
     name = module.name, about = checked.about, title = checked.title, render = checked.render, sections = {},
+    combine = checked.combine and checked_combine(checked.combine, place:at("combine")),
   }
   for i, own in ipairs(checked.sections or { {} }) do
     local spec = layout.section(own, checked.sections and place:at("sections"):at(i) or place, checked, place)
     -- The layout's title heads the document. Programs still know a section that has no name by it.
     if not own.title then spec.name, spec.title = spec.name or spec.title, nil end
+    spec.is_combined = checked.combine ~= nil
     compiled.sections[i] = spec
   end
   return compiled

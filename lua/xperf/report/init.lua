@@ -4,6 +4,7 @@ local fail = require("xperf.fail")
 local flags = require("xperf.report.flags")
 local formats = require("xperf.formats")
 local input = require("xperf.samples.input")
+local loader = require("xperf.module.loader")
 local maps = require("xperf.maps")
 local prepare = require("xperf.query.prepare")
 local query = require("xperf.query")
@@ -45,6 +46,8 @@ end
 ---@return xperf.Document
 function report.completed(document, asked)
   local options = asked.options
+  local combine = asked.layout and not options.compares and asked.layout.combine
+  if combine then document.tables = combine(document.tables) end
   document.separator = options.field_separator
   if options.like_perf then
     document.filters = {}
@@ -132,6 +135,7 @@ end
 ---@return integer? status Nothing if the browser is not wanted.
 function report.browse(paths, given)
   if not require("xperf.browser.wanted")(given) then return nil end
+  if given.layout and loader.load("layouts", given.layout).combine then return nil end -- its rows lead to no code
   local options = report.settings(given)
   options.stay_open = true
   local browser = require("xperf.browser")
