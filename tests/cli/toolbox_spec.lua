@@ -101,7 +101,7 @@ describe("allocs", function()
   it("ranks a leak of 20 MB first, beside a hundred times as much churn, live and from a recording", function()
     local live = tables_of({ "allocs", "--", service(), "heap", "2000" })
     for _, found in ipairs({ live, recorded_tables("allocs", service() .. " heap 2000") }) do
-      assert.matches("^_start;.*;main;leak;checked_malloc", found.allocs[1].stack)
+      assert.matches("^_start;.*;main;leak;checked_malloc$", found.allocs[1].stack)
       check(found.allocs, 20e6)
     end
   end)

@@ -26,7 +26,7 @@ end
 if not allocator then
   script:preload("libxperf-allocs", { XPERF_ALLOCS_PERIOD = every })
   script:on("uprobe:libxperf-allocs:xperf_allocated", { args = { address = "arg1", bytes = "arg2" }, stacks = true },
-    function(s) allocate(s, s.fields.address, { stack = s.stack, bytes = s.fields.bytes }) end)
+    function(s) allocate(s, s.fields.address, { stack = s.stack.callers, bytes = s.fields.bytes }) end)
   script:on("uprobe:libxperf-allocs:xperf_freed", { args = { address = "arg1" } },
     function(s) free(s, s.fields.address) end)
 else
@@ -40,7 +40,8 @@ else
     end
     script:on("u" .. probe, needs, function(s)
       if name == "realloc" then free(s, s.fields.old) end
-      entered[s.tid] = { stack = s.stack, bytes = math.max(s.fields.size, needs.period or 0), frame = s.fields.frame }
+      entered[s.tid] =
+        { stack = s.stack.callers, bytes = math.max(s.fields.size, needs.period or 0), frame = s.fields.frame }
     end)
     script:on("uret" .. probe, { args = { address = "retval:u64" }, optional = optional }, function(s)
       local block, address = entered[s.tid], s.fields.address

@@ -52,6 +52,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---An array of frames, leaf first.
 ---@class xperf.Stack: { [integer]: xperf.Frame }
 ---@field cut boolean The outermost frames are missing.
+---@field callers xperf.Stack The same without its leaf.
 
 ---@class xperf.Thread
 ---@field pid integer
@@ -127,6 +128,12 @@ local Dso = lazy("dso", {
 }, name_of)
 
 local Stack = { __metatable = "stack" }
+
+function Stack.__index(self, name)
+  if name ~= "callers" then return nil end
+  self.callers = setmetatable(table.move(self, 2, #self, 1, { cut = self.cut }), Stack)
+  return self.callers
+end
 
 ---Root first, between semicolons.
 function Stack.__tostring(self)

@@ -100,7 +100,13 @@ local function after_stack_check(code, whole)
     local is_check = transfer.number <= LONGEST_STACK_CHECK and (transfer.verb == "jbe" or transfer.verb == "b.ls")
     check, restarts = check or is_check and transfer, restarts or transfer.target == code.start
   end
-  return restarts and check and check.next or code.start
+  if not (restarts and check) then return code.start end
+  -- On Arm a goroutine that is preempted while it uses x27 goes back to where it began to.
+  for _, instruction in ipairs(code.file:instructions(check.next, math.min(check.next + 16, code.stop))) do
+    local text = instruction.text or ""
+    if not text:find("%f[%w][wx]27%f[%W]") or text:find("^%a+%s+sp,") then return instruction.offset end
+  end
+  return check.next
 end
 
 ---@param file xperf.ProbedFile
