@@ -258,7 +258,7 @@ static void run(xp_sums *sums, const xp_sum_program *program, const event *taken
 void xp_sums_take(xp_sums *sums, const xp_sum_program *program, xp_session *session,
                   xp_sample *sample, bool hidden) {
     uint64_t slots[XP_SUM_SLOTS];
-    run(sums, program, &(event){.sample = sample, .session = session, .hidden = hidden}, slots);
+    run(sums, program, &(event){sample, session, .comm = "", .hidden = hidden}, slots);
 }
 
 void xp_sums_take_made_up(xp_sums *sums, const xp_sum_program *program, xp_made_up_event *made_up) {

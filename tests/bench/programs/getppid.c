@@ -10,6 +10,10 @@ __attribute__((noipa)) void empty(void) {
     __asm__ volatile("");
 }
 
+// It starts with a push, which the kernel emulates under a probe. Other instructions are stepped.
+__attribute__((noipa, optimize("O0"))) void framed(void) {
+}
+
 static double now(void) {
     struct timespec time;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -18,11 +22,14 @@ static double now(void) {
 
 int main(int count, char **words) {
     long calls = count > 2 ? atol(words[2]) : 1;
-    int of_function = count > 1 && strcmp(words[1], "function") == 0;
+    const char *name = count > 1 ? words[1] : "";
+    void (*function)(void) = !strcmp(name, "empty")    ? empty
+                             : !strcmp(name, "framed") ? framed
+                                                       : NULL;
     double start = now();
     for (long i = 0; i < calls; i++) {
-        if (of_function)
-            empty();
+        if (function)
+            function();
         else
             getppid();
     }

@@ -40,15 +40,16 @@ for _, rival in ipairs({
   }
 end
 
-local FUNCTION_CALLS = "./getppid function {100000}"
-
-rows[#rows + 1] = {
-  name = "added-funclatency", title = "Time that `script -s funclatency` adds to 100,000 calls of an empty function",
-  job = "script -s funclatency --function ./getppid:empty -- " .. FUNCTION_CALLS, alone = FUNCTION_CALLS,
-  beside = "{getppid}", against = "tools", target = 1,
-  tools = { bpftrace = bpftrace("uprobe:./getppid:empty", "uretprobe:./getppid:empty", "comm", FUNCTION_CALLS) },
-  check = same_count(BARS),
-}
+-- bpftrace rewrites the return address. xperf probes the return instruction, which is harmless but has to be stepped.
+for _, probed in ipairs({ { "empty", "an empty function", 1 }, { "framed", "a function with a prologue" } }) do
+  local name, calls = "./getppid:" .. probed[1], ("./getppid %s {100000}"):format(probed[1])
+  rows[#rows + 1] = {
+    name = "added-funclatency-" .. probed[1], alone = calls, beside = "{getppid}", target = probed[3],
+    title = "Time that `script -s funclatency` adds to 100,000 calls of " .. probed[2],
+    job = ("script -s funclatency --function %s -- %s"):format(name, calls), check = same_count(BARS),
+    against = "tools", tools = { bpftrace = bpftrace("uprobe:" .. name, "uretprobe:" .. name, "comm", calls) },
+  }
+end
 
 local CHURN = "./service churn {20000000}"
 

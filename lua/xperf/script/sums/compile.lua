@@ -47,7 +47,8 @@ local WAITING = { name = "raw_syscalls:sys_enter", fields = compile.WAITING_FORM
 ---@field arch string
 ---@field chosen? xperf.SumNode
 ---@field events_of fun(site: xperf.SumSite): xperf.SummedEvent[]
----@field writers table<xperf.SummedEvent, table<boolean, xperf.StepWriter>>
+---@field writers table<xperf.SummedEvent, xperf.StepWriter>
+---@field wide_writers table<xperf.SummedEvent, xperf.StepWriter>
 local Compiler = {}
 Compiler.__index = Compiler
 
@@ -113,12 +114,15 @@ end
 ---@param rewrite fun(node: xperf.SumNode): xperf.SumNode
 ---@return xperf.Addition
 local function addition_of(sum, index, rewrite)
-  local addition = { index = index, where = sum.where, filter = sum.filter and rewrite(sum.filter) } --[[@as any]]
-  for _, part in ipairs({ "keys", "amounts" }) do
-    addition[part] = {}
-    for i, node in ipairs(sum[part]) do addition[part][i] = rewrite(node) end
+  local function rewritten(nodes)
+    local results = {}
+    for i, node in ipairs(nodes) do results[i] = rewrite(node) end
+    return results
   end
-  return addition
+  return {
+    index = index, where = sum.where, filter = sum.filter and rewrite(sum.filter), keys = rewritten(sum.keys),
+    amounts = rewritten(sum.amounts),
+  }
 end
 
 ---@param declared xperf.SpanDeclaration
@@ -211,19 +215,25 @@ function Compiler:write_site(writer, site, plan, write)
   writer:place(skip)
 end
 
+---An event has one program for the target's tasks, and another for all.
+---@param event xperf.SummedEvent
+---@param system_wide boolean
+---@return xperf.StepWriter
+function Compiler:writer_for(event, system_wide)
+  local writers = system_wide and self.wide_writers or self.writers
+  if not writers[event] then
+    writers[event] = steps.writer(event, self.arch)
+    table.insert(self.programs, { event = event, system_wide = system_wide, steps = writers[event].steps })
+  end
+  return writers[event]
+end
+
 ---@param site xperf.SumSite
 ---@param plan? xperf.SpanPlan
 ---@param write fun(writer: xperf.StepWriter)
 function Compiler:at_each_event(site, plan, write)
-  local system_wide = site.needs.system_wide or false
   for _, event in ipairs(self.events_of(site)) do
-    local writers = self.writers[event]
-    if not writers[system_wide] then
-      local writer = steps.writer(event, self.arch)
-      writers[system_wide] = writer
-      table.insert(self.programs, { event = event, system_wide = system_wide, steps = writer.steps })
-    end
-    self:write_site(writers[system_wide], site, plan, write)
+    self:write_site(self:writer_for(event, site.needs.system_wide or false), site, plan, write)
   end
 end
 
@@ -291,7 +301,7 @@ end
 ---@return xperf.CompiledSums
 function compile.sums(declarations, events_of, arch, chosen)
   local self = setmetatable({
-    arch = arch, events_of = events_of, writers = maps.memo(function() return {} end),
+    arch = arch, events_of = events_of, writers = {}, wide_writers = {},
     programs = {}, spans = {}, sums = {}, key_types = {}, chosen = chosen,
   }, Compiler)
   if chosen then
