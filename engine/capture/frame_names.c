@@ -102,7 +102,8 @@ xp_interpreted_stack *xp_name_frames(xp_frame_names *names, xp_runtime_set *runt
     xp_cursor items = xp_cursor_over(names->joined.bytes, names->joined.size, false);
     for (const uint8_t *fields = items.at; xp_cursor_left(&items);) {
         const uint8_t *fields_end = items.at;
-        xp_interpreted_item item = {.kind = xp_cursor_u32(&items)};
+        xp_interpreted_item item = {.kind = xp_cursor_u16(&items)};
+        xp_cursor_u16(&items);
         xp_cursor body = xp_cursor_slice(&items, (xp_cursor_u32(&items) + 7ULL) & ~7ULL);
         if (item.kind < XP_WALK_FRAME)
             continue;

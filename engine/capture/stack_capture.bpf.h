@@ -18,7 +18,7 @@ enum {
     SURE_THREAD_REACH = 64 << 10,
     UNSURE_REACH = 512 << 10,
     SKIMPED_REACH = 32 << 10,
-    SKIMPED_STEPS = 1500,
+    SKIMPED_STEPS = 500,
     SLOW_CAPTURE_NS = 20000,
     CREDIT_NS = 400000000,
     SCRATCH_SLOTS = 4, // a program can be interrupted by another, and a uprobe's can be preempted
@@ -29,6 +29,7 @@ const volatile bool xp_captures_stacks;
 typedef struct stack_capture walk_host;
 static bool walk_read(walk_host *self, void *into, __u32 size, __u64 address);
 static char *walk_room(walk_host *self, __u32 size);
+static void walk_keep(walk_host *self, __u32 size);
 #include "capture/walk_step.h"
 
 typedef struct stack_scratch {
@@ -365,8 +366,11 @@ static __always_inline char *walk_room(walk_host *self, __u32 size) {
     asm volatile("" : "+r"(used));
     if (used > PIECE_BYTES || self->failed || piece->index > MOST_PIECES)
         return NULL;
-    piece->size += size;
     return self->scratch->bytes + used;
+}
+
+static __always_inline void walk_keep(walk_host *self, __u32 size) {
+    self->scratch->piece.size += size;
 }
 
 static long take_walk_step(__u64 index, stack_capture *self) {

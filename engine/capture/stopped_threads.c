@@ -19,9 +19,11 @@ static bool walk_read(walk_host *host, void *into, uint32_t size, uint64_t addre
 }
 
 static char *walk_room(walk_host *host, uint32_t size) {
-    char *room = xp_output_room(&host->items, size);
+    return xp_output_room(&host->items, size);
+}
+
+static void walk_keep(walk_host *host, uint32_t size) {
     host->items.size += size;
-    return room;
 }
 
 #include "capture/walk_step.h"

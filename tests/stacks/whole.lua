@@ -14,8 +14,9 @@ script:on("*", { stacks = true }, function(s)
 end)
 
 script:on_finish(function()
-  print(("%.2f%% whole of %d, and %d in the kernel alone"):format(100 * whole / (whole + cut), whole + cut, kernel_only))
-  if whole < 0.995 * (whole + cut) then script:fail("under 99.5%") end
+  local share = 100 * whole / (whole + cut)
+  print(("%.2f%% whole of %d, and %d in the kernel alone"):format(share, whole + cut, kernel_only))
+  if share < 99.5 then script:fail("under 99.5%") end
 end)
 
 return script

@@ -6,6 +6,7 @@
 // for a thread that is stopped. Its numbers are one byte wide, so none can be out of range.
 
 enum { XP_WALK_REGISTERS = 256, XP_WALK_INSTRUCTIONS = 256, XP_LONGEST_WALK_FIELD = 16384 };
+enum { XP_LONGEST_WALK_READ = 256, XP_LONGEST_COUNTED_HEADER = 64 };
 
 // The registers that are set before a walk. No instruction writes to the first.
 typedef enum xp_walk_input {
@@ -26,15 +27,19 @@ typedef enum xp_walk_operation {
     XP_WALK_MULTIPLY,
     XP_WALK_AND,
     XP_WALK_SHIFT_RIGHT,
-    XP_WALK_READ,     // `size` bytes at B into `to`; the walk fails if there is no such memory
+    // `size` bytes at B into the registers from `to` on. The walk fails if there is no such memory.
+    XP_WALK_READ,
     XP_WALK_TRY_READ, // the same, but gives 0
     XP_WALK_IF_EQUAL, // these four go to the instruction `to` if A is so to B, unsigned
     XP_WALK_IF_UNEQUAL,
     XP_WALK_IF_BELOW,
     XP_WALK_IF_NOT_BELOW,
-    // These six each add an item to the result.
-    XP_WALK_NUMBER,    // a frame's field: B
-    XP_WALK_BYTES,     // a frame's field: A bytes at B
+    // These seven each add an item to the result.
+    XP_WALK_NUMBER, // a frame's field: B
+    XP_WALK_BYTES,  // a frame's field: A bytes at B
+    // A frame's field: at B lie a header of `size` bytes, whose first word is a count, and then
+    // that many bytes. The header's first three words also go to the registers from `to` on.
+    XP_WALK_COUNTED,
     XP_WALK_FRAME,     // the fields since the last frame are one
     XP_WALK_ANCHOR,    // the frames so far run in the native frame that holds the address B
     XP_WALK_EVALUATOR, // the frames so far run in the next native frame of an evaluator
@@ -53,5 +58,7 @@ typedef struct xp_frame_walk {
 
 // `size` bytes follow, and zeros up to a multiple of 8. Frames come innermost first.
 typedef struct xp_walk_item {
-    uint32_t operation, size;
+    uint16_t operation;
+    uint16_t skipped; // a header among those bytes, which is not part of the field
+    uint32_t size;
 } xp_walk_item;

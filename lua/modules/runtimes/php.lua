@@ -17,7 +17,7 @@ local CALLED_FROM_C = 0x20000
 ---@param w xperf.Walk
 ---@param text xperf.WalkValue
 local function add_text(w, text)
-  w:when(text, "==", 0, function() w:bytes(0, 0) end, function() w:bytes(text + TEXT, w:read(text + TEXT_LENGTH)) end)
+  w:when(text, "==", 0, function() w:bytes(0, 0) end, function() w:counted(text, TEXT_LENGTH, TEXT) end)
 end
 
 ---Adds the fields of the place that a frame has got to, unless it is a built-in function's.

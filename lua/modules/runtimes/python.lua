@@ -77,65 +77,62 @@ end
 ---state in each interpreter, and may give one up and take another.
 ---@param w xperf.Walk
 ---@param at table<string, integer>
+---@return xperf.WalkValue frame A variable with its innermost frame.
 local function find_thread(w, at)
-  local found = w:variable(0)
+  local frame = w:variable(0)
   local function try(thread)
     w:when(w.thread_pointer - w:try_read(thread + at.thread_id), "<", 4096, function()
-      local frame = top_frame(w, at, thread)
-      w:when(frame, "~=", 0, function()
+      local top = top_frame(w, at, thread)
+      w:when(top, "~=", 0, function()
         -- Where frames have owners, a function's is never the last.
-        w:when(at.owner and w:try_read(frame + at.previous) or 1, "~=", 0, function() found:set(thread) end)
+        w:when(at.owner and w:try_read(top + at.previous) or 1, "~=", 0, function() frame:set(top) end)
       end)
     end)
   end
   w:when(w.remembered, "~=", 0, function() try(w.remembered) end)
-  w:when(found, "==", 0, function()
+  w:when(frame, "==", 0, function()
     w:each(w:read(w:symbol("_PyRuntime") + at.interpreters), at.next_interpreter, function(interpreter)
       w:each(w:read(interpreter + at.threads), at.next_thread, function(thread)
         try(thread)
-        w:when(found, "~=", 0, function() w:leave() end)
+        w:when(frame, "~=", 0, function()
+          w.remembered:set(thread)
+          w:leave()
+        end)
       end)
-      w:when(found, "~=", 0, function() w:leave() end)
+      w:when(frame, "~=", 0, function() w:leave() end)
     end)
-    w:when(found, "==", 0, function() w:stop() end)
-    w.remembered:set(found)
+    w:when(frame, "==", 0, function() w:stop() end)
   end)
+  return frame
 end
 
----Adds two fields: the size of a string's characters, and the characters.
+---Adds a string's field. Unless it is ASCII, two more follow: the size of its characters, and the characters.
 ---@param w xperf.Walk
 ---@param at table<string, integer>
 ---@param text xperf.WalkValue
 local function add_text(w, at, text)
   local COMPACT_ASCII, COMPACT = 3 * 8, 8 -- flags, above the three bits of the size
-  local state, length = w:shifted(w:read(text + at.text_state, 4), at.kind_bit), w:read(text + at.text_length)
-  w:when(w:masked(state, COMPACT_ASCII), "==", COMPACT_ASCII, function()
-    w:number(0)
-    w:bytes(text + at.ascii_size, length)
-  end, function()
-    w:when(w:masked(state, COMPACT), "==", 0, function() w:fail() end)
-    local size = w:masked(state, 7)
+  local field, lowest = w:counted(text, at.text_length, at.ascii_size), 2 ^ at.kind_bit
+  w:when(w:masked(field(at.text_state), COMPACT_ASCII * lowest), "~=", COMPACT_ASCII * lowest, function()
+    w:when(w:masked(field(at.text_state), COMPACT * lowest), "==", 0, function() w:fail() end)
+    local size = w:masked(w:shifted(field(at.text_state), at.kind_bit), 7)
     w:number(size)
-    w:bytes(text + at.compact_size, length * size)
+    w:bytes(text + at.compact_size, field(at.text_length) * size)
   end)
 end
 
 ---@param w xperf.Walk
 ---@param at table<string, integer>
----@param frame xperf.WalkValue
+---@param frame xperf.WalkFields
 local function add_frame(w, at, frame)
-  local code = w:masked(w:read(frame + at.code), -4) -- the lowest bits may be a tag
-  w:when(w:read(code + at.type), "~=", w:symbol("PyCode_Type"), function() w:fail() end)
-  add_text(w, at, w:read(code + at.name))
-  add_text(w, at, w:read(code + at.file))
-  local lines = w:read(code + at.lines)
-  w:bytes(lines + at.bytes, w:read(lines + at.bytes_size))
-  w:number(w:read(code + at.first_line, 4))
-  if at.last_instruction then
-    w:number(w:read(frame + at.last_instruction, 4) * 2)
-  else
-    w:number(w:read(frame + at.instruction) - (code + at.bytecode))
-  end
+  local address = w:masked(frame(at.code), -4) -- the lowest bits may be a tag
+  local code = w:structure(address, at.type, at.name, at.file, at.lines, at.first_line)
+  w:when(code(at.type), "~=", w:symbol("PyCode_Type"), function() w:fail() end)
+  w:number(code(at.first_line, 4))
+  w:number(at.last_instruction and frame(at.last_instruction, 4) * 2 or frame(at.instruction) - (address + at.bytecode))
+  w:counted(code(at.lines), at.bytes_size, at.bytes)
+  add_text(w, at, code(at.name))
+  add_text(w, at, code(at.file))
   w:frame()
 end
 
@@ -143,20 +140,23 @@ end
 ---@param w xperf.Walk
 ---@param at table<string, integer>
 local function walk(w, at)
-  find_thread(w, at)
+  local address = find_thread(w, at)
   local c_frame = not at.owner and w:variable(w:read(w.remembered + at.c_frame)) --[[@as xperf.WalkValue]]
   local function leave_evaluator()
     w:run_at(c_frame)
     c_frame:set(w:try_read(c_frame + at.previous_c_frame))
   end
-  w:each(top_frame(w, at, w.remembered), at.previous, function(frame)
+  w:loop_while(address, "~=", 0, function()
+    local frame = w:structure(address, at.previous, at.code, at.instruction or at.last_instruction,
+      at.owner or at.is_entry or at.code)
     if at.owner then
-      w:when(w:read(frame + at.owner, 1), ">=", OWNED_BY_EVALUATOR, function() w:run_at(frame) end,
+      w:when(frame(at.owner, 1), ">=", OWNED_BY_EVALUATOR, function() w:run_at(address) end,
         function() add_frame(w, at, frame) end)
-      return
+    else
+      add_frame(w, at, frame)
+      w:when(at.is_entry and frame(at.is_entry, 1) or 1, "~=", 0, leave_evaluator)
     end
-    add_frame(w, at, frame)
-    w:when(at.is_entry and w:read(frame + at.is_entry, 1) or 1, "~=", 0, leave_evaluator)
+    address:set(frame(at.previous))
   end)
 end
 
@@ -172,11 +172,13 @@ local function utf8_of(code)
   return string.char(0x100 - 2 * room + code) .. bytes
 end
 
----@param size integer Of a character; 0 for ASCII.
----@param bytes string
+---Takes the fields of `add_text` off a list.
+---@param fields any[]
 ---@return string
-local function text_of(size, bytes)
-  if size == 0 then return bytes end
+local function take_text(fields)
+  local ascii = table.remove(fields, 1)
+  if type(fields[1]) ~= "number" then return ascii end
+  local size, bytes = table.remove(fields, 1), table.remove(fields, 1)
   return (bytes:gsub(("."):rep(size), function(character)
     local low, middle, high = character:byte(1, 3)
     return utf8_of(math.min(low + 0x100 * (middle or 0) + 0x10000 * (high or 0), 0x10FFFF))
@@ -237,11 +239,14 @@ return xperf.runtime {
     return {
       evaluators = { "_PyEval_EvalFrameDefault" },
       walk = function(w) walk(w, at) end,
-      name = function(name_size, name, file_size, file, lines, first_line, offset)
+      name = function(first_line, offset, lines, ...)
+        local texts = { ... }
+        local name = take_text(texts)
+        local file = take_text(texts)
         if file == "__init__" then return end -- the interpreter's own frame, around a constructor
         local has_begun = offset >= 0 and offset ~= 2 * 0xFFFFFFFF
         local line = not has_begun and first_line or line_at(lines, first_line, offset)
-        return text_of(name_size, name), text_of(file_size, file), line
+        return name, file, line
       end,
     }
   end,

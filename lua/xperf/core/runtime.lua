@@ -6,7 +6,8 @@ local C = engine.C
 local runtime = {}
 
 runtime.MOST_INSTRUCTIONS, runtime.MOST_REGISTERS = C.XP_WALK_INSTRUCTIONS, C.XP_WALK_REGISTERS
-runtime.MOST_EVALUATORS = C.XP_MOST_EVALUATORS
+runtime.MOST_EVALUATORS, runtime.LONGEST_READ = C.XP_MOST_EVALUATORS, C.XP_LONGEST_WALK_READ
+runtime.LONGEST_HEADER = C.XP_LONGEST_COUNTED_HEADER
 
 ---@param name string An operation or an input, such as "read" or "base".
 ---@return integer
@@ -95,8 +96,8 @@ function Request:fields()
   local fields, at, bytes = {}, 0, self.handle.fields
   while at < self.handle.fields_size do
     local item = ffi.cast("const xp_walk_item *", bytes + at) --[[@as any]]
-    if item.operation == C.XP_WALK_BYTES then
-      fields[#fields + 1] = ffi.string(item + 1, item.size)
+    if item.operation ~= C.XP_WALK_NUMBER then
+      fields[#fields + 1] = ffi.string(item + 1, item.size):sub(item.skipped + 1)
     else
       fields[#fields + 1] = tonumber(ffi.cast("const int64_t *", item + 1)[0])
     end

@@ -54,11 +54,13 @@ local function value_of(self, given)
 end
 
 ---@param self xperf.Walk
+---@param count? integer For that many in a row.
 ---@return integer
-local function new_register(self)
-  if self.registers == core.MOST_REGISTERS then error("the walk has too many values", 0) end
-  self.registers = self.registers + 1
-  return self.registers - 1
+local function new_register(self, count)
+  local first = self.registers
+  self.registers = first + (count or 1)
+  if self.registers > core.MOST_REGISTERS then error("the walk has too many values", 0) end
+  return first
 end
 
 ---Adds an instruction. Only its second operand can have a constant, so the first may take one more.
@@ -179,6 +181,40 @@ function Walk:try_read(address, size)
   return (read(self, "try_read", address, size))
 end
 
+---Gives the unsigned field of a structure that lies at an offset, and has 1, 2, 4 or by default 8 bytes.
+---@alias xperf.WalkFields fun(offset: integer, size: integer?): xperf.WalkValue
+
+---@param self xperf.Walk
+---@param register integer The first of those that hold the structure.
+---@param first integer The offset that it holds.
+---@param last integer The offset of the last word that is held.
+---@return xperf.WalkFields
+local function fields_in(self, register, first, last)
+  return function(offset, size)
+    size = size or 8
+    if offset < first or offset >= last + 8 or not READ_SIZES[size] or offset % size ~= 0 then
+      error(("no field of %s bytes at %d was read"):format(size, offset), 2)
+    end
+    local field = new_value(self, register + math.floor((offset - first) / 8))
+    if offset % 8 ~= 0 then field = self:shifted(field, 8 * (offset % 8)) end
+    return offset % 8 + size < 8 and self:masked(field, 2 ^ (8 * size) - 1) or field
+  end
+end
+
+---Reads the fields of a structure that lie at these offsets, within 256 bytes. That costs as much as one `read`.
+---@param address xperf.WalkNumber
+---@param ... integer
+---@return xperf.WalkFields
+function Walk:structure(address, ...)
+  local first, last = math.min(...), math.max(...)
+  first, last = first - first % 8, last - last % 8
+  local size = last + 8 - first
+  if size > core.LONGEST_READ then error("a structure's fields have to lie within 256 bytes", 2) end
+  local instruction = add(self, "read", 0, value_of(self, address) + first, new_register(self, size / 8))
+  instruction.size = size
+  return fields_in(self, instruction.to, first, last)
+end
+
 ---The bits that are set in both.
 ---@param value xperf.WalkNumber
 ---@param mask xperf.WalkNumber
@@ -267,6 +303,19 @@ function Walk:number(value) add(self, "number", 0, value) end
 ---@param address xperf.WalkNumber
 ---@param size xperf.WalkNumber
 function Walk:bytes(address, size) add(self, "bytes", size, address) end
+
+---Adds a string that follows its own length to the next frame's fields, for less than a `read` and `bytes` cost.
+---@param address xperf.WalkNumber Of the object.
+---@param length_at integer Where its length lies, in bytes and as a whole word.
+---@param text_at integer Where the bytes begin, at most 64 further on.
+---@return xperf.WalkFields fields The three words from the length on, as far as they come before the bytes.
+function Walk:counted(address, length_at, text_at)
+  local header = text_at - length_at
+  if header < 8 or header > core.LONGEST_HEADER then error("the bytes have to follow the length within 64", 2) end
+  local instruction = add(self, "counted", 0, value_of(self, address) + length_at, new_register(self, 3))
+  instruction.size = header
+  return fields_in(self, instruction.to, length_at, length_at + math.min(header - 8, 16))
+end
 
 ---Makes a frame of the fields since the last one. Frames go from the innermost outward.
 function Walk:frame() add(self, "frame", 0, 0) end
