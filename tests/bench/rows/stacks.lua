@@ -16,7 +16,7 @@ end
 
 local function as_rows(format, pattern)
   return {
-    name = "rows-" .. format, title = ("`script --format %s`, against its text"):format(format), against = "xperf",
+    name = "script-as-" .. format, title = ("`script --format %s`, against its text"):format(format), against = "xperf",
     target = 1, job = ("script --format %s -i {build.data}"):format(format), peer = "script -i {build.data}",
     check = samples_in("build", tallies.count(pattern),
       { job = ("script -F tid --format %s -i {build.data}"):format(format) }),
