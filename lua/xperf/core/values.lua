@@ -23,6 +23,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field build_id? string In hexadecimal.
 ---@field problem? string Why it may lack names, and the cure.
 ---@field handle any The `xp_dso *`.
+---@field session any Internal. The handle of its session.
 
 ---@class xperf.Symbol
 ---@field name string Demangled. A function with no name has its address, as in "gzip+0x4a20", and all the other

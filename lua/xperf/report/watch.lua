@@ -55,7 +55,7 @@ local function show_refreshes(live, options, each)
       local tables = asked:tables()
       if is_last then live.finish() end
       if is_last or always_has_notes then notes = watcher:notes() end
-      show(report.completed({ title = asked.layout.title, tables = tables, notes = notes }, asked))
+      show(report.completed({ title = asked.layout.title, tables = tables, notes = notes, measured = {} }, asked))
     end)
   end
   return 0, each and {} or notes
