@@ -86,9 +86,10 @@ describe("a recorder that is killed", function()
   for _, flags in ipairs({ "", "-z", "--call-graph dwarf" }) do
     it("leaves its names, in a file that perf reads too " .. flags, function()
       local made = must([[cp $A t; $X record -e cpu-clock:u ]] .. flags .. [[ ./t spin 50 ready >ready &
-        soon '[ -s ready ]'; sleep 1; child=$(pgrep -P $!); kill -KILL $! $child; rm t; $X script -F ip,sym]])
+        soon '[ -s ready ]'; mkdir empty; soon 'sleep 0.2; $X script -F ip,sym --symfs empty 2>&1 | grep alpha >seen'
+        kill -KILL $! $(pgrep -P $!); rm t; $X script -F ip,sym]])
       assert.matches("alpha", made.stdout)
-      if flags:find("dwarf") then assert.matches("alpha\n[^\n]* main\n", made.stdout) end
+      if flags:find("dwarf") then assert.matches("alpha\n[^\n]* spin\n[^\n]* main\n", made.stdout) end
       for _, perf in ipairs(flags == "" and support.perfs() or {}) do
         assert.equal(#support.lines(made.stdout), #recorder.lines(made.data, "ip", perf))
       end
