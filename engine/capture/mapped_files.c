@@ -1,5 +1,7 @@
 #include "capture/mapped_files.h"
 
+#include <sys/mman.h>
+
 #include "perfdata/writer.h"
 #include "symbols/build_id.h"
 #include "symbols/held.h"
@@ -23,8 +25,6 @@ bool xp_note_mapped_file(xp_writer *writer, xp_mapping_body *map, uint16_t *misc
         xp_held_add(writer->held, &file, is_new);
     else if (file.inode)
         xp_build_id_of_inode(file.path, file.inode, &file.build_id);
-    if (!writer->pipe)
-        xp_writer_add_build_id(writer, map->path, &file.build_id, false);
     if (has_build_id || !(file.build_id.size || file.version))
         return false;
     if (file.build_id.size)
@@ -40,4 +40,11 @@ xp_held_files *xp_writer_hold_files(xp_writer *writer) {
         writer->release_held = xp_held_free;
     }
     return writer->held;
+}
+
+void xp_list_mapped_file(xp_writer *writer, const xp_mapping_body *map, uint16_t misc) {
+    if (writer->pipe || !(misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || !(map->protection & PROT_EXEC))
+        return;
+    xp_build_id id = xp_build_id_from(map->build_id.bytes, map->build_id.size);
+    xp_writer_add_build_id(writer, map->path, &id, false);
 }

@@ -9,7 +9,10 @@
 #include "perfdata/writer.h"
 #include "xperf/signals.h"
 
-enum { SWEEP_MS = 2000, SCOUT_MS = 2, ALERT_MS = 100 };
+enum { SWEEP_MS = 2000 };
+// After a process has started, more are likely to. So for a while it scouts often, and then less
+// often.
+enum { ALERT_MS = 100, ALERT_SCOUT_MS = 2, WATCHFUL_MS = 3000, WATCHFUL_SCOUT_MS = 10 };
 enum { POLL_REQUEST, POLL_DECISIVE, POLL_WATCHED, POLL_STACKS, POLL_RINGS };
 
 xp_error *xp_recorder_new(const xp_recorder_options *options, xp_recorder **recorder) {
@@ -150,8 +153,10 @@ static int wait_until(xp_recorder *recorder, uint64_t deadline) {
     }
     if (recorder->enable_at_ms && recorder->enable_at_ms < deadline)
         deadline = recorder->enable_at_ms;
-    if (now < recorder->alert_until_ms && now + SCOUT_MS < deadline)
-        deadline = now + SCOUT_MS;
+    uint64_t quiet_ms = now - recorder->last_start_ms;
+    uint64_t scout_at = now + (quiet_ms < ALERT_MS ? ALERT_SCOUT_MS : WATCHFUL_SCOUT_MS);
+    if (recorder->last_start_ms && quiet_ms < WATCHFUL_MS && scout_at < deadline)
+        deadline = scout_at;
     // All have to fire, so it is enough to wait for one at a time.
     struct pollfd *polled = recorder->polled;
     size_t *left = &recorder->watched.count;
@@ -166,7 +171,7 @@ static int wait_until(xp_recorder *recorder, uint64_t deadline) {
 
 static void be_alert(xp_recorder *recorder) {
     if (recorder->writer->held)
-        recorder->alert_until_ms = now_ms() + ALERT_MS;
+        recorder->last_start_ms = now_ms();
 }
 
 // Waits for the next round. False if the thread is to end.

@@ -56,8 +56,8 @@ struct xp_recorder {
     unsigned idle_rounds;
     struct pollfd *polled;
     uint64_t sample_times[2], enable_at_ms;
-    uint64_t alert_until_ms; // processes are starting, so it scouts between rounds
-    uint64_t announced;      // lost records that were reported ahead of the kernel
+    uint64_t last_start_ms; // when it last saw a process start, if it holds files
+    uint64_t announced;     // lost records that were reported ahead of the kernel
     xp_recorder_totals totals;
     xp_error *error;
 };

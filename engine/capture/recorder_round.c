@@ -1,6 +1,7 @@
 // One round of the recorder: from the rings, through the screen, to the writer.
 #include <unistd.h>
 
+#include "capture/mapped_files.h"
 #include "capture/overwritten_ring.h"
 #include "capture/recorder.h"
 #include "capture/records.h"
@@ -78,6 +79,8 @@ static void take_stock(xp_recorder *recorder) {
             recorder->announced -= known;
             *count -= known;
             recorder->totals.lost += *count;
+        } else if (header->type == PERF_RECORD_MMAP2 && !recorder->flight_log) {
+            xp_list_mapped_file(recorder->writer, (const void *)(header + 1), header->misc);
         } else if (header->type == PERF_RECORD_THROTTLE) {
             recorder->totals.throttles++;
         }
@@ -172,6 +175,12 @@ static void pass_through_flight_log(xp_recorder *recorder, bool snapshot) {
         xp_output samples = *round;
         xp_output_init(round, -1);
         xp_flight_log_drain(log, recorder->writer->held, round);
+        for (size_t at = 0; at < round->size;) {
+            const struct perf_event_header *header = (const void *)(round->bytes + at);
+            if (header->type == PERF_RECORD_MMAP2)
+                xp_list_mapped_file(recorder->writer, (const void *)(header + 1), header->misc);
+            at += header->size;
+        }
         xp_output_write(round, samples.bytes, samples.size);
         xp_output_deinit(&samples);
     } else if (xp_flight_log_wants_pruning(log)) {

@@ -18,7 +18,7 @@ typedef struct xp_stand_ins xp_stand_ins;
 
 xp_stand_ins *xp_stand_ins_new(const xp_recorder_options *options, const xp_tasks *tasks);
 void xp_stand_ins_free(xp_stand_ins *self);
-void xp_stand_ins_add(xp_stand_ins *self, const xp_stand_in *stand_in);
+void xp_stand_ins_add(xp_stand_ins *self, const xp_stand_in *given);
 // For each counter that they stand in for.
 void xp_stand_ins_note_counter(xp_stand_ins *self, const xp_recorded_counter *counter);
 // Any thread may call this one.

@@ -98,6 +98,7 @@ static void put_mapping(xp_writer *writer, xp_mapping_body *map, int tid, xp_map
         xp_set_mapped_build_id(map, &misc, id);
     if (code)
         xp_note_mapped_file(writer, map, &misc, false);
+    xp_list_mapped_file(writer, map, misc);
     put_with_text(writer, PERF_RECORD_MMAP2, misc, map, offsetof(xp_mapping_body, path));
 }
 

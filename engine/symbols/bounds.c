@@ -63,11 +63,22 @@ static void add_function(xp_object *object, const frame_reader *reader, const Dw
         xp_table_add(&object->bounds, xp_segments_offset(&object->segments, start), size, "");
 }
 
+// A file that only has the recorded path may be another machine's build. Wrong names would look
+// wrong, but wrong bounds would not.
+static bool is_surely_recorded(const xp_object *object) {
+    const xp_dso_identity *identity = &object->dso.identity;
+    const xp_symbol_options *options = &object->owner->options;
+    return identity->build_id.size || identity->kind == XP_DSO_VDSO || options->live ||
+           *options->symfs || object->binary->status.st_ino == identity->inode;
+}
+
 void xp_object_load_bounds(xp_object *object) {
     if (object->sought_bounds)
         return;
     object->sought_bounds = true;
     xp_object_open(object);
+    if (!object->binary || !is_surely_recorded(object))
+        return;
     GElf_Shdr header = {0};
     frame_reader reader = {.elf = object->binary};
     reader.data = elf_rawdata(xp_elf_section(reader.elf, ".eh_frame", &header), NULL);

@@ -9,7 +9,7 @@
 #include "symbols/process.h"
 #include "xperf/binary.h"
 
-enum { MOST_FOREBEARS = 8, JUST_WRITTEN_SECONDS = 60 };
+enum { MOST_FOREBEARS = 8, MOST_VERSIONS = 4096, JUST_WRITTEN_SECONDS = 60 };
 // The recorder's thread makes the copies, so one has to take far less time than a ring takes to
 // fill.
 enum { LARGEST_COPY = 64 << 20, ALL_COPIES = 256 << 20 };
@@ -35,6 +35,14 @@ xp_held_files *xp_held_share(xp_held_files *held) {
     return held;
 }
 
+// A file that is met again afterwards then passes for a new one, which only splits its rows.
+static void forget_versions(xp_held_files *held) {
+    for (size_t i = 0; i < held->versions.count; i++)
+        free(held->versions.items[i].pointer);
+    xp_map_deinit(&held->versions);
+    held->first_version = ++held->last_version;
+}
+
 static bool is_still_shared(xp_held_files *held) {
     XP_HELD_LOCK(held);
     return held->sharers-- > 0;
@@ -54,12 +62,10 @@ void xp_held_free(xp_held_files *held) {
         free(process->files.items);
         free(process);
     }
-    for (size_t i = 0; i < held->versions.count; i++)
-        free(held->versions.items[i].pointer);
+    forget_versions(held);
     xp_map_deinit(&held->files);
     xp_map_deinit(&held->processes);
     xp_map_deinit(&held->exiting);
-    xp_map_deinit(&held->versions);
     free(held);
 }
 
@@ -173,6 +179,8 @@ static void identify(xp_held_files *held, int fd, xp_dso_identity *mapped) {
     XP_AUTOFREE char *path = path_to(fd);
     struct stat status;
     fstat(fd, &status);
+    if (held->versions.count == MOST_VERSIONS)
+        forget_versions(held);
     xp_map_entry *entry = xp_map_ensure(&held->versions, hash_place(mapped));
     bool is_first = !entry->pointer;
     if (is_first)
@@ -180,7 +188,10 @@ static void identify(xp_held_files *held, int fd, xp_dso_identity *mapped) {
     file_version *version = entry->pointer;
     if (is_first || !xp_same_contents(&version->status, &status)) {
         bool is_binary = xp_elf_read_build_id(path, &version->build_id); // a jitdump only grows
-        version->number += is_binary && !is_first;
+        if (is_first)
+            version->number = held->first_version;
+        else if (is_binary)
+            version->number = ++held->last_version;
         version->status = status;
     }
     mapped->build_id = version->build_id;

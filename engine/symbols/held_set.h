@@ -45,6 +45,7 @@ struct xp_held_files {
     xp_map processes; // by pid
     xp_map exiting;   // the pids whose first thread has ended
     xp_map versions;  // by path and inode, for files that were mapped with no build-id
+    uint32_t first_version, last_version; // the first is above any that has been forgotten
     uint64_t copied_size, round;
     uint64_t swept_at_ns, sought_exits_at_ns;
     bool has_reader;

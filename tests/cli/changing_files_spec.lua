@@ -30,13 +30,13 @@ local COMMANDS = {
 describe("a program that changes", function()
   for name, command in pairs(COMMANDS) do
     it("keeps its names when it is overwritten, stripped and emptied, in " .. name, function()
-      local made = must(command:format("cp $A t; ./t spin 40; cp $B t; ./t spin 40; strip t; : >t"))
+      local made = must(command:format("cp $A t; ./t spin 55; cp $B t; ./t spin 55; strip t; : >t"))
       assert.matches("alpha", made.stdout)
       assert.matches("beta", made.stdout)
     end)
 
     it("is told from its successor with no build-id to go by, in " .. name, function()
-      local made = must(command:format("cp $A t; ./t spin 90; cp $B t; ./t spin 30; rm t"), "-Wl,--build-id=none")
+      local made = must(command:format("cp $A t; ./t spin 110; cp $B t; ./t spin 55; rm t"), "-Wl,--build-id=none")
       assert.matches("alpha.*beta", made.stdout)
     end)
   end

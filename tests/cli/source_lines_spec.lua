@@ -193,11 +193,13 @@ describe("a debug file", function()
     for _, flags in ipairs({ "-Wl,--build-id", "-Wl,--build-id=none" }) do
       local folder = symbols.build({ ["a.c"] = "int main(void) { return VALUE; }" },
         "gcc -g -DVALUE=1 a.c -o app " .. flags)
-      local path = symbols.sampled(folder .. "/app", { symbols.listed(folder .. "/app").main.address })
+      local main = symbols.listed(folder .. "/app").main.address
+      local path = symbols.sampled(folder .. "/app", { main })
       support.must(STRIP .. "objcopy --add-gnu-debuglink=app.debug app", { cwd = folder })
       assert.same({ "main a.c:1" }, ours(path))
       support.must("gcc -g -DVALUE=2 a.c -o app.debug " .. flags, { cwd = folder })
-      assert.same({ "[unknown] ??:0" }, ours(path))
+      -- With neither a build-id nor an inode, nothing says that the bounds in this file are the recorded ones.
+      assert.same({ (flags:find("none") and "[unknown]" or ("app+0x%x"):format(main)) .. " ??:0" }, ours(path))
     end
   end)
 

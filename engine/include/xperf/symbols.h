@@ -52,7 +52,7 @@ typedef struct xp_dso_identity {
     const char *name;       // the short form: ls, [ext4], [JIT] tid 12
     xp_build_id build_id;   // from the mapping record or the file's table
     uint64_t device, inode; // the device as makedev() gives it
-    uint32_t version;       // with no build-id: how many other files have had that path and inode
+    uint32_t version;       // with no build-id: tells apart files with one path and inode
     int32_t pid;            // the first process seen to map it
     uint64_t mapped_at;     // and when, in ns since 1970; 0 if unknown
     uint64_t started_at;    // generated code: when its process began at the earliest, likewise
