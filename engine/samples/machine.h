@@ -1,5 +1,5 @@
 #pragma once
-// The recorded machine, rebuilt from the records that change it.
+// What is known of the recorded machine: its threads, its mappings and its objects.
 
 #include "samples/threads.h"
 #include "xperf/recording.h"
@@ -33,9 +33,3 @@ typedef struct xp_machine {
     uint64_t version; // counts the changes, from 1
     int64_t overwork; // what laying mappings has cost beyond their allowance
 } xp_machine;
-
-void xp_machine_init(xp_machine *machine, const xp_recording *recording,
-                     const xp_symbol_options *options);
-void xp_machine_deinit(xp_machine *machine);
-// Returns the thread that the record renamed, if it did.
-xp_thread *xp_machine_apply(xp_machine *machine, const uint8_t *record, uint64_t moment);

@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "samples/machine_records.h"
 #include "samples/stack.h"
 #include "samples/stack_ids.h"
-#include "samples/upkeep.h"
 #include "symbols/held.h"
+#include "symbols/object.h"
 #include "symbols/stored.h"
 
 enum { MOST_OVERWORK = 1 << 24 };
@@ -145,7 +146,8 @@ static void apply_changes(xp_session *session) {
 void xp_session_advance(xp_session *session) {
     xp_indexer *indexer = &session->indexer;
     if (xp_session_is_stream(session))
-        xp_session_keep_up(session);
+        xp_keep_up(&session->upkeep, &session->catalog, session->machine.symbols,
+                   session->totals.bytes_read);
     uint64_t done_until = session->horizon;
     for (size_t i = 0; i < session->runs.count; i++)
         if (session->runs.items[i].first < done_until)
@@ -248,6 +250,12 @@ void xp_session_ignore_bounds(xp_session *session) {
 void xp_session_merge_others(xp_session *session, const char *name) {
     free(session->catalog.sought);
     session->catalog.sought = xp_strdup(name);
+}
+
+void xp_session_use_held_files(xp_session *session, xp_held_files *held) {
+    session->upkeep.held = xp_held_share(held);
+    session->machine.symbols->options.held = held;
+    xp_held_note_read(held, 0);
 }
 
 void xp_session_expect_symbols(xp_session *session) {

@@ -5,18 +5,8 @@
 #include "samples/filter.h"
 #include "samples/resolver.h"
 #include "samples/unread.h"
+#include "samples/upkeep.h"
 #include "samples/window.h"
-
-// See samples/upkeep.h.
-typedef struct xp_upkeep {
-    xp_held_files *held; // the recorder's, or NULL
-    bool expects_symbols;
-    size_t locations_seen;
-    uint64_t swept_at;
-    // Called for a sampled object just before its file is let go; may be NULL.
-    void (*before_release)(void *context, xp_dso *dso);
-    void *context;
-} xp_upkeep;
 
 struct xp_session {
     xp_indexer indexer; // belongs to `read_ahead` while that runs

@@ -1,21 +1,12 @@
 #include "samples/upkeep.h"
 
 #include "base/clock.h"
-#include "samples/session.h"
 #include "symbols/held.h"
 #include "symbols/object.h"
 
 static const uint64_t SWEEP_NS = 1000000000;
 
-void xp_session_use_held_files(xp_session *session, xp_held_files *held) {
-    session->upkeep.held = xp_held_share(held);
-    session->machine.symbols->options.held = held;
-    xp_held_note_read(held, 0);
-}
-
-static void note_sampled_objects(xp_session *session) {
-    xp_upkeep *upkeep = &session->upkeep;
-    const xp_catalog *catalog = &session->catalog;
+static void note_sampled_objects(xp_upkeep *upkeep, const xp_catalog *catalog) {
     // Whoever asks for stacks will want their names.
     bool loads = upkeep->expects_symbols || catalog->stacks.count > 1;
     size_t first = upkeep->locations_seen ? upkeep->locations_seen : 1;
@@ -28,9 +19,7 @@ static void note_sampled_objects(xp_session *session) {
     upkeep->locations_seen = catalog->locations.count;
 }
 
-static void release_due_files(xp_session *session) {
-    const xp_upkeep *upkeep = &session->upkeep;
-    const xp_symbols *symbols = session->machine.symbols;
+static void release_due_files(const xp_upkeep *upkeep, const xp_symbols *symbols) {
     for (size_t i = 0; i < symbols->objects.count; i++) {
         xp_object *object = symbols->objects.items[i];
         // A JIT's last samples can be placed only once its dump has been read.
@@ -45,17 +34,17 @@ static void release_due_files(xp_session *session) {
     xp_held_release_due(upkeep->held);
 }
 
-void xp_session_keep_up(xp_session *session) {
-    xp_upkeep *upkeep = &session->upkeep;
+void xp_keep_up(xp_upkeep *upkeep, const xp_catalog *catalog, xp_symbols *symbols,
+                uint64_t bytes_read) {
     if (!upkeep->held)
         return;
-    note_sampled_objects(session);
-    bool releases = xp_held_note_read(upkeep->held, session->totals.bytes_read);
+    note_sampled_objects(upkeep, catalog);
+    bool releases = xp_held_note_read(upkeep->held, bytes_read);
     if (releases)
-        release_due_files(session);
+        release_due_files(upkeep, symbols);
     uint64_t now = xp_monotonic_ns();
     if (releases || now - upkeep->swept_at > SWEEP_NS) {
         upkeep->swept_at = now;
-        xp_symbols_close_needless_files(session->machine.symbols);
+        xp_symbols_close_needless_files(symbols);
     }
 }

@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "symbols/unwind_go.h"
+#include "symbols/unwind_rule.h"
 
 enum { CACHE_SIZE = 1 << 14, DEEPEST = XP_MOST_UNWOUND_FRAMES, LARGEST_FRAME = 1 << 26 };
 

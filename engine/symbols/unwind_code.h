@@ -2,7 +2,7 @@
 // Unwind rules for x86-64 code that has no tables, such as musl's or hand-written assembly. They
 // are inferred from what the instructions do to the stack pointer.
 
-#include "symbols/unwind_rule.h"
+#include "symbols/reduced_rule.h"
 
 // Needs the object's lock. `offset` is where an instruction starts, and `after_call` says that it
 // is a return address. False if the code does not tell.

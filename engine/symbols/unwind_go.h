@@ -2,7 +2,7 @@
 // Unwind rules for Go's functions, from the frame sizes in the runtime's own table.
 
 #include "symbols/object.h"
-#include "symbols/unwind_rule.h"
+#include "symbols/reduced_rule.h"
 
 // Needs the lock of an object whose binary is open. False unless the offset is in Go's code.
 bool xp_go_unwind_rule(xp_object *object, uint64_t offset, xp_unwind_rule *rule);

@@ -1,4 +1,6 @@
 ---Quantities as people type and read them. Parsers return nil for text that is not one.
+local number_text = require("xperf.core.text").number
+
 local units = {}
 
 local NANOSECONDS = { ns = 1, us = 1e3, ["µs"] = 1e3, ms = 1e6, s = 1e9, m = 6e10, min = 6e10, h = 3.6e12 }
@@ -36,43 +38,23 @@ function units.parse_size(text)
   return number and number * BYTES[prefix] or nil
 end
 
----@param value number
----@param step number
----@param suffixes string[]
----@return number, string
-local function reduce(value, step, suffixes)
-  local index = 1
-  while math.abs(value) >= step and index < #suffixes do
-    value, index = value / step, index + 1
-  end
-  return value, suffixes[index]
-end
-
----@param value number
----@param suffix string
----@return string
-local function three_digits(value, suffix)
-  return (math.abs(value) < 999.5 and "%.3g %s" or "%.0f %s"):format(value, suffix)
-end
-
 ---@param nanoseconds number
 ---@return string
 function units.duration(nanoseconds)
-  return three_digits(reduce(nanoseconds, 1000, { "ns", "us", "ms", "s" }))
+  return number_text(nanoseconds, "duration")
 end
 
 ---@param bytes number
 ---@return string
 function units.size(bytes)
-  return three_digits(reduce(bytes, 1024, { "B", "KiB", "MiB", "GiB", "TiB" }))
+  return number_text(bytes, "size")
 end
 
 ---1234 is "1.2K".
 ---@param count number
 ---@return string
 function units.short(count)
-  local value, suffix = reduce(count, 1000, { "", "K", "M", "G", "T" })
-  return (suffix == "" and "%.0f%s" or "%.1f%s"):format(value, suffix)
+  return number_text(count, "short")
 end
 
 ---Puts commas between the thousands of a formatted number.
@@ -91,7 +73,7 @@ end
 ---@param count number
 ---@return string
 function units.whole(count)
-  return units.grouped(("%.0f"):format(count))
+  return number_text(count, "count")
 end
 
 return units

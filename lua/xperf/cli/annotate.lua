@@ -4,6 +4,7 @@ local code = require("xperf.core.code")
 local costs = require("xperf.annotate.costs")
 local document_of = require("xperf.annotate.document")
 local fail = require("xperf.fail")
+local formats = require("xperf.formats")
 local input = require("xperf.samples.input")
 local nothing_kept = require("xperf.samples.nothing_kept")
 local prepare = require("xperf.query.prepare")
@@ -68,7 +69,7 @@ local function run(options, words)
   notes[#notes + 1] = why_none or filtered
   local document = document_of(counted, functions, notes, options)
   if options.quiet and not options.strict then document.notes = {} end
-  if present.format(options.format).stacks then
+  if formats.find(options.format).stacks then
     document.title, document.measured = options.symbol or query.recordings[1].name, query:measured()
   end
   present.document(document, options)

@@ -61,7 +61,7 @@ end
 ---@param wanted xperf.ListFilter
 ---@param kinds table<string, true>
 ---@param options table<string, any>
----@return xperf.Table
+---@return xperf.TableSpec
 local function events_table(wanted, kinds, options)
   local rows, encodings = {}, options.details or not formats.find(options.format).for_people
   for _, event in ipairs(require("xperf.event.listing").all(next(kinds) and not kinds.tracepoint)) do
@@ -103,7 +103,7 @@ end
 ---@param notes xperf.Note[]
 ---@param options table<string, any>
 ---@param overview boolean Vendors' formulas are not compiled, which would take most of the time.
----@return xperf.Table
+---@return xperf.TableSpec
 local function metrics_table(wanted, notes, options, overview)
   local catalogue, rows = require("xperf.metric.catalogue").new():add_installed(), {}
   local linker = require("xperf.metric.core_types").linkers(catalogue, require("xperf.metric.constants").of())
@@ -135,7 +135,7 @@ local function add_vendor_notes(notes)
 end
 
 ---@param wanted xperf.ListFilter
----@return xperf.Table
+---@return xperf.TableSpec
 local function modules_table(wanted)
   local rows = {}
   for _, kind in ipairs(maps.sorted_keys(require("xperf.module.loader").kinds)) do
@@ -153,7 +153,7 @@ end
 ---@param wanted xperf.ListFilter
 ---@param notes xperf.Note[]
 ---@param builtin? table
----@return xperf.Table
+---@return xperf.TableSpec
 local function described_table(kind, wanted, notes, builtin)
   local listed, rows = require("xperf.module.listing")(kind, notes, builtin), {}
   for _, row in ipairs(listed.rows) do
@@ -208,7 +208,7 @@ local function add_tracepoint_note(notes)
   notes[#notes + 1] = problem and { kind = "restricted", message = problem }
 end
 
----@param tables xperf.Table[]
+---@param tables xperf.TableSpec[]
 ---@param options table<string, any>
 local function print_names(tables, options)
   local names, output = {}, present.output(options)
@@ -281,6 +281,6 @@ return {
       end
     end
     if has_jit then jit.on() end
-    present.document({ tables = tables, quality = notes }, options)
+    present.document({ tables = tables, notes = notes }, options)
   end,
 }

@@ -102,7 +102,8 @@ function commands.compile(module)
   for name, spec in pairs(command.subcommands or {}) do
     -- Only the one that is used is compiled, which keeps start-up short.
     command.subcommands[name] = function()
-      return commands.compile({ name = name, value = spec, place = module.place:at("subcommands"):at(name) })
+      local place = module.place:at("subcommands"):at(name)
+      return commands.compile({ name = name, path = module.path, value = spec, place = place })
     end
   end
   function command.run(values, words, test)

@@ -6,12 +6,12 @@ local suggest = require("xperf.suggest")
 local OURS = "@" .. require("xperf.host").home .. "/lua/"
 local MOST_FRAMES = 20
 
----The shipped scripts count as users' code, since they are there to be read and copied.
+---Precompiled files, which are ours, have names that do not start with `@`.
 ---@param source string
 ---@return boolean
 local function is_users(source)
   if source:sub(1, 1) ~= "@" then return false end
-  return source:sub(1, #OURS) ~= OURS or source:find("modules/scripts/", #OURS, true) ~= nil
+  return source:sub(1, #OURS) ~= OURS
 end
 
 ---Lua's own complaint from inside a function of ours that the user called with the wrong arguments.

@@ -43,20 +43,11 @@ function present.write(parts, output, options)
   local format = find_format(options.format)
   local all = { streaming = options.streaming, continued = options.continued, rows_only = options.rows_only }
   maps.merge(all, parts)
-  all.notes = parts.notes or parts.quality
   if format.counts and not parts.counting then fail("the format %s is only for 'xperf stat'", format.name) end
   local document = require("xperf.formats.document").new(all)
   if format.stacks then require("xperf.formats.stacks").complete(document, format, options) end
   format.write(document, require("xperf.formats.output").over(output))
   return document
-end
-
----@param word? string
----@return xperf.Format|table # Its `write` takes what `present.write` does.
-function present.format(word)
-  return setmetatable({ write = function(parts, output, options)
-    present.write(parts, output, setmetatable({ format = word }, { __index = options }))
-  end }, { __index = find_format(word) })
 end
 
 ---Prints notes on stderr unless the format holds them, and applies `--strict`.

@@ -60,7 +60,7 @@ end
 ---@return xperf.Table
 local function ordered(source, made, options)
   local orders = { options.order_by or "-" .. (source.fields[1] and source.fields[1].name or "count") } ---@type any
-  for i, name in ipairs(source.keys) do orders[i + 1] = { name = name } end
+  for i, name in ipairs(source.keys) do orders[i + 1] = "+" .. name end
   made = made:sort(orders)
   return options.limit and made:limit(options.limit) or made
 end

@@ -72,7 +72,7 @@ end
 function source.compile(path)
   local text = source.read(path)
   local shipped = path:sub(1, #LIBRARY) == LIBRARY and path:sub(#LIBRARY + 1):match("^(modules/[^.]*)%.lua$")
-  local chunk, problem = shipped and find_bytecode(shipped), nil
+  local chunk, problem = shipped and find_bytecode(shipped) or nil, nil
   if type(chunk) ~= "function" then chunk, problem = load(text, "@" .. path, "t") end
   if not chunk then
     fail("%s:%s%s", path, tostring(problem):match(":(%d+: .*)") or "1: not Lua source", source.likely_cure(text))

@@ -20,6 +20,7 @@ local TOPICS = {
     JoinOptions CellFormat ValueType]] },
   { "Keys and layouts", "KeyDefinition LayoutDefinition SectionDefinition LayoutColumn" },
   { "Writing", "Writable WriteOptions Format Document Note Measured Output RowPattern PatternField Escape" },
+  { "Profiles", "StackStyle Profile Plot" },
   { "Stacks in a format", "StackStyle Profile ProfileMeasure ProfileTrack ProfileFrame FrameKind" },
   { "Commands", "CommandSpec OptionSpec Option CommandResult WatchSpec" },
   { "Scripts", [[Script HookNeeds SampleHook OnRecord SampledMetric Spans DeclaredSpans Hist HistField HistOptions

@@ -1,4 +1,5 @@
 ---Takes the tables that a script prints, so that they obey --format and are written however the script ends.
+local formats = require("xperf.formats")
 local outlet = require("xperf.command.outlet")
 local present = require("xperf.formats.present")
 local sink = require("xperf.core.sink")
@@ -32,7 +33,7 @@ end
 function Output:take(tbl, title)
   self.tables = self.tables + 1
   self.has_rows = self.has_rows or tbl.count > 0
-  local format = present.format(self.options.format)
+  local format = formats.find(self.options.format)
   if format.for_people then
     local destination = self:destination()
     sink.flush_prints()
@@ -55,11 +56,11 @@ function Output:finish(notes, failure)
   local options = self.options
   if failure then
     options.strict = nil
-    local holds_notes = present.format(options.format).holds_notes
+    local holds_notes = formats.find(options.format).holds_notes
     notes[#notes + 1] = holds_notes and { kind = "failure", message = failure } or nil
   end
   local document = { title = self.title, tables = self.held, notes = notes, measured = { self.measured() } }
-  if not self.title and self.script and present.format(options.format).stacks then
+  if not self.title and self.script and formats.find(options.format).stacks then
     document.title = self.script.about -- a page needs a heading
   end
   sink.flush_prints()

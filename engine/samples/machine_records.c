@@ -1,4 +1,4 @@
-#include "samples/machine.h"
+#include "samples/machine_records.h"
 
 #include "perfdata/decode.h"
 #include "perfdata/format.h"
