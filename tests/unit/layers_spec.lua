@@ -6,7 +6,8 @@ local function files(folder, pattern)
   return support.lines(support.must({ "find", ".", "-name", pattern }, { cwd = support.root .. "/" .. folder }).stdout)
 end
 
--- Gives each Lua module the set of those that it requires. The public API names its parts in strings, and is at the top.
+-- Gives each Lua module the set of those that it requires.
+-- The public API names its parts in strings, and is at the top.
 local function lua_graph()
   local graph = {}
   for _, path in ipairs(files("lua/xperf", "*.lua")) do
@@ -72,7 +73,10 @@ describe("the code", function()
     assert.equal("a -> b -> a", cycles({ a = { b = true }, b = { a = true, c = true } }))
   end)
 
+  it("has no cycle among the engine's files", function() assert.equal("", cycles(engine)) end)
+  it("has no cycle among the engine's folders", function() assert.equal("", cycles(by_folder(engine))) end)
   it("has no cycle among the Lua library's files", function() assert.equal("", cycles(lua)) end)
+  it("has no cycle among the Lua library's folders", function() assert.equal("", cycles(by_folder(lua))) end)
 
   it("uses the FFI only in core", function()
     for name, needed in pairs(lua) do assert(not needed["[ffi]"] or name:find("^core/"), name .. " uses the FFI") end

@@ -1,5 +1,4 @@
 -- CPython 3.10 to 3.15. The offsets are those of its own headers, on 64-bit machines.
-local bit = require("bit")
 local xperf = require("xperf")
 
 -- Until 3.12 a release series has one layout.

@@ -58,7 +58,7 @@ command = {
       allow_only(options, { "list", "format", "strict" })
       local notes = {}
       local tables = { require("xperf.module.listing")("scripts", notes) }
-      return require("xperf.formats.present").document({ tables = tables, quality = notes }, options)
+      return require("xperf.formats.present").document({ tables = tables, notes = notes }, options)
     end
     return require("xperf.script.starter").write(input.open(options.input, options), options.gen_script)
   end,

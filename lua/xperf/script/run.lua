@@ -7,7 +7,7 @@ local intervals = require("xperf.script.intervals")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 local measured = require("xperf.samples.measured")
-local present = require("xperf.formats.present")
+local formats = require("xperf.formats")
 local quality = require("xperf.samples.quality")
 local sample_view = require("xperf.core.sample_view")
 local shape = require("xperf.stacks.shape")
@@ -178,7 +178,7 @@ end
 return function(script, options, words, output)
   local self = setmetatable({ script = script, options = options, output = output, words = words, notes = {} }, Run)
   output:destination()
-  if present.format(options.format).timeline then require("xperf.script.timeline")(script) end
+  if formats.find(options.format).timeline then require("xperf.script.timeline")(script) end
   if words then self:start_live(words) end
   local ok, problem = xpcall(self.play, traceback, self)
   if not ok then
