@@ -103,6 +103,9 @@ end)
 
 script:on_finish(function()
   for _, wait in pairs(waiting) do finish(wait) end
-  for _, hist in ipairs({ locks, summary, idle }) do hist:print { limit = script.options.top } end
+  locks:print { limit = script.options.top }
+  for _, hist in ipairs({ summary, idle }) do
+    if hist:table().count > 0 then hist:print { limit = script.options.top } end
+  end
 end)
 return script
