@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "symbols/unwind_code.h"
 #include "symbols/unwind_go.h"
 #include "symbols/unwind_rule.h"
 
@@ -60,6 +61,7 @@ struct xp_unwinder {
     uint64_t addresses[DEEPEST];
     cached_rule cache[CACHE_SIZE];
     xp_map switch_callers; // the answers of xp_go_switch_caller
+    xp_map frame_pointers; // and of xp_infer_frame_pointer
 };
 
 static xp_unwind_rule frame_pointer_rule(const architecture *arch) {
@@ -85,8 +87,10 @@ xp_unwinder *xp_unwinder_new(const char *arch) {
 }
 
 void xp_unwinder_free(xp_unwinder *unwinder) {
-    if (unwinder)
+    if (unwinder) {
         xp_map_deinit(&unwinder->switch_callers);
+        xp_map_deinit(&unwinder->frame_pointers);
+    }
     free(unwinder);
 }
 
@@ -334,6 +338,25 @@ static bool find_cfa(xp_unwinder *unwinder, size_t depth, bool interrupted) {
            rule->signal || rule->changes_stack;
 }
 
+// /proc shows only the stack pointer and the address of a blocked thread, and the other registers
+// are then 0. A function's own instructions tell where it has put its frame pointer.
+static void recover_frame_pointer(xp_unwinder *unwinder, size_t depth, uint64_t next_instruction) {
+    const xp_unwind_input *input = unwinder->input;
+    frame *current = &unwinder->frames[depth];
+    uint64_t fp, offset;
+    if (!search_register(unwinder, depth, x86_64.fp, &fp) || fp)
+        return;
+    xp_dso *dso = input->resolve(input->context, next_instruction, &offset);
+    if (!dso)
+        return;
+    uint64_t key = xp_hash_mix(xp_hash_mix(0, dso->id), offset);
+    if (!xp_map_find(&unwinder->frame_pointers, key))
+        xp_map_ensure(&unwinder->frame_pointers, key)->number = xp_infer_frame_pointer(dso, offset);
+    int32_t distance = (int32_t)xp_map_find(&unwinder->frame_pointers, key)->number;
+    current->fp = distance < 0 ? 0 : current->sp + distance;
+    current->has_fp = true;
+}
+
 // Generated code may bend the conventions that an inferred rule relies on.
 static bool is_refuted(xp_unwinder *unwinder, size_t depth, bool interrupted) {
     const xp_unwind_rule *rule = unwinder->frames[depth].rule;
@@ -362,7 +385,12 @@ static xp_stack_end walk(xp_unwinder *unwinder, uint64_t address, uint64_t sp, s
             (rule == guessed_rule(unwinder) && is_unmarked_start(unwinder, depth)))
             return XP_STACK_WHOLE;
 
-        if (!find_cfa(unwinder, depth, interrupted))
+        bool has_cfa = find_cfa(unwinder, depth, interrupted);
+        if (!has_cfa && unwinder->arch == &x86_64 && rule->cfa.base == x86_64.fp) {
+            recover_frame_pointer(unwinder, depth, address + !interrupted);
+            has_cfa = find_cfa(unwinder, depth, interrupted);
+        }
+        if (!has_cfa)
             return failure(unwinder);
         unwinder->walked = depth + 1;
         if (rule->skips_caller && !find_skipped_caller(unwinder, current, &address))

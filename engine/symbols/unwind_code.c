@@ -326,3 +326,19 @@ bool xp_infer_unwind_rule(xp_dso *dso, uint64_t offset, bool after_call, xp_unwi
     free(self.paths.items);
     return found;
 }
+
+int32_t xp_infer_frame_pointer(xp_dso *dso, uint64_t offset) {
+    const xp_symbol *function = xp_dso_find_bounds(dso, offset - 1);
+    search self = {.dso = dso};
+    if (!function)
+        return -1;
+    xp_error_free(xp_disassembler_open(XP_X86_64, true, &self.disassembler));
+    if (!self.disassembler)
+        return -1;
+    path end;
+    bool found = follow(&self, path_from(function->start), offset, &end);
+    xp_disassembler_close(self.disassembler);
+    xp_map_deinit(&self.seen);
+    free(self.paths.items);
+    return found && end.sp.base == RSP && end.fp.base == RSP ? end.fp.offset - end.sp.offset : -1;
+}

@@ -2,8 +2,8 @@
 local recorder = require("support.recorder")
 local support = require("support")
 
-local function workload()
-  return support.workload("waiting.c", "-O2 -pthread")
+local function workload(flags)
+  return support.workload("waiting.c", (flags or "-O2") .. " -pthread")
 end
 
 local function need_bpf()
@@ -62,6 +62,11 @@ for way, how in pairs(WAYS) do
       assert.near(0.25, folded(data, "_start;.*main;.*take_ledger;.*%[wait:lock%]$") / lifetime, 0.03)
       assert.near(1, folded(data, "hog.*%[wait:sleep%]$") / lifetime, 0.03)
       assert.near(1.75, period_where(rows(data, "state"), { state = "sleeping" }) / lifetime, 0.06)
+    end)
+
+    it("has whole stacks for the waits of a program that keeps frame pointers", function()
+      local data, lifetime = record({ "--wall", workload("-O0"), "phases", "100" }, options())
+      assert.near(0.5, folded(data, "_start;.*main;phases;nap;.*%[wait:sleep%]$") / lifetime, 0.1)
     end)
 
     it("accounts for each thread's whole life, through brief waits on a crowded CPU", function()

@@ -5,6 +5,10 @@ rules:
   - { in_kernel: true, hide: true }
   - object: ["libc.so*", "libc-2.*", "libpthread*", "librt*", "ld-*.so*", "libstdc++*", "libc++*", "libgcc_s*", "[[]vdso]"]
     hide: true
+  # Interpreters and virtual machines. The code that they run is not in these files.
+  - object: ["python3*", "libpython3*", "libjvm.so", "libjava.so", "libjli.so", "libnio.so", node, "libnode*", "libuv*",
+      "ruby*", "libruby*", "php*", "libphp*"]
+    hide: true
   # What programs link statically or inline: C, C++, Rust and Go.
   - match: [_start, "__libc_*", "__pthread_*", "___pthread_*", "pthread_*", "__lll_*", "__futex_*", "__gthread_*", "__syscall*",
       syscall, nanosleep, __nanosleep, "clock_nanosleep", "__clock_nanosleep", usleep, sleep, "__sleep",
