@@ -1,5 +1,7 @@
 #include "samples/catalog.h"
 
+#include <malloc.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -307,5 +309,8 @@ void xp_catalog_symbolise(xp_catalog *catalog, xp_detail detail) {
     for (size_t i = 0; i < work.count; i++)
         store_results(catalog, &work.items[i], detail == XP_NAMES_AND_INLINES);
     free(work.items);
+    // The index and the lookups were freed in pieces that malloc would otherwise keep.
+    if (catalog->locations.count - catalog->done_until[detail] > 4 * MANY_LOCATIONS)
+        malloc_trim(0);
     catalog->done_until[detail] = catalog->locations.count;
 }

@@ -281,8 +281,21 @@ function Query:page(tables)
   return page and tostring(page)
 end
 
+---A million rows take hundreds of megabytes at each step, so what a later step does not need is freed before it. Call
+---graphs and exports go back to the raw rows and the cells.
+---@param self xperf.Query
+local function free_as_it_goes(self)
+  for _, section in ipairs(self.sections) do
+    if section.take or section.graph or section.children then return end
+  end
+  for _, section in ipairs(self.sections) do self:sums_of(section)[1].is_read_once = true end
+  for _, recording in ipairs(self.recordings) do recording:drop_rows() end
+end
+
+---The last thing to ask of a query.
 ---@return xperf.Document
 function Query:document()
+  free_as_it_goes(self)
   local tables = self:tables()
   local title = self.layout and self.layout.title
   return { title = title, tables = tables, notes = self:notes(), measured = self:measured() }

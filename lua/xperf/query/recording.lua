@@ -17,6 +17,7 @@ local unnamed = require("xperf.query.unnamed")
 
 local recording = {}
 
+local MANY_LOCATIONS = 100000
 local WHILE_OPEN = { "session", "collector", "advance", "rows", "key_values", "blocks", "pairs", "sample_values" }
 
 ---@class xperf.QueryRecording
@@ -41,6 +42,7 @@ local WHILE_OPEN = { "session", "collector", "advance", "rows", "key_values", "b
 ---@field package key_values table<xperf.Key, table<any, any>> What each key gave for each id.
 ---@field package pairs xperf.Cells
 ---@field package outcome? {totals: xperf.SessionTotals, notes: xperf.Note[], unnamed: xperf.UnnamedCode[]} Once closed.
+---@field package unnamed_code? xperf.UnnamedCode[] Once the raw rows are gone.
 local Recording = {}
 Recording.__index = Recording
 
@@ -258,7 +260,7 @@ function Recording:number_rows(own, key, number_of, wanted)
   local deciding = { unpack(at) }
   if source.by_event then deciding[#deciding + 1] = 0 end
   local numbers, examples, count = raw:classify(deciding, session, source.depends_on, wanted)
-  local by_class, read, id_at = hist.numbers(count + 1), source.read, source.id_at
+  local by_class, read, id_at = examples, source.read, source.id_at
   for class = 1, count do
     local id
     if read then
@@ -267,7 +269,7 @@ function Recording:number_rows(own, key, number_of, wanted)
       id = raw:key(examples[class], at[1])
       if id_at then id = id_at(session, id) end
     end
-    by_class[class] = number_of(id)
+    by_class[class] = number_of(id) -- in place of its example
   end
   for row = 0, raw:count() - 1 do numbers[row] = by_class[numbers[row]] end
   return numbers
@@ -290,7 +292,16 @@ end
 function Recording:notes()
   if self.outcome then return self.outcome.notes, self.outcome.unnamed end
   local shows_names = self.rows and (self.plans.symbols or self.plans.source_lines)
-  return quality(self.session), shows_names and unnamed.find(self.session, self.rows) or {}
+  return quality(self.session), self.unnamed_code or shows_names and unnamed.find(self.session, self.rows) or {}
+end
+
+---Frees the raw rows once they have been summed. The session stays open, for the names.
+function Recording:drop_rows()
+  if not self.rows then return end
+  local shows_names = self.plans.symbols or self.plans.source_lines
+  if self.session:location_count() > MANY_LOCATIONS then collectgarbage() end -- the arrays that summed them
+  self.unnamed_code = shows_names and unnamed.find(self.session, self.rows) or {}
+  for _, raw in pairs(self.rows) do raw:decay(0) end
 end
 
 ---Frees all that the engine holds for it. One that has not been read is opened again when its turn comes.

@@ -66,6 +66,7 @@ local function tables_of_run(sums, sets, is_all)
   local kept = filtered(section, rows.compute(sums, sets, columns), columns)
   local totals = section.spec.totals
     and rows.totals(sums, sets, columns, arrange.filtered(kept, arrange.leaf_test(section, kept))) or nil
+  if is_all and sums.is_read_once then sums:drop_cells() end
   local ordered = arrange.ordered(section, kept, orderings_of(section), #sets)
   local made = arrange.described(sums.numbering, section, ordered, columns)
   if section.graph then made = graphs.attach(sums, made) end

@@ -11,6 +11,7 @@ local maps = require("xperf.maps")
 local sums = {}
 
 local SAMPLES, PERIOD = 0, 1
+local MANY_CELLS = 100000
 
 ---What shares are of.
 ---@class xperf.EventTotal
@@ -38,6 +39,7 @@ local SAMPLES, PERIOD = 0, 1
 ---@field package by_event? table<integer, integer[]>
 ---@field package occurrences table<xperf.Key, xperf.Cells> Each cell with each value of a key whose values are counted.
 ---@field package distinct_counts table<xperf.Key, table<integer, integer>> By cell.
+---@field is_read_once? boolean Only one set of tables will be made of it.
 local Sums = {}
 Sums.__index = Sums
 
@@ -111,6 +113,7 @@ end
 local function add_rows(self, recording)
   local section, rows, wanted = self.section, sort_out(self, recording)
   local count = rows.raw:count()
+  if count > MANY_CELLS then collectgarbage() end -- the arrays that numbered the keys, before the cells are made
   local counted_numbers, zeros = {}, hist.numbers(section:is_nested() and count or 0)
   for key in pairs(self.occurrences) do
     local number_of = self.numbering.values[key]:numberer(recording)
@@ -209,6 +212,14 @@ end
 ---@return integer
 function Sums:distinct(key, cell)
   return rawget(self.distinct_counts[key], cell) or 0
+end
+
+---Frees the cells, once rows have been made of them and nothing more will be asked.
+function Sums:drop_cells()
+  local is_large = self.cells:count() > MANY_CELLS
+  self.cells:decay(0)
+  self.by_event = nil
+  if is_large then collectgarbage() end -- the arrays that made them, before the rows are sorted into new ones
 end
 
 ---Makes a further cell for each of some lists of cells, which sums them.
