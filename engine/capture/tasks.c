@@ -214,13 +214,13 @@ static tracked_task *take_over(xp_tasks *tasks, int32_t pid) {
 // Each of a thread's counters follows it on one CPU, and stays enabled while it runs elsewhere.
 static void apply_report(xp_tasks *tasks, tracked_task *task, const task_record *record) {
     int event = tasks->rings.items[record->ring].event;
-    if (event < 0 || !task->shown.late || task->shown.reported)
+    if (event < 0 || !task->shown.late)
         return;
-    if (!task->reported_in) {
+    if (!task->shown.counts) {
         task->reported_in = xp_alloc(tasks->rings.count, sizeof *task->reported_in);
         task->shown.counts = xp_alloc(tasks->events, sizeof *task->shown.counts);
     }
-    if (task->reported_in[record->ring])
+    if (!task->reported_in || task->reported_in[record->ring])
         return;
     task->reported_in[record->ring] = true;
     xp_reading *total = &task->shown.counts[event];

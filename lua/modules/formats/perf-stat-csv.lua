@@ -69,7 +69,7 @@ return xperf.format {
   counts = true,
   note_line = function(note) return "# " .. xperf.shown(note.message) .. "\n" end,
   write = function(document, out)
-    local facts, columns, titles = document.counting, nil, nil
+    local facts, columns, titles = assert(document.counting), nil, nil
     local style = styles[facts.options]
     style.has_cgroups = document.tables[1]:has("cgroup")
     if facts.options.metric_only then columns, titles = perf.columns(document) end

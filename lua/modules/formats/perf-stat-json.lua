@@ -49,7 +49,7 @@ return xperf.format {
   counts = true,
   note_line = function(note) return ('{"note" : %s}\n'):format(json(note.message)) end,
   write = function(document, out)
-    local facts, columns, titles = document.counting, nil, nil
+    local facts, columns, titles = assert(document.counting), nil, nil
     if facts.options.metric_only then columns, titles = perf.columns(document) end
     for _, lines in ipairs(perf.of(document)) do
       for scope, label in ipairs(lines.labels) do

@@ -193,7 +193,7 @@ local function write(document, out)
   if facts.options.metric_only then columns, titles = perf.columns(document) end
   if columns and needs_headings then
     local cells = {}
-    for i, title in ipairs(titles) do cells[i] = shown(title) end
+    for i, title in ipairs(assert(titles)) do cells[i] = shown(title) end
     write_cells(out, prefix_of(), cells, titles)
   elseif facts.time and needs_headings then
     out:write(("%s%18s %s events\n"):format(prefix_of(), "counts", padded("unit", layouts[facts.events].unit_width)))

@@ -85,6 +85,7 @@ end
 
 ---@class xperf.ReadBatch
 ---@field readings any `xp_reading`s from 0: one per lone counter or group member.
+---@field counters? any What `Counts:store` calls each of them.
 ---@field package requests any
 ---@field package count integer
 local Batch = {}

@@ -4,9 +4,8 @@ local ffi = require("ffi")
 local C = engine.C
 local SAMPLE = require("xperf.core.numbers").SAMPLE
 
----@class xperf.TrackedTask
+---@class xperf.TrackedTask: xperf.CountedTask
 ---@field pid integer
----@field tid integer
 ---@field comm string Its last name.
 ---@field order integer Of birth.
 ---@field late boolean It started after the tracker did.

@@ -70,7 +70,7 @@ end
 ---@param options xperf.OpeningOptions
 ---@return xperf.CountedEvent[] apart Members of a weak group that did not fit.
 function CounterSet:open_group(members, place, options)
-  local read_together, where = #members > 1 and not options.separate, options.task or place.cpu
+  local read_together, where = #members > 1 and not options.separate, options.task or place.cpu or -1
   local leader, reserved, apart = nil, nil, {}
   for _, event in ipairs(members) do
     local in_group = { pid = place.pid, cpu = place.cpu, cgroup = place.cgroup, group = leader and leader.fd }

@@ -98,7 +98,7 @@ function CounterTable:fill(round, spread_of)
   local values, shares = made.vectors.value.numbers, made.vectors.running.numbers
   local run_times, run_shares = made.vectors.run_time.numbers, made.vectors.run_share.numbers
   local cpu_counts = made.vectors.cpus.numbers
-  made.vectors.spread = spread_of and vector.numbers(most)
+  if spread_of then made.vectors.spread = vector.numbers(most) end
   for scope, key in ipairs(round.scopes) do
     for number = 1, round.idle and round.idle[key] and 0 or #rows do
       local row = rows[number]

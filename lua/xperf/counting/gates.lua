@@ -5,7 +5,7 @@ local scopes = require("xperf.counting.scopes")
 ---@class xperf.Gates
 ---@field failed boolean
 ---@field package notes xperf.Notes
----@field package states {metric: xperf.Metric, judged: boolean?, reason: string?}[] Also by their names and cgroups.
+---@field package states {name: string, metric: xperf.Metric, judged: boolean?, reason: string?}[] Also by their names.
 local Gates = {}
 Gates.__index = Gates
 

@@ -113,7 +113,7 @@ function Inputs:file_looker(wanted, scope)
     end)
   end
   -- An ordinary user cannot open this file of a process that has ended, but can go on reading it.
-  local held = sources[1].file == INCLUDES_CHILDREN and io.open(paths[1], "re") or nil
+  local held = sources[1].file == INCLUDES_CHILDREN and io.open(paths[1], "re" --[[@as openmode]]) or nil
   if held then held:setvbuf("no") end
   self.held[#self.held + 1] = held
   local stale = wanted.input.from_zero and system.status(paths[1])
@@ -121,7 +121,7 @@ function Inputs:file_looker(wanted, scope)
   local chosen = not sources[2] and 1 or nil
   return function()
     local status = stale and system.status(paths[1])
-    if status and status.modified == stale.modified and status.modified_ns == stale.modified_ns then
+    if stale and status and status.modified == stale.modified and status.modified_ns == stale.modified_ns then
       return { problem = paths[1] .. " has not been written in this run", absent = true }
     end
     local first_look

@@ -37,7 +37,7 @@ local function vector_of(objects, field)
 end
 
 ---@param name string
----@param columns (xperf.Column|false)[] Those marked `fixed` are fields of the subjects.
+---@param columns (table|false)[] Those marked `fixed` are fields of the subjects.
 ---@param subjects table[] Plain descriptions, which formats find in the column `about`.
 ---@return xperf.RowLayout
 function keyed_rows.layout(name, columns, subjects)

@@ -85,7 +85,7 @@ local function status_of(notes, outcome, number)
   if not outcome or outcome.status == 0 then return 0 end
   if system.interrupted() then return outcome.status end
   local message = number and ("run %d: %s, so the series stops there"):format(number, outcome.message)
-  notes:add((outcome.signal or number) and "workload" or "status", message or outcome.message)
+  notes:add((outcome.signal or number) and "workload" or "status", message or assert(outcome.message))
   return outcome.status
 end
 

@@ -50,7 +50,7 @@ local function describe_counters(use)
     local operand = use.binding.operands[wanted]
     local first = operand[1] or {}
     if use.is_default and first.failure then use.is_possible = false end
-    all_clocks = all_clocks and first.clock
+    if not first.clock then all_clocks = false end
     withheld = withheld or first.withheld and ("%s: %s"):format(first.name, first.withheld)
     for _, event in ipairs(operand) do
       local is_own = (event.core_types or event.hybrid) and (event.pmu == use.pmu or not operand[2])
@@ -174,7 +174,7 @@ function MetricTable:fill_scope(made, round, scope, counter_positions)
       if not value then made:put("reason", index, reason) end
       if not value and self.notes_reasons then self.notes:add("no_value", use.metric .. ": " .. reason, use) end
       if flag then made:put("flag", index, flag) end
-      if flag == "out of range" then self.notes:add_out_of_range(use, value) end
+      if value and flag == "out of range" then self.notes:add_out_of_range(use, value) end
       if self.gates and use.linked.metric.fail then self.gates:judge(use, round, scope, value, reason, flag) end
     end
   end
@@ -193,7 +193,7 @@ function MetricTable:fill(round, counter_positions)
     if self.has_tree then self:mark_bottlenecks(made, first) end
   end
   for _, use in ipairs(sums and not round.is_total and self.uses or {}) do
-    use.undivided = use.undivided or sums:lacks_division(use.linked.inputs, use.cgroup)
+    use.undivided = use.undivided or assert(sums):lacks_division(use.linked.inputs, use.cgroup)
   end
   return made
 end

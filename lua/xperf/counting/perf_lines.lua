@@ -65,7 +65,7 @@ end
 ---@param sums? boolean The total is wanted wherever there are several scopes, and not only for what no scope shows.
 ---@return xperf.CountLines[]
 function perf_lines.of(document, sums)
-  local facts, tables, shown, has_undivided = document.counting, document.tables, 0, false
+  local facts, tables, shown, has_undivided = assert(document.counting), document.tables, 0, false
   local parts = { new(tables[1], tables[2], facts.labels) }
   if not tables[3] then return parts end
   for _, label in ipairs(facts.labels) do shown = shown + (label and 1 or 0) end
@@ -88,7 +88,7 @@ end
 function Lines:each(scope, visit, without_tree)
   local counters, metrics, only_undivided = self.counters.about, self.metrics.about, self.only_undivided
   for counter = self.counter_ends[scope - 1] + 1, self.counter_ends[scope] do
-    local unwritten = (not only_undivided or counters[counter].undivided) and counter or nil
+    local unwritten = (not only_undivided or counters[counter].undivided) and counter or nil ---@type integer?
     local metric = self.first_beside[counter]
     while metric do
       if not (without_tree and metrics[metric].level or only_undivided and not metrics[metric].undivided) then

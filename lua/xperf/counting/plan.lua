@@ -101,7 +101,8 @@ end
 ---@return xperf.Note[]
 function plan.link(words, known, params, topdown_level, saved_params)
   local all, chosen, named = catalogue.select(words, topdown_level)
-  local linkers = require("xperf.metric.core_types").linkers(all, known, maps.merge(maps.copy(saved_params), params))
+  local all_params = maps.merge(maps.copy(saved_params or {}), params)
+  local linkers = require("xperf.metric.core_types").linkers(all, known, all_params)
   local linked, notes = {}, all:notes()
   for _, metric in ipairs(chosen) do
     local each, problem = linkers:link(metric)

@@ -105,7 +105,7 @@ function Printer:say_notes(notes, are_in_output)
     if options.quiet then is_wanted = note.kind == "gate" end
     if is_wanted and not note_line then
       io.stderr:write("note: ", text.inert(note.message), "\n")
-    elseif is_wanted and not SAID_BY_FIELDS[note.kind] then
+    elseif is_wanted and note_line and not SAID_BY_FIELDS[note.kind] then
       io.stderr:write(note_line(note))
     end
   end

@@ -26,6 +26,7 @@ local vector = require("xperf.core.vector")
 ---@field events xperf.CountedEvent[]
 ---@field scopes xperf.Scope[]
 ---@field counts xperf.Table A row for each `scope` and `event` that has counters.
+---@field scope_vectors? table<xperf.Column, xperf.Vector> The scopes' columns, once a table has needed them.
 ---@field package event_count integer
 ---@field package positions any Those of the rows, scope by scope and event by event.
 ---@field package arrays table<string, any> The numbers of the table's measures.

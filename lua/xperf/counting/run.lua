@@ -127,6 +127,7 @@ function Run:open()
   local options = { inherit = settings.inherit ~= false, on_exec = target.kind == "command" and not settings.delay }
   self.notes[1] = options.inherit and target:unmeasured_children() or nil
   self.probes = has_probes and require("xperf.probe").start_all(self.plan.events, target, function(event)
+    ---@cast event xperf.CountedEvent
     local period = event.sampled and (event.sampled.period or event.settings.period)
     return { inherit = options.inherit, sampled = event.sampled ~= nil, period = period }
   end) or nil

@@ -45,7 +45,7 @@ function core_types.without_pmu_id(event, attr, cpu)
   local alias = pmu:alias(ARM_NAMES[event.base] or event.base) or pmu:alias(event.base)
   if not alias then return nil end
   plain.type, plain.config = pmu.type, 0
-  terms.apply({ attr = plain, settings = {} } --[[@as xperf.Event]], syntax.terms(alias.terms), pmu)
+  terms.apply({ attr = plain, settings = {} } --[[@as any]], syntax.terms(alias.terms), pmu)
   return plain
 end
 

@@ -161,7 +161,7 @@ function input_text.in_line(template)
   return function(line)
     line = line:gsub("\27%[[%d;]*m", "")
     for start in line:gmatch(pattern) do
-      local text = line:sub(start)
+      local text = line:sub(start --[[@as integer]])
       local value, rest = leading_number(text)
       if value and rest:find(ending) then return value end
       if not value and text:gsub("^[^%a]*%d ?[kKMGT]?%f[%W]", ""):find(ending) then return nil, rest end

@@ -136,7 +136,7 @@ return function(path, spec, given)
   end
   if chosen[1] then made = made:select(shown) end
   if spec.filter then made = made:filter(spec.filter) end
-  if spec.order_by then made = made:sort(spec.order_by) end
+  if spec.order_by then made = made:sort(unpack(spec.order_by)) end
   if spec.limit then made = made:limit(spec.limit) end
   made.title, made.notes, made.measured = spec.title, result.notes, result.document.measured
   return made

@@ -178,7 +178,7 @@ function Recording:put_inputs(round)
   for _, reading in ipairs(round.inputs or {}) do
     local where = reading.where
     local place = type(where) == "number" and "cpu " .. where
-      or where and round.kind.name == "thread" and "thread " .. self:thread_index(where) or ""
+      or type(where) == "table" and round.kind.name == "thread" and "thread " .. self:thread_index(where) or ""
     self:put_own(round.time and "interval" or "whole", reading.identity, reading.cgroup or "", place,
       reading.value and ("%.17g"):format(reading.value) or "", reading.in_total and "in total" or "",
       reading.reason or "")
@@ -201,11 +201,13 @@ end
 function Recording:add(readings, round)
   local first_cpu
   for _, place in ipairs(round.places) do
-    if type(place.where) == "table" then self:thread_index(place.where) else first_cpu = first_cpu or place.where end
+    local where = place.where
+    if type(where) == "table" then self:thread_index(where) else first_cpu = first_cpu or where end
   end
   readings:each(round, function(event, where, ...)
     if event.failure then return end
     if type(where) == "number" then return self:put(event, where, 0, pack.u64(...)) end
+    ---@cast where xperf.CountedTask
     if self.index_of[where] >= MOST_THREADS - 1 then return self:put_beyond_map(event, where, { ... }) end
     self:put(event, nil, self.index_of[where], pack.u64(...))
   end)
