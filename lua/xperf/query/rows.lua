@@ -113,7 +113,6 @@ end
 
 ---@class xperf.BoundColumn
 ---@field member? integer For a measure: the position of its event in the table's set.
----@field repeats? boolean It is the measure of the column before, for another event of a group.
 
 ---A section's columns for the tables of one run. Each measure is repeated for the other events of a group.
 ---@param section xperf.Section
