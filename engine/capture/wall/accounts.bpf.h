@@ -108,7 +108,8 @@ static __always_inline xp_thread_state waiting_state(struct task_struct *task) {
     if (!state)
         return XP_RUNNABLE;
     bool adds_to_load = state & TASK_UNINTERRUPTIBLE && !(state & TASK_NOLOAD);
-    return adds_to_load || BPF_CORE_READ_BITFIELD((struct task_struct___wall *)task, in_iowait)
+    return adds_to_load ||
+                   BPF_CORE_READ_BITFIELD_PROBED((struct task_struct___wall *)task, in_iowait)
                ? XP_WAITING_FOR_IO
                : XP_SLEEPING;
 }

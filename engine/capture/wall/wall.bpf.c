@@ -309,7 +309,7 @@ int on_tick(void *context) {
 // Visits to all threads
 
 static __always_inline bool is_on_cpu(struct task_struct *task) {
-    return BPF_CORE_READ_BITFIELD((struct task_struct___wall *)task, on_cpu);
+    return BPF_CORE_READ_BITFIELD_PROBED((struct task_struct___wall *)task, on_cpu);
 }
 
 SEC("iter/task")
