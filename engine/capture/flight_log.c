@@ -10,7 +10,7 @@
 
 // Pruning reads all the kept samples, so it waits for growth in proportion to them. When it is only
 // to let go of ended processes' files, it takes at most a small share of the time.
-enum { LEAST_GROWTH = 1 << 20, SAMPLE_BYTES_PER_GROWTH = 8, REST_PER_WORK = 200 };
+enum { LEAST_GROWTH = 1 << 20, SAMPLE_BYTES_PER_GROWTH = 8, REST_PER_WORK = 100 };
 static const uint64_t LEAST_REST_NS = 1000000000;
 
 struct xp_flight_log {
@@ -20,7 +20,8 @@ struct xp_flight_log {
     // The latest time in the log after this round, and after each of the two before it.
     uint64_t latest[3];
     bool has_exits;
-    uint64_t work_began_at, rests_until;
+    uint64_t work_began_at; // in the CPU time of the recorder's thread
+    uint64_t rests_until;
     struct { // the samples that have been shown
         xp_flight_event *items;
         size_t count, capacity, bytes;
@@ -86,7 +87,7 @@ bool xp_flight_log_wants_pruning(const xp_flight_log *log) {
 
 static void begin_work(xp_flight_log *log) {
     if (!log->work_began_at)
-        log->work_began_at = xp_monotonic_ns();
+        log->work_began_at = xp_thread_cpu_ns();
 }
 
 void xp_flight_log_show_samples(xp_flight_log *log, const char *records, size_t size) {
@@ -137,8 +138,8 @@ void xp_flight_log_prune(xp_flight_log *log, xp_held_files *held) {
     xp_output_deinit(&log->records);
     log->records = needed;
     log->pruned_size = needed.size;
-    uint64_t now = xp_monotonic_ns(), rest = (now - log->work_began_at) * REST_PER_WORK;
-    log->rests_until = now + (rest > LEAST_REST_NS ? rest : LEAST_REST_NS);
+    uint64_t rest = (xp_thread_cpu_ns() - log->work_began_at) * REST_PER_WORK;
+    log->rests_until = xp_monotonic_ns() + (rest > LEAST_REST_NS ? rest : LEAST_REST_NS);
     log->work_began_at = 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/stat.h>
@@ -196,6 +197,15 @@ xp_error *xp_namer_store(xp_namer *namer) {
     return error;
 }
 
+// Each file of a series is named on a new thread, which does not reuse the last one's memory. Left
+// to itself, malloc would keep tens of megabytes for each of them.
+static void give_memory_back(void) {
+    enum { LARGE_BLOCK = 1 << 20 };
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK);
+    malloc_trim(0);
+}
+
 void xp_namer_free(xp_namer *namer) {
     xp_namer_stop(namer);
     if (namer->session)
@@ -204,4 +214,5 @@ void xp_namer_free(xp_namer *namer) {
     xp_output_deinit(&namer->chunks);
     xp_output_deinit(&namer->unsent);
     free(namer);
+    give_memory_back();
 }
