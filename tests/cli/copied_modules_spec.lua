@@ -21,6 +21,9 @@ local function copies_of(kind)
   return names, { XPERF_PATH = support.folder(files) }
 end
 
+-- Where a load found its data: in the first cache, or modified in another core's.
+local L1_HIT, HITM = 0x142, 0x800842
+
 -- A real program's functions, with every field that some key needs.
 local function rich_recording()
   local program = diffs.program("app")
@@ -33,7 +36,7 @@ local function rich_recording()
     local at, caller = program.at[name].address + 8, program.at.T.address + 8
     description[#description + 1] = {
       "sample", ip = at, time = i * 1e8, cpu = i % 2, period = 10 * i, callchain = { "user", at, caller },
-      weights = { 10 + i, 2, 3 }, addr = at + 16, phys_addr = 4096 * i, data_src = 0x142,
+      weights = { 10 + i, 2, 3 }, addr = at + 16, phys_addr = 4096 * i, data_src = i % 2 == 0 and L1_HIT or HITM,
       branches = { { from = at + 8, to = caller, cycles = i }, { from = caller, to = at, cycles = 5 } },
     }
   end
