@@ -29,22 +29,22 @@ local STALE = "this sample was kept past its hook; keep its values, or s:copy()"
 ---@class xperf.Sample
 ---@field event xperf.SampledEvent
 ---@field recording xperf.SampledRecording
----@field comm string
+---@field comm string The thread's name at that moment.
 ---@field pid integer
 ---@field tid integer
 ---@field thread xperf.Thread
 ---@field cpu integer -1 if it was not recorded.
 ---@field time number Nanoseconds since the recording began.
 ---@field clock number|xperf.Exact Nanoseconds on the recording's own clock, as `script` prints them.
----@field period number
----@field ip xperf.Exact
+---@field period number How many events it stands for.
+---@field ip xperf.Exact The address that was sampled.
 ---@field in_kernel boolean
 ---@field frame xperf.Frame
 ---@field sym xperf.Symbol
 ---@field dso xperf.Dso
----@field srcline string
+---@field srcline string Such as "file.c:12".
 ---@field stack xperf.Stack
----@field addr xperf.Exact
+---@field addr xperf.Exact The data's address, where that was recorded.
 ---@field addr_sym xperf.Symbol What `addr` points into.
 ---@field addr_dso xperf.Dso
 ---@field fields table<string, any> Of the tracepoint, or of the record.
@@ -53,7 +53,7 @@ local STALE = "this sample was kept past its hook; keep its values, or s:copy()"
 ---@field branches xperf.Branch[] Newest first.
 ---@field mem xperf.MemoryAccess Its `data_src`, decoded.
 ---@field cgroup? string
----@field weight1 number
+---@field weight1 number Such as the latency of a load.
 ---@field weight2 number
 ---@field weight3 number
 ---@field copy fun(self: xperf.Sample): xperf.Sample

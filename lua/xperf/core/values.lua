@@ -22,7 +22,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field language string "native", "kernel", or the name of a runtime module.
 ---@field build_id? string In hexadecimal.
 ---@field problem? string Why it may lack names, and the cure.
----@field handle any The `xp_dso *`.
+---@field handle any Internal. The `xp_dso *`.
 ---@field session any Internal. The handle of its session.
 
 ---@class xperf.Symbol
@@ -30,12 +30,12 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---  unnamed code of one object is "[unknown]".
 ---@field dso xperf.Dso
 ---@field known boolean It has a real name.
----@field inlined boolean
+---@field inlined boolean It is a call that was inlined.
 ---@field raw_name? string As the object has it.
 ---@field origin? string What tells it from others of its name in the object.
 ---@field start? number|xperf.Exact Its offset in the object.
----@field size? number
----@field id integer
+---@field size? number In bytes.
+---@field id integer Internal.
 
 ---@class xperf.Frame
 ---@field sym xperf.Symbol
@@ -48,7 +48,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field srcline string "file.c:12", or "??:0".
 ---@field mapped_at? number|xperf.Exact|false For some data, its address in the process.
 ---@field inlines xperf.Frame[] The calls inlined here, innermost first, and last the function that holds them.
----@field id integer
+---@field id integer Internal.
 
 ---An array of frames, leaf first.
 ---@class xperf.Stack: { [integer]: xperf.Frame }
@@ -59,7 +59,7 @@ local IN_KERNEL = { kernel = true, module = true, bpf = true }
 ---@field pid integer
 ---@field tid integer
 ---@field comm string Its latest name.
----@field id integer
+---@field id integer Internal.
 
 ---Each table is indexed by the engine's id, and fills itself.
 ---@class xperf.Values
