@@ -107,7 +107,8 @@ describe("readings", function()
   end)
 
   it("of a thread are scaled to the time that it ran, whatever time the kernel says they were enabled", function()
-    local counters, credited, waited = require("xperf.counting.inherited").new(), { pmu = "cpu" }, { pmu = "cpu" }
+    local counters = require("xperf.counting.threads.inherited").new()
+    local credited, waited = { pmu = "cpu" }, { pmu = "cpu" }
     counters.clock = { pmu = "software" }
     local readings = counters:with_true_times({
       [counters.clock] = { enabled = 240, running = 100 }, [credited] = { enabled = 240, running = 100 },

@@ -41,7 +41,7 @@ local evaluation = {}
 ---@param subject? string
 ---@return xperf.Evaluation
 function evaluation.new(plan, options, subject)
-  if plan.wants_defaults then require("xperf.counting.match").add_defaults(plan) end
+  if plan.wants_defaults then require("xperf.counting.plan.match").add_defaults(plan) end
   local name = options.merge or options.no_merge and "none" or options.hybrid_merge and "hybrid"
     or plan.events[2] and "aliases" -- one counter has nothing to merge with
   local rows = merge.rows(plan.events, name and require("xperf.module.loader").load("policies", name))

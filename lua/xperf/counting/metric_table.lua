@@ -185,7 +185,7 @@ end
 ---@return xperf.KeyedRows
 function MetricTable:fill(round, counter_positions)
   local made = keyed_rows.new(#round.scopes * #self.uses, NUMBERS)
-  local sums = self.has_inputs and require("xperf.counting.input_sums").of(round, self.notes) or nil
+  local sums = self.has_inputs and require("xperf.counting.inputs.sums").of(round, self.notes) or nil
   self.operands.round, self.operands.inputs = round, sums
   for scope, key in ipairs(round.scopes) do
     local first = made.count

@@ -1,5 +1,5 @@
 ---Compiles a metric's inputs: operands from outside the counters, such as the requests that a server has answered.
----`counting/inputs.lua` reads them.
+---`counting/inputs` reads them.
 local lists = require("xperf.lists")
 local suggest = require("xperf.suggest")
 

@@ -155,7 +155,7 @@ function Replay:plan()
     return plan
   end
   local metrics
-  local matcher, cgroups = require("xperf.counting.match").new(self.events), {}
+  local matcher, cgroups = require("xperf.counting.plan.match").new(self.events), {}
   metrics, plan.notes = plans.link(words, plan.constants, request.params(options), options.td_level,
     numbers_by_name(self.own.param))
   for i, entry in ipairs(self.own.cgroup) do cgroups[i] = entry[1] end

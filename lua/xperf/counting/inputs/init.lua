@@ -1,7 +1,7 @@
 ---Reads the inputs of a plan's metrics together with its counters: once for the target, or once for each thread,
 ---process or CPU that their paths name.
 local descriptor = require("xperf.core.descriptor")
-local input_reader = require("xperf.counting.input_reader")
+local input_reader = require("xperf.counting.inputs.reader")
 local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 local system = require("xperf.core.system")
@@ -71,7 +71,7 @@ function Inputs:streams(given)
     if wanted.input.sources[1].output then table.insert(sources, wanted.input.sources[1]) end
   end
   if not sources[1] or not self.target.command then return given end
-  self.output = require("xperf.counting.command_output").new(lists.unique(sources), given or {})
+  self.output = require("xperf.counting.inputs.command_output").new(lists.unique(sources), given or {})
   self.fds = self.output.fds
   return self.output.streams
 end
@@ -113,7 +113,7 @@ function Inputs:file_looker(wanted, scope)
     end)
   end
   -- An ordinary user cannot open this file of a process that has ended, but can go on reading it.
-  local held = sources[1].file == INCLUDES_CHILDREN and io.open(paths[1], "re" --[[@as openmode]]) or nil
+  local held = sources[1].file == INCLUDES_CHILDREN and io.open(paths[1], "re" --[[@as any]]) or nil
   if held then held:setvbuf("no") end
   self.held[#self.held + 1] = held
   local stale = wanted.input.from_zero and system.status(paths[1])

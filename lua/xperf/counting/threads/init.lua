@@ -5,10 +5,10 @@
 ---missed; if it still runs at the end, its accounts in /proc do. Where a PMU has no room for both sets, a command's
 ---threads get only the inherited one.
 local counter_set = require("xperf.counting.counter_set")
-local early_counts = require("xperf.counting.early_counts")
-local inherited = require("xperf.counting.inherited")
+local early_counts = require("xperf.counting.threads.early_counts")
+local inherited = require("xperf.counting.threads.inherited")
 local open = require("xperf.event.open")
-local unclaimed = require("xperf.counting.unclaimed")
+local unclaimed = require("xperf.counting.threads.unclaimed")
 
 ---@class xperf.CountedThread: xperf.TrackedTask
 ---@field own? xperf.CounterSet

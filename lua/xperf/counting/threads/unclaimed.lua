@@ -1,6 +1,6 @@
 ---What inherited counters have at the end beyond the threads' rows. The kernel tells only its sum.
 local counter_set = require("xperf.counting.counter_set")
-local early_counts = require("xperf.counting.early_counts")
+local early_counts = require("xperf.counting.threads.early_counts")
 local maps = require("xperf.maps")
 
 ---@class xperf.Unclaimed

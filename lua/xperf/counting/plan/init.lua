@@ -177,7 +177,7 @@ end
 function plan.new(request)
   local events, cgroups = requested_events(request)
   local function parse_as_requested(text, cgroup) return parsed(text, request, cgroup) end
-  local planner = require("xperf.counting.planner").new(parse_as_requested, not request.no_grouping)
+  local planner = require("xperf.counting.plan.planner").new(parse_as_requested, not request.no_grouping)
   local self = {
     events = planner.events, metrics = {}, wants_defaults = not request.metrics, constants = constants.of(), notes = {},
     inputs = {},
