@@ -74,13 +74,15 @@ local function text_section(library)
 end
 
 -- `count` samples in an input library. `fill(place, i)` gives the fields of one; `place(n)` is the nth address.
-function synthetic.samples_in(library, count, event, fill)
+-- The process has that many `threads`, of which all but the first share a name.
+function synthetic.samples_in(library, count, event, fill, threads)
   return function(path, scale, path_of)
     local file = path_of(library)
     local offset, size = text_section(file)
     local function place(n) return BASE + offset + n * FUNCTION_SIZE % size end
     local writer = perfdata.open(path, { events = { event } })
     writer:comm({ comm = "app" }):mmap({ start = BASE, size = offset + size, path = file })
+    for i = 1, (threads or 1) - 1 do writer:comm({ pid = 100, tid = 100 + i, comm = "worker" }) end
     for id = 1, event.sample and event.sample:find("cgroup") and CGROUPS or 0 do
       writer:cgroup({ cgroup = id, path = "/service-" .. id })
     end
@@ -159,7 +161,7 @@ function synthetic.service(samples, threads, deepest)
       }
     end
     local event = { name = "cpu-clock", sample = "ip tid time period callchain" }
-    synthetic.samples_in("thousands.so", samples, event, fill)(path, scale, path_of)
+    synthetic.samples_in("thousands.so", samples, event, fill, threads)(path, scale, path_of)
   end
 end
 

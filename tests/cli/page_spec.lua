@@ -354,6 +354,34 @@ describe("the HTML page", function()
     assert.not_equal("", seen.page.title)
   end)
 
+  local waited
+  scene("has a wait in all the time that it lasted, and report's numbers for a state", function()
+    if not can_record() then return nil end
+    waited = support.path("wall.data")
+    support.ok({ "record", "--wall", "-o", waited, support.workload("waiting.c", "-O2 -pthread"), "phases", "200" })
+    return {
+      page = page_of({ "report", "-i", waited, "--no-children", "-s", "sym" }), { "look", "whole" },
+      { "click", "sleeping" }, { "look", "asleep" }, { "click", "Reset" },
+      { "type", "Search functions", "hog" }, { "type", "From, in seconds", "0.1" }, { "type", "To, in seconds", "0.2" },
+      { "keys", "Tab" }, { "look", "during" },
+    }
+  end, function(seen)
+    assert.matches("^wall: [%d.]+ s ", seen.whole.weight)
+    local asleep = report_rows({ "-i", waited }, "--no-children", "-s", "sym", "--where", "state=sleeping")
+    assert.same(asleep, page_rows(seen.asleep))
+    assert.matches("^wall: 100 ms ", seen.during.weight) -- one thread sleeps through the whole run
+  end)
+
+  scene("colours an interpreter's frames by language", function()
+    if not can_record() or require("xperf.core.system").user_id() ~= 0 then return nil end
+    local data, program = support.path("python.data"), "def burn(): return sum(i for i in range(5000000))\nburn()"
+    support.ok({ "record", "-g", "-e", "cpu-clock", "-o", data, "/usr/bin/python3", support.file("burn.py", program) })
+    return { page = page_of({ "report", "-i", data }), { "look", "page" }, { "labels", "frames" } }
+  end, function(seen)
+    assert.matches("native.*python", table.concat(seen.page.legend, " "))
+    assert.matches(" burn ", table.concat(seen.frames, " "))
+  end)
+
   scene("plots stat's sleep as nothing, and the work after it as one spike", function()
     return can_record() and {
       page = page_of({ "stat", "-e", "page-faults", "-I", "50", "sh", "-c", "sleep 1; ls / >/dev/null; sleep 0.1" }),

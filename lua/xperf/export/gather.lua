@@ -180,7 +180,7 @@ local function describe_track(self, origin, labels)
     track.thread = { pid = tonumber(pid), tid = tonumber(tid), comm = text.inert(comm) }
     track.recording = value(section.thread_index + 1)
   end
-  if section.state_index and section.has_states(sums.numbering.events[origin.event]) then
+  if section.state_index and sums.numbering.events[origin.event].first.has_states then
     track.state = text.inert(tostring(value(section.state_index)))
   end
   return track

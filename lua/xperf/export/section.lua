@@ -16,7 +16,6 @@ local RECORDING = keys.of_source("recording", nil, function(recording) return re
 ---@field has_language? boolean The last of its `frame_keys` is the language.
 ---@field thread_index? integer Among its keys. The recording's is the next.
 ---@field state_index? integer
----@field has_states fun(event: {name: string}): boolean
 ---@field keeps_rest boolean What the filters refuse gets a track too, so that shares can be of everything.
 ---@field draws_inlines boolean
 
@@ -41,13 +40,6 @@ local function shown_keys(first, style, find_key)
   return shown
 end
 
----Only `wall` samples threads that are not running.
----@param event {name: string}
----@return boolean
-local function has_states(event)
-  return event.name:find("^wall%f[^%w_-]") ~= nil
-end
-
 ---@param section xperf.ProfileSection
 ---@param find_key xperf.KeyFinder
 local function add_colourings(section, find_key)
@@ -57,7 +49,7 @@ local function add_colourings(section, find_key)
     section.has_language = true
   end
   for _, recording in ipairs(section.sides[1]) do
-    for _, event in ipairs(recording.events) do any_states = any_states or has_states(event) end
+    for _, event in ipairs(recording.events) do any_states = any_states or event.has_states end
   end
   local state = any_states and not section.sides[2] and find_key("state")
   if state then
@@ -75,7 +67,7 @@ return function(first, style, sides, frame_keys)
   local find_key = keys.finder()
   local shown = not sides[2] and shown_keys(first, style, find_key) or {}
   local section = first:regrouped(lists.copy(shown)) --[[@as xperf.ProfileSection]]
-  section.style, section.shown_keys, section.sides, section.has_states = style, shown, sides, has_states
+  section.style, section.shown_keys, section.sides = style, shown, sides
   section.rows, section.apart, section.relative, section.conditions = "samples", true, false, {}
   section.frame_keys = frame_keys and frame_keys(shown) or {}
   section.timed = style.times and not sides[2]

@@ -35,7 +35,10 @@ function stacks.filters_in(options)
   for name in FILTERS:gmatch("%S+") do
     local value = options[name:gsub("%-", "_")]
     if type(value) == "table" then value = table.concat(value, name == "where" and " --where " or ",") end
-    if value then words[#words + 1] = value == true and "--" .. name or ("--%s %s"):format(name, value) end
+    local is_implied = name == "layout" and value == "diff"
+    if value and not is_implied then
+      words[#words + 1] = value == true and "--" .. name or ("--%s %s"):format(name, value)
+    end
   end
   return words[1] and table.concat(words, " ")
 end

@@ -2,6 +2,7 @@
 ---are compared may also spell it differently. On a hybrid CPU an event is opened once for each type of core, and those
 ---are one event here, so that a profile is of the whole program.
 local fail = require("xperf.fail")
+local generic = require("xperf.event.generic")
 local lists = require("xperf.lists")
 local numbers = require("xperf.core.numbers")
 local suggest = require("xperf.suggest")
@@ -18,6 +19,7 @@ local events = {}
 ---@field has table<string, boolean> The fields of its samples.
 ---@field has_stacks boolean
 ---@field is_clock boolean Its periods are nanoseconds.
+---@field has_states boolean It also samples threads that are not running.
 ---@field generic? number Of an event that has the same one on every machine.
 
 ---@class xperf.QueryEvent
@@ -60,8 +62,10 @@ function events.of_session(session)
   for i, event in ipairs(session.events) do
     local attr, has = event.description, event.has
     local core_type, whole_name = events.split_core_type(event.name)
+    local has_states = generic.accounted[event.name:match("^[%w_-]*")] ~= nil
     own[i] = {
-      name = event.name, core_type = core_type, has = has, is_clock = numbers.is_clock(attr),
+      name = event.name, core_type = core_type, has = has,
+      is_clock = has_states or numbers.is_clock(attr), has_states = has_states,
       has_stacks = has.callchain or has.call_stack or has.stack_user and has.regs_user,
       generic = generic_number(attr),
     }

@@ -36,10 +36,115 @@ class PackedNumbers {
   }
 }
 
+/** Rows by cell and cells by track, in the order in which they are added. */
+class Rows {
+  trackCount = 0;
+  cellCount = 0;
+  rowCount = 0;
+
+  /**
+   * @param {number} tracks
+   * @param {{cells: number, rows: number}} room
+   */
+  constructor(tracks, { cells, rows }) {
+    this.firstCells = new Int32Array(tracks + 1);
+    this.slices = new Int32Array(cells);
+    this.cellWeights = new Float64Array(cells);
+    this.firstRows = new Int32Array(cells + 1);
+    this.nodes = new Int32Array(rows);
+    this.samples = new Uint32Array(rows);
+    this.weights = new Float64Array(rows);
+  }
+
+  /**
+   * @param {number} node
+   * @param {number} samples
+   * @param {number} weight
+   */
+  add(node, samples, weight) {
+    this.nodes[this.rowCount] = node;
+    this.samples[this.rowCount] = samples;
+    this.weights[this.rowCount++] = weight;
+    this.cellWeights[this.cellCount] += weight;
+  }
+
+  /** @param {number} slice */
+  endCell(slice) {
+    this.slices[this.cellCount++] = slice;
+    this.firstRows[this.cellCount] = this.rowCount;
+  }
+
+  endTrack() {
+    this.firstCells[++this.trackCount] = this.cellCount;
+  }
+}
+
+/**
+ * For each cell of a track: its number of rows, and its slice. A track ends in a 0. For each row: how far on its node
+ * is, then twice its samples, plus 1 if its weight follows. Otherwise a sample weighs what one of the last row did.
+ * @param {ProfileData} data
+ */
+function unpackRows(data) {
+  const rows = new Rows(data.tracks.length, data.counts);
+  const packed = new PackedNumbers(data.rows);
+  for (let period = 0; rows.trackCount < data.tracks.length; rows.endTrack()) {
+    for (let count = packed.next(); count; count = packed.next()) {
+      const slice = packed.next();
+      for (let node = 0; count; count--) {
+        node += packed.next();
+        const code = packed.next();
+        const samples = Math.floor(code / 2);
+        const weight = code & 1 ? packed.next() : samples * period;
+        if (code & 1) period = Math.floor(weight / samples);
+        rows.add(node, samples, weight);
+      }
+      rows.endCell(slice);
+    }
+  }
+  return rows;
+}
+
+/**
+ * A wait is sampled as it ends. This gives each slice that it lasted through a part of its weight.
+ * @param {ProfileData} data
+ * @param {Rows} from
+ */
+function spreadWaits({ tracks, time_step: step = 1 }, from) {
+  // Only one wait of a cell can have begun before it, and not before the track's last cell.
+  const longest = new Int32Array(from.cellCount);
+  const reaches = new Int32Array(from.cellCount);
+  tracks.forEach(({ state }, track) => {
+    for (let cell = from.firstCells[track], last = 0; state && cell < from.firstCells[track + 1]; cell++) {
+      longest[cell] = from.firstRows[cell];
+      for (let row = longest[cell]; row < from.firstRows[cell + 1]; row++) {
+        if (from.weights[row] > from.weights[longest[cell]]) longest[cell] = row;
+      }
+      reaches[cell] = Math.min(Math.floor(from.weights[longest[cell]] / step), from.slices[cell] - last);
+      last = from.slices[cell];
+    }
+  });
+  const added = reaches.reduce((sum, reach) => sum + reach, 0);
+  const rows = new Rows(tracks.length, { cells: from.cellCount + added, rows: from.rowCount + added });
+  for (let cell = 0; rows.trackCount < tracks.length; rows.endTrack()) {
+    for (; cell < from.firstCells[rows.trackCount + 1]; cell++) {
+      for (let back = reaches[cell]; back > 0; back--) {
+        rows.add(from.nodes[longest[cell]], 0, step);
+        rows.endCell(from.slices[cell] - back);
+      }
+      for (let row = from.firstRows[cell]; row < from.firstRows[cell + 1]; row++) {
+        const moved = row === longest[cell] ? reaches[cell] * step : 0;
+        rows.add(from.nodes[row], from.samples[row], from.weights[row] - moved);
+      }
+      rows.endCell(from.slices[cell]);
+    }
+  }
+  return rows;
+}
+
 export class Profile {
   /** @param {ProfileData} data */
   constructor(data) {
-    const { nodes, cells, rows } = data.counts;
+    const { nodes } = data.counts;
     this.data = data;
     this.names = data.functions.names;
     this.nodeCount = nodes;
@@ -51,14 +156,15 @@ export class Profile {
     this.ends = new Int32Array(nodes);
     this.unpackTree();
 
-    this.firstCells = new Int32Array(data.tracks.length + 1);
-    this.slices = new Int32Array(cells);
-    this.cellWeights = new Float64Array(cells);
-    this.firstRows = new Int32Array(cells + 1);
-    this.rowNodes = new Int32Array(rows);
-    this.rowSamples = new Uint32Array(rows);
-    this.rowWeights = new Float64Array(rows);
-    this.unpackRows();
+    const unpacked = unpackRows(data);
+    const rows = data.tracks.some((track) => track.state) ? spreadWaits(data, unpacked) : unpacked;
+    this.firstCells = rows.firstCells;
+    this.slices = rows.slices;
+    this.cellWeights = rows.cellWeights;
+    this.firstRows = rows.firstRows;
+    this.rowNodes = rows.nodes;
+    this.rowSamples = rows.samples;
+    this.rowWeights = rows.weights;
     this.sliceCount = this.slices.reduce((most, slice) => Math.max(most, slice), 0) + 1;
 
     /** A function that is inlined in one place and called in another counts as called. */
@@ -87,36 +193,6 @@ export class Profile {
     for (let node = nodeCount - 1; node >= 0; node--) {
       ends[node] ||= node + 1;
       ends[parents[node]] ||= ends[node];
-    }
-  }
-
-  // For each cell of a track: its number of rows, and its slice. A track ends in a 0. For each row: how far on its node
-  // is, then twice its samples, plus 1 if its weight follows. Otherwise a sample weighs what one of the last row did.
-  unpackRows() {
-    const { rowNodes, rowSamples, rowWeights } = this;
-    const packed = new PackedNumbers(this.data.rows);
-    let cell = 0;
-    let row = 0;
-    let period = 0;
-    for (let track = 0; track < this.data.tracks.length; track++) {
-      for (let count = packed.next(); count; count = packed.next()) {
-        this.slices[cell] = packed.next();
-        let sum = 0;
-        for (let node = 0, end = row + count; row < end; row++) {
-          node += packed.next();
-          const code = packed.next();
-          const samples = Math.floor(code / 2);
-          const weight = code & 1 ? packed.next() : samples * period;
-          if (code & 1) period = Math.floor(weight / samples);
-          rowNodes[row] = node;
-          rowSamples[row] = samples;
-          rowWeights[row] = weight;
-          sum += weight;
-        }
-        this.cellWeights[cell++] = sum;
-        this.firstRows[cell] = row;
-      }
-      this.firstCells[track + 1] = cell;
     }
   }
 

@@ -268,8 +268,10 @@ export class Timeline {
     const first = Math.floor(this.scroller.scrollTop / LANE);
     const inSight = this.lanes.slice(first, first + LANES_IN_SIGHT + 1);
     const layers = inSight.map((lane) => this.barsOf(lane, merged));
-    const tallest = Math.max(...layers.map((lane) => Math.max(0, ...(lane[0]?.[1] ?? [])
-      .map((_, bar) => lane.reduce((sum, [, bars]) => sum + bars[bar], 0)))));
+    const sums = layers.map((lane) => (lane[0]?.[1] ?? new Float64Array())
+      .map((_, bar) => lane.reduce((sum, [, bars]) => sum + bars[bar], 0)));
+    const hasStates = inSight.some((lane) => this.selection.profile.data.tracks[lane.tracks[0]].state);
+    const tallest = hasStates ? merged * this.step * 1e9 : Math.max(...sums.map((bars) => Math.max(0, ...bars)));
     const { threads } = this.selection.view;
     const palette = new Palette();
     inSight.forEach((lane, index) => {
@@ -280,7 +282,7 @@ export class Timeline {
         context.fillStyle = palette.ofLane(state);
         bars.forEach((weight, bar) => {
           if (!weight) return;
-          const size = Math.max(0.7, (weight / tallest) * (LANE - 4));
+          const size = Math.max(0.7, (weight / Math.max(tallest, sums[index][bar])) * (LANE - 4));
           const x = Math.round(bar * merged * scale);
           tops[bar] -= size;
           context.fillRect(x, tops[bar], Math.round((bar + 1) * merged * scale) - x, size);
