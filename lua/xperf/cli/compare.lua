@@ -53,7 +53,7 @@ local function run(options, words)
   local tables = require("xperf.compare.summary")(judgement, gauge.quantities, lines,
     { commands = words, confidence = options.confidence })
   -- A reader that has gone away must not turn a regression into success.
-  local commands = { { command = lines[1] }, { command = lines[2] } }
+  local commands = { { command = words[1] }, { command = words[2] } }
   local document = { tables = tables, notes = notes, measured = commands }
   local ok, problem = pcall(present.document, document, options, output)
   if not ok and problem ~= sink.CLOSED then error(problem, 0) end

@@ -93,14 +93,15 @@ end
 ---@return xperf.KeyedRows rows
 ---@return any positions Of the rows, scope by scope and merged row by merged row; 0 where there is none.
 function CounterTable:fill(round, spread_of)
-  local rows, most = self.rows, #round.scopes * #self.rows
+  local rows, row_count = self.rows, #self.rows
+  local most = #round.scopes * row_count
   local made, positions = keyed_rows.new(most, NUMBERS), vector.positions(most)
   local values, shares = made.vectors.value.numbers, made.vectors.running.numbers
   local run_times, run_shares = made.vectors.run_time.numbers, made.vectors.run_share.numbers
   local cpu_counts = made.vectors.cpus.numbers
   if spread_of then made.vectors.spread = vector.numbers(most) end
   for scope, key in ipairs(round.scopes) do
-    for number = 1, round.idle and round.idle[key] and 0 or #rows do
+    for number = 1, round.idle and round.idle[key] and 0 or row_count do
       local row = rows[number]
       local first = row.members[1]
       local value, absence, enabled, running, cpus = merge.read(row, round, scope)
@@ -111,7 +112,7 @@ function CounterTable:fill(round, spread_of)
       end
       if value or absence then
         local index, share = made:add(scope, number), running < enabled and 100 * running / enabled or 100
-        positions[(scope - 1) * #rows + number - 1] = index + 1
+        positions[(scope - 1) * row_count + number - 1] = index + 1
         values[index], shares[index] = value and in_unit(value, first.scale) or MISSING, value and share or 0
         if spread_of then made.vectors.spread:set(index + 1, value and spread_of(key, row)) end
         run_times[index], run_shares[index], cpu_counts[index] = running, share, cpus

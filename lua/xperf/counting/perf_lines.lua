@@ -1,5 +1,6 @@
 ---What perf's line-by-line formats share: each metric stands beside a counter, under perf's kind of label.
 local maps = require("xperf.maps")
+local new_table = require("table.new")
 local units = require("xperf.units")
 
 ---The tables of a document's scopes, or of its total, with each column as a list.
@@ -48,8 +49,8 @@ end
 ---@return xperf.CountLines
 local function new(counters, metrics, labels)
   local self = setmetatable({
-    labels = labels, is_total = false, counters = lists_of(counters), metrics = lists_of(metrics), first_beside = {},
-    next_beside = {},
+    labels = labels, is_total = false, counters = lists_of(counters), metrics = lists_of(metrics),
+    first_beside = new_table(counters.count, 0), next_beside = new_table(metrics.count, 0),
   }, Lines)
   self.counter_ends, self.metric_ends = ends_of(self.counters.scope, #labels), ends_of(self.metrics.scope, #labels)
   local owners = self.metrics.counter
