@@ -25,7 +25,7 @@ check         how the result is known to be right:
 local rows = {}
 
 for _, name in ipairs({ "headline", "commands", "shapes", "formats", "keys", "queries", "stacks",
-  "scripts", "tracing", "waits", "corpus" }) do
+  "scripts", "tracing", "whole_stacks", "waits", "corpus" }) do
   local section = require("bench.rows." .. name)
   section.name = name
   for _, row in ipairs(section) do

@@ -169,6 +169,15 @@ describe("a runtime module", function()
     return record(("XPERF_PATH=%s $X record -g -e cpu-clock %s %sshares.py 0.1"):format(site, PYTHON, WORKLOADS))
   end
 
+  it("from the manual's guide reads its interpreter", function()
+    local guide = support.read(support.root .. "/docs/runtimes.md"):match("```lua\n(.-)```")
+    local samples = record(("XPERF_PATH=%s $X record -g -e cpu-clock %s"):format(
+      support.folder({ ["runtimes/toy.lua"] = guide }), support.workload("runtimes/toy.c", "-O0 -rdynamic")))
+    local found = symbols.matching(samples, ";main;main;toy_run;call_back;work;toy_run$")
+    assert.is_true(#found > #samples / 2)
+    assert.equal("a.toy:7", found[1].stack[2].srcline)
+  end)
+
   it("that does not know a version has its reason noted", function()
     assert.matches("python3[%d.]* has only native frames: too new",
       select(2, with_module('function() return nil, "too new" end')).stderr)

@@ -199,6 +199,15 @@ describe("a stack that is too large for an ordinary user", function()
   end)
 end)
 
+describe("a recording with whole stacks", function()
+  it("is under a twenty-fifth of one with stack dumps", function()
+    local command = ("-e cpu-clock:u %s deep 200 20"):format(workload())
+    local scene = recorder.must(("$X record -g %s; $X record --call-graph dwarf -o dumps %s"):format(command, command))
+    local function bytes_a_sample(path) return #support.read(path) / #symbols.read(path) end
+    assert.is_true(25 * bytes_a_sample(scene.data) < bytes_a_sample(scene.folder .. "/dumps"))
+  end)
+end)
+
 describe("--call-graph auto,DEPTH", function()
   it("keeps that many frames, and marks the stacks that had more", function()
     local samples, notes = record(PLAIN, "--call-graph auto,5 -e cpu-clock:u", workload() .. " deep 20 9")

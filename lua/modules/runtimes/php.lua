@@ -9,8 +9,8 @@ local LAYOUTS = {
 }
 local FRAME = { instruction = 0, func = 24, call_info = 40, previous = 48 }
 local FUNCTION = { type = 0, name = 8, class = 16 }
-local CLASS_NAME, TEXT_LENGTH, TEXT, INSTRUCTION_LINE = 8, 16, 24, 24
-local INTERNAL_FUNCTION = 1
+local CLASS_NAME, TEXT_TYPE, TEXT_LENGTH, TEXT, INSTRUCTION_LINE = 8, 4, 16, 24, 24
+local INTERNAL_FUNCTION, IS_STRING = 1, 6
 local CALLED_FROM_C = 0x20000
 
 ---Adds a string as a field, which is empty for a null pointer.
@@ -27,7 +27,9 @@ end
 local function add_place(w, frame, file_at)
   local func = w:try_read(frame + FRAME.func)
   w:when(w:try_read(func + FUNCTION.type, 1), ">", INTERNAL_FUNCTION, function()
-    add_text(w, w:read(func + file_at))
+    local file = w:read(func + file_at)
+    w:when(w:masked(w:read(file + TEXT_TYPE, 1), 15), "~=", IS_STRING, function() w:fail() end)
+    add_text(w, file)
     w:number(w:try_read(w:read(frame + FRAME.instruction) + INSTRUCTION_LINE, 4))
   end)
 end

@@ -1,42 +1,37 @@
 -- Ruby's own interpreter. The offsets are those of vm_core.h, on 64-bit machines.
 local xperf = require("xperf")
 
+-- `thread_id` is a path of offsets from a thread. `lines` lies in the body of an instruction sequence.
+local SINCE_3_3 = { context = 48, thread_id = { 40, 16 }, frame_size = 56, lines = 112, embedded_text = 24 }
 local LAYOUTS = {
-  ["3.1"] = {
-    main_ractor = 32, threads = { x86_64 = 304 }, context = 40, thread_id = { 80 },
-    frame_size = 64, path = 64, label = 80, lines = 120, line_count = 136, line_index = 144, line_entry_size = 12,
-    embedded_text = 16, has_length_in_flags = true,
-  },
+  ["3.1"] = { context = 40, thread_id = { 80 }, frame_size = 64, lines = 120, embedded_text = 16, packs_length = true },
+  ["3.2"] = { context = 48, thread_id = { 40, 8 }, frame_size = 64, lines = 112, embedded_text = 24 },
+  ["3.3"] = SINCE_3_3, ["3.4"] = SINCE_3_3, ["4.0"] = SINCE_3_3,
 }
+local MAIN_THREAD = 40 -- in the VM
 local CONTEXT = { stack = 0, stack_size = 8, frame = 16 }
 local FRAME = { pc = 0, code = 16, locals = 32 }
-local BODY, BODY_SIZE, BODY_INSTRUCTIONS = 16, 4, 8
+local BODY, BODY_SIZE, BODY_INSTRUCTIONS, BODY_PATH, BODY_LABEL = 16, 4, 8, 64, 80
+local LINE_COUNT, LINE_INDEX, LINE_ENTRY_SIZE = 16, 24, 12 -- the first two follow `lines`
 local TEXT_LENGTH, TEXT_POINTER, ARRAY_ITEMS, ARRAY_POINTER = 16, 24, 16, 32
 local TYPE_MASK, TYPE_STRING, TEXT_IS_APART, ARRAY_IS_EMBEDDED = 0x1f, 5, 0x2000, 0x2000
 local FRAME_KIND, DUMMY_FRAME, C_FRAME, ENTERS_EVALUATOR = 0x7fff0001, 0x79990001, 0x80, 0x20
 -- The index from a position in the bytecode to its line: 54 positions in words of nine, then blocks of 512.
 local DIRECT_POSITIONS, DIRECT_SIZE, BLOCK_POSITIONS, BLOCK_SIZE = 54, 48, 512, 80
 
----The current thread. It ends the walk if that is none of Ruby's.
+---The current thread, from the ring of the main ractor's. It ends the walk if that is none of them.
 ---@param w xperf.Walk
 ---@param at table
----@param threads_at integer
 ---@return xperf.WalkValue
-local function find_thread(w, at, threads_at)
-  local function distance(thread)
+local function find_thread(w, at)
+  local main = w:try_read(w:read(w:symbol("ruby_current_vm_ptr")) + MAIN_THREAD)
+  local thread = w:variable(main)
+  w:loop_while(thread, "~=", 0, function()
     local id = thread
     for _, offset in ipairs(at.thread_id) do id = w:try_read(id + offset) end
-    return w.thread_pointer - id
-  end
-  local vm = w:read(w:symbol("ruby_current_vm_ptr"))
-  w:when(vm, "==", 0, function() w:stop() end)
-  -- Ruby keeps the native threads of those that have ended for reuse, so it is only the list that tells.
-  local head = w:try_read(vm + at.main_ractor) + threads_at
-  local thread = w:variable(w:try_read(head))
-  w:loop_while(thread, "~=", 0, function()
-    w:when(thread, "==", head, function() w:stop() end)
-    w:when(distance(thread), "<", 4096, function() w:leave() end)
+    w:when(w.thread_pointer - id, "<", 4096, function() w:leave() end)
     thread:set(w:read(thread))
+    w:when(thread, "==", main, function() w:stop() end)
   end)
   w:when(thread, "==", 0, function() w:stop() end)
   return thread
@@ -44,16 +39,14 @@ end
 
 ---@param w xperf.Walk
 ---@param at table
----@param text xperf.WalkValue
-local function add_text(w, at, text)
-  local flags = w:read(text)
-  w:when(w:masked(flags, TYPE_MASK), "~=", TYPE_STRING, function() w:fail() end)
-  w:when(w:masked(flags, TEXT_IS_APART), "~=", 0, function()
-    w:bytes(w:read(text + TEXT_POINTER), w:read(text + TEXT_LENGTH))
-  end, function()
-    local length = at.has_length_in_flags and w:masked(w:shifted(flags, 14), 31) or w:read(text + TEXT_LENGTH)
-    w:bytes(text + at.embedded_text, length)
-  end)
+---@param address xperf.WalkValue
+local function add_text(w, at, address)
+  local text = w:structure(address, 0, TEXT_POINTER)
+  w:when(w:masked(text(0), TYPE_MASK), "~=", TYPE_STRING, function() w:fail() end)
+  w:when(w:masked(text(0), TEXT_IS_APART), "~=", 0, function() w:bytes(text(TEXT_POINTER), text(TEXT_LENGTH)) end,
+    function()
+      w:bytes(address + at.embedded_text, at.packs_length and w:masked(w:shifted(text(0), 14), 31) or text(TEXT_LENGTH))
+    end)
 end
 
 ---A path is a string, or an array of the path as it was given and the real one.
@@ -61,42 +54,41 @@ end
 ---@param at table
 ---@param given xperf.WalkValue
 local function add_path(w, at, given)
-  local path, flags = w:variable(given), w:read(given)
-  w:when(w:masked(flags, TYPE_MASK), "~=", TYPE_STRING, function()
-    w:when(w:masked(flags, ARRAY_IS_EMBEDDED), "~=", 0, function() path:set(w:read(given + ARRAY_ITEMS)) end,
-      function() path:set(w:read(w:read(given + ARRAY_POINTER))) end)
+  local path, array = w:variable(given), w:structure(given, 0, ARRAY_POINTER)
+  w:when(w:masked(array(0), TYPE_MASK), "~=", TYPE_STRING, function()
+    w:when(w:masked(array(0), ARRAY_IS_EMBEDDED), "~=", 0, function() path:set(array(ARRAY_ITEMS)) end,
+      function() path:set(w:read(array(ARRAY_POINTER))) end)
   end)
   add_text(w, at, path)
 end
 
 ---@param w xperf.Walk
 ---@param at table
----@param body xperf.WalkValue
+---@param body xperf.WalkFields
 local function add_lines(w, at, body)
-  local positions, index = w:read(body + BODY_SIZE, 4), w:read(body + at.line_index)
+  local positions, index = body(BODY_SIZE, 4), body(at.lines + LINE_INDEX)
   local size = w:variable(w:shifted((positions + 8) * 57, 9) * 8) -- that is a division by 9
   w:when(positions, ">=", DIRECT_POSITIONS, function()
     size:set(w:shifted(positions + (BLOCK_POSITIONS - 1 - DIRECT_POSITIONS), 9) * BLOCK_SIZE + DIRECT_SIZE)
   end)
   w:when(index, "==", 0, function() size:set(0) end)
-  w:bytes(w:read(body + at.lines), w:read(body + at.line_count, 4) * at.line_entry_size)
+  w:bytes(body(at.lines), body(at.lines + LINE_COUNT, 4) * LINE_ENTRY_SIZE)
   w:bytes(index, size)
 end
 
 ---@param w xperf.Walk
 ---@param at table
----@param frame xperf.WalkValue
+---@param frame xperf.WalkFields
 local function add_frame(w, at, frame)
-  local pc = w:read(frame + FRAME.pc)
-  w:when(pc, "~=", 0, function()
-    local flags = w:read(w:read(frame + FRAME.locals))
+  w:when(frame(FRAME.pc), "~=", 0, function()
+    local flags = w:read(frame(FRAME.locals))
     w:when(w:masked(flags, C_FRAME), "==", 0, function()
       w:when(w:masked(flags, FRAME_KIND), "~=", DUMMY_FRAME, function()
-        local body = w:read(w:read(frame + FRAME.code) + BODY)
-        add_text(w, at, w:read(body + at.label))
-        add_path(w, at, w:read(body + at.path))
+        local body = w:structure(w:read(frame(FRAME.code) + BODY), BODY_SIZE, at.lines + LINE_INDEX)
+        add_text(w, at, body(BODY_LABEL))
+        add_path(w, at, body(BODY_PATH))
         add_lines(w, at, body)
-        w:number(w:shifted(pc - w:read(body + BODY_INSTRUCTIONS), 3))
+        w:number(w:shifted(frame(FRAME.pc) - body(BODY_INSTRUCTIONS), 3))
         w:frame()
         w:when(w:masked(flags, ENTERS_EVALUATOR), "~=", 0, function() w:run_in_evaluator() end)
       end)
@@ -129,30 +121,28 @@ local function entries_up_to(index, position)
 end
 
 return xperf.runtime {
-  about = "Ruby 3.1",
+  about = "Ruby 3.1 to 4.0",
   exports = "ruby_version",
   describe = function(binary)
     local version = (binary:bytes(assert(binary:symbol("ruby_version")), 4) or ""):match("^%d+%.%d+")
     local at = LAYOUTS[version]
-    local threads_at = at and at.threads[binary.arch]
-    if not threads_at then
-      return nil, ("runtimes/ruby.lua does not know Ruby %s on %s"):format(version or "?", binary.arch)
-    end
+    if not at then return nil, "runtimes/ruby.lua does not know Ruby " .. (version or "of this version") end
+    if not binary:symbol("ruby_current_vm_ptr") then return nil, "it is stripped of what leads to Ruby's threads" end
     return {
       evaluators = { "rb_vm_exec", "vm_exec" },
       walk = function(w)
-        local context = w:read(find_thread(w, at, threads_at) + at.context)
+        local context = w:read(find_thread(w, at) + at.context)
         local frame = w:variable(w:read(context + CONTEXT.frame))
         local stack_end = w:read(context + CONTEXT.stack_size) * 8 + w:read(context + CONTEXT.stack)
         w:when(frame, "==", 0, function() w:stop() end)
         w:loop_while(frame, "<", stack_end, function()
-          add_frame(w, at, frame)
+          add_frame(w, at, w:structure(frame, FRAME.pc, FRAME.locals))
           frame:set(frame + at.frame_size)
         end)
       end,
       name = function(label, path, lines, index, next_position)
         local entry = math.max(entries_up_to(index, math.max(next_position - 1, 0)) - 1, 0)
-        return label, path, (bits_of(lines, 8 * at.line_entry_size * entry, 32))
+        return label, path, (bits_of(lines, 8 * LINE_ENTRY_SIZE * entry, 32))
       end,
     }
   end,

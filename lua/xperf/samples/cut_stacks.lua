@@ -10,8 +10,8 @@ local CAUSES = {
   { "not_copied", always = true, "the recorder fell behind and had only their tops; sample less often, or raise -m" },
   { "too_large", "they are larger than the 64 KB that the kernel copies; with sudo, BPF lifts that limit" },
   { "over_max_stack", always = true, "they are deeper than max-stack, or than the 8,000 frames that fit in a sample" },
-  { "no_caller", "a caller could not be found: generated code needs frame pointers, as java "
-    .. "-XX:+PreserveFramePointer gives it, and only BPF (sudo) follows a thread from one stack to another" },
+  { "no_caller", "a caller could not be found, or its memory read; generated code needs frame pointers, and "
+    .. "only BPF (sudo) follows a thread from one stack to another" },
 }
 
 ---@param stacks number

@@ -23,7 +23,8 @@ local function firefox(input)
 end
 
 local RECORD_WORK =
-  "record -e cpu-clock -F 25000 -g -o {scratch}/work.data -- python3.11-dbg {bench}/programs/compile.py fixed"
+  "record -e cpu-clock -F 25000 --call-graph fp -o {scratch}/work.data -- "
+  .. "python3.11-dbg {bench}/programs/compile.py fixed"
 local RECORDS_OF_WORK = RECORD_WORK .. " >/dev/null && {program} report --stats -i {scratch}/work.data"
 
 return {
@@ -60,10 +61,11 @@ return {
   { name = "stat-true", job = "stat -e task-clock true", target = 2,
     check = { job = "stat -x, -e task-clock true 2>&1", tally = tallies.count("^[%d.]+,msec,task%-clock") } },
   { name = "record-true", title = "`record -e cpu-clock true`", job = "record -e cpu-clock -o true.data true",
-    target = 10, check = { job = "record -e cpu-clock -o true.data true && {program} script --header -i true.data",
+    target = 30, check = { job = "record -e cpu-clock -o true.data true && {program} script --header -i true.data",
       tally = tallies.count("^# event : name = cpu%-clock") } },
   -- Within 3% for noise. xperf's buffers must lose nothing; the ticks that the kernel skips have another note.
-  { name = "record-overhead", title = "A workload's own time under `record -F 25000 -g`", job = RECORD_WORK,
+  { name = "record-overhead", title = "A workload's own time under `record -F 25000 --call-graph fp`",
+    job = RECORD_WORK,
     target = 0.97, times_itself = true, check = { tally = tallies.text,
       job = RECORDS_OF_WORK .. " 2>&1 | grep -oE 'were lost; raise -m,|SAMPLE events' | sort -u",
       peer = RECORDS_OF_WORK .. " | grep -o 'SAMPLE events' | sort -u" } },
