@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/mapped.h"
 #include "base/memory.h"
 #include "base/output.h"
 #include "xperf/file.h"
@@ -130,10 +131,10 @@ static bool map_file(const char *path, xp_json_outline *outline) {
         return false;
     struct stat status;
     void *text = fstat(fd, &status) == 0 && status.st_size <= LARGEST
-                     ? mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0)
-                     : MAP_FAILED;
+                     ? xp_map_input(fd, 0, status.st_size, MAP_POPULATE)
+                     : NULL;
     close(fd);
-    if (text == MAP_FAILED)
+    if (!text)
         return false;
     outline->text = text;
     outline->size = status.st_size;
@@ -160,7 +161,7 @@ xp_json_outline *xp_json_outline_new(const char *path, const char **keys, size_t
 
 void xp_json_outline_free(xp_json_outline *outline) {
     if (outline->text)
-        munmap((void *)outline->text, outline->size);
+        xp_unmap_input(outline->text, outline->size);
     xp_output_deinit(&outline->summary);
     free(outline);
 }

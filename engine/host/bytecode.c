@@ -6,11 +6,11 @@
 #include <fcntl.h>
 #include <lauxlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "base/mapped.h"
 #include "base/memory.h"
 #include "base/output.h"
 #include "xperf/file.h"
@@ -115,11 +115,11 @@ void xp_lua_push_bytecode_searcher(lua_State *state, const char *home) {
     XP_AUTOFREE char *path = xp_format("%s/bytecode/library", home);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     off_t size = fd >= 0 ? lseek(fd, 0, SEEK_END) : 0;
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    void *bytes = xp_map_input(fd, 0, size, 0);
     if (fd >= 0)
         close(fd);
     lua_pushstring(state, home);
     *(void **)lua_newuserdata(state, sizeof bytes) = bytes;
-    lua_pushinteger(state, bytes == MAP_FAILED ? 0 : size);
+    lua_pushinteger(state, bytes ? size : 0);
     lua_pushcclosure(state, search, 3);
 }

@@ -2,21 +2,11 @@
 #include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
-#include <unistd.h>
 
+#include "base/mapped.h"
 #include "base/memory.h"
 #include "host/state.h"
 #include "xperf/signals.h"
-
-// Inputs are mapped, so one that shrinks while it is read raises SIGBUS.
-static void report_shrunk_file(int number) {
-    (void)number;
-    static const char message[] =
-        "xperf: an input file was truncated, changed or became unreadable while it was being read; "
-        "run the command again\n";
-    (void)!write(STDERR_FILENO, message, sizeof message - 1);
-    _exit(1);
-}
 
 static int run_command_line(lua_State *state, int argc, char **argv) {
     lua_getglobal(state, "require");
@@ -42,7 +32,7 @@ int main(int argc, char **argv) {
     }
     XP_AUTOFREE char *home = xp_format("%s/share/xperf", dirname(dirname(program)));
     xp_fit_address_space();
-    sigaction(SIGBUS, &(struct sigaction){.sa_handler = report_shrunk_file}, NULL);
+    xp_handle_truncated_files();
     // Caught, not ignored: writes fail with an error, and workloads still get the default.
     xp_signal_catch(SIGPIPE);
     xp_signal_catch(SIGXFSZ);

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/mapped.h"
 #include "base/memory.h"
 
 static xp_block *new_block(uint8_t *bytes, xp_file_part part, atomic_size_t *held_bytes) {
@@ -22,16 +22,16 @@ static size_t lead_of(xp_file_part part) {
 
 static uint8_t *map(xp_file_part part) {
     size_t lead = lead_of(part);
-    uint8_t *pages =
-        mmap(NULL, lead + part.size, PROT_READ, MAP_PRIVATE, part.fd, part.offset - lead);
-    if (pages == MAP_FAILED && errno == ENOMEM)
+    uint8_t *pages = xp_map_input(part.fd, part.offset - lead, lead + part.size, 0);
+    if (!pages && errno == ENOMEM)
         xp_out_of_memory();
-    return pages == MAP_FAILED ? NULL : pages + lead;
+    return pages ? pages + lead : NULL;
 }
 
 static void unmap(xp_block *block) {
     if (block->bytes)
-        munmap(block->bytes - lead_of(block->part), lead_of(block->part) + block->part.size);
+        xp_unmap_input(block->bytes - lead_of(block->part),
+                       lead_of(block->part) + block->part.size);
     block->bytes = NULL;
 }
 

@@ -41,6 +41,20 @@ describe("a program that changes", function()
     end)
   end
 
+  it("does not end xperf by being truncated between the check and the reading", function()
+    -- A mapping made by hand stands for libelf's, since no run can be sure to hit that instant.
+    local reader = support.file("reader.lua", [[
+      local ffi = require("ffi")
+      ffi.cdef("uint8_t *map_file(void *, size_t, int, int, int, long) __asm__(\"mmap\");"
+        .. "int descriptor_of(void *) __asm__(\"fileno\");")
+      local file, PROT_READ, MAP_PRIVATE = assert(io.open("t")), 1, 2
+      local bytes = ffi.C.map_file(nil, 8192, PROT_READ, MAP_PRIVATE, ffi.C.descriptor_of(file), 0)
+      print(bytes[0])
+      assert(io.open("t", "w")):close()
+      print(bytes[0], bytes[5000])]])
+    assert.equal("127\n0\t0\n", must("cp $A t; $X lua " .. reader).stdout)
+  end)
+
   it("keeps its lines in a recording that goes on long after it is gone", function()
     local made = must([[$X record -e cpu-clock -- sh -c 'cp $A t; ./t spin 30; rm t; sleep 0.7
       cp $A t; ./t flip 20000; rm t'; $X report --stdio -d t -s sym,srcline]])

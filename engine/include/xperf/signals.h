@@ -13,3 +13,6 @@ void xp_catch_interrupts(void);
 void xp_catch_two_interrupts(void);
 // The number of such a signal that has arrived, or 0. It stays set.
 int xp_interrupted(void);
+
+// Has a function called, if it is not NULL, before xperf ends because an input was truncated.
+void xp_before_input_failure(int (*clean_up)(void));

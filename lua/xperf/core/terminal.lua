@@ -20,9 +20,9 @@ ffi.cdef([[
   void *sysv_signal(int number, int (*handler)(void));
 ]])
 
-local SIGQUIT, SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGUSR1, SIGSEGV, SIGUSR2, SIGALRM = 3, 4, 6, 7, 8, 10, 11, 12, 14
+local SIGQUIT, SIGILL, SIGABRT, SIGFPE, SIGUSR1, SIGSEGV, SIGUSR2, SIGALRM = 3, 4, 6, 8, 10, 11, 12, 14
 local LIBRARY, RTLD_LAZY, RTLD_NODELETE, SIGHUP = "libncursesw.so.6", 1, 0x1000, 1
-local ENDING, FATAL = { SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM }, { SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGSEGV }
+local ENDING, FATAL = { SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM }, { SIGILL, SIGABRT, SIGFPE, SIGSEGV }
 local REVERSE, BOLD, PAIR = 2 ^ 18, 2 ^ 21, 2 ^ 8
 local COLOURS = { hot = 1, warm = 2, note = 3, source = 6 }
 local KEYS = {
@@ -70,6 +70,7 @@ function terminal.open()
   for _, number in ipairs(ENDING) do C.xp_signal_catch(number) end
   -- The handler runs once; when it returns, the fault comes again and ends xperf.
   for _, number in ipairs(FATAL) do C.sysv_signal(number, curses.endwin) end
+  C.xp_before_input_failure(curses.endwin)
   curses.cbreak()
   curses.noecho()
   curses.nonl()
@@ -90,6 +91,7 @@ end
 function Terminal:close()
   self.curses.endwin()
   for _, number in ipairs(FATAL) do C.sysv_signal(number, nil) end
+  C.xp_before_input_failure(nil)
 end
 
 ---Starts a new picture.
