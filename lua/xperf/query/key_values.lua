@@ -113,10 +113,9 @@ function KeyValues:holds_code()
   return false
 end
 
----The values as a table's column has them, once they have all been numbered.
+---@param self xperf.KeyValues
 ---@return xperf.Dictionary
-function KeyValues:dictionary()
-  if self.labelled and self.labelled.count == self:count() then return self.labelled end
+local function new_dictionary(self)
   local own = self.key.type
   local function qualify(values)
     local labels, seen = own.qualify and own.qualify(values) or {}, {}
@@ -127,7 +126,7 @@ function KeyValues:dictionary()
     return labels
   end
   self.shared_labels = {}
-  self.labelled = dictionary.lazy({
+  return dictionary.lazy({
     count = self:count(),
     type = {
       name = own.name, labels = own.labels or nil, tiebreak = own.tiebreak,
@@ -141,6 +140,12 @@ function KeyValues:dictionary()
       return code and code.dso.name .. "\0" .. label or label
     end,
   })
+end
+
+---The values as a table's column has them, once they have all been numbered.
+---@return xperf.Dictionary
+function KeyValues:dictionary()
+  if not self.labelled or self.labelled.count ~= self:count() then self.labelled = new_dictionary(self) end
   return self.labelled
 end
 
