@@ -83,14 +83,19 @@ function columns.known_names(all)
   return names
 end
 
----@param all xperf.Column[]
+-- For each list of columns that has been searched. A group of events can have thousands.
+---@type table<xperf.Column[], table<string, xperf.Column>>
+local by_name = setmetatable({}, { __mode = "k" })
+
+---@param all xperf.Column[] A table's, which never change.
 ---@param name string
 ---@return xperf.Column
 function columns.find(all, name)
-  for _, column in ipairs(all) do
-    if column.name == name then return column end
+  if not by_name[all] then
+    by_name[all] = {}
+    for _, column in ipairs(all) do by_name[all][column.name] = column end
   end
-  return guard.unknown("column", name, columns.known_names(all))
+  return by_name[all][name] or guard.unknown("column", name, columns.known_names(all))
 end
 
 ---@param names? string|string[]
