@@ -35,6 +35,18 @@ local function result_of(count, show, has_command)
   return { status = status, succeeded = succeeded, document = last, notes = evaluation.notes.list }
 end
 
+---Compiling the loops of start-up costs more than it saves.
+---@param work fun(argument: any): any
+---@param argument any
+---@return any
+local function without_jit(work, argument)
+  local has_jit = jit.status()
+  jit.off()
+  local result = work(argument)
+  if has_jit then jit.on() end
+  return result
+end
+
 ---Counts a command or another target. Each interval and each whole run gives a document, whose tables are `counters`
 ---and `metrics`, and with a scope `total_counters` and `total_metrics`.
 ---@param options table<string, any> Such as `{ event = "cycles", per_thread = true }`.
@@ -47,8 +59,8 @@ function counting.run(options, command, show, recording)
   if recording and (options["repeat"] or 1) ~= 1 then fail("'stat record' saves one run; leave out -r") end
   if recording and options.null then fail("'stat record' needs events; leave out --null") end
   local writer = recording and require("xperf.core.writer").open(recording) or nil
-  return result_of(function(each) return require("xperf.counting.live")(options, command, each, writer) end,
-    show, command[1] ~= nil)
+  local live = without_jit(require, "xperf.counting.live")
+  return result_of(function(each) return live(options, command, each, writer) end, show, command[1] ~= nil)
 end
 
 ---Reads saved counts, or a recording of samples, and gives documents as `run` does.
@@ -64,7 +76,7 @@ end
 ---@param options table<string, any> The command's.
 ---@return xperf.CountPrinter
 function counting.printer(options)
-  return require("xperf.counting.printer").new(options)
+  return without_jit(without_jit(require, "xperf.counting.printer").new, options)
 end
 
 return counting

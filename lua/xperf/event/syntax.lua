@@ -1,7 +1,7 @@
 ---perf's event syntax, as a tree. What the names mean is decided elsewhere.
 local fail = require("xperf.fail")
 local lpeg = require("lpeg")
-local C, Cc, Cg, Cp, Ct, P, R, S = lpeg.C, lpeg.Cc, lpeg.Cg, lpeg.Cp, lpeg.Ct, lpeg.P, lpeg.R, lpeg.S
+local C, Cc, Cg, Cp, Ct, P, R, S, V = lpeg.C, lpeg.Cc, lpeg.Cg, lpeg.Cp, lpeg.Ct, lpeg.P, lpeg.R, lpeg.S, lpeg.V
 
 ---@alias xperf.Term {name: string, value: string?}
 
@@ -44,7 +44,7 @@ local number = R("09") * alphanumeric ^ 0
 local breakpoint = "mem:" * Cg(number, "breakpoint") * ("/" * Cg(number, "length")) ^ -1
   * (":" * Cg(S("rwx") ^ 1, "access") * -letter) ^ -1
 -- Go's names have parentheses, and the slashes of a package's path; in quotes a name may have anything.
-local balanced = P({ "(" * ((1 - S("()")) + lpeg.V(1)) ^ 0 * ")" })
+local balanced = P({ "(" * ((1 - S("()")) + V(1)) ^ 0 * ")" })
 local plain = alphanumeric + S("_-")
 local package = (plain + ".") ^ 1 * ("/" * #((plain ^ 1 * "/") ^ 0 * plain ^ 1 * ".") * (plain + ".") ^ 1) ^ 1
 local name_part = (letter + R("\128\255") + "::" + lpeg.B(".") * balanced) ^ 1
@@ -53,20 +53,28 @@ local arguments =
   Cg(Cp(), "name_end") * (#P("(") * Cg(balanced / function(text) return text:sub(2, -2) end, "arguments")) ^ -1
 local path = ":" * Cg((1 - S(":,")) ^ 1, "path") * ":"
 local only_modifiers = S(syntax.MODIFIERS) ^ 1 * -(letter + S(":/("))
-local probe = (Cg(P("uprobe") + "uretprobe", "probe") * path * symbol
+local probe = (Cg(P("uprobe") + "uretprobe", "probe") * path * V("symbol")
   + Cg(P("usdt"), "probe") * path * Cg(word * (":" * -only_modifiers * word) ^ -1, "symbol")
-  + Cg(P("kprobe") + "kretprobe", "probe") * ":" * symbol) * arguments
-local named = Cg(word, "name") * (":" * -only_modifiers * Cg(word, "tracepoint") * arguments) ^ -1
+  + Cg(P("kprobe") + "kretprobe", "probe") * ":" * V("symbol")) * V("arguments")
+local named = Cg(word, "name") * (":" * -only_modifiers * Cg(word, "tracepoint") * V("arguments")) ^ -1
 
-local event = C(Ct((breakpoint + probe + named) * ending)) / function(text, node)
+local event = C(Ct((V("breakpoint") + V("probe") + V("named")) * V("ending"))) / function(text, node)
   local from, to = text:find(("(%s)"):format(node.arguments), 1, true)
   node.text = node.arguments and text:sub(1, from - 1) .. text:sub(to + 1) or text
   return node
 end
-local members = Cg(Ct(event * (comma * event) ^ 0), "members")
+local members = Cg(Ct(V("event") * (comma * V("event")) ^ 0), "members")
 local group = Ct(Cg(word + Cc(nil), "name") * "{" * space * members * space * "}" * (":" * modifiers) ^ -1)
-local item = group + event
-local list = space * Ct((item * (comma * item) ^ 0) ^ -1) * space * Cp()
+
+---LPeg copies a pattern into each that uses it, which for these large ones would take a tenth of `stat`'s start.
+---@param start any A pattern.
+---@return any grammar
+local function with_rules(start)
+  return P({ start, item = group + V("event"), event = event, breakpoint = breakpoint, probe = probe, named = named,
+    symbol = symbol, arguments = arguments, ending = ending })
+end
+
+local list = with_rules(space * Ct((V("item") * (comma * V("item")) ^ 0) ^ -1) * space * Cp())
 
 ---@param text string
 ---@return xperf.EventNode[]
@@ -92,7 +100,7 @@ end
 ---@param added string Such as "period=2", or empty.
 ---@return string
 function syntax.with(text, fetched, added)
-  local node = (event * -1):match(text)
+  local node = with_rules(V("event") * -1):match(text)
   if not node then return text end -- parsing it will say what is wrong
   local function joined(own, more) return own and own ~= "" and own .. (more ~= "" and "," .. more or "") or more end
   if not node.name_end then fail("only probes and tracepoints take arguments, and %s is neither", text) end
