@@ -36,13 +36,12 @@ local function result_of(count, show, has_command)
 end
 
 ---Compiling the loops of start-up costs more than it saves.
----@param work fun(argument: any): any
----@param argument any
+---@param work fun(has_jit: boolean): any
 ---@return any
-local function without_jit(work, argument)
+local function without_jit(work)
   local has_jit = jit.status()
   jit.off()
-  local result = work(argument)
+  local result = work(has_jit)
   if has_jit then jit.on() end
   return result
 end
@@ -55,12 +54,13 @@ end
 ---@param recording? string A file in which to save the readings.
 ---@return xperf.CountingResult
 function counting.run(options, command, show, recording)
-  options, command = flags.checked(options, "live"), command or {}
-  if recording and (options["repeat"] or 1) ~= 1 then fail("'stat record' saves one run; leave out -r") end
-  if recording and options.null then fail("'stat record' needs events; leave out --null") end
-  local writer = recording and require("xperf.core.writer").open(recording) or nil
-  local live = without_jit(require, "xperf.counting.live")
-  return result_of(function(each) return live(options, command, each, writer) end, show, command[1] ~= nil)
+  return without_jit(function(has_jit)
+    local checked, words, live = flags.checked(options, "live"), command or {}, require("xperf.counting.live")
+    if recording and (checked["repeat"] or 1) ~= 1 then fail("'stat record' saves one run; leave out -r") end
+    if recording and checked.null then fail("'stat record' needs events; leave out --null") end
+    local writer = recording and require("xperf.core.writer").open(recording) or nil
+    return result_of(function(each) return live(checked, words, each, writer, has_jit) end, show, words[1] ~= nil)
+  end)
 end
 
 ---Reads saved counts, or a recording of samples, and gives documents as `run` does.
@@ -76,7 +76,7 @@ end
 ---@param options table<string, any> The command's.
 ---@return xperf.CountPrinter
 function counting.printer(options)
-  return without_jit(without_jit(require, "xperf.counting.printer").new, options)
+  return without_jit(function() return require("xperf.counting.printer").new(options) end)
 end
 
 return counting

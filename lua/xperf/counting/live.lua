@@ -41,13 +41,12 @@ local function settings_of(options, target)
 end
 
 ---Compiling code that runs once costs more than it saves, and nearly all that reading metrics allocates stays alive.
----So the JIT and the collector wait until the plan is made, and the JIT is left off unless there is much to loop over.
+---So the collector waits until the plan is made, and the JIT is left off unless there is much to loop over.
 ---@param wanted xperf.PlanRequest
 ---@param settings xperf.RunSettings
 ---@param has_jit boolean
 ---@return xperf.CountingPlan
 local function plan_quickly(wanted, settings, has_jit)
-  jit.off()
   if wanted.metrics then require("xperf.host").expect_large_start() end
   local plan = plans.new(wanted)
   if wanted.metrics then collectgarbage("restart", -1) end -- -1 waits for the usual growth from here
@@ -93,14 +92,14 @@ end
 ---@param words string[]
 ---@param show fun(document: xperf.Document)
 ---@param writer? xperf.Writer To save the readings.
+---@param has_jit boolean The JIT, which is off, may be turned on.
 ---@return integer status The command's.
 ---@return xperf.Evaluation
-return function(options, words, show, writer)
+return function(options, words, show, writer, has_jit)
   options.all_cpus = options.all_cpus or options.for_each_cgroup ~= nil
   options.command = words[1] and table.concat(words, " ")
   local target = targets.new(options, words)
   local settings, runs, wanted = settings_of(options, target), options["repeat"] or 1, request.plan(options, target)
-  local has_jit = jit.status()
   local plan = plan_quickly(wanted, settings, has_jit)
   if writer and not plan.events[1] then
     wanted.events = { "duration_time" } -- a recording needs an event
@@ -145,6 +144,5 @@ return function(options, words, show, writer)
     if cut_short then break end
   end
   if wholes[1] then show(evaluation:mean(wholes)) end
-  if has_jit then jit.on() end
   return status, evaluation
 end
