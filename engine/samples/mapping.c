@@ -300,7 +300,7 @@ void xp_apply_mapping(xp_machine *machine, const uint8_t *record, uint64_t momen
 static void map_runtime_frame(xp_machine *machine, mapping *map, const char *function,
                               xp_cursor rest) {
     const char *file = xp_cursor_string(&rest), *language = xp_cursor_string(&rest);
-    if (rest.overrun || !xp_is_runtime_frame(map->start))
+    if (rest.overrun || !xp_is_runtime_frame(map->start) || machine->skips_runtime_frames)
         return;
     XP_AUTOFREE char *name = xp_format("[%s]", language);
     xp_dso *dso =

@@ -80,6 +80,7 @@ static bool open_session(xp_namer *namer) {
     xp_session_use_held_files(namer->session, writer->held);
     namer->session->upkeep.before_release = store_before_release;
     namer->session->upkeep.context = namer;
+    namer->session->machine.skips_runtime_frames = true;
     namer->session->workers = 1; // the other cores are the workload's
     return true;
 }

@@ -97,6 +97,8 @@ static void push_chain(xp_resolver *resolver, const xp_sample *sample, bool kern
             (kernel_only && mode == PERF_RECORD_MISC_USER))
             return;
         bool is_interpreted = unwound && xp_is_runtime_frame(address);
+        if (is_interpreted && resolver->machine->skips_runtime_frames)
+            continue;
         push_address(resolver, sample, is_interpreted ? PERF_RECORD_MISC_KERNEL : mode, address);
         frames++;
         if (mode == PERF_RECORD_MISC_USER && !found->in_user && !unwound)

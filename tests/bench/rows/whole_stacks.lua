@@ -50,7 +50,8 @@ rows[#rows + 1] = {
 
 rows[#rows + 1] = {
   name = "always-on", title = "`record -g -F 99 --switch-output` on a busy cgroup: CPU seconds for each second",
-  under = "{bench}/programs/always_on.sh", job = "25", against = false, times_itself = true, resident = 100e6,
+  under = "{bench}/programs/always_on.sh", job = "record -g -F 99 --switch-output=10s --switch-max-files 2",
+  against = false, times_itself = true, resident = 100e6,
   check = common.sums_to("echo 1", tallies.count(" python3$")),
 }
 
