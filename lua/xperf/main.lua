@@ -10,7 +10,7 @@ local INSTEAD = {
   trace = "try 'xperf script -s syscalls -- COMMAND'", sched = "try 'xperf script -s runqueue -- COMMAND'",
   probe = "name a function as an event, as in -e uprobe:./app:parse", evlist = "try 'xperf report --header-only'",
   mem = "record with -d -W, then try 'xperf report --mem-mode'", inject = "JIT dumps are read as they are",
-  archive = "xperf's recordings carry their names", lock = "for a program's locks, try 'xperf script -s futex'",
+  archive = "xperf's recordings carry their names", lock = "for a program's locks, try 'xperf script -s locks'",
 }
 
 ---@param text string
@@ -92,6 +92,8 @@ end
 return function(arguments)
   -- Scripts and wide layouts make more traces than LuaJIT's defaults hold.
   jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=256", "maxside=400")
+  -- Before July 2023, LuaJIT on arm64 pairs two accesses at negative offsets into an illegal instruction.
+  if jit.arch == "arm64" then jit.opt.start("-fuse") end
   jit.off() -- compiling the loops that load a command and read its options costs more than it saves
   add_library_loaders()
   local outcome = { status = USAGE_STATUS }

@@ -101,7 +101,6 @@ function Sums:program(steps)
   end
   return engine.new("xp_sum_program", array, #steps)
 end
-jit.off(Sums.program) -- it runs once, and Debian's LuaJIT compiles its loop to an illegal instruction on arm64
 
 ---@param span_shapes xperf.SpanShape[]
 ---@param sum_shapes xperf.SumShape[]
