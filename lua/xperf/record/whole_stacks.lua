@@ -7,6 +7,7 @@
 local bit = require("bit")
 local counter = require("xperf.core.counter")
 local cut_stack_notes = require("xperf.samples.cut_stacks")
+local fail = require("xperf.fail")
 local loader = require("xperf.module.loader")
 local maps = require("xperf.maps")
 local numbers = require("xperf.core.numbers")
@@ -27,6 +28,7 @@ local unwinding = require("xperf.core.unwinding")
 ---@field bytes_a_second number Of stack memory, on each CPU; 0 if it needs no rings of its own.
 ---@field package events xperf.Event[]
 ---@field package points table<xperf.Event, xperf.CapturePoint> Where `capture` is attached.
+---@field package hooks integer[] The counters that it hangs on, for tracepoints.
 local WholeStacks = {}
 WholeStacks.__index = WholeStacks
 
@@ -130,7 +132,7 @@ end
 ---@return xperf.WholeStacks
 function whole_stacks.new(plan, recorder, target, inherit)
   local stage = unwinding.new(recorder, { identified = plan.identified })
-  local self = setmetatable({ stage = stage, events = plan.events, bytes_a_second = 0 }, WholeStacks)
+  local self = setmetatable({ stage = stage, events = plan.events, bytes_a_second = 0, hooks = {} }, WholeStacks)
   add_runtimes(stage)
   self:load_capture(target, inherit)
   for _, event in ipairs(plan.events) do
@@ -179,15 +181,34 @@ function whole_stacks.twin_to_open(event)
   return twin
 end
 
+---A program serves a whole tracepoint, and the kernel detaches it as soon as any inherited copy of its counter ends.
+---So it hangs on a counter of its own, which no task inherits.
+---@private
+---@param event xperf.Event
+---@return integer fd
+function WholeStacks:open_hook(event)
+  -- A uprobe is set in each task that has a counter of it, unless that waits for an exec.
+  local is_own_probe = event.probe and event.probe.kind ~= "tracepoint"
+  local place = { pid = is_own_probe and require("xperf.probe.definitions").guardian() or 0 }
+  local attr = { type = event.attr.type, config = event.attr.config, disabled = true, enable_on_exec = true }
+  local fd, code = counter.open(attr, place)
+  table.insert(self.hooks, fd or fail("cannot open %s to copy its stacks: %s", event.name,
+    system.error_text(code --[[@as integer]])))
+  return fd --[[@as integer]]
+end
+
 ---@private
 ---@param opened xperf.Attached[]
 function WholeStacks:attach_capture(opened)
-  local served = {}
-  for i = #opened, 1, -1 do
-    local event = opened[i].event
-    local point = self.points[event]
-    if point and not served[event] then self.capture:attach(point, opened[i].fd) end
-    served[event] = point ~= "sample"
+  local hooked = {}
+  for _, entry in ipairs(opened) do
+    local event, point = entry.event, self.points[entry.event]
+    if point == "sample" then
+      self.capture:attach(point, entry.fd)
+    elseif point and not hooked[event] then
+      hooked[event] = true
+      self.capture:attach(point, self:open_hook(event))
+    end
   end
 end
 
@@ -239,6 +260,7 @@ end
 
 ---For when the recorder has been closed.
 function WholeStacks:close()
+  while self.hooks[1] do counter.close(table.remove(self.hooks)) end
   if self.capture then self.capture:close() end
 end
 
