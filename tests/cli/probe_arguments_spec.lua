@@ -169,6 +169,12 @@ describe("a probe's arguments", function()
       support.json({ "list", "usdt:" .. program }).tables[1].rows)
   end)
 
+  it("are checked by `check`", function()
+    local script = scripts.file(('script:on(%q, { args = { a = "table->rwos" } }, print)')
+      :format(on("uprobe", probes.c(), "open_table")))
+    assert.matches("hook.lua:2: .*did you mean 'rows'", support.xperf({ "check", script }).stderr)
+  end)
+
   it("are refused with the nearest right name, before the command runs", function()
     local program, mark = probes.c(), support.path("ran")
     for event, message in pairs({

@@ -130,6 +130,17 @@ describe("a function's probes", function()
     assert.equal(1000, timed_calls.tables[1].rows[1].count)
   end)
 
+  it("are counted by a Lua program, in a command and in itself", function()
+    local program = probes.c()
+    local counting = support.file("count.lua", [[
+      local xperf = require("xperf")
+      local launched = xperf.counters { "uretprobe:" .. arg[1] .. ":by_case", command = { arg[1], "by_case" } }
+      print(select(2, next(launched:measure())))
+      local own = xperf.counters("uprobe:libc:getenv")
+      print(select(2, next(own:measure(function() for _ = 1, 7 do os.getenv("A") end end))))]])
+    assert.equal("100\n7\n", support.ok({ "lua", counting, program }).stdout)
+  end)
+
   it("are refused in the middle of an instruction", function()
     local program = probes.c()
     local offset = require("support.symbols").listed(program).by_case.address + 1

@@ -22,6 +22,7 @@ local targets = require("xperf.event.target")
 ---@field package events xperf.CountedEvent[]
 ---@field package target xperf.Target
 ---@field package inherit boolean
+---@field package probes? xperf.RunningProbes
 ---@field package set? xperf.CounterSet
 ---@field package names string[] For each of the slots.
 ---@field package slots integer[] The open counters that count, in the order of the names.
@@ -80,7 +81,19 @@ function Counters:open()
   if self.set then self.set:close() end
   local opened, target = counter_set.new(), self.target
   self.set, self.guard = opened, newproxy(true)
-  getmetatable(self.guard).__gc = function() opened:close() end
+  if self.probes then self.probes:close() end
+  for _, event in ipairs(self.events) do
+    if event.probe then
+      self.probes =
+        require("xperf.probe").start_all(self.events, target, function() return { inherit = self.inherit } end)
+      break
+    end
+  end
+  local probes = self.probes
+  getmetatable(self.guard).__gc = function()
+    opened:close()
+    if probes then probes:close() end
+  end
   opened:open_on(self.events, target, { inherit = self.inherit, on_exec = target.kind == "command" })
   self:index()
 end
@@ -202,7 +215,8 @@ end
 function Counters:close()
   if self.target.workload and not self.status then self.status = self.target:finish().status end
   if self.set then self.set:close() end
-  self.set = nil
+  if self.probes then self.probes:close() end
+  self.set, self.probes = nil, nil
 end
 
 return counters

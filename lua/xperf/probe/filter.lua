@@ -75,7 +75,7 @@ end
 ---@return boolean? is_opposite
 local function compare(node, format)
   local field = format.field[node.field] or fail("%s", suggest.unknown("field", node.field, format.field))
-  local test, is_opposite = unpack(OPERATORS[node.op])
+  local test, is_opposite = OPERATORS[node.op][1], OPERATORS[node.op][2] == true
   local described, predicate = field.description, {}
   if field.kind == "number" then
     local sign, digits = node.value:match("^(%-?)(.*)$")

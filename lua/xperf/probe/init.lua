@@ -158,9 +158,13 @@ local function tasks_of(event, target, options)
   end
   -- The kernel already keeps other processes from a uprobe's programs.
   local is_uprobe = event.resolved.places[1].file ~= nil
-  if is_uprobe and options.inherit and not target.tids[1] and can_confine(event, target, options) then return {} end
+  if is_uprobe and options.inherit and target.tids and not target.tids[1] and can_confine(event, target, options) then
+    return {}
+  end
   local tids = {}
-  for i, task in ipairs(target:threads()) do tids[i] = task.tid end
+  for i, task in ipairs(target:threads()) do
+    tids[i] = task.tid ~= 0 and task.tid or tonumber(assert(system.real_path("/proc/thread-self")):match("%d+$"))
+  end
   return {
     tids = tids, pids = options.inherit and target.pids or nil, inherit = options.inherit, from_exec = options.on_exec,
   }
@@ -348,7 +352,7 @@ function All:notes()
 end
 
 function All:close()
-  for _, running in ipairs(self) do running:close() end
+  for i = #self, 1, -1 do table.remove(self, i):close() end
 end
 
 ---Gives the entry and the return of one function the field by which their samples are paired.

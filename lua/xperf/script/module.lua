@@ -12,14 +12,26 @@ function module.compile(loaded)
   return loaded.value
 end
 
+---Raises unless this machine has the event, with all that the hook fetches from it.
+---@param hook xperf.Hook
+---@param name string
+local function find_event(hook, name)
+  local wanted = { name = name, needs = { args = hook.needs.args }, hook = hook }
+  for _, event in ipairs(require("xperf.event").parse(require("xperf.script.recipe").event_text(wanted))) do
+    if event.probe then require("xperf.probe").resolve(event) end
+  end
+end
+
 ---A script may be meant for another machine, so an event that this one lacks is a mistake only if its name is close
 ---to that of one that it has.
 ---@param hook xperf.Hook
 ---@param name string
 ---@return boolean present
 local function check_event(hook, name)
-  local present, problem = pcall(require("xperf.event").parse, name)
-  if not present and not hook.needs.optional and tostring(problem):find("did you mean", 1, true) then
+  local present, problem = pcall(find_event, hook, name)
+  local is_mistyped = not present and tostring(problem):find("did you mean", 1, true)
+    and not tostring(problem):find("unknown program or library", 1, true)
+  if is_mistyped and not hook.needs.optional then
     hook.blame("%s", problem)
   end
   return present or hook.needs.optional == true
