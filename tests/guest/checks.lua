@@ -127,6 +127,57 @@ check("the whole system", function()
   expect_calls("plain:delegate -a", "plain delegate", 4, 0, 3e6)
 end)
 
+-- The share of all periods that the folded stacks which match a pattern have.
+local function share_of(pattern)
+  local matching, all = 0, 0
+  for stack, period in run("xperf report -f -i /tmp/shared/perf.data --format folded"):gmatch("([^\n]*) (%d+)\n") do
+    matching, all = matching + (stack:find(pattern) and period or 0), all + period
+  end
+  return matching / all
+end
+
+local function expect_share(pattern, least, most)
+  local share = share_of(pattern)
+  assert(share >= least and share <= most, ("%s has %.3f"):format(pattern, share))
+end
+
+-- Debian keeps perf events from ordinary users until it is told otherwise.
+run("mkdir -m 777 shared; (echo 2 >/proc/sys/kernel/perf_event_paranoid)")
+for _, user in ipairs({ "root", "user" }) do
+  local function as_user(command)
+    return run(("rm -f shared/*; su %s -c 'cd /tmp/shared; PATH=$PATH:/opt/bin; %s'"):format(user, command))
+  end
+
+  check("whole stacks as " .. user, function()
+    as_user("xperf record -g -F 200 -e cpu-clock:u waiting phases 1000")
+    expect_share("^waiting;_start;.*main;phases;compute", 0.8, 1)
+  end)
+
+  -- Two threads live for four units each.
+  check("all of a thread's time as " .. user, function()
+    as_user("xperf record --wall -F 100 waiting phases 1000")
+    expect_share("_start;.*main;phases;compute", 0.10, 0.15)
+    expect_share("_start;.*main;phases;nap;.*%[wait:sleep%]$", 0.22, 0.27)
+    expect_share("_start;.*main;phases;take_ledger;.*%[wait:lock%]$", 0.10, 0.15)
+    expect(run("xperf script -f -s locks -i shared/perf.data"), "hog_ledger")
+  end)
+
+  check("stuck threads as " .. user, function()
+    local shown = as_user("waiting stuck & sleep 2; xperf threads -p $!; kill $!")
+    expect(shown, "ledger_lock, held by")
+    expect(shown, "await_reply")
+  end)
+
+  check("counting as " .. user, function() expect(as_user("xperf stat -e page-faults -o - true"), "page-faults") end)
+end
+
+check("sums in the kernel", function()
+  for _, row in ipairs(tables("syscalls --sum-in kernel -- waiting wake 1000").syscalls) do
+    if row.syscall == "futex" then return expect(("<%d>"):format(row.count), "<1000>") end
+  end
+  error("no row for futex")
+end)
+
 check("nothing is left", function() expect("<" .. run("cat /sys/kernel/tracing/dynamic_events") .. ">", "<>") end)
 
 local failed = 0
