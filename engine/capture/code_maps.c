@@ -1,6 +1,7 @@
 #include "capture/code_maps.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -75,6 +76,11 @@ const xp_code_range *xp_code_map_find(const xp_code_map *map, uint64_t address) 
     return found ? &map->items[index] : NULL;
 }
 
+bool xp_is_anonymous_code(const xp_code_map *map, uint64_t address) {
+    const xp_code_range *range = xp_code_map_find(map, address);
+    return range && range->dso->identity.kind == XP_DSO_ANONYMOUS;
+}
+
 static process *process_of(xp_code_maps *maps, int32_t pid) {
     xp_map_entry *entry = xp_map_ensure(&maps->processes, pid);
     if (!entry->pointer)
@@ -95,6 +101,7 @@ static xp_code_map *map_to_change(process *owner) {
     xp_code_map *own = xp_alloc(1, sizeof *own);
     own->holders = 1;
     own->program = shared ? shared->program : NULL;
+    own->has_jitdump = shared && shared->has_jitdump;
     for (size_t i = 0; shared && i < shared->count; i++)
         *XP_APPEND(*own) = shared->items[i];
     replace_map(owner, own);
@@ -181,6 +188,7 @@ static void apply_mapping(xp_code_maps *maps, const struct perf_event_header *re
     xp_code_map *map = map_to_change(owner);
     if (!map->program && range.dso->identity.kind == XP_DSO_FILE)
         map->program = range.dso;
+    map->has_jitdump |= fnmatch("*/jit-*.dump", body->path, 0) == 0;
     lay_over(map, range);
 }
 

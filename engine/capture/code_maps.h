@@ -17,7 +17,8 @@ typedef struct xp_code_range {
 typedef struct xp_code_map {
     xp_code_range *items; // sorted, and never overlapping
     size_t count, capacity;
-    xp_dso *program; // the first file that was mapped
+    xp_dso *program;  // the first file that was mapped
+    bool has_jitdump; // which then names its generated code, and has a copy of that
     unsigned holders;
 } xp_code_map;
 
@@ -45,3 +46,4 @@ xp_code_map *xp_code_map_hold(xp_code_maps *maps, int32_t pid);
 void xp_code_map_release(xp_code_map *map);
 // NULL where there is no code. `map` may be NULL.
 const xp_code_range *xp_code_map_find(const xp_code_map *map, uint64_t address);
+bool xp_is_anonymous_code(const xp_code_map *map, uint64_t address);

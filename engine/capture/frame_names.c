@@ -7,7 +7,7 @@
 
 enum { LONGEST_TEXT = 4096, MANY_FRAMES = 1 << 14 };
 
-typedef struct named_frame {
+typedef struct xp_named_frame {
     uint64_t used_at;
     uint64_t output; // the last that has it, or is about to
     size_t size;
@@ -30,8 +30,8 @@ static char *put_text(char *at, const char *text) {
     return at + 1;
 }
 
-static named_frame *frame_called(xp_frame_names *names, const xp_runtime_request *answer,
-                                 const char *language) {
+named_frame *xp_frame_called(xp_frame_names *names, const xp_frame_name *answer,
+                             const char *language) {
     char text[3 * (LONGEST_TEXT + 1)];
     char *end = put_text(put_text(text, answer->name), answer->file ? answer->file : "");
     size_t size = put_text(end, language) - text;
@@ -59,16 +59,19 @@ static named_frame *frame_of(xp_frame_names *names, xp_runtime_set *runtimes,
     xp_runtime_request request = {
         .number = description->number, .fields = fields.at, .fields_size = size};
     xp_runtime_set_ask(runtimes, &request);
-    named_frame *frame = request.name ? frame_called(names, &request, description->language) : NULL;
+    named_frame *frame =
+        request.frame.name ? xp_frame_called(names, &request.frame, description->language) : NULL;
     xp_map_ensure(&names->by_fields, hash)->pointer = frame;
     return frame;
 }
 
-static void note_use(xp_frame_names *names, named_frame *frame, uint64_t time) {
+uint64_t xp_use_frame(xp_frame_names *names, named_frame *frame, uint64_t time) {
     frame->used_at = time > frame->used_at ? time : frame->used_at;
+    names->unwritten.fd = -1;
     if (frame->output != names->output)
         xp_put(&names->unwritten, &frame, sizeof(named_frame *));
     frame->output = names->output;
+    return frame->record.address;
 }
 
 // Returns the last piece of frames, or NULL if there is none or some are missing.
@@ -89,7 +92,7 @@ static const xp_captured_piece *join_pieces(xp_output *joined, const xp_stack_co
 
 xp_interpreted_stack *xp_name_frames(xp_frame_names *names, xp_runtime_set *runtimes,
                                      const xp_stack_copy *pieces, uint64_t time) {
-    names->joined.fd = names->unwritten.fd = -1;
+    names->joined.fd = -1;
     const xp_captured_piece *last = join_pieces(&names->joined, pieces);
     if (!last || last->walk >= runtimes->description_count)
         return NULL;
@@ -114,8 +117,7 @@ xp_interpreted_stack *xp_name_frames(xp_frame_names *names, xp_runtime_set *runt
             named_frame *frame = frame_of(names, runtimes, stack->description, own_fields);
             if (!frame)
                 continue;
-            note_use(names, frame, time);
-            item.address = frame->record.address;
+            item.address = xp_use_frame(names, frame, time);
         }
         if (stack->count == room) {
             room = 2 * room + 32;
@@ -143,8 +145,10 @@ void xp_frame_names_put(xp_frame_names *names, xp_writer *writer, const uint64_t
 }
 
 void xp_frame_names_trim(xp_frame_names *names, uint64_t since) {
-    if (names->by_fields.count < MANY_FRAMES || names->unwritten.size)
+    bool has_grown = names->by_text.count >= names->kept + MANY_FRAMES;
+    if ((names->by_fields.count < MANY_FRAMES && !has_grown) || names->unwritten.size)
         return;
+    names->trims++;
     xp_map_deinit(&names->by_fields);
     for (size_t i = names->by_text.count; i-- > 0;) {
         xp_map_entry entry = names->by_text.items[i];
@@ -153,4 +157,5 @@ void xp_frame_names_trim(xp_frame_names *names, uint64_t since) {
             xp_map_remove(&names->by_text, entry.key);
         }
     }
+    names->kept = names->by_text.count;
 }

@@ -29,12 +29,21 @@ typedef struct xp_frame_names {
     xp_map by_fields; // by their hash: a frame, or NULL for one that is left out
     xp_map by_text;   // the frames, by the hash of their records
     uint64_t last_address;
+    uint64_t trims;      // how often frames have been forgotten
+    size_t kept;         // by the last of those
     uint64_t output;     // counts the files that have been begun
     xp_output unwritten; // pointers to frames
     xp_output joined;
 } xp_frame_names;
 
+typedef struct xp_named_frame xp_named_frame;
+
 void xp_frame_names_deinit(xp_frame_names *names);
+// It lasts until `trims` changes.
+xp_named_frame *xp_frame_called(xp_frame_names *names, const xp_frame_name *answer,
+                                const char *language);
+// Its address, for the chain of a sample of that time.
+uint64_t xp_use_frame(xp_frame_names *names, xp_named_frame *frame, uint64_t time);
 // NULL if the pieces hold no frames.
 xp_interpreted_stack *xp_name_frames(xp_frame_names *names, xp_runtime_set *runtimes,
                                      const xp_stack_copy *pieces, uint64_t time);

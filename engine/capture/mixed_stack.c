@@ -42,6 +42,24 @@ static void put_up_to(mixing *self, size_t natives, size_t items) {
             *XP_APPEND(*self->mixed) = self->interpreted->items[self->items_put].address;
 }
 
+// Puts the frames before the mark at `index`. They are dropped unless the unwinder has come by the
+// same frame, since a walk along frame pointers can be led astray by what earlier calls left.
+static void put_owners(mixing *self, size_t index, const xp_code_map *code) {
+    enum { FRAME_RECORD = 16 };
+    uint64_t wanted = self->interpreted->items[index].address + FRAME_RECORD, end;
+    size_t at = self->natives_put;
+    while ((end = xp_unwound_frame_end(self->unwinder, at)) && end < wanted)
+        at++;
+    bool is_named =
+        index > self->items_put && self->interpreted->items[index - 1].kind == XP_WALK_FRAME;
+    bool is_generated = end == wanted && xp_is_anonymous_code(code, self->native.addresses[at]);
+    if (end == wanted && is_named && !(is_generated && code->has_jitdump)) {
+        put_up_to(self, at + !is_generated, index);
+        self->natives_put = at + 1;
+    }
+    self->items_put = index;
+}
+
 // An evaluator may have been entered but have no frame yet, or the other way round. That can only
 // be so of the innermost, so where both stacks are whole they are paired from the outside.
 static long spare_evaluators(const mixing *self) {
@@ -67,12 +85,14 @@ static size_t place_of_rest(const mixing *self) {
 }
 
 xp_unwound xp_mix_stacks(xp_mixed_stack *mixed, const xp_unwinder *unwinder, xp_unwound native,
-                         const xp_interpreted_stack *interpreted) {
+                         const xp_interpreted_stack *interpreted, const xp_code_map *code) {
     mixing self = {mixed, unwinder, native, interpreted, 0, 0};
     long spare = spare_evaluators(&self);
     mixed->count = 0;
     for (size_t i = 0; i < interpreted->count; i++) {
         xp_interpreted_item item = interpreted->items[i];
+        if (item.kind == XP_WALK_OWNER)
+            put_owners(&self, i, code);
         size_t natives = item.kind == XP_WALK_ANCHOR ? after_anchor(&self, item.address) : 0;
         bool by_evaluator = item.kind == XP_WALK_EVALUATOR || item.kind == XP_WALK_CALLEE;
         if (by_evaluator && spare < 0) {

@@ -176,7 +176,11 @@ static void be_alert(xp_recorder *recorder) {
 
 // Waits for the next round. False if the thread is to end.
 static bool wait_for_round(xp_recorder *recorder) {
-    for (uint64_t due = now_ms() + recorder->options.round_ms;;) {
+    for (uint64_t began = now_ms();;) {
+        uint64_t usual = recorder->options.round_ms;
+        uint64_t due =
+            began +
+            (recorder->unwinding ? xp_unwinding_round_ms(recorder->unwinding, usual) : usual);
         bool ready = wait_until(recorder, due) > 0;
         if (recorder->final || recorder->polled[POLL_REQUEST].revents)
             return false;

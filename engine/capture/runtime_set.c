@@ -1,6 +1,7 @@
 #include "capture/runtime_set.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -31,6 +32,9 @@ void xp_runtime_set_deinit(xp_runtime_set *set) {
     }
     for (size_t i = 0; i < set->processes.count; i++)
         free(set->processes.items[i].pointer);
+    for (size_t i = 0; i < set->generating.count; i++)
+        free(set->generating.items[i].pointer);
+    xp_map_deinit(&set->generating);
     free(set->modules.items);
     xp_map_deinit(&set->by_file);
     xp_map_deinit(&set->processes);
@@ -100,12 +104,14 @@ static uint32_t describe(xp_runtime_set *set, const xp_runtime_module *module, x
     }
     made->number = request.number;
     made->language = module->language;
+    made->walks = request.walks;
+    made->knows_generated_code = request.knows_generated_code;
     made->segments = binary.segments;
     memcpy(made->evaluators, request.evaluators, sizeof made->evaluators);
     set->descriptions[set->description_count++] = made;
     if (set->walks_fd) {
         bpf_map_update_elem(set->walks_fd, &made->number, &made->walk, BPF_ANY);
-    } else {
+    } else if (made->walks) {
         XP_AUTOFREE char *text = xp_format(
             "running %s code has only native frames, since reading its own takes BPF; use sudo",
             module->language);
@@ -181,6 +187,29 @@ static void add_process(xp_runtime_set *set, const xp_runtime_key *key, known_pr
     *(known_process *)entry->pointer = process;
 }
 
+static void add_generating(xp_runtime_set *set, const xp_runtime_description *description,
+                           const xp_mapping_body *map, uint64_t base) {
+    xp_map_entry *entry = xp_map_ensure(&set->generating, map->pid);
+    xp_generating_process *process = entry->pointer = xp_resize(entry->pointer, 1, sizeof *process);
+    *process = (xp_generating_process){.description = description,
+                                       .pid = map->pid,
+                                       .serial = ++set->last_serial,
+                                       .base = base,
+                                       .mapped_at = map->start};
+}
+
+void xp_runtime_set_sweep(xp_runtime_set *set) {
+    for (size_t i = set->generating.count; i-- > 0;) {
+        xp_generating_process *process = set->generating.items[i].pointer;
+        if (process->has_ended) {
+            xp_map_remove(&set->generating, process->pid);
+            free(process);
+        } else {
+            process->has_ended = kill(process->pid, 0) != 0 && errno == ESRCH;
+        }
+    }
+}
+
 // False if it is too early to tell.
 static bool look_at_mapping(xp_runtime_set *set, const struct perf_event_header *record) {
     const xp_mapping_body *map = (const void *)(record + 1);
@@ -194,7 +223,10 @@ static bool look_at_mapping(xp_runtime_set *set, const struct perf_event_header 
     uint64_t inside = map->size - 1 - (map->size - 1) % 4096;
     uint64_t linked = xp_segments_address(&description->segments, map->offset + inside);
     xp_runtime_process runtime = {map->start + inside - linked, description->number};
-    add_process(set, &key, (known_process){runtime, map->pid});
+    if (description->knows_generated_code)
+        add_generating(set, description, map, runtime.base);
+    if (description->walks)
+        add_process(set, &key, (known_process){runtime, map->pid});
     return true;
 }
 

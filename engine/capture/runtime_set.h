@@ -21,10 +21,20 @@ typedef struct xp_runtime_module {
 typedef struct xp_runtime_description {
     uint32_t number;
     const char *language;
+    bool walks, knows_generated_code;
     xp_frame_walk walk;
     xp_address_range evaluators[XP_MOST_EVALUATORS];
     xp_segments segments;
 } xp_runtime_description;
+
+// A process whose generated code a module knows.
+typedef struct xp_generating_process {
+    const xp_runtime_description *description;
+    int32_t pid;
+    bool has_ended; // as of the last sweep
+    uint64_t serial;
+    uint64_t base, mapped_at; // of the runtime's binary
+} xp_generating_process;
 
 // A zeroed set is empty.
 typedef struct xp_runtime_set {
@@ -40,6 +50,8 @@ typedef struct xp_runtime_set {
     xp_map by_file;     // one more than its description's number, or 0 for an ordinary binary
     xp_output mappings; // records that have yet to be looked at
     xp_interner notes;
+    xp_map generating; // by pid
+    uint64_t last_serial;
 
     pthread_mutex_t processes_lock;
     xp_map processes; // by a hash of the key
@@ -50,6 +62,8 @@ void xp_runtime_set_deinit(xp_runtime_set *set);
 void xp_runtime_set_expect(xp_runtime_set *set, const struct perf_event_header *record);
 // Looks at the mappings that were kept.
 void xp_runtime_set_update(xp_runtime_set *set);
+// Forgets the processes that had ended by the last call.
+void xp_runtime_set_sweep(xp_runtime_set *set);
 // Asks a module, and keeps any note that it gives.
 void xp_runtime_set_ask(xp_runtime_set *set, xp_runtime_request *request);
 // For any thread. False if the thread's process runs no runtime.

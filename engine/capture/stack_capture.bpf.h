@@ -16,6 +16,7 @@ enum {
     MOST_STACK_PAGES = 1 << 14,
     MAIN_STACK_ROOM = 128 << 20, // the kernel maps nothing else this close below the first stack
     SURE_THREAD_REACH = 64 << 10,
+    USUAL_THREAD_STACK = 8 << 20,
     UNSURE_REACH = 512 << 10,
     SKIMPED_REACH = 32 << 10,
     SKIMPED_STEPS = 500,
@@ -111,12 +112,14 @@ struct task_struct___stacks {
 #ifdef __TARGET_ARCH_x86
 typedef struct pt_regs user_registers;
 #define STACK_POINTER rsp
+#define FRAME_POINTER rbp
 #define GO_REGISTER r14
 #define THREAD_POINTER thread.fsbase
 enum { CONTEXT_SP_AT = 160 }; // in a ucontext
 #else
 typedef struct user_pt_regs user_registers;
 #define STACK_POINTER sp
+#define FRAME_POINTER regs[29]
 #define GO_REGISTER regs[28]
 #define THREAD_POINTER thread.uw.tp_value
 enum { CONTEXT_SP_AT = 432 };
@@ -219,6 +222,9 @@ static __always_inline __u64 known_top(__u64 sp, __u64 *reach) {
     bpf_find_vma(bpf_get_current_task_btf(), sp, note_mapping_end, &mapping_end, 0);
     if (mapping_end && mapping_end < *reach)
         *reach = mapping_end;
+    // The mappings cannot be looked at while they are being changed.
+    if (!mapping_end)
+        mapping_end = sp + USUAL_THREAD_STACK;
     bool is_first_thread = (__u32)bpf_get_current_pid_tgid() == bpf_get_current_pid_tgid() >> 32;
     return !is_first_thread && sp < thread_data && thread_data < mapping_end ? thread_data : 0;
 }
@@ -398,6 +404,7 @@ static __always_inline void walk_frames(stack_capture *self, bool skimps) {
     state->registers[XP_WALK_BASE] = process->base;
     state->registers[XP_WALK_THREAD_POINTER] = task->THREAD_POINTER;
     state->registers[XP_WALK_STACK_POINTER] = piece->sp;
+    state->registers[XP_WALK_FRAME_POINTER] = kernel_word(&current_user_registers()->FRAME_POINTER);
     state->registers[XP_WALK_REMEMBERED] = remembered;
     bpf_loop(skimps ? SKIMPED_STEPS : MOST_WALK_STEPS, take_walk_step, self, 0);
     if (state->registers[XP_WALK_REMEMBERED] != remembered)

@@ -82,6 +82,7 @@ static void read_frames(xp_runtime_set *runtimes, const xp_stopped_thread *threa
     walk_host host = {thread->tid, {.fd = -1}};
     walk_state state = {.registers = {[XP_WALK_BASE] = process.base,
                                       [XP_WALK_THREAD_POINTER] = thread_pointer_of(&host),
+                                      [XP_WALK_FRAME_POINTER] = thread->registers[XP_SAMPLED_FP],
                                       [XP_WALK_STACK_POINTER] = thread->registers[XP_SAMPLED_SP]}};
     for (int step = 0; step < MOST_WALK_STEPS && state.end == WALK_RUNNING; step++)
         step_walk(&host, &runtimes->descriptions[process.walk]->walk, &state);

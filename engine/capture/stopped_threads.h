@@ -7,9 +7,9 @@
 
 enum { XP_MOST_SAMPLED_REGISTERS = 33 };
 #ifdef __aarch64__
-enum { XP_SAMPLED_SP = 31, XP_SAMPLED_PC = 32 };
+enum { XP_SAMPLED_FP = 29, XP_SAMPLED_SP = 31, XP_SAMPLED_PC = 32 };
 #else
-enum { XP_SAMPLED_SP = 7, XP_SAMPLED_PC = 8 };
+enum { XP_SAMPLED_FP = 6, XP_SAMPLED_SP = 7, XP_SAMPLED_PC = 8 };
 #endif
 
 typedef struct xp_stopped_thread {

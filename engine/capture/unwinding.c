@@ -36,6 +36,7 @@ struct xp_unwinding {
     xp_code_maps code;
     xp_runtime_set runtimes;
     xp_frame_names names;
+    xp_generated_code generated;
 
     struct {
         waiting *items;
@@ -72,6 +73,7 @@ xp_unwinding *xp_unwinding_new(const xp_unwinding_options *options) {
     self->layouts.identified = options->identified;
     self->rings = xp_stack_rings_new(&self->layouts);
     xp_code_maps_init(&self->code);
+    self->generated = (xp_generated_code){.runtimes = &self->runtimes, .names = &self->names};
     self->snapshot_since = UINT64_MAX;
     pthread_mutex_init(&self->stopped_lock, NULL);
     xp_output_init(&self->records, -1);
@@ -99,6 +101,7 @@ void xp_unwinding_free(xp_unwinding *self) {
     xp_sample_layouts_deinit(&self->layouts);
     xp_code_maps_deinit(&self->code);
     xp_runtime_set_deinit(&self->runtimes);
+    xp_generated_code_deinit(&self->generated);
     xp_frame_names_deinit(&self->names);
     xp_output_deinit(&self->records);
     xp_output_deinit(&self->spare);
@@ -190,6 +193,11 @@ const char *xp_unwinding_runtime_note(const xp_unwinding *self, size_t index) {
     return index < self->runtimes.notes.count ? self->runtimes.notes.items[index].bytes : NULL;
 }
 
+uint64_t xp_unwinding_round_ms(const xp_unwinding *self, uint64_t usual) {
+    bool hurries = self->runtimes.generating.count && usual > XP_GENERATED_CODE_ROUND_MS;
+    return hurries ? XP_GENERATED_CODE_ROUND_MS : usual;
+}
+
 int xp_unwinding_fd(const xp_unwinding *self) {
     return xp_stack_rings_fd(self->rings);
 }
@@ -234,6 +242,7 @@ static uint64_t pair_key(int cpu, uint32_t event) {
 
 static void add_sample(xp_unwinding *self, xp_raw_sample raw, int32_t pid, int cpu) {
     raw.code = xp_code_map_hold(&self->code, pid);
+    raw.generated = self->runtimes.generating.count ? &self->generated : NULL;
     if (self->runtimes.description_count && xp_pieces_of(&raw))
         raw.interpreted =
             xp_name_frames(&self->names, &self->runtimes, xp_pieces_of(&raw), raw.copy->time + 1);
@@ -414,6 +423,7 @@ static void write_batch(xp_unwinding *self, xp_output *records) {
         threads = xp_worker_count();
     while (self->written.count < jobs)
         xp_output_init(XP_APPEND(self->written), -1);
+    xp_generated_code_begin_round(&self->generated);
     xp_parallel_for(jobs, threads, write_job, self);
     for (size_t job = 0; job < jobs; job++)
         hand_over(self, job, records);
@@ -479,6 +489,7 @@ void xp_unwinding_sweep(xp_unwinding *self) {
         xp_stack_copies_free(entry.pointer);
         xp_map_remove(&self->pieces, entry.key);
     }
+    xp_runtime_set_sweep(&self->runtimes);
     // An unwinder remembers rules by their objects' addresses.
     if (xp_code_maps_sweep(&self->code))
         for (size_t i = 0; i < XP_MAX_WORKERS; i++)

@@ -17,6 +17,8 @@ void xp_unwinding_send_hints(xp_unwinding *unwinding, int hints);
 void xp_unwinding_start(xp_unwinding *unwinding, xp_held_files *held);
 const xp_sample_layouts *xp_unwinding_layouts(const xp_unwinding *unwinding);
 xp_runtime_set *xp_unwinding_runtimes(xp_unwinding *unwinding);
+// How long a round may last now.
+uint64_t xp_unwinding_round_ms(const xp_unwinding *unwinding, uint64_t usual);
 // Readable when a round is due because much stack memory waits.
 int xp_unwinding_fd(const xp_unwinding *unwinding);
 // For a record that describes what was there before the recording. `unwinding` is an xp_unwinding.

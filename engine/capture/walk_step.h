@@ -41,7 +41,8 @@ WALK_INLINE void keep_walk_item(walk_host *host, char *room, xp_walk_item item, 
 }
 
 WALK_INLINE bool put_walk_item(walk_host *host, uint32_t operation, uint64_t a, uint64_t b) {
-    bool has_number = operation == XP_WALK_NUMBER || operation == XP_WALK_ANCHOR;
+    bool has_number =
+        operation == XP_WALK_NUMBER || operation == XP_WALK_ANCHOR || operation == XP_WALK_OWNER;
     uint64_t size = operation == XP_WALK_BYTES ? a : has_number ? sizeof b : 0;
     size = walk_at_most(size, XP_LONGEST_WALK_FIELD);
     char *room = walk_room(host, sizeof(xp_walk_item) + size + 8);

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 
 #include "capture/captured_stack.h"
+#include "perfdata/runtime_frame.h"
 
 // Where to find the code at an address.
 typedef struct code_lookup {
@@ -111,18 +112,29 @@ static xp_chain_end unwind(xp_sample_rewriter *self, const xp_raw_sample *raw,
         flags = add_pieces(self, xp_pieces_of(raw), &input);
         lost_copy = !(flags & XP_PIECE_LAST) || flags & XP_PIECE_SKIMPED;
     }
+    xp_generated_stack generated;
+    if (raw->generated &&
+        xp_generated_stack_open(&generated, raw->generated, sample->pid, raw->code, sample->time)) {
+        input.generated_rule = xp_generated_rule;
+        input.generated_context = &generated;
+    }
     *stack = xp_unwind(self->unwinder, &input, 0);
     if (flags && !lost_copy && self->hints && raw->copy->kind == XP_COPY_PIECE)
         send_hint(self, (const void *)raw->copy->bytes, flags, *stack);
-    if (flags && raw->interpreted && stack->count)
-        *stack = xp_mix_stacks(&self->mixed, self->unwinder, *stack, raw->interpreted);
+    if (input.generated_rule) {
+        if (!raw->code->has_jitdump)
+            *stack = xp_name_generated_frames(&generated, &self->mixed, self->unwinder, *stack);
+        xp_generated_stack_close(&generated);
+    } else if (flags && raw->interpreted && stack->count) {
+        *stack = xp_mix_stacks(&self->mixed, self->unwinder, *stack, raw->interpreted, raw->code);
+    }
     if (stack->end == XP_STACK_WHOLE)
         return XP_CHAIN_WHOLE;
     if (has_no_user_part(raw, sample, *stack)) {
         stack->count = 0;
         return XP_CHAIN_WHOLE;
     }
-    if (stack->count == XP_MOST_UNWOUND_FRAMES)
+    if (stack->count >= XP_MOST_UNWOUND_FRAMES)
         return XP_CHAIN_TOO_DEEP;
     if (lost_copy)
         return XP_CHAIN_NOT_COPIED;
@@ -164,6 +176,17 @@ static span user_state(const xp_sample *sample) {
     return (span){registers - 8, sample->user_stack + room + (room ? 8 : 0)};
 }
 
+// Generated code has no name but the runtime's, so that frame becomes the sample's own address too.
+static void name_sampled_address(const xp_raw_sample *raw, const xp_sample *sample,
+                                 xp_unwound stack, char *written) {
+    if (!stack.count || !xp_is_runtime_frame(stack.addresses[0]))
+        return;
+    uint64_t type = raw->layout->fields.sample_type;
+    size_t at = sizeof(struct perf_event_header) + 8 * words_of(type, PERF_SAMPLE_IDENTIFIER);
+    if (type & PERF_SAMPLE_IP && xp_is_anonymous_code(raw->code, sample->ip))
+        memcpy(written + at, stack.addresses, sizeof *stack.addresses);
+}
+
 void xp_put_whole_sample(xp_sample_rewriter *self, const xp_raw_sample *raw, xp_output *out) {
     if (!self->unwinder)
         self->unwinder = xp_unwinder_new(NULL);
@@ -197,6 +220,7 @@ void xp_put_whole_sample(xp_sample_rewriter *self, const xp_raw_sample *raw, xp_
     put_between(out, sample.chain + 8 * (size_t)sample.chain_count, user.start);
     put_between(out, user.end, interrupt.start);
     put_between(out, interrupt.end, raw->record + sample.size);
+    name_sampled_address(raw, &sample, stack, out->bytes + start);
     ((struct perf_event_header *)(out->bytes + start))->size = out->size - start;
 }
 

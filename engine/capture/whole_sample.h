@@ -3,7 +3,7 @@
 
 #include "base/output.h"
 #include "capture/code_maps.h"
-#include "capture/mixed_stack.h"
+#include "capture/generated_code.h"
 #include "perfdata/chain_end.h"
 #include "symbols/unwind.h"
 
@@ -15,6 +15,7 @@ typedef struct xp_raw_sample {
     bool lost_copy;      // it should have one
     xp_code_map *code;
     xp_interpreted_stack *interpreted; // or NULL
+    xp_generated_code *generated;      // or NULL
 } xp_raw_sample;
 
 static inline const xp_stack_copy *xp_pieces_of(const xp_raw_sample *raw) {

@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 #include <pthread.h>
 
+#include "perfdata/runtime_frame.h"
 #include "samples/catalog.h"
 #include "samples/machine.h"
 
@@ -90,8 +91,8 @@ static inline xp_place xp_place_of(xp_resolver *resolver, const xp_sample *sampl
     const xp_machine *machine = resolver->machine;
     if (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER)
         return (xp_place){machine->unknown, address};
-    const xp_space *space =
-        mode == PERF_RECORD_MISC_KERNEL ? machine->kernel : sample->thread->space;
+    bool is_shared = mode == PERF_RECORD_MISC_KERNEL || xp_is_runtime_frame(address);
+    const xp_space *space = is_shared ? machine->kernel : sample->thread->space;
     const xp_extent *extent = xp_resolve_extent(resolver, space, address, sample->moment);
     xp_validity_narrow(validity, extent->validity);
     if (machine->jitdumps.count && extent->dso->identity.kind == XP_DSO_ANONYMOUS)

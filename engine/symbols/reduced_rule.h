@@ -6,6 +6,11 @@
 
 enum { XP_REGISTER_COUNT = 32, XP_CFA = 255 };
 enum { XP_ARM64_FP = 29, XP_ARM64_LR = 30, XP_ARM64_SP = 31 };
+#ifdef __aarch64__
+enum { XP_NATIVE_FP = XP_ARM64_FP, XP_NATIVE_SP = XP_ARM64_SP };
+#else
+enum { XP_NATIVE_FP = 6, XP_NATIVE_SP = 7 };
+#endif
 
 typedef enum xp_value_kind {
     XP_UNCHANGED,
@@ -37,6 +42,7 @@ typedef struct xp_unwind_rule {
             uint32_t calls_switch : 1;     // it has called a function that `skips_caller`
             uint32_t inferred : 1;         // from the instructions, for lack of tables
             uint32_t is_go : 1; // so its caller has a frame record, even if it has none itself
+            uint32_t is_generated : 1; // it comes from xp_unwind_input's `generated_rule`
         };
     };
     xp_value_rule registers[XP_REGISTER_COUNT];

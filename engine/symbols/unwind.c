@@ -56,6 +56,7 @@ struct xp_unwinder {
     xp_stack_piece piece; // the one that was read last
     uint64_t copied;      // bytes, in all pieces
     bool ran_out, followed_chain;
+    size_t ruled;  // how many of `frames` have their rule
     size_t walked; // how many of `frames` have their CFA
     frame frames[DEEPEST];
     uint64_t addresses[DEEPEST];
@@ -106,6 +107,8 @@ static const xp_unwind_rule *guessed_rule(const xp_unwinder *unwinder) {
     return &unwinder->by_frame_pointer[unwinder->input->is_32_bit];
 }
 
+static const xp_unwind_rule dead_end = {.cfa = {0, XP_LOST, XP_NATIVE_SP}};
+
 // NULL where there is no code.
 static inline const xp_unwind_rule *rule_at(xp_unwinder *unwinder, uint64_t address,
                                             bool is_caller) {
@@ -114,6 +117,11 @@ static inline const xp_unwind_rule *rule_at(xp_unwinder *unwinder, uint64_t addr
     xp_dso *dso = input->resolve(input->context, address, &offset);
     if (!dso || dso->identity.kind == XP_DSO_UNKNOWN || dso->identity.kind == XP_DSO_DATA)
         return NULL;
+    if (input->generated_rule && dso->identity.kind == XP_DSO_ANONYMOUS) {
+        const xp_unwind_rule *rule =
+            input->generated_rule(input->generated_context, address, is_caller);
+        return rule ? rule : &dead_end;
+    }
     uint64_t key = 2 * offset + is_caller;
     cached_rule *slot = &unwinder->cache[xp_hash_mix((uint64_t)dso->id << 40, key) % CACHE_SIZE];
     if (slot->dso != dso || slot->key != key)
@@ -380,6 +388,7 @@ static xp_stack_end walk(xp_unwinder *unwinder, uint64_t address, uint64_t sp, s
             is_refuted(unwinder, depth, interrupted))
             current->rule = guessed_rule(unwinder);
         rule = current->rule;
+        unwinder->ruled = depth + 1;
         unwinder->addresses[(*count)++] = address + rule->planted;
         if (rule->outermost ||
             (rule == guessed_rule(unwinder) && is_unmarked_start(unwinder, depth)))
@@ -409,7 +418,7 @@ static bool begin(xp_unwinder *unwinder, const xp_unwind_input *input) {
     unwinder->arch = input->is_32_bit ? unwinder->compatible : unwinder->native;
     unwinder->input = input;
     unwinder->ran_out = unwinder->followed_chain = false;
-    unwinder->piece.size = unwinder->walked = 0;
+    unwinder->piece.size = unwinder->walked = unwinder->ruled = 0;
     unwinder->copied = input->stack_size;
     for (size_t i = 0; i < input->piece_count; i++)
         unwinder->copied += input->pieces[i].size;
@@ -429,6 +438,18 @@ xp_unwound xp_unwind(xp_unwinder *unwinder, const xp_unwind_input *input, size_t
 bool xp_unwound_frame_holds(const xp_unwinder *unwinder, size_t index, uint64_t address) {
     return index < unwinder->walked && address >= unwinder->frames[index].sp &&
            address < unwinder->frames[index].cfa;
+}
+
+uint64_t xp_unwound_frame_end(const xp_unwinder *unwinder, size_t index) {
+    return index < unwinder->walked ? unwinder->frames[index].cfa : 0;
+}
+
+const xp_unwind_rule *xp_unwound_rule(const xp_unwinder *unwinder, size_t index) {
+    return index < unwinder->ruled ? unwinder->frames[index].rule : NULL;
+}
+
+bool xp_unwound_value(xp_unwinder *unwinder, size_t index, xp_value_rule rule, uint64_t *value) {
+    return evaluate(unwinder, index, rule, value);
 }
 
 xp_stack_shape xp_unwound_shape(xp_unwinder *unwinder, size_t count) {

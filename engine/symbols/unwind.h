@@ -1,7 +1,7 @@
 #pragma once
 // Walks a stack from a sample's registers and a copy of the top of its stack.
 
-#include "xperf/symbols.h"
+#include "symbols/unwind_rule.h"
 
 // One for each thread that unwinds.
 typedef struct xp_unwinder xp_unwinder;
@@ -32,6 +32,9 @@ typedef struct xp_unwind_input {
     // The object mapped at an address, or NULL.
     xp_dso *(*resolve)(void *context, uint64_t address, uint64_t *offset);
     void *context;
+    // If set, it gives the rule for code that lies in no file, or NULL if the stack ends there.
+    const xp_unwind_rule *(*generated_rule)(void *context, uint64_t address, bool is_caller);
+    void *generated_context;
 } xp_unwind_input;
 
 typedef enum xp_stack_end {
@@ -54,6 +57,12 @@ void xp_unwinder_free(xp_unwinder *unwinder);
 xp_unwound xp_unwind(xp_unwinder *unwinder, const xp_unwind_input *input, size_t limit);
 // Whether an address lies in this frame of the last stack.
 bool xp_unwound_frame_holds(const xp_unwinder *unwinder, size_t index, uint64_t address);
+// Where that frame ends; 0 if that is not known.
+uint64_t xp_unwound_frame_end(const xp_unwinder *unwinder, size_t index);
+// NULL for a frame that was not found by a rule.
+const xp_unwind_rule *xp_unwound_rule(const xp_unwinder *unwinder, size_t index);
+// A register of a frame that has a rule, or a word that one points to, while the input lasts.
+bool xp_unwound_value(xp_unwinder *unwinder, size_t index, xp_value_rule rule, uint64_t *value);
 
 // Where the frames of the last stack lay.
 typedef struct xp_stack_shape {

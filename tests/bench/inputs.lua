@@ -35,7 +35,8 @@ local MAKERS = {
   ["flat.data"] = recording("-e cpu-clock -F 50000", FLAT, 20),
   ["flat-again.data"] = recording("-e cpu-clock -F 50000", FLAT, 20),
   ["flat-sparse.data"] = recording("-e cpu-clock -F 5000", FLAT, 20),
-  ["jit.data"] = recording("-e cpu-clock -F 25000 -g", "node --perf-basic-prof {bench}/programs/json.js %g", 25),
+  ["jit.data"] = recording("-e cpu-clock -F 25000 --call-graph fp",
+    "node --perf-basic-prof {bench}/programs/json.js %g", 25),
   ["build.data"] = recording("-e cpu-clock -F 25000 -g", "bash {bench}/programs/build.sh %g", 25),
   ["dwarf.data"] = recording("-e cpu-clock -F 4000 --call-graph dwarf,16384", FLAT, 8),
   ["trace.data"] = recording("-m 128M -e 'raw_syscalls:*' -e sched:sched_switch",
@@ -56,7 +57,7 @@ local MAKERS = {
     support.ok({ "record", "--wall", "-F", 10000, "-o", path, "perf", "bench", "sched", "messaging", "-t", "-g", 2,
       "-l", math.ceil(3000 * scale) }, { seconds = 60 + 100 * size })
   end,
-  ["java.data"] = recording("-e cpu-clock -F 4000 -g", JAVA, 6),
+  ["java.data"] = recording("-e cpu-clock -F 4000 --call-graph fp", JAVA, 6),
   ["zstd.data"] = recording("-e cpu-clock -F 50000 -z", FLAT, 8),
   ["pipe.data"] = recording("-e cpu-clock -F 50000 -o -", FLAT, 8),
   ["processes.data"] = recording("-e cpu-clock -F 25000 -g", "bash -c 'for i in `seq %d`; do /bin/true; done'", 10000),

@@ -14,7 +14,8 @@ typedef enum xp_walk_input {
     XP_WALK_BASE, // how far the runtime's binary lies from its link addresses
     XP_WALK_THREAD_POINTER,
     XP_WALK_STACK_POINTER,
-    XP_WALK_REMEMBERED, // as this thread's last walk left it, or 0
+    XP_WALK_FRAME_POINTER, // the register, whatever it is being used for; or 0
+    XP_WALK_REMEMBERED,    // as this thread's last walk left it, or 0
     XP_WALK_INPUTS,
 } xp_walk_input;
 
@@ -34,7 +35,7 @@ typedef enum xp_walk_operation {
     XP_WALK_IF_UNEQUAL,
     XP_WALK_IF_BELOW,
     XP_WALK_IF_NOT_BELOW,
-    // These seven each add an item to the result.
+    // These eight each add an item to the result.
     XP_WALK_NUMBER, // a frame's field: B
     XP_WALK_BYTES,  // a frame's field: A bytes at B
     // A frame's field: at B lie a header of `size` bytes, whose first word is a count, and then
@@ -44,6 +45,8 @@ typedef enum xp_walk_operation {
     XP_WALK_ANCHOR,    // the frames so far run in the native frame that holds the address B
     XP_WALK_EVALUATOR, // the frames so far run in the next native frame of an evaluator
     XP_WALK_CALLEE,    // that evaluator called the frames so far, which stand for native code
+    XP_WALK_OWNER, // the frames so far are the native frame whose frame pointer is B, if there is
+                   // one
 } xp_walk_operation;
 
 typedef struct xp_walk_instruction {

@@ -7,7 +7,7 @@ local runtime = {}
 
 runtime.MOST_INSTRUCTIONS, runtime.MOST_REGISTERS = C.XP_WALK_INSTRUCTIONS, C.XP_WALK_REGISTERS
 runtime.MOST_EVALUATORS, runtime.LONGEST_READ = C.XP_MOST_EVALUATORS, C.XP_LONGEST_WALK_READ
-runtime.LONGEST_HEADER = C.XP_LONGEST_COUNTED_HEADER
+runtime.LONGEST_HEADER, runtime.MOST_FRAME_VALUES = C.XP_LONGEST_COUNTED_HEADER, C.XP_MOST_FRAME_VALUES
 
 ---@param name string An operation or an input, such as "read" or "base".
 ---@return integer
@@ -66,10 +66,49 @@ function Binary:find(text)
   return address ~= 0 and address or nil
 end
 
+---@class xperf.CodeQuestion
+---@field pid integer
+---@field process integer
+---@field base integer
+---@field round integer
+---@field address integer
+---@field is_caller boolean
+---@field values? integer[] If it is about these, and not about the address.
+
+---@param asked any An `xp_code_question`.
+---@return xperf.CodeQuestion
+local function question_of(asked)
+  local question = { pid = asked.pid, is_caller = asked.kind == C.XP_ASKS_OF_CALLER }
+  for _, name in ipairs({ "process", "base", "round", "address" }) do question[name] = tonumber(asked[name]) end
+  if asked.kind == C.XP_ASKS_OF_VALUES then
+    question.values = {}
+    for i = 1, C.XP_MOST_FRAME_VALUES do question.values[i] = tonumber(asked.values[i - 1]) end
+  end
+  return question
+end
+
+runtime.LONGEST_PROCESS_READ = 2 ^ 20
+local EPERM, ESRCH = 1, 3
+local read_buffer
+
+---@param pid integer
+---@param address integer
+---@param size integer
+---@return string? bytes
+---@return "forbidden"|"ended"|nil why
+function runtime.read_process(pid, address, size)
+  read_buffer = read_buffer or ffi.new("char[?]", runtime.LONGEST_PROCESS_READ)
+  if not (size >= 0 and size <= runtime.LONGEST_PROCESS_READ and address >= 0 and address < 2 ^ 53) then return nil end
+  local got = tonumber(C.xp_read_process(pid, address, read_buffer, size))
+  if got == size then return ffi.string(read_buffer, size) end
+  return nil, got == -EPERM and "forbidden" or got == -ESRCH and "ended" or nil
+end
+
 ---@class xperf.RuntimeRequest
 ---@field number integer Of the description.
 ---@field module_path? string
 ---@field binary? xperf.RuntimeBinary For a request to describe it.
+---@field question? xperf.CodeQuestion For a request about generated code.
 ---@field package handle any
 local Request = {}
 Request.__index = Request
@@ -82,6 +121,7 @@ runtime.answered = {}
 function runtime.request(pointer)
   local handle = ffi.cast("xp_runtime_request *", pointer) --[[@as any]]
   local self = setmetatable({ handle = handle, number = handle.number }, Request)
+  if handle.code ~= nil then self.question = question_of(handle.code) end
   if handle.binary ~= nil then
     self.module_path = ffi.string(handle.module_path)
     self.binary = setmetatable({
@@ -106,10 +146,11 @@ function Request:fields()
   return fields
 end
 
----@param instructions table[] The fields of `xp_walk_instruction`.
+---@param instructions? table[] The fields of `xp_walk_instruction`. Without them, the module knows generated code.
 ---@param evaluators integer[][] Each one's address and size.
 function Request:describe(instructions, evaluators)
-  for i, instruction in ipairs(instructions) do
+  self.handle.walks, self.handle.knows_generated_code = instructions ~= nil, instructions == nil
+  for i, instruction in ipairs(instructions or {}) do
     local made = self.handle.walk.instructions[i - 1]
     made.operation, made.to, made.size = instruction.operation, instruction.to or 0, instruction.size or 0
     made.a, made.b, made.constant = instruction.a, instruction.b, ffi.new("int64_t", instruction.constant)
@@ -123,7 +164,35 @@ end
 ---@param line? integer
 function Request:name(name, file, line)
   runtime.answered.name, runtime.answered.file = name, file
-  self.handle.name, self.handle.file, self.handle.line = name, file, line or 0
+  local frame = self.handle.frame
+  frame.name, frame.file, frame.line = name, file, line or 0
+end
+
+local code_answer
+
+---@param shape table The fields of `xp_frame_shape`.
+---@param frames? xperf.GeneratedFrame[]
+---@param pins {address: integer, bytes: string}[]
+function Request:answer(shape, frames, pins)
+  code_answer = code_answer or engine.new("xp_code_answer")
+  runtime.answered.frames = frames
+  ffi.fill(code_answer.shape, ffi.sizeof("xp_frame_shape") --[[@as integer]])
+  code_answer.shape, code_answer.has_frames = shape, frames ~= nil
+  code_answer.frame_count = math.min(frames and #frames or 0, C.XP_MOST_INLINED_FRAMES)
+  for i = 1, code_answer.frame_count do
+    local frame, made = assert(frames)[i], code_answer.frames[i - 1]
+    if type(frame.name) ~= "string" then error("a frame needs a name", 0) end
+    made.name, made.file, made.line = frame.name, frame.file, frame.line or 0
+  end
+  local size = 0
+  for i, pin in ipairs(pins) do
+    if i > C.XP_MOST_PINS or size + #pin.bytes > C.XP_MOST_PINNED_BYTES then error("an answer pins too much", 0) end
+    code_answer.pins[i - 1] = { pin.address, pin.address + #pin.bytes }
+    ffi.copy(code_answer.pinned + size, pin.bytes, #pin.bytes)
+    size = size + #pin.bytes
+  end
+  code_answer.pin_count, code_answer.pinned_size = #pins, size
+  self.handle.answer = code_answer
 end
 
 ---@param note string For the user.

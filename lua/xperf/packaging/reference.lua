@@ -28,7 +28,8 @@ local TOPICS = {
   { "Samples", [[Sample SampledEvent SampledRecording Thread Symbol Dso Frame Stack Branch MemoryAccess Exact
     LiveSpec]] },
   { "Transforms", "TransformDefinition TransformFrame FrameChange" },
-  { "Runtimes", "RuntimeDefinition RuntimeDescription RuntimeBinary Walk WalkValue WalkNumber" },
+  { "Runtimes", "RuntimeDefinition RuntimeDescription RuntimeBinary Walk WalkValue WalkNumber"
+    .. " GeneratedCode CodeAnswer GeneratedFrame RuntimeProcess" },
   { "Counts", "CountersSpec Counters Counting CountingResult" },
 }
 

@@ -7,7 +7,7 @@ local unnamed = {}
 local LEAST_SHARE, MOST_NOTES = 1, 5
 local CURES = {
   file = "its symbols do not cover those addresses; if some were stripped, install its debug symbols",
-  jit = "have the runtime write a perf map, as node --perf-basic-prof and java -XX:+DumpPerfMapAtExit do",
+  jit = "record with -g, which names Java and, with sudo, Node; or have the runtime write a perf map",
   unknown = "the recording has no mapping for those addresses",
 }
 

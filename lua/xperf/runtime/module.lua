@@ -8,11 +8,12 @@ local module = {}
 ---@field exports string A symbol that the runtime's program or library exports, and others do not.
 ---@field describe fun(binary: xperf.RuntimeBinary): xperf.RuntimeDescription?, string? Or nothing, and why not.
 
----How to read the frames of one build of a runtime.
+---How to read the frames of one build of a runtime: by `walk` and `name`, or else by `generated`.
 ---@class xperf.RuntimeDescription
----@field walk fun(walk: xperf.Walk) Reads the current thread's frames.
----@field name fun(...: string|number): string?, string?, integer? From a frame's fields: its function, file and line.
+---@field walk? fun(walk: xperf.Walk) Reads the current thread's frames.
+---@field name? fun(...: string|number): string?, string?, integer? From a frame's fields: its function, file and line.
 ---@field evaluators? string[] The symbols of the native functions that run frames.
+---@field generated? fun(process: xperf.RuntimeProcess): xperf.GeneratedCode?, string? Or nothing, and why not.
 
 ---@type xperf.Schema
 module.schema = { type = "record", fields = {
@@ -23,7 +24,7 @@ module.schema = { type = "record", fields = {
 
 ---@type xperf.Schema
 module.description = { type = "record", fields = {
-  walk = { type = "function", required = true }, name = { type = "function", required = true },
+  walk = { type = "function" }, name = { type = "function" }, generated = { type = "function" },
   evaluators = { type = "list", of = { type = "string" } },
 } }
 

@@ -1,5 +1,6 @@
 ---Answers the recorder's questions from the runtime modules, in a Lua state of its own on the recorder's thread.
 local core = require("xperf.core.runtime")
+local generated = require("xperf.runtime.generated")
 local loader = require("xperf.module.loader")
 local modules = require("xperf.runtime.module")
 local schema = require("xperf.module.schema")
@@ -7,7 +8,8 @@ local walk = require("xperf.runtime.walk")
 
 local LARGEST_LINE = 2 ^ 31
 
----@type table<integer, {name: function, path: string, has_failed: boolean?}> By the descriptions' numbers.
+---By the descriptions' numbers.
+---@type table<integer, {name: function?, generated: function?, path: string, has_failed: boolean?}>
 local namers = {}
 
 ---@param request xperf.RuntimeRequest
@@ -18,6 +20,10 @@ local function describe(request)
     return reason and request:complain(("%s has only native frames: %s"):format(binary.path, reason))
   end
   described = schema.check(modules.description, described, module.place:at("describe"))
+  local walks = described.walk ~= nil
+  if walks ~= (described.name ~= nil) or walks == (described.generated ~= nil) then
+    module.place:at("describe"):fail("a description has 'walk' and 'name', or else 'generated'")
+  end
   local evaluators = {}
   for _, name in ipairs(described.evaluators or {}) do
     local address, size = binary:symbol(name)
@@ -26,8 +32,8 @@ local function describe(request)
   if #evaluators > core.MOST_EVALUATORS then
     module.place:at("describe"):fail("a runtime has at most %d evaluators", core.MOST_EVALUATORS)
   end
-  request:describe(walk.compile(described.walk, binary), evaluators)
-  namers[request.number] = { name = described.name, path = module.path }
+  request:describe(walks and walk.compile(described.walk, binary) or nil, evaluators)
+  namers[request.number] = { name = described.name, generated = described.generated, path = module.path }
 end
 
 ---@param request xperf.RuntimeRequest
@@ -38,6 +44,11 @@ local function name(request)
     error("'name' has to give a function's name, its file and a line, or nothing", 0)
   end
   request:name(called, file, line and line > 0 and line < LARGEST_LINE and line or nil)
+end
+
+---@param request xperf.RuntimeRequest
+local function answer(request)
+  generated.answer(request, assert(namers[request.number].generated))
 end
 
 ---Says where in a module an error arose, if its message does not.
@@ -60,11 +71,12 @@ return function(pointer)
   local request = core.request(pointer)
   local namer = not request.binary and namers[request.number]
   local path = namer and namer.path or request.module_path --[[@as string]]
-  local ok, problem = xpcall(namer and name or describe, function(raised) return located(path, raised) end, request)
+  local serve = request.question and answer or namer and name or describe
+  local ok, problem = xpcall(serve, function(raised) return located(path, raised) end, request)
   request:close()
   if ok then return end
   if not namer then return request:complain(("%s has only native frames: %s"):format(request.binary.path, problem)) end
-  request:name("[unknown]")
+  if not request.question then request:name("[unknown]") end
   if not namer.has_failed then request:complain("some frames are [unknown]: " .. problem) end
   namer.has_failed = true
 end

@@ -19,6 +19,7 @@ Value.__index = Value
 ---@class xperf.Walk
 ---@field thread_pointer xperf.WalkValue The thread's register for its own data: `fs` or `tpidr_el0`.
 ---@field stack_pointer xperf.WalkValue
+---@field frame_pointer xperf.WalkValue That register, whatever it is being used for. It may also be 0.
 ---@field remembered xperf.WalkValue A variable that keeps its value for the thread's next sample. It may also be 0.
 ---@field package binary xperf.RuntimeBinary
 ---@field package instructions table[]
@@ -330,6 +331,11 @@ function Walk:run_in_evaluator() add(self, "evaluator", 0, 0) end
 ---Says that they stand for native code which that evaluator has called, such as a built-in function.
 function Walk:called_by_evaluator() add(self, "callee", 0, 0) end
 
+---Says that they own the native frame that has this frame pointer. If its code was generated they take its place,
+---and if there is no such frame they are dropped.
+---@param frame_pointer xperf.WalkNumber
+function Walk:own_frame(frame_pointer) add(self, "owner", 0, frame_pointer) end
+
 ---@param write fun(walk: xperf.Walk)
 ---@param binary xperf.RuntimeBinary
 ---@return table[] instructions
@@ -338,6 +344,7 @@ function walk.compile(write, binary)
   self.registers = core.number_of("inputs")
   self.thread_pointer = new_value(self, core.number_of("thread_pointer"))
   self.stack_pointer = new_value(self, core.number_of("stack_pointer"))
+  self.frame_pointer = new_value(self, core.number_of("frame_pointer"))
   self.remembered = new_value(self, core.number_of("remembered"))
   self.remembered.is_variable = true
   write(self)

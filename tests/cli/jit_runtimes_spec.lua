@@ -1,0 +1,122 @@
+-- The frames of Java and Node. XPERF_TEST_JITS lists more `java` and `node` programs to try, between colons.
+local recorder = require("support.recorder")
+local support = require("support")
+local symbols = require("support.symbols")
+
+local WORKLOADS = support.root .. "/tests/workloads/runtimes/"
+local RECORD = "$X record -g -e cpu-clock -F 2000 "
+local HOT_LINE = 7
+
+local programs = { "java", "node" }
+for path in (os.getenv("XPERF_TEST_JITS") or ""):gmatch("[^:]+") do table.insert(programs, path) end
+
+local classes
+local function class_folder()
+  support.need_program("javac")
+  classes = classes or symbols.build({}, ("javac -J-XX:TieredStopAtLevel=1 -d . %sShares.java %sChurn.java")
+    :format(WORKLOADS, WORKLOADS))
+  return classes
+end
+
+local function record(script)
+  support.need_root()
+  local scene = recorder.must(script)
+  return symbols.read(scene.data), scene
+end
+
+-- Root first, with a run of native frames as one "native".
+local function outline(stack, language)
+  local names = {}
+  for i = #stack, 1, -1 do
+    local name = stack[i].dso.language == language and stack[i].sym.name or "native"
+    local is_interpreter = stack[i].sym.name == "Builtins_InterpreterEntryTrampoline"
+    if not is_interpreter and (name ~= "native" or names[#names] ~= name) then names[#names + 1] = name end
+  end
+  return (table.concat(names, ";"):gsub("Shares%.", ""))
+end
+
+local function count_of(samples, language, pattern)
+  local count = 0
+  for _, sample in ipairs(samples) do count = count + (outline(sample.stack, language):find(pattern) and 1 or 0) end
+  return count
+end
+
+local CHAINS = {
+  java = { small = "^native;main;small", medium = ";main;medium", large = "forName0;native;Shares%$[^;]*;large" },
+  node = { small = "%(top level%);small", medium = "%(top level%);medium", large = "%(top level%);native;large" },
+}
+
+local function assert_shares(samples, language)
+  local counts, total = {}, 0
+  for name, pattern in pairs(CHAINS[language]) do
+    counts[name] = count_of(samples, language, pattern)
+    total = total + counts[name]
+  end
+  assert.is_true(total > 300, total .. " samples")
+  for name, share in pairs({ small = 20, medium = 30, large = 50 }) do
+    assert.near(share, 100 * counts[name] / total, 3)
+  end
+  assert.is_true(count_of(samples, language, "burn") > 0.9 * total)
+end
+
+for _, program in ipairs(programs) do
+  local language = program:match("[^/]*$")
+
+  local function shares(options)
+    support.need_program(program)
+    if language == "node" then return ("%s %s %sshares.js 300"):format(program, options or "", WORKLOADS) end
+    return ("%s %s -cp %s Shares %d"):format(program, options or "", class_folder(), options == "-Xint" and 150 or 3000)
+  end
+
+  local function hottest(scene, key)
+    return support.json({ "report", "-s", key, "--no-children", "-i", scene.data }).tables[1].rows[1][key]
+  end
+
+  local function waiting(command)
+    return record(([[
+      mkfifo go; exec 7<>go; %s wait <go >ready & target=$!
+      soon '[ -s ready ]'
+      %s]]):format(shares(), command))
+  end
+
+  describe(program, function()
+    it("has its functions' shares, with native frames between them", function()
+      local samples, scene = record(RECORD .. shares())
+      assert_shares(samples, language)
+      assert.equal(language, hottest(scene, "language"))
+      assert.matches("burn$", hottest(scene, "sym"))
+      if language == "java" then assert.matches("Shares.java:" .. HOT_LINE .. "$", hottest(scene, "srcline")) end
+    end)
+
+    it("has those shares when it is attached to", function()
+      assert_shares(waiting(RECORD .. "-p $target --control fd:8,9 & tell ping; echo >&7; wait $!"), language)
+    end)
+
+    it("has the frames of a thread that was already blocked", function()
+      local samples = waiting("$X record --wall -g -p $target sleep 0.1; kill $target")
+      local blocked = language == "java" and "^native;main;.*FileInputStream%.readBytes;native$" or ";readSync;native$"
+      assert.is_true(count_of(samples, language, blocked) > 0)
+    end)
+
+    it("gives no stale name when functions come and go", function()
+      support.need_program(program)
+      local count = os.getenv("XPERF_TEST_JITS") and 100000 or 3000
+      local words = language == "node" and WORKLOADS .. "churn.js"
+        or ("-cp %s Churn %s"):format(class_folder(), classes)
+      local samples = record(("%s%s %s %d"):format(RECORD, program, words, count))
+      local called = language == "node" and { even = ";even_%d", odd = ";odd_%d" }
+        or { even = ";Churn%$Even%.run", odd = ";Churn%$Odd%.run" }
+      assert.is_true(count_of(samples, language, "even" .. called.even) > 0)
+      assert.equal(0, count_of(samples, language, "even" .. called.odd))
+      assert.equal(0, count_of(samples, language, "odd" .. called.even))
+    end)
+
+    if language ~= "java" then return end
+
+    it("has the shares and the hot line of interpreted methods", function()
+      local samples, scene = record(RECORD .. shares("-Xint"))
+      assert_shares(samples, language)
+      assert.matches("Shares.java:" .. HOT_LINE .. "$", hottest(scene, "srcline"))
+    end)
+  end)
+end
