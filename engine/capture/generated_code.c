@@ -38,7 +38,7 @@ void xp_generated_code_begin_round(xp_generated_code *code) {
 bool xp_generated_stack_open(xp_generated_stack *stack, xp_generated_code *code, int32_t pid,
                              const xp_code_map *map, uint64_t time) {
     const xp_map_entry *entry = xp_map_find(&code->runtimes->generating, pid);
-    const xp_generating_process *process = entry ? entry->pointer : NULL;
+    xp_generating_process *process = entry ? entry->pointer : NULL;
     // The id may be another program's by now.
     const xp_code_range *binary = process ? xp_code_map_find(map, process->mapped_at) : NULL;
     if (!binary || binary->dso->identity.kind != XP_DSO_FILE)
@@ -58,14 +58,22 @@ long xp_read_process(int32_t pid, uint64_t address, void *into, size_t size) {
     return got < 0 ? -errno : got;
 }
 
-// Nothing changes in a process that has ended.
-static bool pins_hold(int32_t pid, const answer *known) {
+// A process that has ended cannot be read. What was known of it still serves for its last samples,
+// unless it was in the habit of changing its code.
+static bool pins_hold(xp_generating_process *process, const answer *known, uint64_t round) {
+    enum { QUIET_ROUNDS = 100 };
     char bytes[XP_MOST_PINNED_BYTES];
     if (!known->pin_count)
         return true;
     struct iovec here = {bytes, sizeof bytes};
-    ssize_t size = process_vm_readv(pid, &here, 1, known->pins, known->pin_count, 0);
-    return size < 0 ? errno == ESRCH : xp_hash_bytes(bytes, size) == known->pinned_hash;
+    ssize_t size = process_vm_readv(process->pid, &here, 1, known->pins, known->pin_count, 0);
+    uint64_t changed = process->changed_in;
+    if (size < 0 && errno == ESRCH)
+        return !changed || (known->checked_in > changed && round > changed + QUIET_ROUNDS);
+    bool holds = size >= 0 && xp_hash_bytes(bytes, size) == known->pinned_hash;
+    if (!holds)
+        process->changed_in = round;
+    return holds;
 }
 
 static xp_unwind_rule rule_for(const xp_frame_shape *shape) {
@@ -132,7 +140,7 @@ static const answer *answer_to(xp_generated_stack *stack, xp_code_question quest
     if (known && known->checked_in == code->round)
         return known;
     if (known && known->is_known && known->trims == code->names->trims &&
-        pins_hold(stack->process->pid, known)) {
+        pins_hold(stack->process, known, code->round)) {
         known->checked_in = code->round;
         return known;
     }

@@ -24,7 +24,7 @@ typedef struct xp_generated_code {
 // One sample's use of it, which excludes other threads'.
 typedef struct xp_generated_stack {
     xp_generated_code *code;
-    const xp_generating_process *process;
+    xp_generating_process *process;
     uint64_t time;
 } xp_generated_stack;
 

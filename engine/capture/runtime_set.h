@@ -33,6 +33,7 @@ typedef struct xp_generating_process {
     int32_t pid;
     bool has_ended; // as of the last sweep
     uint64_t serial;
+    uint64_t changed_in;      // the last round in which some of its code was found changed, or 0
     uint64_t base, mapped_at; // of the runtime's binary
 } xp_generating_process;
 

@@ -24,9 +24,7 @@ local TABLE_SYMBOLS = [[Structs StructEntryArrayStride StructEntryTypeNameOffset
 ---@field blobs table<integer, table> By address.
 ---@field methods table<integer, table> By address.
 ---@field remembered integer How many of those two.
----@field counters? integer[] Of the times that it has freed code.
----@field freeings? integer Their sum.
----@field freed_at? integer When that was last seen to change.
+---@field counters? table<string, table> The addresses of those that tell when something has been freed.
 local Vm = {}
 Vm.__index = Vm
 
@@ -66,36 +64,36 @@ function Vm:read(object, field, size) return self.process:number(object + self:o
 ---A field of an object that has been copied.
 function Vm:field(copy, field, size) return self.process.number_in(copy, self:offset(field), size) end
 
----Classes and their code are freed only by a full or concurrent collection. Those are counted among the JVM's
----performance data. If that is turned off, the count of all collections has to do.
----@return integer[] addresses
-function Vm:find_freeing_counters()
-  local process, data, found = self.process, self:read(0, "PerfMemory._prologue"), {}
-  if data == 0 then
-    return { self:read(0, "Universe._collectedHeap") + self:offset("CollectedHeap._total_collections") }
-  end
-  local entry = data + self:read(data, "PerfDataPrologue.entry_offset", 4)
-  for _ = 1, math.min(self:read(data, "PerfDataPrologue.num_entries", 4), MOST_COUNTERS) do
+---Methods are freed when their classes are unloaded, and compiled code also by a full or concurrent collection. The JVM
+---counts all that among its performance data. If that is turned off, the count of all collections has to do.
+function Vm:find_counters()
+  local process, data = self.process, self:read(0, "PerfMemory._prologue")
+  local unloadings, collections = {}, {}
+  local entry = data ~= 0 and data + self:read(data, "PerfDataPrologue.entry_offset", 4)
+  for _ = 1, entry and math.min(self:read(data, "PerfDataPrologue.num_entries", 4), MOST_COUNTERS) or 0 do
     local name = process:text(entry + self:read(entry, "PerfDataEntry.name_offset", 4))
-    if name == "java.cls.unloadedClasses" or name:find("^sun%.gc%.collector%.[12]%.invocations$") then
-      found[#found + 1] = entry + self:read(entry, "PerfDataEntry.data_offset", 4)
-    end
+    local list = name == "java.cls.unloadedClasses" and unloadings
+      or name:find("^sun%.gc%.collector%.[12]%.invocations$") and collections
+    if list then table.insert(list, entry + self:read(entry, "PerfDataEntry.data_offset", 4)) end
     entry = entry + self:read(entry, "PerfDataEntry.entry_length", 4)
   end
-  return found
+  if #unloadings == 0 then
+    unloadings[1] = self:read(0, "Universe._collectedHeap") + self:offset("CollectedHeap._total_collections")
+  end
+  table.insert(collections, unloadings[1])
+  return { methods = unloadings, code = collections }
 end
 
----Whether something that was first seen at some moment was already there at the sample. What was running then can
----have been replaced only if memory has been freed since.
-function Vm:was_there(seen)
-  local process = self.process
-  if process:precedes_sample(seen) then return true end
-  self.counters = self.counters or self:find_freeing_counters()
-  local count = 0
-  for _, address in ipairs(self.counters) do count = count + process:number(address, 4) end
-  if self.freeings and count ~= self.freeings then self.freed_at = process:now() end
-  self.freeings = count
-  return not self.freed_at or process:precedes_sample(self.freed_at)
+---Whether any memory of this kind may have been freed, and used again, since the sample.
+---@param kind "methods"|"code"
+function Vm:has_freed(kind)
+  self.counters = self.counters or self:find_counters()
+  local process, counters, pins, count = self.process, self.counters[kind], {}, 0
+  for _, address in ipairs(counters) do count = count + self:pinned(pins, address, 4) end
+  if kind == "methods" then self:pin_all(pins) end
+  if counters.count and count ~= counters.count then counters.changed = process:now() end
+  counters.count = count
+  return counters.changed ~= nil and not process:precedes_sample(counters.changed)
 end
 
 ---What `make` gave for an address before, if the bytes that it pinned are still there; else what it gives now.
@@ -216,7 +214,7 @@ end
 ---one does, the interpreter is on its way into or out of another method.
 function Vm:interpreted(address, saved_bytecode, current_bytecode)
   local method = self:method(address)
-  if not method or not self:was_there(method.seen) then return nil end
+  if not method or self:has_freed("methods") then return nil end
   self:pin_all(method.pins)
   local current, saved = current_bytecode - method.code, saved_bytecode - method.code
   if current >= 0 and current < method.code_size then return { self:frame(method, current) } end
@@ -377,7 +375,9 @@ function Vm:compiled_code(blob, address, is_return_address)
   else
     answer.frames = self:inlined_frames(blob, is_return_address and address - 1 or address)
   end
-  return answer.frames and self:was_there(blob.seen) and answer or nil
+  -- No two compilations have the same id, so code that was there before the sample and still is has not changed.
+  local is_sure = self.process:precedes_sample(blob.seen) or not self:has_freed("code")
+  return answer.frames and is_sure and answer or nil
 end
 
 ---@return xperf.CodeAnswer

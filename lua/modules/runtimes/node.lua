@@ -5,7 +5,7 @@ local xperf = require("xperf")
 local OLDEST_V8, NEWEST_V8 = 11, 14
 local WORD, TAG = 8, 1 -- a pointer to an object is its address plus the tag
 local ARGUMENT_COUNT, MOST_ARGUMENTS = -24, 65536
-local LARGEST_FRAME, LONGEST_SEARCH, SURE_LINKS = 2 ^ 20, 32768, 3
+local LARGEST_FRAME, LONGEST_SEARCH, LINKS_FROM_REGISTER, LINKS_FROM_STACK = 2 ^ 20, 32768, 2, 8
 local MOST_LISTED_LOCALS, LONGEST_TEXT = 75, 512
 local END_OF_TEXT, UNREADABLE = -1, -2
 
@@ -151,10 +151,13 @@ function Reader:add_if_javascript(frame)
 end
 
 ---The C library and hand-written code use the register for other things. Then the innermost frame pointer is the first
----word on the stack from which a chain leads.
+---word on the stack from which a chain leads. Earlier calls leave pieces of chains, so it has to lead as far as the
+---thread's last one did.
 function Reader:first_frame()
   local w = self.w
-  local frame, searched = w:variable(w.frame_pointer), w:variable(w.stack_pointer)
+  local frame, searched, reach = w:variable(w.frame_pointer), w:variable(w.stack_pointer), w:variable(w.remembered)
+  local needed = w:variable(LINKS_FROM_REGISTER)
+  w.remembered:set(0)
   w:loop_while(searched - w.stack_pointer, "<", LONGEST_SEARCH, function()
     local link, below, links = w:variable(frame), w:variable(w.stack_pointer), w:variable(0)
     w:loop_while(link - below, "<", LARGEST_FRAME, function()
@@ -163,13 +166,18 @@ function Reader:first_frame()
       w:when(caller, "<", LARGEST_FRAME, function() w:leave() end)
       w:when(caller - w.stack_pointer, "<", LARGEST_FRAME, function() w:leave() end)
       links:set(links + 1)
-      w:when(links, ">", SURE_LINKS, function() w:leave() end)
       below:set(link + 2 * WORD)
       link:set(w:try_read(link))
     end)
-    w:when(links, ">", SURE_LINKS, function() w:leave() end)
+    w:when(links, ">=", needed, function()
+      w:when(below, ">=", reach, function()
+        w.remembered:set(below)
+        w:leave()
+      end)
+    end)
     -- A thread's own data lies above its stack.
     w:when(searched, "==", w.thread_pointer, function() w:stop() end)
+    needed:set(LINKS_FROM_STACK)
     frame:set(searched)
     searched:set(searched + WORD)
   end)
