@@ -35,7 +35,7 @@ function timeClicks() {
   time("all threads", () => button(".chip").click());
   time("time", () => set(".range input", "1", "change"));
   time("search", () => set(".flame input[type=search]", "f1", "input"));
-  time("no search", () => button(".chip", "match").click());
+  time("no search", () => button(".chip", "Through").click());
   time("function", () => button("section.table .link").click());
   time("hide", () => button(".panel button", "Hide").click());
   time("sort", () => button("section.table th button", "Self").click());
