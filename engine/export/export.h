@@ -55,10 +55,12 @@ xp_track *xp_export_track(xp_export *self, uint32_t number);
 void xp_track_add(xp_track *track, xp_export_row row);
 
 // Runs the statement that follows with `row` set to each row of a track in turn.
+// NOLINTBEGIN(bugprone-macro-parentheses): `row` is a name to declare
 #define XP_EACH_ROW(export, track, row)                                                            \
     for (xp_track_reader reader_ = xp_export_read_track(export, track, 1); reader_.has_next;)      \
         for (const xp_export_row *row, *end_ = xp_export_rows_end(export, &reader_, &(row));       \
              (row) < end_; (row)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline const xp_export_row *xp_export_rows_end(xp_export *self, xp_track_reader *reader,
                                                       const xp_export_row **rows) {

@@ -351,11 +351,10 @@ static void put_trace_field(xp_row_writer *self, const xp_trace_field *field, co
     const char *text = field && (field->kind == XP_TRACE_STRING || field->kind == XP_TRACE_STRINGS)
                            ? xp_trace_field_bytes(field, row->raw, row->raw_size, &length)
                            : NULL;
-    XP_AUTOFREE char *joined = NULL;
-    if (text && field->kind == XP_TRACE_STRINGS)
-        text = joined = xp_trace_join_strings(text, &length);
+    XP_AUTOFREE char *joined =
+        text && field->kind == XP_TRACE_STRINGS ? xp_trace_join_strings(text, &length) : NULL;
     if (text)
-        put_text(self, text, length, output);
+        put_text(self, joined ? joined : text, length, output);
     else if (!field || field->kind != XP_TRACE_NUMBER ||
              !xp_trace_field_number(field, row->raw, row->raw_size, &number))
         put_missing(self, output);

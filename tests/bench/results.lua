@@ -29,7 +29,8 @@ function results.judged(row, result)
   result.growth = result.tenth and result.seconds / result.tenth
   result.standing = result.failed and 0 or result.ratio and result.ratio / (row.target or FLOOR) or math.huge
   misses[#misses + 1] = result.failed and "result" or nil
-  misses[#misses + 1] = row.target and result.ratio and result.ratio < row.target and "time" or nil
+  local too_slow = (result.ratio or math.huge) < (row.target or 0) or (result.seconds or 0) > (row.within or math.huge)
+  misses[#misses + 1] = too_slow and "time" or nil
   local too_large = (result.memory or 0) > (row.memory or math.huge) or (result.peak or 0) > (row.resident or math.huge)
   misses[#misses + 1] = too_large and "memory" or nil
   misses[#misses + 1] = (result.growth or 0) > MOST_GROWTH and "growth" or nil

@@ -11,6 +11,7 @@ against       "perf" (the default), "samply", "xperf" itself, "scan" for the flo
 tools         by name, the whole commands of other rivals
 target        the least ratio of the fastest rival's time to xperf's
 sizes         also time xperf on tiny inputs and on a tenth of them, and check the growth
+within        the most seconds that xperf may take
 resident      the most that xperf's peak memory may be, in bytes
 memory        the most that xperf's peak memory may be, as a share of the smallest rival's
 times_itself  the job first prints the seconds that count

@@ -137,7 +137,7 @@ end
 function synthetic.shared_access(place, i)
   local HITM, L3, word = 16, 0x40, math.random(0, 511)
   return {
-    tid = 100 + word % 8, ip = place(word % 32), addr = 0x7000000 + 8 * word, weight = math.random(300),
+    pid = 100, tid = 100 + word % 8, ip = place(word % 32), addr = 0x7000000 + 8 * word, weight = math.random(300),
     data_src = i % 3 == 0 and source(LOAD, L3, HITM, 0, 8) or SOURCES[i % 2 * 2 + 1],
   }
 end

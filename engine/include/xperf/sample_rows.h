@@ -28,4 +28,4 @@ void xp_row_writer_start(xp_row_writer *self, xp_output *output);
 // Takes the samples of the session's current batch.
 void xp_row_writer_write(xp_row_writer *self, xp_sample *rows, uint32_t count, xp_output *output);
 // For when the session's ids have changed.
-void xp_row_writer_forget(xp_row_writer *writer);
+void xp_row_writer_forget(xp_row_writer *self);

@@ -45,7 +45,8 @@ end
 ---@param name string
 ---@return string
 local function without_angle_brackets(name)
-  local pieces, from, at = {}, 1, 1
+  local pieces, from = {}, 1
+  local at = 1 ---@type integer?
   while at do
     local first, bracket = nil, at
     local operator = operator_end(name, at)
@@ -71,11 +72,12 @@ return xperf.transform {
     if is_go then return (name:gsub("([%w_])%b[]", "%1")) end
   end,
   examples = {
-    { stack = "std::vector<std::pair<int, char> >::emplace_back<int>", gives = "std::vector::emplace_back" },
-    { stack = "std::operator<< <std::char_traits<char> >", gives = "std::operator<<" },
-    { stack = "Less<int>::operator()<long>", gives = "Less::operator()" },
-    { stack = "<alloc::vec::Vec<T> as core::ops::Drop>::drop", gives = "<alloc::vec::Vec as core::ops::Drop>::drop" },
-    { stack = "core::ptr::drop_in_place::<fn() -> u8>", gives = "core::ptr::drop_in_place" },
-    { stack = "main.(*List[go.shape.int]).Push", gives = "main.(*List).Push" },
+    { stack = { "std::vector<std::pair<int, char> >::emplace_back<int>" }, gives = { "std::vector::emplace_back" } },
+    { stack = { "std::operator<< <std::char_traits<char> >" }, gives = { "std::operator<<" } },
+    { stack = { "Less<int>::operator()<long>" }, gives = { "Less::operator()" } },
+    { stack = { "<alloc::vec::Vec<T> as core::ops::Drop>::drop" },
+      gives = { "<alloc::vec::Vec as core::ops::Drop>::drop" } },
+    { stack = { "core::ptr::drop_in_place::<fn() -> u8>" }, gives = { "core::ptr::drop_in_place" } },
+    { stack = { "main.(*List[go.shape.int]).Push" }, gives = { "main.(*List).Push" } },
   },
 }

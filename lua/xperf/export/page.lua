@@ -86,8 +86,8 @@ end
 local function sources_of(profile)
   local sources = {}
   for _, frame in ipairs(profile.source_of and profile:all_frames() or {}) do
-    local lines = frame.file and frame.line and profile.source_of(frame.file)
-    for number = lines and frame.line - CONTEXT_LINES or 1, lines and frame.line + CONTEXT_LINES or 0 do
+    local lines = frame.file and frame.line and profile.source_of(frame.file) or {}
+    for number = (frame.line or 0) - CONTEXT_LINES, (frame.line or 0) + CONTEXT_LINES do
       if lines[number] then
         sources[frame.file] = sources[frame.file] or {}
         sources[frame.file][tostring(number)] = text.inert(lines[number])
@@ -141,7 +141,8 @@ local function write_data(document, out)
   for i, tbl in ipairs(document.tables) do
     local profile = document.table_profiles and document.table_profiles[tbl]
     out:write(i > 1 and ",\n" or "")
-    page_tables.write(tbl, numbers[profile] and { profile = numbers[profile], nodes = profile.row_nodes } or {}, out)
+    local link = profile and numbers[profile] and { profile = numbers[profile], nodes = profile.row_nodes }
+    page_tables.write(tbl, link or {}, out)
   end
   local notes = {} -- some tables find theirs as they are read
   for i, note in ipairs(document.notes) do notes[i] = text.inert(note.message) end

@@ -176,7 +176,7 @@ local function names_after(compiled, stack)
   local names, last_folds = {}, false
   for _, given in ipairs(stack) do
     local frame = { object = "app", in_kernel = false, inlined = false }
-    maps.merge(frame, type(given) == "string" and { name = given } or given)
+    maps.merge(frame, type(given) == "table" and given or { name = given })
     frame.path = frame.path or frame.object
     frame.language = frame.language or frame.in_kernel and "kernel" or "native"
     local verdict = transform.verdict({ compiled }, frame)

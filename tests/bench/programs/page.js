@@ -1,11 +1,9 @@
 // Times the HTML page that a command prints: page.js open|click COMMAND...
-// It prints the seconds that opening took, or the slowest of many clicks, and "within" if that meets the target.
+// It prints the seconds that opening took, or the slowest of many clicks, and then the milliseconds of each.
 const { execFileSync } = require("node:child_process");
 const { mkdtempSync, openSync, rmSync } = require("node:fs");
 const { tmpdir } = require("node:os");
 const { chromium } = require("../../../build/viewers/node_modules/playwright-core");
-
-const LIMITS = { open: 2, click: 0.1 };
 
 // Runs in the page, and gives the milliseconds from each click until the page has been laid out again.
 function timeClicks() {
@@ -54,7 +52,7 @@ async function main(what, program, ...words) {
     const opened = await page.evaluate(() => performance.getEntriesByType("navigation")[0].loadEventEnd);
     const times = what === "open" ? { opened } : await page.evaluate(timeClicks);
     const seconds = Math.max(...Object.values(times)) / 1000;
-    console.log(`${seconds}\n${seconds < LIMITS[what] ? "within" : "over"} ${JSON.stringify(times)}`);
+    console.log(`${seconds}\n${JSON.stringify(times)}`);
   } finally {
     await browser.close();
     rmSync(folder, { recursive: true });

@@ -17,7 +17,7 @@ end
 local function as_rows(format, pattern)
   return {
     name = "script-as-" .. format, title = ("`script --format %s`, against its text"):format(format), against = "xperf",
-    target = 1, job = ("script --format %s -i {build.data}"):format(format), peer = "script -i {build.data}",
+    target = 1, job = ("script --format %s -i {build.data}"):format(format), peer = "script --inline -i {build.data}",
     check = samples_in("build", tallies.count(pattern),
       { job = ("script -F tid --format %s -i {build.data}"):format(format) }),
   }
@@ -33,11 +33,11 @@ local function long_export(format, weights)
   }
 end
 
-local function in_browser(what, title)
+local function in_browser(what, title, seconds)
   return {
-    name = "page-" .. what, title = title, against = false, times_itself = true,
+    name = "page-" .. what, title = title, against = false, times_itself = true, within = seconds,
     under = "node {bench}/programs/page.js " .. what, job = "report --format html -i {service.data}",
-    check = common.sums_to("echo 1", tallies.count("^within")),
+    check = common.sums_to("echo 1", tallies.count("^{")),
   }
 end
 
@@ -49,6 +49,6 @@ return {
   as_rows("json", "^{"),
   long_export("speedscope", "weights"),
   long_export("firefox", "threadCPUDelta"),
-  in_browser("open", "The page of 5 million samples and 500 threads opens, within 2 s"),
-  in_browser("click", "Its slowest click, within 100 ms"),
+  in_browser("open", "The page of 5 million samples and 500 threads opens, within 2 s", 2),
+  in_browser("click", "Its slowest click, within 100 ms", 0.1),
 }
