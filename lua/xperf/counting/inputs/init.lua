@@ -113,7 +113,8 @@ function Inputs:file_looker(wanted, scope)
     end)
   end
   -- An ordinary user cannot open this file of a process that has ended, but can go on reading it.
-  local held = sources[1].file == INCLUDES_CHILDREN and io.open(paths[1], "re" --[[@as any]]) or nil
+  ---@diagnostic disable-next-line: param-type-mismatch
+  local held = sources[1].file == INCLUDES_CHILDREN and io.open(paths[1], "re") or nil
   if held then held:setvbuf("no") end
   self.held[#self.held + 1] = held
   local stale = wanted.input.from_zero and system.status(paths[1])
