@@ -92,6 +92,9 @@ end
 return function(arguments)
   -- Scripts and wide layouts make more traces than LuaJIT's defaults hold.
   jit.opt.start("maxtrace=8000", "maxmcode=16384", "sizemcode=256", "maxside=400")
+  -- Compiling a loop or a branch costs as much as running it hundreds of times. And LuaJIT retries a branch that it
+  -- cannot compile until that has been taken 255 times, so a late first try also means few failures.
+  jit.opt.start("hotloop=200", "hotexit=200")
   -- Before July 2023, LuaJIT on arm64 pairs two accesses at negative offsets into an illegal instruction.
   if jit.arch == "arm64" then jit.opt.start("-fuse") end
   jit.off() -- compiling the loops that load a command and read its options costs more than it saves

@@ -70,10 +70,8 @@ local function headers_of(side, options)
 end
 
 ---Nearly all that a report is made of stays alive until it has been printed, unless recordings are closed in turn.
----And most of its loops are short: compiling one costs as much as hundreds of rounds of it.
 ---@param sides xperf.Side[]
-local function tune_lua(sides)
-  jit.opt.start("hotloop=200")
+local function collect_less_often(sides)
   if sides[1][1].session then collectgarbage("setpause", 400) end
 end
 
@@ -95,7 +93,7 @@ function report.of_paths(paths, given)
   if options.baseline then input.expect_several(options) end
   local sides = { prepare.side(type(paths) == "table" and paths or { paths }, options) }
   if options.header_only then return { tables = {}, preamble = headers_of(sides[1], options) } end
-  tune_lua(sides)
+  collect_less_often(sides)
   if options.stack_style then
     local export = require("xperf.export") -- few reports need it
     export.check(options)
@@ -123,7 +121,7 @@ function report.of_changes(paths, given)
     if options.times then own.time = options.times[i] or nil end
     sides[i] = prepare.side(type(path) == "table" and path or { path }, own)
   end
-  tune_lua(sides)
+  collect_less_often(sides)
   if options.stack_style then return require("xperf.export").changes(flags.sections(sides, options), options) end
   local asked = report.query(sides, options):read()
   return report.completed(asked:document(), asked)
