@@ -214,7 +214,8 @@ void xp_stand_ins_end_round(xp_stand_ins *self) {
 
 xp_sampled_share xp_stand_ins_share(const xp_stand_ins *self) {
     enum { MOST_WORDS = 8 };
-    xp_sampled_share share = {.sampled = self->sampled_period};
+    xp_sampled_share share = {.sampled = self->sampled_period,
+                              .exits = xp_tasks_exit_count(self->tasks)};
     for (size_t i = 0; self->were_refused && i < self->replaced.count; i++) {
         uint64_t reading[MOST_WORDS];
         if (read((int)self->replaced.items[i].number, reading, sizeof reading) > 0)

@@ -154,3 +154,21 @@ it("a live script's values stay the same while what it no longer holds is freed"
   assert.equal("true\t0\tfalse\n",
     must("$X script -s " .. script .. " -- sh -c 'for i in $(seq 300); do $A flip 1; done; sleep 0.1'").stdout)
 end)
+
+it("a live sum by function counts on across the freeing of what it no longer holds", function()
+  local script = support.file("sums.lua", [[
+    local script = require("xperf").script { about = "Counts faults by function, in a sum and in a hook" }
+    local summed, hooked, session = script:sum("page-faults", { keys = { "sym" } }), {}, nil
+    script:on("page-faults", { period = 1, addresses = true }, function(s)
+      local _ = s.addr_dso
+      hooked[s.sym], session = (hooked[s.sym] or 0) + 1, s.dso.session
+    end)
+    script:on_finish(function()
+      for _, row in ipairs(summed:rows()) do hooked[row.sym] = hooked[row.sym] - row.count end
+      for sym, left in pairs(hooked) do assert(left == 0, sym.name) end
+      print(require("xperf.core.engine").C.xp_session_wants_renewal(session))
+    end)
+    return script]])
+  assert.equal("false\n",
+    must("$X script -s " .. script .. " -- sh -c 'for i in $(seq 300); do $A flip 1; done; sleep 0.1'").stdout)
+end)

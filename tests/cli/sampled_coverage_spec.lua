@@ -24,6 +24,11 @@ describe("a program with a thread for each short task", function()
     assert.not_matches("was sampled", made.stderr)
   end)
 
+  it("gets a note from a flight recorder that cannot cover it, unless the rate is high enough", function()
+    assert.matches("not sampled.*add %-g", must("$X record -e cpu-clock --overwrite $S 500").stderr)
+    assert.not_matches("not sampled", must("$X record -e cpu-clock -F 20000 --overwrite $S 500").stderr)
+  end)
+
   it("is covered when xperf attaches, beside another event", function()
     support.need_root()
     assert.near(0.9, covered(must([[$S 3000 wait 2>ready & soon '[ -s ready ]'

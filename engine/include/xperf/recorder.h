@@ -47,6 +47,7 @@ typedef struct xp_stand_in {
 // event's unit.
 typedef struct xp_sampled_share {
     uint64_t sampled, counted;
+    uint64_t exits; // how many of the target's tasks ended
 } xp_sampled_share;
 
 typedef struct xp_recorder_totals {

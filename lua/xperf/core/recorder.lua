@@ -97,6 +97,7 @@ end
 ---@field dropped_programs number The execs at which the kernel took the events away.
 ---@field first_dropped string The name of one of those programs.
 ---@field sampled_share? number From 0 to 1, if the target's tasks were too short to be sampled.
+---@field count_per_exit? number Then also the event's count, divided by the tasks that ended.
 
 ---@return xperf.RecorderTotals
 function Recorder:totals()
@@ -105,6 +106,7 @@ function Recorder:totals()
   return {
     samples = tonumber(totals.samples), lost = tonumber(totals.lost), throttles = tonumber(totals.throttles),
     overflowed = totals.overflowed, sampled_share = counted > 0 and sampled / counted or nil,
+    count_per_exit = counted > 0 and counted / tonumber(totals.short_tasks.exits) or nil,
     dropped_programs = tonumber(totals.dropped.count), first_dropped = ffi.string(totals.dropped.first_name),
   }
 end

@@ -106,7 +106,8 @@ local function renew(session)
 end
 
 ---@class xperf.Session
----@field pins_ids? boolean Something in the engine keeps its ids, as declared sums do, so they must not change.
+---@field pins_ids? boolean Something in the engine keeps its ids, as open spans may, so they must not change.
+---@field release_ids? fun() Turns the ids that the engine keeps for others into Lua values.
 
 ---For between two batches.
 ---@param session xperf.Session
@@ -114,6 +115,7 @@ end
 function renewal.if_due(session)
   -- A reshaper keeps ids too.
   if session.pins_ids or session.reshaper or not C.xp_session_wants_renewal(session.handle) then return false end
+  if session.release_ids then session.release_ids() end
   renew(session)
   return true
 end

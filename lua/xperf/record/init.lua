@@ -63,7 +63,7 @@ end
 function Recording:adopt(opened)
   local first_ids, unwatched = {}, {}
   local stood_in = maps.memo(function() return {} end)
-  stand_ins.choose(self.plan, self.options)
+  stand_ins.choose(self.plan)
   for _, tid in ipairs(self.target.tids) do unwatched[tid] = true end
   for _, entry in ipairs(opened) do
     local event, id = entry.event, counter.id(entry.fd)
@@ -245,7 +245,7 @@ end
 ---@package
 function Recording:check_coverage()
   local totals = self.recorder:totals()
-  local notes = lists.append(self.check_deaths(), { stand_ins.note(self.plan, totals.sampled_share) })
+  local notes = lists.append(self.check_deaths(), { stand_ins.note(self.plan, self.options, totals) })
   -- A mapping that was lost would pass for one that never came.
   if totals.dropped_programs > 0 and not (totals.lost > 0 and totals.overflowed) then
     table.insert(notes, coverage.dropped_programs(totals.first_dropped, totals.dropped_programs))

@@ -7,6 +7,7 @@ local maps = require("xperf.maps")
 
 local stand_ins = {}
 
+local USUAL_CYCLES_A_SECOND = 3e9
 local OWN_TO_TASKS = "inherit enable_on_exec mmap mmap2 mmap_data build_id comm comm_exec task ksymbol context_switch "
   .. "cgroup"
 
@@ -18,12 +19,18 @@ local function measures_time(event)
   return is_time and event.attr.inherit and not event.group and not event.sample_read or false
 end
 
+---The kernel's overwritten rings can be neither counted nor filtered as they fill.
+---@param plan xperf.RecordPlan
+---@param options table<string, any>
+---@return boolean
+local function is_overwritten(plan, options)
+  return options.overwrite and not plan.unwinds or false
+end
+
 ---Marks the first such event. On a hybrid CPU there is one for each type of core.
 ---@param plan xperf.RecordPlan Whose counters have been opened.
----@param options table<string, any>
-function stand_ins.choose(plan, options)
-  -- The kernel's overwritten rings can be neither counted nor filtered as they fill.
-  if options.overwrite and not plan.unwinds or not plan.tracker.attr.inherit then return end
+function stand_ins.choose(plan)
+  if not plan.tracker.attr.inherit then return end
   local first
   for _, event in ipairs(plan.events) do
     if measures_time(event) then
@@ -52,17 +59,33 @@ function stand_ins.add(recording, event, cpu, id, pages)
   local capture = event.unwinds and recording.stacks.capture or nil
   -- Without BPF, whole stacks would mean copying those of every other program.
   local can_work = not event.restricted and (capture ~= nil or not event.unwinds)
+    and not is_overwritten(recording.plan, recording.options)
   recording.recorder:add_stand_in(attr_on_cpu(event),
     { cpu = cpu, id = id, pages = can_work and pages or 0, capture = capture and capture.handle })
 end
 
----@param plan xperf.RecordPlan
----@param share? number Of the event's count, that was sampled when no stand-in could be had.
+---With no count of the samples, the tasks' mean length has to tell.
+---@param event xperf.Event
+---@param count_per_exit number
 ---@return xperf.Note?
-function stand_ins.note(plan, share)
-  local event
+local function note_on_overwritten(event, count_per_exit)
+  local per_second = event.pmu == "software" and 1e9 or USUAL_CYCLES_A_SECOND
+  local period = event.attr.freq and per_second / event.attr.sample_freq or event.attr.sample_period
+  if count_per_exit >= 2 * period then return nil end
+  return { kind = "short-tasks", message = "much of the target's CPU time was not sampled, because its threads or "
+    .. "processes end before their first sample is due; with --overwrite, run xperf as root and add -g, which lets it "
+    .. "sample whole CPUs for them, or raise -F" }
+end
+
+---@param plan xperf.RecordPlan
+---@param options table<string, any>
+---@param totals xperf.RecorderTotals
+---@return xperf.Note?
+function stand_ins.note(plan, options, totals)
+  local share, event = totals.sampled_share, nil
   for _, each in ipairs(plan.events) do event = event or each.has_stand_ins and each end
   if not share or not event then return nil end
+  if is_overwritten(plan, options) then return note_on_overwritten(event, assert(totals.count_per_exit)) end
   -- A clock goes on counting in the mode that it does not sample.
   local is_partial = event.pmu == "software" and (event.attr.exclude_kernel or event.attr.exclude_user)
   if share >= (is_partial and 0.5 or 0.8) then return nil end

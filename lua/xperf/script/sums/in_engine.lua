@@ -65,7 +65,8 @@ function in_engine.start(script, view, wires)
   local self = running.new(script.declarations, events_of, view.recording.arch)
   local engine, calls = self.engine, waiting.watch(self, view, wires)
   add_places(view.session, self.values)
-  view.session.pins_ids = view.session.pins_ids or self.keeps_ids
+  view.session.pins_ids = view.session.pins_ids or self.spans_keep_ids
+  if self.keeps_ids then view.session.release_ids = function() self:collect() end end
   if script.tasks then script.tasks:mirror(engine) end
   local depths = maps.memo(function() return {} end)
   for _, program in ipairs(self.compiled.programs) do

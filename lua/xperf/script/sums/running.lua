@@ -12,6 +12,7 @@ local running = {}
 ---@field compiled xperf.CompiledSums
 ---@field values table<xperf.SumType, fun(key: any): any> What a word of a key stands for.
 ---@field keeps_ids boolean Some key is a stack or a place, known by the id that the session has given it.
+---@field spans_keep_ids boolean An open span may hold such an id too.
 ---@field in_kernel? boolean
 ---@field poll fun() Is called many times a second.
 ---@field fetch fun() Brings the engine's rows up to date.
@@ -36,15 +37,27 @@ local function plain_values(engine, arch)
   }
 end
 
----@param compiled xperf.CompiledSums
+local PLACE_OPS, START_OPS = { stack = true, place = true }, { start = true, restart = true, retime = true }
+
+---@param program {steps: xperf.SumStep[]}
+---@param ops table<string, boolean>
 ---@return boolean
-local function reads_places(compiled)
-  for _, program in ipairs(compiled.programs) do
-    for _, step in ipairs(program.steps) do
-      if step.op == "stack" or step.op == "place" then return true end
-    end
+local function has_step(program, ops)
+  for _, step in ipairs(program.steps) do
+    if ops[step.op] then return true end
   end
   return false
+end
+
+---@param compiled xperf.CompiledSums
+---@return boolean in_rows
+---@return boolean in_spans
+local function keeps_places(compiled)
+  local in_rows, in_spans = false, false
+  for _, program in ipairs(compiled.programs) do
+    if has_step(program, PLACE_OPS) then in_rows, in_spans = true, in_spans or has_step(program, START_OPS) end
+  end
+  return in_rows, in_spans
 end
 
 ---Whoever sums fills in the functions that it needs, and the values of stacks and places.
@@ -56,10 +69,11 @@ end
 function running.new(declarations, events_of, arch, chosen)
   local compiled = compile.sums(declarations, events_of, arch, chosen)
   local engine = core.new(compiled.spans, compiled.sums)
+  local keeps_ids, spans_keep_ids = keeps_places(compiled)
   local function nothing() end
   return setmetatable({
     declarations = declarations, compiled = compiled, engine = engine, values = plain_values(engine, arch),
-    keeps_ids = reads_places(compiled), poll = nothing, fetch = nothing, stop = nothing,
+    keeps_ids = keeps_ids, spans_keep_ids = spans_keep_ids, poll = nothing, fetch = nothing, stop = nothing,
     close = function() return {} end,
   }, Running)
 end
