@@ -22,10 +22,10 @@ struct xp_stack_capture {
     xp_bpf traced, on_cpus;
 };
 
-void xp_stack_capture_share(const xp_stack_capture *self, xp_bpf *bpf) {
+void xp_stack_capture_share(const xp_stack_capture *capture, xp_bpf *bpf) {
     for (size_t i = 0; i < XP_LENGTH(SHARED_MAPS); i++)
         bpf_map__reuse_fd(xp_bpf_map(bpf, SHARED_MAPS[i]),
-                          xp_bpf_map_fd(&self->sampled, SHARED_MAPS[i]));
+                          xp_bpf_map_fd(&capture->sampled, SHARED_MAPS[i]));
     xp_bpf_set(bpf, "xp_captures_stacks", &(bool){true}, sizeof(bool));
 }
 
@@ -34,8 +34,8 @@ static void skip_unless_wanted(xp_bpf *bpf, unsigned points, xp_capture_point po
         xp_bpf_skip(bpf, PROGRAMS[point]);
 }
 
-static xp_error *load_sampled(xp_stack_capture *self) {
-    xp_bpf *bpf = &self->sampled;
+static xp_error *load_sampled(xp_stack_capture *capture) {
+    xp_bpf *bpf = &capture->sampled;
     xp_error *error = xp_bpf_open(bpf, &xp_sampled_stacks_bpf);
     if (error)
         return error;
@@ -49,45 +49,46 @@ static xp_error *load_sampled(xp_stack_capture *self) {
     return xp_bpf_load(bpf, NULL);
 }
 
-xp_error *xp_stack_capture_trace(xp_stack_capture *self, unsigned points,
+xp_error *xp_stack_capture_trace(xp_stack_capture *capture, unsigned points,
                                  const xp_bpf_target *target) {
     if (!(points & ~(1 << XP_AT_SAMPLE)))
         return NULL;
-    xp_error *error = xp_bpf_open(&self->traced, &xp_traced_stacks_bpf);
+    xp_error *error = xp_bpf_open(&capture->traced, &xp_traced_stacks_bpf);
     if (error)
         return error;
-    xp_stack_capture_share(self, &self->traced);
-    skip_unless_wanted(&self->traced, points, XP_AT_TRACEPOINT);
-    skip_unless_wanted(&self->traced, points, XP_AT_PROBE);
-    return xp_bpf_load(&self->traced, target);
+    xp_stack_capture_share(capture, &capture->traced);
+    skip_unless_wanted(&capture->traced, points, XP_AT_TRACEPOINT);
+    skip_unless_wanted(&capture->traced, points, XP_AT_PROBE);
+    return xp_bpf_load(&capture->traced, target);
 }
 
-xp_error *xp_stack_capture_new(xp_stack_capture **capture) {
-    xp_stack_capture *self = xp_alloc(1, sizeof *self);
-    xp_error *error = load_sampled(self);
+xp_error *xp_stack_capture_new(xp_stack_capture **made) {
+    xp_stack_capture *capture = xp_alloc(1, sizeof *capture);
+    xp_error *error = load_sampled(capture);
     if (error)
-        xp_stack_capture_free(self);
+        xp_stack_capture_free(capture);
     else
-        *capture = self;
+        *made = capture;
     return error;
 }
 
-void xp_stack_capture_serve(xp_stack_capture *self, xp_unwinding *unwinding) {
-    xp_unwinding_send_hints(unwinding, xp_bpf_map_fd(&self->sampled, "stack_hints"));
+void xp_stack_capture_serve(xp_stack_capture *capture, xp_unwinding *unwinding) {
+    xp_unwinding_send_hints(unwinding, xp_bpf_map_fd(&capture->sampled, "stack_hints"));
     xp_runtime_set *runtimes = xp_unwinding_runtimes(unwinding);
-    runtimes->processes_fd = xp_bpf_map_fd(&self->sampled, "runtime_processes");
-    runtimes->walks_fd = xp_bpf_map_fd(&self->sampled, "frame_walks");
+    runtimes->processes_fd = xp_bpf_map_fd(&capture->sampled, "runtime_processes");
+    runtimes->walks_fd = xp_bpf_map_fd(&capture->sampled, "frame_walks");
 }
 
-void xp_stack_capture_free(xp_stack_capture *self) {
-    xp_bpf_close(&self->on_cpus);
-    xp_bpf_close(&self->traced);
-    xp_bpf_close(&self->sampled);
-    free(self);
+void xp_stack_capture_free(xp_stack_capture *capture) {
+    xp_bpf_close(&capture->on_cpus);
+    xp_bpf_close(&capture->traced);
+    xp_bpf_close(&capture->sampled);
+    free(capture);
 }
 
-xp_error *xp_stack_capture_set_ring(xp_stack_capture *self, int cpu, int fd) {
-    if (bpf_map_update_elem(xp_bpf_map_fd(&self->sampled, "stack_rings"), &cpu, &fd, BPF_ANY) != 0)
+xp_error *xp_stack_capture_set_ring(xp_stack_capture *capture, int cpu, int fd) {
+    if (bpf_map_update_elem(xp_bpf_map_fd(&capture->sampled, "stack_rings"), &cpu, &fd, BPF_ANY) !=
+        0)
         return xp_error_system(errno, "cannot send stacks to the buffer of CPU %d", cpu);
     return NULL;
 }
@@ -100,19 +101,20 @@ static xp_error *attach(const xp_bpf *bpf, const char *name, int counter) {
     return NULL;
 }
 
-xp_error *xp_stack_capture_attach(xp_stack_capture *self, xp_capture_point point, int counter) {
-    return attach(point == XP_AT_SAMPLE ? &self->sampled : &self->traced, PROGRAMS[point], counter);
+xp_error *xp_stack_capture_attach(xp_stack_capture *capture, xp_capture_point point, int counter) {
+    return attach(point == XP_AT_SAMPLE ? &capture->sampled : &capture->traced, PROGRAMS[point],
+                  counter);
 }
 
-xp_error *xp_stack_capture_attach_on_cpu(xp_stack_capture *self, const xp_bpf_target *target,
+xp_error *xp_stack_capture_attach_on_cpu(xp_stack_capture *capture, const xp_bpf_target *target,
                                          int counter) {
-    if (!self->on_cpus.object) {
-        xp_error *error = xp_bpf_open(&self->on_cpus, &xp_cpu_stacks_bpf);
+    if (!capture->on_cpus.object) {
+        xp_error *error = xp_bpf_open(&capture->on_cpus, &xp_cpu_stacks_bpf);
         if (error)
             return error;
-        xp_stack_capture_share(self, &self->on_cpus);
-        if ((error = xp_bpf_load(&self->on_cpus, target)))
+        xp_stack_capture_share(capture, &capture->on_cpus);
+        if ((error = xp_bpf_load(&capture->on_cpus, target)))
             return error;
     }
-    return attach(&self->on_cpus, "capture_on_cpu", counter);
+    return attach(&capture->on_cpus, "capture_on_cpu", counter);
 }

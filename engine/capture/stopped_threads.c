@@ -97,7 +97,7 @@ static void read_frames(xp_runtime_set *runtimes, const xp_stopped_thread *threa
     piece.walk = process.walk;
     pieces->next = new_copy(thread, XP_COPY_PIECE, sizeof piece + piece.size);
     memcpy(pieces->next->bytes, &piece, sizeof piece);
-    if (piece.size)
+    if (host.items.bytes)
         memcpy(pieces->next->bytes + sizeof piece, host.items.bytes, piece.size);
     xp_output_deinit(&host.items);
 }

@@ -38,43 +38,43 @@ static bool is_own_piece(const xp_captured_piece *piece, uint64_t sp,
 }
 
 // Returns the flags of all the pieces; 0 if they are another sample's.
-static uint32_t add_pieces(xp_sample_rewriter *self, const xp_stack_copy *copy,
+static uint32_t add_pieces(xp_sample_rewriter *rewriter, const xp_stack_copy *copy,
                            xp_unwind_input *input) {
-    uint64_t sp = xp_unwind_stack_pointer(self->unwinder, input);
+    uint64_t sp = xp_unwind_stack_pointer(rewriter->unwinder, input);
     uint32_t flags = 0;
-    self->pieces.count = 0;
+    rewriter->pieces.count = 0;
     for (unsigned index = 0; copy; copy = copy->next, index++) {
         const xp_captured_piece *piece = (const void *)copy->bytes;
         if (!is_own_piece(piece, sp, input) || piece->index != index)
             return 0;
         flags |= piece->flags;
         if (!(piece->flags & XP_PIECE_FRAMES))
-            *XP_APPEND(self->pieces) =
+            *XP_APPEND(rewriter->pieces) =
                 (xp_stack_piece){piece->address, piece->size, (const uint8_t *)(piece + 1)};
     }
-    input->pieces = self->pieces.items;
-    input->piece_count = self->pieces.count;
+    input->pieces = rewriter->pieces.items;
+    input->piece_count = rewriter->pieces.count;
     input->stack_filled = flags & XP_PIECE_TRUNCATED;
     return flags;
 }
 
 // Tells the BPF program what it need not copy next time.
-static void send_hint(xp_sample_rewriter *self, const xp_captured_piece *piece, uint32_t flags,
+static void send_hint(xp_sample_rewriter *rewriter, const xp_captured_piece *piece, uint32_t flags,
                       xp_unwound stack) {
     enum { LARGE_FRAME = 16 << 10, MARGIN = 512 };
     xp_stack_hint_key key = {piece->sp >> XP_HINT_PAGE_BITS, piece->process};
     if (flags & XP_PIECE_HINTED && stack.end != XP_STACK_WHOLE)
-        bpf_map_delete_elem(self->hints, &key);
-    bool may_gain = flags & XP_PIECE_UNSURE || self->pieces.count > 1;
+        bpf_map_delete_elem(rewriter->hints, &key);
+    bool may_gain = flags & XP_PIECE_UNSURE || rewriter->pieces.count > 1;
     if (flags & XP_PIECE_HINTED || stack.end != XP_STACK_WHOLE || !may_gain)
         return;
-    xp_stack_shape shape = xp_unwound_shape(self->unwinder, stack.count);
+    xp_stack_shape shape = xp_unwound_shape(rewriter->unwinder, stack.count);
     xp_stack_hint hint = {.top = shape.top + MARGIN};
     if (shape.largest_end - shape.largest_start > LARGE_FRAME)
         hint = (xp_stack_hint){hint.top, shape.largest_start + MARGIN, shape.largest_end - MARGIN,
                                shape.largest_end - 8, shape.largest_last_word};
     if (shape.top && (hint.guard_at || flags & XP_PIECE_UNSURE))
-        bpf_map_update_elem(self->hints, &key, &hint, BPF_ANY);
+        bpf_map_update_elem(rewriter->hints, &key, &hint, BPF_ANY);
 }
 
 // During an exec the registers are still those of a program that is gone, and the threads that the
@@ -87,7 +87,7 @@ static bool has_no_user_part(const xp_raw_sample *raw, const xp_sample *sample, 
            (!sample->user_stack_size && !xp_code_map_find(raw->code, stack.addresses[0]));
 }
 
-static xp_chain_end unwind(xp_sample_rewriter *self, const xp_raw_sample *raw,
+static xp_chain_end unwind(xp_sample_rewriter *rewriter, const xp_raw_sample *raw,
                            const xp_sample *sample, xp_unwound *stack) {
     size_t user_at = kernel_entries(sample) + 1;
     bool has_user_chain = user_at < sample->chain_count;
@@ -109,7 +109,7 @@ static xp_chain_end unwind(xp_sample_rewriter *self, const xp_raw_sample *raw,
     if (raw->copy && raw->copy->kind == XP_COPY_TWIN) {
         input.stack_filled = raw->copy->filled;
     } else if (raw->copy) {
-        flags = add_pieces(self, xp_pieces_of(raw), &input);
+        flags = add_pieces(rewriter, xp_pieces_of(raw), &input);
         lost_copy = !(flags & XP_PIECE_LAST) || flags & XP_PIECE_SKIMPED;
     }
     xp_generated_stack generated;
@@ -118,15 +118,17 @@ static xp_chain_end unwind(xp_sample_rewriter *self, const xp_raw_sample *raw,
         input.generated_rule = xp_generated_rule;
         input.generated_context = &generated;
     }
-    *stack = xp_unwind(self->unwinder, &input, 0);
-    if (flags && !lost_copy && self->hints && raw->copy->kind == XP_COPY_PIECE)
-        send_hint(self, (const void *)raw->copy->bytes, flags, *stack);
+    *stack = xp_unwind(rewriter->unwinder, &input, 0);
+    if (flags && !lost_copy && rewriter->hints && raw->copy->kind == XP_COPY_PIECE)
+        send_hint(rewriter, (const void *)raw->copy->bytes, flags, *stack);
     if (input.generated_rule) {
         if (!raw->code->has_jitdump)
-            *stack = xp_name_generated_frames(&generated, &self->mixed, self->unwinder, *stack);
+            *stack =
+                xp_name_generated_frames(&generated, &rewriter->mixed, rewriter->unwinder, *stack);
         xp_generated_stack_close(&generated);
     } else if (flags && raw->interpreted && stack->count) {
-        *stack = xp_mix_stacks(&self->mixed, self->unwinder, *stack, raw->interpreted, raw->code);
+        *stack = xp_mix_stacks(&rewriter->mixed, rewriter->unwinder, *stack, raw->interpreted,
+                               raw->code);
     }
     if (stack->end == XP_STACK_WHOLE)
         return XP_CHAIN_WHOLE;
@@ -187,12 +189,12 @@ static void name_sampled_address(const xp_raw_sample *raw, const xp_sample *samp
         memcpy(written + at, stack.addresses, sizeof *stack.addresses);
 }
 
-void xp_put_whole_sample(xp_sample_rewriter *self, const xp_raw_sample *raw, xp_output *out) {
-    if (!self->unwinder)
-        self->unwinder = xp_unwinder_new(NULL);
+void xp_put_whole_sample(xp_sample_rewriter *rewriter, const xp_raw_sample *raw, xp_output *out) {
+    if (!rewriter->unwinder)
+        rewriter->unwinder = xp_unwinder_new(NULL);
     xp_sample sample = xp_decode_sample(raw->layout, raw->record);
     xp_unwound stack = {0};
-    xp_chain_end end = sample.user_regs ? unwind(self, raw, &sample, &stack) : XP_CHAIN_WHOLE;
+    xp_chain_end end = sample.user_regs ? unwind(rewriter, raw, &sample, &stack) : XP_CHAIN_WHOLE;
 
     span user = user_state(&sample), interrupt = interrupt_registers(raw->layout, &sample);
     size_t in_kernel = kernel_entries(&sample);
@@ -204,8 +206,8 @@ void xp_put_whole_sample(xp_sample_rewriter *self, const xp_raw_sample *raw, xp_
         stack.count = limit;
         end = XP_CHAIN_TOO_DEEP;
     }
-    self->totals.stacks += stack.count > 0;
-    self->totals.ends[end] += stack.count > 0;
+    rewriter->totals.stacks += stack.count > 0;
+    rewriter->totals.ends[end] += stack.count > 0;
 
     size_t start = out->size;
     put_between(out, raw->record, sample.chain - 8);

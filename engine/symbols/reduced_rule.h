@@ -41,6 +41,7 @@ typedef struct xp_unwind_rule {
             uint32_t skips_caller : 1;     // it uses its caller's frame record as its own
             uint32_t calls_switch : 1;     // it has called a function that `skips_caller`
             uint32_t inferred : 1;         // from the instructions, for lack of tables
+            uint32_t follows_clone : 1;    // with a result of 0, this is a new thread's first code
             uint32_t is_go : 1; // so its caller has a frame record, even if it has none itself
             uint32_t is_generated : 1; // it comes from xp_unwind_input's `generated_rule`
         };

@@ -374,6 +374,12 @@ static bool is_refuted(xp_unwinder *unwinder, size_t depth, bool interrupted) {
             !rule_at(unwinder, address - 1, true));
 }
 
+static bool is_new_thread(xp_unwinder *unwinder, size_t depth) {
+    enum { RAX = 0 };
+    uint64_t result;
+    return search_register(unwinder, depth, RAX, &result) && !result;
+}
+
 static xp_stack_end walk(xp_unwinder *unwinder, uint64_t address, uint64_t sp, size_t limit,
                          size_t *count) {
     for (size_t depth = 0; depth < limit; depth++) {
@@ -384,6 +390,10 @@ static xp_stack_end walk(xp_unwinder *unwinder, uint64_t address, uint64_t sp, s
             return XP_STACK_BROKEN;
         frame *current = &unwinder->frames[depth];
         *current = (frame){.rule = rule ? rule : guessed_rule(unwinder), .sp = sp};
+        if (current->rule->follows_clone && is_new_thread(unwinder, depth)) {
+            unwinder->addresses[(*count)++] = address;
+            return XP_STACK_WHOLE;
+        }
         if (current->rule->inferred && !current->rule->outermost &&
             is_refuted(unwinder, depth, interrupted))
             current->rule = guessed_rule(unwinder);

@@ -100,9 +100,8 @@ static void classify_sp_change(const char *verb, const char *source, step *found
     } else if (is_number && (after(verb, "add ") || after(verb, "sub "))) {
         found->effect = MOVES_SP;
         found->amount = *verb == 'a' ? number : -number;
-    } else if (after(verb, "mov ") && strcmp(source, "rbp") == 0) {
-        found->effect = RESTORES_SP;
-    } else if ((rest = after(source, "[rbp")) && parse_displacement(rest, &found->amount)) {
+    } else if ((after(verb, "mov ") && strcmp(source, "rbp") == 0) ||
+               ((rest = after(source, "[rbp")) && parse_displacement(rest, &found->amount))) {
         found->effect = RESTORES_SP;
     } else if ((rest = after(source, "[rsp")) && parse_displacement(rest, &found->amount)) {
         found->effect = MOVES_SP;

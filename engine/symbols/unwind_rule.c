@@ -234,6 +234,19 @@ static bool planted_rule(xp_object *object, uint64_t offset, xp_unwind_rule *rul
     return start == address;
 }
 
+// The C libraries describe no frame just after that system call, where the new thread starts too.
+static bool follows_clone(xp_object *object, uint64_t offset) {
+    enum { LOOK_BACK = 40, SYSCALL_WITHIN = 10 };
+    static const char *const numbers[] = {"\xb8\x38", "\xb8\xb3\x01", "\xb0\x38"}; // into %eax, %al
+    const uint8_t *code = xp_dso_code(&object->dso, offset - LOOK_BACK, LOOK_BACK);
+    if (!code || !memmem(code + LOOK_BACK - SYSCALL_WITHIN, SYSCALL_WITHIN, "\x0f\x05", 2))
+        return false;
+    for (size_t i = 0; i < XP_LENGTH(numbers); i++)
+        if (memmem(code, LOOK_BACK, numbers[i], strlen(numbers[i])))
+            return true;
+    return false;
+}
+
 // An object's rules are kept by offset. Those that hold only for a caller, or only for interrupted
 // code, have one of these bits in their key.
 static const uint64_t FOR_CALLER = 1ULL << 63, FOR_INTERRUPTED = 1ULL << 62;
@@ -252,7 +265,10 @@ static bool derive_special(xp_object *object, uint64_t key, const xp_unwind_rule
         return true;
     if (is_caller && planted_rule(object, offset, rule))
         return true;
-    return !from_tables && is_x86_64 && xp_infer_unwind_rule(&object->dso, offset, is_caller, rule);
+    if (from_tables || !is_x86_64 || !xp_infer_unwind_rule(&object->dso, offset, is_caller, rule))
+        return false;
+    rule->follows_clone = !is_caller && follows_clone(object, offset);
+    return true;
 }
 
 static const xp_unwind_rule *rule_for_key(xp_object *object, uint64_t key,

@@ -168,6 +168,13 @@ describe("whole stacks with BPF", function()
     assert.is_true(#symbols.matching(samples, ";call_probed;probed$") >= 50)
   end)
 
+  it("begin with a new thread that has yet to leave the kernel", function()
+    support.need_tracepoints()
+    local samples = record(BPF, "-e raw_syscalls:sys_exit", workload() .. " threads 0 20")
+    for _, each in ipairs(samples) do assert.is_false(each.stack.cut, tostring(each.stack)) end
+    assert.is_true(#samples > 40)
+  end)
+
   it("are taken at tracepoints", function()
     support.need_tracepoints()
     local samples = record(BPF, "-e syscalls:sys_enter_clock_gettime", workload() .. " 100kb 20")

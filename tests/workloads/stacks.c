@@ -161,6 +161,16 @@ KEPT void touch_pages(void) {
         pages[i * 4096] = locals[0];
 }
 
+KEPT void *do_nothing(void *unused) {
+    return unused;
+}
+
+KEPT void start_threads(void) {
+    pthread_t thread;
+    for (long i = 0; i < amount && !pthread_create(&thread, NULL, do_nothing, NULL); i++)
+        pthread_join(thread, NULL);
+}
+
 int main(int count, char **words) {
     const char *shape = words[1];
     milliseconds = atol(words[2]);
@@ -191,6 +201,8 @@ int main(int count, char **words) {
         use_library(words[3]);
     if (!strcmp(shape, "probed"))
         call_probed();
+    if (!strcmp(shape, "threads"))
+        start_threads();
     if (!strcmp(shape, "faults"))
         touch_pages();
     return 0;

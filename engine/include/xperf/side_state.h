@@ -7,5 +7,6 @@ typedef struct xp_side_state xp_side_state;
 // The Lua module returns the function that each call runs.
 xp_side_state *xp_side_state_new(const char *home, const char *module);
 void xp_side_state_free(xp_side_state *side);
-// `side` is an xp_side_state. The function gets `request`, and is expected to catch its own errors.
-void xp_side_state_call(void *side, void *request);
+// `context` is an xp_side_state. The function gets `request`, and is expected to catch its own
+// errors.
+void xp_side_state_call(void *context, void *request);

@@ -12,7 +12,7 @@ typedef enum xp_capture_point {
     XP_AT_PROBE,
 } xp_capture_point;
 
-xp_error *xp_stack_capture_new(xp_stack_capture **capture);
+xp_error *xp_stack_capture_new(xp_stack_capture **made);
 // Loads the programs for the tracepoints and probes among `points`, which has a bit for each.
 xp_error *xp_stack_capture_trace(xp_stack_capture *capture, unsigned points,
                                  const xp_bpf_target *target);

@@ -111,6 +111,7 @@ end
 ---@param stacks? xperf.WholeStacks
 ---@return xperf.Buffers
 function buffers.map(recorder, plan, options, cpus, stacks)
+  ---@type integer?
   local typed = options.mmap_pages and typed_pages(options.mmap_pages)
   local pages = { samples = typed or default_pages(plan.events, #cpus), stacks = stack_pages(stacks, typed, #cpus) }
   -- Stack memory cannot wait in an overwritten ring, so then it is the recorder that keeps the newest samples.

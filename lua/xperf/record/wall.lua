@@ -10,6 +10,7 @@ local generic = require("xperf.event.generic")
 local maps = require("xperf.maps")
 local sampling = require("xperf.record.sampling")
 local system = require("xperf.core.system")
+local targets = require("xperf.event.target")
 local tracefs = require("xperf.core.tracefs")
 local whole_stacks = require("xperf.record.whole_stacks")
 
@@ -80,7 +81,7 @@ end
 ---@return xperf.BpfTarget
 local function followed_tasks(target, event)
   if target.kind == "cpus" then
-    local folder = event.cgroup and system.status(target.cgroup_root() .. "/" .. event.cgroup)
+    local folder = event.cgroup and system.status(targets.cgroup_root() .. "/" .. event.cgroup)
     return { cgroup_id = folder and folder.inode or nil }
   end
   local tids, inherit = {}, event.attr.inherit or false
