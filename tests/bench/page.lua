@@ -1,5 +1,6 @@
 -- Results as Markdown: the table of a run, the manual's page, and the README's rows.
 local inputs = require("bench.inputs")
+local lists = require("xperf.lists")
 local maps = require("xperf.maps")
 local results = require("bench.results")
 local support = require("support")
@@ -16,17 +17,15 @@ local RECORDINGS = {
   { "build", "A loop of `g++` and pipelines, with `-g`" },
   { "dwarf", "The same Python, with 16 KB stack dumps" },
   { "trace", "System calls and switches of `perf bench sched messaging`" },
-  { "java", "Deep recursion in Java, with `-g`" },
-  { "processes", "10,000 short processes, with `-g`" },
-  { "busy", "Faults, futexes and switches of pipe and futex benchmarks" },
-  { "system", "The whole machine's scheduler and block events, during the same" },
-  { "branches", "Made up: 16 branches in each sample" },
-  { "accesses", "Made up: loads and stores with their weights" },
 }
+-- The manual shows the rows that help a person choose. A run prints them all.
+local PAGE_ROWS = { "headline", "whole_stacks", "tracing", "added-offcpu" }
 local README_ROWS = {
   ["report-flat"] = "`report`", ["report-jit"] = "`report` with call graphs, Node.js",
-  ["report-dwarf"] = "`report` with DWARF unwinding", ["script-trace"] = "`script` text of tracepoints",
-  ["hook-samples"] = "A Lua hook, against a Python one", ["record-true"] = "`record true`",
+  ["hook-samples"] = "A Lua hook, against a Python one", ["python-cpu"] = "The profiler's CPU time for Python stacks",
+  ["added-syscalls-bpftrace"] = "Time added by timing a million system calls",
+  ["added-offcpu"] = "Time added by off-CPU stacks of 100,000 round trips",
+  ["added-allocs"] = "Time added by a heap profile",
 }
 
 local METHOD = [[
@@ -35,17 +34,16 @@ local METHOD = [[
 ## Method
 
 ```sh
-tests/bench/run --runs 5 path/to/newer/perf path/to/samply
+tests/bench/run --only %s path/to/newer/perf path/to/samply
 tests/bench/run --markdown page >docs/performance.md
 ```
 
-A ratio is the faster peer's wall time over xperf's: whole process, warm page cache, output to `/dev/null`, after
-xperf's result has been [checked](testing.md#the-benchmark). xperf's time is a median. A slow peer is timed once, so
-expect a ratio to move by a fifth between runs.
+A ratio is the fastest peer's time over xperf's, after xperf's result has been [checked](testing.md#the-benchmark).
+Times are wall times of the whole process with a warm page cache, unless a row says that it is CPU time, or time that is
+added to a workload. xperf's is a median. A slow peer is timed once, so expect a ratio to move by a fifth between runs.
 
-*Growth* is how many times as long the job takes as on a tenth of its input; over 12 is a miss. A job that no peer does
-is set against *scan*, a one-thread loop that only maps the recording and counts its samples. It loads no symbols, debug
-information or stacks, and three times its time is an aim, not a target.
+Without `--only`, the benchmark also times every other command, key, layout, format and script, and how each grows with
+its input.
 
 The machine: %s, %s cores, Linux %s, %s.
 The peers: %s.
@@ -144,7 +142,7 @@ local function perf_columns(list)
       return rival and duration(rival)
     end }
   end
-  return require("xperf.lists").append(columns, { RATIO, TARGET, GROWTH, MEMORY })
+  return lists.append(columns, { RATIO, TARGET, GROWTH, MEMORY })
 end
 
 local function without_empty(columns, list)
@@ -162,12 +160,6 @@ local function section_tables(list)
   return table.concat(parts, "\n")
 end
 
-local function corpus_summary(list)
-  table.sort(list, function(a, b) return a.ratio < b.ratio end)
-  return ("In %d runs of `report` and `script` on public recordings, the ratio is at least %s, and %s at the median.\n")
-    :format(#list, times(list[1].ratio), times(list[math.ceil(#list / 2)].ratio))
-end
-
 local function recordings()
   local function path_of(entry) return ("%s/%s.data"):format(inputs.folder(), entry[1]) end
   local made = chosen(RECORDINGS, function(entry) return system.status(path_of(entry)) end)
@@ -183,38 +175,41 @@ end
 
 local function method(list)
   local function said(command) return support.must(command).stdout:match("[^\n]*") end
-  return METHOD:format(said("LC_ALL=C lscpu | sed -n 's/^Model name: *//p'"), said("nproc"),
+  return METHOD:format(table.concat(PAGE_ROWS, ","), said("LC_ALL=C lscpu | sed -n 's/^Model name: *//p'"),
+    said("nproc"),
     said("uname -r"):match("%d+%.%d+"), said(". /etc/os-release && echo $PRETTY_NAME"),
     table.concat(peer_names(list, " "), ", "))
 end
 
-local function misses(list)
-  local missed = chosen(list, function(result) return result.misses[1] end)
-  local what = { "What misses", function(r) return table.concat(r.misses, ", ") end, left = true }
-  if not missed[1] then return "## Misses\n\nEvery row meets its targets.\n" end
-  return "## Misses\n\n" .. table_of(without_empty({ JOB, what, RATIO, TARGET, GROWTH }, missed), missed)
-end
-
 function page.page(list)
-  local parts, measured = { method(list), recordings() }, chosen(list, function(result) return result.seconds end)
+  local shown = lists.set(PAGE_ROWS)
+  local measured = chosen(list, function(result)
+    return result.seconds and (shown[result.row.section.name] or shown[result.row.name])
+  end)
+  local parts = { method(measured), recordings() }
   for i, result in ipairs(measured) do
     local section = result.row.section
     if i == 1 or section ~= measured[i - 1].row.section then
       local own = chosen(measured, function(other) return other.row.section == section end)
       parts[#parts + 1] = ("## %s\n\n%s%s"):format(section.title, section.about and section.about .. "\n\n" or "",
-        section.name == "corpus" and corpus_summary(own) or section_tables(own))
+        section_tables(own))
     end
   end
-  parts[#parts + 1] = misses(list)
   return table.concat(parts, "\n")
+end
+
+local function fastest_rival(result)
+  local fastest
+  for _, rival in ipairs(result.rivals) do
+    if rival.seconds and (not fastest or rival.seconds < fastest.seconds) then fastest = rival end
+  end
+  return ("%s: %s"):format(fastest.name, duration(fastest))
 end
 
 function page.readme(list)
   return table_of({
     { "Job", function(r) return README_ROWS[r.row.name] end, left = true }, TIME,
-    { "The faster of " .. table.concat(peer_names(list, "^perf"), " and "),
-      function(r) return duration({ seconds = r.ratio * r.seconds }) end },
-    RATIO,
+    { "The fastest peer", fastest_rival, left = true }, RATIO,
   }, chosen(list, function(result) return README_ROWS[result.row.name] and result.ratio end))
 end
 
