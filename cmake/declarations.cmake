@@ -1,4 +1,4 @@
-# Writes the public headers as two C strings for ffi.cdef, each after the headers it includes.
+# Writes the public headers as three C strings for ffi.cdef, each after the headers it includes.
 cmake_minimum_required(VERSION 3.18)
 
 function(append_header name)
@@ -20,6 +20,12 @@ endfunction()
 # What lua/xperf/core/basics.lua declares.
 file(WRITE ${OUTPUT} "const char xp_basic_declarations[] =\n")
 foreach(name cell_text counter counts data_source destination file signals table text tsc workload)
+  append_header(xperf/${name}.h)
+endforeach()
+
+# What lua/xperf/core/reading.lua adds.
+file(APPEND ${OUTPUT} ";\nconst char xp_reading_declarations[] =\n")
+foreach(name collector columns compat graph json losses printer render renewal sample_rows)
   append_header(xperf/${name}.h)
 endforeach()
 

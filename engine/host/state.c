@@ -9,7 +9,7 @@
 #include "host/heap.h"
 #include "host/yaml.h"
 
-extern const char xp_basic_declarations[], xp_other_declarations[];
+extern const char xp_basic_declarations[], xp_reading_declarations[], xp_other_declarations[];
 int luaopen_lpeg(lua_State *state);
 
 // Relative entries would load code from the current directory.
@@ -68,6 +68,7 @@ lua_State *xp_lua_new(const char *home) {
     set_string(state, "home", home);
     set_string(state, "version", XP_VERSION);
     set_string(state, "basic_declarations", xp_basic_declarations);
+    set_string(state, "reading_declarations", xp_reading_declarations);
     set_string(state, "other_declarations", xp_other_declarations);
     static const luaL_Reg functions[] = {{"yaml_events", xp_lua_yaml_events},
                                          {"heap_inherited", xp_lua_heap_inherited},

@@ -1,4 +1,4 @@
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 
 ---Whether a branch's flags, as a number, have one of the `xp_branch_flags` set.
 ---@param bits number

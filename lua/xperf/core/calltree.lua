@@ -1,5 +1,5 @@
 ---Stacks merged by their common beginnings. Callers number the frames and the roots.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local C = engine.C
 

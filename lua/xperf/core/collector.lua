@@ -1,5 +1,5 @@
 ---Counts a session's samples into hists by raw facts.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local hist = require("xperf.core.hist")
 local C = engine.C

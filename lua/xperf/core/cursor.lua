@@ -1,6 +1,6 @@
 ---Reads untrusted bytes in order, as the engine's cursor does: past the end come zeros and `overrun`.
 local bit = require("bit")
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 
 ---@class xperf.Cursor

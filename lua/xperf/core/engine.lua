@@ -1,5 +1,5 @@
 ---All of the engine's C functions. Only files in this folder use the FFI.
-local engine = require("xperf.core.basics")
+local engine = require("xperf.core.reading")
 
 require("ffi").cdef(require("xperf.host").other_declarations)
 

@@ -1,5 +1,5 @@
 ---One row's call graph, as the engine draws it from a call tree. The tree's next graph takes its place.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local text = require("xperf.core.text")
 local C = engine.C

@@ -1,6 +1,6 @@
 ---Rows sorted into groups with equal keys, and what the engine does with those: it combines each group's values,
 ---gathers or limits its rows, and pairs the rows of two tables.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local stats = require("xperf.core.stats")
 local vector = require("xperf.core.vector")

@@ -1,6 +1,6 @@
 ---The engine's hist: rows of 64-bit keys and combining fields. Rows and keys count from 0; field 0 is
 ---the number of things added.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local exact = require("xperf.core.exact")
 local ffi = require("ffi")
 local C = engine.C

@@ -1,7 +1,7 @@
 ---The entries of a JSON file: the objects in its list, or in the lists among its values.
 ---The engine outlines the file, which takes a third of the time of decoding it all: 3 ms in place of 9 for Granite
 ---Rapids' events and metrics, in a command that otherwise takes about 6.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local C = engine.C
 

@@ -1,5 +1,5 @@
 ---Sorts rows in the engine, by one vector after another.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local vector = require("xperf.core.vector")
 local C = engine.C

@@ -1,5 +1,5 @@
 ---Numbers and text as perf.data holds them, in this machine's byte order.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 
 local pack = {}

@@ -1,5 +1,5 @@
 ---Writes a session's records as `perf script` does, or its samples as rows of CSV or JSON.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local lists = require("xperf.lists")
 local next_batch = require("xperf.core.reshaper").next_batch

@@ -1,6 +1,6 @@
 ---Walks the records that a recorder added to the kernel's, for code that parses them itself.
 local cursor = require("xperf.core.cursor")
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local C = engine.C
 
 local HEADER_SIZE = 8

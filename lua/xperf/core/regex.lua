@@ -1,5 +1,5 @@
 ---POSIX extended regular expressions, for the options where perf takes them.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local C = engine.C
 

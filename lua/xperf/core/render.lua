@@ -1,5 +1,5 @@
 ---Prints vectors in the engine. A field is a vector with the way in which its cells are written.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local text = require("xperf.core.text")
 local C = engine.C

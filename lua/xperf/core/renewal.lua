@@ -1,6 +1,6 @@
 ---Keeps a live session level. Now and then the values that a script no longer holds are forgotten, along with what the
 ---engine keeps for them. The others stay the same Lua values, under new ids. See renewal.h.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local C = engine.C
 
 local renewal = {}

@@ -1,5 +1,5 @@
 ---Binds the engine's reshaping of one session's stacks. The caller gives the policy, as a function of one frame.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local hist = require("xperf.core.hist")
 local C = engine.C

@@ -1,7 +1,7 @@
 ---The samples that hooks see. Each is a checked handle: it holds the number of its turn and no pointer, so
 ---using it after its turn raises. The JIT removes the allocation.
 local bit = require("bit")
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local exact = require("xperf.core.exact")
 local fail = require("xperf.fail")
 local ffi = require("ffi")

@@ -1,5 +1,5 @@
 ---Hands out one session's rows as samples, one at a time.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local guard = require("xperf.core.jit_guard")
 local next_batch = require("xperf.core.reshaper").next_batch

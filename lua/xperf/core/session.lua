@@ -1,6 +1,6 @@
 ---One pass over a recording.
 local bit = require("bit")
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local exact = require("xperf.core.exact")
 local fail = require("xperf.fail")
 local ffi = require("ffi")

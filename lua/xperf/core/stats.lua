@@ -1,5 +1,5 @@
 ---Running statistics with a distribution: `xperf.stats`.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local exact = require("xperf.core.exact")
 local ffi = require("ffi")
 local C = engine.C

@@ -1,5 +1,5 @@
 ---Names of system calls and of error numbers, which depend on the recording's architecture.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local fail = require("xperf.fail")
 local ffi = require("ffi")
 local maps = require("xperf.maps")

@@ -1,6 +1,6 @@
 ---The whole screen and the keyboard, through ncurses, which only the browser pays to load.
 local descriptor = require("xperf.core.descriptor")
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local ffi = require("ffi")
 local system = require("xperf.core.system")
 local C = engine.C

@@ -1,5 +1,5 @@
 ---This kernel's tracepoints, from tracefs. A name is "system:event".
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local fail = require("xperf.fail")
 local lists = require("xperf.lists")
 local pack = require("xperf.core.pack")

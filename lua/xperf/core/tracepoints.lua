@@ -1,6 +1,6 @@
 ---Tracepoint formats, and the values of their fields in a sample's raw payload.
 local bit = require("bit")
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local exact = require("xperf.core.exact")
 local ffi = require("ffi")
 local C = engine.C

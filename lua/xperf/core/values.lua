@@ -1,6 +1,6 @@
 ---A session's names, objects, symbols, frames, stacks and threads as Lua values. There is one value
 ---for each, so they are safe to keep and to use as table keys.
-local engine = require("xperf.core.engine")
+local engine = require("xperf.core.reading")
 local exact = require("xperf.core.exact")
 local ffi = require("ffi")
 local maps = require("xperf.maps")
