@@ -14,6 +14,9 @@
 enum {
     WORD = 8,
     LARGEST_SMALL = 2048,
+    // Ordinary pages follow the first huge one, for a command that needs only a little more.
+    // Clearing a second huge page would add a twentieth to `stat true`.
+    FIRST_PAGE = XP_HUGE_PAGE + (512 << 10),
     FIRST_COLLECTION_KIB = 4096,
     LARGE_START_KIB = 131072,
     ADDRESS_BITS = 47
@@ -29,19 +32,20 @@ typedef struct heap {
 } heap;
 
 // LuaJIT's values hold 47 bits of an address, and arm64 hands out 48 unless asked for a place.
-static char *new_page(char **below) {
-    *below -= 2L * XP_HUGE_PAGE;
-    char *room = mmap(*below, 2UL * XP_HUGE_PAGE, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+static char *new_page(char **below, size_t size) {
+    size_t room_size = size + XP_HUGE_PAGE;
+    *below -= room_size;
+    char *room =
+        mmap(*below, room_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)
         return NULL;
-    if ((uintptr_t)(room + 2L * XP_HUGE_PAGE) >> ADDRESS_BITS) {
-        munmap(room, 2UL * XP_HUGE_PAGE);
+    if ((uintptr_t)(room + room_size) >> ADDRESS_BITS) {
+        munmap(room, room_size);
         return NULL;
     }
     char *page = room + XP_HUGE_PAGE - (uintptr_t)room % XP_HUGE_PAGE;
     munmap(room, page - room);
-    munmap(page + XP_HUGE_PAGE, room + XP_HUGE_PAGE - page);
+    munmap(page + size, room + XP_HUGE_PAGE - page);
     madvise(page, XP_HUGE_PAGE, MADV_HUGEPAGE);
     return page;
 }
@@ -52,7 +56,7 @@ static size_t words_of(size_t size) {
 
 // Start-up's large blocks lie there too, and are never used again.
 static bool in_first_page(const heap *self, const void *block) {
-    return (uintptr_t)block - (uintptr_t)self < XP_HUGE_PAGE;
+    return (uintptr_t)block - (uintptr_t)self < FIRST_PAGE;
 }
 
 static void *carve(heap *self, size_t size) {
@@ -72,7 +76,7 @@ static void *take(heap *self, size_t size) {
         return block;
     }
     if (!fits) {
-        char *page = new_page(&self->below);
+        char *page = new_page(&self->below, XP_HUGE_PAGE);
         if (!page)
             return self->usual(self->usual_context, NULL, 0, words_of(size) * WORD);
         *(char **)page = self->later_pages;
@@ -117,12 +121,12 @@ static void delay_collection(lua_State *state, int kibibytes) {
 void xp_lua_prepare_heap(lua_State *state) {
     delay_collection(state, FIRST_COLLECTION_KIB);
     char *below = (char *)state - 8L * XP_HUGE_PAGE;
-    heap *self = (heap *)new_page(&below);
+    heap *self = (heap *)new_page(&below, FIRST_PAGE);
     if (!self)
         return;
     self->below = below;
     self->next = (char *)(self + 1);
-    self->end = (char *)self + XP_HUGE_PAGE;
+    self->end = (char *)self + FIRST_PAGE;
     self->usual = lua_getallocf(state, &self->usual_context);
     lua_setallocf(state, allocate, self);
 }
@@ -137,7 +141,7 @@ int xp_lua_heap_inherited(lua_State *state) {
     if (lua_getallocf(state, &first) != allocate)
         return 0;
     int advice = lua_toboolean(state, 1) ? MADV_DOFORK : MADV_DONTFORK;
-    madvise(first, XP_HUGE_PAGE, advice);
+    madvise(first, FIRST_PAGE, advice);
     for (char *page = ((heap *)first)->later_pages; page; page = *(char **)page)
         madvise(page, XP_HUGE_PAGE, advice);
     return 0;
