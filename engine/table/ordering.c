@@ -16,15 +16,17 @@ typedef struct entry {
 } entry;
 
 struct xp_ordering {
-    uint32_t count;
+    uint32_t count; // of the rows that may still be among the wanted ones
+    uint32_t wanted;
     entry *entries;
     const xp_column *column; // of the refinement under way, as is the direction
     bool descending;
 };
 
-xp_ordering *xp_ordering_new(uint32_t count) {
+xp_ordering *xp_ordering_new(uint32_t count, uint32_t wanted) {
     xp_ordering *ordering = xp_alloc(1, sizeof *ordering);
     ordering->count = count;
+    ordering->wanted = wanted;
     ordering->entries = xp_alloc_table((count + 1ULL) * sizeof(entry));
     for (uint32_t row = 0; row < count; row++)
         ordering->entries[row] = (entry){.row = row, .ties_previous = row > 0};
@@ -160,6 +162,9 @@ bool xp_ordering_refine(xp_ordering *ordering, const xp_column *column, bool des
     ordering->column = column;
     ordering->descending = descending;
     split_ties(ordering, ordering->entries, ordering->count, 0);
+    ordering->count = ordering->wanted;
+    while (ordering->entries[ordering->count].ties_previous)
+        ordering->count++;
     for (uint32_t i = 1; i < ordering->count; i++)
         if (ordering->entries[i].ties_previous)
             return true;
@@ -168,7 +173,7 @@ bool xp_ordering_refine(xp_ordering *ordering, const xp_column *column, bool des
 
 uint32_t xp_ordering_ties(const xp_ordering *ordering, uint32_t *rows) {
     uint32_t count = 0;
-    // There is one more entry than there are rows, and it ties with nothing.
+    // There is always an entry after the last, and it ties with nothing.
     for (uint32_t i = 0; i < ordering->count; i++)
         if (ordering->entries[i].ties_previous || ordering->entries[i + 1].ties_previous)
             rows[count++] = ordering->entries[i].row + 1;
@@ -176,6 +181,6 @@ uint32_t xp_ordering_ties(const xp_ordering *ordering, uint32_t *rows) {
 }
 
 void xp_ordering_rows(const xp_ordering *ordering, uint32_t *rows) {
-    for (uint32_t i = 0; i < ordering->count; i++)
+    for (uint32_t i = 0; i < ordering->wanted; i++)
         rows[i] = ordering->entries[i].row + 1;
 }

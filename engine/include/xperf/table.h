@@ -107,7 +107,8 @@ uint64_t xp_grouping_join(const xp_grouping *grouping, uint32_t left_count, xp_j
 // columns before it left tied, and rows that stay tied keep their order.
 typedef struct xp_ordering xp_ordering;
 
-xp_ordering *xp_ordering_new(uint32_t count);
+// Only the first `wanted` rows, at most `count`, are put in order and given.
+xp_ordering *xp_ordering_new(uint32_t count, uint32_t wanted);
 void xp_ordering_free(xp_ordering *ordering);
 // Numbers come before text, unless descending, and missing values come last either way. Returns
 // whether any rows are still tied.

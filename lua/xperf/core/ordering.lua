@@ -27,14 +27,15 @@ end
 ---Numbers come before text, and missing values last in either direction. Rows that tie keep their order.
 ---@param count integer
 ---@param steps xperf.SortStep[]
+---@param wanted integer How many of the first rows; at most `count`.
 ---@return any positions As from `vector.positions`.
-return function(count, steps)
-  local ordering, current = ffi.gc(C.xp_ordering_new(count), C.xp_ordering_free), {}
+return function(count, steps, wanted)
+  local ordering, current = ffi.gc(C.xp_ordering_new(count, wanted), C.xp_ordering_free), {}
   for _, step in ipairs(count > 1 and steps or {}) do
     current.values = step.vector or values_of_ties(ordering, count, step.value_at) -- alive while the engine reads it
     if not C.xp_ordering_refine(ordering, current.values:handle(true), step.descending or false) then break end
   end
-  local positions = vector.positions(count)
+  local positions = vector.positions(wanted)
   C.xp_ordering_rows(ordering, positions)
   C.xp_ordering_free(ffi.gc(ordering, nil))
   return positions

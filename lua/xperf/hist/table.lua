@@ -61,8 +61,7 @@ end
 local function ordered(source, made, options)
   local orders = { options.order_by or "-" .. (source.fields[1] and source.fields[1].name or "count") } ---@type any
   for i, name in ipairs(source.keys) do orders[i + 1] = "+" .. name end
-  made = made:sort(orders)
-  return options.limit and made:limit(options.limit) or made
+  return made:first(orders, options.limit)
 end
 
 ---@param source xperf.Hist
@@ -146,8 +145,8 @@ end
 ---@param options xperf.HistOptions
 ---@return xperf.Table
 function hist_table.of(source, options)
-  local all = ordered(source, counted(source), { order_by = options.order_by })
-  local made = options.limit and all:limit(options.limit) or all
+  local all, order_by = counted(source), options.order_by
+  local made = ordered(source, all, options)
   local shown, stacks, distributions, has_count = {}, {}, {}, has_name(source, "count")
   for i, name in ipairs(source.keys) do
     shown[i] = name
@@ -173,7 +172,8 @@ function hist_table.of(source, options)
   made.detail = #stacks + #distributions > 0 and detail_writer(stacks, distributions) or nil
   made.profile = stacks[1] and function(printed, style)
     local profile_of = require("xperf.export.hist_profile") -- only the formats that hold stacks need it
-    return profile_of(stack_rows(source, all), style, printed.title or printed.name, reading.rows_of_objects(printed))
+    local rows = stack_rows(source, ordered(source, all, { order_by = order_by }))
+    return profile_of(rows, style, printed.title or printed.name, reading.rows_of_objects(printed))
   end
   return made
 end

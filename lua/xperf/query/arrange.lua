@@ -90,6 +90,7 @@ end
 ---@return xperf.Table
 function arrange.ordered(section, made, orderings, table_count)
   local per_table = table_count > 1 and not rows.spans_events(section) and TABLE or nil
+  if not per_table and not section:is_nested() then return made:first(orderings, section.spec.limit) end
   local sorted = made:sort(lists.append({ per_table }, orderings))
   if section:is_nested() then return nested(section, sorted, table_count) end
   return section.spec.limit and sorted:limit(section.spec.limit, per_table) or sorted

@@ -260,14 +260,30 @@ function Table:filter(condition)
   return kept
 end
 
+---@param count any
+local function check_limit(count)
+  if type(count) ~= "number" or count < 0 or count % 1 ~= 0 and count ~= math.huge then
+    error(("limit needs a whole number, 0 or more, not %s"):format(tostring(count)), 0)
+  end
+end
+
+---Internal. As `sort` and then `limit`, but ties among the rows that are left out take no time.
+---@param orders any[]
+---@param limit? integer
+---@return xperf.Table
+function Table:first(orders, limit)
+  if limit then check_limit(limit) end
+  local count = math.min(limit or self.count, self.count)
+  return self:pick(require("xperf.core.ordering")(self.count, compute.sort_steps(self, orders), count), count)
+end
+
 ---Sorts by columns, with `-` before a name for the largest first. Later names decide ties, rows that still tie keep
 ---their order, and missing values come last. A function of the row may stand for a name.
 ---@param ... string|table|fun(row: table): any Or one list of them.
 ---@return xperf.Table
 function Table:sort(...)
   local first = ...
-  local steps = compute.sort_steps(self, type(first) == "table" and (first[1] or not next(first)) and first or { ... })
-  return self:pick(require("xperf.core.ordering")(self.count, steps), self.count)
+  return self:first(type(first) == "table" and (first[1] or not next(first)) and first or { ... })
 end
 
 ---Keeps the first rows: of the table, or of each set of rows that agree in some columns.
@@ -275,9 +291,7 @@ end
 ---@param per? string|string[]
 ---@return xperf.Table
 function Table:limit(count, per)
-  if type(count) ~= "number" or count < 0 or count % 1 ~= 0 and count ~= math.huge then
-    error(("limit needs a whole number, 0 or more, not %s"):format(tostring(count)), 0)
-  end
+  check_limit(count)
   return self:pick(grouping.new(vectors_named(self, per), self.count):limit(count))
 end
 
