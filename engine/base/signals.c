@@ -13,7 +13,6 @@ static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGX
 static const int idle_signals[] = {SIGUSR1, SIGUSR2, SIGIO, SIGVTALRM, SIGPROF, SIGSTKFLT};
 
 // One bit per signal, and 32 places higher one for its second arrival.
-// The engine's only mutable global.
 static _Atomic uint64_t arrived;
 
 static uint64_t bit_of(int number) {

@@ -11,7 +11,7 @@
 
 enum { SWEEP_MS = 2000 };
 // After a process has started, more are likely to. So for a while it scouts often, and then less
-// often.
+// often. It keeps that up for as long as a command's tasks are followed.
 enum { ALERT_MS = 100, ALERT_SCOUT_MS = 2, WATCHFUL_MS = 3000, WATCHFUL_SCOUT_MS = 10 };
 enum { POLL_REQUEST, POLL_DECISIVE, POLL_WATCHED, POLL_STACKS, POLL_RINGS };
 
@@ -116,6 +116,7 @@ void xp_recorder_follow(xp_recorder *recorder, int tid) {
     xp_tasks_start(recorder->tasks, (xp_tasks_options){.follows_forks = tracker->inherited,
                                                        .sample_type = tracker->sample_type});
     xp_tasks_add(recorder->tasks, tid, tid, NULL, false);
+    recorder->follows_tasks = true;
 }
 
 int *xp_recorder_followed(const xp_recorder *recorder, size_t *count) {
@@ -155,7 +156,9 @@ static int wait_until(xp_recorder *recorder, uint64_t deadline) {
         deadline = recorder->enable_at_ms;
     uint64_t quiet_ms = now - recorder->last_start_ms;
     uint64_t scout_at = now + (quiet_ms < ALERT_MS ? ALERT_SCOUT_MS : WATCHFUL_SCOUT_MS);
-    if (recorder->last_start_ms && quiet_ms < WATCHFUL_MS && scout_at < deadline)
+    bool is_watchful =
+        quiet_ms < WATCHFUL_MS || (recorder->follows_tasks && recorder->decisive_fd >= 0);
+    if (recorder->last_start_ms && is_watchful && scout_at < deadline)
         deadline = scout_at;
     // All have to fire, so it is enough to wait for one at a time.
     struct pollfd *polled = recorder->polled;

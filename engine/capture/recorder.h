@@ -57,7 +57,8 @@ struct xp_recorder {
     struct pollfd *polled;
     uint64_t sample_times[2], enable_at_ms;
     uint64_t last_start_ms; // when it last saw a process start, if it holds files
-    uint64_t announced;     // lost records that were reported ahead of the kernel
+    bool follows_tasks;
+    uint64_t announced; // lost records that were reported ahead of the kernel
     xp_recorder_totals totals;
     xp_error *error;
 };

@@ -95,6 +95,7 @@ it("script refuses flags that would do nothing", function()
     ["-l -i x.data"] = "%-%-input does nothing with %-%-list", ["-g --comms db"] = "%-%-comms does nothing with",
     ["-s syscalls -F 99 -- true"] = "%-F would change nothing", ["-s faults --count 9 -- true"] = "%-%-count would",
     ["-s shortlived --stacks -- true"] = "%-%-stacks is for samples",
+    ["-s syscalls --call-graph fp -- true"] = "sums use no stacks",
     ["-s faults -e cs -- true"] = "no hook for %-e cs", ["-s shortlived -a --no-inherit -- true"] = "%-%-no%-inherit",
   }) do
     local result = support.run(support.quote(support.program) .. " script " .. flags)

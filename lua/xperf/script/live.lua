@@ -98,6 +98,19 @@ local function check_sampling(events, options)
   if not applies then fail("%s would change nothing: the script needs its events as it asks for them", rate) end
 end
 
+---A hook may read any sample's stack, but a sum says whether it does.
+---@param script xperf.Script
+---@param options table<string, any>
+local function refuse_idle_stacks(script, options)
+  local flag = options.call_graph and "--call-graph" or options.stacks and "--stacks"
+  if not flag or not script.declarations or script.hooks.read[1] then return end
+  for _, hook in ipairs(script.hooks.sample) do
+    if not hook.summed or hook.needs.stacks then return end
+  end
+  if require("xperf.stacks.shape").of(options) then return end
+  fail("%s would change nothing: the script's sums use no stacks", flag)
+end
+
 ---What the kernel sums need not be recorded. Its stacks still need the kernel's own mappings.
 ---@param script xperf.Script
 ---@param options table<string, any>
@@ -153,6 +166,7 @@ return function(script, options, words, everywhere, run)
   settings.data, settings.switch_events = wants.addresses or nil, wants.switches or nil
   refuse_unhooked(script, settings.events, options.event or {})
   check_sampling(settings.events, options)
+  refuse_idle_stacks(script, options)
   if everywhere then
     require("xperf.event.target").chosen_cpus(options.cpu)
     settings.cpu, settings.sample_cpu = nil, true
