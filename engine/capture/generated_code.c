@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sys/uio.h>
 
+#include "capture/unwinding.h"
+
 enum { MOST_ANSWERS = 1 << 16 };
 
 typedef struct answer {
@@ -58,6 +60,15 @@ long xp_read_process(int32_t pid, uint64_t address, void *into, size_t size) {
     return got < 0 ? -errno : got;
 }
 
+bool xp_write_process_byte(int32_t pid, uint64_t address, uint8_t byte) {
+    struct iovec here = {&byte, 1}, there = {(void *)address, 1};
+    return process_vm_writev(pid, &here, 1, &there, 1, 0) == 1;
+}
+
+void xp_unwinding_allow_tuning(xp_unwinding *unwinding) {
+    xp_unwinding_runtimes(unwinding)->may_tune = true;
+}
+
 // A process that has ended cannot be read. What was known of it still serves for its last samples,
 // unless it was in the habit of changing its code.
 static bool pins_hold(xp_generating_process *process, const answer *known, uint64_t round) {
@@ -102,6 +113,7 @@ static answer *ask(xp_generated_stack *stack, xp_code_question *question) {
     question->process = process->serial;
     question->base = process->base;
     question->round = code->round;
+    question->may_tune = code->runtimes->may_tune;
     xp_runtime_request request = {.number = process->description->number, .code = question};
     xp_runtime_set_ask(code->runtimes, &request);
 

@@ -53,6 +53,7 @@ typedef struct xp_runtime_set {
     xp_interner notes;
     xp_map generating; // by pid
     uint64_t last_serial;
+    bool may_tune;
 
     pthread_mutex_t processes_lock;
     xp_map processes; // by a hash of the key

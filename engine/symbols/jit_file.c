@@ -93,8 +93,8 @@ static void read_jit_file(xp_object *object, bool may_grow) {
         close(fd);
     } else if (!object->jit_read) {
         xp_object_complain(object,
-                           "there is no %s; have the JIT write one (node --perf-basic-prof, java "
-                           "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, python -X perf)",
+                           "there is no %s; record with -g, which names Java and, with sudo, Node; "
+                           "or have the JIT write one, as node --perf-basic-prof does",
                            object->dso.identity.path);
     }
 }

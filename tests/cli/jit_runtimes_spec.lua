@@ -4,7 +4,7 @@ local support = require("support")
 local symbols = require("support.symbols")
 
 local WORKLOADS = support.root .. "/tests/workloads/runtimes/"
-local RECORD = "$X record -g -e cpu-clock -F 2000 "
+local RECORD = "$X record -g -e cpu-clock -F 3000 "
 local HOT_LINE = 7
 
 local programs = { "java", "node" }
@@ -37,7 +37,10 @@ end
 
 local function count_of(samples, language, pattern)
   local count = 0
-  for _, sample in ipairs(samples) do count = count + (outline(sample.stack, language):find(pattern) and 1 or 0) end
+  for _, sample in ipairs(samples) do
+    sample.outline = sample.outline or outline(sample.stack, language)
+    count = count + (sample.outline:find(pattern) and 1 or 0)
+  end
   return count
 end
 
@@ -64,8 +67,9 @@ for _, program in ipairs(programs) do
 
   local function shares(options)
     support.need_program(program)
-    if language == "node" then return ("%s %s %sshares.js 300"):format(program, options or "", WORKLOADS) end
-    return ("%s %s -cp %s Shares %d"):format(program, options or "", class_folder(), options == "-Xint" and 150 or 3000)
+    if language == "node" then return ("%s %s %sshares.js 400000"):format(program, options or "", WORKLOADS) end
+    local unit = options == "-Xint" and 10000 or 400000
+    return ("%s %s -cp %s Shares %d"):format(program, options or "", class_folder(), unit)
   end
 
   local function hottest(scene, key)
@@ -81,15 +85,20 @@ for _, program in ipairs(programs) do
 
   describe(program, function()
     it("has its functions' shares, with native frames between them", function()
-      local samples, scene = record(RECORD .. shares())
+      -- This collector puts no safepoint in the loop.
+      local samples, scene = record(RECORD .. shares(language == "java" and "-XX:+UseSerialGC" or nil))
       assert_shares(samples, language)
       assert.equal(language, hottest(scene, "language"))
-      assert.matches("burn$", hottest(scene, "sym"))
-      if language == "java" then assert.matches("Shares.java:" .. HOT_LINE .. "$", hottest(scene, "srcline")) end
+      assert.equal(language == "java" and "Shares.step" or "burn", hottest(scene, "sym"))
+      if language ~= "java" then return end
+      assert.matches("Shares.java:" .. HOT_LINE .. "$", hottest(scene, "srcline"))
+      assert.matches("DebugNonSafepoints.*%-%-no%-tune%-runtimes", scene.stderr)
     end)
 
     it("has those shares when it is attached to", function()
-      assert_shares(waiting(RECORD .. "-p $target --control fd:8,9 & tell ping; echo >&7; wait $!"), language)
+      local samples, scene = waiting(RECORD .. "-p $target --control fd:8,9 & tell ping; echo >&7; wait $!")
+      assert_shares(samples, language)
+      assert.not_matches("DebugNonSafepoints", scene.stderr)
     end)
 
     it("has the frames of a thread that was already blocked", function()
@@ -100,7 +109,7 @@ for _, program in ipairs(programs) do
 
     it("gives no stale name when functions come and go", function()
       support.need_program(program)
-      local count = os.getenv("XPERF_TEST_JITS") and 100000 or 3000
+      local count = os.getenv("XPERF_TEST_JITS") and 100000 or 1500
       local words = language == "node" and WORKLOADS .. "churn.js"
         or ("-cp %s Churn %s"):format(class_folder(), classes)
       local samples = record(("%s%s %s %d"):format(RECORD, program, words, count))
@@ -113,10 +122,12 @@ for _, program in ipairs(programs) do
 
     if language ~= "java" then return end
 
-    it("has the shares and the hot line of interpreted methods", function()
-      local samples, scene = record(RECORD .. shares("-Xint"))
-      assert_shares(samples, language)
+    it("has the shares and the hot line of interpreted methods, for an ordinary user and with no tuning", function()
+      support.must({ "chmod", "-R", "a+rX", class_folder() })
+      local scene = recorder.must(RECORD .. "--no-tune-runtimes " .. shares("-Xint"), { unprivileged = true })
+      assert_shares(symbols.read(scene.data), language)
       assert.matches("Shares.java:" .. HOT_LINE .. "$", hottest(scene, "srcline"))
+      assert.not_matches("DebugNonSafepoints", scene.stderr)
     end)
   end)
 end

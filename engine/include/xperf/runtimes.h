@@ -51,6 +51,7 @@ typedef struct xp_code_question {
     int32_t pid;
     uint64_t process; // a number that no other has
     uint64_t base, round;
+    bool may_tune;
     uint64_t address, values[XP_MOST_FRAME_VALUES];
 } xp_code_question;
 
@@ -88,16 +89,19 @@ typedef struct xp_runtime_request {
 
 typedef void (*xp_runtime_service)(void *context, void *request);
 
-// Both are for before the recorder starts.
+// These three are for before the recorder starts.
 void xp_unwinding_serve_runtimes(xp_unwinding *unwinding, xp_runtime_service service,
                                  void *context);
 void xp_unwinding_add_runtime(xp_unwinding *unwinding, const char *language, const char *symbol,
                               const char *module_path);
+// Lets modules change the settings of runtimes, which is for processes that xperf has started.
+void xp_unwinding_allow_tuning(xp_unwinding *unwinding);
 // For when it has stopped. NULL past the last.
 const char *xp_unwinding_runtime_note(const xp_unwinding *unwinding, size_t index);
 
 // How many bytes were read from another process's memory, or an errno below zero.
 long xp_read_process(int32_t pid, uint64_t address, void *into, size_t size);
+bool xp_write_process_byte(int32_t pid, uint64_t address, uint8_t byte);
 
 // A defined symbol's link addresses. False if there is none.
 bool xp_runtime_binary_symbol(xp_runtime_binary *binary, const char *name, xp_address_range *range);

@@ -96,6 +96,23 @@ function Vm:has_freed(kind)
   return counters.changed ~= nil and not process:precedes_sample(counters.changed)
 end
 
+---By default the compilers note the method and line only at calls and safepoints, and a loop may have neither. They
+---look at this option at the start of each compilation, and it does not change the code that they make.
+function Vm:keep_exact_lines()
+  local ORIGINS, DEFAULT_ORIGIN = 16, 0
+  local flags = self:read(0, "JVMFlag.flags")
+  for index = 0, math.min(self:read(0, "JVMFlag.numFlags"), MOST_ENTRIES) - 2 do
+    local flag = flags + index * self.size_of.JVMFlag
+    if self.process:text(self:read(flag, "JVMFlag._name")) == "DebugNonSafepoints" then
+      local setting = self:read(flag, "JVMFlag._addr")
+      if self:read(flag, "JVMFlag._flags", 4) % ORIGINS == DEFAULT_ORIGIN and self.process:number(setting, 1) == 0 then
+        self.process:tune(setting, 1, "turned on the JVM's DebugNonSafepoints, for exact lines and inlining")
+      end
+      return
+    end
+  end
+end
+
 ---What `make` gave for an address before, if the bytes that it pinned are still there; else what it gives now.
 function Vm:remember(known, address, make)
   local found = known[address]
@@ -433,6 +450,7 @@ return xperf.runtime {
         if vm.version < OLDEST or vm.version > NEWEST then
           return nil, ("runtimes/java.lua does not know Java %d"):format(vm.version)
         end
+        if process.may_tune then vm:keep_exact_lines() end
         return {
           at = function(...) return vm:code_at(...) end,
           interpreted = function(...) return vm:interpreted(...) end,

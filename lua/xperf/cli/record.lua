@@ -112,6 +112,8 @@ return {
     control.option,
     { name = "store-symbols", default = true,
       about = "Keep names, lines and unwind rules in the file; on unless --no-store-symbols" },
+    { name = "tune-runtimes", default = true,
+      about = "With -g, have a JVM that the command starts keep exact lines; on unless --no-tune-runtimes" },
     { name = "no-buildid-cache", short = "N", about = "Leave ~/.debug alone, as xperf always does" },
     { name = "buildid-mmap", aliases = { "buildid-all" }, about = "Record all build-ids, which is always done" },
     { name = "no-buildid", short = "B", about = "Do no work after the recording, like --no-store-symbols" },

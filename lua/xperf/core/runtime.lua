@@ -73,12 +73,13 @@ end
 ---@field round integer
 ---@field address integer
 ---@field is_caller boolean
+---@field may_tune boolean
 ---@field values? integer[] If it is about these, and not about the address.
 
 ---@param asked any An `xp_code_question`.
 ---@return xperf.CodeQuestion
 local function question_of(asked)
-  local question = { pid = asked.pid, is_caller = asked.kind == C.XP_ASKS_OF_CALLER }
+  local question = { pid = asked.pid, is_caller = asked.kind == C.XP_ASKS_OF_CALLER, may_tune = asked.may_tune }
   for _, name in ipairs({ "process", "base", "round", "address" }) do question[name] = tonumber(asked[name]) end
   if asked.kind == C.XP_ASKS_OF_VALUES then
     question.values = {}
@@ -103,6 +104,12 @@ function runtime.read_process(pid, address, size)
   if got == size then return ffi.string(read_buffer, size) end
   return nil, got == -EPERM and "forbidden" or got == -ESRCH and "ended" or nil
 end
+
+---@param pid integer
+---@param address integer
+---@param byte integer
+---@return boolean worked
+function runtime.write_process(pid, address, byte) return C.xp_write_process_byte(pid, address, byte) end
 
 ---@class xperf.RuntimeRequest
 ---@field number integer Of the description.

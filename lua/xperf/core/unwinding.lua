@@ -60,6 +60,8 @@ function Unwinding:add_runtime(language, symbol, path)
   C.xp_unwinding_add_runtime(self.handle, language, symbol, path)
 end
 
+function Unwinding:allow_tuning() C.xp_unwinding_allow_tuning(self.handle) end
+
 ---@return string[]
 function Unwinding:runtime_notes()
   local notes = {}

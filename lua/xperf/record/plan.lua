@@ -17,6 +17,7 @@ local READ = counter.READ
 ---@field identified boolean Records carry their event's id.
 ---@field collapses_ids boolean A thread may get an event twice while the recorder attaches.
 ---@field unwinds boolean Some event's stacks are unwound while recording.
+---@field tunes_runtimes boolean Runtime modules may change the settings of the command's processes.
 ---@field wall? xperf.Event The one that accounts for threads' time.
 ---@field clock integer
 ---@field probes? xperf.RunningProbes
@@ -210,7 +211,7 @@ function plan.new(options, target, note)
   local self = {
     events = events, tracker = tracker, collapses_ids = collapses,
     identified = #events > 1 or collapses or wall ~= nil, clock = clock, probes = probes, unwinds = false,
-    wall = wall,
+    wall = wall, tunes_runtimes = options.tune_runtimes and target.kind == "command" or false,
   }
   for _, event in ipairs(events) do self.unwinds = self.unwinds or event.unwinds or false end
   for _, event in ipairs(events) do configure_collection(self, event, options, target) end

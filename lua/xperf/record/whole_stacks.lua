@@ -134,6 +134,7 @@ function whole_stacks.new(plan, recorder, target, inherit)
   local stage = unwinding.new(recorder, { identified = plan.identified })
   local self = setmetatable({ stage = stage, events = plan.events, bytes_a_second = 0, hooks = {} }, WholeStacks)
   add_runtimes(stage)
+  if plan.tunes_runtimes then stage:allow_tuning() end
   self:load_capture(target, inherit)
   for _, event in ipairs(plan.events) do
     local has_pieces = self:has_pieces(event.leader and event.leader.sample_read and event.leader or event)

@@ -26,6 +26,8 @@ local generated = {}
 ---fails ends the answer, as if the module had given nothing.
 ---@class xperf.RuntimeProcess
 ---@field base integer How far the runtime's binary lies from its link addresses.
+---@field may_tune boolean `record` started it, and was not given `--no-tune-runtimes`.
+---@field package request xperf.RuntimeRequest
 ---@field package pid integer
 ---@field package round integer
 ---@field package pins table[]
@@ -92,6 +94,16 @@ function Process:pin(address, bytes)
   table.insert(self.pins, { address = address, bytes = bytes })
 end
 
+---Changes one of the runtime's settings, if `may_tune`. It must be one that can change while the runtime runs.
+---@param address integer
+---@param byte integer
+---@param what string For the note, such as "set the option X".
+function Process:tune(address, byte, what)
+  if self.may_tune and core.write_process(self.pid, address, byte) then
+    self.request:complain(("xperf %s; --no-tune-runtimes leaves it as it is"):format(what))
+  end
+end
+
 ---The present moment, for `precedes_sample`.
 ---@return integer
 function Process:now() return self.round end
@@ -110,7 +122,7 @@ local function process_of(question)
     process_count = process_count + 1
   end
   local process = processes[question.process]
-  process.round, process.pins = question.round, {}
+  process.round, process.may_tune, process.pins = question.round, question.may_tune, {}
   return process
 end
 
@@ -153,6 +165,7 @@ end
 ---@param open function The description's `generated`.
 function generated.answer(request, open)
   local process = process_of(assert(request.question))
+  process.request = request
   if not process.is_refused then
     local ok, problem = pcall(ask, request, process, open)
     if problem == FORBIDDEN then
