@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <sys/uio.h>
 
-#include "capture/unwinding.h"
-
 enum { MOST_ANSWERS = 1 << 16 };
 
 typedef struct answer {
@@ -63,10 +61,6 @@ long xp_read_process(int32_t pid, uint64_t address, void *into, size_t size) {
 bool xp_write_process_byte(int32_t pid, uint64_t address, uint8_t byte) {
     struct iovec here = {&byte, 1}, there = {(void *)address, 1};
     return process_vm_writev(pid, &here, 1, &there, 1, 0) == 1;
-}
-
-void xp_unwinding_allow_tuning(xp_unwinding *unwinding) {
-    xp_unwinding_runtimes(unwinding)->may_tune = true;
 }
 
 // A process that has ended cannot be read. What was known of it still serves for its last samples,

@@ -191,6 +191,10 @@ void xp_unwinding_add_runtime(xp_unwinding *unwinding, const char *language, con
         (xp_runtime_module){xp_strdup(language), xp_strdup(symbol), xp_strdup(module_path)};
 }
 
+void xp_unwinding_allow_tuning(xp_unwinding *self) {
+    self->runtimes.may_tune = true;
+}
+
 const char *xp_unwinding_runtime_note(const xp_unwinding *unwinding, size_t index) {
     return index < unwinding->runtimes.notes.count ? unwinding->runtimes.notes.items[index].bytes
                                                    : NULL;
