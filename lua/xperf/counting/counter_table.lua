@@ -1,5 +1,6 @@
 ---The merging step: from a round's counts to the table `counters`, with a row for each scope and merged row.
 local keyed_rows = require("xperf.counting.keyed_rows")
+local maps = require("xperf.maps")
 local merge = require("xperf.counting.merge")
 local vector = require("xperf.core.vector")
 
@@ -26,6 +27,10 @@ local MISSING = 0 / 0
 -- Below this percentage, a counter missed more time than switching it on and off accounts for.
 local FULL_SHARE = 99.99
 local NUMBERS = { "value", "running", "run_time", "run_share", "cpus" }
+-- By status and cause. Idle counters have the same one in every interval.
+local REASONS = maps.memo(function(status)
+  return maps.memo(function(cause) return status .. ": " .. cause end)
+end)
 
 ---@param rows xperf.MergedRow[]
 ---@param notes xperf.Notes
@@ -116,7 +121,7 @@ function CounterTable:fill(round, spread_of)
         values[index], shares[index] = value and in_unit(value, first.scale) or MISSING, value and share or 0
         if spread_of then made.vectors.spread:set(index + 1, value and spread_of(key, row)) end
         run_times[index], run_shares[index], cpu_counts[index] = running, share, cpus
-        if absence then made:put("reason", index, absence.status .. ": " .. absence.reason) end
+        if absence then made:put("reason", index, REASONS[absence.status][absence.reason]) end
         if share < FULL_SHARE then self.notes:add_multiplexed(row.name, share, self.scales) end
         if row.members[2] or first.sampled then self:add_details(made, index, row, round, scope) end
       end

@@ -76,7 +76,8 @@ function Evaluation:document(round, series)
   for _, part in ipairs({ round, round.kind ~= scopes.GLOBAL and round:total() or nil }) do
     local counters, positions = self.counters:fill(part, series and series.spread_of)
     table.insert(tables, counters:table(self.counters.layout, part, options.interval_print))
-    table.insert(tables, self.metrics:fill(part, positions):table(self.metrics.layout, part, options.interval_print))
+    local metrics = self.metrics:fill(part, positions, counters.vectors.value)
+    table.insert(tables, metrics:table(self.metrics.layout, part, options.interval_print))
   end
   if self.gates and not round.time then self.gates:finish() end
   for i, scope in ipairs(round.scopes) do

@@ -156,7 +156,8 @@ end
 ---@param round xperf.Round
 ---@param scope integer
 ---@param counter_positions any
-function MetricTable:fill_scope(made, round, scope, counter_positions)
+---@param counts xperf.Vector
+function MetricTable:fill_scope(made, round, scope, counter_positions, counts)
   local operands, uses, results_by_binding = self.operands, self.uses, {}
   local values, counters = made.vectors.value.numbers, made.vectors.counter.numbers
   operands.scope = scope
@@ -166,10 +167,12 @@ function MetricTable:fill_scope(made, round, scope, counter_positions)
     operands.use, operands.results = use, shares_results and (results_by_binding[use.binding] or {}) or nil
     if shares_results then results_by_binding[use.binding] = operands.results end
     local value, reason, flag = nil, use.withheld, nil
-    if not reason and use.is_possible then value, reason, flag = evaluate(use.linked, operands) end
+    local counter = use.beside and counter_positions[(scope - 1) * self.row_count + use.beside - 1] or 0
+    -- A default with no value is left out, so no time is spent on its reason. Idle counters have none in each interval.
+    local lacks_count = use.is_default and counter > 0 and not counts:has_value(counter)
+    if not reason and use.is_possible and not lacks_count then value, reason, flag = evaluate(use.linked, operands) end
     if value or not is_out_of_place(use, reason or "", round, scope) then
       local index = made:add(scope, number)
-      local counter = use.beside and counter_positions[(scope - 1) * self.row_count + use.beside - 1] or 0
       values[index], counters[index] = value or MISSING, counter > 0 and counter or MISSING
       if not value then made:put("reason", index, reason) end
       if not value and self.notes_reasons then self.notes:add("no_value", use.metric .. ": " .. reason, use) end
@@ -182,14 +185,15 @@ end
 
 ---@param round xperf.Round
 ---@param counter_positions any As `CounterTable:fill` gives them.
+---@param counts xperf.Vector The values at those positions.
 ---@return xperf.KeyedRows
-function MetricTable:fill(round, counter_positions)
+function MetricTable:fill(round, counter_positions, counts)
   local made = keyed_rows.new(#round.scopes * #self.uses, NUMBERS)
   local sums = self.has_inputs and require("xperf.counting.inputs.sums").of(round, self.notes) or nil
   self.operands.round, self.operands.inputs = round, sums
   for scope, key in ipairs(round.scopes) do
     local first = made.count
-    if not (round.idle and round.idle[key]) then self:fill_scope(made, round, scope, counter_positions) end
+    if not (round.idle and round.idle[key]) then self:fill_scope(made, round, scope, counter_positions, counts) end
     if self.has_tree then self:mark_bottlenecks(made, first) end
   end
   for _, use in ipairs(sums and not round.is_total and self.uses or {}) do
