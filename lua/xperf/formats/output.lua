@@ -134,10 +134,16 @@ local function write_with_details(self, tbl, with_details, write)
   local _, skipped = tbl:whole()
   if not (with_details and tbl.detail) then return write(skipped + 1, skipped + tbl.count) end
   local row_at, detail = reading.checked_rows(tbl, true), guard.located(assert(tbl.detail))
+  local needed = tbl.detail_needs and tbl.vectors[tbl.detail_needs[tbl.detail] or ""]
+  local written = 0
   for position = 1, tbl.count do
-    write(skipped + position, skipped + position)
-    detail(row_at(position), self)
+    if not needed or needed:has_value(position) then
+      write(skipped + written + 1, skipped + position)
+      detail(row_at(position), self)
+      written = position
+    end
   end
+  if written < tbl.count then write(skipped + written + 1, skipped + tbl.count) end
 end
 
 ---@param tbl xperf.Table

@@ -17,6 +17,8 @@ local graphs = {}
 ---@field key xperf.Key What a frame shows.
 ---@field value "percent"|"period"|"count"
 
+local CELL_WITH_GRAPH = " cell with a graph"
+
 local WORDS = {
   graph = "type", fractal = "type", flat = "type", folded = "type", none = "type", caller = "order", callee = "order",
   ["function"] = "frames", address = "frames", srcline = "frames", percent = "value", period = "value", count = "value",
@@ -61,8 +63,24 @@ end
 ---@return number # What its graph is of; 0 if it has none, as at the upper levels of a hierarchy.
 function graphs.period(sums, cell)
   local key_count = #sums.section.keys
-  local has_graph = sums.section.graph and cell and (key_count == 0 or sums:key_number(cell, key_count) ~= 0)
-  return has_graph and sums:whole_period(cell --[[@as integer]]) or 0
+  local is_leaf = cell and (key_count == 0 or sums:key_number(cell, key_count) ~= 0)
+  return sums.section.graph and is_leaf and sums:whole_period(cell --[[@as integer]]) or 0
+end
+
+---@param sums xperf.Sums
+---@param cell integer
+---@return number # Below which a row of the cell's event, or a branch of its graph, is too small to be shown.
+local function least_period(sums, cell)
+  local style = sums.section.graph --[[@as xperf.GraphStyle]]
+  return style.type == "fractal" and 0 or sums.totals[sums:key_number(cell, 0)].period * style.threshold / 100
+end
+
+---@param sums xperf.Sums
+---@param cell? integer
+---@return boolean
+local function has_graph(sums, cell)
+  local period = graphs.period(sums, cell)
+  return period > 0 and period >= least_period(sums, cell --[[@as integer]])
 end
 
 ---@param sums xperf.Sums
@@ -70,12 +88,10 @@ end
 ---@return xperf.Graph? graph Nothing if the row is too small for one.
 ---@return xperf.GraphDrawing?
 local function graph_of(sums, cell)
+  if not (cell and has_graph(sums, cell)) then return nil end
   local section, period = sums.section, graphs.period(sums, cell)
-  if not cell or period <= 0 then return nil end
   local style, total = section.graph --[[@as xperf.GraphStyle]], sums.totals[sums:key_number(cell, 0)].period
   local is_fractal = style.type == "fractal"
-  local least = is_fractal and 0 or total * style.threshold / 100
-  if period < least then return nil end
 
   local own_name
   for index, key in ipairs(section.keys) do
@@ -83,7 +99,7 @@ local function graph_of(sums, cell)
       own_name = sums.numbering.values[key]:dictionary():label(sums:key_number(cell, index))
     end
   end
-  local request = is_fractal and { least_share = style.threshold / 100 } or { least_period = least }
+  local request = is_fractal and { least_share = style.threshold / 100 } or { least_period = least_period(sums, cell) }
   local graph = sums:stacks():graph(cell, request)
   if (style.type == "graph" or is_fractal) and not section.children and not section:callers_first() then
     graph:skip(own_name)
@@ -110,18 +126,23 @@ end
 ---@param made xperf.Table
 ---@return xperf.Table
 function graphs.attach(sums, made)
-  local cell_column = rows.cell_column()
+  local cells = made:vector(rows.cell_column())
   if sums.section.options.nested_graphs then
-    local cells = made:vector(cell_column)
     made = made:add({ name = "callgraph", nested = true, vector = vector.lazy(made.count, function(position)
       local graph, drawing = graph_of(sums, cells:value(position))
       return graph and drawing and plain_branches(graph:branches(), drawing.total) or {}
     end) })
   end
+  local with_graphs = rows.numbered(made.count, vector.positions(made.count), sums.cells:count())
+  for row = 0, made.count - 1 do
+    if has_graph(sums, cells:value(row + 1)) then with_graphs.ids[row] = cells.ids[row] end
+  end
+  made = made:add({ name = CELL_WITH_GRAPH, internal = true, vector = with_graphs })
   function made.detail(row, out)
-    local graph, drawing = graph_of(sums, row[cell_column])
+    local graph, drawing = graph_of(sums, row[CELL_WITH_GRAPH])
     if graph and drawing then graph:write(drawing, out, names.shorten) end
   end
+  made.detail_needs = { [made.detail] = CELL_WITH_GRAPH }
   return made
 end
 

@@ -27,6 +27,7 @@ local tables = {}
 ---@field measured? xperf.Measured[] Where its numbers came from.
 ---@field hides_reasons? boolean People do not see why values are missing.
 ---@field all_columns xperf.Column[] Internal. With the internal ones, `reason` among them.
+---@field detail_needs? table<function, string> Internal. A `detail` is only for rows with a value in its column.
 ---@field vectors table<string, xperf.Vector> Internal. By column.
 local Table = {}
 
