@@ -41,6 +41,14 @@ describe("a metric whose events were sampled", function()
     assert.equal(0.5, reports.document(input, "--layout", layout).tables[1].totals.insn_per_cycle)
   end)
 
+  it("takes its parameters from --param, which refuses one that no column has", function()
+    local function words(...) return reports.words(input, "-F", "sym,cycles_per_kilo", "-S", "wait", ...) end
+    local shown = support.json(words("--param", "scale=10"), { env = env }).tables[1]
+    assert.same({ { "wait", 40 } }, cells(shown, "sym", "cycles_per_kilo"))
+    assert.matches("did you mean 'scale'", support.xperf(words("--param", "scael=10"), { env = env }).stderr)
+    assert.matches("no metric here", support.xperf(reports.words(input, "--param", "scale=10")).stderr)
+  end)
+
   it("is a column of diff for each recording", function()
     local after = recording(2)
     local compared = support.json({ "diff", input[1], "-s", "sym", "--fields", "+insn_per_cycle", "-S", "parse",

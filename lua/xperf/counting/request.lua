@@ -34,13 +34,7 @@ end
 ---@param options table<string, any>
 ---@return table<string, number>?
 function request.params(options)
-  local params = options.param and {}
-  for _, word in ipairs(options.param or {}) do
-    local name, value = word:match("^([^=]-)%s*=(.*)$")
-    params[name or ""] = name and require("xperf.units").parse_number(value)
-      or fail("--param needs NAME=NUMBER, not '%s'", word)
-  end
-  return params
+  return options.param and require("xperf.metric.params").parse(options.param)
 end
 
 ---@param folder string

@@ -18,10 +18,11 @@ local api = {}
 ---@field percentage? "absolute"|"relative" Whether shares are of all samples, or of those that the filters keep.
 ---@field inline? boolean Inlined calls are frames, unless this is false.
 ---@field group? boolean With true, all events are side by side; with false, not even those of a group.
+---@field params? table<string, number> Overrides the parameters of the metrics among the columns.
 
 local OPTIONS = maps.merge({
   percent_limit = { type = "number" }, percentage = { type = "string", choices = { "absolute", "relative" } },
-  inline = { type = "boolean" }, group = { type = "boolean" },
+  inline = { type = "boolean" }, group = { type = "boolean" }, params = { type = "map", of = { type = "number" } },
 }, filters.schema_fields)
 local SPEC = { type = "record", fields = maps.merge(maps.copy(OPTIONS), layout.section_fields) }
 
@@ -56,6 +57,7 @@ local function run(paths, given, place, default_keys)
   local session = sides[1][1].session
   if session and input.holds_counts(session) then
     if paths[2] or paths[1][2] then place:fail("%s holds counts, which are read one file at a time", session.name) end
+    if options.params then place:fail("%s holds counts, whose metrics keep their recorded params", session.name) end
     return require("xperf.query.counts")(paths[1][1], spec, checked)
   end
   if not spec.group_by and not spec.columns then spec.group_by = default_keys end

@@ -3,11 +3,17 @@
 local catalogue = require("xperf.metric.catalogue")
 local evaluate = require("xperf.metric.evaluate")
 local events = require("xperf.query.events")
+local fail = require("xperf.fail")
 local generic = require("xperf.event.generic")
 local link = require("xperf.metric.link")
 local measures = require("xperf.query.measures")
+local params = require("xperf.metric.params")
+local suggest = require("xperf.suggest")
 
 local metrics = {}
+
+---@class xperf.BoundColumn
+---@field params? table<string, true> Of a metric: the names of its parameters.
 
 local DURATION = { name = "duration_time", internal = true, measure = {
   title = "Duration", format = "number", read = function(sums) return sums.duration / 1e9 end,
@@ -70,6 +76,28 @@ local function operands_of(linked, recordings, options, place)
   return operands, names
 end
 
+---@param options table<string, any>
+---@return table<string, number> # From the words of `--param`, or the `params` of a query.
+local function params_of(options)
+  return options.params or params.parse(options.param or {})
+end
+
+---Refuses a parameter that would change nothing.
+---@param sections xperf.Section[]
+---@param options table<string, any>
+function metrics.check_params(sections, options)
+  local used = {}
+  for _, section in ipairs(sections) do
+    for _, column in ipairs(section.columns) do
+      for name in pairs(column.params or {}) do used[name] = true end
+    end
+  end
+  for name in pairs(params_of(options)) do
+    if not next(used) then fail("no metric here has the parameter '%s'; name one that does as a column", name) end
+    if not used[name] then fail("%s", suggest.unknown("parameter", name, used)) end
+  end
+end
+
 ---@param word string
 ---@return boolean
 function metrics.exists(word)
@@ -86,7 +114,8 @@ function metrics.column(word, recordings, options, place)
   local installed = catalogue.new():add_installed()
   local metric = installed:find(word)
   if not metric then return nil, installed:names() end
-  local linked = link.new(installed):link(metric)
+  local linker = link.new(installed, nil, params_of(options))
+  local linked = linker:link(metric)
   if linked.problem then place:fail("%s cannot be computed: %s", word, linked.problem) end
   if linked.inputs[1] then
     place:fail("%s needs the input %s, which only 'xperf stat' reads", word, linked.inputs[1].name)
@@ -102,7 +131,8 @@ function metrics.column(word, recordings, options, place)
     local value, reason = evaluate(linked, source)
     return value, reason
   end
-  return { name = word, format = "number", suffix = metric.unit == "%" and "%" or nil, value = value_of }, operands
+  local suffix = metric.unit == "%" and "%" or nil
+  return { name = word, format = "number", suffix = suffix, value = value_of, params = linker.used_params }, operands
 end
 
 return metrics

@@ -97,6 +97,7 @@ function prepare.sections(specs, sides, options, find_key)
     end
     sections[i] = bound
   end
+  if options.param or options.params then require("xperf.query.metrics").check_params(sections, options) end
   return sections
 end
 

@@ -25,6 +25,7 @@ function GROUPS.columns()
   return {
     { name = "fields", value = "COLUMN,...", list = true,
       about = "Show these measures, metrics and keys; +COLUMN adds" },
+    { name = "param", value = "NAME=NUMBER,...", list = true, about = "Set parameters of metrics" },
     { name = "show-nr-samples", short = "n", about = "Show the number of samples" },
     { name = "show-total-period", about = "Show the sum of periods" },
     { name = "show-cpu-utilization", about = "Show the kernel's and the user's share of each row" },
