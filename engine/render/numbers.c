@@ -126,9 +126,9 @@ static void put_exact(xp_output *output, double number) {
     xp_put_string(output, text);
 }
 
-// Divides by `step` for each larger unit that fits, and returns the unit.
+// Divides by `step` for each larger unit that fits once rounded, and returns the unit.
 static const char *reduce(double *number, double step, const char *const *units) {
-    for (; fabs(*number) >= step && units[1]; units++)
+    for (; fabs(*number) > step - 0.5 && units[1]; units++)
         *number /= step;
     return *units;
 }

@@ -8,7 +8,8 @@ local system = require("xperf.core.system")
 local SHIPPED = support.root .. "/lua/modules/"
 
 -- The modules that need a live recording, and have tests of their own.
-local OF_TRACEPOINTS, OF_WAITS = { field = true, trace = true }, { state = true, wait = true, waits = true }
+local OF_TRACEPOINTS = { field = true, trace = true }
+local OF_WAITS = { state = true, wait = true, waits = true, ["waits-diff"] = true }
 
 -- Copies every shipped module of a kind to a site folder, as "our-NAME". Returns their names and its environment.
 local function copies_of(kind)
@@ -85,6 +86,7 @@ describe("a site's copy", function()
       assert_same(key, select(2, copies_of("keys")), { "report", "--stdio", "-s", "NAME", path })
     end
     assert_same("waits", select(2, copies_of("layouts")), { "report", "--stdio", "--layout", "NAME", path })
+    assert_same("waits-diff", select(2, copies_of("layouts")), { "diff", "--layout", "NAME", path, path })
   end)
 
   it("of each layout gives the same report", function()

@@ -144,6 +144,31 @@ describe("a recording of --wall", function()
     assert.equal("idle_worker", tables[2].rows[1].sym)
   end)
 
+  it("is compared by the program's own functions, and one long wait that doubled is no noise", function()
+    local before = record({ "--wall", workload(), "phases", "50" })
+    local after = record({ "--wall", workload(), "phases", "150" })
+    local verdicts = {}
+    for _, row in ipairs(support.json({ "diff", before, after }).tables[1].rows) do
+      verdicts[row.sym .. " " .. row.wait] = row.verdict
+    end
+    assert.equal("more", verdicts["nap sleep"])
+    assert.equal("busy", support.json({ "report", "-i", after, "-g", "none" }).tables[1].name)
+  end)
+
+  it("has the whole wait of a stuck process on its timeline and its critical path", function()
+    local data = support.folder() .. "/stuck.data"
+    on_stuck("$X record --wall -o " .. data .. " -p $target -- sleep 0.2")
+    local path = support.json({ "script", "-s", "critical-path", "-i", data }).tables[1]
+    assert.is_true(path.totals.waiting >= 0.2e9)
+    local drawn, recorded = 0, period_where(rows(data, "state"), {})
+    local trace = support.ok({ "report", "-i", data, "--format", "trace" }).stdout
+    for _, event in ipairs(require("cjson").decode(trace).traceEvents) do
+      assert.is_true((event.ts or 0) >= 0)
+      drawn = drawn + (event.dur or 0) * 1000
+    end
+    assert.near(1, drawn / recorded, 0.01)
+  end)
+
   it("makes a timeline whose slices follow one another", function()
     local data, lifetime = record({ "--wall", workload(), "phases", "50" })
     local events = require("cjson").decode(support.ok({ "report", "-i", data, "--format", "trace" }).stdout).traceEvents
@@ -203,6 +228,33 @@ describe("waits", function()
     assert.same({ "sleep 0.21", "sleep 0.22", "sleep 0.23" }, chain)
     assert.near(total, path.totals.time, 1e3)
     assert.is_true(total >= 66e7 and path.rows[1].start + total >= last)
+  end)
+
+  it("that a script declares as spans are each on its timeline, at their own times", function()
+    local script = support.file("naps.lua", [[
+      local script = require("xperf").script { about = "Naps" }
+      script:span { name = "nap", from = "syscalls:sys_enter_clock_nanosleep",
+        to = "syscalls:sys_exit_clock_nanosleep" }
+      return script]])
+    local trace = support.ok({ "script", "-s", script, "--format", "trace", "--", "sh", "-c", "sleep 0.1; sleep 0.2" })
+    local sleeps, spans = {}, {}
+    for _, event in ipairs(require("cjson").decode(trace.stdout).traceEvents) do
+      if event.ph == "X" and event.name:find("[wait:sleep]", 1, true) then sleeps[event.tid] = event end
+      if event.ph == "b" then spans[event.id] = event end
+      if event.ph == "e" then spans[event.id].ended = event.ts end
+    end
+    assert.equal(2, #spans)
+    for i, span in ipairs(spans) do
+      local sleep = sleeps[span.tid]
+      assert.equal("nap", span.name)
+      assert.is_true(span.ended - span.ts >= i * 1e5)
+      assert.is_true(span.ts <= sleep.ts + 1000 and sleep.ts + sleep.dur <= span.ended + 1000)
+    end
+  end)
+
+  it("are shown in the next unit once they round up to it", function()
+    local shown = { columns = { { name = "wait", format = "duration" } }, rows = { { wait = 999800 } } }
+    assert.matches("\n *1 ms\n", require("xperf").render(shown))
   end)
 
   it("refuse what would leave some of the time out", function()

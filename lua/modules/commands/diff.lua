@@ -30,7 +30,7 @@ local function run(options, words)
   end
   local of_blocks = (options.compute or ""):lower() == "cycles"
   if options.cycles_hist and not of_blocks then xperf.fail("--cycles-hist needs -c cycles") end
-  options.layout = options.layout or of_blocks and "total-cycles" or "diff"
+  options.layout = options.layout or of_blocks and "total-cycles" or nil
   options.times = options.time and time_ranges(options.time, #paths)
 
   local document = xperf.report_changes(paths, options)

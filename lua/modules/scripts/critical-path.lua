@@ -14,8 +14,9 @@ local by_stack = xperf.hist {
 local threads, arguments, root, last = {}, {}, nil, nil -- the first two by thread
 
 -- A thread's `programs` are what it ran: its parent's until an exec, and each with the time when it began.
+-- Times count from the first sample, so a wait that this sample ends began before 0.
 local function thread_of(s, tid)
-  threads[tid] = threads[tid] or { samples = {}, programs = { { since = 0, command = s.comm, pid = s.pid } } }
+  threads[tid] = threads[tid] or { samples = {}, programs = { { since = -math.huge, command = s.comm, pid = s.pid } } }
   return threads[tid]
 end
 

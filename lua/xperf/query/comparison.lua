@@ -75,13 +75,16 @@ end
 local function amount_reader(paired, side)
   local section, sums, own, amount = paired.section, paired.sums[side], paired.sides[side], {}
   local cells, presence, of_table = own:vector(CELL).ids, own:vector(TABLE).ids, paired.first:vector(TABLE).ids
-  local wholes = {}
-  for number, set in ipairs(paired.sets) do wholes[number] = sums.totals[set[1].number] end
+  local wholes, longest_steps = {}, {}
+  for number, set in ipairs(paired.sets) do
+    wholes[number], longest_steps[number] = sums.totals[set[1].number], set[1].first.longest_guess or math.huge
+  end
   return function(position)
     local cell, whole = cells[position - 1], wholes[of_table[position - 1]]
     local cost, samples = sums:whole_period(cell), sums:number(cell, 0)
     -- Samples fall like a Poisson process. Where none fell, one easily might have.
     local step = samples > 0 and not section.children and cost / samples or whole.period / math.max(whole.samples, 1)
+    step = math.min(step, longest_steps[of_table[position - 1]])
     amount.cost, amount.samples, amount.total = cost, samples, whole.period
     amount.share, amount.variance = whole.period > 0 and 100 * cost / whole.period or 0, math.max(cost, step) * step
     amount.present = presence[position - 1] ~= 0

@@ -20,6 +20,7 @@ local events = {}
 ---@field has_stacks boolean
 ---@field is_clock boolean Its periods are nanoseconds.
 ---@field has_states boolean It also samples threads that are not running.
+---@field longest_guess? number A sample's period beyond this was measured, and so has no error from sampling.
 ---@field generic? number Of an event that has the same one on every machine.
 
 ---@class xperf.QueryEvent
@@ -66,6 +67,7 @@ function events.of_session(session)
     own[i] = {
       name = event.name, core_type = core_type, has = has,
       is_clock = has_states or numbers.is_clock(attr), has_states = has_states,
+      longest_guess = has_states and tonumber(attr.period) or nil,
       has_stacks = has.callchain or has.call_stack or has.stack_user and has.regs_user,
       generic = generic_number(attr),
     }

@@ -120,7 +120,7 @@ end
 ---@param ids integer[] Of its counters.
 ---@return integer[] ids With that of its samples.
 function Wall:describe(attr, ids)
-  attr.sample_period, attr.sample_type = 1, 0
+  attr.sample_type = 0
   attr.exclude_kernel, attr.exclude_hv, attr.exclude_callchain_kernel = nil, nil, nil
   attr.context_switch = attr.context_switch and not self.without_bpf
   attr.read_format = counter.READ.id

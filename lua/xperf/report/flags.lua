@@ -35,13 +35,16 @@ end
 ---@param side xperf.Side
 ---@return string
 local function default_layout(options, side)
+  local draws_graphs = options.call_graph and options.call_graph:lower() ~= "none"
+  local is_shaped = options.sort or options.fields or draws_graphs or options.children or options.hierarchy
+    or options.stack_style or options.like_perf
+  local first_event = side[1].events[1]
+  local shows_waits = first_event and first_event.name:match("^[^/]*") == "wall" and not is_shaped
+  if options.compares then return shows_waits and "waits-diff" or "diff" end
   if options.total_cycles then return "total-cycles" end
   if options.mem_mode then return "memory" end
   if options.branch_stack or options.branch_stack == nil and has_branches(side) then return "branches" end
-  local is_shaped = options.sort or options.fields or options.call_graph or options.children or options.hierarchy
-    or options.stack_style or options.like_perf
-  if (side[1].events[1] or {}).name == "wall" and not is_shaped then return "waits" end
-  return "default"
+  return shows_waits and "waits" or "default"
 end
 
 ---@param options table<string, any>

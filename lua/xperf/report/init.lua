@@ -113,8 +113,7 @@ end
 function report.of_changes(paths, given)
   local options, sides = report.settings(given), {}
   if not paths[2] then fail("a comparison needs a baseline and another recording") end
-  options.layout, options.children = options.layout or "diff", options.children or false
-  options.compares = true
+  options.compares, options.children = true, options.children or false
   input.expect_several(options)
   for i, path in ipairs(paths) do
     local own = maps.copy(options)

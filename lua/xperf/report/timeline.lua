@@ -17,7 +17,7 @@ return function(paths, options)
   for _, name in ipairs(REFUSED) do
     if options[name] then fail("a timeline has no tables; leave out --%s", (name:gsub("_", "-"))) end
   end
-  local session, stacks, drawn = input.open(paths[1], options), shape.of(options), timeline.new()
+  local session, stacks, drawn = input.open(paths[1], options), shape.of(options), timeline.new(options)
   if stacks then stacks:stream(session) end
   session:expect_symbols()
   local notes

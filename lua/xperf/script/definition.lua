@@ -155,8 +155,8 @@ end
 
 ---Declares the spans between two events, for `sum`.
 ---@param spec {from: any, to: any, drop: any?, key: string|string[]?, partial: boolean?, system_wide: boolean?,
----  limit: integer?} Each event is a name, or a table with `event` and any of `key`, `filter`, `args`, `again`,
----  `system_wide` and `optional`; or there is a list of those.
+---  limit: integer?, name: string?} Each event is a name, or a table with `event` and any of `key`, `filter`, `args`,
+---  `again`, `system_wide` and `optional`; or there is a list of those.
 ---@return xperf.DeclaredSpans
 function Script:span(spec)
   return (declarations_of(self):span(spec, place.of_caller(2)))

@@ -135,7 +135,10 @@ end
 ---@return xperf.Event[]? events Nothing if they are still those of the script's hooks.
 local function prepare_sums(script, options, target, run)
   local words = target.command or {}
-  local sums, was_refused = require("xperf.script.sums.in_kernel").try(script, options, target, run)
+  local sums, was_refused
+  if not script.declarations.watched then -- the kernel would hand over only sums, and not each span
+    sums, was_refused = require("xperf.script.sums.in_kernel").try(script, options, target, run)
+  end
   if sums then
     script.declarations:run_by(sums, script.hooks)
     return leave_out_summed(script, options, words)

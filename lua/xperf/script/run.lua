@@ -178,7 +178,7 @@ end
 return function(script, options, words, output)
   local self = setmetatable({ script = script, options = options, output = output, words = words, notes = {} }, Run)
   output:destination()
-  if formats.find(options.format).timeline then require("xperf.script.timeline")(script) end
+  if formats.find(options.format).timeline then require("xperf.script.timeline")(script, options) end
   if words then self:start_live(words) end
   local ok, problem = xpcall(self.play, traceback, self)
   if not ok then

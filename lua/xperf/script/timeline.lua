@@ -4,11 +4,14 @@ local timeline = require("xperf.stacks.timeline")
 local writing = require("xperf.command.writing")
 
 ---@param script xperf.Script
-return function(script)
-  local drawn = timeline.new()
+---@param options table<string, any> The command's.
+return function(script, options)
+  local drawn = timeline.new(options)
   local function draw(s) drawn:add(s) end
   script:on("wall", { stacks = true, optional = true }, draw)
   script:on("*-clock", { if_recorded = true }, draw)
-  spans.on_exit(function(...) drawn:add_span(...) end)
+  local function draw_span(...) drawn:add_span(...) end
+  spans.on_exit(draw_span)
+  if script.declarations then script.declarations:watch_spans(draw_span) end
   script:on_finish(function() writing.write(drawn:tables()) end)
 end

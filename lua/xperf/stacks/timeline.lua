@@ -13,6 +13,7 @@ local timeline = {}
 ---@field package last_of table<integer, integer> Each thread's last slice.
 ---@field package spans table[]
 ---@field package pid_of table<integer, integer> By thread.
+---@field package has_gaps boolean A filter hides some samples, so a thread need not have run between the others.
 local Timeline = {}
 Timeline.__index = Timeline
 
@@ -21,11 +22,18 @@ local SPAN_COLUMNS = { "pid", "tid", "start", "duration", "category", "name", "i
 -- How long a sample of an event that is no clock may stand for.
 local LONGEST_GUESS_NS = 1e6
 
+-- The flags that hide some of a thread's samples, and not the others.
+local PARTIAL_FILTERS = { "focus", "ignore", "symbols", "symbol_filter", "dsos", "comms", "cpu", "time",
+  "hide_unresolved" }
+
+---@param options table<string, any> The command's.
 ---@return xperf.Timeline
-function timeline.new()
-  local slices = {}
+function timeline.new(options)
+  local slices, has_gaps = {}, false
+  for _, name in ipairs(PARTIAL_FILTERS) do has_gaps = has_gaps or options[name] ~= nil end
   for _, name in ipairs(SLICE_COLUMNS) do slices[name] = {} end
-  return setmetatable({ slices = slices, count = 0, last_of = {}, spans = {}, pid_of = {} }, Timeline)
+  return setmetatable({ slices = slices, count = 0, last_of = {}, spans = {}, pid_of = {}, has_gaps = has_gaps },
+    Timeline)
 end
 
 ---@private
@@ -46,7 +54,7 @@ end
 ---@param stack xperf.Stack|false
 function Timeline:draw(s, from, to, state, wait, stack)
   local slices, last, last_end = self.slices, self.last_of[s.tid], self:end_of(s.tid)
-  from = math.max(from, last_end or 0)
+  from = math.max(from, last_end or from)
   if to <= from then return end
   if from == last_end and slices.category[last] == state and slices.stack[last] == stack then
     slices.duration[last] = to - slices.start[last]
@@ -61,13 +69,13 @@ end
 
 ---@param s xperf.Sample
 function Timeline:add(s)
-  local name = s.event.name
+  local name = s.event.name:match("^[^/]*") -- without its terms
   if name ~= "wall" and name ~= "offcpu-time" then
     local length = name:find("-clock", 1, true) and s.period or LONGEST_GUESS_NS
     local follows = s.time - (self:end_of(s.tid) or -math.huge) < 1.5 * length
-    return self:draw(s, follows and 0 or s.time - length, s.time, "running", "", s.stack)
+    return self:draw(s, follows and self:end_of(s.tid) or s.time - length, s.time, "running", "", s.stack)
   end
-  local fields, last_end = s.fields, self:end_of(s.tid)
+  local fields, last_end = s.fields, not self.has_gaps and self:end_of(s.tid)
   local ended = s.time - fields.delay
   if fields.state == "running" then return self:draw(s, last_end or ended - s.period, ended, "running", "", s.stack) end
   local began = ended - math.min(s.period, fields.length)
@@ -93,8 +101,19 @@ local function describe(stack)
   return stack and tostring(own_function.of(stack)) or "running", table.concat(names, "\n")
 end
 
+---Times count from the first sample, and what that sample ends began before it. Viewers need times from 0.
+---@private
+function Timeline:start_at_zero()
+  local starts, earliest = self.slices.start, 0
+  for at = 1, self.count do earliest = math.min(earliest, starts[at]) end
+  for _, span in ipairs(self.spans) do earliest = math.min(earliest, span.start) end
+  for at = 1, self.count do starts[at] = starts[at] - earliest end
+  for _, span in ipairs(self.spans) do span.start = span.start - earliest end
+end
+
 ---@return xperf.Table[] # Those of the slices and the spans.
 function Timeline:tables()
+  self:start_at_zero()
   local slices, names, described = self.slices, {}, {}
   for at = 1, self.count do
     local stack, wait = slices.stack[at], slices.wait[at]

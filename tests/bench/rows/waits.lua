@@ -40,6 +40,8 @@ end
 
 add_json("layout-waits", "report --stdio --layout waits", tallies.json("busy", function(row) return "", row.period end),
   periods_where("wait=( |cpu|lock|sleep|socket_|kernel|page_fault|file_|pipe_|unsampled)"), 0.99)
+add_json("layout-waits-diff", "report --stdio --layout waits-diff --show-total-period",
+  tallies.json("wall", function(row) return "", row.period end), PERIODS, 0.99)
 add_json("run-locks", "script -s locks --top 1000000", tallies.json("locks", function(row) return "", row.wait end),
   periods_where("wait=lock"), 0.99)
 add_json("run-critical-path", "script -s critical-path", tallies.json("path", function(row) return "", row.time end),

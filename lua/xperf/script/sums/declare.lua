@@ -27,7 +27,7 @@ local STARTS = events_with({ key = TEXTS, again = AGAIN })
 
 local SPAN = { type = "record", fields = {
   from = STARTS, to = ENDS, drop = ENDS, key = { type = "list", of = TEXT, default = { "task.tid" } },
-  system_wide = SWITCH, partial = SWITCH, limit = { type = "integer", default = DEFAULT_SPAN_LIMIT },
+  name = TEXT, system_wide = SWITCH, partial = SWITCH, limit = { type = "integer", default = DEFAULT_SPAN_LIMIT },
 } }
 
 local SUM = { type = "record", fields = {
@@ -53,6 +53,7 @@ local SUM = { type = "record", fields = {
 ---@field package declared xperf.SpanDeclaration
 
 ---@class xperf.SpanDeclaration
+---@field name string On a timeline.
 ---@field from xperf.SumSite[]
 ---@field to xperf.SumSite[]
 ---@field drop xperf.SumSite[]
@@ -76,6 +77,7 @@ local SUM = { type = "record", fields = {
 ---@field sums xperf.SumDeclaration[]
 ---@field options table<string, any> The script's.
 ---@field running? xperf.RunningSums|xperf.MadeUpSums
+---@field watched? {sums: integer[], time: number} The sums that tell of each span, and when those now in them ended.
 ---@field package hook fun(): xperf.Hook Adds one, which does nothing.
 local Declarations = {}
 Declarations.__index = Declarations
@@ -161,6 +163,7 @@ function Declarations:span(given, where)
       for _, node in ipairs({ site.filter or site.key[1], unpack(site.key) }) do note_needs(node, { site }, {}) end
     end
   end
+  declared.name = spec.name or declared.from[1].event
   table.insert(self.spans, declared)
   script_spans.enrol({
     lose = function()
@@ -254,6 +257,21 @@ function Declarations:sum(source, given, where)
   self:collect_before_reading(declared.hist)
   table.insert(self.sums, declared)
   return declared.hist
+end
+
+---Tells of each span as it ends. A sum by length and thread does that, since it is emptied after each event.
+---@param tell fun(name: string, tid: integer, from: number, to: number)
+function Declarations:watch_spans(tell)
+  local watched = { sums = {}, time = 0 }
+  for i, declared in ipairs(self.spans) do
+    local function label(duration, tid)
+      tell(declared.name, tid, watched.time - duration, watched.time)
+      return ""
+    end
+    local key = { name = "span", of = { "duration", "from.task.tid" }, label = label }
+    self:sum(setmetatable({ declared = declared }, { __metatable = "spans" }), { keys = { key } }, declared.to[1].where)
+    watched.sums[i], self.watched = #self.sums, watched
+  end
 end
 
 ---From now on the hists are filled before each hook that is likely to print them.

@@ -77,14 +77,19 @@ function in_engine.start(script, view, wires)
       wires.on_sample(event.recorded, program.system_wide, function() supply(view.cursor.row) end, supply)
     end
     wires.on_sample(event.recorded, program.system_wide, engine:taker(loaded, view))
+    if script.declarations.watched then
+      wires.on_sample(event.recorded, program.system_wide, function(s) self:tell_of_spans(s.time) end)
+    end
   end
-  wires.on_record("exit", function()
+  wires.on_record("exit", function(s)
     local row = view.cursor.row
     engine:end_thread(select(2, view:subject_of(row)), row.time, row.hidden ~= 0)
+    self:tell_of_spans(s.time)
   end)
   function self.stop(time)
     if calls then calls:add_unended() end
     engine:finish(view:moment_at(time))
+    self:tell_of_spans(time)
   end
   return self
 end

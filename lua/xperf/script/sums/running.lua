@@ -102,6 +102,15 @@ function Running:collect()
   for index in ipairs(self.declarations.sums) do self:collect_sum(index) end
 end
 
+---Tells of the spans that have ended since the last call.
+---@param time number When they did.
+function Running:tell_of_spans(time)
+  local watched = self.declarations.watched
+  if not watched then return end
+  watched.time = time
+  for _, index in ipairs(watched.sums) do self:collect_sum(index) end
+end
+
 ---Calls a hook with the hists up to date. They stay so, since it may print one and then clear it.
 ---@param call function
 ---@param time number
