@@ -12,9 +12,9 @@ static uint64_t field_value(xp_resolver *resolver, const xp_sample *sample,
     } else if (field) {
         size_t length = 0;
         const char *bytes = xp_trace_field_bytes(field, sample->raw, sample->raw_size, &length);
-        XP_AUTOFREE char *joined = NULL;
-        if (bytes && field->kind == XP_TRACE_STRINGS)
-            bytes = joined = xp_trace_join_strings(bytes, &length);
+        bool is_list = bytes && field->kind == XP_TRACE_STRINGS;
+        XP_AUTOFREE char *joined = is_list ? xp_trace_join_strings(bytes, &length) : NULL;
+        bytes = is_list ? joined : bytes;
         value = xp_resolve_string(resolver, bytes ? bytes : "", bytes ? length : 0);
     }
     return value;

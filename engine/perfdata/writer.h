@@ -40,7 +40,7 @@ struct xp_writer {
     // NULL, or the files that the recording maps; see capture/mapped_files.c.
     xp_held_files *held;
     void (*release_held)(xp_held_files *held);
-    xp_relay *copy;      // a namer's, which gets all that is written; or NULL
+    xp_relay *copy; // a namer's, which gets all that is written; or NULL
     pthread_mutex_t names_lock;
     xp_output queued_names;
 };

@@ -31,6 +31,6 @@ typedef struct xp_machine {
     uint64_t recorded_at; // as in xp_symbol_options
     bool is_64_bit;
     bool skips_runtime_frames; // for a reader that only wants to know which binaries' code was seen
-    uint64_t version; // counts the changes, from 1
-    int64_t overwork; // what laying mappings has cost beyond their allowance
+    uint64_t version;          // counts the changes, from 1
+    int64_t overwork;          // what laying mappings has cost beyond their allowance
 } xp_machine;

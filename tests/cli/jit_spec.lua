@@ -28,7 +28,8 @@ describe("the JIT", function()
       local share = interpreted_share(name)
       assert(share < 0.1, ("%s left compiled code for %.0f%% of its events"):format(name, 100 * share))
     end
-    assert.is_true(interpreted_share(scripts.file('script:on("*", function(s) return function() return s end end)')) > 0.9)
+    local makes_closures = scripts.file('script:on("*", function(s) return function() return s end end)')
+    assert.is_true(interpreted_share(makes_closures) > 0.9)
   end)
 end)
 

@@ -11,7 +11,8 @@ end
 describe("xperf check", function()
   it("passes the shipped modules and the examples", function()
     local root = support.root
-    local output = support.ok({ "check", root .. "/metrics", root .. "/lua/modules/policies", root .. "/examples/metrics",
+    local output = support.ok({ "check", root .. "/metrics", root .. "/lua/modules/policies", root
+      .. "/examples/metrics",
       root .. "/examples/policies" }).stdout
     assert.matches("faults_per_ms.yaml: ok: 1 metric, 3 examples", output, 1, true)
     assert.matches("busiest.lua: ok: a merge policy", output, 1, true)

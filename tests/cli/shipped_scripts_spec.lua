@@ -58,7 +58,8 @@ describe("the shipped script", function()
       end
       -- The timer starts a moment before the thread leaves the CPU.
       assert.is_true(time_in("sleeping") + time_in("runnable") >= 45 * MS)
-      assert.matches("clock_nanosleep.*%[wait:sleep%]", row(result.stacks, { comm = "sleeper", state = "sleeping" }).stack)
+      assert.matches("clock_nanosleep.*%[wait:sleep%]",
+        row(result.stacks, { comm = "sleeper", state = "sleeping" }).stack)
     end)
   end)
 

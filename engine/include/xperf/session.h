@@ -42,7 +42,8 @@ void xp_session_use_held_files(xp_session *session, xp_held_files *held);
 void xp_session_merge_unmapped(xp_session *session);
 // The same for the code of each object, for callers that will look no closer.
 void xp_session_merge_objects(xp_session *session);
-// Has all the unnamed code of an object be one function, as perf has it. Call it before any is named.
+// Has all the unnamed code of an object be one function, as perf has it. Call it before any is
+// named.
 void xp_session_ignore_bounds(xp_session *session);
 // Lets one location stand for all the functions of a file that cannot be meant by this name.
 void xp_session_merge_others(xp_session *session, const char *name);

@@ -26,7 +26,7 @@ local function row_of(s)
   names[#names + 1] = s.stack.cut and "[cut]" or nil
   return {
     state = s.fields.state, wait = s.fields.wait, object = object_of(s), sym = xperf.own_function(s.stack),
-    comm = s.comm, stack = names, threads = 0, tids = {},
+    comm = s.comm, stack = names, threads = 0, ids = {},
   }
 end
 
@@ -49,11 +49,11 @@ local function group_alike(samples)
     if row == seen.row then row_by_likeness[likeness], rows[#rows + 1] = row, row end
     if row.comm ~= seen.row.comm then row.comm = "*" end
     row.threads = row.threads + 1
-    table.insert(row.tids, tid)
+    table.insert(row.ids, tid)
   end
   for _, row in ipairs(rows) do
-    table.sort(row.tids)
-    row.first, row.tids = row.tids[1], table.concat(row.tids, " ")
+    table.sort(row.ids)
+    row.tids = table.concat(row.ids, " ")
   end
   return rows
 end
@@ -86,6 +86,6 @@ return xperf.command {
     end
     local shown = xperf.table { name = "threads", columns = COLUMNS, rows = rows, detail = write_stack,
       notes = kept_notes }
-    xperf.write({ shown:sort("threads", function(row) return row.first end) })
+    xperf.write({ shown:sort("threads", function(row) return row.ids[1] end) })
   end,
 }

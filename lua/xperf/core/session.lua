@@ -338,7 +338,7 @@ end
 
 ---What a probe could not fetch, in the samples that have been read so far.
 ---@param event xperf.RecordedEvent
----@return {unread: number, cut: number, jumps: number}?
+---@return {unread: number, cut: number, jumps: number, dropped: number?}?
 function Session:unread_of(event)
   local counts = self.unread and self.unread[event.index]
   return counts and { unread = tonumber(counts.unread), cut = tonumber(counts.cut), jumps = tonumber(counts.jumps) }

@@ -1,5 +1,6 @@
 // Makes, runs and drops functions. Each is named for its caller, so a stale name stands out.
 function make(name) {
+  // eslint-disable-next-line no-new-func -- making code is the point
   return new Function(`return function ${name}() { const all = []; while (all.length < 400) all.push({}); }`)();
 }
 
