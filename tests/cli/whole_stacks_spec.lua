@@ -181,6 +181,17 @@ describe("whole stacks with BPF", function()
     assert_whole(samples, MAIN .. "with_100_kb;spin;has_time_left;", "")
   end)
 
+  it("are taken at tracepoints in a cgroup", function()
+    support.need_tracepoints()
+    local group = ("xperf-stacks-%s"):format(support.folder():gsub("%W", ""))
+    local folder = require("xperf.event.target").cgroup_root() .. "/" .. group
+    if support.run({ "mkdir", folder }).status ~= 0 then support.skip("needs a cgroup of its own") end
+    finally(function() support.run({ "rmdir", folder }) end)
+    local samples = record(BPF, "-a -e syscalls:sys_enter_clock_gettime -G " .. group,
+      ("sh -c 'echo $$ >%s/cgroup.procs; exec %s 100kb 20'"):format(folder, workload()))
+    assert_whole(samples, MAIN .. "with_100_kb;spin;has_time_left;", "")
+  end)
+
   it("are whole in a container, whose files are nowhere else", function()
     local inside = ("mount -t tmpfs none /mnt; cp %s /mnt/app; /mnt/app deep 50 1"):format(workload())
     if support.run("unshare -mpf true").status ~= 0 then support.skip("needs namespaces") end

@@ -79,6 +79,7 @@ end
 ---@param asked any An `xp_code_question`.
 ---@return xperf.CodeQuestion
 local function question_of(asked)
+  ---@type table<string, any>
   local question = { pid = asked.pid, is_caller = asked.kind == C.XP_ASKS_OF_CALLER, may_tune = asked.may_tune }
   for _, name in ipairs({ "process", "base", "round", "address" }) do question[name] = tonumber(asked[name]) end
   if asked.kind == C.XP_ASKS_OF_VALUES then

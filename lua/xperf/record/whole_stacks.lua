@@ -15,6 +15,7 @@ local sampling = require("xperf.record.sampling")
 local search = require("xperf.module.search")
 local stack_capture = require("xperf.core.stack_capture")
 local system = require("xperf.core.system")
+local targets = require("xperf.event.target")
 local unwinding = require("xperf.core.unwinding")
 
 ---@class xperf.Event
@@ -54,7 +55,8 @@ end
 ---Only the twin is precise, since few of a PMU's counters can be.
 ---@param event xperf.Event
 local function add_twin(event)
-  event.twin = { twin_of = event, most_precise = event.most_precise, attr = { precise_ip = event.attr.precise_ip } }
+  local twin = { twin_of = event, most_precise = event.most_precise, attr = { precise_ip = event.attr.precise_ip } }
+  event.twin = twin --[[@as xperf.Event]] -- `twin_to_open` gives it the rest
   event.most_precise, event.attr.precise_ip = nil, nil
 end
 
@@ -83,14 +85,14 @@ local function traced_tasks(points, target, inherit)
   if not cgroup then return {} end
   if target.kind == "cpus" then
     local is_shared = cgroup ~= "" and not next(cgroups, cgroup)
-    local folder = is_shared and system.status(target.cgroup_root() .. "/" .. cgroup)
+    local folder = is_shared and system.status(targets.cgroup_root() .. "/" .. cgroup)
     return { cgroup_id = folder and folder.inode or nil }
   end
   for i, task in ipairs(target:threads()) do tids[i] = task.tid end
   return { tids = tids, pids = inherit and target.pids or nil, inherit = inherit }
 end
 
----@private
+---@package
 ---@param target xperf.Target
 ---@param inherit boolean
 function WholeStacks:load_capture(target, inherit)
@@ -109,7 +111,7 @@ function WholeStacks:load_capture(target, inherit)
   for event, point in pairs(points) do points[event] = point == "sample" and point or nil end
 end
 
----@private
+---@package
 ---@param event xperf.Event
 ---@return boolean
 function WholeStacks:has_pieces(event)
@@ -184,7 +186,7 @@ end
 
 ---A program serves a whole tracepoint, and the kernel detaches it as soon as any inherited copy of its counter ends.
 ---So it hangs on a counter of its own, which no task inherits.
----@private
+---@package
 ---@param event xperf.Event
 ---@return integer fd
 function WholeStacks:open_hook(event)
