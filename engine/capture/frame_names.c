@@ -103,6 +103,7 @@ xp_interpreted_stack *xp_name_frames(xp_frame_names *names, xp_runtime_set *runt
     stack->is_cut = !(last->flags & XP_PIECE_LAST) || last->flags & XP_PIECE_WALK_FAILED;
 
     xp_cursor items = xp_cursor_over(names->joined.bytes, names->joined.size, false);
+    named_frame *frame = NULL;
     for (const uint8_t *fields = items.at; xp_cursor_left(&items);) {
         const uint8_t *fields_end = items.at;
         xp_interpreted_item item = {.kind = xp_cursor_u16(&items)};
@@ -114,7 +115,8 @@ xp_interpreted_stack *xp_name_frames(xp_frame_names *names, xp_runtime_set *runt
         fields = items.at;
         item.address = xp_cursor_u64(&body);
         if (item.kind == XP_WALK_FRAME) {
-            named_frame *frame = frame_of(names, runtimes, stack->description, own_fields);
+            if (xp_cursor_left(&own_fields))
+                frame = frame_of(names, runtimes, stack->description, own_fields);
             if (!frame)
                 continue;
             item.address = xp_use_frame(names, frame, time);

@@ -120,7 +120,19 @@ for _, program in ipairs(programs) do
       assert.equal(0, count_of(samples, language, "odd" .. called.even))
     end)
 
-    if language ~= "java" then return end
+    if language == "node" then
+      it("has modules, workers, recursion, and names in any alphabet", function()
+        support.need_program(program)
+        local samples = record(("%s%s --no-turbo-inlining %skinds.mjs"):format(RECORD, program, WORKLOADS))
+        for _, pattern in ipairs({
+          "%(top level%);.*Café;spin", "計算;spin", "inWorker;spin", "%(anonymous at %d+%);spin",
+          "%(top level%);" .. ("deep;"):rep(21) .. "spin", "%(top level%);pbkdf2Sync;native$",
+        }) do
+          assert.is_true(count_of(samples, language, pattern) > 0, pattern)
+        end
+      end)
+      return
+    end
 
     it("has the shares and the hot line of interpreted methods, for an ordinary user and with no tuning", function()
       support.must({ "chmod", "-R", "a+rX", class_folder() })

@@ -59,6 +59,7 @@ end
 ---@class node.Reader
 ---@field w xperf.Walk
 ---@field at table<string, integer>
+---@field last_function xperf.WalkValue That of the last frame, which a recursive call repeats.
 ---@field [string] function A finder for each kind of object, as `text_type`.
 local Reader = {}
 Reader.__index = Reader
@@ -172,21 +173,27 @@ function Reader:add_if_javascript(frame, slot)
   local w, at = self.w, self.at
   local context, func = slot(at.context), slot(at.func)
   local function when_among(value, first, last, body) w:when(value - first, "<=", last - first, body) end
+  local function add_new()
+    local kind = self.function_type(self:field(func, 0))
+    when_among(kind, at.first_function, at.first_function + CONSTRUCTORS, function()
+      local shared = self:fields(self:field(func, at.shared), at.scope, at.script)
+      local scope = shared(at.scope)
+      w:when(w:masked(scope, TAG), "==", TAG, function()
+        local head = self:fields(scope, 0, WORD * at.locals)
+        w:when(self.scope_type(head(0)), "==", at.scope_type, function()
+          self:add_names(scope, head, shared(at.script))
+          self.last_function:set(func)
+        end)
+      end)
+    end)
+  end
   w:when(w:masked(w:masked(context, func), TAG), "==", TAG, function()
     w:when(slot(ARGUMENT_COUNT, 4), "<", MOST_ARGUMENTS, function()
       when_among(self.context_type(self:field(context, 0)), at.first_context, at.last_context, function()
-        local kind = self.function_type(self:field(func, 0))
-        when_among(kind, at.first_function, at.first_function + CONSTRUCTORS, function()
-          local shared = self:fields(self:field(func, at.shared), at.scope, at.script)
-          local scope = shared(at.scope)
-          w:when(w:masked(scope, TAG), "==", TAG, function()
-            local head = self:fields(scope, 0, WORD * at.locals)
-            w:when(self.scope_type(head(0)), "==", at.scope_type, function()
-              self:add_names(scope, head, shared(at.script))
-              w:frame()
-              w:own_frame(frame)
-            end)
-          end)
+        w:when(func, "~=", self.last_function, add_new)
+        w:when(func, "==", self.last_function, function()
+          w:frame()
+          w:own_frame(frame)
         end)
       end)
     end)
@@ -230,6 +237,7 @@ function Reader:walk()
   for _, kind in ipairs({ "context", "function", "scope", "script", "text" }) do
     self[kind .. "_type"] = self:type_finder()
   end
+  self.last_function = w:variable(0)
   w.remembered:set(0)
   self:while_near(frame, below, LARGEST_FRAME, function()
     local slot = w:structure(frame, ARGUMENT_COUNT, 0)

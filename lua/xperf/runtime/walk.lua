@@ -318,7 +318,7 @@ function Walk:counted(address, length_at, text_at)
   return fields_in(self, instruction.to, length_at, length_at + math.min(header - 8, 16))
 end
 
----Makes a frame of the fields since the last one. Frames go from the innermost outward.
+---Makes a frame of the fields since the last one or, with none, repeats that. Frames go from the innermost outward.
 function Walk:frame() add(self, "frame", 0, 0) end
 
 ---Says that the frames since the last such mark run in the native frame that holds this address of the thread's stack.
