@@ -152,6 +152,7 @@ describe("a recording of --wall", function()
       verdicts[row.sym .. " " .. row.wait] = row.verdict
     end
     assert.equal("more", verdicts["nap sleep"])
+    assert.is_nil(support.ok({ "annotate", "--stdio", "-i", after }).stdout:find("[wait:", 1, true))
     assert.equal("busy", support.json({ "report", "-i", after, "-g", "none" }).tables[1].name)
   end)
 
@@ -250,6 +251,12 @@ describe("waits", function()
       assert.is_true(span.ended - span.ts >= i * 1e5)
       assert.is_true(span.ts <= sleep.ts + 1000 and sleep.ts + sleep.dur <= span.ended + 1000)
     end
+  end)
+
+  it("leave critical-path a command's own time without BPF", function()
+    local path = support.json({ "script", "-s", "critical-path", "--", "sleep", "0.1" },
+      { env = { XPERF_BPF = "off" } }).tables[1]
+    assert.is_true(path.totals.waiting >= 0.09e9)
   end)
 
   it("are shown in the next unit once they round up to it", function()

@@ -69,6 +69,16 @@ local function is_named(sym, name)
   return name:sub(#sym.name + 1):match("^ ?%((.*)%)$") == sym.origin
 end
 
+---The leaves that a recording of waits makes up have no code.
+---@param sums xperf.Sums
+---@param cell integer
+---@return boolean
+local function is_wait(sums, cell)
+  if not sums.numbering.events[sums:key_number(cell, 0)].first.has_states then return false end
+  local name = sums.numbering.values[SYMBOL]:copy(sums:key_number(cell, 1)).name
+  return name:find("^%[wait:") ~= nil or name == "[unsampled]"
+end
+
 ---@param self xperf.Costs
 ---@param sums xperf.Sums One recording's.
 ---@param name? string Only those that may be meant by it.
@@ -79,7 +89,7 @@ local function functions_in(self, sums, name)
   for cell = 1, sums.cells:count() do
     local number = sums:key_number(cell, 1)
     local _, id = symbols:origin(number)
-    if code.may_be_named(session, id, name) then
+    if code.may_be_named(session, id, name) and not is_wait(sums, cell) then
       found.keys[0], found.keys[1] = sums:key_number(cell, 0), number
       local row = found:find() + 1
       earlier[cell], lasts[row], periods[row] = lasts[row] or 0, cell, (periods[row] or 0) + sums:number(cell, 1)

@@ -144,8 +144,8 @@ function Wall:note()
   if not self.without_bpf then return nil end
   local waiting, without_stack = self.stage:totals()
   local unseen = without_stack < waiting / 100 and ""
-    or (", and %.0f%% of the waiting has no stack"):format(100 * without_stack / waiting)
-  local message = "a wait includes the time until its thread got a CPU again, wakers are unknown%s; for more, %s"
+    or ("; %.0f%% of the waiting has no stack"):format(100 * without_stack / waiting)
+  local message = "without BPF, a wait includes the time until its thread got a CPU again, and wakers are unknown%s; %s"
   return { kind = "restricted", message = message:format(unseen, self.without_bpf) }
 end
 

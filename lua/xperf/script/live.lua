@@ -21,11 +21,20 @@ local function resolve_probes(events, scope)
   return events
 end
 
+---Only BPF can fetch a tracepoint's arguments.
+---@param wanted xperf.WantedEvent
+---@return boolean
+local function lacks_bpf(wanted)
+  local is_probe = wanted.name:find("^%l+probe:") or wanted.name:find("^usdt:")
+  return wanted.needs.args ~= nil and not is_probe and require("xperf.core.sums").kernel_problem() ~= nil
+end
+
 ---@param wanted xperf.WantedEvent
 ---@param options table<string, any>
 ---@param scope xperf.FileScope
 ---@return xperf.Event[]
 local function parse_wanted(wanted, options, scope)
+  if wanted.needs.optional and lacks_bpf(wanted) then return {} end
   local ok, events = pcall(parse, recipe.event_text(wanted, options.call_graph ~= nil))
   if ok then ok, events = pcall(resolve_probes, events, scope) end
   if ok then return events end

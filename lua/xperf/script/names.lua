@@ -40,7 +40,9 @@ end
 ---@return string
 function names.of(event)
   local format = event.tracepoint
-  if format and format.is_fetched then return (event.name:gsub("/[^/]*/%a*$", "")) end
+  if format and (format.is_fetched or format.name:find("^xperf:")) then
+    return (event.name:gsub("/[^/]*/%a*$", ""))
+  end
   return format and format.name or event.name
 end
 
