@@ -42,18 +42,16 @@ function Tree:root(root)
   return C.xp_calltree_root(self.handle, root)
 end
 
----Calls `take` with what passes through each class of frames under each root. Recursion counts once.
+---What passes through each class of frames under each root. Recursion counts once.
 ---@param classes integer[] By frame number; 0 for frames that get no total.
 ---@param class_count integer
----@param take fun(root: integer, class: integer, period: number, samples: number, first_node: integer)
-function Tree:totals(classes, class_count, take)
+---@return {root: integer, class_number: integer, period: number, samples: number, first_node: integer}[] totals From 0.
+---@return integer count
+function Tree:totals(classes, class_count)
   local numbers = engine.new("uint32_t[?]", #classes + 1)
   for frame, class in ipairs(classes) do numbers[frame] = class end
   local totals = C.xp_calltree_totals(self.handle, numbers, class_count + 1, count)
-  for i = 0, tonumber(count[0]) - 1 do
-    local total = totals[i]
-    take(total.root, total.class_number, total.period, total.samples, total.first_node)
-  end
+  return totals, tonumber(count[0]) --[[@as integer]]
 end
 
 ---What passes through any of several totals.

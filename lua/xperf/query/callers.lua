@@ -127,16 +127,24 @@ end
 function Callers:finish()
   local sums, class_of_frame = self.sums, {}
   if not sums.section.children then return end
-  local cells, roots, classes = sums.cells, self.roots, self.classes
+  local roots, classes = self.roots, self.classes
   for frame = 1, self.frames:count() do class_of_frame[frame] = self.frames:key(frame - 1, 1) end
-  for index = 1, #sums.section.keys do cells.keys[index] = 0 end
-  self.tree:totals(class_of_frame, classes:count(), function(root, class, period, _, first_node)
-    cells.keys[0] = roots:key(root, 0)
-    for i, index in ipairs(self.of_samples) do cells.keys[index] = roots:key(root, i) end
-    for i, index in ipairs(self.of_code) do cells.keys[index] = classes:key(class - 1, i - 1) end
-    local cell = cells:find() + 1
-    sums.children_periods[cell], self.first_nodes[cell] = period, first_node
-  end)
+  local totals, count = self.tree:totals(class_of_frame, classes:count())
+
+  local columns = {} -- the event's number, then each key's
+  for column = 1, #sums.section.keys + 1 do columns[column] = hist.numbers(count) end
+  for i, index in ipairs({ 0, unpack(self.of_samples) }) do
+    local numbers = columns[index + 1]
+    for row = 0, count - 1 do numbers[row] = roots:key(totals[row].root, i - 1) end
+  end
+  for i, index in ipairs(self.of_code) do
+    local numbers = columns[index + 1]
+    for row = 0, count - 1 do numbers[row] = classes:key(totals[row].class_number - 1, i - 1) end
+  end
+  local cells = sums.cells:find_rows(columns, count)
+  for row = 0, count - 1 do
+    sums.children_periods[cells[row]], self.first_nodes[cells[row]] = totals[row].period, totals[row].first_node
+  end
 end
 
 ---The children total of several cells together. A stack that passes through more than one counts once.
