@@ -94,8 +94,12 @@ const xp_symbol *xp_table_find(const xp_symbol_table *table, uint64_t offset) {
     if (!table->count || offset < table->items[0].symbol.start)
         return NULL;
     const xp_table_entry *entry = table->items;
-    for (size_t left = table->count; left > 1; left -= left / 2)
+    for (size_t left = table->count; left > 1; left -= left / 2) {
+        // One of these two is compared next.
+        __builtin_prefetch(entry + left / 4);
+        __builtin_prefetch(entry + left / 2 + left / 4);
         entry += entry[left / 2].symbol.start <= offset ? left / 2 : 0;
+    }
     entry = reaching(entry, offset);
     return entry ? &entry->symbol : NULL;
 }
