@@ -37,6 +37,10 @@ static xp_unwind_input input_of(lookup *in) {
 xp_unwound xp_unwind_sample(xp_unwinder *unwinder, xp_resolver *resolver, const xp_sample *sample) {
     lookup in = {resolver, sample};
     xp_unwind_input input = input_of(&in);
+    // Each frame says where the next is, so the walk itself would wait for one line after another.
+    enum { LINE = 64, USUAL_DEPTH = 3072 };
+    for (size_t at = 0; at < input.stack_size && at < USUAL_DEPTH; at += LINE)
+        __builtin_prefetch((const char *)input.stack + at);
     return xp_unwind(unwinder, &input, resolver->max_stack);
 }
 
