@@ -66,6 +66,7 @@ describe("annotate", function()
     local path = weighted(browsed())
     local function printed(...) return support.ok({ "annotate", "-i", path, "-s", "divide", ... }).stdout end
     assert.matches("browsed.c:%d+  sink = [^\n]* the division\n[^\n]*%+0x", printed())
+    assert.matches("\n +browsed.c:%d+  sink = ", printed("--asm-raw")) -- the other cells of a source line are blank
     assert.not_matches("browsed.c", printed("--no-source"))
     assert.matches("Line +Source\n *%d+.00%% +browsed.c:%d+ ", printed("-l"))
     assert.matches("75,1,6,divide,browsed,0x", printed("--format", "csv"))

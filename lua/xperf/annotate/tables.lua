@@ -77,7 +77,7 @@ local function column_makers(places, count)
     return own
   end
   local function texts(text_at)
-    return vector.lazy(count, function(row) return places[row] and text_at(places[row]) end)
+    return vector.lazy(count, function(row) return places[row] and text_at(places[row]) or nil end)
   end
   return numbers, texts
 end
