@@ -191,8 +191,8 @@ void xp_unwinding_add_runtime(xp_unwinding *unwinding, const char *language, con
         (xp_runtime_module){xp_strdup(language), xp_strdup(symbol), xp_strdup(module_path)};
 }
 
-void xp_unwinding_allow_tuning(xp_unwinding *self) {
-    self->runtimes.may_tune = true;
+void xp_unwinding_allow_tuning(xp_unwinding *unwinding) {
+    unwinding->runtimes.may_tune = true;
 }
 
 const char *xp_unwinding_runtime_note(const xp_unwinding *unwinding, size_t index) {
