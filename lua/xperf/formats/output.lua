@@ -114,13 +114,13 @@ end
 ---@param self xperf.Output
 ---@param tbl xperf.Table
 ---@param request any What the result depends on, besides the table.
----@param prepare fun(whole: xperf.Table): T
+---@param prepare fun(whole: xperf.Table, part: xperf.Table): T
 ---@return T
 local function prepared_for(self, tbl, request, prepare)
   local whole, known = tbl:whole(), self.prepared
-  if whole == tbl then return prepare(tbl) end
+  if whole == tbl then return prepare(tbl, tbl) end
   if known.whole ~= whole or known.columns ~= tbl.all_columns or not are_alike(known.request, request) then
-    known.result = prepare(whole:described_as(tbl))
+    known.result = prepare(whole:described_as(tbl), tbl)
     known.whole, known.columns, known.request = whole, tbl.all_columns, request
   end
   return known.result
@@ -129,21 +129,22 @@ end
 ---@param self xperf.Output
 ---@param tbl xperf.Table
 ---@param with_details? boolean
----@param write fun(first: integer, last: integer) Takes positions in the table's whole.
-local function write_with_details(self, tbl, with_details, write)
+---@param write fun(self: xperf.Output, how: any, first: integer, last: integer) Takes positions in the table's whole.
+---@param how any
+local function write_with_details(self, tbl, with_details, write, how)
   local _, skipped = tbl:whole()
-  if not (with_details and tbl.detail) then return write(skipped + 1, skipped + tbl.count) end
+  if not (with_details and tbl.detail) then return write(self, how, skipped + 1, skipped + tbl.count) end
   local row_at, detail = reading.checked_rows(tbl, true), guard.located(assert(tbl.detail))
   local needed = tbl.detail_needs and tbl.vectors[tbl.detail_needs[tbl.detail] or ""]
   local written = 0
   for position = 1, tbl.count do
     if not needed or needed:has_value(position) then
-      write(skipped + written + 1, skipped + position)
+      write(self, how, skipped + written + 1, skipped + position)
       detail(row_at(position), self)
       written = position
     end
   end
-  if written < tbl.count then write(skipped + written + 1, skipped + tbl.count) end
+  if written < tbl.count then write(self, how, skipped + written + 1, skipped + tbl.count) end
 end
 
 ---@param tbl xperf.Table
@@ -176,7 +177,7 @@ local function write_rows(self, tbl, entries, pattern)
     return render.fields(list)
   end)
   local _, skipped = tbl:whole()
-  write_with_details(self, tbl, pattern.details, function(first, last)
+  write_with_details(self, tbl, pattern.details, function(_, _, first, last)
     prepared:write_rows(self.sink, pattern, skipped + 1, first, last)
   end)
 end
@@ -209,6 +210,23 @@ function Output:totals(tbl, pattern)
   if totals then write_rows(self, totals, entries_of(tbl, pattern), pattern) end
 end
 
+-- These two are no closures of `aligned`, so that the JIT can compile a loop over thousands of tables.
+
+---@param whole xperf.Table
+---@param part xperf.Table
+---@return xperf.AlignedColumns
+local function prepare_aligned(whole, part)
+  return aligned.prepare(whole, part:shown_columns())
+end
+
+---@param self xperf.Output
+---@param layout xperf.Alignment
+---@param first integer
+---@param last integer
+local function write_aligned(self, layout, first, last)
+  layout.body:write_aligned(self.sink, layout.widths, first, last)
+end
+
 ---Writes a table as people read it: headings, rows in aligned columns with their details, and totals. On a terminal it
 ---has colour and is made to fit.
 ---@param tbl xperf.Table
@@ -218,14 +236,10 @@ function Output:aligned(tbl, options)
   options = options or {}
   guard.keys(options, ALIGNED_KEYS, "option of aligned")
   local has_reasons = not tbl.hides_reasons and tbl:has("reason")
-  local prepared = prepared_for(self, tbl, has_reasons, function(whole)
-    return aligned.prepare(whole, tbl:shown_columns())
-  end)
+  local prepared = prepared_for(self, tbl, has_reasons, prepare_aligned)
   local layout = aligned.measure(prepared, tbl, self.columns)
   if options.headings ~= false then prepared.headings:write_aligned(self.sink, layout.widths, 1, 1, true) end
-  write_with_details(self, tbl, options.details ~= false, function(first, last)
-    layout.body:write_aligned(self.sink, layout.widths, first, last)
-  end)
+  write_with_details(self, tbl, options.details ~= false, write_aligned, layout)
   if layout.totals then layout.totals:write_aligned(self.sink, layout.widths, 1, 1) end
 end
 

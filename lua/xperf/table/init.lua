@@ -14,6 +14,8 @@ local grouping = maps.on_first_use(function() return require("xperf.core.groupin
 
 local tables = {}
 
+local USUAL_FIELDS = 16 -- of a table, with those that a query adds
+
 ---Rows with named columns. A table never changes: each method gives a new one, which shares the columns that stay the
 ---same. Event, recording and scope are ordinary columns.
 ---@class xperf.Table
@@ -402,8 +404,9 @@ function Table:split(keys)
   local whole, parts = positions and self:pick(positions, self.count) or self, {}
   for group = 1, groups.count do
     local skipped, count = ends[group - 1], ends[group] - ends[group - 1]
-    parts[group] = assemble(maps.copy(whole), count, whole.all_columns, setmetatable({ whole, skipped, count }, SLICES))
-    parts[group].totals = nil
+    local part = maps.merge(new_table(0, USUAL_FIELDS), whole)
+    part.count, part.vectors, part.totals = count, setmetatable({ whole, skipped, count }, SLICES), nil
+    parts[group] = setmetatable(part, metatable)
   end
   return parts
 end
