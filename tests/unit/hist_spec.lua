@@ -20,6 +20,16 @@ local function plain(hist)
 end
 
 describe("xperf.hist", function()
+  it("breaks the ties that a limit cuts through by the keys", function()
+    local hist = xperf.hist { keys = { "number" }, fields = { "tens" } }
+    for number = 29, 0, -1 do hist:add(number, math.floor(number / 10)) end
+    for limit = 0, 31 do
+      local expected = {}
+      for i = 0, math.min(limit, 30) - 1 do expected[i + 1] = 20 - 10 * math.floor(i / 10) + i % 10 end
+      assert.same(expected, hist:table({ limit = limit }):values("number"))
+    end
+  end)
+
   it("takes fields in the order listed, and combines each in its own way", function()
     local hist = new()
     hist:add("a", 0, 1, 20, 300, 4, 5)
