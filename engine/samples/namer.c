@@ -178,7 +178,7 @@ void xp_namer_stop(xp_namer *namer) {
         close(namer->fd);
 }
 
-xp_error *xp_namer_store(xp_namer *namer) {
+xp_error *xp_namer_store(xp_namer *namer, bool of_series) {
     xp_writer *writer = namer->writer;
     if (!writer->pipe)
         read_file_until(namer, writer->header.data.offset + writer->header.data.size, true);
@@ -187,8 +187,8 @@ xp_error *xp_namer_store(xp_namer *namer) {
     if (error)
         return error;
     keep_new_places(namer);
-    xp_symbols_store_rest(xp_session_symbols(namer->session), namer->kept_places > FEW_PLACES,
-                          &namer->chunks);
+    xp_symbols_store_rest(xp_session_symbols(namer->session),
+                          !of_series && namer->kept_places > FEW_PLACES, &namer->chunks);
     if (namer->chunks.size)
         error = xp_stored_append(writer->destination.fd, &namer->chunks, writer->pipe);
     if (!writer->pipe)

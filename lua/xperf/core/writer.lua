@@ -113,12 +113,13 @@ function Writer:flush() self:check(C.xp_writer_flush(self.handle)) end
 function Writer:publish() self:check(C.xp_writer_publish(self.handle)) end
 
 ---Completes it, with what its samples need from the binaries if `expect_symbols` was called.
+---@param of_series? boolean
 ---@return string? problem Why that could not be stored.
-function Writer:finish()
+function Writer:finish(of_series)
   if self.namer then C.xp_namer_stop(self.namer) end
   -- Names follow the end of a file, but have to go into a pipe before it is closed.
   if not self.pipe then self:check(C.xp_writer_finish(self.handle)) end
-  local problem = self.namer and engine.consume(C.xp_namer_store(self.namer))
+  local problem = self.namer and engine.consume(C.xp_namer_store(self.namer, of_series or false))
   if self.pipe then self:check(C.xp_writer_finish(self.handle)) end
   return problem
 end

@@ -116,7 +116,7 @@ end
 function Files:finish(writer, recording)
   local notes = recorder_notes.encode(recording.notes)
   if notes then writer:feature(recorder_notes.FEATURE, notes) end
-  local unstored = writer:finish()
+  local unstored = writer:finish(self.switches ~= nil)
   if unstored then recording:note("symbols", "names could not be stored, so keep the binaries: " .. unstored) end
   self.bytes = self.bytes + writer:size()
   table.insert(self.names, self:settle_name(writer, recording))
