@@ -29,10 +29,8 @@ describe("perf's habits", function()
     assert.matches("script -s syscalls", support.xperf({ "trace", "ls" }).stderr, 1, true)
   end)
 
-  it("refuses -a beside -p, which perf ignores", function()
-    for _, command in ipairs({ "stat", "record", "top --stdio", "script -s faults" }) do
-      assert.matches("%-a measures every task.*choose one", scene("! $X " .. command .. " -a -p $$ -- true 2>&1"))
-    end
+  it("lets -p narrow -a down", function()
+    assert.matches("stats for process id", scene("$X stat -e faults -a -p $$ true 2>&1"))
   end)
 
   it("lists each run with --table, and raw readings with -v", function()

@@ -94,8 +94,8 @@ function target.new(options, words)
   }, Target)
   if self.tree and not self.pids[1] then fail("--tree adds the descendants of processes; name those with -p") end
   local attached = #self.pids + #self.tids > 0
+  -- As in perf, tasks narrow -a down: they are followed on every CPU.
   if attached and options.cgroup then fail("-p and -t follow tasks, and -G measures CPUs; choose one") end
-  if attached and options.all_cpus then fail("-a measures every task, and -p and -t only those named; choose one") end
   local wide = options.all_cpus or options.cpu or options.cgroup or not self.command
   self.kind = attached and "tasks" or wide and "cpus" or "command"
   return self
