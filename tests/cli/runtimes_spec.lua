@@ -187,15 +187,15 @@ describe("a runtime module", function()
     local _, scene = with_module("function() return { walk = function(w)\n w:read(nil) end, name = print } end")
     assert.matches("mine.lua:4: a walk works on whole numbers", scene.stderr)
     local samples
-    samples, scene = with_module("function() return { walk = function(w) w:frame() end, name = function()\n"
-      .. " error('no') end } end")
+    samples, scene = with_module("function() return { walk = function(w) w:number(1) w:frame() end,\n"
+      .. " name = function() error('no') end } end")
     assert.matches("mine.lua:4: no", scene.stderr)
     assert.is_true(count_of(samples, "mine", "^%[unknown%]$") > 50)
   end)
 
   it("cannot make a walk run for ever", function()
     local samples = with_module("function() return { name = function() return 'again' end,\n"
-      .. " walk = function(w) w:loop_while(0, '==', 0, function() w:frame() end) end } end")
+      .. " walk = function(w) w:loop_while(0, '==', 0, function() w:number(1) w:frame() end) end } end")
     local endless = symbols.matching(samples, "again;again")
     assert.is_true(#endless > 10)
     for _, sample in ipairs(endless) do assert.is_true(sample.stack.cut) end
