@@ -9,6 +9,7 @@
 
 enum {
     CHAIN_SLOTS = 1 << 16,
+    WAYS = 2,        // a chain may be in either of two neighbouring slots, the newer one first
     SHORT_CHAIN = 4, // resolving this few addresses costs less than looking the chain up
 };
 
@@ -56,19 +57,21 @@ static void choose_slot(xp_resolver *resolver, lookup *item, bool leaf_implied) 
     if (!cache->slots)
         cache->slots = xp_alloc_table(CHAIN_SLOTS * sizeof *cache->slots);
     item->wanted = (chain_slot){.wide = hash.low64, .narrow = (uint32_t)hash.high64};
-    item->slot = &cache->slots[hash.low64 % CHAIN_SLOTS];
+    item->slot = &cache->slots[hash.low64 % (CHAIN_SLOTS / WAYS) * WAYS];
     __builtin_prefetch(item->slot);
-    __builtin_prefetch(&item->slot->verdict);
+    __builtin_prefetch(&item->slot[WAYS - 1].verdict);
 }
 
 static bool take_cached(xp_resolver *resolver, const lookup *item) {
-    const chain_slot *slot = item->slot;
-    if (!slot || slot->wide != item->wanted.wide || slot->narrow != item->wanted.narrow ||
-        !xp_valid_at(slot->validity, item->sample->moment))
-        return false;
-    item->sample->stack = slot->stack;
-    xp_count_stack(resolver, slot->verdict);
-    return true;
+    for (const chain_slot *slot = item->slot; slot && slot < item->slot + WAYS; slot++) {
+        if (slot->wide == item->wanted.wide && slot->narrow == item->wanted.narrow &&
+            xp_valid_at(slot->validity, item->sample->moment)) {
+            item->sample->stack = slot->stack;
+            xp_count_stack(resolver, slot->verdict);
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool starts_at_own_location(xp_resolver *resolver, xp_sample *sample,
@@ -129,7 +132,9 @@ void xp_resolve_stacks(xp_resolver *resolver, xp_sample *const *samples, size_t 
     for (lookup *item = items; item < missed; item++) {
         item->sample->stack = item->wanted.stack = xp_catalog_stack(
             resolver->catalog, item->key, (const xp_stack *)(pending->bytes + item->offset));
-        if (item->slot)
-            *item->slot = item->wanted;
+        if (item->slot) {
+            item->slot[1] = item->slot[0];
+            item->slot[0] = item->wanted;
+        }
     }
 }
