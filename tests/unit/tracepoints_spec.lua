@@ -126,10 +126,10 @@ end)
 describe("names by architecture", function()
   it("of system calls", function()
     for arch, number in pairs({ x86_64 = 1, i686 = 4, aarch64 = 64, armv7l = 4 }) do
-      assert.equal("write", syscalls.call_names(arch)(number))
+      assert.equal("write", syscalls.namer(arch)(number))
     end
-    assert.is_nil(syscalls.call_names("vax")(1))
-    assert.is_nil(syscalls.call_names("x86_64")(-1))
+    assert.equal("syscall_1", syscalls.namer("vax")(1))
+    assert.equal("syscall_-1", syscalls.namer("x86_64")(-1))
   end)
 
   it("of errors", function()
