@@ -259,6 +259,12 @@ describe("waits", function()
     assert.is_true(path.totals.waiting >= 0.09e9)
   end)
 
+  it("are asked for with --wall by a script that misses them", function()
+    local data = record({ "-e", "cpu-clock", "true" })
+    assert.matches("record with: xperf record --wall ", support.xperf({ "script", "-s", "locks", "-i", data }).stderr,
+      1, true)
+  end)
+
   it("are shown in the next unit once they round up to it", function()
     local shown = { columns = { { name = "wait", format = "duration" } }, rows = { { wait = 999800 } } }
     assert.matches("\n *1 ms\n", require("xperf").render(shown))

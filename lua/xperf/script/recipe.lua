@@ -103,7 +103,9 @@ end
 function recipe.command(script)
   local self, words = recipe.of(script), { "xperf record" }
   for _, wanted in ipairs(self.events) do
-    if not wanted.needs.optional or pcall(require("xperf.event").parse, wanted.name) then
+    if wanted.name == "wall" then -- which has stacks as it is
+      words[#words + 1] = "--wall"
+    elseif not wanted.needs.optional or pcall(require("xperf.event").parse, wanted.name) then
       words[#words + 1] = "-e " .. quoted(recipe.event_text(wanted))
       words[#words + 1] = wanted.needs.filter and "--filter " .. quoted(wanted.needs.filter) or nil
     end
