@@ -138,9 +138,11 @@ describe("a recording of --wall", function()
 
   it("is reported by the program's own functions, with the idle pool set apart", function()
     local tables = support.json({ "report", "-i", (record({ "--wall", workload(), "pool", "100" })) }).tables
-    local first = {}
-    for i = 1, 4 do first[tables[1].rows[i].sym] = true end
-    assert.same({ hog_ledger = true, take_ledger = true, nap = true, compute = true }, first)
+    -- On a busy machine, the pool's waits for a CPU can come between these.
+    for _, name in ipairs({ "hog_ledger", "take_ledger", "nap", "compute" }) do
+      assert.is_true(period_where(tables[1].rows, { sym = name }) >= 5e7, name)
+    end
+    assert.equal(0, period_where(tables[1].rows, { wait = "condition" }))
     assert.equal("idle_worker", tables[2].rows[1].sym)
   end)
 
