@@ -149,7 +149,8 @@ describe("script -l", function()
     local manual = support.read(support.root .. "/docs/scripts.md")
     assert.equal(#require("xperf.core.system").list_folder(support.root .. "/lua/modules/scripts") + 1, #rows)
     for _, found in ipairs(rows) do
-      assert.truthy(found.script == "mine" or manual:find("| %[?`" .. found.script:gsub("%-", "%%-") .. "`"), found.script)
+      local listed = "| %[?`" .. found.script:gsub("%-", "%%-") .. "`"
+      assert.truthy(found.script == "mine" or manual:find(listed), found.script)
     end
   end)
 end)
