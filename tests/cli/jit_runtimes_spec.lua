@@ -109,7 +109,7 @@ for _, program in ipairs(programs) do
 
     it("gives no stale name when functions come and go", function()
       support.need_program(program)
-      local count = os.getenv("XPERF_TEST_JITS") and 100000 or 1500
+      local count = os.getenv("XPERF_TEST_JITS") and 100000 or 2500
       local words = language == "node" and WORKLOADS .. "churn.js"
         or ("-cp %s Churn %s"):format(class_folder(), classes)
       local samples = record(("%s%s %s %d"):format(RECORD, program, words, count))

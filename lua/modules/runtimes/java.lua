@@ -13,6 +13,7 @@ local MOST_REMEMBERED, MOST_PINNED_TEXT = 16384, 256
 local TABLE_SYMBOLS = [[Structs StructEntryArrayStride StructEntryTypeNameOffset StructEntryFieldNameOffset
   StructEntryIsStaticOffset StructEntryOffsetOffset StructEntryAddressOffset
   Types TypeEntryArrayStride TypeEntryTypeNameOffset TypeEntrySizeOffset]]
+local CURE = "; start it with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
 
 ---What is known of one JVM.
 ---@class java.Vm
@@ -435,11 +436,11 @@ return xperf.runtime {
   about = ("Java on HotSpot %d to %d"):format(OLDEST, NEWEST),
   exports = "gHotSpotVMStructs",
   describe = function(binary)
-    if binary.arch ~= "x86_64" then return nil, "runtimes/java.lua knows HotSpot only on x86-64" end
+    if binary.arch ~= "x86_64" then return nil, "runtimes/java.lua knows HotSpot only on x86-64" .. CURE end
     local symbols = {}
     for name in TABLE_SYMBOLS:gmatch("%S+") do
       symbols[name] = binary:symbol("gHotSpotVM" .. name)
-      if not symbols[name] then return nil, "runtimes/java.lua does not know this JVM" end
+      if not symbols[name] then return nil, "runtimes/java.lua does not know this JVM" .. CURE end
     end
     return {
       generated = function(process)
@@ -448,7 +449,7 @@ return xperf.runtime {
         vm:read_tables(symbols)
         vm.version = vm:read(0, "Abstract_VM_Version._vm_major_version", 4)
         if vm.version < OLDEST or vm.version > NEWEST then
-          return nil, ("runtimes/java.lua does not know Java %d"):format(vm.version)
+          return nil, ("runtimes/java.lua does not know Java %d"):format(vm.version) .. CURE
         end
         if process.may_tune then vm:keep_exact_lines() end
         return {

@@ -6,11 +6,11 @@ public class Churn extends ClassLoader {
     public static long sink;
 
     public static class Even implements Runnable {
-        public void run() { for (int i = 0; i < 20_000; i++) sink += i; }
+        public void run() { for (int i = 0; i < 3000; i++) sink += i; }
     }
 
     public static class Odd implements Runnable {
-        public void run() { for (int i = 0; i < 20_000; i++) sink -= i; }
+        public void run() { for (int i = 0; i < 3000; i++) sink -= i; }
     }
 
     static Runnable load(byte[] code) throws Exception {
@@ -26,7 +26,7 @@ public class Churn extends ClassLoader {
         for (int i = 1; i <= Integer.parseInt(arguments[1]); i++) {
             if (Math.random() < 0.5) even(even);
             else odd(odd);
-            if (i % 400 == 0) System.gc();
+            if (i % 1000 == 0) System.gc();
         }
     }
 }
