@@ -41,7 +41,7 @@ function sources.is_live(options, words)
   for name in pairs(live and {} or RECORDER_LETTERS) do
     if options[name:gsub("%-", "_")] then fail("--%s is for a live run; add -- COMMAND, -p or -a", name) end
   end
-  if options.no_inherit and options.all_cpus then
+  if options.no_inherit and options.all_cpus and not (options.attach or options.attach_thread) then
     fail("-a measures every task, so --no-inherit would leave nothing out; choose one")
   end
   return live
