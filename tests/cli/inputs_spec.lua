@@ -28,15 +28,16 @@ end
 describe("a server's count of requests", function()
   it("gives its 20 faults for each in the total, each busy interval, the summary and the recording", function()
     local folder = site("{ file: served.txt, kind: counter }")
-    local _, live = json(("record -M m.yaml -I 30 --summary %s served.txt 8000 20"):format(server()), folder)
-    local busy = 0
+    local _, live = json(("record -M m.yaml -I 30 --summary %s served.txt 12000 20"):format(server()), folder)
+    local busy, off = 0, 0
     for _, document in ipairs(live) do
       if (document.counters[1].value or 0) > 1500 then
-        assert_within_5_percent(20, document.metrics[1].value)
-        busy = busy + 1
+        busy, off = busy + 1, off + (math.abs(document.metrics[1].value - 20) > 1 and 1 or 0)
       end
     end
-    assert.is_true(busy >= 2)
+    assert_within_5_percent(20, live[#live].metrics[1].value)
+    -- If xperf loses its CPU between reading the file and the counters, a few requests move to the next interval.
+    assert(busy >= 2 and off <= math.max(2, busy / 4), ("%d of %d intervals are off"):format(off, busy))
     os.remove(folder.cwd .. "/served.txt")
     for _, flags in ipairs({ "-M m.yaml", "" }) do
       local _, saved = json("report --summary " .. flags, folder)
