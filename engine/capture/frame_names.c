@@ -25,8 +25,9 @@ void xp_frame_names_deinit(xp_frame_names *names) {
 }
 
 static char *put_text(char *at, const char *text) {
-    at = mempcpy(at, text, strnlen(text, LONGEST_TEXT));
-    *at = '\0';
+    for (const char *end = text + strnlen(text, LONGEST_TEXT); text < end; text++)
+        *at++ = *text == '\n' ? ' ' : *text;
+    *at = '\n';
     return at + 1;
 }
 
@@ -35,6 +36,7 @@ named_frame *xp_frame_called(xp_frame_names *names, const xp_frame_name *answer,
     char text[3 * (LONGEST_TEXT + 1)];
     char *end = put_text(put_text(text, answer->name), answer->file ? answer->file : "");
     size_t size = put_text(end, language) - text;
+    text[size - 1] = '\0';
     xp_map_entry *entry =
         xp_map_ensure(&names->by_text, XXH3_64bits_withSeed(text, size, answer->line));
     if (!entry->pointer) {

@@ -12,7 +12,8 @@
 
 enum { XP_KSYMBOL_TYPE_FRAME = 0x7870 };
 
-// Three strings follow: the function, its file and the language.
+// A string of three lines follows: the function, its file and the language. It must be one string,
+// because perf 7.3 looks for the sample id right after the first zero byte.
 typedef struct xp_frame_record {
     uint64_t address;
     uint32_t line;

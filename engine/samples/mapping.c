@@ -297,10 +297,13 @@ void xp_apply_mapping(xp_machine *machine, const uint8_t *record, uint64_t momen
 }
 
 // These addresses are the same in every process, so they are kept with the kernel's.
-static void map_runtime_frame(xp_machine *machine, mapping *map, const char *function,
-                              xp_cursor rest) {
-    const char *file = xp_cursor_string(&rest), *language = xp_cursor_string(&rest);
-    if (rest.overrun || !xp_is_runtime_frame(map->start) || machine->skips_runtime_frames)
+static void map_runtime_frame(xp_machine *machine, mapping *map, const char *lines) {
+    if (!xp_is_runtime_frame(map->start) || machine->skips_runtime_frames)
+        return;
+    XP_AUTOFREE char *copy = xp_strdup(lines);
+    char *language = copy;
+    const char *function = strsep(&language, "\n"), *file = strsep(&language, "\n");
+    if (!language)
         return;
     XP_AUTOFREE char *name = xp_format("[%s]", language);
     xp_dso *dso =
@@ -317,8 +320,8 @@ void xp_apply_kernel_symbol(xp_machine *machine, xp_cursor body, uint64_t moment
     uint16_t type = xp_cursor_u16(&body);
     bool removed = xp_cursor_u16(&body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
     const char *name = xp_cursor_string(&body);
-    if (type == XP_KSYMBOL_TYPE_FRAME)
-        map_runtime_frame(machine, &map, name, body);
+    if (type == XP_KSYMBOL_TYPE_FRAME && !body.overrun)
+        map_runtime_frame(machine, &map, name);
     if (body.overrun || removed)
         return;
     end_module_at(machine, map.start, moment);
