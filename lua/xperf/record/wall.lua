@@ -37,8 +37,10 @@ local REFUSED = {
   user_callchains = "--user-callchains", kernel_callchains = "--kernel-callchains",
 }
 local FIELDS = {
-  { "char", "state", 9 }, { "char", "wait", 14 }, { "u64", "length", 8 }, { "u64", "delay", 8 }, { "int", "waker", 4 },
-  { "int", "holder", 4 }, { "u8", "finished", 1 },
+  { type = "char", name = "state", size = 9 }, { type = "char", name = "wait", size = 14 },
+  { type = "u64", name = "length", size = 8 }, { type = "u64", name = "delay", size = 8 },
+  { type = "int", name = "waker", size = 4 }, { type = "int", name = "holder", size = 4 },
+  { type = "u8", name = "finished", size = 1 },
 }
 
 ---@param name string The event's.
@@ -46,9 +48,9 @@ local FIELDS = {
 local function invent_format(name)
   local lines = {}
   for i, field in ipairs(FIELDS) do
-    local type, field_name, size = unpack(field)
-    local declared = type == "char" and ("%s[%d]"):format(field_name, size) or field_name
-    lines[i] = tracefs.field_line(type, declared, COMMON_FIELDS_SIZE + core.offset_of(field_name), size, type == "int")
+    local declared = field.type == "char" and ("%s[%d]"):format(field.name, field.size) or field.name
+    local offset = COMMON_FIELDS_SIZE + core.offset_of(field.name)
+    lines[i] = tracefs.field_line(field.type, declared, offset, field.size, field.type == "int")
   end
   return tracefs.invent("xperf:" .. name:gsub("%-", "_"), lines,
     '"state=%s wait=%s length=%llu waker=%d", REC->state, REC->wait, REC->length, REC->waker')

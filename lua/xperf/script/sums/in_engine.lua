@@ -78,7 +78,8 @@ function in_engine.start(script, view, wires)
     end
     wires.on_sample(event.recorded, program.system_wide, engine:taker(loaded, view))
     if script.declarations.watched then
-      wires.on_sample(event.recorded, program.system_wide, function(s) self:tell_of_spans(s.time) end)
+      local function tell(s) self:tell_of_spans(s.time) end
+      wires.on_sample(event.recorded, program.system_wide, tell, function() end)
     end
   end
   wires.on_record("exit", function(s)
