@@ -474,7 +474,11 @@ void xp_unwinding_take(xp_unwinding *unwinding, bool all, xp_output *records) {
     waiting *queue = unwinding->queue.items =
         xp_sorted_by(unwinding->queue.items, count, sizeof *queue, time_of);
     unwinding->queue.capacity = count;
-    for (; taken < count && (all || queue[taken].time <= unwinding->ready_until); taken++) {
+    // Stack memory is read after the samples are, so the last of it is for samples yet to come.
+    size_t end = count;
+    while (all && end && queue[end - 1].copy && queue[end - 1].copy->kind == XP_COPY_PIECE)
+        end--;
+    for (; taken < end && (all || queue[taken].time <= unwinding->ready_until); taken++) {
         if (queue[taken].copy)
             take_copy(unwinding, queue[taken].copy);
         else

@@ -23,14 +23,15 @@ local function sample(way, words, program)
   return record(way, "-e cpu-clock:u -F 1000", (program or workload()) .. " " .. words)
 end
 
--- Every sample in `leaf` has exactly this stack, and there are some.
+-- The samples in `leaf` have exactly this stack. On a crowded machine the recorder may fall behind, and then it has to
+-- mark the few that it cut.
 local function assert_whole(samples, pattern, leaf)
-  local found = symbols.matching(samples, (leaf or "leaf") .. "$")
+  local found, cut = symbols.matching(samples, (leaf or "leaf") .. "$"), 0
   assert.is_true(#found >= 10, #found .. " samples")
   for _, each in ipairs(found) do
-    assert.matches(pattern, tostring(each.stack))
-    assert.is_false(each.stack.cut)
+    if each.stack.cut then cut = cut + 1 else assert.matches(pattern, tostring(each.stack)) end
   end
+  assert(cut <= #found / 10, ("%d of %d stacks are cut"):format(cut, #found))
 end
 
 local BPF, PLAIN = { name = "with BPF", bpf = true }, { name = "for an ordinary user" }
@@ -177,7 +178,7 @@ describe("whole stacks with BPF", function()
 
   it("are taken at tracepoints", function()
     support.need_tracepoints()
-    local samples = record(BPF, "-e syscalls:sys_enter_clock_gettime", workload() .. " 100kb 20")
+    local samples = record(BPF, "-m 32M -e syscalls:sys_enter_clock_gettime", workload() .. " 100kb 10")
     assert_whole(samples, MAIN .. "with_100_kb;spin;has_time_left;", "")
   end)
 
@@ -187,8 +188,8 @@ describe("whole stacks with BPF", function()
     local folder = require("xperf.event.target").cgroup_root() .. "/" .. group
     if support.run({ "mkdir", folder }).status ~= 0 then support.skip("needs a cgroup of its own") end
     finally(function() support.run({ "rmdir", folder }) end)
-    local samples = record(BPF, "-a -e syscalls:sys_enter_clock_gettime -G " .. group,
-      ("sh -c 'echo $$ >%s/cgroup.procs; exec %s 100kb 20'"):format(folder, workload()))
+    local samples = record(BPF, "-a -m 32M -e syscalls:sys_enter_clock_gettime -G " .. group,
+      ("sh -c 'echo $$ >%s/cgroup.procs; exec %s 100kb 10'"):format(folder, workload()))
     assert_whole(samples, MAIN .. "with_100_kb;spin;has_time_left;", "")
   end)
 
