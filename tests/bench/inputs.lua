@@ -50,7 +50,7 @@ local MAKERS = {
   getppid = function(path)
     support.must({ "gcc", "-O2", "-o", path, support.root .. "/tests/bench/programs/getppid.c" })
   end,
-  ping_pong = function(path)
+  ["ping-pong"] = function(path)
     support.must({ "gcc", "-O2", "-D_GNU_SOURCE", "-o", path, support.root .. "/tests/bench/programs/ping_pong.c" })
   end,
   ["wall.data"] = function(path, scale)

@@ -97,7 +97,7 @@ if options.list then
 end
 
 inputs.prepare(options)
-if options.markdown then return io.write(page[options.markdown](results.kept(rows))) end
+if options.markdown then return io.write(page[options.markdown](results.kept(rows), options.size)) end
 local peers = peers_of(words)
 if not options.inputs then return run_all(rows, peers, options) end
 for _, row in ipairs(rows) do contest.prepare(row, peers[row.against] or {}) end

@@ -19,12 +19,14 @@ local RECORDINGS = {
   { "trace", "System calls and switches of `perf bench sched messaging`" },
 }
 -- The manual shows the rows that help a person choose. A run prints them all.
-local PAGE_ROWS = { "headline", "whole_stacks", "tracing", "added-offcpu" }
+local PAGE_ROWS = {
+  "headline", "tracing", "stacks-cpu", "python-added", "python-cpu", "record-true-stacks", "always-on", "added-offcpu",
+}
 local README_ROWS = {
   ["report-flat"] = "`report`", ["report-jit"] = "`report` with call graphs, Node.js",
   ["hook-samples"] = "A Lua hook, against a Python one", ["python-cpu"] = "The profiler's CPU time for Python stacks",
-  ["added-syscalls-bpftrace"] = "Time added by timing a million system calls",
-  ["added-offcpu"] = "Time added by off-CPU stacks of 100,000 round trips",
+  ["added-syscalls-bpftrace"] = "Time added by timing each system call of a loop",
+  ["added-offcpu"] = "Time added by off-CPU stacks of a pipe ping-pong",
   ["added-allocs"] = "Time added by a heap profile",
 }
 
@@ -34,16 +36,16 @@ local METHOD = [[
 ## Method
 
 ```sh
-tests/bench/run --only %s path/to/newer/perf path/to/samply
-tests/bench/run --markdown page >docs/performance.md
+tests/bench/run --size %s path/to/newer/perf
+tests/bench/run --size %s --markdown page >docs/performance.md
 ```
 
 A ratio is the fastest peer's time over xperf's, after xperf's result has been [checked](testing.md#the-benchmark).
 Times are wall times of the whole process with a warm page cache, unless a row says that it is CPU time, or time that is
 added to a workload. xperf's is a median. A slow peer is timed once, so expect a ratio to move by a fifth between runs.
 
-Without `--only`, the benchmark also times every other command, key, layout, format and script, and how each grows with
-its input.
+The benchmark also times every other command, key, layout, format and script, and how each grows with its input.
+The rows that name py-spy need it on the `PATH`, and samply needs `perf_event_paranoid` at 1 or less.
 
 The machine: %s, %s cores, Linux %s, %s.
 The peers: %s.
@@ -173,20 +175,20 @@ local function recordings()
   }, made)
 end
 
-local function method(list)
+local function method(list, size)
   local function said(command) return support.must(command).stdout:match("[^\n]*") end
-  return METHOD:format(table.concat(PAGE_ROWS, ","), said("LC_ALL=C lscpu | sed -n 's/^Model name: *//p'"),
+  return METHOD:format(size, size, said("LC_ALL=C lscpu | sed -n 's/^Model name: *//p'"),
     said("nproc"),
     said("uname -r"):match("%d+%.%d+"), said(". /etc/os-release && echo $PRETTY_NAME"),
     table.concat(peer_names(list, " "), ", "))
 end
 
-function page.page(list)
+function page.page(list, size)
   local shown = lists.set(PAGE_ROWS)
   local measured = chosen(list, function(result)
     return result.seconds and (shown[result.row.section.name] or shown[result.row.name])
   end)
-  local parts = { method(measured), recordings() }
+  local parts = { method(measured, size), recordings() }
   for i, result in ipairs(measured) do
     local section = result.row.section
     if i == 1 or section ~= measured[i - 1].row.section then

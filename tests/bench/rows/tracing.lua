@@ -33,7 +33,7 @@ for _, rival in ipairs({
   { name = "syscount", command = "sh {bench}/programs/syscount.sh " .. CALLS, target = 1, tally = count_of("getppid") },
 }) do
   rows[#rows + 1] = {
-    name = "added-syscalls-" .. rival.name, title = "Time that `script -s syscalls` adds to a million `getppid`",
+    name = "added-syscalls-" .. rival.name, title = "Time that `script -s syscalls` adds to a loop of `getppid`",
     job = "script -s syscalls -- " .. CALLS, alone = CALLS, beside = "{getppid}",
     against = "tools", tools = { [rival.name] = rival.command }, target = rival.target,
     check = same_count(rival.tally),
@@ -45,7 +45,7 @@ for _, probed in ipairs({ { "empty", "an empty function", 1 }, { "framed", "a fu
   local name, calls = "./getppid:" .. probed[1], ("./getppid %s {100000}"):format(probed[1])
   rows[#rows + 1] = {
     name = "added-funclatency-" .. probed[1], alone = calls, beside = "{getppid}", target = probed[3],
-    title = "Time that `script -s funclatency` adds to 100,000 calls of " .. probed[2],
+    title = "Time that `script -s funclatency` adds to calls of " .. probed[2],
     job = ("script -s funclatency --function %s -- %s"):format(name, calls), check = same_count(BARS),
     against = "tools", tools = { bpftrace = bpftrace("uprobe:" .. name, "uretprobe:" .. name, "comm", calls) },
   }
@@ -54,7 +54,7 @@ end
 local CHURN = "./service churn {20000000}"
 
 rows[#rows + 1] = {
-  name = "added-allocs", title = "Time that `script -s allocs` adds to 20 million pairs of `malloc` and `free`",
+  name = "added-allocs", title = "Time that `script -s allocs` adds to a loop of `malloc` and `free`",
   job = "script -s allocs -- " .. CHURN, alone = CHURN, beside = "{service}", against = "tools", target = 10,
   tools = { heaptrack = ("sh -c 'heaptrack -o heap \"$@\" | grep seconds' - %s"):format(CHURN) },
   -- Its blocks are of 72 bytes on average.

@@ -4,13 +4,13 @@ local tallies = require("bench.tallies")
 
 local rows = { title = "Waits" }
 
-local TRIPS = "./ping_pong {100000}"
+local TRIPS = "./ping-pong {100000}"
 local PERIODS = common.perf_by_command("period", "wall")
 
 rows[#rows + 1] = {
-  name = "added-offcpu", title = "Time that `script -s offcpu` adds to 100,000 round trips through pipes on one CPU",
-  job = "script -s offcpu -- " .. TRIPS, alone = TRIPS, beside = "{ping_pong}", against = "tools", target = 2,
-  tools = { bpftrace = "bpftrace -q {bench}/programs/offcpu.bt -c './ping_pong '{100000}" },
+  name = "added-offcpu", title = "Time that `script -s offcpu` adds to round trips through pipes on one CPU",
+  job = "script -s offcpu -- " .. TRIPS, alone = TRIPS, beside = "{ping-pong}", against = "tools", target = 2,
+  tools = { bpftrace = "bpftrace -q {bench}/programs/offcpu.bt -c './ping-pong '{100000}" },
   -- On one CPU, one of the two processes is always waiting.
   check = {
     job = "script -s offcpu --format json -- " .. TRIPS .. " 2>&1 >waits.json | "

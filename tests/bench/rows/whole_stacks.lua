@@ -32,13 +32,14 @@ end
 -- With this site first on the search path, no runtime is recognised.
 local NATIVE = "XPERF_PATH={bench}/programs/no_runtimes"
 
-add("stacks-added", "Time that `record -g -F 1000` adds to a workload of 2 s, against stack dumps", watched("own", 3),
+add("stacks-added", "Time that `record -g -F 1000` adds to a workload, against stack dumps", watched("own", 3),
   NATIVE_RIVALS, { env = NATIVE, alone = watched("own", 3) })
-add("stacks-cpu", "The recorder's CPU time meanwhile", watched("profiler", 3), NATIVE_RIVALS,
+add("stacks-cpu", "The recorder's CPU time at 1 kHz, against writing stack dumps", watched("profiler", 3),
+  NATIVE_RIVALS,
   { env = NATIVE, times_itself = true, target = 1 })
-add("python-added", "Time that Python's frames add to it, ten deep", watched("own", 10),
+add("python-added", "Time that `record -g -F 1000` adds to Python, ten frames deep", watched("own", 10),
   { ["py-spy"] = PY_SPY .. "-- " }, { alone = watched("own", 10), target = 2 })
-add("python-cpu", "The recorder's CPU time meanwhile", watched("profiler", 10),
+add("python-cpu", "The CPU time meanwhile, against `py-spy --nonblocking`", watched("profiler", 10),
   { ["py-spy"] = PY_SPY .. "--nonblocking -- " }, { times_itself = true, target = 10 })
 
 rows[#rows + 1] = {
