@@ -80,7 +80,7 @@ int xp_lua_precompile(lua_State *state) {
 
 static const entry *find_entry(const entry *list, size_t size, const char *file) {
     uint64_t wanted = hash_of(file);
-    for (const entry *at = list; at < list + size / sizeof *at && at->path; at++)
+    for (const entry *at = list; at && at < list + size / sizeof *at && at->path; at++)
         if (at->path == wanted && at->size > 0 && (size_t)at->offset + at->size <= size)
             return at;
     return NULL;
