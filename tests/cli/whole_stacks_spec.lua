@@ -19,8 +19,10 @@ local function record(way, flags, command)
   return samples, notes, scene
 end
 
+-- Root's buffers hold the whole run, however late the recorder gets a CPU.
 local function sample(way, words, program)
-  return record(way, "-e cpu-clock:u -F 1000", (program or workload()) .. " " .. words)
+  local flags = "-e cpu-clock:u -F 1000" .. (way.bpf and " -m 16M" or "")
+  return record(way, flags, (program or workload()) .. " " .. words)
 end
 
 -- The samples in `leaf` have exactly this stack. On a crowded machine the recorder may fall behind, and then it has to
@@ -147,9 +149,7 @@ describe("whole stacks with BPF", function()
   end)
 
   it("have 2,000 frames", function()
-    local found = symbols.matching(sample(BPF, "deep 50 2000"), "leaf$")
-    assert.is_true(#found >= 10)
-    for _, each in ipairs(found) do assert.equal(2006, #each.stack) end
+    assert_whole(sample(BPF, "deep 50 2000"), MAIN .. ("recurse;"):rep(2000) .. "spin;leaf$")
   end)
 
   it("lead from a signal's own stack back to the thread's", function()
