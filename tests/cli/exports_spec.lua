@@ -35,6 +35,19 @@ describe("folded stacks", function()
     assert.matches("has no sample that passes %-%-", result.stderr)
   end)
 
+  it("call a filter empty only when it is", function()
+    for _, format in ipairs({ "text", "csv", "json", "folded" }) do
+      for _, stacks in ipairs({ "--children", "--no-children" }) do
+        local function notes(symbol)
+          local result = support.ok(reports.words(input, "--format", format, stacks, "-g", "none", "-S", symbol))
+          return format == "json" and result.stdout or result.stderr
+        end
+        assert.not_matches("no sample that passes", notes("parse"))
+        assert.matches("no sample that passes", notes("nobody"))
+      end
+    end
+  end)
+
   it("start with the keys of -s", function()
     local key = support.file("area.yaml", "from: sym\nrules: [{ match: [alloc], value: memory }]\n")
     assert.equal("100;memory;main;parse;alloc 50000000\n100;memory;main;render;alloc 20000000\n"

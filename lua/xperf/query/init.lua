@@ -221,7 +221,7 @@ local function kept_nothing(self, side)
   local is_summed = false
   for section, by_side in pairs(self.summed or {}) do
     for position, own in ipairs(by_side) do
-      if section.sides[position] == side and own.cells:count() > 0 then return false end
+      if section.sides[position] == side and not own:is_empty() then return false end
       is_summed = is_summed or section.sides[position] == side
     end
   end

@@ -39,6 +39,7 @@ local MANY_CELLS = 100000
 ---@field package by_event? table<integer, integer[]>
 ---@field package occurrences table<xperf.Key, xperf.Cells> Each cell with each value of a key whose values are counted.
 ---@field package distinct_counts table<xperf.Key, table<integer, integer>> By cell.
+---@field had_cells? boolean There were cells to drop.
 ---@field is_read_once? boolean Only one set of tables will be made of it.
 local Sums = {}
 Sums.__index = Sums
@@ -214,9 +215,15 @@ function Sums:distinct(key, cell)
   return rawget(self.distinct_counts[key], cell) or 0
 end
 
+---@return boolean # Whether the filters refused every sample. It still answers once the cells are dropped.
+function Sums:is_empty()
+  return not self.had_cells and self.cells:count() == 0
+end
+
 ---Frees the cells, once rows have been made of them and nothing more will be asked.
 function Sums:drop_cells()
   local is_large = self.cells:count() > MANY_CELLS
+  self.had_cells = not self:is_empty()
   self.cells:decay(0)
   self.by_event = nil
   if is_large then collectgarbage() end -- the arrays that made them, before the rows are sorted into new ones
