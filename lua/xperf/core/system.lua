@@ -103,6 +103,11 @@ function system.real_path(path)
   return take_string(C.realpath(path, nil))
 end
 
+---@return integer? # This process's id as /proc names it, which in a pid namespace can differ from getpid's.
+function system.own_pid()
+  return tonumber((system.real_path("/proc/self") or ""):match("%d+$") or "") --[[@as integer?]]
+end
+
 ---@param name string
 ---@return string? path Of the first such file in the folders of PATH; nothing for a name with a slash.
 function system.find_program(name)

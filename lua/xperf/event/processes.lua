@@ -37,7 +37,7 @@ end
 function processes.descendants(roots)
   local children, found = children_by_parent(), {}
   local seen, queue = lists.set(roots), lists.copy(roots)
-  seen[tonumber((system.real_path("/proc/self") or ""):match("%d+$")) or 0] = true
+  seen[system.own_pid() or 0] = true
   for _, parent in ipairs(queue) do
     for _, child in ipairs(children[parent] or {}) do
       if not seen[child.pid] then

@@ -24,7 +24,7 @@ end
 function definitions.guardian()
   if not guardian then
     local prefix = ("xperf_%.0f_"):format(assert(system.status("/proc/self/ns/pid")).inode)
-    group = prefix .. assert(system.real_path("/proc/self")):match("%d+$")
+    group = prefix .. assert(system.own_pid())
     remove_orphans(prefix)
     guardian = fetcher.guard(tracefs.path(), group)
   end

@@ -19,7 +19,7 @@ end
 ---@param path string
 ---@return string
 function series.unfinished_name(path)
-  return ("%s-%s.unfinished"):format(path, (system.real_path("/proc/self") or ""):match("%d*$"))
+  return ("%s-%s.unfinished"):format(path, system.own_pid() or "")
 end
 
 ---xperf states its command line before the records, whose offset is in bytes 40 to 47 of the header.
