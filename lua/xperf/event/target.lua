@@ -128,6 +128,13 @@ function target.cgroup_root()
   return root or fail("no cgroup file system is mounted; run 'sudo mount -t cgroup2 none /sys/fs/cgroup'")
 end
 
+---@param name string
+---@return integer? # The id by which BPF programs know a cgroup: its folder's inode.
+function target.cgroup_id(name)
+  local folder = system.status(target.cgroup_root() .. "/" .. name)
+  return folder and folder.inode or nil
+end
+
 ---@param name? string
 ---@return integer? fd For a place's `cgroup`. It stays open until `finish`.
 function Target:cgroup(name)

@@ -153,8 +153,7 @@ end
 ---@return xperf.BpfTarget
 local function tasks_of(event, target, options)
   if target.kind == "cpus" or event.system_wide then
-    local folder = event.cgroup and system.status(targets.cgroup_root() .. "/" .. event.cgroup)
-    return { cgroup_id = folder and folder.inode or nil }
+    return { cgroup_id = event.cgroup and targets.cgroup_id(event.cgroup) or nil }
   end
   -- The kernel already keeps other processes from a uprobe's programs.
   local is_uprobe = event.resolved.places[1].file ~= nil

@@ -83,8 +83,7 @@ end
 ---@return xperf.BpfTarget
 local function followed_tasks(target, event)
   if target.kind == "cpus" then
-    local folder = event.cgroup and system.status(targets.cgroup_root() .. "/" .. event.cgroup)
-    return { cgroup_id = folder and folder.inode or nil }
+    return { cgroup_id = event.cgroup and targets.cgroup_id(event.cgroup) or nil }
   end
   local tids, inherit = {}, event.attr.inherit or false
   for i, task in ipairs(target:threads()) do tids[i] = task.tid end

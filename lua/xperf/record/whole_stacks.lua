@@ -85,8 +85,7 @@ local function traced_tasks(points, target, inherit)
   if not cgroup then return {} end
   if target.kind == "cpus" then
     local is_shared = cgroup ~= "" and not next(cgroups, cgroup)
-    local folder = is_shared and system.status(targets.cgroup_root() .. "/" .. cgroup)
-    return { cgroup_id = folder and folder.inode or nil }
+    return { cgroup_id = is_shared and targets.cgroup_id(cgroup) or nil }
   end
   for i, task in ipairs(target:threads()) do tids[i] = task.tid end
   return { tids = tids, pids = inherit and target.pids or nil, inherit = inherit }
